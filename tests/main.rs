@@ -16,5 +16,6 @@ mod layers;
 mod opc;
 mod plugin;
 mod postgresql;
+mod release;
 mod support;
 mod web;
