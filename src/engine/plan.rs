@@ -158,18 +158,17 @@ pub struct Desired {
 }
 
 impl Desired {
-    /// The record of `object`, once it stands for this.
-    pub(super) fn record(&self, object: Object, link: &Link) -> ManagedObject {
+    /// The record of `object`, once it stands for this. `earlier` is its record so far, unless it is new.
+    pub(super) fn record(&self, object: Object, link: &Link, earlier: Option<&ManagedObject>) -> ManagedObject {
         ManagedObject {
-            object,
-            provider: link.route.provider.clone(),
-            served_by: link.served_by.clone(),
             endpoint: Some(link.endpoint.clone()),
             dependencies: self.dependencies.clone(),
             ignored: self.ignored.clone(),
             prevent_destroy: self.prevent_destroy,
             create_before_destroy: self.create_before_destroy,
-            tainted: false,
+            skip_destroy: earlier.is_some_and(|earlier| earlier.skip_destroy),
+            imported: earlier.and_then(|earlier| earlier.imported.clone()),
+            ..ManagedObject::new(object, link.route.provider.clone(), link.served_by.clone())
         }
     }
 }

@@ -5,6 +5,7 @@ mod convert;
 mod diagnostic;
 mod diff;
 mod files;
+mod imported;
 mod json;
 mod number;
 mod path;
@@ -26,6 +27,7 @@ pub use convert::ConvertError;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Place, Severity, nearest};
 pub use diff::{Diff, Difference};
 pub use files::{FilePath, FilePathError, Files};
+pub use imported::ImportedObject;
 pub use number::{Notation, Number, NumberError};
 pub use path::{Name, Path, PathStep, Quoted};
 pub use schema::{

@@ -1,10 +1,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
+use std::ops::Not;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dependency, FilePath, Files, InstanceAddress, Path, ProviderAddress, ServedBy, Str, Value};
+use super::{
+    Dependency, FilePath, Files, ImportedObject, InstanceAddress, Path, ProviderAddress, ServedBy, Str, Value,
+};
 
 /// What a workspace manages, as of one serial.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,6 +64,31 @@ pub struct ManagedObject {
     pub create_before_destroy: bool,
     /// It was made but never became what was planned, so the next plan replaces it.
     pub tainted: bool,
+    /// Once its block is gone it is forgotten, and not deleted.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub skip_destroy: bool,
+    /// Of an object from a state file. It stays through updates in place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Arc<ImportedObject>>,
+}
+
+impl ManagedObject {
+    /// An object that depends on nothing, has no lifecycle settings, and has not been applied yet.
+    pub fn new(object: Object, provider: ProviderAddress, served_by: ServedBy) -> Self {
+        Self {
+            object,
+            provider,
+            served_by,
+            endpoint: None,
+            dependencies: BTreeSet::new(),
+            ignored: Vec::new(),
+            prevent_destroy: false,
+            create_before_destroy: false,
+            tainted: false,
+            skip_destroy: false,
+            imported: None,
+        }
+    }
 }
 
 /// A provider's last applied configuration, which drift checks and late deletes connect with.

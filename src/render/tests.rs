@@ -179,17 +179,7 @@ fn no_rendering_shows_a_secret() {
 }
 
 fn state_with(address: &str, attributes: Value) -> State {
-    let managed = ManagedObject {
-        object: object(attributes),
-        provider: ProviderAddress::default_for("shelf"),
-        served_by: Default::default(),
-        endpoint: None,
-        dependencies: [].into(),
-        ignored: Vec::new(),
-        prevent_destroy: false,
-        create_before_destroy: false,
-        tainted: false,
-    };
+    let managed = ManagedObject::new(object(attributes), ProviderAddress::default_for("shelf"), Default::default());
     State { objects: [(Slot::current(address.parse().unwrap()), Arc::new(managed))].into(), ..State::default() }
 }
 

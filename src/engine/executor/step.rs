@@ -225,9 +225,11 @@ impl Execution<'_> {
         if intent.operation == Operation::Detach {
             lock(&target.sight).live = Some(object.clone());
         }
-        let superseded = target.change.deposes.zip(lock(&self.state).objects.get(slot).cloned());
+        let stored = lock(&self.state).objects.get(slot).cloned();
+        let superseded = target.change.deposes.zip(stored.clone());
         let depose = superseded.map(|(key, old)| StateEdit::Put(Slot { deposed: Some(key), ..slot.clone() }, old));
-        let record = ManagedObject { tainted, ..desired.record(object, link) };
+        let earlier = stored.as_deref().filter(|_| intent.operation != Operation::Create);
+        let record = ManagedObject { tainted, ..desired.record(object, link, earlier) };
         depose.into_iter().chain([StateEdit::Put(slot.clone(), Arc::new(record))]).collect()
     }
 }

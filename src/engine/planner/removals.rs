@@ -50,12 +50,19 @@ impl Planner<'_> {
 
     /// Forgetting an object needs no provider, which may be the very thing that is gone.
     fn forget_removed(&mut self) {
-        if self.mode() == PlanMode::RefreshOnly || self.configuration.removals().iter().all(|removal| removal.destroy) {
+        let removals = self.configuration.removals();
+        let may_forget = removals.iter().any(|removal| !removal.destroy)
+            || self.state.objects.values().any(|record| record.skip_destroy);
+        if self.mode() == PlanMode::RefreshOnly || !may_forget {
             return;
         }
         for slot in self.leftovers() {
-            let removals = self.configuration.removals().iter();
-            if removals.filter(|removal| !removal.destroy).any(|removal| removal.from.selects(&slot.address)) {
+            let mut named = removals.iter().filter(|removal| removal.from.selects(&slot.address)).peekable();
+            let is_forgotten = match named.peek() {
+                Some(_) => named.any(|removal| !removal.destroy),
+                None => self.state.objects.get(&slot).is_some_and(|record| record.skip_destroy),
+            };
+            if is_forgotten {
                 self.forgotten.extend(self.state.objects.remove_entry(&slot));
             }
         }

@@ -142,7 +142,7 @@ impl Planner<'_> {
                 })?;
             match settlement {
                 Settlement::Made(object) => {
-                    let record = desired.record(object, link);
+                    let record = desired.record(object, link, None);
                     let current = self.state.current(address).filter(|old| old.object.id != record.object.id).cloned();
                     if let Some(superseded) = current {
                         let deposed = Some(self.state.next_deposed_key(address));

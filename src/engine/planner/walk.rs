@@ -248,7 +248,8 @@ impl Planner<'_> {
             if item.action.is_none() {
                 object.attributes = desired.attributes.clone();
             }
-            self.store(&item.slot, desired.record(object, &item.link));
+            let earlier = item.record.as_deref().filter(|_| item.import_id.is_none());
+            self.store(&item.slot, desired.record(object, &item.link, earlier));
         }
         self.new_settings
             .extend(item.has_new_settings(&resource.lifecycle.ignore_changes).then(|| address.to_string()));

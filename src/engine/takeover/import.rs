@@ -111,15 +111,10 @@ impl Reader {
             let mut lost = BTreeSet::new();
             let added = object(&*backend, &schema, instance, &mut lost).and_then(|object| {
                 let managed = ManagedObject {
-                    object,
-                    provider: provider.address.clone(),
-                    served_by: served_by.clone(),
-                    endpoint: None,
                     dependencies: dependencies(instance, &first.block())?,
-                    ignored: Vec::new(),
-                    prevent_destroy: false,
                     create_before_destroy: instance.create_before_destroy,
                     tainted: instance.status.is_some(),
+                    ..ManagedObject::new(object, provider.address.clone(), served_by.clone())
                 };
                 self.add(Slot { address: address.clone(), deposed: deposed_key(instance)? }, managed)
             });

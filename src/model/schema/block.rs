@@ -24,6 +24,9 @@ pub struct Attribute {
     pub description: Str,
     /// A change cannot be made in place.
     pub replaces: bool,
+    /// It names the object's parent. Where the same plan renames that parent in place the object stays inside
+    /// it, so the change is an update, which is given the live object with the new name already here.
+    pub follows_rename: bool,
     pub sensitive: bool,
     /// It is sent but cannot be read back, so it never drifts.
     pub write_only: bool,
@@ -158,6 +161,7 @@ impl Attribute {
             presence,
             description: Str::default(),
             replaces: false,
+            follows_rename: false,
             sensitive: false,
             write_only: false,
             binds_connection: false,
@@ -188,6 +192,10 @@ impl Attribute {
 
     pub fn replaces(self) -> Self {
         Self { replaces: true, ..self }
+    }
+
+    pub fn follows_rename(self) -> Self {
+        Self { follows_rename: true, ..self }
     }
 
     pub fn sensitive(self) -> Self {

@@ -48,6 +48,9 @@ pub struct ResourceSchema {
     pub references: fn(&Value) -> Vec<Reference>,
     /// The attributes without their reference to a key, or `None` where it cannot be left empty.
     pub detach: fn(&Value, &UniqueKey) -> Option<Value>,
+    /// Whether these arguments ask to take over the object that has their name. Where their key is known
+    /// and such an object is found, the plan imports and updates it. Otherwise it has a create.
+    pub imports_existing: fn(&Value) -> bool,
     /// The attributes and blocks that a create writes in later requests than its first. An interrupted
     /// create that lacks only these is finished by an update.
     pub set_after_create: &'static [&'static str],
@@ -74,6 +77,7 @@ impl ResourceSchema {
             keys: |_| Vec::new(),
             references: |_| Vec::new(),
             detach: |_, _| None,
+            imports_existing: |_| false,
             set_after_create: &[],
             contains: &[],
             follows: &[],
