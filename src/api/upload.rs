@@ -13,7 +13,7 @@ use crate::engine::{PlanMode, PlanOptions};
 use crate::lang::{Documents, Given, Variables};
 use crate::model::{FilePath, Files, Quoted, Serial, Value};
 use crate::service::{PlanOrder, Source};
-use crate::store::Provenance;
+use crate::store::{Affiliation, Provenance};
 
 pub(super) const MOST_FILES: usize = Upload::MOST_FILES;
 pub(super) const MOST_MEBIBYTES: usize = Upload::MOST_MEBIBYTES;
@@ -185,6 +185,20 @@ fn either(field: &str, body: Option<String>, query: Option<String>) -> Result<Op
         }
         (body, query) => Ok(body.or(query)),
     }
+}
+
+pub(super) fn affiliation(origin: Option<String>, terraform_workspace: Option<String>) -> Result<Affiliation> {
+    Ok(Affiliation {
+        origin: label("origin", origin)?,
+        terraform_workspace: self::terraform_workspace(terraform_workspace)?,
+    })
+}
+
+pub(super) fn terraform_workspace(name: Option<String>) -> Result<Option<String>> {
+    if name.as_deref() == Some("") {
+        return Err(invalid("`terraform_workspace` is empty."));
+    }
+    label("terraform_workspace", name)
 }
 
 /// Text that is stored in the clear and shown on terminals.

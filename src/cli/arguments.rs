@@ -14,7 +14,7 @@ use super::serve::{DemoArgs, KeyCommand, ServeArgs, WorkerArgs};
 /// Terraform's commands and flags that trueup lacks, each with what to do instead.
 const HABITS: [(&[&str], &str); 7] = [
     (&["init", "get"], "There is nothing to set up: `trueup plan` fetches the modules."),
-    (&["workspace"], "Name a workspace with --workspace or TRUEUP_WORKSPACE. Its first plan creates it."),
+    (&["workspace"], "Name a workspace with --workspace, TRUEUP_WORKSPACE or TF_WORKSPACE. Its first plan creates it."),
     (&["taint"], "Use `trueup apply --replace ADDRESS`."),
     (&["refresh"], "Use `trueup apply --refresh-only`."),
     (&["--out"], "Every plan is saved on the server. Apply one with `trueup apply --plan ID`."),
@@ -34,7 +34,7 @@ pub struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Globals {
-    /// The workspace [default: the folder's name]
+    /// The workspace [default: the folder's name, with .NAME for TF_WORKSPACE=NAME]
     #[arg(long, global = true, env = "TRUEUP_WORKSPACE", value_name = "NAME")]
     pub workspace: Option<String>,
     /// The server, whose token goes in TRUEUP_TOKEN [default: the one on this machine]

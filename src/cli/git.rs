@@ -24,6 +24,12 @@ pub async fn repository_of(folder: &Path) -> Option<PathBuf> {
     run(folder, &["rev-parse", "--show-toplevel"]).await.ok().map(PathBuf::from)
 }
 
+/// The files in `folder`, at any depth, that git ignores. Outside a repository there are none.
+pub async fn ignored_files(folder: &Path) -> Vec<PathBuf> {
+    let listed = run(folder, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).await;
+    listed.unwrap_or_default().split_terminator('\0').map(|name| folder.join(name)).collect()
+}
+
 /// The commit that is checked out, with `-dirty` where any of `folders` differs from it.
 pub async fn commit_of(folder: &Path, folders: &[PathBuf]) -> Option<String> {
     let commit = run(folder, &["rev-parse", "--verify", "HEAD"]).await.ok()?;

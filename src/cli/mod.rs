@@ -10,6 +10,7 @@ mod git;
 mod interrupts;
 mod plugins;
 mod registry;
+mod selection;
 pub mod serve;
 mod session;
 mod upload;

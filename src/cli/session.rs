@@ -6,8 +6,11 @@ use reqwest::{Method, RequestBuilder};
 
 use super::arguments::Globals;
 use super::client::Client;
+use super::selection::{Selection, Source};
 use super::{Console, Failure, Interrupts, Result, git};
-use crate::api::types::Workspace;
+use crate::api::types::{ClaimRequest, Workspace};
+
+const NAME_IT: &str = "Name the workspace with --workspace or TRUEUP_WORKSPACE.";
 
 pub struct Context {
     pub globals: Globals,
@@ -18,6 +21,10 @@ pub struct Context {
 pub struct Session {
     pub client: Client,
     pub workspace: String,
+    /// The Terraform workspace that it stands for, where one is selected.
+    pub selection: Option<Selection>,
+    /// The folder that gave the workspace its name, unless the user did.
+    named_after: Option<PathBuf>,
 }
 
 impl Context {
@@ -33,21 +40,143 @@ impl Context {
         self.globals.workspace.as_deref().filter(|name| !name.is_empty())
     }
 
-    /// With the workspace that was named, or else the one that `folder` stands for.
+    /// With the workspace that was named, or else the one that `folder` and its selection stand for.
     pub async fn session(&self, folder: &Path) -> Result<Session> {
+        // A name that is given overrules a choice that Terraform has left in the folder, unless they agree.
+        let is_overruled = |selection: &Selection| {
+            let own = real_folder(folder).map(|folder| selection.workspace_name(&name_of(&folder)));
+            matches!(selection.source, Source::Choice(_))
+                && self.named_workspace().is_some_and(|named| !own.is_ok_and(|own| own == named))
+        };
+        self.open(folder, Selection::in_folder(folder)?.filter(|selection| !is_overruled(selection))).await
+    }
+
+    /// With the workspace that Terraform's state in `file` belongs in.
+    pub async fn session_for_state(&self, file: &Path) -> Result<Session> {
+        let folder = Path::new(".");
+        self.open(folder, Selection::of_state(file, folder)?).await
+    }
+
+    async fn open(&self, folder: &Path, selection: Option<Selection>) -> Result<Session> {
         let client = self.client()?;
-        let workspace = match self.named_workspace() {
-            Some(name) => name.to_owned(),
-            None => infer_workspace(&client, &real_folder(folder)?).await?,
+        let (workspace, named_after) = match self.named_workspace() {
+            Some(name) => (name.to_owned(), None),
+            None => {
+                let folder = real_folder(folder)?;
+                let name = name_of(&folder);
+                if name.is_empty() {
+                    let failure = Failure::new("invalid_workspace", "This folder has no name to give a workspace.");
+                    return Err(failure.advising(NAME_IT));
+                }
+                (selection.as_ref().map_or(name.clone(), |selection| selection.workspace_name(&name)), Some(folder))
+            }
         };
         if !workspace.contains(char::is_alphanumeric) {
             return Err(Failure::new("invalid_workspace", format!("{workspace:?} cannot name a workspace.")));
         }
-        Ok(Session { client, workspace })
+        let session = Session { client, workspace, selection, named_after };
+        if session.named_after.is_some() || session.selection.is_some() {
+            match session.find(&session.workspace).await? {
+                Some(workspace) => session.require_own(&workspace).await?,
+                None => session.require_no_state_left_behind().await?,
+            }
+        }
+        Ok(session)
     }
 }
 
 impl Session {
+    pub fn named(client: Client, workspace: String) -> Self {
+        Self { client, workspace, selection: None, named_after: None }
+    }
+
+    /// With an existing workspace, which must be that of `selection`.
+    pub async fn selected(client: Client, workspace: String, selection: Selection) -> Result<Self> {
+        let session = Self { selection: Some(selection), ..Self::named(client, workspace) };
+        session.require_own(&session.client.json(session.request(Method::GET, &[])).await?).await?;
+        Ok(session)
+    }
+
+    /// Tells a new workspace the value of `terraform.workspace`, before anything evaluates its documents.
+    pub async fn announce_selection(&self) -> Result<()> {
+        self.claim(None).await
+    }
+
+    /// Keeps other folders of the same name away from a workspace that has just got this one's settings.
+    pub async fn claim_for_folder(&self) -> Result<()> {
+        let origin = match &self.named_after {
+            Some(folder) => Some(git::origin_of(folder).await),
+            None => None,
+        };
+        self.claim(origin).await
+    }
+
+    async fn claim(&self, origin: Option<String>) -> Result<()> {
+        let terraform_workspace = self.selection.as_ref().map(|selection| selection.name.clone());
+        if origin.is_none() && terraform_workspace.is_none() {
+            return Ok(());
+        }
+        let request = self.request(Method::POST, &["claims"]).json(&ClaimRequest { origin, terraform_workspace });
+        self.require_own(&self.client.json(request).await?).await
+    }
+
+    async fn find(&self, name: &str) -> Result<Option<Workspace>> {
+        match self.client.json(self.client.get(&["workspaces", name])).await {
+            Ok(workspace) => Ok(Some(workspace)),
+            Err(failure) if failure.code == "workspace_not_found" => Ok(None),
+            Err(failure) if failure.code == "invalid_workspace" && self.named_after.is_some() => {
+                Err(failure.advising(NAME_IT))
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Planning one environment against another's state would replace or destroy all that is in it.
+    async fn require_own(&self, workspace: &Workspace) -> Result<()> {
+        let name = &workspace.name;
+        if let (Some(folder), Some(there)) = (&self.named_after, &workspace.origin)
+            && let Some(here) = other_origin(folder, there).await
+        {
+            let detail = format!("The workspace \"{name}\" belongs to {there}, and this is {here}.");
+            let advice = format!(
+                "If it is the one you mean, pass --workspace {name}. If not, pass --workspace with a new name."
+            );
+            return Err(Failure::new("other_origin", detail).advising(advice));
+        }
+        let Some(selection) = &self.selection else { return Ok(()) };
+        let value = workspace.terraform_workspace.as_ref().or((workspace.serial > 0).then_some(name));
+        // A workspace that goes by its own name was made with nothing selected, as `default` is.
+        match value.filter(|value| **value != selection.name && !(selection.is_default() && *value == name)) {
+            Some(value) => {
+                let detail = format!("{}, and in \"{name}\" terraform.workspace is {value:?}.", selection.describe());
+                let advice = "Each of Terraform's workspaces needs one of its own here. Name another with \
+                              --workspace, or leave the name to trueup. If this is the one you mean, select nothing.";
+                Err(Failure::new("other_workspace", detail).advising(advice))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A folder's workspace from before selections counted may hold the selected state. A new one would make it twice.
+    async fn require_no_state_left_behind(&self) -> Result<()> {
+        let (Some(folder), Some(selection)) = (&self.named_after, &self.selection) else { return Ok(()) };
+        let (name, new) = (name_of(folder), &self.workspace);
+        let earlier = match self.find(&name).await {
+            Err(failure) if failure.code == "forbidden" => None,
+            found => found?,
+        };
+        let Some(earlier) = earlier.filter(|it| it.terraform_workspace.as_ref() == Some(&name)) else { return Ok(()) };
+        if let Some(there) = &earlier.origin
+            && other_origin(folder, there).await.is_some()
+        {
+            return Ok(());
+        }
+        let detail = format!("{}, which has no workspace yet. Its state may be in \"{name}\".", selection.describe());
+        Err(Failure::new("other_workspace", detail)
+            .advising(format_args!("To go on with \"{name}\", unset TF_WORKSPACE and delete .terraform/environment."))
+            .advising(format_args!("To start a new workspace, pass --workspace {new} once.")))
+    }
+
     /// A request for something of the workspace's.
     pub fn request(&self, method: Method, below: &[&str]) -> RequestBuilder {
         self.client.request(method, &[&["workspaces", self.workspace.as_str()], below].concat())
@@ -63,27 +192,12 @@ pub fn real_folder(folder: &Path) -> Result<PathBuf> {
     }
 }
 
-/// Many folders are called `prod`. Planning one against another's state would destroy all that is in it.
-async fn infer_workspace(client: &Client, folder: &Path) -> Result<String> {
-    const ADVICE: &str = "Name the workspace with --workspace or TRUEUP_WORKSPACE.";
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    if name.is_empty() {
-        return Err(Failure::new("invalid_workspace", "This folder has no name to give a workspace.").advising(ADVICE));
-    }
-    let applied_from = match client.json::<Workspace>(client.get(&["workspaces", &name])).await {
-        Ok(workspace) => workspace.origin,
-        Err(failure) if failure.code == "workspace_not_found" => None,
-        Err(failure) if failure.code == "invalid_workspace" => return Err(failure.advising(ADVICE)),
-        Err(failure) => return Err(failure),
-    };
-    let Some(applied_from) = applied_from else { return Ok(name) };
-    let here = git::origin_of(folder).await;
+fn name_of(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The folder's origin, if it is not `known`.
+async fn other_origin(folder: &Path, known: &str) -> Option<String> {
     // The folder may have been given a remote since.
-    if applied_from == here || Path::new(&applied_from) == folder {
-        return Ok(name);
-    }
-    let detail = format!("The workspace \"{name}\" was last applied from {applied_from}, and this is {here}.");
-    let advice =
-        format!("If it is the one you mean, pass --workspace {name}. If not, pass --workspace with a new name.");
-    Err(Failure::new("other_origin", detail).advising(advice))
+    Some(git::origin_of(folder).await).filter(|here| here != known && Path::new(known) != folder)
 }

@@ -11,6 +11,7 @@ use crate::model::{FilePath, FilePathError, Files, InstanceAddress, ManagedObjec
 
 #[derive(Clone)]
 pub struct Environment {
+    /// The value of `terraform.workspace`.
     pub workspace: Str,
     pub backends: Arc<Backends>,
     pub plugins: Plugins,

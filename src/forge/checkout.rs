@@ -80,6 +80,13 @@ impl Checkout<'_> {
         Ok(!self.tree.iter().filter(counts).eq(other.iter().filter(counts)))
     }
 
+    /// The folders and files that it is made from, none of them inside another.
+    pub fn paths(&self) -> Vec<FilePath> {
+        let is_outermost =
+            |path: &&FilePath| !self.folders.iter().any(|folder| folder != *path && path.below(folder).is_some());
+        self.folders.iter().chain(&self.outside).filter(is_outermost).cloned().collect()
+    }
+
     pub async fn into_documents(mut self) -> Result<Documents> {
         self.fetch(|_, _| true).await?;
         if !self.files.keys().any(|path| path.folder() == self.root && is_configuration_file(path)) {
@@ -87,6 +94,13 @@ impl Checkout<'_> {
         }
         if let Some(list) = self.root.join(UPLOADED_FOLDERS).ok().filter(|_| !self.folders.contains(&FilePath::ROOT)) {
             self.files.insert(list, serde_json::json!(self.folders).to_string().into_bytes().into());
+        }
+        // Any other folder has its name in its path from the top.
+        if self.root == FilePath::ROOT
+            && let Ok(location) = self.root.join(Documents::LOCATION)
+        {
+            let name = self.repository.name.rsplit('/').next().unwrap_or_default();
+            self.files.insert(location, name.as_bytes().into());
         }
         Ok(Documents { files: Arc::new(self.files), root: self.root, variables: Variables::default() })
     }
@@ -160,7 +174,9 @@ impl Checkout<'_> {
                 None => break,
             };
             let content = self.repository.content(entry).await?;
-            if !entry.is_link() {
+            if is_lfs_pointer(&content) {
+                return Err(refusal("is stored in Git LFS"));
+            } else if !entry.is_link() {
                 return Ok((Some(content), links));
             }
             match at.folder().join(&String::from_utf8_lossy(&content)) {
@@ -170,6 +186,17 @@ impl Checkout<'_> {
         }
         if is_configuration_file(path) { Err(refusal("links to no file of the repository")) } else { Ok((None, links)) }
     }
+}
+
+/// Git holds such a text in place of the file, whose content is on another server.
+fn is_lfs_pointer(content: &[u8]) -> bool {
+    const LONGEST: usize = 1024;
+    const VERSIONS: [&str; 3] =
+        ["https://git-lfs.github.com/spec/v1", "https://hawser.github.com/spec/v1", "http://git-media.io/v/2"];
+    let Some(Ok(text)) = (content.len() <= LONGEST).then(|| str::from_utf8(content)) else { return false };
+    let mut lines = text.lines();
+    lines.next().and_then(|line| line.strip_prefix("version ")).is_some_and(|version| VERSIONS.contains(&version))
+        && lines.any(|line| line.starts_with("oid sha256:"))
 }
 
 fn within_limits(files: usize, bytes: u64) -> Result<()> {

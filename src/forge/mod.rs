@@ -4,6 +4,7 @@
 
 mod checkout;
 mod feedback;
+mod history;
 mod hooks;
 mod oidc;
 mod refs;

@@ -8,7 +8,7 @@ use super::{ForgeError, Repository, Result, if_present};
 use crate::store::Forge;
 
 /// A full hash.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct CommitId(String);
 
@@ -30,7 +30,7 @@ struct Commit {
 }
 
 #[derive(Deserialize)]
-struct User {
+pub(super) struct User {
     login: Option<String>,
     username: Option<String>,
 }
@@ -153,7 +153,7 @@ impl Repository {
 }
 
 impl User {
-    fn name(self) -> Option<String> {
+    pub(super) fn name(self) -> Option<String> {
         self.login.or(self.username).map(|name| login(&name))
     }
 }

@@ -17,6 +17,32 @@ pub struct Documents {
     pub variables: Variables,
 }
 
+impl Documents {
+    /// This file in the root module's folder has the path of the upload's top folder, such as `envs/prod`. It gives
+    /// absolute paths their real names, and is not itself one of the user's files.
+    pub const LOCATION: &str = ".trueup/location";
+
+    /// What [`Self::LOCATION`] says. Without it, the top folder has no name.
+    pub fn location(files: &Files, root: &FilePath) -> FilePath {
+        let content = root.join(Self::LOCATION).ok().and_then(|path| files.get(&path));
+        content
+            .and_then(|content| FilePath::new(str::from_utf8(content).ok()?.trim_end_matches('\n')).ok())
+            .unwrap_or(FilePath::ROOT)
+    }
+
+    pub fn forget_location(&mut self) {
+        if let Ok(path) = self.root.join(Self::LOCATION) {
+            Arc::make_mut(&mut self.files).remove(&path);
+        }
+    }
+
+    /// Whether any file, a template included, makes an absolute path or writes one out.
+    pub fn may_use_absolute_paths(&self) -> bool {
+        let mut texts = self.files.values().filter_map(|content| str::from_utf8(content).ok());
+        texts.any(|text| ["path.cwd", "abspath", "(\"/upload"].iter().any(|sign| text.contains(sign)))
+    }
+}
+
 /// What expressions can see of the plan or apply that evaluates them.
 #[derive(Clone)]
 pub struct Run {

@@ -62,6 +62,8 @@ pub enum Code {
     LikelyMove,
     /// The plan leaves something out: it is targeted, or part of it is deferred.
     Incomplete,
+    /// The documents come from another folder or repository than the state does.
+    OtherOrigin,
 
     /// The provider's settings are wrong or not allowed.
     ProviderSettings,

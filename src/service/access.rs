@@ -64,6 +64,14 @@ impl Service {
         }
         Caller::bearing(self.store.present_token(&hash).await?, request_id)
     }
+
+    /// For a request that lasts: its token may have been revoked, or have expired, since it began.
+    pub(super) async fn require_still_valid(&self, caller: &Caller) -> Result<()> {
+        match caller.actor.token_id {
+            Some(id) => Caller::bearing(self.store.token(id).await?, None).map(drop),
+            None => Ok(()),
+        }
+    }
 }
 
 impl Caller {

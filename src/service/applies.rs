@@ -26,6 +26,7 @@ pub struct ApplyView {
 /// An apply's events, as they happen.
 pub struct EventFeed {
     service: Service,
+    caller: Caller,
     apply: Uuid,
     watch: Watch,
     after: i64,
@@ -63,8 +64,9 @@ impl Service {
     }
 
     pub async fn apply(&self, caller: &Caller, id: Uuid, patience: Duration) -> Result<ApplyView> {
-        let record =
-            self.await_end(id, patience, || self.apply_record(caller, id), |apply| apply.status.has_ended()).await?;
+        let record = self
+            .await_end(caller, id, patience, || self.apply_record(caller, id), |apply| apply.status.has_ended())
+            .await?;
         let ended = record.status.has_ended();
         let untouched = if ended { StepStatus::Skipped } else { StepStatus::Pending };
         let outline = self.store.plan_outline(record.plan_id).await?;
@@ -112,7 +114,7 @@ impl Service {
         let after = after.min(record.last_event);
         let ended = record.status.has_ended() && after == record.last_event;
         let steps = self.store.plan_outline(record.plan_id).await?;
-        Ok(EventFeed { service: self.clone(), apply: id, watch, after, ended, steps })
+        Ok(EventFeed { service: self.clone(), caller: caller.clone(), apply: id, watch, after, ended, steps })
     }
 
     async fn apply_record(&self, caller: &Caller, id: Uuid) -> Result<ApplyRecord> {
@@ -122,11 +124,17 @@ impl Service {
 }
 
 impl EventFeed {
-    /// Waits for the next events. There are none after the apply's last, or once this server shuts down.
+    /// Waits for the next events. There are none after the apply's last, once this server shuts down, or once
+    /// the token has ended.
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>> {
         while !self.ended && !self.service.shutdown.is_cancelled() {
             let events =
                 self.service.store.events(self.apply, self.after + 1..=self.after + MOST_EVENTS_AT_ONCE).await?;
+            // It is asked after the read, so that no event from after a revocation gets out.
+            match self.service.require_still_valid(&self.caller).await {
+                Err(Error::Refused(_)) => break,
+                other => other?,
+            }
             if let Some(last) = events.last() {
                 self.after = last.sequence;
                 self.ended = matches!(last.kind, EventKind::Apply(status) if status.has_ended());

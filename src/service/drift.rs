@@ -21,7 +21,7 @@ impl Service {
         let read = || async {
             self.store.drift_check(id).await?.filter(|check| caller.scope.has(&check.workspace)).ok_or_else(missing)
         };
-        self.await_end(id, patience, read, |check| check.status.has_ended()).await
+        self.await_end(caller, id, patience, read, |check| check.status.has_ended()).await
     }
 
     pub async fn drift_checks(

@@ -32,7 +32,7 @@ impl Service {
     ) -> Environment {
         let commands = connections.iter().filter_map(|(name, it)| Some((name.clone(), it.command.clone()?))).collect();
         Environment {
-            workspace: workspace.name.as_str().into(),
+            workspace: workspace.terraform_workspace.as_deref().unwrap_or(workspace.name.as_str()).into(),
             backends: self.backends.clone(),
             plugins: self.plugins(Some(workspace)),
             connections: connections.into_iter().map(|(name, credentials)| (name, credentials.settings)).collect(),

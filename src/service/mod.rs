@@ -3,6 +3,7 @@
 mod access;
 mod applies;
 mod audit;
+mod claims;
 mod connections;
 mod drift;
 mod environment;
@@ -44,8 +45,9 @@ pub use remedies::{Acceptance, Adoption, EditedFile};
 pub use repositories::RepositoryView;
 pub use reviews::{Review, explain};
 pub use sessions::SESSION_LIFETIME;
-pub use state::{Edited, Effect, Imported};
+pub use state::{Edited, Effect, ImportOrder, Imported};
 pub use tokens::TokenOrder;
+pub use trusts::flaw;
 
 use crate::engine::{Backends, PluginCatalog};
 use crate::forge::Issuers;
@@ -108,6 +110,7 @@ impl Service {
     /// Reads a job until it has ended, or `patience` has.
     async fn await_end<Job, Read: Future<Output = Result<Job>>>(
         &self,
+        caller: &Caller,
         id: Uuid,
         patience: Duration,
         read: impl Fn() -> Read,
@@ -121,6 +124,7 @@ impl Service {
                 return Ok(job);
             }
             self.shutdown.run_until_cancelled(tokio::time::timeout_at(deadline, watch.signalled())).await;
+            self.require_still_valid(caller).await?;
         }
     }
 }

@@ -71,8 +71,9 @@ impl Service {
     }
 
     pub async fn plan(&self, caller: &Caller, id: Uuid, patience: Duration) -> Result<PlanView> {
-        let record =
-            self.await_end(id, patience, || self.plan_record(caller, id), |plan| plan.status.has_ended()).await?;
+        let record = self
+            .await_end(caller, id, patience, || self.plan_record(caller, id), |plan| plan.status.has_ended())
+            .await?;
         Ok(self.view_of(record).await?)
     }
 
@@ -117,9 +118,28 @@ impl Service {
         Ok(documents)
     }
 
+    /// Objects that were made from absolute paths without the folders' names would be replaced if those appeared.
+    /// So they appear once an admin says so, or once the applied documents use no absolute path.
+    pub(super) async fn with_settled_paths(
+        &self,
+        workspace: &Workspace,
+        mut documents: Documents,
+    ) -> std::result::Result<Documents, StoreError> {
+        if workspace.named_root {
+            return Ok(documents);
+        }
+        match workspace.documents {
+            Some(id) if self.store.documents(workspace.id, id).await?.may_use_absolute_paths() => {
+                documents.forget_location();
+            }
+            _ => self.store.name_root(workspace.id).await?,
+        }
+        Ok(documents)
+    }
+
     async fn documents_from(&self, workspace: &Workspace, source: Source) -> Result<Option<Documents>> {
         let (id, overrides) = match source {
-            Source::Upload(documents) => return Ok(Some(documents)),
+            Source::Upload(documents) => return Ok(Some(self.with_settled_paths(workspace, documents).await?)),
             Source::LastApplied(overrides) => (workspace.documents, overrides),
             Source::Snapshot(serial, overrides) => {
                 let detail = format!("Snapshot {serial} has no documents: it follows a destroy or precedes any apply.");

@@ -77,7 +77,7 @@ impl Service {
         let delivery = NewDelivery { identity: None, pull_request, sender: &caller.actor.name };
         let id = self.store.receive(workspace.id, &delivery).await?.id;
         let read = || async { self.store.delivery(id).await?.ok_or_else(|| not_bound(&workspace)) };
-        self.await_end(id, patience, read, |delivery| delivery.status != DeliveryStatus::Queued).await
+        self.await_end(caller, id, patience, read, |delivery| delivery.status != DeliveryStatus::Queued).await
     }
 
     pub async fn deliveries(&self, caller: &Caller, name: &WorkspaceName, window: Window) -> Result<Listing<Delivery>> {

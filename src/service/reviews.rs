@@ -7,7 +7,9 @@ use super::plans::not_ready;
 use super::{Caller, Error, Result, Service};
 use crate::policy::{Level, Ruling};
 use crate::render::ReviewOutline;
-use crate::store::{Actor, Approval, Forebear, Obstacle, PlanRecord, PlanStatus, Role, StoreError};
+use crate::store::{
+    Actor, ApplyRecord, ApplyStatus, Approval, Forebear, Obstacle, PlanRecord, PlanStatus, Role, StoreError,
+};
 
 /// All empty for a plan that is not ready.
 #[derive(Default)]
@@ -49,8 +51,35 @@ impl Service {
             return Err(refusal(plan.id, obstacle));
         }
         let token = caller.actor.token().ok_or_else(|| Error::forbidden("Only a token can approve a plan."))?;
-        let voice = voice(&self.store.forebears(token).await?, &plan).map_err(Error::forbidden)?;
+        let chain = self.store.forebears(token).await?;
+        let voice = voice(&chain, &plan).map_err(Error::forbidden)?;
+        // A plan from a clone may hold the branch's changes as well as one from the branch does.
+        if plan.provenance.commit.is_some() {
+            let authors = self.store.unapplied_authors(plan.workspace_id).await?;
+            let has_token = |login: &&String| chain.iter().any(|token| login.eq_ignore_ascii_case(&token.name));
+            if let Some(login) = authors.iter().find(has_token) {
+                return Err(Error::forbidden(format!(
+                    "The branch has a change by {login} that is not applied yet. It is not approved by its author, nor \
+                     with a token that its author has issued."
+                )));
+            }
+        }
         Ok((plan, voice))
+    }
+
+    /// The authors of the branch's changes may approve again once those are applied in full.
+    pub(super) async fn release_authors(
+        &self,
+        plan: &PlanRecord,
+        apply: &ApplyRecord,
+    ) -> std::result::Result<(), StoreError> {
+        if plan.is_from_branch()
+            && apply.status == ApplyStatus::Succeeded
+            && self.store.plan_outcome(plan.id).await?.is_ok_and(|plan| plan.deferred.is_empty())
+        {
+            self.store.release_authors(plan).await?;
+        }
+        Ok(())
     }
 
     /// By the policies as they are now or, for a plan that was applied, as they were then.

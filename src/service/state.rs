@@ -12,10 +12,12 @@ use super::plans::no_documents;
 use super::{Caller, Error, Result, Service, Source};
 use crate::engine::{self, Intent, IntentId, Sought, TakenOver};
 use crate::model::{
-    Diagnostic, Diagnostics, InstanceAddress, Mode, Object, ResourceSchema, Selector, Serial, Slot, State, StateEdit,
-    nearest,
+    Diagnostic, Diagnostics, InstanceAddress, Mode, Object, Quoted, ResourceSchema, Selector, Serial, Slot, State,
+    StateEdit, nearest,
 };
-use crate::store::{AuditAction, Revision, RevisionRefused, Role, SnapshotCause, Workspace, WorkspaceName};
+use crate::store::{
+    Affiliation, AuditAction, ImportedFile, Revision, RevisionRefused, Role, SnapshotCause, Workspace, WorkspaceName,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -24,9 +26,17 @@ pub enum Effect {
     Rehearse,
 }
 
+pub struct ImportOrder<'a> {
+    pub file: &'a [u8],
+    pub from: Affiliation,
+    /// Whether it may replace an import of another lineage, or of a higher serial.
+    pub force: bool,
+}
+
 pub struct Imported {
     pub serial: Serial,
     pub lineage: String,
+    pub terraform_workspace: String,
     pub slots: Vec<Slot>,
     pub warnings: Diagnostics,
 }
@@ -44,7 +54,7 @@ impl Service {
         &self,
         caller: &Caller,
         name: &WorkspaceName,
-        file: &[u8],
+        ImportOrder { file, from, force }: ImportOrder<'_>,
         effect: Effect,
     ) -> Result<Imported> {
         caller.require_in(name, Role::Applier)?;
@@ -59,18 +69,38 @@ impl Service {
             Effect::Rehearse => self.store.workspace_named(name).await?,
         };
         let mut serial = Serial(state.serial.0 + 1);
+        // A state file does not name its workspace, and Terraform is in `default` until another is selected.
+        let known = from.terraform_workspace.or_else(|| workspace.as_ref()?.terraform_workspace.clone());
+        let terraform_workspace = known.unwrap_or_else(|| "default".to_owned());
         if let Some(workspace) = workspace {
+            require_editor(caller, &workspace)?;
             let before = self.current_state(&workspace).await?;
             if workspace.applied && !before.objects.is_empty() {
                 let detail = format!("\"{name}\" has been applied, and an import would replace its objects.");
                 return Err(Error::conflict("workspace_not_empty", detail));
             }
+            let import = ImportedFile {
+                lineage: lineage.to_string(),
+                serial: state.serial,
+                origin: from.origin,
+                terraform_workspace: terraform_workspace.clone(),
+            };
+            let is_empty = before.objects.is_empty() && before.outputs.is_empty();
+            if !force && !is_empty {
+                require_successor(&workspace, &import)?;
+            }
             let revision = revision(SnapshotCause::Import, &before, &state);
             serial = serial.max(revision.serial);
-            let revision = Revision { serial, lineage: Some(lineage.to_string()), ..revision };
+            let revision = Revision { serial, import: Some(import), ..revision };
             self.revise((caller, AuditAction::StateImport), &workspace, &revision, effect).await?;
         }
-        Ok(Imported { serial, lineage: lineage.into(), slots: state.objects.into_keys().collect(), warnings })
+        Ok(Imported {
+            serial,
+            lineage: lineage.into(),
+            terraform_workspace,
+            slots: state.objects.into_keys().collect(),
+            warnings,
+        })
     }
 
     /// As tfstate version 4, with its secrets in the clear.
@@ -93,7 +123,7 @@ impl Service {
         (from, to): (&Selector, &Selector),
         effect: Effect,
     ) -> Result<Edited> {
-        caller.require_in(&workspace.name, Role::Applier)?;
+        require_editor(caller, workspace)?;
         let before = self.current_state(workspace).await?;
         let intents = self.store.abandoned_intents(workspace.id).await?;
         let moves = self.moves(&before, &intents, from, to)?;
@@ -116,7 +146,7 @@ impl Service {
         selectors: &[Selector],
         effect: Effect,
     ) -> Result<Edited> {
-        caller.require_in(&workspace.name, Role::Applier)?;
+        require_editor(caller, workspace)?;
         let before = self.current_state(workspace).await?;
         let intents = self.store.abandoned_intents(workspace.id).await?;
         let intended = intents.iter().map(|intent| Slot::current(intent.address.clone()));
@@ -239,6 +269,44 @@ impl Service {
     }
 }
 
+/// An edit of the state has no plan that others could approve, so it must not be a way round them.
+fn require_editor(caller: &Caller, workspace: &Workspace) -> Result<()> {
+    caller.require_in(&workspace.name, Role::Applier)?;
+    if workspace.required_approvals == 0 || caller.role == Role::Admin {
+        return Ok(());
+    }
+    Err(Error::forbidden(format!(
+        "\"{}\" requires approvals, so only an admin edits its state directly. A `moved`, `removed` or `import` block \
+         makes the edit in a plan, which others can approve.",
+        workspace.name
+    )))
+}
+
+/// Refuses a file that does not continue the history of the workspace's state.
+fn require_successor(workspace: &Workspace, file: &ImportedFile) -> Result<()> {
+    let name = &workspace.name;
+    if file.lineage != workspace.lineage {
+        let detail = format!(
+            "\"{name}\" holds a state of the lineage {}, and this file's is {}, so it is most likely another \
+             environment's. Push it to a workspace of its own, or use `force` to replace the state.",
+            Quoted(&workspace.lineage),
+            Quoted(&file.lineage)
+        );
+        return Err(Error::conflict("other_lineage", detail));
+    }
+    match workspace.imported_serial {
+        Some(imported) if file.serial < imported => {
+            let detail = format!(
+                "\"{name}\" was imported from serial {imported} of this state, and this file is the older serial {}. \
+                 Use `force` to go back to it.",
+                file.serial
+            );
+            Err(Error::conflict("older_state", detail))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Runs work that computes for long between its waits, without holding up other requests.
 fn computing<T>(work: impl Future<Output = T>) -> T {
     block_in_place(|| tokio::runtime::Handle::current().block_on(work))
@@ -255,7 +323,7 @@ fn revision(cause: SnapshotCause, before: &State, after: &State) -> Revision {
         edits.extend([StateEdit::Outputs(after.outputs.clone()), StateEdit::Providers(after.providers.clone())]);
     }
     let serial = Serial(before.serial.0 + 1);
-    Revision { base: before.serial, serial, cause, edits, dismissed: Vec::new(), moved: Vec::new(), lineage: None }
+    Revision { base: before.serial, serial, cause, edits, dismissed: Vec::new(), moved: Vec::new(), import: None }
 }
 
 fn nothing_at(state: &State, selector: &Selector) -> Error {

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::access::{FIRST_ADMIN, hash};
 use super::{Caller, Error, Result, Service};
-use crate::store::{Listing, NewToken, Role, Scope, TokenRecord, Window};
+use crate::store::{Listing, NewToken, Revocation, Role, Scope, TokenRecord, Window};
 
 const LONGEST_NAME: usize = 100;
 const MOST_WORKSPACES: usize = 1000;
@@ -33,7 +33,8 @@ impl Service {
         let mut token = order.checked().map_err(|detail| Error::invalid("invalid_token", detail))?;
         token.expires_at = token.expires_at.into_iter().chain(caller.expires_at).min();
         let secret = new_secret();
-        Ok((self.store.create_token(&hash(&secret), &token, &caller.actor).await?, secret))
+        let record = self.store.create_token(&hash(&secret), &token, &caller.actor).await?;
+        Ok((record.ok_or_else(|| Error::unauthenticated("The token was revoked."))?, secret))
     }
 
     pub async fn tokens(&self, caller: &Caller, window: Window) -> Result<Listing<TokenRecord>> {
@@ -41,14 +42,14 @@ impl Service {
         Ok(self.store.tokens(&caller.scope, window).await?)
     }
 
-    /// Any token may revoke itself.
-    pub async fn revoke_token(&self, caller: &Caller, id: Uuid) -> Result<()> {
+    /// Any token may revoke itself. One that has issued others is an admin's, and so may spare them.
+    pub async fn revoke_token(&self, caller: &Caller, id: Uuid, reach: Revocation) -> Result<()> {
         if caller.actor.token_id != Some(id) {
             caller.require(Role::Admin)?;
         }
         let token = self.store.token(id).await?.filter(|token| caller.scope.covers(&token.scope));
         let token = token.ok_or_else(|| Error::not_found("token_not_found", format!("There is no token {id}.")))?;
-        Ok(self.store.revoke_token(&token, &caller.actor).await?)
+        Ok(self.store.revoke_token(&token, reach, &caller.actor).await?)
     }
 }
 

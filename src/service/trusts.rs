@@ -6,6 +6,7 @@ use std::time::Duration;
 use globset::Glob;
 
 use super::access::hash;
+use super::claims::{NAMES_NOBODY, name_someone};
 use super::tokens::new_secret;
 use super::workspaces::check_name;
 use super::{Caller, Error, Result, Service, TokenOrder};
@@ -16,8 +17,6 @@ use crate::store::{Actor, Role, TokenRecord, Trust, TrustRecord};
 /// In seconds.
 const LIFETIMES: RangeInclusive<i32> = 60..=12 * 3600;
 const EVERYWHERE: &str = "A trust issues tokens with no end of its own";
-/// The claims that every token of a public issuer has, whoever's pipeline it is for.
-const UNTELLING: [&str; 6] = ["iss", "aud", "ref", "ref_type", "event_name", "environment"];
 
 impl Service {
     pub async fn put_trust(&self, caller: &Caller, trust: Trust) -> Result<TrustRecord> {
@@ -47,6 +46,9 @@ impl Service {
         check_name("invalid_trust", name)?;
         let record = self.store.trust(name).await?.ok_or_else(|| refused("there is no trust of that name"))?;
         let trust = &record.trust;
+        if flaw(trust).is_some() {
+            return Err(refused("the trust does not say whose pipeline it is for, and an admin must store it again"));
+        }
         let verified = self.issuers.verify(&trust.issuer, &trust.audience, id_token).await;
         let IdToken { claims, expires_at } = verified.map_err(|error| match error.trouble {
             Trouble::Passing { .. } => Error::unavailable("issuer_unavailable", format!("The server {error}.")),
@@ -68,6 +70,11 @@ impl Service {
     }
 }
 
+/// Why a stored trust gives no tokens.
+pub fn flaw(trust: &Trust) -> Option<&'static str> {
+    (!name_someone(&trust.claims)).then_some(NAMES_NOBODY)
+}
+
 fn order(Trust { name, role, scope, seconds, .. }: &Trust) -> TokenOrder {
     let lifetime = Some(Duration::from_secs(seconds.unsigned_abs().into()));
     TokenOrder { name: name.clone(), role: *role, scope: scope.clone(), lifetime }
@@ -82,12 +89,8 @@ fn check(trust: &Trust) -> std::result::Result<(), String> {
     for pattern in trust.claims.values() {
         Glob::new(pattern).map_err(|error| format!("{}: {}.", Quoted(pattern), error.kind()))?;
     }
-    let tells =
-        |(claim, pattern): (&String, &String)| !UNTELLING.contains(&claim.as_str()) && !pattern.starts_with('*');
     let problem = match trust.role {
-        _ if !trust.claims.iter().any(tells) => {
-            "`claims` must say whose pipeline it is, as `repository_id` or `project_id` does."
-        }
+        _ if !name_someone(&trust.claims) => NAMES_NOBODY,
         _ if !LIFETIMES.contains(&trust.seconds) => "`expires_in` is from 1min to 12h.",
         Role::Admin => "A pipeline is a viewer, a planner or an applier.",
         _ => return order(trust).checked().map(drop),

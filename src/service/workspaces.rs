@@ -6,7 +6,9 @@ use super::{Caller, Error, Result, Service};
 use crate::engine::IgnorePatterns;
 use crate::model::Quoted;
 use crate::notify::Secret;
-use crate::store::{Glance, Listing, OverviewFilter, Role, Scope, Window, Workspace, WorkspaceName, WorkspaceSettings};
+use crate::store::{
+    Affiliation, Glance, Listing, OverviewFilter, Role, Scope, Window, Workspace, WorkspaceName, WorkspaceSettings,
+};
 
 /// In one workspace, so that a runaway pipeline cannot fill the queue for the others.
 const MOST_UNFINISHED_JOBS: i64 = 100;
@@ -47,6 +49,12 @@ impl Service {
         settings.allowed_plugins.iter().chain(&settings.plugin_types).flatten().try_for_each(|it| check_pattern(it))?;
         check_watching(settings)?;
         Ok(as_seen_by(caller, self.store.put_workspace(name, settings, &caller.actor).await?))
+    }
+
+    /// Says which environment a workspace without a state stands for. What was said first holds.
+    pub async fn claim_workspace(&self, caller: &Caller, name: &WorkspaceName, by: &Affiliation) -> Result<Workspace> {
+        let workspace = self.ensure_workspace(caller, name, Role::Planner).await?;
+        Ok(as_seen_by(caller, self.store.affiliate(&workspace, by, &caller.actor).await?))
     }
 
     pub async fn delete_workspace(&self, caller: &Caller, name: &WorkspaceName) -> Result<()> {
@@ -121,6 +129,8 @@ fn reaching_outside(settings: &WorkspaceSettings) -> Option<&'static str> {
         drift_interval: _,
         auto_revert: _,
         ignore_unmanaged: _,
+        terraform_workspace: _,
+        named_root: _,
     } = settings;
     let given = [
         ("host_credentials", host_credentials.is_some()),

@@ -1,9 +1,11 @@
 //! The newest planned commit of a bound branch, and of each pull request to it.
 
+use std::collections::BTreeSet;
+
 use uuid::Uuid;
 
 use super::snapshots::lock_workspace;
-use super::{Job, NewPlan, Requester, Result, Store, WorkspaceId};
+use super::{Job, NewPlan, Requester, Result, Store, WorkspaceId, authors};
 
 #[derive(Clone, sqlx::FromRow)]
 pub struct Head {
@@ -29,6 +31,13 @@ pub enum HeadMove {
     Problem(String),
 }
 
+impl Head {
+    /// Whether it still stands where the binding found it.
+    pub fn is_unmoved(&self) -> bool {
+        self.version == 0
+    }
+}
+
 impl Store {
     /// It is made if there is none.
     pub async fn head(&self, workspace: WorkspaceId, pull_request: Option<i64>) -> Result<Head> {
@@ -51,6 +60,17 @@ impl Store {
 
     /// Its earlier plan can no longer be applied. `None` if it has moved since `head` was read.
     pub async fn move_head(&self, head: &Head, commit: &str, to: &HeadMove) -> Result<Option<Head>> {
+        self.advance_head(head, commit, to, &BTreeSet::new()).await
+    }
+
+    /// As [`Self::move_head`], to a commit that brings changes by `authors`.
+    pub async fn advance_head(
+        &self,
+        head: &Head,
+        commit: &str,
+        to: &HeadMove,
+        authors: &BTreeSet<String>,
+    ) -> Result<Option<Head>> {
         let mut transaction = self.pool.begin().await?;
         // Applies are admitted under this lock.
         lock_workspace(&mut transaction, head.workspace_id).await?;
@@ -65,6 +85,7 @@ impl Store {
         );
         let moved = moved.bind(head.id).bind(head.version).bind(commit).bind(plan).bind(problem);
         let Some(moved) = moved.fetch_optional(&mut *transaction).await? else { return Ok(None) };
+        authors::note(&mut transaction, head.workspace_id, authors).await?;
         self.enqueue(&mut transaction, Job::Report(head.workspace_id, head.id), None).await?;
         transaction.commit().await?;
         Ok(Some(moved))

@@ -3,6 +3,7 @@
 mod admission;
 mod applies;
 mod audit;
+mod authors;
 mod bindings;
 mod census;
 mod connections;
@@ -66,16 +67,16 @@ pub use queue::{Job, JobRunner, Next};
 pub use retention::Retention;
 pub use rotation::Depth;
 pub use signals::{Topic, Watch};
-pub use snapshots::{Revision, RevisionRefused, Snapshot};
+pub use snapshots::{ImportedFile, Revision, RevisionRefused, Snapshot};
 pub use status::{
     ApplyStatus, CheckCause, DeliveryStatus, DriftStatus, Forge, MessageFormat, Occasion, PlanStatus, SnapshotCause,
     StepStatus,
 };
-pub use tokens::{NewToken, Role, Scope, TokenRecord};
+pub use tokens::{NewToken, Revocation, Role, Scope, TokenRecord};
 pub use trusts::{Trust, TrustRecord};
 pub use variables::VariableRecord;
 pub use vault::MasterKey;
-pub use workspaces::{Workspace, WorkspaceId, WorkspaceName, WorkspaceSettings};
+pub use workspaces::{Affiliation, Workspace, WorkspaceId, WorkspaceName, WorkspaceSettings};
 
 #[derive(Clone)]
 pub struct Store {

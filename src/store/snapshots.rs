@@ -31,7 +31,15 @@ pub struct Revision {
     pub dismissed: Vec<IntentId>,
     /// Open intents, with their new addresses.
     pub moved: Vec<Intent>,
-    pub lineage: Option<String>,
+    pub import: Option<ImportedFile>,
+}
+
+/// What a workspace keeps of a state file, besides its content.
+pub struct ImportedFile {
+    pub lineage: String,
+    pub serial: Serial,
+    pub origin: Option<String>,
+    pub terraform_workspace: String,
 }
 
 #[derive(Debug)]
@@ -44,6 +52,14 @@ impl Store {
     pub async fn snapshot(&self, workspace: WorkspaceId, serial: Serial) -> Result<Option<Snapshot>> {
         let query = sqlx::query_as("SELECT * FROM snapshots WHERE workspace_id = $1 AND serial = $2");
         Ok(query.bind(workspace).bind(serial).fetch_optional(&self.pool).await?)
+    }
+
+    /// The commit of the latest apply that named one.
+    pub async fn last_applied_commit(&self, workspace: WorkspaceId) -> Result<Option<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT commit FROM snapshots WHERE workspace_id = $1 AND commit IS NOT NULL ORDER BY serial DESC LIMIT 1",
+        );
+        Ok(query.bind(workspace).fetch_optional(&self.pool).await?)
     }
 
     pub async fn snapshots(&self, workspace: WorkspaceId, window: Window<Serial>) -> Result<Listing<Snapshot, Serial>> {
@@ -64,13 +80,15 @@ impl Store {
         revision: &Revision,
         (author, action): (&Actor, AuditAction),
     ) -> Result<std::result::Result<(), RevisionRefused>> {
-        let workspace = *id;
+        let (workspace, import) = (*id, revision.import.as_ref());
         let rows = block_in_place(|| self.state_rows(workspace, revision.serial, &revision.edits))?;
         let query = rows
             .into_query(concat!(
                 "WITH held AS (
-                     UPDATE workspaces SET serial = $7, lineage = coalesce($8, lineage) WHERE id = $6
-                     RETURNING id, serial, documents
+                     UPDATE workspaces SET serial = $7, lineage = coalesce($8, lineage),
+                         imported_serial = coalesce($12, imported_serial), origin = coalesce($13, origin),
+                         terraform_workspace = coalesce($14, terraform_workspace)
+                     WHERE id = $6 RETURNING id, serial, documents
                  ), dismissed AS (
                      DELETE FROM intents WHERE workspace_id = $6 AND id = ANY($9)
                  ), ",
@@ -79,10 +97,13 @@ impl Store {
             ))
             .bind(workspace)
             .bind(revision.serial)
-            .bind(&revision.lineage)
+            .bind(import.map(|file| &file.lineage))
             .bind(Vec::from_iter(revision.dismissed.iter().map(|id| id.0)))
             .bind(revision.cause)
-            .bind(&author.name);
+            .bind(&author.name)
+            .bind(import.map(|file| file.serial))
+            .bind(import.and_then(|file| file.origin.as_ref()))
+            .bind(import.map(|file| &file.terraform_workspace));
 
         let mut transaction = self.audited(author.did(action, format!("serial {}", revision.serial)).to(name)).await?;
         let serial = lock_workspace(&mut transaction, workspace).await?;

@@ -28,6 +28,14 @@ pub enum Scope {
     Only(Vec<WorkspaceName>),
 }
 
+/// Which tokens end with one that is revoked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Revocation {
+    /// Those that it has issued, those that they have issued, and so on.
+    WithIssued,
+    Alone,
+}
+
 pub struct NewToken {
     pub name: String,
     pub role: Role,
@@ -90,11 +98,17 @@ impl fmt::Display for Role {
 }
 
 impl Store {
-    pub async fn create_token(&self, hash: &[u8], token: &NewToken, actor: &Actor) -> Result<TokenRecord> {
+    /// `None` if its issuer has been revoked meanwhile.
+    pub async fn create_token(&self, hash: &[u8], token: &NewToken, actor: &Actor) -> Result<Option<TokenRecord>> {
         let mut transaction = self.pool.begin().await?;
+        // A revocation of the issuer waits for this lock, and then finds the new token.
+        let issuer = sqlx::query_scalar("SELECT revoked_at IS NOT NULL FROM tokens WHERE id = $1 FOR SHARE");
+        if issuer.bind(actor.token_id).fetch_optional(&mut *transaction).await? == Some(true) {
+            return Ok(None);
+        }
         let record = insert_token(&mut transaction, hash, token, None, actor).await?;
         transaction.commit().await?;
-        Ok(record)
+        Ok(Some(record))
     }
 
     /// The token with this hash, even if it has expired or was revoked. Notes that it was shown.
@@ -126,14 +140,28 @@ impl Store {
         Ok(window.listing(rows, |token: &TokenRecord| token.id))
     }
 
-    /// Doing it twice changes nothing.
-    pub async fn revoke_token(&self, TokenRecord { id, name, .. }: &TokenRecord, actor: &Actor) -> Result<()> {
-        let mut transaction = self.audited(actor.did(AuditAction::TokenRevoke, format!("token {id} ({name})"))).await?;
-        let revocation = sqlx::query("UPDATE tokens SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL");
-        if revocation.bind(id).execute(&mut *transaction).await?.rows_affected() > 0 {
-            transaction.commit().await?;
+    /// It also reaches what was spared when this token, or one that it has issued, was revoked before.
+    pub async fn revoke_token(&self, token: &TokenRecord, reach: Revocation, actor: &Actor) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        let mut generation = vec![token.id];
+        // Each statement sees the tokens that were being issued while the one before waited for its locks.
+        while !generation.is_empty() {
+            let revocation = sqlx::query_as(
+                "UPDATE tokens SET revoked_at = now() WHERE id = ANY($1) AND revoked_at IS NULL RETURNING id, name",
+            );
+            let revoked: Vec<(Uuid, String)> = revocation.bind(&generation).fetch_all(&mut *transaction).await?;
+            for (id, name) in revoked {
+                let cause = if id == token.id { String::new() } else { format!(", with token {}", token.id) };
+                let deed = actor.did(AuditAction::TokenRevoke, format!("token {id} ({name}){cause}"));
+                deed.append(&mut transaction).await?;
+            }
+            if reach == Revocation::Alone {
+                break;
+            }
+            let issued = sqlx::query_scalar("SELECT id FROM tokens WHERE issued_by = ANY($1)");
+            generation = issued.bind(&generation).fetch_all(&mut *transaction).await?;
         }
-        Ok(())
+        Ok(transaction.commit().await?)
     }
 }
 

@@ -42,10 +42,24 @@ pub struct Workspace {
     pub applied: bool,
     /// The last applied ones; none after a destroy.
     pub documents: Option<DocumentsId>,
+    /// The place that it was last applied or pushed from or, before that, set up from.
     pub origin: Option<String>,
+    /// `None` where `terraform.workspace` is its name.
+    pub terraform_workspace: Option<String>,
+    /// That of the file that was last imported.
+    pub imported_serial: Option<Serial>,
+    /// Whether absolute paths hold the real names of the folders.
+    pub named_root: bool,
     /// The latest that has ended.
     pub last_drift_check: Option<Uuid>,
     pub created_at: DateTime<Utc>,
+}
+
+/// The environment that a workspace stands for, as far as a client knows it.
+#[derive(Clone, Default)]
+pub struct Affiliation {
+    pub origin: Option<String>,
+    pub terraform_workspace: Option<String>,
 }
 
 /// The settings to change.
@@ -62,6 +76,8 @@ pub struct WorkspaceSettings {
     pub drift_interval: Option<Duration>,
     pub auto_revert: Option<bool>,
     pub ignore_unmanaged: Option<Vec<String>>,
+    pub terraform_workspace: Option<String>,
+    pub named_root: Option<bool>,
 }
 
 impl WorkspaceSettings {
@@ -77,6 +93,8 @@ impl WorkspaceSettings {
             drift_interval,
             auto_revert,
             ignore_unmanaged,
+            terraform_workspace,
+            named_root,
         } = self;
         let readers = |names: &Vec<WorkspaceName>| format!("share_outputs_with = {} workspaces", names.len());
         let given = [
@@ -89,6 +107,8 @@ impl WorkspaceSettings {
             drift_interval.map(|interval| format!("drift_interval = {}", humantime::format_duration(interval))),
             auto_revert.map(|on| format!("auto_revert = {on}")),
             ignore_unmanaged.as_ref().map(|patterns| format!("ignore_unmanaged = {} patterns", patterns.len())),
+            terraform_workspace.as_ref().map(|name| format!("terraform_workspace = {name:?}")),
+            named_root.map(|on| format!("named_root = {on}")),
         ];
         Vec::from_iter(given.into_iter().flatten()).join(", ")
     }
@@ -176,7 +196,9 @@ impl Store {
                  required_approvals = coalesce($6, required_approvals),
                  drift_interval = coalesce($7, drift_interval),
                  auto_revert = coalesce($8, auto_revert),
-                 ignore_unmanaged = coalesce($9, ignore_unmanaged)
+                 ignore_unmanaged = coalesce($9, ignore_unmanaged),
+                 terraform_workspace = coalesce($10, terraform_workspace),
+                 named_root = coalesce($11, named_root)
              WHERE name = $1 RETURNING *",
         )
         .bind(name)
@@ -188,6 +210,8 @@ impl Store {
         .bind(settings.drift_interval.map(|interval| i32::try_from(interval.as_secs()).unwrap_or(i32::MAX)))
         .bind(settings.auto_revert)
         .bind(&settings.ignore_unmanaged)
+        .bind(&settings.terraform_workspace)
+        .bind(settings.named_root)
         .fetch_one(&mut *transaction)
         .await?;
         if let Some(secret) = &settings.webhook_secret {
@@ -197,6 +221,31 @@ impl Store {
         }
         transaction.commit().await?;
         Ok(workspace)
+    }
+
+    /// Fills in what is not set yet, unless the workspace has a state. Gives the workspace as it then is.
+    pub async fn affiliate(&self, workspace: &Workspace, with: &Affiliation, actor: &Actor) -> Result<Workspace> {
+        let mut transaction = self.audited(actor.did(AuditAction::WorkspacePut, "claimed").to(&workspace.name)).await?;
+        let update = sqlx::query(
+            "UPDATE workspaces SET origin = coalesce(origin, $2), terraform_workspace = coalesce(terraform_workspace, $3)
+             WHERE id = $1 AND serial = 0
+                 AND (origin IS NULL AND $2 IS NOT NULL OR terraform_workspace IS NULL AND $3 IS NOT NULL)",
+        );
+        let update = update.bind(workspace.id).bind(&with.origin).bind(&with.terraform_workspace);
+        if update.execute(&mut *transaction).await?.rows_affected() > 0 {
+            transaction.commit().await?;
+        } else {
+            transaction.rollback().await?;
+        }
+        self.workspace(workspace.id).await
+    }
+
+    pub async fn name_root(&self, workspace: WorkspaceId) -> Result<()> {
+        sqlx::query("UPDATE workspaces SET named_root = true WHERE id = $1")
+            .bind(workspace)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
     }
 
     pub async fn webhook_secret(&self, workspace: WorkspaceId) -> Result<Option<String>> {

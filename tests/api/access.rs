@@ -77,6 +77,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("PUT /workspaces/{name}", r#"{"share_outputs_with": []}"#, ROOT, 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"allowed_plugins": ["*"]}"#, ROOT, 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"plugin_types": []}"#, ROOT, 200, Forbidden),
+    ("POST /workspaces/{name}/claims", "{}", "planner", 200, Forbidden),
     ("DELETE /workspaces/{name}", "", "admin", 409, Forbidden),
     ("GET /workspaces/{name}/connections", "", "viewer", 200, Forbidden),
     ("PUT /workspaces/{name}/connections/{provider}", r#"{"settings": {}, "command": {"program": "true"}}"#, ROOT, 200, Forbidden),

@@ -157,3 +157,19 @@ async fn a_queued_apply_is_cancelled_at_once_and_an_ended_one_not_at_all() {
     cancel(&workspace.carry_out(&second).await.with_status("succeeded")).await.refused(409, "apply_ended");
     assert_eq!(workspace.addresses().await, ["terraform_data.other"]);
 }
+
+#[tokio::test]
+async fn an_event_stream_and_a_wait_end_with_their_token() {
+    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let ((plan, _), viewer) = (plans_without_a_worker(&service).await, service.issue("viewer", None).await);
+    let path = format!("/applies/{}", service.workspace("w").start_apply(&plan).await.id());
+    let stream = viewer.request(Method::GET, &format!("{path}/events")).send().await.unwrap();
+    assert_eq!(stream.status(), 200);
+    let waiting = tokio::spawn(Answer::to(viewer.request(Method::GET, &format!("{path}?wait=120"))));
+    service.delete(&format!("/tokens/{}", viewer.get("/tokens/self").await["id"].as_str().unwrap())).await;
+
+    let _worker = service.add_worker().await;
+    assert_eq!(service.get(&format!("{path}?wait=120")).await["status"], "succeeded");
+    assert!(!stream.text().await.unwrap().contains("data:"));
+    waiting.await.unwrap().refused(401, "unauthorized");
+}

@@ -226,3 +226,52 @@ async fn a_binding_that_cannot_be_read_is_refused_with_the_cause() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn no_author_of_an_unapplied_commit_approves() {
+    on_both(json!({}), async |service, forge| {
+        let mut tokens = std::collections::BTreeMap::new();
+        for login in ["alice", "bob", "carol", "dave"] {
+            tokens.insert(login, service.issue_to(login, "applier", None).await);
+        }
+        let approve = async |login: &str, plan: &Value| {
+            let path = format!("/plans/{}", plan.as_str().expect("a plan"));
+            service.get(&format!("{path}?wait=60")).await;
+            tokens[login].post(&format!("{path}/approvals"), json!(null)).await.status
+        };
+        forge.deliver(service, None, &forge.merge_by("alice", &[("prod/main.tf", &data("a", "x"))])).await;
+        // The webhooks of these are lost.
+        forge.merge_by("Bob", &[("prod/more.tf", &data("b", "x"))]);
+        forge.merge_by("carol", &[("test/main.tf", "")]);
+        forge.merge_by("dave", &[("prod/NOTES.md", "1")]);
+        let commit = forge.merge_by("dave", &[("prod/NOTES.md", "2")]);
+        let plan = forge.deliver(service, None, &commit).await[0]["plan_id"].clone();
+        let from_a_clone = json!({"files": {"main.tf": data("a", "x")}, "commit": commit});
+        assert_eq!(approve("alice", &service.workspace("prod").plan(from_a_clone).await["id"]).await, 403);
+        for (login, status) in [("alice", 403), ("bob", 403), ("dave", 403), ("carol", 200)] {
+            assert_eq!(approve(login, &plan).await, status, "{login}");
+        }
+        forge.status(&commit, "success").await;
+
+        let commit = forge.merge_by("carol", &[("prod/main.tf", &data("a", "y"))]);
+        let plan = forge.deliver(service, None, &commit).await[0]["plan_id"].clone();
+        assert_eq!(approve("carol", &plan).await, 403);
+        eventually("alice to count again", async || (approve("alice", &plan).await == 200).then_some(())).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_root_folder_has_its_own_name_or_the_repositorys() {
+    on_both(json!({}), async |service, forge| {
+        forge.bind(&service.workspace("top"), json!({})).await;
+        let name = "output \"name\" { value = basename(path.cwd) }";
+        let commit = forge.propose(1, &[("main.tf", name), ("prod/main.tf", name)]);
+        let mut names = Vec::new();
+        for plan in each(&forge.deliver(service, Some(1), &commit).await, &["plan_id"]) {
+            names.push(service.get(&format!("/plans/{plan}?wait=60")).await["outputs"]["name"]["value"].clone());
+        }
+        assert_eq!(names, ["prod", "infra"]);
+    })
+    .await;
+}

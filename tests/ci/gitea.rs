@@ -6,7 +6,7 @@ use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
 use crate::support::cluster::Cluster;
-use crate::support::documents::{config_map, config_map_path};
+use crate::support::documents::{config_map, config_map_path, data};
 use crate::support::project::Project;
 use crate::support::receiver::Receiver;
 use crate::support::service::{Answer, Service};
@@ -58,6 +58,13 @@ impl Gitea {
         self.call(Method::POST, "~/contents", change).await["commit"]["sha"].as_str().expect("a commit").to_owned()
     }
 
+    /// Adds a file to `main`, as written by the account `author`. Gives the commit.
+    async fn commit_as(&self, author: &str, path: &str, text: &str) -> String {
+        let change = json!({"content": STANDARD.encode(text), "author": {"name": author, "email": email(author)}});
+        let made = self.call(Method::POST, &format!("~/contents/{path}"), change).await;
+        made["commit"]["sha"].as_str().expect("a commit").to_owned()
+    }
+
     /// Waits for a status whose description starts so.
     async fn status(&self, commit: &str, description: &str) -> Value {
         eventually(&format!("the status {description:?}"), async || {
@@ -78,6 +85,10 @@ impl Gitea {
         let hook = json!({"type": "gitea", "active": true, "events": ["push", "pull_request"], "config": config});
         self.call(Method::POST, "~/hooks", hook).await;
     }
+}
+
+fn email(login: &str) -> String {
+    format!("{login}@example.com")
 }
 
 #[tokio::test]
@@ -172,4 +183,57 @@ async fn neither_a_fork_nor_a_push_to_no_branch_is_planned() {
         "(SELECT DISTINCT pull_request FROM deliveries WHERE detail = 'the pull request is from a fork') forks";
     eventually("both to be refused", async || (service.database.count(refused).await == 2).then_some(())).await;
     assert_eq!(service.database.count("plans").await, 0);
+}
+
+#[tokio::test]
+async fn whoever_wrote_a_commit_since_the_last_apply_does_not_approve() {
+    let (Some(service), Some(gitea)) = (Service::start().await, Gitea::create().await) else { return };
+    let [applied, first, elsewhere, last] = [(); 4].map(|()| unique("user-"));
+    let mut tokens = Vec::new();
+    for login in [&first, &last, &applied, &elsewhere] {
+        gitea
+            .call(
+                Method::POST,
+                "/admin/users",
+                json!({"username": login, "email": email(login), "password": unique("Pw-")}),
+            )
+            .await;
+        tokens.push(service.issue_to(login, "applier", None).await);
+    }
+    let (workspace, document) = (service.workspace("shop"), data("a", "x"));
+    let commit = gitea.commit_as(&applied, "prod/main.tf", &document).await;
+    workspace.apply(json!({"files": {"main.tf": document}, "commit": commit})).await;
+    workspace.put("", json!({"required_approvals": 2})).await.ok();
+    gitea.commit_as(&first, "prod/more.tf", &data("b", "x")).await;
+    gitea.commit_as(&elsewhere, "test/main.tf", "#").await;
+    gitea.bind(&service).await;
+
+    let commit = gitea.commit_as(&last, "prod/NOTES.md", "A note").await;
+    gitea.status(&commit, "Waits for approval").await;
+    let plan = workspace.get("/repository").await["heads"][0]["plan_id"].clone();
+    for (token, status) in tokens.iter().zip([403, 403, 200, 200]) {
+        let answer = token.post(&format!("/plans/{}/approvals", plan.as_str().unwrap()), json!(null)).await;
+        assert_eq!(answer.status, status, "{}", answer.text);
+    }
+    gitea.status(&commit, "Applied").await;
+}
+
+#[tokio::test]
+async fn a_pointer_of_git_lfs_is_not_taken_for_its_file() {
+    let (Some(service), Some(gitea)) = (Service::start().await, Gitea::create().await) else { return };
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 4096\n", "ab".repeat(32));
+    gitea.commit_as("root", "prod/seed.sql", &pointer).await;
+    gitea
+        .commit_as(
+            "root",
+            "prod/main.tf",
+            "output \"seed\" { value = fileexists(\"seed.sql\") ? file(\"seed.sql\") : \"\" }",
+        )
+        .await;
+    gitea.bind(&service).await;
+    let project = Project::on(&service);
+    project.run("repository sync").await.exited(1).saying(&["\"prod/seed.sql\" is stored in Git LFS"]);
+    assert_eq!(service.database.count("plans").await, 0);
+    let commit = gitea.commit_as("root", "prod/.terraformignore", "*.sql").await;
+    gitea.status(&commit, "Waits for approval").await;
 }

@@ -153,6 +153,8 @@ async fn a_trust_that_any_pipeline_would_pass_is_refused() {
     for (field, value) in [
         ("claims", json!({})),
         ("claims", json!({"ref": "refs/heads/main", "sub": "*"})),
+        ("claims", json!({"sub": "repo:*"})),
+        ("claims", json!({"ref_protected": "true", "runner_environment": "self-hosted"})),
         ("issuer", json!("http://issuer.example.com")),
         ("role", json!("admin")),
         ("expires_in", json!("2d")),
@@ -163,4 +165,15 @@ async fn a_trust_that_any_pipeline_would_pass_is_refused() {
         trust[field] = value;
         service.put("/trusts/t", trust).await.refused(400, "invalid_trust");
     }
+}
+
+#[tokio::test]
+async fn a_stored_trust_that_names_nobody_gives_no_token() {
+    let Some(service) = Service::start().await else { return };
+    let (issuer, key) = (Issuer::trusted_by(&service).await, new_key());
+    issuer.publish("1", &key);
+    service.database.run(r#"UPDATE trusts SET claims = '{"sub": "repo:*"}'"#).await;
+    let refusal = exchange(&service, &issuer.token("1", &key, json!({}))).await.refused(401, "unauthorized");
+    assert!(refusal.contains("whose pipeline"), "{refusal}");
+    Project::on(&service).run("trust list").await.exited(0).saying(&["ci gives no tokens"]);
 }

@@ -83,3 +83,31 @@ async fn a_policy_that_cannot_work_is_refused_with_its_line() {
         assert!(refusal.contains(cause), "{refusal}");
     }
 }
+
+#[tokio::test]
+async fn no_edit_of_the_state_goes_round_the_approvals() {
+    let Some(service) = Service::start().await else { return };
+    let (workspace, applier) = (service.workspace("w"), service.issue("applier", None).await);
+    workspace.apply(data("a", "x")).await;
+    let file = workspace.get("/state?format=tfstate").await.ok();
+    for name in ["w", "empty"] {
+        service.workspace(name).put("", json!({"required_approvals": 1})).await.ok();
+    }
+    let edits = [
+        ("/state/move", json!({"from": "terraform_data.a", "to": "terraform_data.b"})),
+        ("/state/remove", json!({"addresses": ["terraform_data.b"]})),
+    ];
+    applier.workspace("empty").put("/state", file.clone()).await.refused(403, "forbidden");
+    service.workspace("empty").put("/state", file).await.ok();
+
+    let moved = data("b", "x") + "\nmoved {\n from = terraform_data.a\n to = terraform_data.b\n}";
+    let removed = "removed {\n from = terraform_data.a\n lifecycle { destroy = false }\n}";
+    for document in [&moved, removed] {
+        assert_eq!(applier.workspace("w").plan(document).await["review"]["obstacle"]["code"], "approval_required");
+    }
+    for (path, body) in edits {
+        let refusal = applier.workspace("w").post(path, body.clone()).await.refused(403, "forbidden");
+        assert!(refusal.contains("requires approvals"), "{refusal}");
+        workspace.post(path, body).await.ok();
+    }
+}

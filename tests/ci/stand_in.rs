@@ -1,6 +1,7 @@
 //! GitHub or GitLab, as far as their API references describe the calls about one repository.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::Json;
@@ -42,7 +43,16 @@ pub struct Forge {
     /// The next new comment is written, and answered with 502.
     pub loses_answer: bool,
     commits: BTreeMap<String, BTreeMap<String, String>>,
+    /// The branch's commits, oldest first.
+    history: Vec<Merge>,
     written: u64,
+}
+
+struct Merge {
+    commit: String,
+    /// Of its pull request.
+    author: String,
+    paths: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -94,8 +104,14 @@ impl StandIn {
     }
 
     pub fn merge(&self, changes: &[(&str, &str)]) -> String {
-        let commit = self.commit(changes);
-        self.forge().branch.clone_from(&commit);
+        self.merge_by("author", changes)
+    }
+
+    pub fn merge_by(&self, author: &str, changes: &[(&str, &str)]) -> String {
+        let (commit, paths) = (self.commit(changes), changes.iter().map(|(path, _)| path.to_string()).collect());
+        let mut forge = self.forge();
+        forge.branch.clone_from(&commit);
+        forge.history.push(Merge { commit: commit.clone(), author: author.to_owned(), paths });
         commit
     }
 
@@ -196,7 +212,7 @@ async fn answer(
     let (path, body) =
         (Vec::from_iter(path.iter().map(|part| &**part)), serde_json::from_str(&body).unwrap_or_default());
     let answered = match is_github {
-        true => forge.as_github(method.as_str(), &path, body),
+        true => forge.as_github(method.as_str(), &path, &query, body),
         false => forge.as_gitlab(method.as_str(), &path, &query, body),
     };
     answered.unwrap_or_else(|| StatusCode::NOT_FOUND.into_response())
@@ -206,12 +222,26 @@ fn ok(body: Value) -> Option<Response> {
     Some(Json(body).into_response())
 }
 
+/// Each page has two items, and links to the next.
+fn page(items: &[Value], query: &BTreeMap<String, String>, body: impl Fn(&[Value]) -> Value) -> Option<Response> {
+    let number: usize = query.get("page").map_or(Ok(1), |number| number.parse()).ok()?;
+    let link = format!("<?page={}>; rel=\"next\"", number + 1);
+    let link = (items.len() > 2 * number).then_some([("link", link)]);
+    Some((link, Json(body(items.chunks(2).nth(number - 1).unwrap_or_default()))).into_response())
+}
+
 fn refuse(status: StatusCode, message: &str) -> Option<Response> {
     Some((status, Json(json!({"message": message}))).into_response())
 }
 
 impl Forge {
-    fn as_github(&mut self, method: &str, path: &[&str], body: Value) -> Option<Response> {
+    fn as_github(
+        &mut self,
+        method: &str,
+        path: &[&str],
+        query: &BTreeMap<String, String>,
+        body: Value,
+    ) -> Option<Response> {
         const LONGEST: usize = 65_536;
         match (method, path) {
             ("GET", ["branches", BRANCH]) => ok(json!({"commit": {"sha": self.branch, "node_id": "x"}})),
@@ -224,8 +254,12 @@ impl Forge {
                     "base": {"ref": BRANCH, "sha": self.branch, "repo": {"id": 1}},
                 }))
             }
-            ("GET", ["compare", _]) => ok(json!({"merge_base_commit": {"sha": self.branch}})),
-            ("GET", ["commits", _, "pulls"]) => ok(json!([{"user": {"login": "author"}}])),
+            ("GET", ["compare", range]) => {
+                let commits = self.log(range.split_once("...").map(|(base, _)| base), None, "sha")?;
+                page(&commits, query, |commits| json!({"merge_base_commit": {"sha": self.branch}, "commits": commits}))
+            }
+            ("GET", ["commits"]) => page(&self.log(None, query.get("path"), "sha")?, query, |commits| json!(commits)),
+            ("GET", ["commits", commit, "pulls"]) => ok(json!([{"user": {"login": self.merged(commit)?.author}}])),
             ("GET", ["git", "trees", commit]) => ok(json!({"truncated": false, "tree": self.tree(commit, "sha")?})),
             ("GET", ["git", "blobs", id]) => {
                 let content = self.blob(id)?;
@@ -266,7 +300,14 @@ impl Forge {
                 }))
             }
             ("GET", ["repository", "merge_base"]) => ok(json!({"id": self.branch})),
-            ("GET", ["repository", "commits", _, "merge_requests"]) => ok(json!([{"author": {"username": "author"}}])),
+            ("GET", ["repository", "commits"]) => {
+                let base = query["ref_name"].split_once("..").map(|(base, _)| base);
+                page(&self.log(base, query.get("path"), "id")?, query, |commits| json!(commits))
+            }
+            ("GET", ["repository", "commits", commit]) => ok(json!({"id": self.merged(commit)?.commit})),
+            ("GET", ["repository", "commits", commit, "merge_requests"]) => {
+                ok(json!([{"author": {"username": self.merged(commit)?.author}}]))
+            }
             ("GET", ["repository", "tree"]) => {
                 let (tree, page): (_, usize) = (self.tree(&query["ref"], "id")?, query["page"].parse().ok()?);
                 let next = if tree.len() > 2 * page { (page + 1).to_string() } else { String::new() };
@@ -289,6 +330,18 @@ impl Forge {
             ("PUT", ["merge_requests", _, "notes", id]) => self.write_comment(Some(id), &body, LONGEST),
             _ => None,
         }
+    }
+
+    fn merged(&self, commit: &str) -> Option<&Merge> {
+        self.history.iter().find(|merge| merge.commit == commit)
+    }
+
+    /// The branch's commits after `base` that change `path`, newest first.
+    fn log(&self, base: Option<&str>, path: Option<&String>, id: &str) -> Option<Vec<Value>> {
+        let first = base.map_or(Some(0), |base| Some(self.history.iter().position(|it| it.commit == base)? + 1))?;
+        let changes =
+            |merge: &&Merge| path.is_none_or(|path| merge.paths.iter().any(|it| Path::new(it).starts_with(path)));
+        Some(self.history[first..].iter().rev().filter(changes).map(|merge| json!({id: merge.commit})).collect())
     }
 
     fn tree(&self, commit: &str, id: &str) -> Option<Vec<Value>> {

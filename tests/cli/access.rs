@@ -99,3 +99,21 @@ async fn connect_knows_each_backends_variables_and_takes_over_a_kubeconfigs_comm
     }
     project.run("connect opc --set pasword=x").await.exited(1).saying(&["Did you mean password?"]);
 }
+
+#[tokio::test]
+async fn a_revocation_reaches_the_tokens_that_were_issued_unless_they_are_spared() {
+    let Some(service) = Service::start().await else { return };
+    let (stolen, bystander) = (service.issue_to("stolen", "admin", None).await, service.issue("viewer", None).await);
+    let child = stolen.issue_to("child", "admin", None).await;
+    let grandchild = child.issue("viewer", None).await;
+    let statuses = async || {
+        let asked = [&stolen, &child, &grandchild, &bystander].map(|client| client.get("/tokens/self"));
+        Vec::from_iter(futures::future::join_all(asked).await.iter().map(|answer| answer.status))
+    };
+    let admin = Project::on(&service);
+    admin.ok("token revoke child --keep-issued").await;
+    assert_eq!(statuses().await, [200, 401, 200, 200]);
+    admin.ok("token revoke stolen").await;
+    assert_eq!(statuses().await, [401, 401, 401, 200]);
+    assert_eq!(admin.json("audit --action token_revoke").await.as_array().unwrap().len(), 3);
+}

@@ -3,6 +3,7 @@
 mod access;
 mod apply;
 mod demo;
+mod environments;
 mod errors;
 mod kubernetes;
 mod modules;

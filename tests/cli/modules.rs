@@ -3,6 +3,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use flate2::write::GzEncoder;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
 
 use super::output;
@@ -111,4 +112,26 @@ async fn a_module_comes_from_a_registry_at_the_newest_allowed_version() {
         .await
         .exited(1)
         .saying(&["newest is 2.0.0"]);
+}
+
+#[tokio::test]
+async fn an_archive_must_have_the_checksum_that_its_source_gives() {
+    let (project, host) = (Project::without_server(), registry().await);
+    let content = archive(output("it", "\"2.0.0\""));
+    let (sha256, md5) = (hex::encode(Sha256::digest(&content)), hex::encode(md5::Md5::digest(&content)));
+    let source = |checksum: &str| format!("http://{host}/files/new//wrapper?archive=tgz&checksum={checksum}");
+    for right in [format!("sha256:{sha256}"), format!("sha256%3A{}", sha256.to_uppercase()), md5.clone()] {
+        project.write("main.tf", call(&source(&right), "")).ok("validate").await;
+    }
+    for (wrong, cause) in [
+        (format!("sha256:{}", "0".repeat(64)), sha256.as_str()),
+        ("0".repeat(32), md5.as_str()),
+        (format!("sha512:{sha256}"), "is not md5"),
+        (String::new(), "is not md5"),
+        (format!("file:http://{host}/sums"), "Write it out"),
+    ] {
+        // The same archive, fetched for another call, does not stand in for it.
+        let other = format!("module \"other\" {{\n  source = \"{}\"\n}}\n", source(&md5));
+        project.write("main.tf", other + &call(&source(&wrong), "")).run("validate").await.exited(1).saying(&[cause]);
+    }
 }

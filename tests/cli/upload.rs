@@ -93,3 +93,20 @@ async fn clones_share_a_workspace_and_record_their_commit() {
         (&json!("git.example.com/ops/infra//shop"), &json!(commit + "-dirty"))
     );
 }
+
+#[tokio::test]
+async fn the_git_ignored_files_that_are_sent_are_named() {
+    let Some(service) = Service::start().await else { return };
+    let project = Project::on(&service);
+    project
+        .write("main.tf", data("a", "1"))
+        .write("../.gitignore", ".env\nbuild/\n*.tfstate\n*.key\n")
+        .commit("..")
+        .await;
+    assert!(!project.run("plan").await.exited(0).said().contains("git-ignored"));
+    for name in [".env", "build/app.zip", "terraform.tfstate", "a.key", "untracked", "../.env"] {
+        project.write(name, "");
+    }
+    let run = project.write(".terraformignore", "*.key\n").run("plan").await.exited(0);
+    run.saying(&["Sending 2 git-ignored files: .env, build/app.zip. .terraformignore"]);
+}

@@ -114,6 +114,8 @@ fn sorted(mut lines: Vec<String>) -> Vec<String> {
 async fn read_settings(service: &Service) {
     let listed = async |path: &str, fields: &[&str]| sorted(each(&items(service, path).await, fields));
     assert_eq!(listed("/workspaces", &["name"]).await, ["bound", "drifted", "failed", "interrupted", "shop"]);
+    let shop = service.get("/workspaces/shop").await.ok();
+    assert_eq!(each(&json!([shop]), &["terraform_workspace", "named_root"]), ["shop false"]);
     assert_eq!(listed("/tokens", &["name", "role"]).await, ["planner planner", "reviewer applier"]);
     assert_eq!(listed("/trusts", &["name", "claims"]).await, [r#"pipeline {"repository_id":"42"}"#]);
     assert_eq!(

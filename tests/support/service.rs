@@ -116,7 +116,10 @@ impl Client {
 
     /// A client with a new token, which is named after its role.
     pub async fn issue(&self, role: &str, workspaces: Option<&[&str]>) -> Self {
-        let name = role.replace("admin", "lead");
+        self.issue_to(&role.replace("admin", "lead"), role, workspaces).await
+    }
+
+    pub async fn issue_to(&self, name: &str, role: &str, workspaces: Option<&[&str]>) -> Self {
         let issued = self.post("/tokens", json!({"name": name, "role": role, "workspaces": workspaces})).await;
         assert_eq!(issued.status, 201, "{}", issued.text);
         Self { token: issued["token"].as_str().expect("a token").to_owned(), ..self.clone() }

@@ -67,6 +67,7 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(drift::get_drift_check))
         .routes(routes!(workspaces::list_workspaces))
         .routes(routes!(workspaces::get_workspace, workspaces::put_workspace, workspaces::delete_workspace))
+        .routes(routes!(workspaces::claim_workspace))
         .routes(routes!(connections::list_connections))
         .routes(routes!(connections::put_connection, connections::delete_connection))
         .routes(routes!(connections::test_connection))

@@ -8,11 +8,11 @@ use crate::api::extract::{Body, JsonBody, LARGE, Path, Query, address, addresses
 use crate::api::problem::{ApiError, Result};
 use crate::api::shapes::StateInAnyFormat;
 use crate::api::types::{
-    self, DryRunQuery, LookupRequest, LookupResponse, MoveRequest, Outputs, OutputsQuery, RemoveRequest, StateEdited,
-    StateFormat, StateImported, StateQuery,
+    self, DryRunQuery, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Outputs, OutputsQuery, RemoveRequest,
+    StateEdited, StateFormat, StateImported, StateQuery,
 };
 use crate::api::{Api, upload, views};
-use crate::service::{Caller, Effect};
+use crate::service::{Caller, Effect, ImportOrder};
 use crate::store::{AuditAction, Workspace};
 use crate::{model, render};
 
@@ -48,9 +48,9 @@ pub(super) async fn present(
 
 /// Import a tfstate file
 ///
-/// It replaces an earlier import, but never objects that have been applied.
+/// It replaces an earlier import of the same lineage that is no newer, but never objects that have been applied.
 #[utoipa::path(
-    put, path = "/workspaces/{name}/state", tag = "state", params(("name" = String, Path), DryRunQuery),
+    put, path = "/workspaces/{name}/state", tag = "state", params(("name" = String, Path), ImportQuery),
     request_body(content = Object, description = "A state file of version 4"),
     responses((status = OK, body = StateImported), ApiError),
 )]
@@ -58,10 +58,12 @@ pub(super) async fn import_state(
     State(api): State<Api>,
     caller: Caller,
     Path(name): Path<String>,
-    Query(query): Query<DryRunQuery>,
+    Query(query): Query<ImportQuery>,
     Body(file): Body<LARGE>,
 ) -> Result<Response> {
-    let imported = api.service.import_state(&caller, &workspace_name(&name)?, &file, effect(&query)).await?;
+    let from = upload::affiliation(query.origin, query.terraform_workspace)?;
+    let order = ImportOrder { file: &file, from, force: query.force == Some(true) };
+    let imported = api.service.import_state(&caller, &workspace_name(&name)?, order, effect(query.dry_run)).await?;
     Ok(large(|| StateImported::from(imported)))
 }
 
@@ -80,7 +82,7 @@ pub(super) async fn move_objects(
 ) -> Result<Json<StateEdited>> {
     let (from, to) = (address("from", &request.from)?, address("to", &request.to)?);
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
-    Ok(Json(api.service.move_objects(&caller, &workspace, (&from, &to), effect(&query)).await?.into()))
+    Ok(Json(api.service.move_objects(&caller, &workspace, (&from, &to), effect(query.dry_run)).await?.into()))
 }
 
 /// Forget objects without deleting them
@@ -103,7 +105,7 @@ pub(super) async fn remove_objects(
         return Err(ApiError::invalid("invalid_body", "`addresses` is empty."));
     }
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
-    Ok(Json(api.service.remove_objects(&caller, &workspace, &selectors, effect(&query)).await?.into()))
+    Ok(Json(api.service.remove_objects(&caller, &workspace, &selectors, effect(query.dry_run)).await?.into()))
 }
 
 /// Read the outputs
@@ -148,6 +150,6 @@ pub(super) async fn look_up(
     Ok(Json(LookupResponse { hcl: render::import_hcl(&address, request.provider.as_deref(), &schema, &object) }))
 }
 
-fn effect(query: &DryRunQuery) -> Effect {
-    if query.dry_run == Some(true) { Effect::Rehearse } else { Effect::Commit }
+fn effect(dry_run: Option<bool>) -> Effect {
+    if dry_run == Some(true) { Effect::Rehearse } else { Effect::Commit }
 }

@@ -7,9 +7,10 @@ use uuid::Uuid;
 
 use crate::api::extract::{JsonBody, Path, Query, window, workspace_names};
 use crate::api::problem::{ApiError, Result};
-use crate::api::types::{Identity, IssuedToken, Page, PageQuery, Token, TokenRequest};
+use crate::api::types::{Identity, IssuedToken, Page, PageQuery, RevocationQuery, Token, TokenRequest};
 use crate::api::{Api, views};
 use crate::service::{Caller, TokenOrder};
+use crate::store::Revocation;
 
 /// Issue a token
 #[utoipa::path(
@@ -56,12 +57,18 @@ pub(super) async fn get_own_token(caller: Caller) -> Json<Identity> {
 
 /// Revoke a token
 ///
-/// The jobs that it has started go on.
+/// Its event streams end, and so do the tokens that it has issued, and theirs. The jobs that it has started go on.
 #[utoipa::path(
-    delete, path = "/tokens/{id}", tag = "access", params(("id" = Uuid, Path)),
+    delete, path = "/tokens/{id}", tag = "access", params(("id" = Uuid, Path), RevocationQuery),
     responses((status = NO_CONTENT), ApiError),
 )]
-pub(super) async fn revoke_token(State(api): State<Api>, caller: Caller, Path(id): Path<Uuid>) -> Result<StatusCode> {
-    api.service.revoke_token(&caller, id).await?;
+pub(super) async fn revoke_token(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+    Query(query): Query<RevocationQuery>,
+) -> Result<StatusCode> {
+    let reach = if query.keep_issued == Some(true) { Revocation::Alone } else { Revocation::WithIssued };
+    api.service.revoke_token(&caller, id, reach).await?;
     Ok(StatusCode::NO_CONTENT)
 }

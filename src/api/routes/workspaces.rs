@@ -4,8 +4,8 @@ use axum::http::StatusCode;
 
 use crate::api::extract::{JsonBody, Path, Query, period, window, workspace_name, workspace_names};
 use crate::api::problem::{ApiError, Result};
-use crate::api::types::{Page, PageQuery, Workspace, WorkspaceRequest};
-use crate::api::{Api, views};
+use crate::api::types::{ClaimRequest, Page, PageQuery, Workspace, WorkspaceRequest};
+use crate::api::{Api, upload, views};
 use crate::service::Caller;
 use crate::store::WorkspaceSettings;
 
@@ -57,8 +57,28 @@ pub(super) async fn put_workspace(
         drift_interval: request.drift_interval.map(|text| period("drift_interval", &text)).transpose()?,
         auto_revert: request.auto_revert,
         ignore_unmanaged: request.ignore_unmanaged,
+        terraform_workspace: upload::terraform_workspace(request.terraform_workspace)?,
+        named_root: request.named_root,
     };
     Ok(Json(api.service.put_workspace(&caller, &workspace_name(&name)?, &settings).await?.into()))
+}
+
+/// Say which environment a new workspace stands for
+///
+/// It creates the workspace if there is none. A field that is already set stays, and so do both once there is a state.
+#[utoipa::path(
+    post, path = "/workspaces/{name}/claims", tag = "workspaces", params(("name" = String, Path)),
+    request_body = ClaimRequest,
+    responses((status = OK, body = Workspace), ApiError),
+)]
+pub(super) async fn claim_workspace(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(name): Path<String>,
+    JsonBody(request): JsonBody<ClaimRequest>,
+) -> Result<Json<Workspace>> {
+    let by = upload::affiliation(request.origin, request.terraform_workspace)?;
+    Ok(Json(api.service.claim_workspace(&caller, &workspace_name(&name)?, &by).await?.into()))
 }
 
 /// Delete an empty workspace

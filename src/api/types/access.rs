@@ -19,6 +19,15 @@ pub struct TokenRequest {
     pub expires_in: Option<String>,
 }
 
+/// The query of `DELETE /tokens/{id}`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RevocationQuery {
+    /// Spares the tokens that it has issued.
+    pub keep_issued: Option<bool>,
+}
+
 /// Who a token stands for.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Identity {

@@ -14,7 +14,7 @@ mod state;
 mod trusts;
 mod workspaces;
 
-pub use access::{AuditEntry, AuditQuery, Identity, IssuedToken, Token, TokenRequest};
+pub use access::{AuditEntry, AuditQuery, Identity, IssuedToken, RevocationQuery, Token, TokenRequest};
 pub use applies::{Apply, ApplyEvent, ApplyRequest, ApplyStep, ApplySummary};
 pub use common::{Diagnostic, Difference, JobListQuery, Json, Output, Page, PageQuery, Problem, WaitQuery};
 pub use connections::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest, ConnectionTested};
@@ -30,12 +30,12 @@ pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, RemedyR
 pub use repositories::{Deliveries, Delivery, Head, Repository, RepositoryRequest, SyncRequest};
 pub use reviews::{Approval, Obstacle, Policy, PolicyRequest, Review};
 pub use state::{
-    DryRunQuery, LookupRequest, LookupResponse, MoveRequest, Moved, OutputChange, Outputs, OutputsQuery, RemoveRequest,
-    Resource, ResourceChange, Snapshot, SnapshotDiff, SnapshotDiffQuery, State, StateEdited, StateFormat,
-    StateImported, StateQuery,
+    DryRunQuery, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Moved, OutputChange, Outputs, OutputsQuery,
+    RemoveRequest, Resource, ResourceChange, Snapshot, SnapshotDiff, SnapshotDiffQuery, State, StateEdited,
+    StateFormat, StateImported, StateQuery,
 };
 pub use trusts::{ExchangeRequest, Trust, TrustRequest};
-pub use workspaces::{Variable, VariableRequest, Workspace, WorkspaceRequest};
+pub use workspaces::{ClaimRequest, Variable, VariableRequest, Workspace, WorkspaceRequest};
 
 pub use crate::policy::{Level, Ruling};
 pub use crate::render::Hunk;

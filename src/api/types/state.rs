@@ -78,11 +78,29 @@ pub struct DryRunQuery {
     pub dry_run: Option<bool>,
 }
 
+/// The query of `PUT /workspaces/{name}/state`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ImportQuery {
+    /// Answers as it would, and stores nothing.
+    pub dry_run: Option<bool>,
+    /// Replaces an earlier import even if that has another lineage or a higher serial.
+    pub force: Option<bool>,
+    /// The Terraform workspace whose state it is, which `terraform.workspace` then gives. If left out, the
+    /// workspace's own `terraform_workspace` or, without one, `default`.
+    pub terraform_workspace: Option<String>,
+    /// The folder or repository whose state it is.
+    pub origin: Option<String>,
+}
+
 /// The answer to `PUT /workspaces/{name}/state`, whose body is a tfstate file.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct StateImported {
     pub serial: i64,
     pub lineage: String,
+    /// The value of `terraform.workspace` from now on.
+    pub terraform_workspace: String,
     pub addresses: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
 }

@@ -13,7 +13,7 @@ pub struct TrustRequest {
     #[schema(example = "https://token.actions.githubusercontent.com")]
     pub issuer: String,
     pub audience: String,
-    /// What each of these claims must be, with `*` for any text.
+    /// What each of these claims must be, with `*` for any text. One must say whose pipeline it is.
     pub claims: BTreeMap<String, String>,
     pub role: Role,
     /// If left out, its tokens are for all.
@@ -32,6 +32,8 @@ pub struct Trust {
     /// Null for all.
     pub workspaces: Option<Vec<String>>,
     pub expires_in: String,
+    /// Why it gives no tokens until it is stored again.
+    pub problem: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
 }

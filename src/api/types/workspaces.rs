@@ -27,6 +27,20 @@ pub struct WorkspaceRequest {
     pub auto_revert: Option<bool>,
     /// The unmanaged objects that reports leave out, as `TYPE:ID` with `*` for any text.
     pub ignore_unmanaged: Option<Vec<String>>,
+    /// The value of `terraform.workspace`. At first, the workspace's name.
+    pub terraform_workspace: Option<String>,
+    /// Whether `path.cwd` and `abspath` hold the real names of the folders. At first, true.
+    pub named_root: Option<bool>,
+}
+
+/// The body of `POST /workspaces/{name}/claims`.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ClaimRequest {
+    /// The folder or repository that the workspace belongs to.
+    pub origin: Option<String>,
+    /// The value of `terraform.workspace`.
+    pub terraform_workspace: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -42,7 +56,10 @@ pub struct Workspace {
     pub drift_interval: String,
     pub auto_revert: bool,
     pub ignore_unmanaged: Vec<String>,
-    /// The folder or repository that it was last applied from.
+    /// The value of `terraform.workspace`. Null stands for `name`.
+    pub terraform_workspace: Option<String>,
+    pub named_root: bool,
+    /// The folder or repository that it was last applied or pushed from or, before that, set up from.
     pub origin: Option<String>,
     pub created_at: DateTime<Utc>,
 }

@@ -3,7 +3,7 @@
 use super::{all, period};
 use crate::api::types;
 use crate::notify;
-use crate::service::RepositoryView;
+use crate::service::{RepositoryView, flaw};
 use crate::store::{Binding, Delivery, Endpoint, EndpointRecord, Head, Trust, TrustRecord, WorkspaceName};
 
 impl From<EndpointRecord> for types::Endpoint {
@@ -60,8 +60,20 @@ impl From<(WorkspaceName, Delivery)> for types::Delivery {
 
 impl From<TrustRecord> for types::Trust {
     fn from(TrustRecord { trust, updated_by, updated_at }: TrustRecord) -> Self {
+        let problem = flaw(&trust).map(str::to_owned);
         let Trust { name, issuer, audience, claims, role, scope, seconds } = trust;
         let workspaces = scope.names().map(|names| names.iter().map(ToString::to_string).collect());
-        Self { name, issuer, audience, claims, role, workspaces, expires_in: period(seconds), updated_by, updated_at }
+        Self {
+            name,
+            issuer,
+            audience,
+            claims,
+            role,
+            workspaces,
+            expires_in: period(seconds),
+            problem,
+            updated_by,
+            updated_at,
+        }
     }
 }

@@ -23,6 +23,8 @@ impl From<store::Workspace> for types::Workspace {
             drift_interval: super::period(workspace.drift_interval),
             auto_revert: workspace.auto_revert,
             ignore_unmanaged: workspace.ignore_unmanaged,
+            terraform_workspace: workspace.terraform_workspace,
+            named_root: workspace.named_root,
             origin: workspace.origin,
             created_at: workspace.created_at,
         }
@@ -91,8 +93,14 @@ impl From<Comparison> for types::SnapshotDiff {
 }
 
 impl From<Imported> for types::StateImported {
-    fn from(Imported { serial, lineage, slots, warnings }: Imported) -> Self {
-        Self { serial: serial.0, lineage, addresses: strings(slots), diagnostics: all(warnings.iter()) }
+    fn from(Imported { serial, lineage, terraform_workspace, slots, warnings }: Imported) -> Self {
+        Self {
+            serial: serial.0,
+            lineage,
+            terraform_workspace,
+            addresses: strings(slots),
+            diagnostics: all(warnings.iter()),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use nix::unistd::{Uid, User};
 use tokio::process::{Child, Command};
 
 use crate::engine::Upload;
+use crate::lang::Documents;
 
 const UPLOAD: &str = "upload";
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -39,10 +40,11 @@ impl Quarters {
         guard.args(["-c", GUARD, "guard"]).arg(folder.path()).current_dir("/").process_group(0);
         let guard = guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
 
-        let copy = folder.path().join(UPLOAD);
+        let copy = folder.path().join(UPLOAD).join(Documents::location(&upload.files, &upload.root).as_str());
         let working_folder = copy.join(upload.root.as_str());
         fs::create_dir_all(&working_folder)?;
-        for (path, content) in upload.files.iter() {
+        let own_files = upload.files.iter().filter(|(path, _)| path.below(&upload.root) != Some(Documents::LOCATION));
+        for (path, content) in own_files {
             fs::create_dir_all(copy.join(path.folder().as_str()))?;
             fs::write(copy.join(path.as_str()), content)?;
         }

@@ -10,6 +10,8 @@ use super::plan::{self, DocumentArgs, Format, ModeArgs, ScopeArgs};
 use super::{progress, values};
 use crate::api::types::{Apply, ApplyRequest, ApplyStatus, Plan, PlanRequest, PlanStatus, StepStatus};
 use crate::cli::client::Client;
+use crate::cli::selection::{Selection, Source};
+use crate::cli::session::Session;
 use crate::cli::upload::VariableArgs;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::engine::{Operation, PlanMode};
@@ -69,7 +71,7 @@ pub async fn apply(context: &Context, arguments: ApplyArgs) -> Result<Outcome> {
         return apply_saved(context, id).await;
     }
     let session = context.session(&documents.source.folder).await?;
-    let request = scope.narrow(documents.request(&context.console).await?, mode, &session);
+    let request = scope.narrow(documents.request(&context.console, &session).await?, mode, &session);
     converge(context, &session.client, request, approval).await
 }
 
@@ -99,6 +101,9 @@ async fn apply_saved(context: &Context, id: Uuid) -> Result<Outcome> {
             "other_workspace",
             format!("This plan is for the workspace \"{own}\", not \"{named}\"."),
         ));
+    }
+    if let Some(selection @ Selection { source: Source::Variable, .. }) = Selection::in_folder(Path::new("."))? {
+        Session::selected(context.client()?, own.clone(), selection).await?;
     }
     require_way(&plan)?;
     let outcome = carry_out(context, &client, &plan).await?;

@@ -61,6 +61,7 @@ pub async fn connect(context: &Context, arguments: ConnectArgs) -> Result<Outcom
         .query(&ConnectionQuery { read_only: Some(read_only) });
     let stored: Connection =
         session.client.json(request.json(&ConnectionRequest { settings, command, test: !no_test })).await?;
+    session.claim_for_folder().await?;
     context.console.result(&stored, |page| {
         let (title, settings) = (title(&provider, read_only), stored.settings.join(", "));
         page.say(Tone::Good, format_args!("Stored {title} in \"{}\", with {settings}.", session.workspace));

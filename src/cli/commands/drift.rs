@@ -40,7 +40,7 @@ pub async fn drift(context: &Context, arguments: DriftArgs) -> Result<Outcome> {
 }
 
 /// The report of a new check.
-pub async fn check(context: &Context, Session { client, workspace }: &Session) -> Result<DriftReport> {
+pub async fn check(context: &Context, Session { client, workspace, .. }: &Session) -> Result<DriftReport> {
     let queued: DriftReport =
         client.submit(&["drift", "checks"], &DriftRequest { workspace: workspace.clone() }).await?;
     let path = ["drift", "checks", &queued.id.to_string()];

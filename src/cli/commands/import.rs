@@ -41,6 +41,7 @@ pub async fn import(context: &Context, arguments: ImportArgs) -> Result<Outcome>
             environment_variables: environment_variables()?,
             ..source.bundle(console).await?.upload(console)?
         };
+        session.announce_selection().await?;
     }
     variables.add_to(&mut documents)?;
     let address = if target.contains('.') { target } else { format!("{target}.{}", name_for_import(&id)) };

@@ -98,7 +98,7 @@ pub async fn plan(context: &Context, arguments: PlanArgs) -> Result<Outcome> {
     let request = PlanRequest {
         snapshot,
         pull_request,
-        ..scope.narrow(documents.request(&context.console).await?, mode, &session)
+        ..scope.narrow(documents.request(&context.console, &session).await?, mode, &session)
     };
     let plan = make(&context.console, &session.client, &request).await?;
     let outcome = display.show(&context.console, &session.client, &plan).await?;
@@ -115,7 +115,7 @@ pub async fn show(context: &Context, ShowArgs { id, display }: ShowArgs) -> Resu
 }
 
 impl DocumentArgs {
-    pub async fn request(&self, console: &Console) -> Result<PlanRequest> {
+    pub async fn request(&self, console: &Console, session: &Session) -> Result<PlanRequest> {
         if self.last_applied {
             return stored_documents(&self.variables);
         }
@@ -124,6 +124,7 @@ impl DocumentArgs {
         self.variables.add_to(&mut upload)?;
         let root = &bundle.folders[0];
         let (commit, origin) = tokio::join!(git::commit_of(root, &bundle.folders), git::origin_of(root));
+        session.announce_selection().await?;
         Ok(PlanRequest { commit, origin: Some(origin), ..upload.into() })
     }
 }

@@ -122,7 +122,7 @@ pub async fn revert(
     addresses: Vec<String>,
     approval: &Approval,
 ) -> Result<Outcome> {
-    let Session { client, workspace } = session;
+    let Session { client, workspace, .. } = session;
     let queued: Plan =
         client.submit(&["workspaces", workspace, "drift", "revert"], &RemedyRequest { addresses }).await?;
     let plan = context.console.during(|| "Planning".to_owned(), plan::finished(client, queued.summary.id)).await?;

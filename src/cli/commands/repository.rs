@@ -60,6 +60,7 @@ impl RepositoryCommand {
                 let token = read_secret("the forge's token")?;
                 let binding =
                     RepositoryRequest { forge, server, repository, branch, folder, include, auto_apply, token };
+                session.announce_selection().await?;
                 session.request(Method::PUT, &["repository"]).json(&binding)
             }
             Self::Show => session.request(Method::GET, &["repository"]),

@@ -6,10 +6,13 @@ use reqwest::{Method, RequestBuilder};
 
 use super::values;
 use crate::api::types::{
-    DryRunQuery, MoveRequest, RemoveRequest, Resource, State, StateEdited, StateFormat, StateImported, StateQuery,
+    DryRunQuery, ImportQuery, MoveRequest, RemoveRequest, Resource, State, StateEdited, StateFormat, StateImported,
+    StateQuery,
 };
-use crate::cli::session::Session;
-use crate::cli::{Console, Context, Failure, Outcome, Result};
+use crate::cli::selection::Source;
+use crate::cli::session::{Session, real_folder};
+use crate::cli::upload::FolderArgs;
+use crate::cli::{Console, Context, Failure, Outcome, Result, git};
 use crate::model::{InstanceAddress, Quoted, Selector, nearest};
 use crate::render::counted;
 use crate::render::{Page, Tone};
@@ -52,6 +55,9 @@ pub enum StateCommand {
     Push {
         /// The file, or - for standard input
         file: PathBuf,
+        /// Replace an earlier import even if that has another lineage or a higher serial
+        #[arg(long)]
+        force: bool,
         #[command(flatten)]
         effect: Effect,
     },
@@ -73,7 +79,11 @@ pub struct Effect {
 
 impl StateCommand {
     pub async fn run(self, context: &Context) -> Result<Outcome> {
-        let (console, session) = (&context.console, &context.session(Path::new(".")).await?);
+        let console = &context.console;
+        let session = &match &self {
+            Self::Push { file, .. } => context.session_for_state(file).await?,
+            _ => context.session(Path::new(".")).await?,
+        };
         let post = |action| session.request(Method::POST, &["state", action]);
         match self {
             Self::List { addresses, at } => {
@@ -94,7 +104,7 @@ impl StateCommand {
                 let request = at.request(session).query(&StateQuery { format: Some(StateFormat::Tfstate) });
                 console.write_exactly(&(session.client.text(request).await? + "\n"))
             }
-            Self::Push { file, effect } => push(console, session, file, effect).await,
+            Self::Push { file, force, effect } => push(context, session, file, force, effect).await,
         }
         .map(|()| Outcome::Done)
     }
@@ -161,11 +171,19 @@ async fn edit(console: &Console, session: &Session, request: RequestBuilder, eff
     })
 }
 
-async fn push(console: &Console, session: &Session, file: PathBuf, effect: Effect) -> Result<()> {
+async fn push(context: &Context, session: &Session, file: PathBuf, force: bool, effect: Effect) -> Result<()> {
+    let console = &context.console;
     let reading = tokio::task::spawn_blocking(move || read(&file).map_err(|error| Failure::file("read", &file, error)));
     let content = reading.await.map_err(|error| Failure::system("read the state file", error))??;
-    let request =
-        session.request(Method::PUT, &["state"]).query(&effect.query()).header("content-type", "application/json");
+    // A state that is pushed to a named workspace from anywhere says nothing of where its documents are.
+    let here = FolderArgs { folder: ".".into(), include: Vec::new() };
+    let origin = match context.named_workspace().is_none() || here.has_configuration() {
+        true => Some(git::origin_of(&real_folder(&here.folder)?).await),
+        false => None,
+    };
+    let terraform_workspace = session.selection.as_ref().map(|selection| selection.name.clone());
+    let query = ImportQuery { dry_run: Some(effect.dry_run), force: Some(force), terraform_workspace, origin };
+    let request = session.request(Method::PUT, &["state"]).query(&query).header("content-type", "application/json");
     let imported: StateImported =
         console.during(|| "Importing".to_owned(), session.client.json(request.body(content))).await?;
     console.diagnostics(&imported.diagnostics);
@@ -173,6 +191,11 @@ async fn push(console: &Console, session: &Session, file: PathBuf, effect: Effec
         let (deed, objects) =
             (effect.wording("Took over", "Would take over"), counted(imported.addresses.len(), "object"));
         page.say(Tone::Good, format_args!("{deed} {objects} in the workspace \"{}\".", session.workspace));
+        let value = Quoted(&imported.terraform_workspace);
+        match session.selection.as_ref().map(|selection| &selection.source) {
+            Some(Source::StateFile(_)) => page.say(Tone::Plain, format_args!("To use it, set TF_WORKSPACE={value}.")),
+            _ => page.say(Tone::Plain, format_args!("In it, terraform.workspace is {value}.")),
+        };
         page.say(Tone::Plain, effect.wording("Next, `trueup plan` should show no changes.", "Nothing was stored."));
     })
 }

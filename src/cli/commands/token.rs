@@ -5,7 +5,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::table::{or_dash, table, time};
-use crate::api::types::{Identity, IssuedToken, Role, Token, TokenRequest};
+use crate::api::types::{Identity, IssuedToken, RevocationQuery, Role, Token, TokenRequest};
 use crate::cli::arguments::word;
 use crate::cli::client::Client;
 use crate::cli::{Context, Failure, Outcome, Result};
@@ -28,10 +28,13 @@ pub enum TokenCommand {
     },
     /// List the tokens, newest first
     List,
-    /// End a token at once
+    /// End a token at once, with the tokens that it has issued
     Revoke {
         /// Its id, or a name that only one working token has
         token: String,
+        /// Spare the tokens that it has issued, as when it is only being replaced
+        #[arg(long)]
+        keep_issued: bool,
     },
     /// Show what the token in use may do
     Show,
@@ -51,11 +54,13 @@ impl TokenCommand {
                 let tokens = list(&client).await?;
                 console.result(&tokens, |page| tabulate(page, &tokens))?;
             }
-            Self::Revoke { token } => {
+            Self::Revoke { token, keep_issued } => {
                 let id = find(&client, &token).await?;
-                client.send(client.request(Method::DELETE, &["tokens", &id.to_string()])).await?;
-                console
-                    .result(&json!({"revoked": id}), |page| _ = page.say(Tone::Good, format_args!("Revoked {id}.")))?;
+                let query = RevocationQuery { keep_issued: Some(keep_issued) };
+                client.send(client.request(Method::DELETE, &["tokens", &id.to_string()]).query(&query)).await?;
+                let others = if keep_issued { "" } else { ", and any tokens that it has issued" };
+                let said = format!("Revoked {id}{others}.");
+                console.result(&json!({"revoked": id}), |page| _ = page.say(Tone::Good, said))?;
             }
             Self::Show => {
                 let identity: Identity = client.json(client.get(&["tokens", "self"])).await?;

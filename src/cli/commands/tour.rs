@@ -74,7 +74,7 @@ pub async fn give(context: &Context, venue: &Venue, by_hand: impl AsyncFn(&'stat
 
 async fn prepare(venue: &Venue) -> Result<Session> {
     let url = Url::parse(&venue.url).map_err(|error| Failure::system("reach its own server", error))?;
-    let session = Session { client: Client::at(url, Some(&venue.token))?, workspace: WORKSPACE.to_owned() };
+    let session = Session::named(Client::at(url, Some(&venue.token))?, WORKSPACE.to_owned());
     // A socket is one of the server's own files.
     let settings = session.request(Method::PUT, &[]).json(&json!({"host_credentials": true}));
     session.client.send(settings).await?;

@@ -86,6 +86,9 @@ impl TrustCommand {
         console.result(&trusts, |page| {
             table(page, ["NAME", "ROLE", "FOR", "ISSUER", "CLAIMS"], rows, "No pipeline is trusted.")
         })?;
+        for (name, problem) in trusts.iter().filter_map(|trust| Some((&trust.name, trust.problem.as_ref()?))) {
+            console.note(Tone::Caution, format_args!("{name} gives no tokens. {problem}"));
+        }
         Ok(Outcome::Done)
     }
 }

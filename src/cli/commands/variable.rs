@@ -44,6 +44,7 @@ impl VariableCommand {
                 let body = VariableRequest { text: Some(text), sensitive: sensitive.then_some(true), value: None };
                 let stored: Variable =
                     session.client.json(session.request(Method::PUT, &["variables", &name]).json(&body)).await?;
+                session.claim_for_folder().await?;
                 let said = format!("Stored var.{name} in \"{}\". The next plan uses it.", session.workspace);
                 console.result(&stored, |page| _ = page.say(Tone::Good, said))?;
             }

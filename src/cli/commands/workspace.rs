@@ -48,6 +48,12 @@ pub struct Settings {
     /// The unmanaged objects that reports leave out, as TYPE:ID with * for any text
     #[arg(long, value_delimiter = ',', value_name = "PATTERNS")]
     ignore_unmanaged: Option<Vec<String>>,
+    /// The value of terraform.workspace
+    #[arg(long, value_name = "NAME")]
+    terraform_workspace: Option<String>,
+    /// Whether path.cwd and abspath() hold the real names of the folders
+    #[arg(long, value_name = "true|false")]
+    named_root: Option<bool>,
     /// Read the secret that incoming webhooks are signed with from standard input
     #[arg(long)]
     webhook_secret: bool,
@@ -65,6 +71,8 @@ impl Settings {
             drift_interval: self.drift_interval,
             auto_revert: self.auto_revert,
             ignore_unmanaged: self.ignore_unmanaged.map(without_blanks),
+            terraform_workspace: self.terraform_workspace,
+            named_root: self.named_root,
         })
     }
 }
@@ -78,7 +86,7 @@ impl WorkspaceCommand {
                 let rows =
                     workspaces.iter().map(|it| [it.name.clone(), it.serial.to_string(), or_dash(it.origin.clone())]);
                 let none = "There is no workspace yet. A first plan creates one.";
-                console.result(&workspaces, |page| table(page, ["NAME", "SERIAL", "LAST APPLIED FROM"], rows, none))?;
+                console.result(&workspaces, |page| table(page, ["NAME", "SERIAL", "ORIGIN"], rows, none))?;
                 return Ok(Outcome::Done);
             }
             Self::Delete { name } => {
@@ -106,7 +114,9 @@ fn describe(page: &mut Page, workspace: &Workspace) {
     page.say(Tone::Strong, &workspace.name);
     for (name, value) in [
         ("serial", workspace.serial.to_string()),
-        ("last applied from", or_dash(workspace.origin.clone())),
+        ("origin", or_dash(workspace.origin.clone())),
+        ("terraform_workspace", workspace.terraform_workspace.as_ref().unwrap_or(&workspace.name).clone()),
+        ("named_root", workspace.named_root.to_string()),
         ("host_credentials", workspace.host_credentials.to_string()),
         ("share_outputs_with", or_dash(Some(workspace.share_outputs_with.join(", ")))),
         ("allowed_plugins", or_dash(Some(workspace.allowed_plugins.join(", ")))),

@@ -21,10 +21,11 @@ use super::session::real_folder;
 use super::{Console, Failure, Result, git};
 use crate::api::types::Upload;
 use crate::lang::{
-    FetchedModule, ModuleManifest, ModuleSource, UPLOADED_FOLDERS, is_configuration_file, module_sources,
+    Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, UPLOADED_FOLDERS, is_configuration_file,
+    module_sources,
 };
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
-use crate::render::Tone;
+use crate::render::{Tone, counted};
 
 #[derive(Args)]
 pub struct FolderArgs {
@@ -44,6 +45,8 @@ pub struct Bundle {
     pub folders: Vec<PathBuf>,
     /// Files that were left out, and modules that could not be fetched.
     pub problems: Diagnostics,
+    /// The files that are part of it although git ignores them. Such files often hold secrets.
+    ignored_by_git: Vec<PathBuf>,
 }
 
 impl FolderArgs {
@@ -71,7 +74,8 @@ impl FolderArgs {
         gathering.read_folder(folder)?;
         self.include.iter().try_for_each(|folder| gathering.read_folder(real_folder(folder)?))?;
         gathering.follow_calls().await?;
-        gathering.finish()
+        let ignored_by_git = gathering.ignored_by_git().await;
+        Ok(Bundle { ignored_by_git, ..gathering.finish()? })
     }
 }
 
@@ -133,9 +137,21 @@ impl Gathering<'_> {
         })
     }
 
+    /// The shallowest first, and from the root module's folder where they are in it.
+    async fn ignored_by_git(&self) -> Vec<PathBuf> {
+        let listed = futures::future::join_all(self.folders.iter().map(|folder| git::ignored_files(folder))).await;
+        let is_sent = |path: &PathBuf| key_of(path).is_ok_and(|key| self.collector.files.contains_key(&key));
+        let root = path_of(&self.root);
+        let shorten = |path: PathBuf| path.strip_prefix(&root).unwrap_or(&path).to_owned();
+        let mut sent: Vec<PathBuf> = listed.into_iter().flatten().filter(is_sent).map(shorten).collect();
+        sent.sort_by_cached_key(|path| (path.components().count(), path.clone()));
+        sent.dedup();
+        sent
+    }
+
     /// The top of the upload is the deepest folder that holds all that was read.
     fn finish(self) -> Result<Bundle> {
-        let Self { root, collector, folders, fetched, console, .. } = self;
+        let Self { root, repository, collector, folders, fetched, console, .. } = self;
         let root_folder = path_of(&root);
         let top = root_folder.ancestors().find(|top| folders.iter().all(|folder| folder.starts_with(top)));
         let top = top.unwrap_or(Path::new("/"));
@@ -157,13 +173,26 @@ impl Gathering<'_> {
             let list = serde_json::json!(read).to_string();
             files.insert(from_top(&key_of(&root_folder.join(UPLOADED_FOLDERS))?)?, list.into_bytes().into());
         }
+        let location = location(top, &root_folder, repository.as_deref())?;
+        if location != FilePath::ROOT {
+            files.insert(
+                from_top(&key_of(&root_folder.join(Documents::LOCATION))?)?,
+                location.as_str().as_bytes().into(),
+            );
+        }
         let mut problems = Vec::from_iter(collector.problems);
         for place in problems.iter_mut().filter_map(|problem| problem.place.as_mut()) {
             place.file = from_top(&place.file)?;
         }
         let files = Arc::new(files);
         console.quote_from(Sources { files: files.clone(), top: top.to_owned() });
-        Ok(Bundle { files, root: from_top(&root)?, folders, problems: problems.into_iter().collect() })
+        Ok(Bundle {
+            files,
+            root: from_top(&root)?,
+            folders,
+            problems: problems.into_iter().collect(),
+            ignored_by_git: Vec::new(),
+        })
     }
 }
 
@@ -172,6 +201,7 @@ impl Bundle {
     pub fn upload(&self, console: &Console) -> Result<Upload> {
         self.problems.clone().or_ok(())?;
         self.problems.iter().for_each(|warning| console.note(Tone::Caution, format_args!("warning: {warning}")));
+        self.announce_ignored(console);
         let mut upload = Upload { root: Some(self.root.as_str().to_owned()), ..Upload::default() };
         for (path, content) in self.files.iter() {
             let path = path.as_str().to_owned();
@@ -184,9 +214,33 @@ impl Bundle {
         Ok(upload)
     }
 
+    fn announce_ignored(&self, console: &Console) {
+        const MOST_NAMED: usize = 20;
+        let count = self.ignored_by_git.len();
+        if count == 0 {
+            return;
+        }
+        let mut names: Vec<String> =
+            self.ignored_by_git.iter().take(MOST_NAMED).map(|path| path.display().to_string()).collect();
+        if count > MOST_NAMED {
+            names.push(format!("and {} more", count - MOST_NAMED));
+        }
+        let (files, names) = (counted(count, "git-ignored file"), names.join(", "));
+        console.note(Tone::Caution, format_args!("Sending {files}: {names}. {IGNORE_FILE} keeps a file back."));
+    }
+
     pub fn configuration_count(&self) -> usize {
         self.files.keys().filter(|path| is_configuration_file(path)).count()
     }
+}
+
+/// The path of the upload's top folder, as documents see it. In a repository it starts there, so that all clones agree.
+fn location(top: &Path, root: &Path, repository: Option<&Path>) -> Result<FilePath> {
+    let start = match repository {
+        Some(repository) if repository == root && top == root => repository.parent(),
+        repository => repository,
+    };
+    key_of(start.and_then(|start| top.strip_prefix(start).ok()).unwrap_or(top))
 }
 
 fn key_of(path: &Path) -> Result<FilePath> {

@@ -169,7 +169,7 @@ impl Host for Scope<'_> {
             },
             Target::ModuleFolder => tree.relative_folder(site.module).into(),
             Target::RootFolder => ".".into(),
-            Target::WorkingFolder => absolute_path(&tree[Tree::ROOT].folder, ".").into(),
+            Target::WorkingFolder => absolute_path(configuration.files(), &tree[Tree::ROOT].folder, ".").into(),
             Target::Workspace => Value::string(this.run.workspace.clone()),
             // These are bound wherever they have a value, and refused on loading wherever they cannot.
             Target::Count | Target::Each | Target::Itself => ANYTHING,

@@ -7,11 +7,10 @@ use globset::GlobBuilder;
 use super::FunctionError;
 use super::call::{Call, ENTRIES, Function, Outcome, TEXT};
 use super::encoding::to_base64;
-use crate::lang::UPLOADED_FOLDERS;
-use crate::model::{FilePath, FilePathError, Type, Value};
+use crate::lang::{Documents, UPLOADED_FOLDERS};
+use crate::model::{FilePath, FilePathError, Files, Type, Value};
 
-/// Where the upload seems to be when a path is made absolute. It is the same on every machine, so
-/// that plans are too.
+/// Where absolute paths start. The upload's own location follows, so that its folders keep their names.
 const UPLOAD: &str = "/upload";
 
 const MAX_GLOB_LENGTH: usize = 1024;
@@ -20,7 +19,7 @@ pub(super) fn functions() -> Vec<Function> {
     let unary = |name, body| Function::new(name, [TEXT], Type::String, body);
     let variables = || ENTRIES.partly_unknown().marked_parts();
     vec![
-        unary("abspath", |call| Ok(absolute_path(call.context.root(), call.text(0)).into())),
+        unary("abspath", |call| Ok(absolute_path(call.context.files(), call.context.root(), call.text(0)).into())),
         unary("basename", |call| Ok(base_name(call.text(0)).into())),
         unary("dirname", |call| Ok(cleaned(call.text(0).trim_end_matches(|c| c != '/')).into())),
         unary("pathexpand", expand_home),
@@ -34,8 +33,13 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 /// `path`, which starts at `root`, as an absolute one that the file functions understand.
-pub fn absolute_path(root: &FilePath, path: &str) -> String {
-    if path.starts_with('/') { cleaned(path) } else { cleaned(&format!("{UPLOAD}/{root}/{path}")) }
+pub fn absolute_path(files: &Files, root: &FilePath, path: &str) -> String {
+    if path.starts_with('/') { cleaned(path) } else { cleaned(&format!("{}/{root}/{path}", top(files, root))) }
+}
+
+/// The absolute path of the upload's top folder.
+fn top(files: &Files, root: &FilePath) -> String {
+    cleaned(&format!("{UPLOAD}/{}", Documents::location(files, root)))
 }
 
 /// The shortest path to the same place.
@@ -69,8 +73,8 @@ fn expand_home(call: &mut Call) -> Outcome {
     }
 }
 
-fn resolve(root: &FilePath, path: &str) -> Result<FilePath, FilePathError> {
-    match path.strip_prefix(UPLOAD).filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+fn resolve(files: &Files, root: &FilePath, path: &str) -> Result<FilePath, FilePathError> {
+    match path.strip_prefix(&top(files, root)).filter(|rest| rest.is_empty() || rest.starts_with('/')) {
         Some(rest) => FilePath::new(rest.trim_start_matches('/')),
         None => root.join(path),
     }
@@ -78,7 +82,8 @@ fn resolve(root: &FilePath, path: &str) -> Result<FilePath, FilePathError> {
 
 /// The place that the first argument names.
 fn path(call: &Call) -> Outcome<FilePath> {
-    resolve(call.context.root(), call.text(0)).map_err(|error| call.error(0, &error.to_string(), call.quoted(0)))
+    resolve(call.context.files(), call.context.root(), call.text(0))
+        .map_err(|error| call.error(0, &error.to_string(), call.quoted(0)))
 }
 
 /// The content of the file that the first argument names.
@@ -96,7 +101,8 @@ fn text_of<'a>(call: &Call, content: &'a [u8]) -> Outcome<&'a str> {
 fn paths_from<'a>(call: &'a Call, folder: &FilePath) -> impl Iterator<Item = &'a str> {
     let prefix = if *folder == FilePath::ROOT { String::new() } else { format!("{folder}/") };
     let name = folder.clone();
-    let after = call.context.files().range(folder..).map(|(path, _)| path.as_str());
+    let is_users = |path: &&FilePath| path.below(call.context.root()) != Some(Documents::LOCATION);
+    let after = call.context.files().range(folder..).map(|(path, _)| path).filter(is_users).map(FilePath::as_str);
     after.take_while(move |path| path.starts_with(name.as_str())).filter_map(move |path| path.strip_prefix(&prefix))
 }
 

@@ -2,6 +2,8 @@
 //!
 //! The commit is never taken from a webhook. So one that is late, repeated or out of order finds the newest.
 
+use std::collections::BTreeSet;
+
 use uuid::Uuid;
 
 use super::{Result, retry};
@@ -17,8 +19,15 @@ enum Sight {
     /// It is not, or no longer, this workspace's concern.
     Foreign(&'static str),
     Unchanged(CommitId, &'static str),
+    Changed(Box<Change>),
+}
+
+struct Change {
+    provenance: Provenance,
     /// With the cause, where its files cannot be used.
-    Changed(Provenance, std::result::Result<Documents, String>),
+    documents: std::result::Result<Documents, String>,
+    /// Who wrote what is new on the branch. None for a pull request, whose plan is never approved.
+    authors: BTreeSet<String>,
 }
 
 impl Service {
@@ -29,8 +38,11 @@ impl Service {
         };
         // It is read before the forge is asked, so that nothing older can be written over something newer.
         let head = self.store.head(workspace, delivery.pull_request).await?;
+        // What was merged between the last apply and the binding is unapplied too.
+        let applied = if head.is_unmoved() { self.store.last_applied_commit(workspace).await? } else { None };
+        let applied = applied.and_then(|commit| commit.trim_end_matches("-dirty").to_owned().try_into().ok());
         let mut next = Next::Nothing;
-        (delivery.status, delivery.detail) = match look(&bound.binding, &head, &delivery).await {
+        (delivery.status, delivery.detail) = match look(&bound.binding, &head, applied, &delivery).await {
             Ok(Sight::Foreign(reason)) => {
                 self.store.forget_head(&head).await?;
                 (DeliveryStatus::Skipped, Some(reason.to_owned()))
@@ -39,12 +51,12 @@ impl Service {
                 delivery.commit = Some(commit.to_string());
                 (DeliveryStatus::Skipped, Some(reason.to_owned()))
             }
-            Ok(Sight::Changed(provenance, documents)) => {
+            Ok(Sight::Changed(change)) => {
                 let actor = match delivery.is_forced {
                     true => Actor::without_token(&delivery.sender, "sync"),
                     false => Actor::without_token(&delivery.sender, bound.binding.forge),
                 };
-                let Some(moved) = self.plan_head(&head, provenance, documents, actor).await? else {
+                let Some(moved) = self.plan_head(&head, *change, actor).await? else {
                     return Ok(super::HANDED_OVER);
                 };
                 (delivery.commit, delivery.plan_id) = (moved.commit, moved.plan_id);
@@ -67,14 +79,14 @@ impl Service {
     async fn plan_head(
         &self,
         head: &Head,
-        provenance: Provenance,
-        documents: std::result::Result<Documents, String>,
+        Change { provenance, documents, authors }: Change,
         actor: Actor,
     ) -> Result<Option<Head>> {
         let commit = provenance.commit.clone().unwrap_or_default();
         let to = match documents {
             Ok(documents) => {
                 let workspace = self.store.workspace(head.workspace_id).await?;
+                let documents = self.with_settled_paths(&workspace, documents).await?;
                 let documents = self.with_stored_variables(&workspace, documents).await?;
                 let documents = self.store.put_documents(workspace.id, &documents).await?;
                 let plan =
@@ -83,11 +95,16 @@ impl Service {
             }
             Err(problem) => HeadMove::Problem(problem),
         };
-        self.store.move_head(head, &commit, &to).await
+        self.store.advance_head(head, &commit, &to, &authors).await
     }
 }
 
-async fn look(binding: &Binding, head: &Head, delivery: &Delivery) -> std::result::Result<Sight, ForgeError> {
+async fn look(
+    binding: &Binding,
+    head: &Head,
+    applied: Option<CommitId>,
+    delivery: &Delivery,
+) -> std::result::Result<Sight, ForgeError> {
     let repository = Repository::open(binding)?;
     let pull = match delivery.pull_request {
         Some(number) => Some(repository.pull_request(number).await?),
@@ -111,11 +128,13 @@ async fn look(binding: &Binding, head: &Head, delivery: &Delivery) -> std::resul
         // What has been said of an earlier commit must not stand for this one.
         Some(_) if last.is_some() => None,
         Some(pull) => repository.merge_base(pull).await?,
-        None => last.filter(|_| head.problem.is_none()),
+        None => last.clone().filter(|_| head.problem.is_none()),
     };
     let (root, include) = folders(binding)?;
+    let mut paths = [std::slice::from_ref(&root), &include].concat();
     let fetch = async {
         let checkout = repository.check_out(&commit, &root, &include).await?;
+        paths = checkout.paths();
         match base {
             Some(base) if !checkout.differs_from(&base).await? => Ok(None),
             _ => checkout.into_documents().await.map(Some),
@@ -127,9 +146,21 @@ async fn look(binding: &Binding, head: &Head, delivery: &Delivery) -> std::resul
         Err(error @ ForgeError { trouble: Trouble::Content, .. }) => Err(error.to_string()),
         Err(error) => return Err(error),
     };
-    let author = match pull {
-        Some(pull) => pull.author,
-        None => repository.author_of_merge(&commit).await?.or_else(|| Some(delivery.sender.clone())),
+    let (author, authors) = match pull {
+        Some(pull) => (pull.author, BTreeSet::new()),
+        None => {
+            let merged = repository.author_of_merge(&commit).await?;
+            // Whoever asks for a sync has pushed nothing.
+            let pusher = (!delivery.is_forced).then(|| delivery.sender.clone());
+            let mut authors = BTreeSet::from_iter(merged.clone().or(pusher));
+            for base in applied.iter().chain(&last) {
+                if let Some(found) = repository.authors_since(base, &commit, &paths).await? {
+                    authors.extend(found);
+                    break;
+                }
+            }
+            (merged.or_else(|| Some(delivery.sender.clone())), authors)
+        }
     };
     let origin =
         if binding.folder.is_empty() { repository.name } else { format!("{}//{}", repository.name, binding.folder) };
@@ -139,5 +170,5 @@ async fn look(binding: &Binding, head: &Head, delivery: &Delivery) -> std::resul
         pull_request: delivery.pull_request,
         author,
     };
-    Ok(Sight::Changed(provenance, documents))
+    Ok(Sight::Changed(Change { provenance, documents, authors }.into()))
 }

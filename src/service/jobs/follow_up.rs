@@ -71,6 +71,7 @@ impl Service {
     }
 
     async fn after_apply(&self, plan: &PlanRecord, apply: &ApplyRecord) -> Result<()> {
+        self.release_authors(plan, apply).await?;
         let workspace = self.store.workspace(apply.workspace_id).await?;
         self.store.post(workspace.id, &self.apply_message(apply)).await?;
         if plan.reverts && has_lost_a_race(apply) {

@@ -3,9 +3,10 @@ use uuid::Uuid;
 
 use super::{Result, attempt};
 use crate::engine::{self, PlanInput};
+use crate::model::{Code, Diagnostic};
 use crate::service::Service;
 use crate::service::environment::Purpose;
-use crate::store::PlanOutcome;
+use crate::store::{PlanOutcome, Provenance, Workspace};
 
 impl Service {
     pub(super) async fn run_plan(&self, id: Uuid) -> Result<()> {
@@ -36,6 +37,29 @@ impl Service {
             options: record.options,
             now: Utc::now(),
         };
-        Ok(engine::plan(input).await)
+        let mut outcome = engine::plan(input).await;
+        let diagnostics = match &mut outcome {
+            Ok(plan) => &mut plan.diagnostics,
+            Err(diagnostics) => diagnostics,
+        };
+        if !state.objects.is_empty() {
+            diagnostics.extend(other_origin(&workspace, &record.provenance));
+        }
+        Ok(outcome)
     }
+}
+
+/// One folder's documents, planned against another's state, delete all that is in it.
+fn other_origin(workspace: &Workspace, provenance: &Provenance) -> Option<Diagnostic> {
+    let (there, here) = (workspace.origin.as_ref()?, provenance.origin.as_ref()?);
+    if there == here {
+        return None;
+    }
+    let (name, deed) = (&workspace.name, if workspace.applied { "applied" } else { "pushed" });
+    let summary = format!("The workspace \"{name}\" was last {deed} from elsewhere");
+    let detail = format!(
+        "It was last {deed} from {there}, and these documents come from {here}. If that is a surprise, look for a \
+         TRUEUP_WORKSPACE that is left over from another folder."
+    );
+    Some(Diagnostic::warning(Code::OtherOrigin, summary, detail))
 }

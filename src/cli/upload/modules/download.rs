@@ -22,8 +22,12 @@ pub async fn fetch(package: &Package, folder: &Path) -> Result<()> {
         Package::Git { remote, reference } => {
             check_out(remote, reference, folder).await.map_err(|complaint| failed(without_credentials(&complaint)))
         }
-        Package::Archive(url) => match get(url, None).await? {
-            answer if answer.status().is_success() => unpack(&body(answer).await?, folder),
+        Package::Archive { url, checksums } => match get(url, None).await? {
+            answer if answer.status().is_success() => {
+                let archive = body(answer).await?;
+                checksums.iter().try_for_each(|checksum| checksum.verify(&archive))?;
+                unpack(&archive, folder)
+            }
             answer => Err(failed(format!("The server of its archive answered {}.", answer.status()))),
         },
     }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use reqwest::Url;
 
+use super::checksum::Checksum;
 use super::registry::RegistryModule;
 use super::{UNSUPPORTED, failed};
 use crate::cli::{Failure, Result};
@@ -28,7 +29,7 @@ pub enum Package {
     /// Neither of these can be taken for an option of git's.
     Git { remote: String, reference: String },
     /// A `.tar.gz`.
-    Archive(Url),
+    Archive { url: Url, checksums: Vec<Checksum> },
 }
 
 fn pattern(text: &str) -> Regex {
@@ -60,7 +61,7 @@ impl Source {
         {
             Address::Package(git(remote, query)?)
         } else if let Some(url) = Url::parse(location).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
-            Address::Package(archive(url, query))
+            Address::Package(archive(url, query)?)
         } else if let Some(module) = RegistryModule::parse(location).filter(|_| query.is_empty()) {
             Address::Registry(module)
         } else {
@@ -97,11 +98,20 @@ fn git(remote: &str, query: &str) -> Result<Package> {
     Ok(Package::Git { remote: remote.to_owned(), reference })
 }
 
-/// `archive=` is a hint for Terraform, and a signed URL would not survive it.
-fn archive(mut url: Url, query: &str) -> Package {
-    let kept: Vec<&str> = query.split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("archive=")).collect();
+/// `archive=` and `checksum=` are for whoever downloads, and a signed URL would not survive them.
+fn archive(mut url: Url, query: &str) -> Result<Package> {
+    let (mut kept, mut checksums) = (Vec::new(), Vec::new());
+    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+        match pair.split_once('=') {
+            Some(("archive", _)) => {}
+            Some(("checksum", text)) => {
+                checksums.push(Checksum::parse(&percent_encoding::percent_decode_str(text).decode_utf8_lossy())?);
+            }
+            _ => kept.push(pair),
+        }
+    }
     url.set_query(Some(kept.join("&")).as_deref().filter(|query| !query.is_empty()));
-    Package::Archive(url)
+    Ok(Package::Archive { url, checksums })
 }
 
 #[cfg(test)]
@@ -112,7 +122,7 @@ mod tests {
         let Source { address, folder } = Source::parse(text).unwrap();
         match address {
             Address::Package(Package::Git { remote, reference }) => format!("git {remote} {reference} {folder}"),
-            Address::Package(Package::Archive(url)) => format!("archive {url} {folder}"),
+            Address::Package(Package::Archive { url, .. }) => format!("archive {url} {folder}"),
             Address::Registry(module) => format!("registry {} {} {folder}", module.host, module.name),
         }
     }
