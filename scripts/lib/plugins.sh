@@ -12,6 +12,8 @@ readonly PLUGIN_PACKAGES=(
   terraform-provider-time=0.14.0
   terraform-provider-tls=4.3.0
 )
+# Its random_password is three schema versions behind.
+readonly OLD_PLUGIN_PACKAGES=(terraform-provider-random=3.1.0)
 readonly MOTO_PACKAGES=("moto[ssm]==5.2.7" flask flask-cors)
 
 start_moto() {
@@ -24,7 +26,7 @@ start_moto() {
   export TRUEUP_TEST_MOTO
 }
 
-# Sets TRUEUP_TEST_PLUGINS to a filesystem mirror, and TRUEUP_TEST_MOTO to a URL.
+# Sets TRUEUP_TEST_PLUGINS and TRUEUP_TEST_OLD_PLUGINS to filesystem mirrors, and TRUEUP_TEST_MOTO to a URL.
 provide_plugins() {
   local found
   if [[ -z ${TRUEUP_TEST_PLUGINS:-} ]]; then
@@ -32,6 +34,13 @@ provide_plugins() {
       export TRUEUP_TEST_PLUGINS=$found/plugins
     else
       skip "the tests of provider plugins" "put micromamba, mamba or conda on PATH, with conda-forge in reach"
+    fi
+  fi
+  if [[ -z ${TRUEUP_TEST_OLD_PLUGINS:-} ]]; then
+    if found=$(conda_prefix "${OLD_PLUGIN_PACKAGES[@]}"); then
+      export TRUEUP_TEST_OLD_PLUGINS=$found/plugins
+    else
+      skip "the test of a plugin's upgrade" "put micromamba, mamba or conda on PATH, with conda-forge in reach"
     fi
   fi
   if [[ -z ${TRUEUP_TEST_MOTO:-} ]]; then

@@ -114,7 +114,7 @@ pub trait Session: Send + Sync {
         Ok(vec![Vec::new(); writes.len()])
     }
 
-    /// As [`Backend::upgrade`], for a backend that may need its settings to do that.
+    /// As [`Backend::upgrade`], for a backend that may need its settings to do that, as a plugin does.
     async fn upgrade(&self, _: &ResourceSchema, _version: u64, _: &Value) -> Option<Result<Object, BackendError>> {
         None
     }

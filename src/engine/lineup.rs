@@ -1,7 +1,7 @@
-//! Which backend serves each type in one job: the native one where it has the type, and else the
-//! provider's plugin.
+//! Which backend serves each type in one job: the native one where it has the type and all that is
+//! used of it, and else the provider's plugin.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{Backend, BackendError, Backends, ErrorClass, Intent, Plugin, PluginRequest, Plugins};
 use crate::lang::functions::ProviderFunctions;
 use crate::model::{
-    Code, Diagnostic, Mode, ProviderAddress, ProviderSource, ResourceName, ResourceSchema, ServedBy, State, Str,
-    nearest,
+    Code, Diagnostic, Diagnostics, Mode, ProviderAddress, ProviderSource, ResourceName, ResourceSchema, ServedBy,
+    State, Str, nearest,
 };
 
 /// Terraform's own provider, which has no plugin.
@@ -36,6 +36,8 @@ pub(super) struct Lineup {
     plugins: Plugins,
     /// By provider name. A failure is reported where the plugin is needed.
     loaded: BTreeMap<Str, (PluginRequest, Result<Plugin, BackendError>)>,
+    /// By provider name and mode: the types that the native backend has, and that are left to the plugin.
+    left_to_plugin: BTreeMap<(Str, Mode), BTreeSet<Str>>,
 }
 
 impl Tier {
@@ -49,7 +51,12 @@ impl Tier {
 
 impl Lineup {
     pub fn new(native: &Arc<Backends>, plugins: &Plugins) -> Self {
-        Self { native: native.clone(), plugins: plugins.clone(), loaded: BTreeMap::new() }
+        Self {
+            native: native.clone(),
+            plugins: plugins.clone(),
+            loaded: BTreeMap::new(),
+            left_to_plugin: BTreeMap::new(),
+        }
     }
 
     /// Loads the first of the requests for each provider that has no plugin loaded yet.
@@ -64,6 +71,7 @@ impl Lineup {
 
     /// Loads what stored objects and open intents need, in the versions that last served them if possible.
     pub async fn load_stored(&mut self, state: &State, intents: &[Arc<Intent>]) {
+        self.recall(state, intents);
         let objects = state.objects.iter().map(|(slot, it)| (&it.provider, &slot.address, &it.served_by));
         let intended = intents.iter().map(|intent| (&intent.provider, &intent.address, &ServedBy::Native));
         let mut requests = BTreeMap::new();
@@ -105,12 +113,58 @@ impl Lineup {
     }
 
     pub fn tier(&self, provider: &ProviderAddress, name: &ResourceName) -> Tier {
-        let is_native = self.has_natively(provider, name) && !self.plugins.are_asked_for(&name.type_name);
+        let left = self.left_to_plugin.get(&(provider.name.clone(), name.mode));
+        let is_native = self.has_natively(provider, name)
+            && !self.plugins.are_asked_for(&name.type_name)
+            && !left.is_some_and(|types| types.contains(&name.type_name));
         if is_native || Self::is_built_in(&provider.name) { Tier::Native } else { Tier::Plugin }
     }
 
     pub fn route(&self, provider: &ProviderAddress, name: &ResourceName) -> Route {
         Route { provider: provider.clone(), tier: self.tier(provider, name) }
+    }
+
+    /// The native backend and its schema, if they serve the type.
+    pub fn natively(&self, provider: &ProviderAddress, name: &ResourceName) -> Option<(&dyn Backend, &ResourceSchema)> {
+        let backend = self.native.get(&provider.name).filter(|_| self.tier(provider, name) == Tier::Native)?;
+        Some((&**backend, backend.schema().types(name.mode).get(&name.type_name)?))
+    }
+
+    pub fn native_backend(&self, name: &str) -> Option<&Arc<dyn Backend>> {
+        self.native.get(name)
+    }
+
+    pub fn choose_plugin(&mut self, provider: &ProviderAddress, name: &ResourceName) {
+        if self.natively(provider, name).is_some() {
+            self.left_to_plugin.entry((provider.name.clone(), name.mode)).or_default().insert(name.type_name.clone());
+        }
+    }
+
+    /// Chooses the plugin if it is loaded and has the type, and says whether it does.
+    pub fn leave_to_plugin(&mut self, provider: &ProviderAddress, name: &ResourceName) -> bool {
+        let plugin = self.plugin(&provider.name);
+        let has_type = plugin.is_ok_and(|it| it.backend.schema().types(name.mode).contains_key(&name.type_name));
+        if has_type {
+            self.choose_plugin(provider, name);
+        }
+        has_type
+    }
+
+    /// The resource types that were left to a provider's plugin, other than by `plugin_types`.
+    pub fn chosen_types(&self, provider: &ProviderAddress) -> BTreeSet<Str> {
+        self.left_to_plugin.get(&(provider.name.clone(), Mode::Managed)).cloned().unwrap_or_default()
+    }
+
+    /// Adds, to what a native backend does not support, why the provider's plugin is not at hand.
+    pub fn with_way_out(&self, problems: Diagnostics, provider: &ProviderAddress) -> Diagnostics {
+        let Some((_, Err(cause))) = self.loaded.get(&provider.name) else { return problems };
+        let advise = |mut problem: Diagnostic| {
+            if problem.code == Code::Unsupported {
+                problem.detail += &format!(" {cause}");
+            }
+            problem
+        };
+        problems.into_iter().map(advise).collect()
     }
 
     fn has_natively(&self, provider: &ProviderAddress, name: &ResourceName) -> bool {

@@ -18,6 +18,8 @@ pub(super) struct Link {
     pub route: Route,
     pub served_by: ServedBy,
     pub backend: Arc<dyn Backend>,
+    /// The provider's native backend, whichever tier this is.
+    pub native: Option<Arc<dyn Backend>>,
     pub session: Arc<dyn Session>,
     pub endpoint: Str,
     /// With only the files that connecting read.
@@ -51,9 +53,15 @@ impl Link {
         };
         let session = retry::read(|| backend.connect(&settings, &context)).await;
         let session = session.map_err(|error| error.redacted(&settings))?;
-        let record = Arc::new(ProviderRecord { files: context.used_files(), ..record.clone() });
+        let record = Arc::new(ProviderRecord {
+            files: context.used_files(),
+            left_to_plugin: lineup.chosen_types(address),
+            imported_data: Vec::new(),
+            ..record.clone()
+        });
         let (route, backend) = (route.clone(), backend.clone());
-        Ok(Self { route, served_by, backend, endpoint: session.endpoint(), session, record, settings })
+        let native = lineup.native_backend(&address.name).cloned();
+        Ok(Self { route, served_by, backend, native, endpoint: session.endpoint(), session, record, settings })
     }
 
     pub fn take_warnings(&self) -> Diagnostics {

@@ -1,6 +1,7 @@
 //! Plans, orders and carries out changes, and finds drift. It knows no particular backend.
 
 mod backend;
+mod choice;
 mod compare;
 mod credentials;
 mod drift;
@@ -39,6 +40,6 @@ pub use plan::{
 };
 pub use planner::{PlanInput, Sought, look_up, plan};
 pub use plugins::{Plugin, PluginCatalog, PluginRequest, Plugins};
-pub use takeover::{TakenOver, export_tfstate, import_tfstate};
+pub use takeover::{Handover, TakenOver, export_tfstate, import_tfstate};
 pub use unmanaged::{IgnorePatterns, Unmanaged};
 pub use validate::{keys_of, schema_of, validate};

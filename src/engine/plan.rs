@@ -50,6 +50,9 @@ pub struct Plan {
     pub prior_outputs: BTreeMap<Str, Value>,
     /// The objects and outputs that keep their values, and change in what is protected, ignored or sensitive.
     pub new_settings: Vec<String>,
+    /// The stored objects that pass to another version of a plugin, or between a native backend and a plugin.
+    #[serde(default)]
+    pub handovers: Vec<super::Handover>,
     /// What was changed outside trueup since the last apply.
     pub drift: Vec<super::Finding>,
     /// Blocks that only a follow-up plan can plan.
@@ -81,6 +84,7 @@ impl Plan {
         self.changes.iter().any(|change| change.action != Action::Read)
             || !self.outputs.iter().filter(|(_, value)| !value.is_null()).eq(&self.prior_outputs)
             || !self.new_settings.is_empty()
+            || !self.handovers.is_empty()
             || !self.deferred.is_empty()
             || (self.options.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
     }

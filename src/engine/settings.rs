@@ -30,6 +30,10 @@ pub(super) fn effective_settings(
     Ok(propose(schema, &written, None))
 }
 
+pub(super) fn fits(schema: &BlockSchema, settings: &Value) -> bool {
+    fit(schema, settings, &Path::ROOT).is_ok()
+}
+
 /// Settings may be stored in the shape of another backend of their provider: the other tier's, or
 /// another version's. One that this backend lacks is refused, as it may be what protects the rest.
 fn fit(schema: &BlockSchema, settings: &Value, path: &Path) -> Result<Value, BackendError> {

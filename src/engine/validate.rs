@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::choice::{Shortfalls, Stored};
 use super::lineup::{Lineup, Route, Tier};
 use super::{Backends, PluginRequest, Plugins};
 use crate::lang::{Configuration, Lock, Provider, Requirements, Resource, newest_allowed, read_locks};
@@ -13,7 +14,7 @@ use crate::model::{
 
 /// All that is wrong with the documents, or that trueup does not support, as far as it shows without variables.
 pub async fn validate(native: &Arc<Backends>, plugins: &Plugins, files: Arc<Files>, root: &FilePath) -> Diagnostics {
-    load(&mut Lineup::new(native, plugins), files, root).await.1
+    load(&mut Lineup::new(native, plugins), files, root, None).await.1
 }
 
 /// The schema of a type that a native backend has.
@@ -31,42 +32,84 @@ pub fn keys_of(
     schema_of(backends, provider, &address.resource).map(|schema| (schema.keys)(attributes)).unwrap_or_default()
 }
 
-/// Also adds the plugins that the documents use to `lineup`.
-pub(super) async fn load(lineup: &mut Lineup, files: Arc<Files>, root: &FilePath) -> (Configuration, Diagnostics) {
+/// Also decides what serves each type, and adds the plugins that are needed to `lineup`.
+pub(super) async fn load(
+    lineup: &mut Lineup,
+    files: Arc<Files>,
+    root: &FilePath,
+    stored: Option<Stored<'_>>,
+) -> (Configuration, Diagnostics) {
     let (configuration, mut diagnostics) = Configuration::load(files, root);
-    let (routes, requirements) = (routes(lineup, &configuration), configuration.requirements());
-    let served = routes.iter().filter(|route| route.tier == Tier::Plugin).map(|route| &route.provider.name);
-    let called = requirements.iter().filter(|(_, wanted)| !wanted.calls.is_empty()).map(|(name, _)| name);
-    let names: BTreeSet<&Str> = served.chain(called).filter(|name| !Lineup::is_built_in(name)).collect();
-    let requests = requests(&configuration, root, &requirements, &names);
-    let Some(requests) = diagnostics.absorb(requests) else { return (configuration, diagnostics) };
-    lineup.load(requests).await;
+    let checked = check_all(lineup, &configuration, root, stored).await;
+    diagnostics.extend(checked.unwrap_or_else(|problems| problems));
+    if let Some(Stored { state, intents, .. }) = stored.filter(|_| !diagnostics.has_errors()) {
+        lineup.load_stored(state, intents).await;
+    }
+    (configuration, diagnostics)
+}
 
+/// Fails where it cannot even tell which plugins are meant.
+async fn check_all(
+    lineup: &mut Lineup,
+    configuration: &Configuration,
+    root: &FilePath,
+    stored: Option<Stored<'_>>,
+) -> Result<Diagnostics, Diagnostics> {
+    stored.iter().for_each(|stored| lineup.recall(stored.state, stored.intents));
+    let (shortfalls, requirements) = (Shortfalls::find(lineup, configuration, stored), configuration.requirements());
+    let needed = plugins_needed(lineup, configuration, &shortfalls, &requirements, stored);
+    let tried = shortfalls.providers().filter(|name| !Lineup::is_built_in(name));
+    lineup.load(requests(configuration, root, &requirements, &needed.iter().chain(tried).collect())?).await;
+    shortfalls.settle(lineup);
+
+    let needed = plugins_needed(lineup, configuration, &shortfalls, &requirements, stored);
+    let mut diagnostics = Diagnostics::default();
     for (name, wanted) in &requirements {
         diagnostics.extend(check_calls(lineup, name, wanted));
-        diagnostics.extend(wanted.pins.iter().filter(|_| !names.contains(name)).map(|pin| {
+        diagnostics.extend(wanted.pins.iter().filter(|_| !needed.contains(name)).map(|pin| {
             let detail = format!("No plugin of \"{name}\" runs here.");
             Diagnostic::warning(Code::NoEffect, "The provider's version constraint has no effect", detail)
                 .at(pin.place.clone())
         }));
     }
-    for route in &routes {
+    for route in &routes(lineup, configuration, &shortfalls) {
         diagnostics.extend(configuration.provider(&route.provider).into_iter().flat_map(|it| check(lineup, route, it)));
     }
-    for resource in configuration.resources() {
-        diagnostics.extend(check_resource(lineup, resource));
+    for (at, resource) in configuration.resources().iter().enumerate() {
+        diagnostics.extend(shortfalls.of_block(lineup, at).unwrap_or_else(|| check_resource(lineup, resource)));
     }
-    (configuration, diagnostics)
+    diagnostics.extend(shortfalls.of_reads(lineup));
+    Ok(diagnostics)
 }
 
-/// A provider block that nothing uses is still checked, against the native backend if there is one.
-fn routes(lineup: &Lineup, configuration: &Configuration) -> BTreeSet<Route> {
+/// The names of the providers whose plugins run in a version that the documents choose.
+fn plugins_needed(
+    lineup: &Lineup,
+    configuration: &Configuration,
+    shortfalls: &Shortfalls,
+    requirements: &BTreeMap<Str, Requirements>,
+    stored: Option<Stored>,
+) -> BTreeSet<Str> {
+    let routes = routes(lineup, configuration, shortfalls);
+    let served = routes.iter().filter(|route| route.tier == Tier::Plugin).map(|route| &route.provider.name);
+    let called = requirements.iter().filter(|(_, wanted)| !wanted.calls.is_empty()).map(|(name, _)| name);
+    // The documents may still pin a provider whose last block is gone.
+    let pinned = (stored.iter().flat_map(|stored| &stored.state.objects))
+        .filter(|(slot, record)| lineup.tier(&record.provider, &slot.address.resource) == Tier::Plugin)
+        .map(|(_, record)| &record.provider.name)
+        .filter(|name| requirements.get(*name).is_some_and(|wanted| !wanted.sources.is_empty()));
+    served.chain(called).chain(pinned).filter(|name| !Lineup::is_built_in(name)).cloned().collect()
+}
+
+/// A provider block that nothing uses is still checked, against the native backend if that has its settings.
+fn routes(lineup: &Lineup, configuration: &Configuration, shortfalls: &Shortfalls) -> BTreeSet<Route> {
     let used = configuration.resources().iter().map(|it| lineup.route(&it.provider, &it.address.resource));
     let mut routes: BTreeSet<Route> = used.collect();
     for Provider { address, .. } in configuration.providers() {
         let [native, plugin] = [Tier::Native, Tier::Plugin].map(|tier| Route { provider: address.clone(), tier });
         if !routes.contains(&native) && !routes.contains(&plugin) {
-            routes.insert(if lineup.is_native(&address.name) { native } else { plugin });
+            let is_native = lineup.is_native(&address.name) && !shortfalls.needs_plugin_for_settings(lineup, address);
+            routes.insert(if is_native { native } else { plugin });
         }
     }
     routes
@@ -137,7 +180,7 @@ fn check_calls(lineup: &Lineup, name: &str, wanted: &Requirements) -> Diagnostic
 fn check(lineup: &Lineup, route: &Route, provider: &Provider) -> Diagnostics {
     let name = &provider.address.name;
     match lineup.backend(route) {
-        Ok((backend, _)) => with_way_out(provider.check_shape(&backend.schema().settings), route, &format!("{name}_*")),
+        Ok((backend, _)) => lineup.with_way_out(provider.check_shape(&backend.schema().settings), &route.provider),
         Err(cause) if provider.place.is_some() && !lineup.is_native(name) => {
             lineup.unserved_provider(name, &cause).at(provider.place.clone()).into()
         }
@@ -149,20 +192,7 @@ fn check_resource(lineup: &Lineup, resource: &Resource) -> Diagnostics {
     let name = &resource.address.resource;
     let route = lineup.route(&resource.provider, name);
     match lineup.schema(&route, name) {
-        Ok(schema) => with_way_out(resource.check_shape(&schema.block), &route, &name.type_name),
+        Ok(schema) => resource.check_shape(&schema.block),
         Err(problem) => problem.at(resource.place.clone()).about(&resource.address).into(),
     }
-}
-
-/// What a native backend does not support, the provider's plugin does.
-fn with_way_out(problems: Diagnostics, route: &Route, types: &str) -> Diagnostics {
-    let has_plugin = route.tier == Tier::Native && !Lineup::is_built_in(&route.provider.name);
-    let advise = |mut problem: Diagnostic| {
-        if has_plugin && problem.code == Code::Unsupported {
-            problem.detail +=
-                &format!(" To use the provider's plugin, add \"{types}\" to the workspace's plugin_types.");
-        }
-        problem
-    };
-    problems.into_iter().map(advise).collect()
 }

@@ -137,7 +137,7 @@ pub fn check_part(path: &Path, schema: &BlockSchema, instance: &Value) -> Result
 }
 
 fn unsupported(name: &str, schema: &BlockSchema) -> Option<Diagnostic> {
-    let (_, reason) = schema.unsupported.iter().find(|(unsupported, _)| unsupported == name)?;
+    let reason = schema.why_without(name)?;
     Some(Diagnostic::error(Code::Unsupported, format!("\"{name}\" is not supported"), reason.as_str()))
 }
 

@@ -27,11 +27,12 @@ pub use convert::ConvertError;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Place, Severity, nearest};
 pub use diff::{Diff, Difference};
 pub use files::{FilePath, FilePathError, Files};
-pub use imported::ImportedObject;
+pub use imported::{ImportedData, ImportedObject};
 pub use number::{Notation, Number, NumberError};
 pub use path::{Name, Path, PathStep, Quoted};
 pub use schema::{
     Attribute, BlockSchema, Hold, NestedBlock, Nesting, Presence, ProviderSchema, Reference, ResourceSchema, UniqueKey,
+    WhenOmitted,
 };
 pub use source::{ProviderSource, Release, ServedBy};
 pub use state::{DeposedKey, ManagedObject, Object, ProviderRecord, Serial, Slot, State, StateEdit};

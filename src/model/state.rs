@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Dependency, FilePath, Files, ImportedObject, InstanceAddress, Path, ProviderAddress, ServedBy, Str, Value,
+    Dependency, FilePath, Files, ImportedData, ImportedObject, InstanceAddress, Path, ProviderAddress, ServedBy, Str,
+    Value,
 };
 
 /// What a workspace manages, as of one serial.
@@ -102,6 +103,20 @@ pub struct ProviderRecord {
     pub files: Files,
     /// The folder that their paths start from.
     pub root: FilePath,
+    /// The resource types that the server has left to the plugin, as the native ones lack something.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub left_to_plugin: BTreeSet<Str>,
+    /// Its data sources in a pushed state file, until the first apply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imported_data: Vec<ImportedData>,
+}
+
+impl ProviderRecord {
+    /// A configuration that sets nothing.
+    pub fn new(source: Str) -> Self {
+        let (left_to_plugin, imported_data) = Default::default();
+        Self { source, settings: None, files: Files::new(), root: FilePath::ROOT, left_to_plugin, imported_data }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,10 +136,7 @@ impl State {
 
     /// The stored configuration of `provider`, or one that sets nothing.
     pub fn provider_or_default(&self, provider: &ProviderAddress) -> Arc<ProviderRecord> {
-        self.providers.get(provider).cloned().unwrap_or_else(|| {
-            let source = provider.name.clone();
-            Arc::new(ProviderRecord { source, settings: None, files: Files::new(), root: FilePath::ROOT })
-        })
+        self.providers.get(provider).cloned().unwrap_or_else(|| Arc::new(ProviderRecord::new(provider.name.clone())))
     }
 
     /// A key that no deposed object at `address` has.

@@ -45,7 +45,7 @@ async fn a_state_from_the_provider_has_an_empty_plan_and_can_be_handed_back() {
             "{type_name}"
         );
     }
-    site.workspace.put("/state", state).await.ok();
+    assert_eq!(site.workspace.put("/state", state).await.ok()["diagnostics"], json!([]));
     assert_eq!(site.workspace.apply(order(&document)).await["changes"], json!([]));
     assert_eq!(site.workspace.drift().await["resources"], json!([]));
 

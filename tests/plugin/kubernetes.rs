@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Site, assert_says, hcl};
+use super::{Site, hcl};
 use crate::support::cluster::Cluster;
 use crate::support::service::each;
 use crate::support::unique;
@@ -90,7 +90,7 @@ async fn an_object_changes_hands_between_the_backend_and_the_plugin_without_a_ch
 }
 
 #[tokio::test]
-async fn an_unsupported_native_attribute_points_to_the_plugin() {
+async fn an_attribute_that_the_native_type_lacks_takes_the_plugin() {
     let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
     let namespace = cluster.namespace().await;
     let secret = format!(
@@ -100,10 +100,6 @@ async fn an_unsupported_native_attribute_points_to_the_plugin() {
         }}"#
     );
     let document = cluster.provider() + &secret;
-    let way_out = r#"add "kubernetes_secret_v1" to the workspace's plugin_types"#;
-    assert_says(&site.refusal(&document).await, "unsupported", way_out);
-
-    site.set("plugin_types", &["kubernetes_secret_v1"]).await;
     assert_eq!(site.converge(&document).await.changes(), ["create kubernetes_secret_v1.app"]);
     let written = cluster.get(&format!("/api/v1/namespaces/{namespace}/secrets/app")).await.unwrap();
     assert_eq!(written["data"]["password"], "aHVudGVyMg==");

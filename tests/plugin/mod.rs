@@ -5,6 +5,7 @@ mod choosing;
 mod install;
 mod keycloak;
 mod kubernetes;
+mod moving;
 mod postgresql;
 mod processes;
 mod utilities;

@@ -105,9 +105,9 @@ async fn an_older_layout_is_upgraded_by_the_plugin() {
     };
     assert!(site.workspace.put("/state", file(99)).await.text.contains("Use a newer version of the plugin"));
     site.workspace.put("/state", file(0)).await.ok();
+    assert_eq!(site.converge(r#"resource "random_password" "a" {; length = 8 ;}"#).await.changes(), [""; 0]);
     let stored = site.stored("random_password.a").await;
     assert_eq!((&stored["attributes"]["numeric"], &stored["attributes"]["result"]), (&json!(true), &Json::Null));
-    assert_eq!(site.converge(r#"resource "random_password" "a" {; length = 8 ;}"#).await.changes(), [""; 0]);
 }
 
 #[tokio::test]

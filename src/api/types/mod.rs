@@ -23,8 +23,8 @@ pub use drift::{
 };
 pub use notifications::{Endpoint, EndpointRequest};
 pub use plans::{
-    Change, ChangeCounts, Deferred, Edge, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary, Step, Upload,
-    UploadQuery,
+    Change, ChangeCounts, Deferred, Edge, Handover, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary, Step,
+    Upload, UploadQuery,
 };
 pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, RemedyRequest};
 pub use repositories::{Deliveries, Delivery, Head, Repository, RepositoryRequest, SyncRequest};

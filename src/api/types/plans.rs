@@ -175,6 +175,9 @@ pub struct Plan {
     pub drift: Vec<DriftedResource>,
     /// The blocks that only a follow-up plan can plan.
     pub deferred: Vec<Deferred>,
+    /// The stored objects that pass to another version of a plugin, or between a native backend and a plugin.
+    #[serde(default)]
+    pub handovers: Vec<Handover>,
     pub review: Review,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -231,6 +234,14 @@ pub struct Step {
 pub struct Edge {
     pub step: usize,
     pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Handover {
+    /// As a change's `served_by`.
+    pub from: String,
+    pub to: String,
+    pub types: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

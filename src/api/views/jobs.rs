@@ -64,6 +64,7 @@ impl From<PlanView> for types::Plan {
             outputs: outputs(&plan.outputs, masked),
             drift: all(&plan.drift),
             deferred: all(&plan.deferred),
+            handovers: all(&plan.handovers),
             diagnostics: all(plan.diagnostics.iter()),
         }
     }
@@ -84,6 +85,12 @@ impl From<&engine::Change> for types::Change {
             previous_address: change.previous_address.as_ref().map(ToString::to_string),
             deposed: deposed(&change.slot),
         }
+    }
+}
+
+impl From<&engine::Handover> for types::Handover {
+    fn from(engine::Handover { from, to, types }: &engine::Handover) -> Self {
+        Self { from: from.to_string(), to: to.to_string(), types: types.iter().map(Str::to_string).collect() }
     }
 }
 

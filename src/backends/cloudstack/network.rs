@@ -87,6 +87,7 @@ fn block() -> BlockSchema {
     ]
     .into_iter()
     .fold(block, |block, (names, reason)| names.split(' ').fold(block, |block, name| block.without(name, reason)))
+    .computing("ip6gateway source_nat_ip_address source_nat_ip_id")
 }
 
 fn cidr(attributes: &Value) -> Result<Option<Ipv4Net>, BackendError> {

@@ -10,9 +10,9 @@ use tokio::task::block_in_place;
 use super::process::{Process, Program};
 use super::protocol::{GetSchemas, Request};
 use super::schema::Description;
-use super::session::{PluginSession, upgrade_request, upgraded};
+use super::session::PluginSession;
 use crate::engine::{Backend, BackendError, ConnectContext, ErrorClass, Session, Upload};
-use crate::model::{Object, ProviderSchema, ResourceSchema, Str, Value};
+use crate::model::{ProviderSchema, Str, Value};
 
 /// The protocol does not say where a provider points. These settings commonly do.
 const LOCATING_SETTINGS: [&str; 12] = [
@@ -42,7 +42,7 @@ impl PluginBackend {
         Self { program, description, unconfigured: OnceCell::new() }
     }
 
-    /// Blocks, since evaluation and the reading of a state file are synchronous. It needs a multi-threaded runtime.
+    /// Blocks, since evaluation is synchronous. It needs a multi-threaded runtime.
     pub fn ask_unconfigured<R: Request>(&self, request: &R, secrets: &Value) -> Result<R::Answer, BackendError> {
         let call = async {
             let process = self.unconfigured.get_or_try_init(|| self.start(Upload::default())).await?;
@@ -72,13 +72,6 @@ impl Backend for PluginBackend {
         let session = PluginSession::new(process, endpoint(&self.program.name, settings), self.description.habits);
         session.configure(&self.schema().settings, settings).await?;
         Ok(Arc::new(session))
-    }
-
-    fn upgrade(&self, schema: &ResourceSchema, version: u64, stored: &Value) -> Option<Result<Object, BackendError>> {
-        let request = upgrade_request(schema, version, stored).transpose()?;
-        // Nothing says yet which parts of an older layout are secret.
-        let secrets = stored.clone().sensitive();
-        Some(request.and_then(|request| upgraded(schema, &self.ask_unconfigured(&request, &secrets)?)))
     }
 }
 

@@ -9,12 +9,12 @@ use tokio::sync::Semaphore;
 
 use super::process::Process;
 use super::proposal::proposed;
-use super::protocol::{self, ABILITIES, Applied, AttributePath, Encoded, Found, Habits, Planned, Remark};
+use super::protocol::{self, ABILITIES, Applied, AttributePath, Encoded, Habits, Planned, Remark};
 use super::remarks::refusal;
 use super::wire::{decode, encode};
 use crate::engine::{BackendError, ErrorClass, JobLog, Observation, PlanRequest, Proposal, Session, Write};
 use crate::lang::TERRAFORM_VERSION;
-use crate::model::{BlockSchema, Diagnostics, Object, ResourceSchema, Str, Type, Value};
+use crate::model::{BlockSchema, Diagnostics, Object, ResourceSchema, Str, Type, Value, tfstate};
 
 /// Providers are written and tested for Terraform's default.
 const WRITES_AT_ONCE: usize = 10;
@@ -107,6 +107,30 @@ impl PluginSession {
         }
     }
 
+    /// As in Terraform, the plugin is asked even where the schema version is its own.
+    async fn upgrade_one(&self, schema: &ResourceSchema, version: u64, stored: &Value) -> Answer<Object> {
+        if version > schema.version {
+            return Err(BackendError::rejected(format!(
+                "Its schema version is {version}, and the plugin knows only {}. Use a newer version of the plugin.",
+                schema.version
+            )));
+        }
+        let (json, ty) = (stored.revealed().to_json(), self.type_of(schema));
+        let (json, secrets) = match tfstate::decode(&json, &ty).ok().filter(|_| version == schema.version) {
+            // This leaves out what the plugin has dropped without raising the version.
+            Some(current) => (tfstate::encode(&current, &ty), schema.block.conform(&current)),
+            // Nothing says yet which parts of another layout are secret.
+            None => (json, stored.clone().sensitive()),
+        };
+        self.process.output.note_secrets(&secrets);
+        let stored = protocol::Stored { json: json.to_string().into_bytes() };
+        let _turn = self.reads.acquire().await;
+        let found =
+            self.process.ask(&protocol::Upgrade { type_name: schema.name.to_string(), version, stored }).await?;
+        self.heed(&found.remarks, &secrets)?;
+        object(schema, known(self.decode(schema, &found.attributes)?)?, Vec::new(), "").ok_or_else(no_object)
+    }
+
     async fn plan_change(
         &self,
         schema: &ResourceSchema,
@@ -174,8 +198,7 @@ impl Session for PluginSession {
     }
 
     async fn upgrade(&self, schema: &ResourceSchema, version: u64, stored: &Value) -> Option<Answer<Object>> {
-        let request = upgrade_request(schema, version, stored).transpose()?;
-        Some(async { upgraded(schema, &self.process.ask(&request?).await?) }.await)
+        Some(self.upgrade_one(schema, version, stored).await)
     }
 
     async fn plan(&self, request: PlanRequest<'_>) -> Answer<Proposal> {
@@ -248,26 +271,6 @@ impl Session for PluginSession {
     fn take_warnings(&self) -> Diagnostics {
         std::mem::take(&mut self.notes().warnings)
     }
-}
-
-/// `None` where the layout is the current one, which the engine can read for itself.
-pub fn upgrade_request(schema: &ResourceSchema, version: u64, stored: &Value) -> Answer<Option<protocol::Upgrade>> {
-    if version > schema.version {
-        return Err(BackendError::rejected(format!(
-            "Its schema version is {version}, and the plugin knows only {}. Use a newer version of the plugin.",
-            schema.version
-        )));
-    }
-    Ok((version < schema.version).then(|| {
-        let json = stored.revealed().to_json().to_string().into_bytes();
-        protocol::Upgrade { type_name: schema.name.to_string(), version, stored: protocol::Stored { json } }
-    }))
-}
-
-pub fn upgraded(schema: &ResourceSchema, found: &Found) -> Answer<Object> {
-    refusal(&found.remarks)?;
-    let attributes = known(schema.block.conform(&decode(&found.attributes, &schema.block.ty())?))?;
-    object(schema, attributes, Vec::new(), "").ok_or_else(no_object)
 }
 
 /// `None` where the attributes are null. A type need not have an `id`, and then keeps the one it is known by.

@@ -32,6 +32,7 @@ impl Kind for Database {
                 .write_only(),
         ];
         let block = kind::block(attributes, "tablespace_name alter_object_ownership");
+        let block = block.assuming("alter_object_ownership", false).computing("tablespace_name");
         let schema = ResourceSchema::new(self.type_name(), block)
             .with_keys(|database| Vec::from_iter(UniqueKey::of(KIND, [database.get("name")])))
             .with_references(|database| {

@@ -60,7 +60,7 @@ impl<'a> Change<'a> {
 /// `unsupported` are the provider's other arguments.
 pub fn block(attributes: impl IntoIterator<Item = Attribute>, unsupported: &str) -> BlockSchema {
     let block = BlockSchema::new([Attribute::server_owned("id", Type::String)].into_iter().chain(attributes));
-    let why = "To use it, have the provider's plugin serve this type.";
+    let why = "Only the provider's plugin has it.";
     unsupported.split_whitespace().fold(block, |block, name| block.without(name, why))
 }
 

@@ -33,6 +33,7 @@ impl Kind for Role {
         let password = password.normalised(|password, _| password_in(password).map_or(Value::NULL, Value::from));
         let attributes = [kind::name(), password, kind::connection_limit()].into_iter();
         let block = kind::block(attributes.chain(SWITCHES.map(|(name, _, on)| kind::switch(name, on))), UNSUPPORTED);
+        let block = block.assuming("encrypted_password", true).assuming("valid_until", "infinity");
         ResourceSchema::new(self.type_name(), block.without("roles", "Use postgresql_grant_role."))
             .with_keys(|role| Vec::from_iter(UniqueKey::of(KIND, [role.get("name")])))
     }

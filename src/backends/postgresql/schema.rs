@@ -25,6 +25,7 @@ impl Kind for Schema {
                 .write_only(),
         ];
         let block = kind::block(attributes, "policy").without("if_not_exists", "Import a schema that exists.");
+        let block = block.assuming("if_not_exists", true).assuming("drop_cascade", false).computing("policy");
         let schema = ResourceSchema::new(self.type_name(), block)
             .with_keys(|schema| Vec::from_iter(UniqueKey::of(KIND, [schema.get("database"), schema.get("name")])))
             .with_references(|schema| {

@@ -131,6 +131,7 @@ impl Planner<'_> {
             outputs,
             prior_outputs,
             new_settings: self.new_settings,
+            handovers: self.survey.handovers,
             drift: self.survey.drift,
             deferred: self.deferred.into_values().collect(),
             diagnostics: self.diagnostics,

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
+use super::choice::Stored;
 use super::compare::identical;
 use super::lineup::{Lineup, Tier};
 use super::link::Link;
@@ -222,20 +223,12 @@ impl<'a> Planner<'a> {
     async fn new(input: &'a PlanInput<'a>) -> Result<Self, Diagnostics> {
         let PlanInput { environment, documents, options, .. } = input;
         let mut lineup = Lineup::new(&environment.backends, &environment.plugins);
-        let (configuration, mut diagnostics) = load(&mut lineup, documents.files.clone(), &documents.root).await;
+        let stored = Some(Stored { environment, state: input.state, intents: input.open_intents });
+        let (configuration, mut diagnostics) =
+            load(&mut lineup, documents.files.clone(), &documents.root, stored).await;
         if diagnostics.has_errors() {
             return Err(diagnostics);
         }
-        // The documents may still pin a provider whose last block is gone.
-        let requirements = configuration.requirements();
-        let stored = input.state.objects.iter().map(|(slot, record)| (&record.provider, &slot.address.resource));
-        let by_plugin = stored.filter(|(provider, name)| lineup.tier(provider, name) == Tier::Plugin);
-        let names = by_plugin
-            .map(|(provider, _)| &provider.name)
-            .filter(|name| requirements.get(*name).is_some_and(|wanted| !wanted.sources.is_empty()))
-            .collect();
-        lineup.load(requests(&configuration, &documents.root, &requirements, &names)?).await;
-        lineup.load_stored(input.state, input.open_intents).await;
         let configuration = Arc::new(configuration);
         let planned_at: Str = input.now.to_rfc3339_opts(SecondsFormat::Secs, true).into();
         let run = Run {

@@ -12,8 +12,8 @@ use crate::engine::lineup::Route;
 use crate::engine::link::Link;
 use crate::engine::refresh::{Query, read_all};
 use crate::engine::settle::{Settlement, settle_create};
-use crate::engine::takeover::adopt;
-use crate::engine::{Drift, Finding, Intent, IntentId, Observation, Operation, PlanMode};
+use crate::engine::takeover::{adopt, awaits_adoption};
+use crate::engine::{Drift, Finding, Handover, Intent, IntentId, Observation, Operation, PlanMode};
 use crate::model::{
     Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Object, Path, Place, ProviderAddress,
     ProviderRecord, ResourceSchema, Slot,
@@ -27,6 +27,7 @@ pub(super) struct Survey {
     /// The stored objects that were read and found.
     pub live: HashMap<Slot, Object>,
     pub drift: Vec<Finding>,
+    pub handovers: Vec<Handover>,
     pub settled: Vec<IntentId>,
     /// Addresses at which an interrupted create may have made an object that cannot be looked up.
     pub in_doubt: HashMap<InstanceAddress, IntentId>,
@@ -94,7 +95,7 @@ impl Planner<'_> {
         }
         let documents = self.input.documents;
         let (files, root) = ((*documents.files).clone(), documents.root.clone());
-        Ok(Some(ProviderRecord { source: provider.source.clone(), settings, files, root }))
+        Ok(Some(ProviderRecord { settings, files, root, ..ProviderRecord::new(provider.source.clone()) }))
     }
 
     async fn open(
@@ -177,9 +178,10 @@ impl Planner<'_> {
                 objects.push((slot.clone(), record.clone(), schema.map_err(|problem| problem.about(slot))?));
             }
         }
-        let foreign: Vec<_> = objects.iter_mut().filter(|(_, record, _)| record.served_by != link.served_by).collect();
+        let foreign: Vec<_> = objects.iter_mut().filter(|(_, record, _)| awaits_adoption(link, record)).collect();
         let adopted = join_all(foreign.iter().map(|(_, record, schema)| adopt(link, schema, record))).await;
         for ((slot, record, _), adopted) in foreign.into_iter().zip(adopted) {
+            Handover::note(&mut self.survey.handovers, slot.address.type_name(), record, &link.served_by);
             *record = adopted.map_err(|problem| problem.about(slot).at(self.place_of(&slot.address)))?;
             self.state.objects.insert(slot.clone(), record.clone());
         }

@@ -1,51 +1,99 @@
-//! Hands a stored object over to the backend that serves it now: a plugin of another version, or the other tier.
+//! Hands a stored object to the backend that serves it now: from a state file, from a plugin of another version, or
+//! from the other tier.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 
-use super::import::object;
+use serde::{Deserialize, Serialize};
+
+use super::read::{self, lacks};
+use super::write::{Writer, in_file_form};
+use crate::engine::Backend;
 use crate::engine::lineup::Tier;
 use crate::engine::link::Link;
-use crate::model::tfstate::{self, Instance};
-use crate::model::{Code, Diagnostic, ManagedObject, Object, ResourceSchema, Type, Value};
+use crate::model::tfstate::Instance;
+use crate::model::{Diagnostic, ImportedObject, ManagedObject, Object, ResourceSchema, ServedBy, Str};
 
-/// The way leads through the object's form in a state file, which every backend can read.
+/// Stored objects that a plan passes from one backend to another. An older plugin may not be able to take them back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handover {
+    pub from: ServedBy,
+    pub to: ServedBy,
+    pub types: BTreeSet<Str>,
+}
+
+impl Handover {
+    /// Adds the adoption of `record` to `all`, unless no backend has served it yet.
+    pub(in crate::engine) fn note(all: &mut Vec<Self>, type_name: &Str, record: &ManagedObject, to: &ServedBy) {
+        let from = &record.served_by;
+        let is_same_release = matches!((from, to), (ServedBy::Plugin(a), ServedBy::Plugin(b))
+            if a.version == b.version && a.source.is_same_provider(&b.source));
+        if is_same_release || unread(record).is_some() {
+            return;
+        }
+        match all.iter_mut().find(|known| (&known.from, &known.to) == (from, to)) {
+            Some(known) => _ = known.types.insert(type_name.clone()),
+            None => all.push(Self { from: from.clone(), to: to.clone(), types: [type_name.clone()].into() }),
+        }
+    }
+}
+
+impl fmt::Display for Handover {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} -> {}: {}", self.from, self.to, Vec::from_iter(self.types.iter().map(Str::as_str)).join(", "))
+    }
+}
+
+pub(super) fn unread(record: &ManagedObject) -> Option<&Instance> {
+    record.imported.as_ref().filter(|imported| imported.is_unread).map(|imported| &imported.instance)
+}
+
+pub(in crate::engine) fn awaits_adoption(link: &Link, record: &ManagedObject) -> bool {
+    record.served_by != link.served_by || unread(record).is_some()
+}
+
+/// Whether a plugin's object holds anything that the native type lacks.
+pub(in crate::engine) fn is_beyond(native: &dyn Backend, schema: &ResourceSchema, record: &ManagedObject) -> bool {
+    !lacks(native, schema, &in_file_form(record, Writer::Like(schema))).is_empty()
+}
+
 pub(in crate::engine) async fn adopt(
     link: &Link,
     schema: &ResourceSchema,
     record: &Arc<ManagedObject>,
 ) -> Result<Arc<ManagedObject>, Diagnostic> {
-    if record.served_by == link.served_by {
+    if !awaits_adoption(link, record) {
         return Ok(record.clone());
     }
-    let old = &record.object;
-    let attributes = tfstate::encode(&old.attributes, &layout(&old.attributes, schema));
-    let untyped = Value::from_json(&attributes)
-        .map_err(|error| Diagnostic::error(Code::Internal, "The stored object is damaged", error.to_string()))?;
-    let new = match link.session.upgrade(schema, old.schema_version, &untyped).await {
-        Some(upgraded) => upgraded.map_err(|error| {
-            link.mask(error, &old.attributes).diagnose(format!("The {} cannot take over the object", link.served_by))
-        })?,
-        None => {
-            let instance = Instance { schema_version: old.schema_version, attributes, ..Instance::default() };
-            object(&*link.backend, schema, &instance, &mut BTreeSet::new())?
+    let (old, was) = (&record.object, Tier::of(&record.served_by));
+    let native = link.native.as_deref().filter(|_| was == Tier::Native);
+    let native = native.and_then(|backend| Some(Writer::Own(backend, backend.schema().resources.get(&schema.name)?)));
+    let instance = in_file_form(record, native.unwrap_or(Writer::Like(schema)));
+    let mut new = match link.session.upgrade(schema, instance.schema_version, &read::untyped(&instance)?).await {
+        Some(upgraded) => {
+            let refusal = || format!("The {} cannot take over the object", link.served_by);
+            let upgraded = upgraded.map_err(|error| link.mask(error, &old.attributes).diagnose(refusal()))?;
+            read::marked(schema, Object { private: read::private(&instance)?, ..upgraded }, &instance)
         }
+        None => read::natively(&*link.backend, schema, &instance)?,
     };
-    // The tiers name one endpoint differently, and neither can read the other's notes.
-    let stays = Tier::of(&record.served_by) == link.route.tier;
-    let object = Object {
-        attributes: new.attributes.as_sensitive_as(&old.attributes),
-        private: if stays { old.private.clone() } else { new.private },
-        ..new
+    if unread(record).is_none() {
+        new.attributes = new.attributes.as_sensitive_as(&old.attributes);
+    }
+    if new.id.is_empty() {
+        new.id = old.id.clone();
+    }
+    let kept = match link.route.tier {
+        Tier::Native => Some(instance),
+        Tier::Plugin => instance.identity.is_some().then(|| instance.identity_alone()),
     };
-    let (served_by, endpoint) = (link.served_by.clone(), record.endpoint.clone().filter(|_| stays));
-    Ok(Arc::new(ManagedObject { object, served_by, endpoint, ..ManagedObject::clone(record) }))
-}
-
-/// The object's own type, left open where the schema's is: a state file spells the type out there.
-fn layout(attributes: &Value, schema: &ResourceSchema) -> Type {
-    Type::object(attributes.entries().iter().map(|(name, value)| {
-        let is_open = schema.block.attribute(name).is_some_and(|attribute| attribute.ty == Type::Dynamic);
-        (name.clone(), if is_open { Type::Dynamic } else { value.ty() })
+    Ok(Arc::new(ManagedObject {
+        object: new,
+        served_by: link.served_by.clone(),
+        // The tiers name one endpoint differently.
+        endpoint: record.endpoint.clone().filter(|_| was == link.route.tier),
+        imported: kept.map(|instance| Arc::new(ImportedObject { instance, is_unread: false })),
+        ..ManagedObject::clone(record)
     }))
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-
+use super::adopt::unread;
+use super::import::dependencies;
+use super::write::{Writer, in_file_form};
 use crate::engine::lineup::{Lineup, Route, Tier};
 use crate::engine::{Backends, Plugins};
 use crate::model::tfstate::{self, Instance, Output, ProviderReference, Resource, StateFile, Status};
-use crate::model::{BlockSchema, InstanceAddress, ManagedObject, Nesting, Slot, State, Value};
+use crate::model::{InstanceAddress, ManagedObject, Mode, Slot, State};
 
 /// The file holds every secret in the clear.
 pub async fn export_tfstate(
@@ -26,21 +26,20 @@ pub async fn export_tfstate(
         let (Slot { address, .. }, first) = instances[0];
         let record = state.providers.get(&first.provider);
         let source = record.map_or_else(|| first.provider.implied_source(), |record| record.source.clone());
-        // An object whose own backend is gone is still written out, by the types of its values.
-        let schema_of = |managed: &ManagedObject| {
-            let route = Route { provider: managed.provider.clone(), tier: Tier::of(&managed.served_by) };
-            let (backend, _) = lineup.backend(&route).ok().filter(|(_, served_by)| *served_by == managed.served_by)?;
-            backend.schema().resources.get(address.type_name()).map(|schema| &schema.block)
-        };
         Resource {
             module: address.module.to_string(),
             mode: address.resource.mode,
             type_name: address.resource.type_name.clone(),
             name: address.resource.name.clone(),
             provider: ProviderReference { address: first.provider.clone(), source }.to_string(),
-            instances: instances.iter().map(|(slot, managed)| instance(slot, managed, schema_of(managed))).collect(),
+            instances: instances.iter().map(|(slot, managed)| instance(&lineup, slot, managed)).collect(),
         }
     });
+    let data = state.providers.values().flat_map(|provider| &provider.imported_data).map(|data| data.0.clone());
+    let mut resources: Vec<Resource> = resources.chain(data).collect();
+    // As Terraform orders them.
+    resources
+        .sort_by_cached_key(|it| (it.module.clone(), it.mode == Mode::Managed, it.type_name.clone(), it.name.clone()));
     let outputs = state.outputs.iter().map(|(name, value)| {
         let ty = value.ty();
         (
@@ -48,41 +47,27 @@ pub async fn export_tfstate(
             Output { value: tfstate::encode(value, &ty), ty: ty.to_json(), sensitive: value.has_sensitive() },
         )
     });
-    serde_json::json!(StateFile::new(state.serial.0.unsigned_abs(), lineage, outputs.collect(), resources.collect()))
+    serde_json::json!(StateFile::new(state.serial.0.unsigned_abs(), lineage, outputs.collect(), resources))
 }
 
-fn instance(slot: &Slot, managed: &ManagedObject, schema: Option<&BlockSchema>) -> Instance {
-    let attributes = &managed.object.attributes;
-    let marked = schema.map_or_else(|| attributes.clone(), |schema| without_echoed_marks(schema, attributes));
-    let blocks: BTreeSet<String> = managed.dependencies.iter().map(|on| on.block().to_string()).collect();
+fn instance(lineup: &Lineup, slot: &Slot, managed: &ManagedObject) -> Instance {
+    let route = Route { provider: managed.provider.clone(), tier: Tier::of(&managed.served_by) };
+    let writer = lineup.backend(&route).ok().and_then(|(backend, served_by)| {
+        let schema = backend.schema().resources.get(slot.address.type_name())?;
+        Some(if served_by == managed.served_by { Writer::Own(&**backend, schema) } else { Writer::Like(schema) })
+    });
+    // The file's own list also has the data sources. It holds until an object is moved.
+    let as_pushed = unread(managed)
+        .filter(|it| dependencies(it, &slot.address.block()).is_ok_and(|read| read == managed.dependencies));
+    let blocks = || BTreeSet::from_iter(managed.dependencies.iter().map(|on| on.block().to_string()));
     Instance {
         index_key: slot.address.key.clone(),
         status: managed.tainted.then_some(Status::Tainted),
         deposed: slot.deposed.map(|key| key.to_string()),
-        schema_version: managed.object.schema_version,
-        attributes: tfstate::encode(attributes, &schema.map_or_else(|| attributes.ty(), BlockSchema::ty)),
-        sensitive_attributes: tfstate::sensitive_paths(&marked),
-        private: STANDARD.encode(&managed.object.private),
-        dependencies: blocks.into_iter().collect(),
+        dependencies: as_pushed.map_or_else(|| blocks().into_iter().collect(), |it| it.dependencies.clone()),
         create_before_destroy: managed.create_before_destroy,
+        skip_destroy: managed.skip_destroy,
+        // An object whose backend is gone is still written out, by the types of its values.
+        ..in_file_form(managed, writer.unwrap_or(Writer::Unknown))
     }
-}
-
-/// Terraform marks only what the document or the schema marks, and would plan an update to take
-/// the mark off a secret that the system has echoed.
-fn without_echoed_marks(schema: &BlockSchema, body: &Value) -> Value {
-    if !body.has_sensitive() || body.is_null() {
-        return body.clone();
-    }
-    let plain = schema.build(
-        |attribute| match body.get(&attribute.name) {
-            value if attribute.is_server_owned() => value.revealed().sensitive_if(attribute.sensitive),
-            value => value.clone(),
-        },
-        |block| match block.nesting {
-            Nesting::Single => without_echoed_marks(&block.schema, body.get(&block.name)),
-            _ => body.get(&block.name).map_parts(|one| without_echoed_marks(&block.schema, one)),
-        },
-    );
-    plain.sensitive_if(body.is_sensitive())
 }

@@ -95,10 +95,24 @@ fn every_type_without_a_backend_is_listed_at_once_and_data_sources_are_not() {
 }
 
 #[test]
-fn an_attribute_that_is_left_behind_is_a_warning_if_it_holds_anything() {
-    let attributes = json!({"id": "1", "colour": "red", "tags": [], "note": ""});
-    let warnings = import(&with("/resources/0/instances/0/attributes", attributes)).unwrap().warnings;
-    assert_eq!(Vec::from_iter(warnings.iter().map(|one| &one.summary)), [r#"The attribute "colour" is left behind"#]);
+fn an_attribute_that_the_native_type_lacks_is_kept_through_an_update() {
+    let attributes = json!({"id": "1", "colour": "red", "tags": [], "note": "", "labels": null, "password": null});
+    let mut file = with("/resources/0/instances/0/attributes", attributes);
+    let instance = &mut file["resources"][0]["instances"][0];
+    instance["sensitive_attributes"] =
+        json!(["password", "colour"].map(|it| json!([{"type": "get_attr", "value": it}])));
+    (instance["identity"], instance["identity_schema_version"]) = (json!({"name": "box"}), json!(0));
+    let mut taken = import(&file).unwrap();
+    assert_eq!(
+        Vec::from_iter(taken.warnings.iter().map(|it| &it.summary)),
+        [r#"The attribute "colour" is not managed"#]
+    );
+
+    let record = Arc::make_mut(taken.state.objects.values_mut().next().unwrap());
+    Arc::make_mut(record.imported.as_mut().unwrap()).is_unread = false;
+    record.object.attributes = record.object.attributes.with("password", Value::from("new").sensitive());
+    file["resources"][0]["instances"][0]["attributes"]["password"] = json!("new");
+    assert_eq!(block_on(export_tfstate(&taken.state, &taken.lineage, &backends(), &Plugins::default())), file);
 }
 
 #[test]

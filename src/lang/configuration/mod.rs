@@ -1,6 +1,7 @@
 //! A root module with all that it calls, checked and flattened into one graph of blocks.
 
 mod draft;
+mod flow;
 mod graph;
 mod providers;
 mod refactoring;
@@ -10,6 +11,7 @@ mod tree;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+pub use flow::Taken;
 pub use refactoring::{Move, Removal};
 pub use requirements::Requirements;
 pub use tree::module_sources;

@@ -1,7 +1,9 @@
 //! The attributes and nested blocks of one body.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use super::WhenOmitted;
 use crate::model::{Str, Type, Value};
 
 /// A body's value is an object with one attribute for each attribute and nested block here.
@@ -11,6 +13,8 @@ pub struct BlockSchema {
     pub blocks: Vec<NestedBlock>,
     /// Names that the Terraform provider accepts here and trueup does not, each with the reason.
     pub unsupported: Vec<(Str, Str)>,
+    /// What the provider stores for those where a document omits them.
+    pub when_omitted: BTreeMap<Str, WhenOmitted>,
     /// The backend plans every value and settles spellings itself, as a plugin does. Its values are
     /// compared exactly, server-owned ones too, and go back to it unchanged.
     pub verbatim: bool,

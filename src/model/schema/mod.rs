@@ -1,6 +1,7 @@
 //! What a backend declares about its types. The engine keeps its promises from this alone.
 
 mod block;
+mod lacking;
 mod values;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use block::{Attribute, BlockSchema, NestedBlock, Nesting, Presence};
+pub use lacking::WhenOmitted;
 
 use super::{Mode, Path, Str, Value};
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 pub use provider::ProviderReference;
-pub use typed::{Misfit, SensitivePath, decode, encode, mark, sensitive_paths};
+pub use typed::{Misfit, SensitivePath, Step, decode, encode, mark, sensitive_paths};
 
 use super::{Code, Diagnostic, InstanceKey, Mode, Str};
 
@@ -77,6 +77,11 @@ pub struct Instance {
     pub attributes: Json,
     #[serde(deserialize_with = "null_as_default")]
     pub sensitive_attributes: Vec<SensitivePath>,
+    /// What the provider knows the object by, where its type has a resource identity.
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity: Option<Json>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub identity_schema_version: Option<u64>,
     /// In Base64.
     #[serde(skip_serializing_if = "is_default")]
     pub private: String,
@@ -85,6 +90,16 @@ pub struct Instance {
     pub dependencies: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub create_before_destroy: bool,
+    /// OpenTofu's `destroy = false`: the object is forgotten where it would be deleted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub skip_destroy: bool,
+}
+
+impl Instance {
+    pub fn identity_alone(&self) -> Self {
+        let (identity, identity_schema_version) = (self.identity.clone(), self.identity_schema_version);
+        Self { identity, identity_schema_version, ..Self::default() }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -99,7 +99,7 @@ impl Step {
         Self { kind: StepKind::Index, value: encode(&key, &Type::Dynamic) }
     }
 
-    fn key(&self) -> &Json {
+    pub fn key(&self) -> &Json {
         if self.kind == StepKind::GetAttr { &self.value } else { &self.value["value"] }
     }
 }

@@ -50,6 +50,7 @@ fn block_schema() -> BlockSchema {
         Attribute::defaulted("traffic_type", Type::String, |_| "ingress".into()),
     ])
     .without("uuids", "trueup knows a rule by what it allows, and keeps no ids.")
+    .computing("uuids")
 }
 
 /// The rules of the blocks that are known.

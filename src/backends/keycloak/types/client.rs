@@ -80,6 +80,12 @@ const LACKING: &str = "\
     oauth2_jwt_authorization_grant_enabled oauth2_jwt_authorization_grant_idp require_dpop_bound_tokens \
     standard_token_exchange_enabled use_refresh_tokens_client_credentials";
 
+/// Of those, the ones that the provider reads back where a document omits them.
+const COMPUTED: &str = "\
+    client_offline_session_idle_timeout client_offline_session_max_lifespan client_session_idle_timeout \
+    client_session_max_lifespan consent_screen_text display_on_consent_screen exclude_issuer_from_auth_response \
+    exclude_session_state_from_auth_response require_dpop_bound_tokens";
+
 #[async_trait]
 impl Entity for OpenidClient {
     fn name(&self) -> &'static str {
@@ -91,7 +97,8 @@ impl Entity for OpenidClient {
     }
 
     fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
-        let block = field::lacking(schema.block.clone(), LACKING);
+        let block = field::lacking(schema.block.clone(), LACKING).computing(COMPUTED);
+        let block = block.assuming("backchannel_logout_session_required", true);
         let contains = &[
             "keycloak_openid_client_authorization_permission",
             "keycloak_openid_client_authorization_resource",

@@ -39,7 +39,8 @@ impl Entity for ClientScope {
     }
 
     fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
-        ResourceSchema { block: field::lacking(schema.block.clone(), "include_in_openid_provider_metadata"), ..schema }
+        const LACKING: &str = "include_in_openid_provider_metadata";
+        ResourceSchema { block: field::lacking(schema.block.clone(), LACKING).computing(LACKING), ..schema }
             .with_keys(|scope| keys::named(CLIENT_SCOPE, CLIENT_SCOPE_ID, scope, &["realm_id", "name"]))
             .with_references(|scope| keys::parents(scope, &[]))
     }

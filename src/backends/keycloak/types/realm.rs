@@ -63,6 +63,15 @@ const LACKING: &str = "\
     sso_session_idle_timeout_remember_me sso_session_max_lifespan_remember_me web_authn_passwordless_policy \
     web_authn_policy";
 
+/// Of those, the ones that the provider reads back where a document omits them.
+const COMPUTED: &str = "\
+    access_code_lifespan_login access_code_lifespan_user_action access_token_lifespan_for_implicit_flow \
+    action_token_generated_by_admin_lifespan action_token_generated_by_user_lifespan browser_flow \
+    client_authentication_flow client_session_idle_timeout client_session_max_lifespan direct_grant_flow \
+    docker_authentication_flow first_broker_login_flow oauth2_device_code_lifespan oauth2_device_polling_interval \
+    otp_policy registration_flow reset_credentials_flow sso_session_idle_timeout_remember_me \
+    sso_session_max_lifespan_remember_me web_authn_passwordless_policy web_authn_policy";
+
 #[async_trait]
 impl Entity for Realm {
     fn name(&self) -> &'static str {
@@ -75,7 +84,7 @@ impl Entity for Realm {
 
     fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
         ResourceSchema {
-            block: field::lacking(schema.block.clone(), LACKING),
+            block: field::lacking(schema.block.clone(), LACKING).computing(COMPUTED),
             // Users are left out, since most sign up by themselves.
             contains: &["keycloak_group", "keycloak_openid_client", "keycloak_openid_client_scope", "keycloak_role"],
             data_loss: Some("the realm's signing keys and sessions, and everything in it"),
