@@ -5,6 +5,7 @@ mod ci;
 mod cli;
 mod cloudstack;
 mod conformance;
+mod differential;
 mod drift;
 mod engine;
 mod interop;

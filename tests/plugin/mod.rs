@@ -26,12 +26,12 @@ struct Site {
     workspace: Workspace,
 }
 
-fn mirror() -> Option<PathBuf> {
+pub fn mirror() -> Option<PathBuf> {
     provided("TRUEUP_TEST_PLUGINS").map(PathBuf::from)
 }
 
 /// The version of one of the mirror's plugins, and the folder of its program.
-fn installed(name: &str) -> Option<(String, PathBuf)> {
+pub fn installed(name: &str) -> Option<(String, PathBuf)> {
     let versions = mirror()?.join("registry.terraform.io/hashicorp").join(name);
     let version = std::fs::read_dir(versions).expect("the plugin").flatten().next().expect("a version");
     Some((version.file_name().to_string_lossy().into_owned(), version.path().join(target())))
@@ -113,13 +113,13 @@ impl Site {
 }
 
 /// OpenTofu in a project's folder, with plugins from the mirror and never from the network.
-struct Tofu {
+pub struct Tofu {
     program: PathBuf,
-    project: Project,
+    pub project: Project,
 }
 
 impl Tofu {
-    fn with(plugins: &[&str], project: Project) -> Option<Self> {
+    pub fn with(plugins: &[&str], project: Project) -> Option<Self> {
         let own = project.folder.with_file_name("mirror");
         for name in plugins {
             let (version, folder) = installed(name)?;
@@ -130,7 +130,7 @@ impl Tofu {
         Some(Self { program: tools()?.join("bin/tofu"), project })
     }
 
-    async fn run(&self, line: &str) -> Run {
+    pub async fn run(&self, line: &str) -> Run {
         let mut command = Command::new(&self.program);
         command.env_clear().envs(self.project.environment.clone()).current_dir(&self.project.folder);
         command.args(line.split(' ')).arg("-no-color");
