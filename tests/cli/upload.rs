@@ -109,4 +109,8 @@ async fn the_git_ignored_files_that_are_sent_are_named() {
     }
     let run = project.write(".terraformignore", "*.key\n").run("plan").await.exited(0);
     run.saying(&["Sending 2 git-ignored files: .env, build/app.zip. .terraformignore"]);
+
+    std::os::unix::fs::symlink("../.env", project.folder.join("settings")).unwrap();
+    let target = project.folder.with_file_name(".env");
+    project.run("plan").await.exited(0).saying(&["Sending 3 git-ignored files", target.to_str().unwrap()]);
 }

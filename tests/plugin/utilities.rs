@@ -151,3 +151,15 @@ async fn provider_functions_are_called_by_their_local_name() {
         assert_says(&site.refusal(&calling(expression)).await, code, phrase);
     }
 }
+
+#[tokio::test]
+async fn a_plugin_works_in_a_folder_of_the_root_modules_name() {
+    let Some(site) = Site::open().await else { return };
+    let reading = |path: &str| {
+        let document = format!("data \"local_file\" \"it\" {{ filename = {path:?} }}\n");
+        let output = "output \"it\" { value = data.local_file.it.content }";
+        json!({"files": {"main.tf": document + output, "note": "text", ".trueup/location": "envs/prod"}})
+    };
+    assert_eq!(site.workspace.plan(reading("../prod/note")).await["outputs"]["it"]["value"], "text");
+    site.workspace.try_plan(reading(".trueup/location")).await.with_status("failed");
+}

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use clap::Args;
+use futures::{StreamExt, stream};
 
 pub use modules::without_credentials;
 pub use variables::{VariableArgs, environment_variables};
@@ -26,6 +27,8 @@ use crate::lang::{
 };
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
 use crate::render::{Tone, counted};
+
+const MOST_GITS_AT_ONCE: usize = 8;
 
 #[derive(Args)]
 pub struct FolderArgs {
@@ -139,11 +142,17 @@ impl Gathering<'_> {
 
     /// The shallowest first, and from the root module's folder where they are in it.
     async fn ignored_by_git(&self) -> Vec<PathBuf> {
-        let listed = futures::future::join_all(self.folders.iter().map(|folder| git::ignored_files(folder))).await;
-        let is_sent = |path: &PathBuf| key_of(path).is_ok_and(|key| self.collector.files.contains_key(&key));
+        // A link sends its target, which may lie outside the folders that were read.
+        let own = self.collector.files.keys().map(path_of);
+        let own: BTreeSet<PathBuf> = own.flat_map(|path| path.canonicalize().into_iter().chain([path])).collect();
+        let is_outside = |path: &&PathBuf| !self.folders.iter().any(|folder| path.starts_with(folder));
+        let mut folders = BTreeSet::from_iter(own.iter().filter(is_outside).filter_map(|path| path.parent()));
+        folders.extend(self.folders.iter().map(PathBuf::as_path));
+        let listings = stream::iter(folders).map(git::ignored_files).buffer_unordered(MOST_GITS_AT_ONCE);
+        let listed: Vec<PathBuf> = listings.concat().await;
         let root = path_of(&self.root);
         let shorten = |path: PathBuf| path.strip_prefix(&root).unwrap_or(&path).to_owned();
-        let mut sent: Vec<PathBuf> = listed.into_iter().flatten().filter(is_sent).map(shorten).collect();
+        let mut sent: Vec<PathBuf> = listed.into_iter().filter(|path| own.contains(path)).map(shorten).collect();
         sent.sort_by_cached_key(|path| (path.components().count(), path.clone()));
         sent.dedup();
         sent
