@@ -1,12 +1,14 @@
 //! Decides, type by type, whether a native backend has all that is used of it. The plugin serves the rest.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::lineup::{Lineup, Route, Tier};
+use super::link::unsupported_settings;
 use super::settings::{connection_name, fits};
 use super::takeover::is_beyond;
-use super::{Environment, Intent};
+use super::{Environment, Intent, Plan, PlanInput, planner};
 use crate::lang::{Configuration, Provider, Resource, Taken};
 use crate::model::{
     BlockSchema, Code, Diagnostic, Diagnostics, ProviderAddress, Quoted, ResourceName, ServedBy, State, Str,
@@ -30,6 +32,26 @@ pub(super) struct Shortfalls<'a> {
     /// The provider configurations whose block, or whose stored connection, has a problem.
     settings: BTreeSet<&'a ProviderAddress>,
     stored: Option<Stored<'a>>,
+}
+
+/// Plans the documents against the live objects. It changes nothing, in the state or anywhere else.
+///
+/// Some of what a native backend lacks shows only in the value of a setting, or in a file that one names. The plan
+/// is then made again, with that provider's types left to its plugin.
+pub async fn plan(input: PlanInput<'_>) -> Result<Plan, Diagnostics> {
+    let mut environment = Cow::Borrowed(input.environment);
+    loop {
+        let attempt = PlanInput { environment: &environment, options: input.options.clone(), ..input };
+        let problems = match planner::plan(attempt).await {
+            Err(problems) if environment.plugins.catalog.is_some() => problems,
+            outcome => return outcome,
+        };
+        let refused = problems.iter().filter_map(unsupported_settings).cloned().collect::<BTreeSet<Str>>();
+        if refused.is_subset(&environment.plugins.refused_natively) {
+            return Err(problems);
+        }
+        environment.to_mut().plugins.refused_natively.extend(refused);
+    }
 }
 
 impl Lineup {
@@ -63,7 +85,9 @@ impl<'a> Shortfalls<'a> {
         let providers: BTreeSet<_> = declared.chain(stored.iter().flat_map(|it| it.state.providers.keys())).collect();
         let falls_short = |provider: &&ProviderAddress| {
             let is_native = lineup.is_native(&provider.name) && !Lineup::is_built_in(&provider.name);
-            is_native && !shortfalls.takes_settings(lineup, provider, Tier::Native)
+            let is_refused =
+                stored.is_some_and(|it| it.environment.plugins.refused_natively.contains(&*provider.to_string()));
+            is_native && (is_refused || !shortfalls.takes_settings(lineup, provider, Tier::Native))
         };
         shortfalls.settings = providers.into_iter().filter(falls_short).collect();
         shortfalls

@@ -14,6 +14,8 @@ use crate::model::{
     Code, Diagnostic, Diagnostics, Files, Object, ProviderAddress, ProviderRecord, ResourceSchema, ServedBy, Str, Value,
 };
 
+const CANNOT_CONNECT: &str = "Cannot connect to provider";
+
 pub(super) struct Link {
     pub route: Route,
     pub served_by: ServedBy,
@@ -169,6 +171,14 @@ impl Link {
     }
 }
 
+/// The provider's address, if the problem is that a backend does not support its settings.
+pub(super) fn unsupported_settings(problem: &Diagnostic) -> Option<&Str> {
+    problem
+        .address
+        .as_ref()
+        .filter(|_| problem.code == Code::Unsupported && problem.summary.starts_with(CANNOT_CONNECT))
+}
+
 fn unanswered() -> BackendError {
     BackendError::rejected("the backend did not answer once for each object")
 }
@@ -219,7 +229,7 @@ impl BackendError {
 
     /// A failure to connect as a diagnostic.
     pub(super) fn diagnose_connection(&self, provider: &ProviderAddress) -> Diagnostic {
-        let diagnostic = self.diagnose(format!("Cannot connect to provider {provider}")).about(provider);
+        let diagnostic = self.diagnose(format!("{CANNOT_CONNECT} {provider}")).about(provider);
         match diagnostic.code {
             Code::Rejected => Diagnostic { code: Code::ProviderSettings, ..diagnostic },
             _ => diagnostic,

@@ -27,6 +27,7 @@ pub use backend::{
     Backend, BackendError, Backends, Edit, ErrorClass, Impact, JobLog, Listed, Observation, Outlook, PlanRequest,
     Proposal, Session, SideEffect, Write,
 };
+pub use choice::plan;
 pub use compare::diff;
 pub use credentials::{CredentialCommand, Discovered, test_connection};
 pub use drift::{Drift, DriftReport, Finding, check_drift};
@@ -38,7 +39,7 @@ pub use plan::{
     Action, Change, Deferred, Desired, Edge, Operation, Plan, PlanMode, PlanOptions, PlannedProvider, Rule, Step,
     StepIndex,
 };
-pub use planner::{PlanInput, Sought, look_up, plan};
+pub use planner::{PlanInput, Sought, look_up};
 pub use plugins::{Plugin, PluginCatalog, PluginRequest, Plugins};
 pub use takeover::{Handover, TakenOver, export_tfstate, import_tfstate};
 pub use unmanaged::{IgnorePatterns, Unmanaged};

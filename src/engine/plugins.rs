@@ -45,6 +45,8 @@ pub struct Plugins {
     pub allowed: Vec<Str>,
     /// Patterns for the types that a plugin serves although a native backend has them.
     pub types: Vec<Str>,
+    /// The addresses of the provider configurations whose settings a native backend has refused as unsupported.
+    pub refused_natively: BTreeSet<Str>,
 }
 
 impl PluginRequest {
@@ -56,7 +58,7 @@ impl PluginRequest {
 
 impl Default for Plugins {
     fn default() -> Self {
-        Self { catalog: None, allowed: vec!["*".into()], types: Vec::new() }
+        Self { catalog: None, allowed: vec!["*".into()], types: Vec::new(), refused_natively: BTreeSet::new() }
     }
 }
 

@@ -47,7 +47,8 @@ impl Service {
         let catalog = self.catalog.clone();
         let Some(workspace) = workspace else { return Plugins { catalog, ..Plugins::default() } };
         let patterns = |texts: &[String]| texts.iter().map(Str::from).collect();
-        Plugins { catalog, allowed: patterns(&workspace.allowed_plugins), types: patterns(&workspace.plugin_types) }
+        let (allowed, types) = (patterns(&workspace.allowed_plugins), patterns(&workspace.plugin_types));
+        Plugins { catalog, allowed, types, ..Plugins::default() }
     }
 }
 

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use super::{Site, Tofu, assert_says, hcl, installed, link, target};
 use crate::keycloak::admin::Admin;
 use crate::postgresql::Postgres;
+use crate::support::cluster::Cluster;
 use crate::support::project::Project;
 use crate::support::service::{Service, each};
 use crate::support::{provided, unique};
@@ -191,7 +192,7 @@ async fn a_native_object_goes_back_with_all_that_it_came_with() {
     site.converge(&role.with("connection_limit = 2")).await;
     assert_eq!(site.tier("postgresql_role.app").await, "native");
     instances(&mut state, "app")[0]["attributes"]["connection_limit"] = json!(2);
-    assert_eq!(site.pull().await["resources"], state["resources"]);
+    assert_eq!(instances(&mut site.pull().await, "app"), instances(&mut state, "app"));
     tofu.finds_nothing_to_do(&site, &role.with("connection_limit = 2")).await;
     site.workspace.destroy().await;
 }
@@ -314,4 +315,56 @@ async fn a_realms_smtp_password_survives_and_the_types_beside_it_stay_native() {
     assert_eq!(site.converge(&document("second-secret")).await.changes(), ["update keycloak_realm.it"]);
     tofu.finds_nothing_to_do(&site, &document("second-secret")).await;
     admin.delete(&format!("/{realm}"), None).await;
+}
+
+#[tokio::test]
+async fn a_realm_and_a_client_that_trueup_made_pass_to_the_plugin_with_only_the_new_arguments() {
+    let (Some(admin), Some(site)) = (Admin::connect().await, Site::open().await) else { return };
+    let realm = unique("realm-");
+    let document = |of_realm: &str, of_client: &str| {
+        admin.provider()
+            + &format!(
+                r#"resource "keycloak_realm" "it" {{
+                  realm = "{realm}"; default_signature_algorithm = "RS256"; {of_realm}
+                }}
+                resource "keycloak_openid_client" "it" {{
+                  realm_id = keycloak_realm.it.id; client_id = "shop"; access_type = "CONFIDENTIAL"; {of_client}
+                }}"#
+            )
+    };
+    site.workspace.apply(hcl(&document("", ""))).await;
+    let stored = site.stored("keycloak_openid_client.it").await;
+    let client = format!("/{realm}/clients/{}", stored["attributes"]["id"].as_str().unwrap());
+    let secret = admin.get(&client).await.unwrap()["secret"].clone();
+
+    let plan =
+        site.converge(&document(r#"access_code_lifespan_login = "1h0m0s""#, "always_display_in_console = true")).await;
+    let paths = |address| each(plan.diff(address), &["path"]);
+    assert_eq!(paths("keycloak_realm.it"), ["access_code_lifespan_login"]);
+    assert_eq!(paths("keycloak_openid_client.it"), ["always_display_in_console"]);
+    assert_eq!(plan["drift"], json!([]));
+    let live = admin.get(&client).await.unwrap();
+    assert_eq!((&live["alwaysDisplayInConsole"], &live["secret"]), (&json!(true), &secret));
+    admin.delete(&format!("/{realm}"), None).await;
+}
+
+#[tokio::test]
+async fn the_plugin_serves_a_provider_whose_settings_turn_out_unsupported_on_connecting() {
+    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let kubeconfig = json!({
+        "current-context": "it",
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        "clusters": [{"name": "it", "cluster": {"server": cluster.url, "insecure-skip-tls-verify": true}}],
+        "users": [{"name": "it", "user": {"token": cluster.token, "as": "deployer", "as-groups": ["system:masters"]}}],
+    });
+    let namespace = cluster.namespace().await;
+    let document = format!(
+        r#"provider "kubernetes" {{; config_path = "config" ;}}
+        resource "kubernetes_config_map_v1" "app" {{; metadata {{; name = "app"; namespace = "{namespace}" ;}};}}"#
+    );
+    let order = json!({"files": {"main.tf": hcl(&document), "config": kubeconfig.to_string()}});
+    site.workspace.apply(order.clone()).await;
+    site.workspace.assert_settled(order).await;
+    assert_eq!(site.tier("kubernetes_config_map_v1.app").await, "plugin");
+    assert!(cluster.get(&format!("/api/v1/namespaces/{namespace}/configmaps/app")).await.is_some());
 }

@@ -13,7 +13,7 @@ use crate::engine::Backend;
 use crate::engine::lineup::Tier;
 use crate::engine::link::Link;
 use crate::model::tfstate::Instance;
-use crate::model::{Diagnostic, ImportedObject, ManagedObject, Object, ResourceSchema, ServedBy, Str};
+use crate::model::{Diagnostic, ImportedObject, ManagedObject, Object, Path, ResourceSchema, ServedBy, Str};
 
 /// Stored objects that a plan passes from one backend to another. An older plugin may not be able to take them back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,12 +84,20 @@ pub(in crate::engine) async fn adopt(
     if new.id.is_empty() {
         new.id = old.id.clone();
     }
+    // The native type never read what it lacks, so there is no baseline for that yet.
+    let unseen = new.attributes.entries().iter().map(|(name, _)| name).filter(|name| {
+        was == Tier::Native
+            && unread(record).is_none()
+            && old.attributes.as_entries().is_some_and(|it| it.get(name).is_none())
+    });
+    let ignored = record.ignored.iter().cloned().chain(unseen.map(|name| Path::ROOT.attribute(name.clone()))).collect();
     let kept = match link.route.tier {
         Tier::Native => Some(instance),
         Tier::Plugin => instance.identity.is_some().then(|| instance.identity_alone()),
     };
     Ok(Arc::new(ManagedObject {
         object: new,
+        ignored,
         served_by: link.served_by.clone(),
         // The tiers name one endpoint differently.
         endpoint: record.endpoint.clone().filter(|_| was == link.route.tier),
