@@ -16,6 +16,7 @@ mod language;
 mod layers;
 mod opc;
 mod plugin;
+mod policy;
 mod postgresql;
 mod release;
 mod support;

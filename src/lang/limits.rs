@@ -59,7 +59,7 @@ pub(super) fn check_value(value: &Value) -> Result<(), Diagnostic> {
 }
 
 /// Runs one level of a recursion that the input controls, on a new stack if this one is nearly used.
-pub(super) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
+pub(crate) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
     const ROOM_FOR_A_FUNCTION_CALL: usize = 1 << 20;
     stacker::maybe_grow(ROOM_FOR_A_FUNCTION_CALL, 8 << 20, level)
 }

@@ -1,15 +1,24 @@
 //! Rego policies over a plan in Terraform's JSON, with the rule names and messages of conftest.
 
-mod calls;
-mod rules;
+mod checks;
+mod rego;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
+use chrono::Utc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use rules::Rules;
+use checks::{Checks, shortened};
+use rego::{Budget, Evaluation, Limits, Program, Value};
 
+/// For all rules together, on one input. Compiling has as much again.
+const LIMITS: Limits = Limits { time: Duration::from_secs(10), memory: 512 << 20 };
+/// conftest tells policies which file it reads.
+const DATA: &str = r#"{"conftest": {"file": {"name": "plan.json", "dir": "."}}}"#;
 const WITHHELD: &str = "Its message is not shown, as it depends on a sensitive value.";
 /// Of each level. One denial is enough to block, and nobody reads a thousand.
 const MOST_RULINGS: usize = 200;
@@ -38,9 +47,9 @@ pub enum Level {
 impl Policies {
     /// The rules of one module. It fails if any module does not compile, or fails on `sample`.
     pub fn check(&self, name: &str, sample: &str) -> Result<Vec<String>, String> {
-        let mut rules = Rules::load(self)?;
-        rules.evaluate(sample)?;
-        Ok(rules.names_in(name))
+        let program = self.compile().map_err(|cause| shortened(&cause))?;
+        evaluate(&program, sample, now(), LIMITS).map_err(|cause| shortened(&cause))?;
+        Ok(Checks::of(&program).names_in(name))
     }
 
     /// Denials come first. Policies that fail deny the plan.
@@ -48,8 +57,9 @@ impl Policies {
     /// The plan with its secrets decides, or `sensitive()` would hide any value from a rule. A message
     /// is shown only if the masked plan gives the very same one, so none can be made from a secret.
     pub fn judge(&self, revealed: &str, masked: &str) -> Vec<Ruling> {
+        let (program, now) = (self.compile(), now());
         let rulings_on = |input| {
-            let rulings = Rules::load(self).and_then(|mut rules| rules.evaluate(input));
+            let rulings = program.as_ref().map_err(String::clone).and_then(|it| evaluate(it, input, now, LIMITS));
             rulings.unwrap_or_else(|cause| BTreeSet::from([Ruling::failure(&cause)]))
         };
         let mut rulings = rulings_on(revealed);
@@ -64,10 +74,26 @@ impl Policies {
         let at = |level| rulings.iter().filter(move |ruling| ruling.level == level).take(MOST_RULINGS);
         at(Level::Deny).chain(at(Level::Warn)).cloned().collect()
     }
+
+    fn compile(&self) -> Result<Program, String> {
+        let _budget = Budget::start(LIMITS);
+        Program::compile(&self.0)
+    }
+}
+
+/// In nanoseconds since 1970.
+fn now() -> i64 {
+    Utc::now().timestamp_nanos_opt().unwrap_or(i64::MAX)
+}
+
+fn evaluate(program: &Program, input: &str, now: i64, limits: Limits) -> Result<BTreeSet<Ruling>, String> {
+    let evaluation = Evaluation::new(program, Some(Value::from_document(input)?), Value::from_document(DATA)?, now);
+    let _budget = Budget::start(limits);
+    Checks::of(program).evaluate(&evaluation)
 }
 
 impl Ruling {
     pub fn failure(cause: &str) -> Self {
-        Self { level: Level::Deny, rule: None, message: cause.to_owned() }
+        Self { level: Level::Deny, rule: None, message: shortened(cause) }
     }
 }

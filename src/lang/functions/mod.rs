@@ -16,6 +16,7 @@ mod network;
 mod numeric;
 mod pattern;
 mod re2;
+pub(crate) mod regexp;
 mod sets;
 mod strings;
 #[cfg(test)]
@@ -29,6 +30,7 @@ use std::sync::{Arc, LazyLock};
 
 pub use call::Function;
 pub use files::absolute_path;
+pub(crate) use yaml_decode::scalar_as_written;
 
 use crate::model::{FilePath, Files, Str, Value};
 

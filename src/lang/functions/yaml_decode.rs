@@ -62,7 +62,9 @@ impl<'a> Reader<'a, '_> {
                 value.ok_or_else(|| self.error("an alias stands inside its own anchor"))?
             }
             (Event::Scalar { value, style, .. }, tag) => {
-                scalar(self.as_written(value, *style), *style, tag).map_err(|problem| self.error(problem))?
+                let source = self.call.text(0).trim_start_matches('\u{feff}');
+                scalar(scalar_as_written(value, *style, self.span, source), *style, tag)
+                    .map_err(|problem| self.error(problem))?
             }
             (Event::SequenceStart { .. }, None | Some("seq")) => self.sequence(depth)?,
             (Event::MappingStart { .. }, None | Some("map")) => self.mapping(depth)?,
@@ -75,15 +77,6 @@ impl<'a> Reader<'a, '_> {
             self.anchors.insert(anchor, value.clone());
         }
         within_limits(value)
-    }
-
-    /// The parser ends a block with a line break even where the text ends without one.
-    fn as_written<'t>(&self, text: &'t str, style: ScalarStyle) -> &'t str {
-        let source = self.call.text(0).trim_start_matches('\u{feff}');
-        let is_cut_off = is_block(style)
-            && self.span.end.byte_offset() == Some(source.len())
-            && !source.trim_end_matches(' ').ends_with(['\r', '\n']);
-        text.strip_suffix('\n').filter(|_| is_cut_off).unwrap_or(text)
     }
 
     fn sequence(&mut self, depth: usize) -> Outcome {
@@ -130,6 +123,14 @@ const UNSUPPORTED_TAG: &str = "the tag is not supported; only YAML's own, such a
 /// `str` for `!!str`; empty for a tag that is not YAML's own.
 fn tag_name(tag: &Tag) -> String {
     tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default().into_owned()
+}
+
+/// The parser ends a block with a line break even where `source` ends without one.
+pub(crate) fn scalar_as_written<'t>(text: &'t str, style: ScalarStyle, span: Span, source: &str) -> &'t str {
+    let is_cut_off = is_block(style)
+        && span.end.byte_offset() == Some(source.len())
+        && !source.trim_end_matches(' ').ends_with(['\r', '\n']);
+    text.strip_suffix('\n').filter(|_| is_cut_off).unwrap_or(text)
 }
 
 fn is_block(style: ScalarStyle) -> bool {

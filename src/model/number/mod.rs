@@ -100,6 +100,11 @@ impl Number {
         }
     }
 
+    /// The nearest number of this many bits.
+    pub fn with_precision(&self, precision: u32) -> Result<Self, NumberError> {
+        self.binary().map_or_else(|| Ok(self.clone()), |binary| Self::finite(binary, precision))
+    }
+
     /// The nearest machine float.
     pub fn to_f64(&self) -> f64 {
         let infinity = if self.is_negative() { f64::NEG_INFINITY } else { f64::INFINITY };

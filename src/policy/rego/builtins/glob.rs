@@ -1,0 +1,116 @@
+//! Globs, which are rewritten as regular expressions.
+
+use std::str::Chars;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::super::{Outcome, Stop, Value, budget};
+use super::patterns::is_match;
+use super::{ARRAY, BOOLEAN, Builtin, Kinds, STRING, Sort};
+
+const DELIMITERS: Sort = ARRAY.or(Sort::of(Kinds::NULL)).holding(STRING);
+
+pub(super) fn functions() -> Vec<Builtin> {
+    vec![
+        Builtin::new("glob.match", &[STRING, DELIMITERS, STRING], BOOLEAN, matches),
+        Builtin::new("glob.quote_meta", &[STRING], STRING, |a| {
+            let quoted =
+                a[0].text()?.chars().flat_map(|c| r"*?\[]{}".contains(c).then_some('\\').into_iter().chain([c]));
+            Ok(String::from_iter(quoted).into())
+        }),
+    ]
+}
+
+/// The characters that `*` and `?` do not match.
+fn delimiters(written: &Value) -> Outcome<String> {
+    if *written == Value::Null {
+        return Ok(String::new());
+    }
+    let one = |item: &Value| item.text()?.parse::<char>().map_err(|_| Stop::Undefined);
+    let items = written.array_items()?;
+    if items.is_empty() { Ok(".".to_owned()) } else { items.iter().map(one).collect() }
+}
+
+fn escaped(character: char) -> String {
+    regex::escape(character.encode_utf8(&mut [0; 4]))
+}
+
+fn matches(a: &[Value]) -> Outcome {
+    let (glob, delimiters, text) = (a[0].text()?, delimiters(&a[1])?, a[2].text()?);
+    let (source, outline) = rewrite(glob, &delimiters)?;
+    match known_fault(glob, &outline, text) {
+        Some(case) => Err(Stop::Failed(format!("OPA gives wrong answers for {case}"))),
+        None => is_match(&source, text),
+    }
+}
+
+/// Where OPA's library of globs is at fault, neither its answer nor the right one is safe.
+fn known_fault(glob: &str, outline: &str, text: &str) -> Option<&'static str> {
+    static ODD_CHOICE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[{,][,}]|\{[^}]*\*[^}]*,[^,*]*\}").expect("a pattern"));
+    let has_single = outline.contains('?');
+    let ends_overlap = glob.split_once('*').is_some_and(|(start, end)| {
+        let [start, end] = [start, end.trim_start_matches('*')].map(|part| part.replace('\\', ""));
+        text.starts_with(&start) && text.ends_with(&end) && text.len() < start.len() + end.len()
+    });
+    [
+        (glob.contains(['\0', char::REPLACEMENT_CHARACTER]), "U+0000 and U+FFFD in a glob"),
+        (outline.contains("***"), "three stars in a row"),
+        (ODD_CHOICE.is_match(outline), "a choice that is empty, or has a star before a last one without"),
+        (
+            !text.is_ascii() && (has_single || (outline.contains('{') && !glob.is_ascii())),
+            "this glob on text that is not ASCII",
+        ),
+        (text.is_empty() && outline == "?", "a glob of one character on an empty string"),
+        (ends_overlap, "a text in which the start and the end of a glob overlap"),
+    ]
+    .into_iter()
+    .find_map(|(applies, case)| applies.then_some(case))
+}
+
+/// The regular expression, and the glob with `?` for each class and `a` for each plain character.
+fn rewrite(glob: &str, delimiters: &str) -> Outcome<(String, String)> {
+    let any = if delimiters.is_empty() { ".".to_owned() } else { format!("[^{}]", regex::escape(delimiters)) };
+    let (mut source, mut outline, mut characters, mut depth) = (String::new(), String::new(), glob.chars(), 0);
+    while let Some(character) = characters.next() {
+        let (piece, mark) = match character {
+            '*' if outline.ends_with('*') => (".*".to_owned(), '*'),
+            '*' => (format!("{any}*"), '*'),
+            '?' => (any.clone(), '?'),
+            '[' => (class(&mut characters).ok_or(Stop::Undefined)?, '?'),
+            '{' => ("(?:".to_owned(), '{'),
+            ',' if depth > 0 => ("|".to_owned(), ','),
+            '}' if depth > 0 => (")".to_owned(), '}'),
+            '\\' => (characters.next().map(escaped).unwrap_or_default(), 'a'),
+            _ => (escaped(character), 'a'),
+        };
+        depth += i64::from(mark == '{') - i64::from(mark == '}');
+        budget::room_for(source.len())?;
+        source.push_str(&piece);
+        outline.push(mark);
+    }
+    if depth > 0 {
+        return Err(Stop::unsupported("a glob with a { that is never closed"));
+    }
+    Ok((format!("(?s)^{source}$"), outline))
+}
+
+/// After its `[`, a class is either one range or a list of characters.
+fn class(characters: &mut Chars) -> Option<String> {
+    let is_negated = characters.as_str().starts_with('!');
+    let mut class = String::from(if is_negated { "[^" } else { "[" });
+    let mut character = characters.nth(usize::from(is_negated))?;
+    if characters.as_str().starts_with('-') {
+        let last = characters.nth(1).filter(|last| *last >= character && characters.next() == Some(']'))?;
+        return Some(format!("{class}{}-{}]", escaped(character), escaped(last)));
+    }
+    if character == ']' {
+        return None;
+    }
+    while character != ']' {
+        class.push_str(&escaped(if character == '\\' { characters.next()? } else { character }));
+        character = characters.next()?;
+    }
+    Some(class + "]")
+}
