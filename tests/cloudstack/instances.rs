@@ -90,3 +90,71 @@ async fn user_data_is_secret_and_a_role_may_lack_the_command_to_read_it() {
     stage.cloud.model().forbids = Some("getVirtualMachineUserData");
     stage.assert_settled(&document).await;
 }
+
+#[tokio::test]
+async fn an_instance_that_cannot_be_started_after_a_change_is_started_by_the_next_apply() {
+    let Some(stage) = Stage::having(&instance("small", "")).await else { return };
+    let state = || stage.cloud.model().named("virtualmachine", "app")["state"].clone();
+    let refuse_start = || stage.cloud.model().fails = Some(("startVirtualMachine", "Insufficient capacity"));
+    let large = instance("large", "");
+    for _ in 0..2 {
+        refuse_start();
+        let failure = stage.failure(&large).await;
+        assert!(failure.contains("still stopped") && failure.contains("Insufficient capacity"), "{failure}");
+        let plan = stage.plan(&large).await;
+        assert_eq!(plan.diff(APP), &json!([{"path": "start_vm", "before": false, "after": true}]));
+        assert!(plan.to_string().contains("could not be started again"), "{plan}");
+    }
+    let writes = stage.converge(&instance("small", "")).await;
+    assert_eq!(
+        (writes.join(" "), state()),
+        ("changeServiceForVirtualMachine startVirtualMachine".into(), json!("Running"))
+    );
+
+    refuse_start();
+    stage.failure(&large).await;
+    let id = stage.cloud.model().id_of("virtualmachine", "app");
+    stage.cloud.model().by_hand(&format!("startVirtualMachine id={id}"));
+    stage.assert_settled(&large).await;
+}
+
+#[tokio::test]
+async fn what_no_document_has_set_is_left_on_an_instance() {
+    let Some(stage) = Stage::new().await else { return };
+    let [zone, offering, template] = [("zone", "flat"), ("serviceoffering", "small"), ("template", "debian")]
+        .map(|(table, name)| stage.cloud.model().id_of(table, name));
+    for command in [
+        "createSecurityGroup name=web",
+        "createAffinityGroup name=spread type=host+affinity",
+        "createSSHKeyPair name=ops",
+        &format!(
+            "deployVirtualMachine name=app zoneid={zone} serviceofferingid={offering} templateid={template} \
+             securitygroupnames=web affinitygroupnames=spread keypair=ops userdata=IyEvYmluL3No"
+        ),
+    ] {
+        stage.cloud.model().by_hand(command);
+    }
+    let before = stage.cloud.model().named("virtualmachine", "app");
+    let document = |offering: &str| {
+        resource("instance", "app", &format!(r#"zone = "flat"; template = "debian"; service_offering = "{offering}""#))
+    };
+    let importing = document("small") + &import("instance.app", before["id"].as_str().unwrap());
+    assert_eq!(stage.plan(&importing).await.changes(), [format!("import {APP}")]);
+
+    // The provider's own import leaves all of these out of the state.
+    let attributes = json!({
+        "id": before["id"], "name": "app", "display_name": "app", "zone": "flat", "template": "debian",
+        "service_offering": "small", "start_vm": true, "expunge": false, "keypair": "", "security_group_ids": [],
+        "network_id": before["nic"][0]["networkid"], "ip_address": before["nic"][0]["ipaddress"], "root_disk_size": 8,
+    });
+    let resources = [super::takeover::stored("instance", "app", attributes)];
+    stage.put("/state", json!({"version": 4, "serial": 9, "lineage": "a", "resources": resources})).await.ok();
+    stage.drift().await.with_status("clean");
+    assert_eq!(stage.converge(&document("small")).await, [""; 0]);
+    let writes = stage.converge(&document("large")).await;
+    assert_eq!(writes, ["stopVirtualMachine", "changeServiceForVirtualMachine", "startVirtualMachine"]);
+    let after = stage.cloud.model().named("virtualmachine", "app");
+    for kept in ["id", "keypairs", "_userdata", "_affinitygroupids", "_securitygroupids"] {
+        assert!(after[kept] == before[kept] && !after[kept].is_null(), "{kept}: {after}");
+    }
+}

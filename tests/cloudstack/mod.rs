@@ -119,3 +119,19 @@ fn instance(offering: &str, more: &str) -> String {
 fn import(address: &str, id: &str) -> String {
     format!("import {{\n  to = cloudstack_{address}\n  id = {id:?}\n}}\n")
 }
+
+/// An object whose delete comes before that of `address`, and which [`destroy_around`] holds up.
+pub fn gate_after(address: &str) -> String {
+    resource("affinity_group", "gate", &format!(r#"name = "gate"; type = "host affinity"; depends_on = [{address}]"#))
+}
+
+/// Destroys all, and has `meanwhile` happen between the apply's check and the deletes that wait for the gate.
+pub async fn destroy_around(service: &Service, workspace: &Workspace, cloud: &CloudStack, meanwhile: impl Future) {
+    cloud.model().holds = Some("deleteAffinityGroup");
+    let apply = workspace.start_apply(&workspace.plan(json!({"destroy": true})).await).await;
+    cloud.until_called("deleteAffinityGroup").await;
+    meanwhile.await;
+    cloud.model().holds = None;
+    let ended = service.get(&format!("/applies/{}?wait=120", apply.id())).await.ok();
+    assert_eq!(ended["status"], "succeeded", "{ended:#}");
+}

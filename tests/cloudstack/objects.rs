@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{NETWORK, Stage, import, instance, resource};
+use super::{NETWORK, Stage, destroy_around, gate_after, import, instance, resource};
 
 const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
 
@@ -83,4 +83,16 @@ async fn a_generated_pair_is_replaced_when_swapped_and_an_imported_one_is_kept()
     let both =
         generated + &resource("ssh_keypair", "old", r#"name = "team/old""#) + &import("ssh_keypair.old", "/team/old");
     assert_eq!(stage.converge(&both).await, ["deleteSSHKeyPair", "createSSHKeyPair"]);
+}
+
+#[tokio::test]
+async fn a_key_pair_that_takes_the_name_during_an_apply_is_not_deleted() {
+    let document = resource("ssh_keypair", "ops", &format!(r#"name = "ops"; public_key = {KEY:?}"#));
+    let Some(stage) = Stage::having(&(document + &gate_after("cloudstack_ssh_keypair.ops"))).await else { return };
+    destroy_around(&stage.service, &stage, &stage.cloud, async {
+        stage.cloud.model().by_hand("deleteSSHKeyPair name=ops");
+        stage.cloud.model().by_hand("createSSHKeyPair name=ops");
+    })
+    .await;
+    assert_eq!(stage.cloud.model().table("sshkeypair").len(), 1);
 }

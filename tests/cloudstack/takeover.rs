@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::{GROUP, Stage, instance, resource, tcp_rules};
 
-fn stored(kind: &str, name: &str, attributes: Json) -> Json {
+pub fn stored(kind: &str, name: &str, attributes: Json) -> Json {
     json!({
         "mode": "managed", "type": format!("cloudstack_{kind}"), "name": name,
         "provider": "provider[\"registry.terraform.io/cloudstack/cloudstack\"]",

@@ -48,7 +48,7 @@ pub fn cases() -> Vec<Case> {
         .with(owner.clone())
         .with(vary("connection_limit", "/datconnlimit", 3, 0).defaults_to(-1))
         .with(switch("allow_connections", "/datallowconn", true))
-        .with(switch("is_template", "/datistemplate", false))
+        .with(vary("is_template", "/datistemplate", false, true))
         .with(vary("encoding", "/charset", "utf-8", "LATIN1").shown_as("UTF8", "LATIN1"))
         .with(vary("lc_collate", "/datcollate", "C", "C.UTF-8"))
         .with(vary("lc_ctype", "/datctype", "C", "C.UTF-8"))

@@ -173,3 +173,32 @@ async fn a_write_whose_answer_is_lost_is_settled_by_looking() {
     scene.workspace.destroy().await;
     assert!(scene.kafka.topic(name).await.is_null() && !scene.kafka.has_acl(grant).await);
 }
+
+#[tokio::test]
+async fn the_throttles_of_a_reassignment_are_no_drift_and_stay() {
+    let Some(scene) = Scene::set().await else { return };
+    let (name, leader) = (&scene.name, "leader.replication.throttled.replicas");
+    let follower = "follower.replication.throttled.replicas";
+    scene.converge(&topic("t", name, 1, 1, r#""retention.ms" = 1000"#)).await;
+    for key in [leader, follower] {
+        scene.kafka.configure_topic(name, key, "0:1".into()).await;
+    }
+    scene.workspace.drift().await.with_status("clean");
+    scene.converge(&topic("t", name, 1, 1, r#""retention.ms" = 2000"#)).await;
+    let throttled = json!({"retention.ms": "2000", leader: "0:1", follower: "0:1"});
+    assert_eq!(scene.kafka.topic(name).await["config"], throttled);
+
+    scene.kafka.configure_topic(name, "retention.ms", "5".into()).await;
+    let report = scene.workspace.drift().await;
+    assert_eq!(crate::support::service::each(report.diff("kafka_topic.t"), &["path"]), [r#"config["retention.ms"]"#]);
+    let revert = scene.workspace.post("/drift/revert?wait=300", json!({})).await.accepted();
+    scene.workspace.carry_out(&revert).await.with_status("succeeded");
+    assert_eq!(scene.kafka.topic(name).await["config"], throttled);
+
+    // One that the document sets is a setting like any other.
+    scene.converge(&topic("t", name, 1, 1, &format!(r#"{leader:?} = "*""#))).await;
+    assert_eq!(scene.kafka.topic(name).await["config"], json!({leader: "*", follower: "0:1"}));
+    scene.workspace.apply(scene.document(&topic("t", name, 1, 1, ""))).await;
+    let is_removed = async || (scene.kafka.topic(name).await["config"] == json!({follower: "0:1"})).then_some(());
+    crate::support::eventually("the document's throttle to go", is_removed).await;
+}

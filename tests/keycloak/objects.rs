@@ -3,6 +3,8 @@
 use serde_json::json;
 
 use super::{Site, detail, names};
+use crate::cloudstack::simulator::CloudStack;
+use crate::cloudstack::{destroy_around, gate_after};
 use crate::support::service::each;
 
 #[tokio::test]
@@ -108,6 +110,28 @@ async fn import_true_adopts_a_built_in_object_and_leaves_it_there() {
     assert!(detail(&site.workspace.carry_out(&plan).await, "rejected").contains("no \"nobody\" to adopt"));
 }
 
+fn borrowed_client(label: &str, arguments: &str) -> String {
+    format!("resource \"keycloak_openid_client\" {label:?} {{;client_id = {label:?};import = true;{arguments};}};")
+}
+
+#[tokio::test]
+async fn import_true_keeps_what_a_realm_of_the_same_plan_comes_with() {
+    let Some(site) = Site::open().await else { return };
+    let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", site.realm);
+    let arguments = r#"realm_id = keycloak_realm.it.id;access_type = "PUBLIC";login_theme = "keycloak""#;
+    site.converge(&(realm + &borrowed_client("account-console", arguments))).await;
+    assert_console_is_whole(&site).await;
+    site.workspace.destroy().await;
+}
+
+async fn assert_console_is_whole(site: &Site) {
+    let console = site.get("/clients?clientId=account-console").await[0].take();
+    let attributes = &console["attributes"];
+    let found =
+        json!([attributes["login_theme"], attributes["pkce.code.challenge.method"], console["fullScopeAllowed"]]);
+    assert_eq!(found, json!(["keycloak", "S256", false]));
+}
+
 #[tokio::test]
 async fn an_update_of_a_realm_keeps_the_settings_that_trueup_lacks() {
     let Some(site) = Site::open().await else { return };
@@ -162,4 +186,18 @@ async fn mistakes_are_named() {
         let detail = detail(&site.workspace.carry_out(&plan).await, code);
         assert!(detail.contains(words), "{detail}");
     }
+}
+
+#[tokio::test]
+async fn a_realm_that_takes_the_name_during_an_apply_is_not_deleted() {
+    let (Some(site), cloud) = (Site::open().await, CloudStack::new().await) else { return };
+    site.workspace.connect("cloudstack", cloud.settings()).await;
+    let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", site.realm);
+    site.workspace.apply(site.document(&(realm + &gate_after("keycloak_realm.it")))).await;
+    destroy_around(&site.service, &site.workspace, &cloud, async {
+        site.admin.delete(&site.path(""), None).await;
+        site.admin.add_realm(&site.realm).await;
+    })
+    .await;
+    assert!(site.admin.get(&site.path("")).await.is_some());
 }

@@ -10,8 +10,6 @@ resource "keycloak_realm" "it" {
   access_token_lifespan = "90m"
   password_policy       = "length(8)"
   attributes            = { team = "web" }
-
-  default_signature_algorithm = "RS256"
 }
 
 resource "keycloak_openid_client" "api" {
@@ -31,6 +29,8 @@ resource "keycloak_openid_client" "plain" {
   realm_id    = keycloak_realm.it.id
   client_id   = "plain"
   access_type = "PUBLIC"
+
+  backchannel_logout_url = "https://shop.example.test/logout"
 }
 
 resource "keycloak_role" "reader" {

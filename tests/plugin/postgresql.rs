@@ -96,6 +96,26 @@ async fn state_goes_from_opentofu_and_back() {
 }
 
 #[tokio::test]
+async fn every_native_type_goes_from_opentofu_and_back() {
+    let Some(server) = Server::open().await else { return };
+    server.site.set("plugin_types", &[]).await;
+    let objects = |label: &str| {
+        let name = format!("{}_{label}", server.role);
+        format!(
+            r#"resource "postgresql_role" "{label}" {{; name = "{name}"; login = true; password = "secret" ;}}
+            resource "postgresql_database" "{label}" {{; name = "{name}"; owner = postgresql_role.{label}.name ;}}
+            resource "postgresql_schema" "{label}" {{; name = "{label}" ;}}
+            resource "postgresql_grant_role" "{label}" {{; role = "{}"; grant_role = postgresql_role.{label}.name ;}};"#,
+            server.role
+        )
+    };
+    // The provider would take away the memberships of a role that it manages.
+    server.postgres.run("postgres", format!("CREATE ROLE {}", server.role)).await;
+    let theirs = server.provider() + &objects("theirs");
+    server.site.round_trip(&["postgresql"], &theirs, &(theirs.clone() + &objects("ours"))).await;
+}
+
+#[tokio::test]
 async fn a_connection_supplies_the_settings_and_binds_them_all() {
     let Some(server) = Server::open().await else { return };
     let site = &server.site;

@@ -2,6 +2,7 @@
 
 mod access;
 mod objects;
+mod renames;
 
 use reqwest::Url;
 use serde_json::{Value as Json, json};

@@ -138,10 +138,11 @@ async fn read_state_and_history(service: &Service) {
     let shop = service.workspace("shop");
     let exported = shop.get("/state?format=tfstate").await.ok();
     let attributes = |name: &str| {
-        let resource = exported["resources"].as_array().unwrap().iter().find(|resource| resource["name"] == name);
+        let resource =
+            exported["resources"].as_array().expect("resources").iter().find(|resource| resource["name"] == name);
         &resource.unwrap_or_else(|| panic!("no {name} in {exported}"))["instances"][0]["attributes"]
     };
-    let session = attributes("session")["result"].as_str().unwrap();
+    let session = attributes("session")["result"].as_str().expect("a result");
     assert_eq!(session.len(), 20);
     assert_eq!(attributes("owner")["password"], "password-of-the-owner");
     assert_eq!(attributes("shop")["owner"], "release_owner");
@@ -193,17 +194,18 @@ async fn finish_the_waiting_plan(service: &Service, around: &Surroundings) {
     assert_eq!(plan["review"]["obstacle"]["code"], "approval_required");
 
     let message = around.request_to("/hook").await;
-    let header = |name: &str| message.headers[name].to_str().unwrap();
+    let header = |name: &str| message.headers[name].to_str().expect("a text");
     let expected = signature(SECRET, header("webhook-id"), header("webhook-timestamp"), &message.body);
     assert_eq!(header("webhook-signature"), expected);
-    let body: Value = serde_json::from_str(&message.body).unwrap();
+    let body: Value = serde_json::from_str(&message.body).expect("JSON");
     assert_eq!((&body["type"], &body["data"]["id"]), (&json!("plan.waiting"), &plan["id"]));
 
-    let token = DUMP.lines().find_map(|line| line.strip_prefix("-- An applier's token: ")).unwrap();
+    let token =
+        DUMP.lines().find_map(|line| line.strip_prefix("-- An applier's token: ")).expect("a token in the dump");
     let reviewer = Client::new(service.url.clone(), token);
     reviewer.post(&format!("/plans/{}/approvals", plan.id()), Value::Null).await.ok();
     reviewer.workspace("shop").carry_out(&plan).await.with_status("succeeded");
-    assert_eq!(around.postgres.role("release_owner").await.unwrap()["rolconnlimit"], 7);
+    assert_eq!(around.postgres.role("release_owner").await.expect("the role")["rolconnlimit"], 7);
     assert!(around.postgres.accepts("release_owner", "password-of-the-owner").await);
 
     let shop = service.workspace("shop");
@@ -216,7 +218,7 @@ async fn finish_the_waiting_plan(service: &Service, around: &Surroundings) {
 
 async fn keep_the_findings(service: &Service, around: &Surroundings) {
     let id = items(service, "/drift?workspace=drifted").await[0]["id"].take();
-    let stored = Job::from(service.get(&format!("/drift/checks/{}", id.as_str().unwrap())).await.ok());
+    let stored = Job::from(service.get(&format!("/drift/checks/{}", id.as_str().expect("an id"))).await.ok());
     assert_eq!(stored.findings(), ["modified postgresql_role.changed", "missing postgresql_role.dropped"]);
     assert_eq!(each(stored.diff("postgresql_role.changed"), &["path", "before", "after"]), ["connection_limit 1 9"]);
     assert!(each(&stored["unmanaged"], &["id"]).contains(&"release_stray".to_owned()));
@@ -229,7 +231,7 @@ async fn keep_the_findings(service: &Service, around: &Surroundings) {
 
     let revert = workspace.post("/drift/revert?wait=120", json!({"addresses": ["postgresql_role.changed"]})).await;
     workspace.carry_out(&revert.accepted()).await.with_status("succeeded");
-    assert_eq!(around.postgres.role("release_changed").await.unwrap()["rolconnlimit"], 1);
+    assert_eq!(around.postgres.role("release_changed").await.expect("the role")["rolconnlimit"], 1);
     assert_eq!(workspace.apply(json!({})).await.changes(), ["create postgresql_role.dropped"]);
 }
 
@@ -244,7 +246,7 @@ async fn finish_the_interrupted_apply(service: &Service, around: &Surroundings) 
 async fn use_the_secrets_of_forge_and_webhook(service: &Service, around: &Surroundings) {
     service.workspace("bound").post("/repository/deliveries", json!({})).await;
     let asked = around.request_to("/branches/main").await;
-    assert!(asked.headers["authorization"].to_str().unwrap().ends_with(FORGE_TOKEN));
+    assert!(asked.headers["authorization"].to_str().expect("a text").ends_with(FORGE_TOKEN));
 
     let (body, time) = (json!({"workspace": "shop"}).to_string(), chrono::Utc::now().timestamp().to_string());
     let request = service.anonymous(Method::POST, "/webhooks/ci?wait=120").header("webhook-id", "1");

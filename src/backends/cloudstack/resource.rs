@@ -7,11 +7,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::client::{Client, Kind, Locator, Record};
-use super::view::View;
+use super::view::{OwedStart, View};
 use super::writer::Writer;
 use super::{affinity_group, instance, network, rules, security_group, ssh_keypair};
 use crate::engine::{BackendError, Listed};
-use crate::model::{Attribute, Diff, Path, Presence, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{Attribute, Diagnostics, Diff, Path, Presence, ResourceSchema, Type, UniqueKey, Value};
 
 pub const TYPES: [&dyn ResourceType; 6] = [
     &affinity_group::AffinityGroups,
@@ -29,6 +29,7 @@ pub struct Wanted<'a> {
     pub locator: Locator,
     /// The object as it was planned or stored; null for an import.
     pub known: &'a Value,
+    pub owed_start: Option<OwedStart>,
 }
 
 /// The attributes that an object will have, while they are being decided.
@@ -39,7 +40,9 @@ pub struct Draft<'a> {
     /// What is there, unless the object is to be made.
     pub live: Option<&'a Value>,
     pub is_import: bool,
+    pub owes_start: bool,
     pub replaces: Vec<Path>,
+    pub warnings: Diagnostics,
 }
 
 pub struct Change<'a> {
@@ -66,7 +69,12 @@ pub trait ResourceType: Sync {
     }
 
     async fn read_one(&self, client: &Client, locator: Locator, known: &Value) -> Sighting {
-        self.read(client, &[Wanted { locator, known }]).await.pop().unwrap_or(Ok(None))
+        self.read(client, &[Wanted { locator, known, owed_start: None }]).await.pop().unwrap_or(Ok(None))
+    }
+
+    /// See [`crate::engine::Session::claim`].
+    fn claim(&self, _imported: &Value, _arguments: &Value) -> Option<Value> {
+        None
     }
 
     async fn list(&self, client: &Client, scopes: &BTreeSet<UniqueKey>) -> Result<Vec<Listed>, BackendError>;

@@ -12,7 +12,7 @@ use super::writer::{Trail, Writer, may_pass};
 use crate::engine::{
     BackendError, ErrorClass, JobLog, Listed, Observation, PlanRequest, Proposal, Session, Write, diff,
 };
-use crate::model::{Object, ResourceSchema, Str, Type, UniqueKey, Value};
+use crate::model::{Diagnostics, Object, ResourceSchema, Str, Type, UniqueKey, Value};
 
 pub struct Cloud(pub Client);
 
@@ -43,7 +43,11 @@ impl Session for Cloud {
     }
 
     async fn read(&self, schema: &ResourceSchema, objects: &[&Object]) -> Vec<Observation> {
-        let wanted = objects.iter().map(|it| Wanted { locator: Locator::parse(&it.id), known: &it.attributes });
+        let wanted = objects.iter().map(|it| Wanted {
+            locator: Locator::parse(&it.id),
+            known: &it.attributes,
+            owed_start: Notes::of(it).owed_start,
+        });
         let sightings = type_of(schema).read(&self.0, &wanted.collect::<Vec<_>>()).await;
         sightings.into_iter().map(|sighting| observation(schema, sighting)).collect()
     }
@@ -54,6 +58,10 @@ impl Session for Cloud {
 
     async fn import(&self, schema: &ResourceSchema, id: &str) -> Observation {
         observation(schema, type_of(schema).import(&self.0, Locator::parse(id.trim())).await)
+    }
+
+    fn claim(&self, schema: &ResourceSchema, imported: &Value, arguments: &Value) -> Option<Value> {
+        type_of(schema).claim(imported, &schema.block.without_blanks(arguments))
     }
 
     async fn list(&self, schema: &ResourceSchema, scopes: &BTreeSet<UniqueKey>) -> Result<Vec<Listed>, BackendError> {
@@ -75,7 +83,9 @@ impl Session for Cloud {
             arguments: &arguments,
             live: request.live.map(|live| &live.attributes),
             is_import: notes.is_import,
+            owes_start: notes.owed_start.is_some(),
             replaces: Vec::new(),
+            warnings: Diagnostics::default(),
         };
         if request.live.is_none() {
             // The project is part of a name, so a successor spells it alike, and stays where an omitted one is unmanaged.
@@ -86,7 +96,7 @@ impl Session for Cloud {
         }
         self.0.project_id(draft.new_text("project")).await?;
         type_of(request.schema).plan(&self.0, &mut draft).await?;
-        Ok(Proposal { attributes: draft.attributes, replaces: draft.replaces, ..proposal })
+        Ok(Proposal { attributes: draft.attributes, replaces: draft.replaces, diagnostics: draft.warnings, ..proposal })
     }
 
     async fn create(&self, write: Write<'_>) -> Result<Object, BackendError> {
@@ -96,8 +106,10 @@ impl Session for Cloud {
     }
 
     async fn update(&self, live: &Object, write: Write<'_>) -> Result<Object, BackendError> {
-        let (locator, live, planned) = (Locator::parse(&live.id), &live.attributes, write.planned);
+        let (locator, planned) = (Locator::parse(&live.id), write.planned);
         let mut writer = Writer::new(&self.0, write.jobs, Some(locator.clone()), planned);
+        writer.owed_start = Notes::of(live).owed_start;
+        let live = &live.attributes;
         let change = Change { locator, live, planned, diff: diff(Some(&write.schema.block), live, planned) };
         let outcome = type_of(write.schema).update(&mut writer, &change).await;
         conclude(write.schema, &writer, outcome).await
@@ -149,7 +161,7 @@ async fn conclude(
         Some(locator) => type_of(schema).read_one(&writer.client, locator.clone(), &writer.known).await,
         None => Ok(None),
     };
-    match (failure, sighting.map(|view| view.map(|view| view.into_object(schema)))) {
+    match (failure, sighting.map(|view| view.map(|view| view.owing(writer.owed_start).into_object(schema)))) {
         (None, Ok(Some(object))) => Ok(object),
         (None, Ok(None)) => Err(in_doubt(BackendError::rejected("the object is not listed after it was written"))),
         (Some(error), Ok(written)) => Err(BackendError { written: written.map(Box::new), ..error }),

@@ -141,7 +141,12 @@ impl ResourceType for KeyPairs {
         self.create(writer, change.planned).await
     }
 
-    async fn delete(&self, writer: &mut Writer<'_>, locator: &Locator, _: &Value) -> Result<(), BackendError> {
+    /// The command goes by name, which may be another key's by now.
+    async fn delete(&self, writer: &mut Writer<'_>, locator: &Locator, live: &Value) -> Result<(), BackendError> {
+        let holders = writer.client.by_name::<KeyPair>(&[locator]).await.pop().transpose()?.unwrap_or_default();
+        if !holders.iter().any(|pair| text(live, "fingerprint") == Some(&pair.fields.fingerprint)) {
+            return Ok(());
+        }
         let command = writer.in_project(Command::new("deleteSSHKeyPair").with("name", &locator.id)).await?;
         writer.run(command).await.map(drop)
     }

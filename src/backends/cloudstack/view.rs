@@ -30,13 +30,22 @@ pub struct Notes {
     synonyms: Vec<[BTreeMap<String, Json>; 2]>,
     /// It has only just been imported, so what cannot be read back is still unknown.
     pub is_import: bool,
+    /// Of an instance that was stopped for a change and could not be started again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owed_start: Option<OwedStart>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct OwedStart {
+    /// The attribute's own value, in whose place a read shows that the instance is down.
+    pub start_vm: bool,
 }
 
 impl View {
     /// With the id alone.
     pub fn at(locator: Locator, known: &Value) -> Self {
         let attributes = BTreeMap::from([("id", locator.id.as_str().into())]);
-        let notes = Notes { synonyms: Vec::new(), is_import: known.is_null() };
+        let notes = Notes { synonyms: Vec::new(), is_import: known.is_null(), owed_start: None };
         Self { locator, known: known.clone(), attributes, notes }
     }
 
@@ -81,6 +90,16 @@ impl View {
         self.attributes.extend(spellings[usize::from(second)].iter().cloned());
         let plain = |spelling: Spelling| spelling.iter().map(|(name, it)| (name.to_string(), it.to_json())).collect();
         self.notes.synonyms.push(spellings.map(plain));
+        self
+    }
+
+    pub fn just_imported(mut self, is_import: bool) -> Self {
+        self.notes.is_import = is_import;
+        self
+    }
+
+    pub fn owing(mut self, start: Option<OwedStart>) -> Self {
+        self.notes.owed_start = start;
         self
     }
 

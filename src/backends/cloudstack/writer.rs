@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 
 use super::client::{Client, Command, Ending, Id, Locator, decode};
 use super::resource::text;
+use super::view::OwedStart;
 use crate::engine::{BackendError, ErrorClass, JobLog};
 use crate::model::Value;
 
@@ -26,6 +27,8 @@ pub struct Writer<'a> {
     /// The terms in which the result is to be read.
     pub known: Value,
     pub trail: Trail,
+    /// Goes into the state with the result, so that the next plan starts the instance.
+    pub owed_start: Option<OwedStart>,
     log: &'a dyn JobLog,
     has_effect: bool,
 }
@@ -37,6 +40,7 @@ impl<'a> Writer<'a> {
             locator,
             known: known.clone(),
             trail: Trail::default(),
+            owed_start: None,
             log,
             has_effect: false,
         }

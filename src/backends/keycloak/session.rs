@@ -158,6 +158,10 @@ impl Session for Server {
         match Kind::of(request.schema)? {
             Kind::Entity(entity) => {
                 field::check(entity.fields(), request.arguments)?;
+                if entity::is_borrowed(request.arguments) {
+                    proposal.attributes =
+                        field::keep_omitted(entity.fields(), &proposal.attributes, request.arguments, live);
+                }
                 proposal.attributes = entity.plan(proposal.attributes, request.arguments, live)?;
             }
             Kind::Membership(membership) => {

@@ -22,11 +22,11 @@ impl Kind for Database {
             kind::owner(),
             kind::connection_limit(),
             kind::switch("allow_connections", true),
-            kind::switch("is_template", false),
+            Attribute::new("is_template", Type::Bool, Presence::UnmanagedWhenOmitted).described("At first, false."),
             fixed("encoding").described("At first, UTF8.").normalised(spelling_of_encoding),
             fixed("lc_collate"),
             fixed("lc_ctype"),
-            Attribute::optional("template", Type::String)
+            Attribute::new("template", Type::String, Presence::UnmanagedWhenOmitted)
                 .described("What a new database is a copy of: template0 if omitted. A change does nothing.")
                 .normalised(|template, _| template.as_str().filter(|it| !it.is_empty()).unwrap_or(TEMPLATE).into())
                 .write_only(),
@@ -49,9 +49,19 @@ impl Kind for Database {
          FROM pg_database"
     }
 
+    /// A comment is the only statement that locks a database and needs no more rights than its delete.
+    fn await_renames(&self, live: &Value) -> Vec<String> {
+        let comment = format!("COMMENT ON DATABASE {} IS NULL", identifier(live.get("name")));
+        vec!["BEGIN".to_owned(), comment, "ROLLBACK".to_owned()]
+    }
+
     fn create(&self, planned: &Value) -> Vec<String> {
         let text = |attribute| planned.get(attribute).as_str();
-        let template = identifier(&text("template").unwrap_or(TEMPLATE).into());
+        let template = match text("template").unwrap_or(TEMPLATE) {
+            // To the provider, this word is the server's own choice.
+            word if word.eq_ignore_ascii_case("DEFAULT") => "DEFAULT".to_owned(),
+            name => identifier(&name.into()),
+        };
         let mut options = vec![format!("TEMPLATE {template}"), options(Change { live: &Value::NULL, planned })];
         options.push(format!("ENCODING {}", literal(text("encoding").unwrap_or("UTF8"))));
         options.extend(text("owner").map(|_| format!("OWNER {}", identifier(planned.get("owner")))));

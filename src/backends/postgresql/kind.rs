@@ -16,6 +16,7 @@ pub trait Kind: Sync {
     fn schema(&self) -> ResourceSchema;
 
     /// Selects all objects: a column for each readable attribute, `oid`, and whether it `is_built_in`.
+    /// A type that is in a database also gives that one's oid, as `database_oid`.
     fn query(&self) -> &'static str;
 
     /// As the provider has it. `None` while any part is unknown.
@@ -26,6 +27,11 @@ pub trait Kind: Sync {
     /// Whether each database has objects of its own, so that the attribute `database` says where to connect.
     fn is_in_a_database(&self) -> bool {
         false
+    }
+
+    /// Waits for an uncommitted rename, where a write would wait for it and then take the name's new holder.
+    fn await_renames(&self, _live: &Value) -> Vec<String> {
+        Vec::new()
     }
 
     /// Each of these gives one transaction.

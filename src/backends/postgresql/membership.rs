@@ -13,9 +13,10 @@ impl Kind for Membership {
     }
 
     fn schema(&self) -> ResourceSchema {
+        let role = |name| Attribute::required(name, Type::String).replaces().follows_rename();
         let attributes = [
-            Attribute::required("role", Type::String).described("The member.").replaces(),
-            Attribute::required("grant_role", Type::String).described("The role that it is a member of.").replaces(),
+            role("role").described("The member."),
+            role("grant_role").described("The role that it is a member of."),
             kind::switch("with_admin_option", false),
         ];
         ResourceSchema::new(self.type_name(), kind::block(attributes, ""))
@@ -45,12 +46,13 @@ impl Kind for Membership {
         vec![format!("GRANT {role} TO {member} {option}")]
     }
 
-    fn update(&self, Change { planned, .. }: Change) -> Vec<String> {
-        let (member, role) = names(planned);
-        if administers(planned) {
-            return self.create(planned);
+    fn update(&self, change: Change) -> Vec<String> {
+        let (member, role) = names(change.planned);
+        match change.of("with_admin_option").and_then(Value::as_bool) {
+            Some(true) => self.create(change.planned),
+            Some(false) => vec![format!("REVOKE ADMIN OPTION FOR {role} FROM {member}")],
+            None => Vec::new(),
         }
-        vec![format!("REVOKE ADMIN OPTION FOR {role} FROM {member}")]
     }
 
     fn delete(&self, live: &Value) -> Vec<String> {

@@ -2,6 +2,7 @@
 //!
 //! Each type is a [`kind::Kind`]: a schema, one query for all of its objects, and the statements that write one.
 
+mod catalog;
 mod client;
 mod database;
 mod kind;

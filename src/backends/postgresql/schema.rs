@@ -18,8 +18,9 @@ impl Kind for Schema {
             kind::owner(),
             Attribute::new("database", Type::String, Presence::UnmanagedWhenOmitted)
                 .described("At first, the provider's.")
-                .replaces(),
-            Attribute::optional("drop_cascade", Type::Bool)
+                .replaces()
+                .follows_rename(),
+            kind::switch("drop_cascade", false)
                 .described("Whether it is deleted with all that is in it. Otherwise only an empty one is.")
                 .normalised(|cascades, _| cascades.as_bool().unwrap_or(false).into())
                 .write_only(),
@@ -37,6 +38,7 @@ impl Kind for Schema {
 
     fn query(&self) -> &'static str {
         "SELECT oid, nspname AS name, pg_get_userbyid(nspowner) AS owner, current_database() AS database,
+             (SELECT oid::text FROM pg_database WHERE datname = current_database()) AS database_oid,
              nspname ~ '^(pg_.*|public|information_schema)$' OR EXISTS (
                  SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = n.oid AND deptype = 'e'
              ) AS is_built_in

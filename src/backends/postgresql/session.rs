@@ -1,36 +1,21 @@
 //! A server that a user is logged in to. Every type is read and written alike.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
+use super::catalog::{Catalog, Identity};
 use super::client::{Access, Connection};
 use super::kind::{self, Change, Kind};
-use super::{membership, role, schema};
+use super::{invalid, membership, role, schema};
 use crate::engine::{BackendError, ErrorClass, JobLog, Listed, Observation, PlanRequest, Proposal, Session, Write};
 use crate::model::{Object, Quoted, ResourceSchema, Str, Type, UniqueKey, Value, tfstate};
 
 pub struct Cluster {
     access: Access,
-    /// Tells this server's oids from those of one that was restored from its dump.
+    /// See [`Identity::system`].
     system: String,
-}
-
-/// All objects of one type in one database.
-#[derive(Default)]
-struct Catalog {
-    by_key: HashMap<UniqueKey, Object>,
-    /// An object's private bytes hold its oid, by which it is known after a rename.
-    by_oid: HashMap<Vec<u8>, UniqueKey>,
-    built_in: BTreeSet<UniqueKey>,
-}
-
-impl Catalog {
-    fn get(&self, schema: &ResourceSchema, attributes: &Value, oid: &[u8]) -> Option<&Object> {
-        let named = (schema.keys)(attributes);
-        self.by_key.get(self.by_oid.get(oid).or(named.first())?)
-    }
 }
 
 fn kind_of(schema: &ResourceSchema) -> &'static dyn Kind {
@@ -72,8 +57,10 @@ impl Cluster {
             });
             let attributes = Value::object(attributes.collect::<Option<Vec<_>>>().ok_or_else(unexpected)?);
             let (id, key) = kind.id(&attributes).zip((schema.keys)(&attributes).pop()).ok_or_else(unexpected)?;
-            let private = format!("{} {}", self.system, row["oid"]).into_bytes();
-            catalog.by_oid.insert(private.clone(), key.clone());
+            let oid = row["oid"].to_string();
+            let private =
+                Identity { system: &self.system, oid: &oid, database: row["database_oid"].as_str() }.to_bytes();
+            catalog.by_oid.insert(oid, key.clone());
             catalog.built_in.extend((row["is_built_in"] == true).then(|| key.clone()));
             let attributes = attributes.with("id", id.as_str().into());
             catalog.by_key.insert(key, Object { id: id.into(), attributes, schema_version: 0, private });
@@ -81,18 +68,68 @@ impl Cluster {
         Ok(catalog)
     }
 
-    async fn observe(&self, schema: &ResourceSchema, wanted: Vec<(&Value, &[u8])>) -> Vec<Observation> {
+    fn identity<'a>(&self, object: &'a Object) -> Option<Identity<'a>> {
+        Identity::of(object).filter(|identity| identity.system == self.system)
+    }
+
+    /// The name of each database, by its oid.
+    async fn databases(&self) -> Result<HashMap<String, String>, BackendError> {
+        let connection = self.access.connect(&self.access.database).await?;
+        let rows = connection.column("SELECT oid || ' ' || datname FROM pg_database").await?;
+        Ok(rows.iter().filter_map(|row| row.split_once(' ')).map(|(oid, name)| (oid.into(), name.into())).collect())
+    }
+
+    /// An object is followed through a rename of its database, unless another database has taken that
+    /// name: the renamed one is then likely a backup, which must not be written to.
+    async fn observe(&self, schema: &ResourceSchema, wanted: Vec<(&Value, Option<Identity<'_>>)>) -> Vec<Observation> {
+        let may_have_moved = wanted.iter().any(|(_, identity)| identity.is_some_and(|it| it.database.is_some()));
+        let databases = match if may_have_moved { self.databases().await } else { Ok(HashMap::new()) } {
+            Ok(databases) => databases,
+            Err(error) => return vec![Observation::Unreadable(error); wanted.len()],
+        };
+        let names: HashSet<&str> = databases.values().map(String::as_str).collect();
+        let homes = Vec::from_iter(wanted.iter().map(|&(attributes, identity)| {
+            let stored = self.database_of(schema, attributes);
+            let renamed = identity.and_then(|identity| databases.get(identity.database?));
+            renamed.filter(|_| !names.contains(stored)).map_or(stored, String::as_str)
+        }));
         let mut catalogs = BTreeMap::new();
-        for database in BTreeSet::from_iter(wanted.iter().map(|(attributes, _)| self.database_of(schema, attributes))) {
+        for database in BTreeSet::from_iter(homes.iter().copied()) {
             catalogs.insert(database, self.catalog(schema, database).await);
         }
-        let observe = |&(attributes, oid): &(&Value, &[u8])| match &catalogs[self.database_of(schema, attributes)] {
-            Ok(catalog) => {
-                catalog.get(schema, attributes, oid).cloned().map_or(Observation::Absent, Observation::Present)
-            }
+        let observe = |(&(attributes, identity), home): (&(&Value, Option<Identity>), &str)| match &catalogs[home] {
+            Ok(catalog) => (identity.and_then(|identity| catalog.identified(identity)))
+                .or_else(|| catalog.named(schema, attributes))
+                .map_or(Observation::Absent, |object| Observation::Present(object.clone())),
             Err(error) => Observation::Unreadable(error.clone()),
         };
-        wanted.iter().map(observe).collect()
+        wanted.iter().zip(homes).map(observe).collect()
+    }
+
+    /// The very object that was read as `live`, as it is now, and a connection to write it on. Statements
+    /// go by name, so none may be sent on the strength of an earlier read.
+    async fn revisit(
+        &self,
+        schema: &ResourceSchema,
+        live: &Object,
+    ) -> Result<Option<(Connection, Object)>, BackendError> {
+        let identity = self.identity(live);
+        let home = match identity.and_then(|identity| identity.database) {
+            Some(oid) => self.databases().await?.remove(oid),
+            None => Some(self.database_of(schema, &live.attributes).to_owned()),
+        };
+        let Some(home) = home else { return Ok(None) };
+        let connection = self.access.connect(&home).await?;
+        connection.execute(&kind_of(schema).await_renames(&live.attributes)).await?;
+        let catalog = self.catalog_on(&connection, schema).await?;
+        let found = identity.map_or_else(|| catalog.named(schema, &live.attributes), |it| catalog.identified(it));
+        let Some(current) = found else { return Ok(None) };
+        let name = current.attributes.get("name");
+        if *name != live.attributes.get("name").revealed() {
+            let message = format!("it has been renamed to {name} since it was read, and is left alone: plan again");
+            return Err(BackendError::rejected(message));
+        }
+        Ok(Some((connection, current.clone())))
     }
 
     /// Runs the statements, and reads what has come of them.
@@ -100,7 +137,7 @@ impl Cluster {
         on.execute(statements).await?;
         let unseen = |message| BackendError::new(ErrorClass::OutcomeUnknown, message);
         let catalog = self.catalog_on(on, write.schema).await.map_err(|error| unseen(error.message))?;
-        let written = catalog.get(write.schema, write.planned, &[]).cloned();
+        let written = catalog.named(write.schema, write.planned).cloned();
         written.ok_or_else(|| unseen("the object has gone since it was written".to_owned()))
     }
 }
@@ -116,11 +153,11 @@ impl Session for Cluster {
     }
 
     async fn read(&self, schema: &ResourceSchema, objects: &[&Object]) -> Vec<Observation> {
-        self.observe(schema, objects.iter().map(|object| (&object.attributes, &*object.private)).collect()).await
+        self.observe(schema, objects.iter().map(|object| (&object.attributes, self.identity(object))).collect()).await
     }
 
     async fn find(&self, schema: &ResourceSchema, wanted: &[&Value]) -> Vec<Observation> {
-        self.observe(schema, wanted.iter().map(|planned| (*planned, &[][..])).collect()).await
+        self.observe(schema, wanted.iter().map(|planned| (*planned, None)).collect()).await
     }
 
     async fn import(&self, schema: &ResourceSchema, id: &str) -> Observation {
@@ -179,29 +216,36 @@ impl Session for Cluster {
     async fn create(&self, write: Write<'_>) -> Result<Object, BackendError> {
         let connection = self.access.connect(self.database_of(write.schema, write.planned)).await?;
         // A GRANT of what is granted already does not fail.
-        if self.catalog_on(&connection, write.schema).await?.get(write.schema, write.planned, &[]).is_some() {
+        if self.catalog_on(&connection, write.schema).await?.named(write.schema, write.planned).is_some() {
             return Err(BackendError::new(ErrorClass::Conflict, "it already exists"));
         }
         self.write(&connection, &kind_of(write.schema).create(write.planned), write).await
     }
 
     async fn update(&self, live: &Object, write: Write<'_>) -> Result<Object, BackendError> {
+        let revisited = self.revisit(write.schema, live).await?;
+        let (connection, current) = revisited
+            .ok_or_else(|| BackendError::new(ErrorClass::Conflict, "it has been deleted since it was read"))?;
+        // Only a rename of the parent changes these, and that comes first.
+        for parent in ["database", "role", "grant_role"] {
+            let actual = current.attributes.get(parent);
+            if *actual != write.planned.get(parent).revealed() {
+                return Err(invalid(parent, format!("is now called {actual}: plan again")));
+            }
+        }
         let statements = kind_of(write.schema).update(Change { live: &live.attributes, planned: write.planned });
-        let connection = self.access.connect(self.database_of(write.schema, &live.attributes)).await?;
         self.write(&connection, &statements, write).await
     }
 
     async fn delete(&self, schema: &ResourceSchema, live: &Object, _: &dyn JobLog) -> Result<(), BackendError> {
-        let connection = self.access.connect(self.database_of(schema, &live.attributes)).await?;
-        let catalog = self.catalog_on(&connection, schema).await?;
-        if catalog.get(schema, &live.attributes, &live.private).is_none() {
-            return Ok(());
-        }
-        for statement in kind_of(schema).delete(&live.attributes) {
+        let Some((connection, current)) = self.revisit(schema, live).await? else { return Ok(()) };
+        let attributes = current.attributes.with("drop_cascade", live.attributes.get("drop_cascade").clone());
+        for statement in kind_of(schema).delete(&attributes) {
             connection.execute(&[statement]).await?;
         }
         // To revoke another grantor's grant only warns.
-        match self.catalog_on(&connection, schema).await?.by_oid.contains_key(&live.private) {
+        let catalog = self.catalog_on(&connection, schema).await?;
+        match Identity::of(&current).is_some_and(|identity| catalog.identified(identity).is_some()) {
             true => Err(BackendError::new(ErrorClass::Denied, "Postgres has kept it, as another role has granted it")),
             false => Ok(()),
         }

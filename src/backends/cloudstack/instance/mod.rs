@@ -19,7 +19,7 @@ use super::resource::{
 use super::tags;
 use super::writer::Writer;
 use crate::engine::{BackendError, Listed};
-use crate::model::{Attribute, BlockSchema, Hold, Reference, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{Attribute, BlockSchema, Code, Diagnostic, Hold, Reference, ResourceSchema, Type, UniqueKey, Value};
 
 const UNSUPPORTED: [(&str, &str); 5] = [
     ("disk_offering override_disk_offering", "trueup gives an instance only its template's root disk."),
@@ -44,7 +44,18 @@ const SECURITY_GROUPS: Groups =
 const AFFINITY_GROUPS: Groups =
     Groups { noun: AFFINITY_GROUP, ids: "affinity_group_ids", names: "affinity_group_names" };
 
+const KEY_PAIRS: [&str; 2] = ["keypair", "keypairs"];
+
+/// What is managed only once a document sets it, as with the provider, each in all of its spellings.
+/// To take any of it away would stop or replace the instance.
+const LEFT_ALONE_UNTIL_SET: [&[&str]; 4] =
+    [&SECURITY_GROUPS.spellings(), &AFFINITY_GROUPS.spellings(), &KEY_PAIRS, &["user_data"]];
+
 impl Groups {
+    const fn spellings(self) -> [&'static str; 2] {
+        [self.ids, self.names]
+    }
+
     /// The parameter that lists the groups, and its value.
     fn listed(self, attributes: &Value) -> Option<(String, String)> {
         [self.ids, self.names].into_iter().find_map(|attribute| joined(attributes, attribute))
@@ -108,13 +119,13 @@ fn own_keys(instance: &Value) -> Vec<UniqueKey> {
 fn references(instance: &Value) -> Vec<Reference> {
     let mut found = keys::references(instance, "network_id", Hold::Blocking, |id| Some(NETWORK.with_id(id)));
     for groups in [SECURITY_GROUPS, AFFINITY_GROUPS] {
-        for attribute in [groups.ids, groups.names] {
+        for attribute in groups.spellings() {
             found.extend(keys::references(instance, attribute, Hold::Blocking, |it| {
                 groups.key(instance, attribute, it)
             }));
         }
     }
-    for attribute in ["keypair", "keypairs"] {
+    for attribute in KEY_PAIRS {
         found.extend(keys::references(instance, attribute, Hold::Loose, |name| KEY_PAIR.beside(instance, name)));
     }
     found
@@ -131,8 +142,7 @@ fn detach(instance: &Value, target: &UniqueKey) -> Option<Value> {
 }
 
 fn check_lists(instance: &Value) -> Result<(), BackendError> {
-    let pairs =
-        [SECURITY_GROUPS, AFFINITY_GROUPS].map(|it| [it.ids, it.names]).into_iter().chain([["keypair", "keypairs"]]);
+    let pairs = [SECURITY_GROUPS, AFFINITY_GROUPS].map(Groups::spellings).into_iter().chain([KEY_PAIRS]);
     for [one, other] in pairs {
         let given = |attribute| Vec::from_iter(text(instance, attribute).into_iter().chain(texts(instance, attribute)));
         if !given(one).is_empty() && !given(other).is_empty() {
@@ -164,8 +174,12 @@ impl ResourceType for Instances {
     }
 
     async fn read(&self, client: &Client, wanted: &[Wanted<'_>]) -> Vec<Sighting> {
-        let found = client.by_id(&Vec::from_iter(wanted.iter().map(|it| &it.locator))).await;
-        read::complete(client, found.into_iter().zip(wanted.iter().map(|it| it.known)).collect()).await
+        let found = client.by_id::<Instance>(&Vec::from_iter(wanted.iter().map(|it| &it.locator))).await;
+        let states = Vec::from_iter(found.iter().map(|it| Some(it.as_ref().ok()?.as_ref()?.fields.state)));
+        let sightings = read::complete(client, found.into_iter().zip(wanted.iter().map(|it| it.known)).collect()).await;
+        let owed = wanted.iter().map(|it| it.owed_start).zip(states);
+        let sightings = sightings.into_iter().zip(owed);
+        sightings.map(|(it, (start, state))| Ok(it?.map(|view| read::with_owed_start(view, start, state)))).collect()
     }
 
     async fn find(&self, client: &Client, planned: &[&Value]) -> Vec<Sighting> {
@@ -175,6 +189,13 @@ impl ResourceType for Instances {
             (namesakes.map(|all| all.into_iter().find(|it| is_beside(&it.fields))), planned)
         });
         read::complete(client, found.collect()).await
+    }
+
+    fn claim(&self, imported: &Value, arguments: &Value) -> Option<Value> {
+        let omitted = LEFT_ALONE_UNTIL_SET.iter().filter(|names| names.iter().all(|it| arguments.get(it).is_null()));
+        // Without `start_vm`, the second read knows that this is an import.
+        let unclaimed = omitted.copied().flatten().chain(&["start_vm"]);
+        Some(unclaimed.fold(imported.clone(), |claimed, name| claimed.with(name, Value::NULL)))
     }
 
     async fn list(&self, client: &Client, scopes: &BTreeSet<UniqueKey>) -> Result<Vec<Listed>, BackendError> {
@@ -206,11 +227,16 @@ impl ResourceType for Instances {
             draft.set("user_data", live.get("user_data").clone());
         }
         // The server can swap an instance's keys, but not take the last one away.
-        let may_have_keys = ["keypair", "keypairs"].iter().any(|it| draft.attributes.get(it).has_unknown());
+        let may_have_keys = KEY_PAIRS.iter().any(|it| draft.attributes.get(it).has_unknown());
         if key_pairs(live).is_some() && key_pairs(&draft.attributes).is_none() && !may_have_keys {
             draft.replace_for(if text(live, "keypair").is_some() { "keypair" } else { "keypairs" });
         }
-        draft.replace_for_unseen(&["start_vm"]);
+        if draft.owes_start {
+            let detail = "It was stopped for a change, and could not be started again.";
+            draft.warnings.push(Diagnostic::warning(Code::NotConverged, "The instance is stopped", detail));
+        } else {
+            draft.replace_for_unseen(&["start_vm"]);
+        }
         Ok(())
     }
 

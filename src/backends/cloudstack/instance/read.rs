@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{AFFINITY_GROUPS, Groups, SECURITY_GROUPS, user_data};
+use super::{AFFINITY_GROUPS, Groups, KEY_PAIRS, SECURITY_GROUPS, user_data};
 use crate::backends::cloudstack::client::{Client, Command, Id, Kind, Record, concurrently, decode};
 use crate::backends::cloudstack::resource::{Sighting, text, texts};
 use crate::backends::cloudstack::tags::{self, Tag};
-use crate::backends::cloudstack::view::View;
+use crate::backends::cloudstack::view::{OwedStart, View};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{Type, Value};
 
@@ -120,6 +120,9 @@ async fn root_disk_sizes(client: &Client, records: &[&Record<Instance>]) -> Resu
 }
 
 async fn read_user_data(client: &Client, id: &Id, known: &Value) -> Result<Option<String>, BackendError> {
+    if !is_managed(known, &["user_data"]) {
+        return Ok(None);
+    }
     let (command, known) =
         (Command::new("getVirtualMachineUserData").with("virtualmachineid", id), text(known, "user_data"));
     match client.call(&command).await {
@@ -148,14 +151,35 @@ fn view(Record { head, fields }: &Record<Instance>, known: &Value) -> View {
     };
     // One that failed was not started, nor left stopped, and the difference has it replaced.
     if fields.state != State::Error {
-        view = view.kept("start_vm", true);
+        view = view.kept("start_vm", true).just_imported(known.get("start_vm").is_null());
     }
     // An instance that is given no security group is put in the default one.
-    let is_unasked =
-        SECURITY_GROUPS.listed(known).is_none() && fields.securitygroup.iter().all(|it| it.name == "default");
+    let is_unasked = SECURITY_GROUPS.listed(known).is_none()
+        && (!known.is_null() || fields.securitygroup.iter().all(|it| it.name == "default"));
     view = with_groups(view, SECURITY_GROUPS, &fields.securitygroup, known, is_unasked);
-    view = with_groups(view, AFFINITY_GROUPS, &fields.affinitygroup, known, false);
-    with_key_pairs(view, fields.keypairs.as_ref().or(fields.keypair.as_ref()), known)
+    if is_managed(known, &AFFINITY_GROUPS.spellings()) {
+        view = with_groups(view, AFFINITY_GROUPS, &fields.affinitygroup, known, false);
+    }
+    if is_managed(known, &KEY_PAIRS) {
+        view = with_key_pairs(view, fields.keypairs.as_ref().or(fields.keypair.as_ref()), known);
+    }
+    view
+}
+
+/// Of one of [`super::LEFT_ALONE_UNTIL_SET`]. An import shows everything, until a document has claimed its part.
+fn is_managed(known: &Value, spellings: &[&str]) -> bool {
+    known.is_null() || spellings.iter().any(|name| text(known, name).is_some() || !texts(known, name).is_empty())
+}
+
+/// While the instance is down, `start_vm` departs from the document, so that the next apply starts it.
+pub fn with_owed_start(view: View, start: Option<OwedStart>, state: Option<State>) -> View {
+    match (start, state) {
+        (None, _) | (_, Some(State::Error)) => view,
+        (Some(OwedStart { start_vm }), Some(State::Stopped)) => {
+            view.set("start_vm", if start_vm { false.into() } else { Value::NULL }).just_imported(false).owing(start)
+        }
+        (Some(OwedStart { start_vm }), _) => view.set("start_vm", start_vm).just_imported(false),
+    }
 }
 
 fn with_groups(view: View, groups: Groups, members: &[Membership], known: &Value, is_unasked: bool) -> View {

@@ -1,10 +1,11 @@
-//! Deploys and changes an instance. Most changes need it stopped, and it is never left so.
+//! Deploys and changes an instance. Most changes need it stopped, and a start is then owed until it runs again.
 
 use super::read::{Instance, State};
 use super::{AFFINITY_GROUPS, SECURITY_GROUPS, key_pairs, user_data};
 use crate::backends::cloudstack::client::{Client, Command, Ending, Kind, Locator, decode};
 use crate::backends::cloudstack::resource::{Change, required, text};
 use crate::backends::cloudstack::tags;
+use crate::backends::cloudstack::view::OwedStart;
 use crate::backends::cloudstack::writer::{Writer, may_pass};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Value;
@@ -48,21 +49,29 @@ pub async fn update(writer: &mut Writer<'_>, change: &Change<'_>) -> Result<(), 
     if labels != about("updateVirtualMachine") {
         writer.run(labels).await?;
     }
-    let must_stop = !while_stopped.is_empty() && instance.fields.state != State::Stopped;
-    if must_stop {
+    let is_stopped = instance.fields.state == State::Stopped;
+    let must_stop = !while_stopped.is_empty() && !is_stopped;
+    let must_start = must_stop || (is_stopped && writer.owed_start.is_some());
+    let start_vm = change.planned.get("start_vm").as_bool().unwrap_or(true);
+    writer.owed_start = must_start.then_some(OwedStart { start_vm });
+    if must_start {
         writer.trail.stopped = Some(change.locator.to_string());
         writer.record().await;
+    }
+    if must_stop {
         writer.run(about("stopVirtualMachine")).await?;
     }
     let outcome = run_in_turn(writer, while_stopped).await;
     // After an error that may pass, the trail has it started once the jobs in doubt have ended.
-    if must_stop && !outcome.as_ref().is_err_and(may_pass) {
-        let started = writer.run(about("startVirtualMachine")).await.map(drop);
-        writer.trail.stopped = None;
-        outcome.and(started)?;
-    } else {
-        outcome?;
+    if must_start && !outcome.as_ref().is_err_and(may_pass) {
+        if let Err(error) = writer.run(about("startVirtualMachine")).await {
+            let refusal = outcome.err().map(|refusal| format!("{refusal}; ")).unwrap_or_default();
+            return Err(BackendError { message: format!("{refusal}the instance is still stopped: {error}"), ..error });
+        }
+        (writer.trail.stopped, writer.owed_start) = (None, None);
+        writer.record().await;
     }
+    outcome?;
     tags::write(writer, TAGGED_AS, change.live, change.planned).await
 }
 

@@ -164,7 +164,7 @@ impl ResourceType for Rules {
     async fn find(&self, client: &Client, planned: &[&Value]) -> Vec<Sighting> {
         let wanted = planned.iter().map(|&known| {
             let group = text(known, "security_group_id").unwrap_or_default();
-            Wanted { locator: Locator::new(text(known, "project"), group), known }
+            Wanted { locator: Locator::new(text(known, "project"), group), known, owed_start: None }
         });
         self.read(client, &wanted.collect::<Vec<_>>()).await
     }

@@ -7,6 +7,9 @@ use crate::model::{Str, Type, Value};
 /// A value is `None` where Kafka keeps it secret.
 pub type Config = BTreeMap<Str, Option<Str>>;
 
+/// Kafka's reassignment tool and rebalancers set these for as long as replicas are copied.
+const THROTTLES: [&str; 2] = ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
+
 /// One spelling for all that Kafka reads alike: ` compact, delete`, `TRUE`, `0.50` or `1.0E-4`.
 fn normal(value: &str) -> String {
     let item = |item: &str| match (item.parse::<i64>(), item.parse::<f64>()) {
@@ -27,9 +30,16 @@ pub fn normalise(config: &Value, _: &Value) -> Value {
     Value::map(Type::String, entries(config).map(|(key, value)| (key.clone(), normal(value).into())))
 }
 
-/// `live`, with each entry as `written` has it where that means the same.
+/// All of `live`, as a data source shows it.
+pub fn whole(live: &Config) -> Value {
+    Value::map(Type::String, live.iter().map(|(key, value)| (key.clone(), value.as_deref().unwrap_or_default().into())))
+}
+
+/// `live`, with each entry as `written` has it where that means the same. A throttle that `written`
+/// does not set is left out, so that it is neither drift nor touched by an update.
 pub fn spelled(live: &Config, written: &Value) -> Value {
-    let set = live.iter().map(|(key, value)| {
+    let managed = live.iter().filter(|(key, _)| !THROTTLES.contains(&key.as_str()) || !written.get(key).is_null());
+    let set = managed.map(|(key, value)| {
         let value = match (value, written.get(key).as_str()) {
             (Some(value), Some(text)) if normal(value) == normal(text) => text,
             (Some(value), _) => value,
@@ -37,7 +47,8 @@ pub fn spelled(live: &Config, written: &Value) -> Value {
         };
         (key.clone(), value.into())
     });
-    let unset = written.entries().iter().filter(|(key, value)| value.is_null() && !live.contains_key(key));
+    let is_unset = |key: &Str| !live.contains_key(key) || THROTTLES.contains(&key.as_str());
+    let unset = written.entries().iter().filter(|(key, value)| value.is_null() && is_unset(key));
     Value::map(Type::String, set.chain(unset.cloned()))
 }
 

@@ -1,7 +1,7 @@
 //! `data "kafka_topic"` and `data "kafka_topics"`.
 
 use super::describe::{describe, visible};
-use super::{TYPE, Topic};
+use super::{TYPE, Topic, config};
 use crate::backends::kafka::client::Client;
 use crate::backends::kafka::kind::{Kind, describe_one, id_attribute, object};
 use crate::engine::{BackendError, ErrorClass};
@@ -31,7 +31,7 @@ pub async fn read(client: &Client, schema: &ResourceSchema, arguments: &Value) -
         let message = format!("there is no topic {}", Quoted(&topic.0));
         BackendError::new(ErrorClass::Absent, message).at(Path::ROOT.attribute("name"))
     })?;
-    Ok(object(schema, &topic, &live, arguments).attributes)
+    Ok(object(schema, &topic, &live, arguments).attributes.with("config", config::whole(&live.config)))
 }
 
 async fn read_all(client: &Client) -> Result<Value, BackendError> {
@@ -40,7 +40,10 @@ async fn read_all(client: &Client) -> Result<Value, BackendError> {
     for (topic, live) in topics.iter().zip(describe(client, &topics).await?) {
         let live = live.map_err(|error| BackendError { message: format!("topic {}: {error}", topic.0), ..error })?;
         let name = ("topic_name", topic.0.as_str().into());
-        items.extend(live.map(|live| Value::object(Topic::observed(&live, &Value::NULL).into_iter().chain([name]))));
+        items.extend(live.map(|live| {
+            let facts = Value::object(Topic::observed(&live, &Value::NULL).into_iter().chain([name]));
+            facts.with("config", config::whole(&live.config))
+        }));
     }
     Ok(Value::object([("id", items.len().to_string().into()), ("list", Value::list(item_type(), items))]))
 }

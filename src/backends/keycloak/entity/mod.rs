@@ -47,6 +47,11 @@ pub trait Entity: Sync {
         object["id"].as_str().unwrap_or_default()
     }
 
+    /// Whether its id is only a name, which another object can come to have.
+    fn has_reusable_id(&self) -> bool {
+        false
+    }
+
     /// The attribute that tells an object from the others of its collection, and its key in the JSON.
     fn label(&self) -> (&'static str, &'static str) {
         ("name", "name")
@@ -139,7 +144,8 @@ pub struct Written<'a> {
 }
 
 pub fn schema(entity: &dyn Entity) -> ResourceSchema {
-    entity.declare(ResourceSchema::new(entity.name(), field::schema(entity.fields())))
+    let schema = ResourceSchema::new(entity.name(), field::schema(entity.fields()));
+    entity.declare(ResourceSchema { imports_existing: is_borrowed, ..schema })
 }
 
 pub fn object(entity: &dyn Entity, attributes: Value) -> Object {
@@ -147,7 +153,8 @@ pub fn object(entity: &dyn Entity, attributes: Value) -> Object {
     Object { id, attributes, schema_version: 0, private: Vec::new() }
 }
 
-/// Whether `import = true` makes a create take over what is there, and a delete leave it there.
+/// Whether `import = true` has an existing object taken over. What the document omits then stays as
+/// it is, and a delete leaves the object there.
 pub fn is_borrowed(attributes: &Value) -> bool {
     is_on(attributes, "import")
 }

@@ -11,10 +11,7 @@ use crate::model::{Object, Value};
 
 pub async fn create(client: &Client, entity: &dyn Entity, planned: &Value) -> Outcome<Object> {
     if is_borrowed(planned) {
-        let found = read::search(client, entity, planned).await?.ok_or_else(|| {
-            field::invalid("import", &format!("is true, and there is no {:?} to adopt", label_of(entity, planned)))
-        })?;
-        return update(client, entity, entity.id(&found), planned, planned).await;
+        return adopt(client, entity, planned).await;
     }
     let mut body = entity.blank();
     field::encode(entity.fields(), planned, &Value::NULL, &mut body);
@@ -22,6 +19,17 @@ pub async fn create(client: &Client, entity: &dyn Entity, planned: &Value) -> Ou
     let extra = take_extra(&mut body);
     let id = entity.post(client, planned, &body).await?;
     finish(client, entity, Written { id: &id, planned, extra_before: &Json::Null, extra: &extra, is_new: true }).await
+}
+
+/// Takes over an object that was not there for the plan to import, such as a new realm's own.
+async fn adopt(client: &Client, entity: &dyn Entity, planned: &Value) -> Outcome<Object> {
+    let missing = || format!("is true, and there is no {:?} to adopt", label_of(entity, planned));
+    let found = read::by_label(client, entity, planned).await?.ok_or_else(|| field::invalid("import", &missing()))?;
+    let live = &found.attributes;
+    let completed = planned.with_entries(planned.entries().iter().map(|(name, value)| {
+        (name.clone(), if value.is_unknown() { live.get(name).revealed() } else { value.clone() })
+    }));
+    update(client, entity, text(live, "id"), live, &completed).await
 }
 
 /// Changes the object as the server has it now, and sends all of it back: several of Keycloak's
@@ -39,10 +47,12 @@ pub async fn update(client: &Client, entity: &dyn Entity, id: &str, live: &Value
 }
 
 pub async fn delete(client: &Client, entity: &dyn Entity, live: &Value) -> Outcome<()> {
-    if is_borrowed(live) {
+    let id = text(live, "id");
+    // A namesake reads as absent.
+    if is_borrowed(live) || (entity.has_reusable_id() && read::by_id(client, entity, id, live).await?.is_none()) {
         return Ok(());
     }
-    client.delete(&entity.item(live, text(live, "id")), None).await
+    client.delete(&entity.item(live, id), None).await
 }
 
 async fn finish(client: &Client, entity: &dyn Entity, written: Written<'_>) -> Outcome<Object> {

@@ -236,6 +236,22 @@ pub fn encode(fields: &[Field], planned: &Value, current: &Value, object: &mut J
     }
 }
 
+/// `planned` with all that `arguments` omit as `live` has it, or unknown while the object is not there.
+pub fn keep_omitted(fields: &[Field], planned: &Value, arguments: &Value, live: Option<&Value>) -> Value {
+    let omitted = fields.iter().filter(|field| {
+        let written = arguments.get(&field.attribute.name);
+        match field.codec {
+            Codec::Local => false,
+            Codec::Block(_) | Codec::Blocks(_) => written.length() == Some(0),
+            _ => written.is_null(),
+        }
+    });
+    omitted.fold(planned.clone(), |planned, Field { attribute, .. }| {
+        let kept = live.map_or_else(|| Value::unknown(attribute.ty.clone()), |live| live.get(&attribute.name).clone());
+        planned.with(&attribute.name, kept.sensitive_if(attribute.sensitive))
+    })
+}
+
 /// `imported` with those entries of a shared map that `arguments` names, if it names any.
 pub fn claim(fields: &[Field], imported: &Value, arguments: &Value) -> Option<Value> {
     let name = &fields.iter().find(|field| matches!(field.codec, Codec::Entries))?.attribute.name;

@@ -35,7 +35,7 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         parent("realm_id").required(),
         text("client_id", "clientId").required(),
         text("name", "name").unmanaged(),
-        text("description", "description"),
+        text("description", "description").unmanaged(),
         flag("enabled", "enabled").on(),
         field::field("access_type", Type::String, "", Codec::Custom { read: access_type, write: set_access_type })
             .required()
@@ -185,7 +185,8 @@ impl Entity for OpenidClient {
         Ok(planned)
     }
 
-    /// Left to itself, the server would turn on flows and derive web origins.
+    /// Left to itself, the server would turn on flows and derive web origins, and would leave the session
+    /// out of the logout requests to a `backchannel_logout_url`.
     fn blank(&self) -> Json {
         json!({
             "protocol": "openid-connect",
@@ -194,6 +195,7 @@ impl Entity for OpenidClient {
             "frontchannelLogout": false,
             "redirectUris": [],
             "webOrigins": [],
+            "attributes": {"backchannel.logout.session.required": "true"},
         })
     }
 

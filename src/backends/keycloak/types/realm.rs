@@ -107,6 +107,10 @@ impl Entity for Realm {
         string(&realm["realm"])
     }
 
+    fn has_reusable_id(&self) -> bool {
+        true
+    }
+
     fn label(&self) -> (&'static str, &'static str) {
         ("realm", "realm")
     }
@@ -135,9 +139,9 @@ impl Entity for Realm {
         Ok((!is_a_namesake).then(|| field::decode(&FIELDS, realm, known)))
     }
 
-    /// The provider turns this off unless told otherwise, and the server would turn it on.
+    /// These are the provider's defaults, and not the server's. With no algorithm named, the server signs with RS256.
     fn blank(&self) -> Json {
-        json!({"loginWithEmailAllowed": false})
+        json!({"loginWithEmailAllowed": false, "defaultSignatureAlgorithm": ""})
     }
 
     async fn post(&self, client: &Client, _: &Value, body: &Json) -> Outcome<String> {
