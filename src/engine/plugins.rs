@@ -71,7 +71,7 @@ impl Plugins {
         matches_any(&self.allowed, source.short()) || matches_any(&self.allowed, source.as_str())
     }
 
-    pub(super) async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError> {
+    pub async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError> {
         let source = request.source.short();
         let Some(catalog) = &self.catalog else {
             let message = format!("The plugin {source} could serve it, from a folder given as --plugin-dir.");

@@ -19,7 +19,9 @@ mod shape;
 mod syntax;
 mod variables;
 
-pub use configuration::{Configuration, Move, Provider, Removal, Requirements, Resource, Taken, module_sources};
+pub use configuration::{
+    Configuration, Move, Provider, Removal, Requirements, Resource, Taken, module_sources, outline,
+};
 pub use documents::{
     Documents, FetchedModule, Given, IGNORE_FILE, ModuleManifest, ModuleSource, Run, StoredVariable, UPLOADED_FOLDERS,
     Variables, is_configuration_file, is_private,

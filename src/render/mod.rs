@@ -1,5 +1,5 @@
 //! Plans, diffs and objects for people and for Terraform's tools. Nothing here shows a sensitive value,
-//! but for [`plan_with_secrets_json`].
+//! but for [`JsonPlan::policy_inputs`].
 
 mod comment;
 mod hcl;
@@ -22,5 +22,5 @@ pub use patch::{Hunk, hunks, patch};
 pub use plan::{plan_text, summary as plan_summary};
 pub use reference::{Reference, reference_markdown};
 pub use review::ReviewOutline;
-pub use terraform_json::{plan_terraform_json, plan_with_secrets_json};
+pub use terraform_json::JsonPlan;
 pub use values::Row;

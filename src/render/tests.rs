@@ -173,7 +173,8 @@ fn no_rendering_shows_a_secret() {
     plan.prior_outputs.insert("token".into(), Value::from("hunter2-old").sensitive());
     plan.outputs.insert("token".into(), marked.clone().sensitive());
     let state = state_with("shelf_box.b", marked);
-    for text in [plan_text(&plan, Colour::On), plan_markdown(&plan), plan_terraform_json(&plan, &state).to_string()] {
+    for text in [plan_text(&plan, Colour::On), plan_markdown(&plan), JsonPlan::new(&plan, &state).masked().to_string()]
+    {
         assert!(text.contains("sensitive") && !text.contains("hunter2"), "{text}");
     }
 }
@@ -185,7 +186,7 @@ fn state_with(address: &str, attributes: Value) -> State {
 
 #[test]
 fn terraforms_json_has_every_resource_and_flags_what_is_unknown() {
-    let json = plan_terraform_json(&mixed_plan(), &state_with("shelf_box.kept", value(json!({"name": "k"}))));
+    let json = JsonPlan::new(&mixed_plan(), &state_with("shelf_box.kept", value(json!({"name": "k"})))).masked();
     let changes = json["resource_changes"].as_array().unwrap();
     let named = |name: &str| changes.iter().find(|change| change["name"] == name).unwrap();
     let actions = ["new", "edited", "renamed", "old", "kept"].map(|name| &named(name)["change"]["actions"]);

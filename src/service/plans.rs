@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{Caller, Error, Result, Review, Service};
 use crate::engine::{Plan, PlanMode, PlanOptions};
 use crate::lang::{Documents, Variables, is_configuration_file};
-use crate::model::{FilePath, Serial, State};
+use crate::model::{FilePath, Serial};
 use crate::store::{
     Listing, NewPlan, PlanOutcome, PlanRecord, Provenance, Role, StoreError, Window, Workspace, WorkspaceName,
 };
@@ -89,11 +89,6 @@ impl Service {
         window: Window,
     ) -> Result<Listing<PlanRecord>> {
         Ok(self.store.plans(&self.filter(caller, workspace).await?, window).await?)
-    }
-
-    /// The state that a plan was made from.
-    pub async fn base_state(&self, record: &PlanRecord, plan: &Plan) -> Result<State> {
-        Ok(self.store.state(record.workspace_id, plan.base_serial).await?)
     }
 
     pub(super) async fn plan_record(&self, caller: &Caller, id: Uuid) -> Result<PlanRecord> {

@@ -251,7 +251,7 @@ async fn a_value_that_becomes_sensitive_is_a_change_and_is_masked_at_once() {
     let plan = workspace.plan(&document(true)).await.plan;
     assert!(plan.has_changes() && plan.steps.is_empty());
     assert_eq!(plan.new_settings, ["strict_node.a", "output.word"]);
-    let rendered = trueup::render::plan_terraform_json(&plan, &workspace.stored().state).to_string();
+    let rendered = trueup::render::JsonPlan::new(&plan, &workspace.stored().state).masked().to_string();
     assert!(!rendered.contains("hunter2"), "{rendered}");
     workspace.apply(&document(true)).await;
 }

@@ -3,6 +3,7 @@
 mod aws;
 mod choosing;
 mod install;
+mod json_plan;
 mod keycloak;
 mod kubernetes;
 mod moving;

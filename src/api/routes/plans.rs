@@ -14,7 +14,7 @@ use crate::api::shapes::PlanInAnyFormat;
 use crate::api::types::{JobListQuery, Page, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary, UploadQuery};
 use crate::api::{Api, upload, views};
 use crate::render::{self, Colour};
-use crate::service::Caller;
+use crate::service::{self, Caller};
 
 /// Start a plan
 ///
@@ -91,8 +91,8 @@ pub(super) async fn get_plan(
         }
         PlanFormat::TerraformJson => {
             let plan = view.ready()?;
-            let state = api.service.base_state(&view.record, plan).await?;
-            large(|| render::plan_terraform_json(plan, &state))
+            let basis = api.service.plan_basis(&view.record, plan).await.map_err(service::Error::from)?;
+            large(|| basis.json_plan(plan).masked())
         }
     })
 }

@@ -3,6 +3,7 @@
 mod draft;
 mod flow;
 mod graph;
+pub mod outline;
 mod providers;
 mod refactoring;
 mod requirements;

@@ -22,6 +22,7 @@ pub struct Variable {
     pub default: Option<Value>,
     pub sensitive: bool,
     pub nullable: bool,
+    pub description: Option<Str>,
     /// What to tell those who still set it.
     pub deprecation: Option<Str>,
     pub validations: Vec<Condition>,
@@ -37,6 +38,7 @@ pub struct Output {
     pub place: Place,
     pub constraint: Option<Constraint>,
     pub sensitive: bool,
+    pub description: Option<Str>,
     pub deprecation: Option<Str>,
     pub depends_on: Vec<Expr>,
     pub preconditions: Vec<Condition>,
@@ -61,6 +63,7 @@ impl Variable {
             default: None,
             sensitive: reader.flag("sensitive").unwrap_or(false),
             nullable: reader.flag("nullable").unwrap_or(true),
+            description: reader.text("description").map(|(text, _)| text),
             deprecation: reader.remarks(),
             validations: reader.conditions("validation"),
         };
@@ -75,6 +78,22 @@ impl Variable {
         }
         reader.finish();
         variable
+    }
+
+    /// A variable that reads the same settings as this one, and keeps their values as they are given.
+    pub fn unconverted(&self) -> Self {
+        let reads_expressions = self.constraint.as_ref().is_some_and(|constraint| !constraint.ty.is_primitive());
+        Self {
+            name: self.name.clone(),
+            place: self.place.clone(),
+            constraint: reads_expressions.then_some(Constraint::ANY),
+            default: self.default.clone(),
+            sensitive: self.sensitive,
+            nullable: true,
+            description: None,
+            deprecation: None,
+            validations: Vec::new(),
+        }
     }
 
     /// The variable's value when it is given `value`.
@@ -101,6 +120,7 @@ impl Output {
             place,
             constraint: reader.constraint(),
             sensitive: reader.flag("sensitive").unwrap_or(false),
+            description: reader.text("description").map(|(text, _)| text),
             deprecation: reader.remarks(),
             depends_on: reader.depends_on(),
             preconditions: reader.conditions("precondition"),
@@ -152,7 +172,6 @@ impl Reader<'_, '_> {
 
     /// Reads the arguments that variables and outputs share, and gives the deprecation.
     fn remarks(&mut self) -> Option<Str> {
-        self.text("description");
         if self.flag("ephemeral") == Some(true) {
             self.report(ephemeral_values());
         }

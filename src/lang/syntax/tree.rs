@@ -209,7 +209,7 @@ pub fn path_step(key: &Value) -> Option<PathStep> {
 impl Loop {
     /// The parts that are evaluated for each element.
     pub fn body(&self) -> impl Iterator<Item = &Expr> {
-        self.condition.iter().chain(&self.key).chain([&self.value])
+        self.key.iter().chain([&self.value]).chain(&self.condition)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Str> {

@@ -1,12 +1,14 @@
 //! Storing policies, and holding plans against them.
 
+mod basis;
+
 use super::jobs::isolated;
 use super::workspaces::check_name;
 use super::{Caller, Error, Result, Service};
 use crate::engine::Plan;
 use crate::model::{Quoted, State};
 use crate::policy::{Policies, Ruling};
-use crate::render::{plan_terraform_json, plan_with_secrets_json};
+use crate::render::JsonPlan;
 use crate::store::{PlanRecord, PolicyRecord, Role, StoreError, WorkspaceId, WorkspaceName};
 
 const MOST_POLICIES: usize = 200;
@@ -27,7 +29,8 @@ impl Service {
         if policies.0.len() > MOST_POLICIES {
             return Err(Error::invalid("invalid_policy", format!("A workspace has at most {MOST_POLICIES} policies.")));
         }
-        let (module, sample) = (name.to_owned(), plan_terraform_json(&Plan::default(), &State::default()).to_string());
+        let (_, sample) = JsonPlan::new(&Plan::default(), &State::default()).policy_inputs();
+        let module = name.to_owned();
         let checked = isolated(async move || policies.check(&module, &sample)).await;
         let rules = checked.unwrap_or_else(|panic| Err(panic.to_string())).map_err(|cause| {
             Error::invalid("invalid_policy", format!("With {}, the policies do not work: {cause}", Quoted(name)))
@@ -55,10 +58,10 @@ impl Service {
         if !policies.0.is_empty()
             && let Ok(plan) = self.store.plan_outcome(record.id).await?
         {
-            let state = self.store.state(record.workspace_id, plan.base_serial).await?;
+            let basis = self.plan_basis(record, &plan).await?;
             let judged = isolated(async move || {
-                let revealed = plan_with_secrets_json(&plan, &state).to_string();
-                policies.judge(&revealed, &plan_terraform_json(&plan, &state).to_string())
+                let (revealed, masked) = basis.json_plan(&plan).policy_inputs();
+                policies.judge(&revealed, &masked)
             });
             rulings = judged.await.unwrap_or_else(|panic| vec![Ruling::failure(&panic.to_string())]);
         }
