@@ -19,5 +19,6 @@ mod plugin;
 mod policy;
 mod postgresql;
 mod release;
+mod rendering;
 mod support;
 mod web;

@@ -28,10 +28,6 @@ impl Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_sensitive() {
-            write!(f, "{}: (sensitive)", self.path)
-        } else {
-            write!(f, "{}: {} -> {}", self.path, self.before, self.after)
-        }
+        if self.is_sensitive() { write!(f, "{}: (sensitive)", self.path) } else { self.write_briefly(f) }
     }
 }

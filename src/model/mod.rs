@@ -2,6 +2,7 @@
 
 mod address;
 mod convert;
+pub mod delta;
 mod diagnostic;
 mod diff;
 mod files;

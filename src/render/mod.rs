@@ -1,6 +1,7 @@
 //! Plans, diffs and objects for people and for Terraform's tools. Nothing here shows a sensitive value,
 //! but for [`JsonPlan::policy_inputs`].
 
+mod changes;
 mod comment;
 mod hcl;
 mod markdown;
@@ -14,6 +15,7 @@ mod terraform_json;
 mod tests;
 mod values;
 
+pub use changes::Row;
 pub use comment::Comment;
 pub use hcl::{hcl_value, import_hcl, name_for_import};
 pub use markdown::plan_markdown;
@@ -23,4 +25,3 @@ pub use plan::{plan_text, summary as plan_summary};
 pub use reference::{Reference, reference_markdown};
 pub use review::ReviewOutline;
 pub use terraform_json::JsonPlan;
-pub use values::Row;

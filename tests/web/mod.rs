@@ -4,6 +4,6 @@ mod browser;
 mod journey;
 mod pages;
 mod sessions;
-mod visitor;
+pub mod visitor;
 
 const MARKUP: &str = "<script>document.title='taken'</script><img src=x>";

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{Result, pause_after};
 use crate::engine::{Drift, DriftReport, Finding};
-use crate::model::Diagnostics;
+use crate::model::{Diagnostics, Difference};
 use crate::policy::Level;
 use crate::render::{Printable, plan_summary};
 use crate::service::{PlanView, Service};
@@ -119,7 +119,7 @@ impl About<'_> {
 
 fn describe(Finding { slot, drift }: &Finding, report: &DriftReport) -> String {
     let Drift::Modified(diff) = drift else { return format!("{slot} was deleted") };
-    let mut paths = Vec::from_iter(diff.iter().map(|difference| difference.path.to_string()));
+    let mut paths = Vec::from_iter(diff.iter().flat_map(Difference::places));
     paths.dedup();
     let editor = report.edits.get(slot).and_then(|edits| edits.first());
     let by = editor.map(|edit| format!(" by {}", edit.by)).unwrap_or_default();

@@ -1,0 +1,76 @@
+//! What has changed inside a value that a diff holds whole: an encoded document, or a long text.
+//!
+//! This is only for showing. The diff itself, which is stored and which remedies act on, names whole values.
+
+mod align;
+mod parts;
+mod text;
+
+use std::fmt;
+
+pub use align::{Stretch, align};
+pub use parts::{ChangedPart, changed_in_json, changed_parts};
+pub use text::{Excerpt, LONG_LINE, abridged, excerpts, is_long, lines_of};
+
+use super::{Difference, Quoted, Value};
+
+/// Of documents that are encoded in strings of documents. Each level reads its text once more.
+pub const MOST_ENCODINGS: usize = 4;
+/// Of one difference, in a message.
+const MOST_NAMED: usize = 5;
+
+impl Difference {
+    /// Where it lies, with no values: `policy.Statement[0].Action`, or `script (line 12)`.
+    pub fn places(&self) -> Vec<String> {
+        let place = |leaf: Difference| {
+            let lines = leaf.texts().map(|(old, new)| (lines_of(old), lines_of(new)));
+            let lines = lines.filter(|(old, new)| old.len().max(new.len()) > 1);
+            let stretches = lines.map(|(old, new)| align(&old, &new)).unwrap_or_default();
+            match &Vec::from_iter(stretches.iter().take(MOST_NAMED).map(|it| (it.new.start + 1).to_string()))[..] {
+                [] => leaf.path.to_string(),
+                [number] => format!("{} (line {number})", leaf.path),
+                numbers => format!("{} (lines {}{})", leaf.path, numbers.join(", "), rest_of(stretches.len())),
+            }
+        };
+        self.leaves(MOST_ENCODINGS).into_iter().map(place).collect()
+    }
+
+    /// On one line, for a message.
+    pub(super) fn write_briefly(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut changes = Vec::new();
+        for leaf in self.leaves(MOST_ENCODINGS) {
+            let Difference { path, before, after, .. } = &leaf;
+            match leaf.texts().filter(|(old, new)| old != new && old.len().max(new.len()) > LONG_LINE) {
+                Some((old, new)) => changes.extend(
+                    excerpts(old, new)
+                        .iter()
+                        .map(|it| format!("{path}: {} -> {}", Quoted(&it.before), Quoted(&it.after))),
+                ),
+                None => changes.push(format!("{path}: {before} -> {after}")),
+            }
+        }
+        write!(f, "{}{}", changes[..changes.len().min(MOST_NAMED)].join("; "), rest_of(changes.len()))
+    }
+
+    /// Itself or, where both sides are JSON, the differences between those.
+    fn leaves(&self, encodings_left: usize) -> Vec<Difference> {
+        let parts = self.texts().filter(|_| encodings_left > 0).and_then(|(old, new)| changed_in_json(old, new));
+        let Some(parts) = parts.filter(|parts| !parts.is_empty()) else { return vec![self.clone()] };
+        let inner = |ChangedPart { path, before, after }| {
+            let mut inner = self.clone();
+            inner.path = self.path.steps().iter().chain(path.steps()).cloned().collect();
+            (inner.before, inner.after) = (before.unwrap_or(Value::NULL), after.unwrap_or(Value::NULL));
+            inner.leaves(encodings_left - 1)
+        };
+        parts.into_iter().flat_map(inner).collect()
+    }
+
+    /// Both sides, where they are texts that may be shown.
+    fn texts(&self) -> Option<(&str, &str)> {
+        self.before.as_str().zip(self.after.as_str()).filter(|_| !self.is_sensitive())
+    }
+}
+
+fn rest_of(count: usize) -> String {
+    if count > MOST_NAMED { format!(" and {} more", count - MOST_NAMED) } else { String::new() }
+}
