@@ -29,5 +29,5 @@ pub use documents::{
 pub use editor::{Editor, Unwritable};
 pub use evaluator::{Evaluated, Evaluator, Import};
 pub use lock::{Lock, read_locks};
-pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, version_allowed};
+pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newest_allowed_module, version_allowed};
 pub use variables::read_variable_file;

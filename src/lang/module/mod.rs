@@ -28,7 +28,7 @@ pub use repeat::{Repeat, Repetition};
 pub use resource::{Lifecycle, ResourceBlock};
 pub use settings::{Pin, ProviderBlock, ProviderName, Requirement};
 pub use values::{Check, Local, Output, Variable};
-pub use version::{TERRAFORM_VERSION, allows as version_allowed, newest_allowed};
+pub use version::{TERRAFORM_VERSION, allows as version_allowed, newest_allowed, newest_allowed_module};
 
 use super::interpreter::invalid;
 use super::reference::ephemeral_values;

@@ -6,19 +6,42 @@ use crate::model::{Diagnostic, Str};
 /// The version of Terraform whose language trueup reads, and which `required_version` must allow.
 pub const TERRAFORM_VERSION: &str = "1.15.5";
 
-/// Whether `constraint` allows the release `version`.
+/// What a constraint is about. Terraform reads `~> 1` in two ways.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    /// It stays within major version 1.
+    Provider,
+    /// Of a module, or of Terraform itself. It allows any later version.
+    Other,
+}
+
+/// Whether `constraint` allows the release `version` of Terraform or of a module.
 pub fn allows(constraint: &str, version: &str) -> Result<bool, Diagnostic> {
-    let all = constraint.split(',').try_fold(true, |all, term| Some(term_allows(term.trim(), version)? && all));
+    all_allow(Subject::Other, constraint, version)
+}
+
+fn all_allow(subject: Subject, constraint: &str, version: &str) -> Result<bool, Diagnostic> {
+    let all =
+        constraint.split(',').try_fold(true, |all, term| Some(term_allows(subject, term.trim(), version)? && all));
     all.ok_or_else(|| invalid("Invalid version constraint", "It is written like \">= 1.5, < 2.0\" or \"~> 1.9\"."))
 }
 
-/// The newest of `versions` that all of `constraints` allow. A prerelease is taken only by its exact name.
+/// The newest of a provider's `versions` that all of `constraints` allow. A prerelease is taken only by its exact name.
 pub fn newest_allowed<'a>(versions: impl IntoIterator<Item = &'a str>, constraints: &[Str]) -> Option<&'a str> {
+    newest(Subject::Provider, versions, constraints)
+}
+
+/// As [`newest_allowed`], of a module's versions.
+pub fn newest_allowed_module<'a>(versions: impl IntoIterator<Item = &'a str>, constraints: &[Str]) -> Option<&'a str> {
+    newest(Subject::Other, versions, constraints)
+}
+
+fn newest<'a>(subject: Subject, versions: impl IntoIterator<Item = &'a str>, constraints: &[Str]) -> Option<&'a str> {
     let rank = |version: &'a str| {
         let plain = version.trim_start_matches('v').split('+').next()?;
         let names_it = |term: &str| term.trim_start_matches(['=', ' ', 'v']).trim() == plain;
         let release = plain.split('-').next()?;
-        let is_allowed = |constraint: &Str| names_it(constraint) || allows(constraint, release) == Ok(true);
+        let is_allowed = |constraint: &Str| names_it(constraint) || all_allow(subject, constraint, release) == Ok(true);
         let is_named = || constraints.iter().any(|constraint| names_it(constraint));
         (constraints.iter().all(is_allowed) && (release == plain || is_named())).then(|| numbers(release))?
     };
@@ -26,12 +49,12 @@ pub fn newest_allowed<'a>(versions: impl IntoIterator<Item = &'a str>, constrain
     ranked.max().map(|(_, version)| version)
 }
 
-fn term_allows(term: &str, version: &str) -> Option<bool> {
+fn term_allows(subject: Subject, term: &str, version: &str) -> Option<bool> {
     let (operator, bound) = term.split_at(term.find(|c: char| !"<>=!~".contains(c))?);
     let bound = bound.trim().trim_start_matches('v').split('+').next()?;
     let (bound, is_prerelease) = bound.split_once('-').map_or((bound, false), |(release, _)| (release, true));
     let (mut bound, mut version) = (numbers(bound)?, numbers(version)?);
-    let fixed = bound.len() - 1;
+    let fixed = (bound.len() - 1).max(usize::from(subject == Subject::Provider));
     let length = bound.len().max(version.len());
     bound.resize(length, 0);
     version.resize(length, 0);
@@ -51,4 +74,21 @@ fn term_allows(term: &str, version: &str) -> Option<bool> {
 
 fn numbers(version: &str) -> Option<Vec<u64>> {
     version.split('.').map(|number| number.parse().ok()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tilde_before_a_major_version_holds_a_provider_to_it_and_a_module_not() {
+        let versions = ["0.9.0", "1.0.0", "1.4.2", "2.0.0"];
+        for (constraint, provider, module) in
+            [("~> 1", "1.4.2", "2.0.0"), ("~> 0", "0.9.0", "2.0.0"), ("~> 1.0", "1.4.2", "1.4.2")]
+        {
+            assert_eq!(newest_allowed(versions, &[constraint.into()]), Some(provider));
+            assert_eq!(newest_allowed_module(versions, &[constraint.into()]), Some(module));
+        }
+        assert_eq!(allows("~> 0", TERRAFORM_VERSION), Ok(true));
+    }
 }

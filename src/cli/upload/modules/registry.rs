@@ -6,7 +6,7 @@ use super::failed;
 use super::source::{Address, Package, Source};
 use crate::cli::Result;
 use crate::cli::registry::Registry;
-use crate::lang::{newest_allowed, version_allowed};
+use crate::lang::{newest_allowed_module, version_allowed};
 use crate::model::FilePath;
 
 const DEFAULT_HOST: &str = "registry.terraform.io";
@@ -81,8 +81,9 @@ impl RegistryModule {
 fn choose<'a>(versions: &[&'a str], constraint: Option<&str>) -> Result<&'a str> {
     let constraint = constraint.unwrap_or(">= 0");
     version_allowed(constraint, "0").map_err(failed)?;
-    newest_allowed(versions.iter().copied(), &[constraint.into()]).ok_or_else(|| {
-        let newest = newest_allowed(versions.iter().copied(), &[]).map(|version| format!(" The newest is {version}."));
+    newest_allowed_module(versions.iter().copied(), &[constraint.into()]).ok_or_else(|| {
+        let newest =
+            newest_allowed_module(versions.iter().copied(), &[]).map(|version| format!(" The newest is {version}."));
         failed(format!("No version matches {constraint:?}.{}", newest.unwrap_or_default()))
     })
 }
@@ -92,7 +93,7 @@ mod tests {
     use super::choose;
 
     #[test]
-    fn the_newest_allowed_release_is_chosen() {
+    fn the_newest_allowed_module_release_is_chosen() {
         let versions = ["1.9.0", "v1.10.0", "2.0.0", "3.0.0-rc1", "1.2.3"];
         for (constraint, expected) in [
             (None, "2.0.0"),
