@@ -66,7 +66,7 @@ fn pack(value: &Value, ty: &Type) -> Result<Packed, BackendError> {
 
 fn unpack(packed: &Packed, ty: &Type) -> Result<Value, BackendError> {
     let or_misfit = |number: Option<Number>| number.map(Value::from).ok_or_else(|| misfit(ty));
-    let text = |packed: &Packed| packed.as_str().map(Str::from).ok_or_else(|| misfit(ty));
+    let text = |packed: &Packed| packed.as_slice().map(readable).ok_or_else(|| misfit(ty));
     Ok(match (packed, ty) {
         (Packed::Nil, _) => Value::null(ty.clone()),
         // An extension may say more about its unknown value, which a client is free to leave unread.
@@ -75,7 +75,7 @@ fn unpack(packed: &Packed, ty: &Type) -> Result<Value, BackendError> {
             unpack(packed, &decode_type(own.as_slice().unwrap_or_default())?)?
         }
         (Packed::Boolean(value), Type::Bool) => (*value).into(),
-        (Packed::String(_), Type::String) => Value::string(text(packed)?),
+        (Packed::String(_) | Packed::Binary(_), Type::String) => Value::string(text(packed)?),
         (Packed::String(_), Type::Number) => or_misfit(text(packed)?.parse().ok())?,
         (Packed::Integer(integer), Type::Number) => or_misfit(integer.to_string().parse().ok())?,
         (Packed::F32(_) | Packed::F64(_), Type::Number) => or_misfit(packed.as_f64().and_then(Number::from_f64))?,
@@ -102,6 +102,15 @@ fn unpack(packed: &Packed, ty: &Type) -> Result<Value, BackendError> {
         }
         _ => return Err(misfit(ty)),
     })
+}
+
+/// A string of Go may hold any bytes. Each one that is not UTF-8 is replaced, as in Terraform's state.
+fn readable(bytes: &[u8]) -> Str {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let replaced = |invalid: &[u8]| std::iter::repeat_n("\u{fffd}", invalid.len());
+    bytes.utf8_chunks().flat_map(|chunk| std::iter::once(chunk.valid()).chain(replaced(chunk.invalid()))).collect()
 }
 
 /// Where a collection's schema allows any type, its parts say which it is.
@@ -154,6 +163,13 @@ mod tests {
         let refined = Encoded { msgpack: b"\xc7\x03\x0c\x81\x01\xc2".to_vec(), json: Vec::new() };
         assert!(decode(&refined, &Type::String).unwrap().is_unknown());
         assert_eq!(decode(&Encoded { msgpack: Vec::new(), json: b"7".to_vec() }, &Type::Number).unwrap(), 7.into());
+    }
+
+    #[test]
+    fn each_byte_that_is_not_utf8_is_replaced() {
+        let map = Encoded { msgpack: b"\x81\xa1\xff\xa6a\xe2\x82b\xc3\xa9".to_vec(), json: Vec::new() };
+        let expected = Value::map(Type::String, [("\u{fffd}", "a\u{fffd}\u{fffd}bé".into())]);
+        assert_eq!(decode(&map, &Type::map(Type::String)).unwrap(), expected);
     }
 
     #[test]
