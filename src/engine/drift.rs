@@ -14,7 +14,7 @@ use super::unmanaged::{IgnorePatterns, Unmanaged, list};
 use super::{Edit, Environment, Observation, compare};
 use crate::model::{
     Code, Diagnostic, Diagnostics, Diff, Files, Hold, ManagedObject, Object, ResourceSchema, Slot, State, Str,
-    UniqueKey, Value,
+    UniqueKey, Value, is_same_endpoint,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -181,7 +181,7 @@ async fn find_editors(link: &Link, mut modified: Vec<Modified<'_>>) -> BTreeMap<
 /// At another endpoint everything would read as absent, and the real objects would be orphaned.
 pub(super) fn same_endpoint(link: &Link, record: &ManagedObject) -> Result<(), Diagnostic> {
     match &record.endpoint {
-        Some(stored) if *stored != link.endpoint && Tier::of(&record.served_by) == link.route.tier => {
+        Some(stored) if !is_same_endpoint(stored, &link.endpoint) && Tier::of(&record.served_by) == link.route.tier => {
             Err(Diagnostic::error(
                 Code::EndpointChanged,
                 format!("Provider {} points somewhere else", link.route.provider),

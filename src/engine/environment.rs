@@ -17,8 +17,12 @@ pub struct Environment {
     pub plugins: Plugins,
     /// Stored provider settings, by `name` or `name.alias`, each in the shape of the provider's schema.
     pub connections: BTreeMap<Str, Value>,
+    /// The settings that applies use, where `connections` may have read-only ones in their place.
+    pub main_connections: BTreeMap<Str, Value>,
     /// The commands that give some of those connections fresh credentials.
     pub commands: BTreeMap<Str, CredentialCommand>,
+    /// It starts empty, and the job adds to it.
+    pub secrets: super::KnownSecrets,
     /// Whether documents may use the server's own files and environment.
     pub host_credentials: bool,
     pub neighbours: Arc<dyn Neighbours>,
@@ -72,6 +76,8 @@ pub struct ConnectContext {
     is_local: bool,
     /// The connection's own, which an admin has stored and which needs no `host_credentials`.
     pub command: Option<CredentialCommand>,
+    /// Those of the provider's main connection, as stored. They say where it points, and are not for signing in.
+    pub main_settings: Option<Value>,
     pub neighbours: Arc<dyn Neighbours>,
 }
 
@@ -98,6 +104,7 @@ impl ConnectContext {
             host_credentials,
             is_local: false,
             command: None,
+            main_settings: None,
             neighbours,
         }
     }

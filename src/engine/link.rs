@@ -3,12 +3,13 @@
 
 use std::sync::Arc;
 
-use super::compare::reconcile;
+use super::compare::{mark_proposal, reconcile};
 use super::lineup::{Lineup, Route};
 use super::retry::{self, Backoff};
 use super::settings::{connection_name, effective_settings};
 use super::{
-    Backend, BackendError, ConnectContext, Environment, ErrorClass, Observation, PlanRequest, Proposal, Session,
+    Backend, BackendError, ConnectContext, Environment, ErrorClass, KnownSecrets, Observation, PlanRequest, Proposal,
+    Session,
 };
 use crate::model::{
     Code, Diagnostic, Diagnostics, Files, Object, ProviderAddress, ProviderRecord, ResourceSchema, ServedBy, Str, Value,
@@ -27,6 +28,7 @@ pub(super) struct Link {
     /// With only the files that connecting read.
     pub record: Arc<ProviderRecord>,
     settings: Value,
+    secrets: KnownSecrets,
 }
 
 impl Link {
@@ -48,11 +50,14 @@ impl Link {
             environment.neighbours.clone(),
         );
         context.whole_upload = upload.clone();
+        context.main_settings = environment.main_connections.get(connection_name(address).as_str()).cloned();
         context.command = environment.commands.get(connection_name(address).as_str()).cloned();
         let settings = match context.command.as_ref().filter(|_| !backend.runs_credential_command()) {
             Some(command) => command.complete(&backend.schema().settings, settings).await?,
             None => settings,
         };
+        let secrets = environment.secrets.clone();
+        secrets.add(&settings);
         let session = retry::read(|| backend.connect(&settings, &context)).await;
         let session = session.map_err(|error| error.redacted(&settings))?;
         let record = Arc::new(ProviderRecord {
@@ -63,7 +68,7 @@ impl Link {
         });
         let (route, backend) = (route.clone(), backend.clone());
         let native = lineup.native_backend(&address.name).cloned();
-        Ok(Self { route, served_by, backend, native, endpoint: session.endpoint(), session, record, settings })
+        Ok(Self { route, served_by, backend, native, endpoint: session.endpoint(), session, record, settings, secrets })
     }
 
     pub fn take_warnings(&self) -> Diagnostics {
@@ -113,13 +118,16 @@ impl Link {
         let Some(job) = job else { return Ok(None) };
         let made =
             retry::read(|| self.session.await_job(schema, job, sent)).await.map_err(|error| self.mask(error, sent))?;
-        Ok(made.map(|object| object.reconciled(schema, sent)))
+        Ok(made.map(|object| self.reconciled(schema, object, sent)))
     }
 
     pub async fn propose(&self, request: PlanRequest<'_>) -> Result<Proposal, BackendError> {
         let secrets = || request.by_schema().attributes;
         let mut proposal =
             retry::read(|| self.session.plan(request)).await.map_err(|error| self.mask(error, &secrets()))?;
+        let live = request.live.map_or(request.arguments, |live| &live.attributes);
+        let marked = mark_proposal(&request, &proposal.attributes);
+        proposal.attributes = self.secrets.mask(&marked, [request.arguments, live]);
         let diagnostics = std::mem::take(&mut proposal.diagnostics).into_iter();
         proposal.diagnostics = diagnostics.map(|problem| problem.redacted(&secrets())).collect();
         Ok(proposal)
@@ -129,7 +137,16 @@ impl Link {
     pub async fn read_data(&self, schema: &ResourceSchema, arguments: &Value) -> Result<Value, BackendError> {
         let answer = retry::read(|| self.session.read_data(schema, arguments)).await;
         let answer = answer.map_err(|error| self.mask(error, arguments))?;
-        Ok(reconcile(&schema.block, &answer, arguments))
+        Ok(self.reconcile(schema, &answer, arguments))
+    }
+
+    /// A backend's answer in the terms of `known`, the same object as it was planned or stored.
+    pub fn reconciled(&self, schema: &ResourceSchema, object: Object, known: &Value) -> Object {
+        Object { attributes: self.reconcile(schema, &object.attributes, known), ..object }
+    }
+
+    fn reconcile(&self, schema: &ResourceSchema, answer: &Value, known: &Value) -> Value {
+        self.secrets.mask(&reconcile(&schema.block, answer, known), [known; 2])
     }
 
     /// Asks about everything at once, then again about what was unreadable for a passing reason.
@@ -152,7 +169,7 @@ impl Link {
             }
             for (&at, answer) in wanted.iter().zip(answers) {
                 observations[at] = match answer {
-                    Observation::Present(object) => Observation::Present(object.reconciled(schema, known[at])),
+                    Observation::Present(object) => Observation::Present(self.reconciled(schema, object, known[at])),
                     Observation::Unreadable(error) => Observation::Unreadable(self.mask(error, known[at])),
                     Observation::Absent => Observation::Absent,
                 };
@@ -194,13 +211,6 @@ impl Observation {
             Self::Absent => Ok(None),
             Self::Unreadable(error) => Err(error),
         }
-    }
-}
-
-impl Object {
-    /// A backend's answer in the terms of `known`, the same object as it was planned or stored.
-    pub(super) fn reconciled(self, schema: &ResourceSchema, known: &Value) -> Self {
-        Self { attributes: reconcile(&schema.block, &self.attributes, known), ..self }
     }
 }
 

@@ -8,6 +8,7 @@ mod drift;
 mod environment;
 mod executor;
 mod journal;
+mod known_secrets;
 mod lineup;
 mod link;
 mod order;
@@ -34,6 +35,7 @@ pub use drift::{Drift, DriftReport, Finding, check_drift};
 pub use environment::{ConnectContext, Environment, Neighbours, ProtectedObject, Upload};
 pub use executor::{ApplyInput, ApplyOutcome, ApplyStatus, apply};
 pub use journal::{Entry, Intent, IntentId, Journal, JournalError, Progress, StepOutcome};
+pub use known_secrets::KnownSecrets;
 pub use lineup::Tier;
 pub use plan::{
     Action, Change, Deferred, Desired, Edge, Operation, Plan, PlanMode, PlanOptions, PlannedProvider, Rule, Step,

@@ -26,6 +26,13 @@ pub(super) fn propose(schema: &BlockSchema, written: &Value, live: Option<&Value
         |attribute| {
             let value = written.get(&attribute.name);
             let value = match attribute.presence {
+                // A plugin's nested attribute may have parts that the plugin computes.
+                _ if let Some(nested) = attribute.nested.as_ref().filter(|nested| nested.schema.verbatim)
+                    && !value.is_null() =>
+                {
+                    let live = live.map(|live| live.get(&attribute.name));
+                    nested.map_bodies(value, live, |body, live| propose(&nested.schema, body, live))
+                }
                 _ if !value.is_null() => value.clone(),
                 Presence::Required | Presence::Optional => Value::null(attribute.ty.clone()),
                 Presence::Defaulted(default) => default(written),
@@ -40,7 +47,7 @@ pub(super) fn propose(schema: &BlockSchema, written: &Value, live: Option<&Value
             block.map_bodies(written.get(&block.name), live, |body, live| propose(&block.schema, body, live))
         },
     );
-    proposed.sensitive_if(written.is_sensitive())
+    proposed.marked(written.mark())
 }
 
 /// `attributes` with all that a write may change by the way, such as a revision number, unknown.
@@ -55,5 +62,5 @@ pub(super) fn forget_volatile(schema: &BlockSchema, attributes: &Value) -> Value
         },
         |block| block.map_bodies(attributes.get(&block.name), None, |body, _| forget_volatile(&block.schema, body)),
     );
-    forgotten.sensitive_if(attributes.is_sensitive())
+    forgotten.marked(attributes.mark())
 }

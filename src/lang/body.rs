@@ -4,7 +4,7 @@ use crate::lang::interpreter::{ANYTHING, AsText, Interpreter, Outcome, elements,
 use crate::lang::limits;
 use crate::lang::shape::{Generator, Nested, Shape, check_number};
 use crate::lang::syntax::Expr;
-use crate::model::{Attribute, BlockSchema, Diagnostics, NestedBlock, Nesting, Presence, Str, Type, Value};
+use crate::model::{Attribute, BlockSchema, Diagnostics, Mark, NestedBlock, Nesting, Presence, Str, Type, Value};
 
 /// An object with every attribute and block of `schema`. What is not written is null or empty.
 pub fn evaluate(interpreter: &mut Interpreter, shape: &Shape, schema: &BlockSchema) -> Outcome {
@@ -53,7 +53,7 @@ struct Made {
     size: u64,
     /// Whether their number or their labels depend on something unknown.
     is_undecided: bool,
-    is_sensitive: bool,
+    mark: Mark,
 }
 
 fn blocks(interpreter: &mut Interpreter, written: &[Nested], nested: &NestedBlock) -> Outcome {
@@ -65,9 +65,9 @@ fn blocks(interpreter: &mut Interpreter, written: &[Nested], nested: &NestedBloc
         }
     }
     let place = written.last().map(|block| block.content.place.clone());
-    let (count, is_sensitive) = (made.bodies.len(), made.is_sensitive);
+    let (count, mark) = (made.bodies.len(), made.mark);
     if made.is_undecided {
-        return Ok(Value::unknown(nested.ty()).sensitive_if(is_sensitive));
+        return Ok(Value::unknown(nested.ty()).marked(mark));
     }
     check_number(nested, count).map_err(|problem| problem.at(place.clone()))?;
     let value = made.into_value(nested);
@@ -75,7 +75,7 @@ fn blocks(interpreter: &mut Interpreter, written: &[Nested], nested: &NestedBloc
         let detail = format!("Two \"{}\" blocks have the same label.", nested.name);
         return Err(invalid("Repeated block", detail).at(place).into());
     }
-    Ok(value.sensitive_if(is_sensitive))
+    Ok(value.marked(mark))
 }
 
 impl Made {
@@ -93,7 +93,7 @@ impl Made {
             let detail = format!("Its for_each must be a collection, and it is {found}.");
             return Err(invalid("Invalid dynamic block", detail).at(generator.collection.place()).into());
         }
-        self.is_sensitive |= collection.is_sensitive();
+        self.mark = self.mark.max(collection.mark());
         if collection.is_unknown() || collection.length().is_none() {
             // One block stands for all, to find what they will read and what is wrong with them.
             self.is_undecided = true;
@@ -114,7 +114,7 @@ impl Made {
             let label = interpreter.evaluate(written)?.convert(&Type::String).ok().filter(|label| !label.is_null());
             let label = label.ok_or_else(|| invalid("Invalid label", "It must be a string.").at(written.place()))?;
             self.is_undecided |= label.is_unknown();
-            self.is_sensitive |= label.is_sensitive();
+            self.mark = self.mark.max(label.mark());
             self.labels.extend(label.as_text());
         }
         let body = evaluate(interpreter, &block.content, schema)?;

@@ -56,7 +56,7 @@ impl Value {
             return Ok(self.clone());
         }
         match self.convert_from(&from, to) {
-            Ok(converted) => Ok(converted.sensitive_if(self.is_sensitive())),
+            Ok(converted) => Ok(converted.marked(self.mark())),
             Err(error) if self.is_sensitive() => Err(ConvertError::new(error.message)),
             Err(error) => Err(error),
         }

@@ -5,6 +5,7 @@ mod convert;
 pub mod delta;
 mod diagnostic;
 mod diff;
+mod endpoint;
 mod files;
 mod imported;
 mod json;
@@ -27,6 +28,7 @@ pub use address::{
 pub use convert::ConvertError;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Place, Severity, nearest};
 pub use diff::{Diff, Difference};
+pub use endpoint::{is_same_endpoint, plugin_endpoint};
 pub use files::{FilePath, FilePathError, Files};
 pub use imported::{ImportedData, ImportedObject};
 pub use number::{Notation, Number, NumberError};
@@ -38,7 +40,7 @@ pub use schema::{
 pub use source::{ProviderSource, Release, ServedBy};
 pub use state::{DeposedKey, ManagedObject, Object, ProviderRecord, Serial, Slot, State, StateEdit};
 pub use types::Type;
-pub use value::{Data, Entries, Items, Unknown, Value};
+pub use value::{Data, Entries, Items, Mark, Secrets, Unknown, Value};
 
 /// An immutable string that is cheap to clone.
 pub type Str = smol_str::SmolStr;

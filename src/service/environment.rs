@@ -20,9 +20,13 @@ pub(super) enum Purpose {
 
 impl Service {
     pub(super) async fn environment(&self, workspace: &Workspace, purpose: Purpose) -> Result<Environment, StoreError> {
-        let stored = self.store.connections(workspace.id).await?.into_iter();
-        let usable = stored.filter(|connection| purpose == Purpose::Read || !connection.key.read_only);
-        Ok(self.environment_with(workspace, usable.map(|it| (it.key.provider.into(), it.credentials)).collect()))
+        let stored = self.store.connections(workspace.id).await?;
+        let main = stored.iter().filter(|connection| !connection.key.read_only);
+        let main_connections =
+            main.map(|it| (it.key.provider.as_str().into(), it.credentials.settings.clone())).collect();
+        let usable = stored.into_iter().filter(|connection| purpose == Purpose::Read || !connection.key.read_only);
+        let usable = usable.map(|it| (it.key.provider.into(), it.credentials)).collect();
+        Ok(Environment { main_connections, ..self.environment_with(workspace, usable) })
     }
 
     pub(super) fn environment_with(
@@ -36,7 +40,9 @@ impl Service {
             backends: self.backends.clone(),
             plugins: self.plugins(Some(workspace)),
             connections: connections.into_iter().map(|(name, credentials)| (name, credentials.settings)).collect(),
+            main_connections: BTreeMap::new(),
             commands,
+            secrets: Default::default(),
             host_credentials: workspace.host_credentials,
             neighbours: Arc::new(NeighboursOf { store: self.store.clone(), workspace: workspace.clone() }),
         }

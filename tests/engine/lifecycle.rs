@@ -133,7 +133,7 @@ async fn an_import_adopts_the_object_and_updates_it_if_need_be() {
 #[tokio::test]
 async fn a_password_in_an_import_id_is_masked() {
     let workspace = Workspace::new();
-    let document = node("a", r#"name = "a|open sesame"; password = "open sesame""#);
+    let document = node("a", r#"name = "a"; password = "open sesame""#);
     let document = document + &import("strict_node.a", "a|open sesame");
     let refusal = workspace.refusal(&document, Code::NotFound).await;
     assert!(refusal.detail.contains("a|(sensitive)"), "{refusal}");

@@ -73,6 +73,8 @@ impl Workspace {
             backends: Arc::new(backends),
             plugins: Default::default(),
             connections: BTreeMap::new(),
+            main_connections: Default::default(),
+            secrets: Default::default(),
             commands: Default::default(),
             host_credentials: false,
             neighbours,

@@ -6,9 +6,11 @@ mod install;
 mod json_plan;
 mod keycloak;
 mod kubernetes;
+mod lab;
 mod moving;
 mod postgresql;
 mod processes;
+mod secrets;
 mod utilities;
 
 use std::os::unix::fs::symlink;

@@ -23,8 +23,7 @@ pub fn plan(request: PlanRequest<'_>) -> Proposal {
 
     let input = request.arguments.get("input");
     let is_settled = if request.live.is_some() { !changes("input") } else { input.is_null() };
-    let output =
-        if is_settled { input.clone() } else { Value::unknown(input.ty()).sensitive_if(input.has_sensitive()) };
+    let output = if is_settled { input.clone() } else { Value::unknown(input.ty()) };
     proposal.attributes = proposal.attributes.with("output", output);
     proposal
 }
@@ -63,7 +62,7 @@ mod tests {
             (Some("a"), "a".into(), r#""a""#),
             (Some("a"), "b".into(), "(known after apply)"),
             (Some("a"), Value::NULL, "(known after apply)"),
-            (Some("a"), Value::from("b").sensitive(), "(sensitive)"),
+            (Some("a"), Value::from("b").sensitive(), "(known after apply)"),
         ];
         for (before, input, expected) in cases {
             let proposal =

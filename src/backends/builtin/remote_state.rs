@@ -20,8 +20,8 @@ pub async fn read(neighbours: &dyn Neighbours, arguments: &Value) -> Result<Valu
         return Err(BackendError::rejected("defaults must be an object or a map").at(Path::ROOT.attribute("defaults")));
     }
     let shared = neighbours.shared_outputs(&workspace_named(arguments)?).await?;
-    let fallbacks = (defaults.entries().iter())
-        .map(|(name, value)| (name.clone(), value.clone().sensitive_if(defaults.is_sensitive())));
+    let fallbacks =
+        (defaults.entries().iter()).map(|(name, value)| (name.clone(), value.clone().marked(defaults.mark())));
     Ok(arguments.with("outputs", Value::object(fallbacks.chain(shared))))
 }
 

@@ -95,7 +95,7 @@ impl Function {
 impl ProviderFunction for Function {
     fn call(&self, arguments: Vec<Value>) -> Result<Value, FunctionError> {
         let (accepted, all) = (self.signature.accept(&arguments)?, Value::tuple(arguments));
-        Ok(self.result(&accepted, &all)?.sensitive_if(all.has_sensitive()))
+        Ok(self.result(&accepted, &all)?.marked(all.strongest_mark()))
     }
 }
 

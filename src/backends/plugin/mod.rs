@@ -4,6 +4,7 @@
 //! and `wire` talk to it, and `backend` and `session` make it a backend like any other.
 
 mod backend;
+mod endpoint;
 mod functions;
 mod grpc;
 mod mirror;

@@ -176,7 +176,7 @@ impl Differ {
         let only_in = |set: &Value, other: &Value| -> Vec<Value> {
             let others: BTreeSet<Value> = other.items().iter().map(&normal).collect();
             let items = set.items().iter().filter(|item| !others.contains(&normal(item)));
-            items.map(|item| item.clone().sensitive_if(set.is_sensitive())).collect()
+            items.map(|item| item.clone().marked(set.mark())).collect()
         };
         only_in(before, after).iter().for_each(|removed| self.report(at, removed, &Value::NULL));
         only_in(after, before).iter().for_each(|added| self.report(at, &Value::NULL, added));
@@ -185,7 +185,7 @@ impl Differ {
 
 /// A part of `whole`, which is as sensitive as the whole.
 fn part(whole: &Value, key: &str) -> Value {
-    whole.get(key).clone().sensitive_if(whole.is_sensitive())
+    whole.get(key).clone().marked(whole.mark())
 }
 
 fn keys<'a>(before: &'a Value, after: &'a Value) -> BTreeSet<&'a str> {
@@ -200,9 +200,8 @@ fn unmatched(before: &Value, after: &Value, same: impl Fn(&Value, &Value) -> boo
     let (old, new) = (&old[start..], &new[start..]);
     let end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| same(old, new)).count();
     let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
-    let item = |items: &[Value], at: usize, list: &Value| {
-        items.get(at).cloned().unwrap_or(Value::NULL).sensitive_if(list.is_sensitive())
-    };
+    let item =
+        |items: &[Value], at: usize, list: &Value| items.get(at).cloned().unwrap_or(Value::NULL).marked(list.mark());
     (0..old.len().max(new.len()))
         .filter(|&at| old.get(at).zip(new.get(at)).is_none_or(|(old, new)| !same(old, new)))
         .map(|at| (start + at, item(old, at, before), item(new, at, after)))

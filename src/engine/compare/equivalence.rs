@@ -1,5 +1,6 @@
 //! When two spellings mean the same.
 
+use super::marks::mark_answer;
 use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Value};
 
 /// Whether `attribute` means the same in two bodies.
@@ -33,13 +34,14 @@ fn normal_bodies(block: &NestedBlock, bodies: &Value) -> Value {
 }
 
 /// What a backend answered, in the terms of `known`, the same object as it was planned or stored:
-/// with its spelling of equivalent values, its write-only values and its sensitive marks.
+/// with its spelling of equivalent values, its write-only values and its marks.
 pub(in crate::engine) fn reconcile(schema: &BlockSchema, answer: &Value, known: &Value) -> Value {
-    if answer == known && !answer.has_sensitive() {
+    if answer == known && !answer.has_sensitive() && !known.has_sensitive() {
         // Sharing the value halves the memory that a large, unchanged workspace takes.
         return known.clone();
     }
-    if schema.verbatim { answer.as_sensitive_as(known) } else { respell(schema, answer, known).as_sensitive_as(known) }
+    let answer = if schema.verbatim { answer } else { &respell(schema, answer, known) };
+    mark_answer(schema, answer, known)
 }
 
 fn respell(schema: &BlockSchema, answer: &Value, known: &Value) -> Value {
@@ -75,11 +77,11 @@ fn respell(schema: &BlockSchema, answer: &Value, known: &Value) -> Value {
     )
 }
 
-/// Whether two values are equal and sensitive in the same places.
+/// Whether two values are equal and have the same marks.
 pub(in crate::engine) fn identical(one: &Value, other: &Value) -> bool {
     fn marked_alike(one: &Value, other: &Value) -> bool {
         (!one.has_sensitive() && !other.has_sensitive())
-            || (one.is_sensitive() == other.is_sensitive()
+            || (one.mark() == other.mark()
                 && one.parts().zip(other.parts()).all(|(one, other)| marked_alike(one, other)))
     }
     one == other && marked_alike(one, other)

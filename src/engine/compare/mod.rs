@@ -3,12 +3,14 @@
 mod blanks;
 mod differences;
 mod equivalence;
+mod marks;
 mod paths;
 #[cfg(test)]
 mod tests;
 
 pub use differences::diff;
 pub(super) use equivalence::{identical, reconcile};
+pub(super) use marks::{mark_imported, mark_proposal, mark_result};
 pub(super) use paths::{computed_blocks, take_paths, take_whole, unmanaged_paths};
 
 use crate::model::{BlockSchema, Data, Diff, Path, Value};
@@ -50,7 +52,7 @@ pub(super) fn fill_unknowns(planned: &Value, actual: &Value) -> Value {
         }
         Data::Map(entries) | Data::Object(entries) => planned
             .with_entries(entries.iter().map(|(key, value)| (key.clone(), fill_unknowns(value, actual.get(key))))),
-        _ => actual.clone().sensitive_if(planned.is_sensitive()),
+        _ => actual.clone().marked(planned.mark()),
     }
 }
 

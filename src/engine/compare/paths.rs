@@ -25,7 +25,7 @@ fn take(value: &Value, source: &Value, steps: &[PathStep]) -> Value {
         }
         PathStep::Index(_) => value.clone(),
         PathStep::Attribute(key) | PathStep::Key(key) => {
-            let part = take(value.get(key), source.get(key), rest).sensitive_if(source.is_sensitive());
+            let part = take(value.get(key), source.get(key), rest).marked(source.mark());
             let in_source = source.as_entries().is_some_and(|entries| entries.get(key).is_some());
             let is_map = matches!(value.ty(), Type::Map(_));
             match () {
@@ -48,11 +48,7 @@ fn keep_server_owned(schema: &BlockSchema, taken: &Value, own: &Value) -> Value 
     schema.build(
         |attribute| {
             let value = if attribute.is_server_owned() { own } else { taken }.get(&attribute.name);
-            if value.is_null() {
-                Value::null(attribute.ty.clone()).sensitive_if(value.is_sensitive())
-            } else {
-                value.clone()
-            }
+            if value.is_null() { Value::null(attribute.ty.clone()).marked(value.mark()) } else { value.clone() }
         },
         |block| match (taken.get(&block.name), own.get(&block.name)) {
             (taken, own) if taken == own => taken.clone(),

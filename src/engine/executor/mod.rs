@@ -21,6 +21,7 @@ use super::{
 use crate::lang::Documents;
 use crate::model::{
     Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ResourceSchema, State, StateEdit, Str, Value,
+    is_same_endpoint,
 };
 use commits::Commits;
 use precheck::Sight;
@@ -206,7 +207,7 @@ impl Lane {
         })?;
         let link = Link::open(environment, lineup, route, record, &documents.files).await;
         let link = link.map_err(|error| error.diagnose_connection(provider))?;
-        if link.endpoint != *endpoint {
+        if !is_same_endpoint(endpoint, &link.endpoint) {
             let detail =
                 format!("The plan was made against {endpoint}, and it now reaches {}. Plan again.", link.endpoint);
             return Err(Diagnostic::error(

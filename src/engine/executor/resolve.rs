@@ -33,6 +33,7 @@ impl Resolver {
         };
         let (evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
         let mut evaluator = problems.or_ok(evaluator)?;
+        environment.secrets.add(&evaluator.root_variables());
 
         let written: HashSet<usize> = (progress.ended.iter())
             .filter(|(_, outcome)| **outcome == StepOutcome::Done)

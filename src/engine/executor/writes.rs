@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::commits::Commits;
 use super::precheck::{overtaken, vanished};
 use super::{Execution, Target, lock};
-use crate::engine::compare::{broken_promises, diff, drift, fill_unknowns, take_paths};
+use crate::engine::compare::{broken_promises, diff, drift, fill_unknowns, mark_result, take_paths};
 use crate::engine::link::Link;
 use crate::engine::propose::forget_volatile;
 use crate::engine::retry::Backoff;
@@ -147,7 +147,10 @@ impl<'a> Writer<'a> {
             }
             let result = self.link.session.update(prior, self.request(desired, &planned)).await;
             let error = match self.understand(result, &planned) {
-                Ok(object) => return Ok(object),
+                Ok(object) => {
+                    let attributes = mark_result(block, &object.attributes, &planned, &live.attributes);
+                    return Ok(Object { attributes, ..object });
+                }
                 Err(error) => self.link.mask(error, &live.attributes),
             };
             self.pause(error).await?;
@@ -183,10 +186,10 @@ impl<'a> Writer<'a> {
 
     /// A backend's answer in the terms of `planned`.
     fn understand(&self, result: Result<Object, BackendError>, planned: &Value) -> Result<Object, BackendError> {
-        result.map(|object| object.reconciled(self.schema, planned)).map_err(|error| {
+        result.map(|object| self.link.reconciled(self.schema, object, planned)).map_err(|error| {
             let error = self.link.mask(error, planned);
             BackendError {
-                written: error.written.map(|object| Box::new(object.reconciled(self.schema, planned))),
+                written: error.written.map(|object| Box::new(self.link.reconciled(self.schema, *object, planned))),
                 ..error
             }
         })

@@ -166,10 +166,10 @@ impl Planner<'_> {
         for (name, (prior, planned)) in
             outputs.iter_mut().filter_map(|(name, prior)| Some((name, (prior, planned.get(name)?))))
         {
-            if prior == planned && prior.is_sensitive() != planned.is_sensitive() {
+            if prior == planned && prior.mark() != planned.mark() {
                 self.new_settings.push(format!("output.{name}"));
             }
-            *prior = prior.clone().sensitive_if(planned.is_sensitive());
+            *prior = prior.clone().marked(planned.mark());
         }
         outputs
     }

@@ -238,6 +238,7 @@ impl<'a> Planner<'a> {
             functions: lineup.functions(),
         };
         let (evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
+        environment.secrets.add(&evaluator.root_variables());
         diagnostics.extend(problems);
         let mut state = input.state.clone();
         let moves = Moves::new(configuration.clone());

@@ -75,7 +75,8 @@ impl Planner<'_> {
         let slot = Slot::current(address);
         let object = self.survey.live.get(&slot).or_else(|| Some(&self.state.objects.get(&slot)?.object));
         if let Some(object) = object {
-            self.evaluator.publish(slot.address, object.attributes.clone());
+            // Its block is not evaluated, so nothing confirms that a stored mark is the document's.
+            self.evaluator.publish(slot.address, object.attributes.only_masked());
         }
     }
 

@@ -9,7 +9,7 @@ use super::write::{Writer, in_file_form};
 use crate::engine::lineup::{Lineup, Route, Tier};
 use crate::engine::{Backends, Plugins};
 use crate::model::tfstate::{self, Instance, Output, ProviderReference, Resource, StateFile, Status};
-use crate::model::{InstanceAddress, ManagedObject, Mode, Slot, State};
+use crate::model::{InstanceAddress, ManagedObject, Mark, Mode, Slot, State};
 
 /// The file holds every secret in the clear.
 pub async fn export_tfstate(
@@ -42,10 +42,8 @@ pub async fn export_tfstate(
         .sort_by_cached_key(|it| (it.module.clone(), it.mode == Mode::Managed, it.type_name.clone(), it.name.clone()));
     let outputs = state.outputs.iter().map(|(name, value)| {
         let ty = value.ty();
-        (
-            name.clone(),
-            Output { value: tfstate::encode(value, &ty), ty: ty.to_json(), sensitive: value.has_sensitive() },
-        )
+        let sensitive = value.strongest_mark() == Mark::Sensitive;
+        (name.clone(), Output { value: tfstate::encode(value, &ty), ty: ty.to_json(), sensitive })
     });
     serde_json::json!(StateFile::new(state.serial.0.unsigned_abs(), lineage, outputs.collect(), resources))
 }

@@ -7,6 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::Value as Json;
 
 use crate::engine::Backend;
+use crate::engine::compare::mark_imported;
 use crate::model::tfstate::{self, Instance};
 use crate::model::{
     BlockSchema, Code, Diagnostic, Diagnostics, Nesting, Object, Quoted, ResourceSchema, Str, Type, Value, WhenOmitted,
@@ -69,25 +70,8 @@ pub(super) fn private(instance: &Instance) -> Result<Vec<u8>, Diagnostic> {
 /// `object` with the marks of the file and of the schema.
 pub(super) fn marked(schema: &ResourceSchema, object: Object, instance: &Instance) -> Object {
     let paths: Vec<_> = instance.sensitive_attributes.iter().map(Vec::as_slice).collect();
-    let attributes = schema.block.conform(&mark_echoes(&schema.block, &tfstate::mark(&object.attributes, &paths)));
+    let attributes = mark_imported(&schema.block, &tfstate::mark(&object.attributes, &paths));
     Object { attributes, ..object }
-}
-
-/// Terraform leaves the system's echo of a marked value unmarked.
-fn mark_echoes(schema: &BlockSchema, body: &Value) -> Value {
-    if body.is_null() {
-        return body.clone();
-    }
-    let marked = schema.build(
-        |attribute| {
-            let value = body.get(&attribute.name);
-            let echoed =
-                body.parts().find(|other| attribute.is_server_owned() && other.has_sensitive() && *other == value);
-            echoed.map_or_else(|| value.clone(), |other| value.as_sensitive_as(other))
-        },
-        |block| block.map_bodies(body.get(&block.name), None, |one, _| mark_echoes(&block.schema, one)),
-    );
-    marked.sensitive_if(body.is_sensitive())
 }
 
 /// What keeps a native type from serving the object. A warning is about an attribute that trueup has never heard of,

@@ -167,5 +167,5 @@ fn without_echoed_marks(schema: &BlockSchema, body: &Value) -> Value {
             _ => body.get(&block.name).map_parts(|one| without_echoed_marks(&block.schema, one)),
         },
     );
-    plain.sensitive_if(body.is_sensitive())
+    plain.marked(body.mark())
 }

@@ -6,7 +6,7 @@ use crate::lang::configuration::ModuleId;
 use crate::lang::interpreter::{ANYTHING, AsText, Outcome, access, invalid};
 use crate::lang::limits;
 use crate::lang::module::Repeat;
-use crate::model::{Code, Diagnostic, InstanceKey, Str, Type, Value};
+use crate::model::{Code, Diagnostic, InstanceKey, Place, Str, Type, Value};
 
 /// Null for a single instance, a number for `count`, a map or an object for `for_each`, or unknown.
 pub struct Expansion(Value);
@@ -101,7 +101,10 @@ impl Evaluator {
             _ if !expansion.has(key) && !expansion.is_undecided() => return Err(no_such_instance().into()),
             InstanceKey::None => Vec::new(),
             InstanceKey::Index(index) => vec![("count".into(), Value::object([("index", Value::from(*index as i64))]))],
-            InstanceKey::Name(key) => vec![each(Value::string(key.clone()), expansion.0.get(key).clone())],
+            InstanceKey::Name(key) => {
+                let (value, mark) = (expansion.0.get(key).clone(), expansion.0.mark());
+                vec![each(Value::string(key.clone()).marked(mark), value.marked(mark))]
+            }
         })
     }
 
@@ -125,6 +128,9 @@ impl Evaluator {
             Some(repeat) => repeat.accept(&self.evaluate(site, Vec::new(), repeat.expression())?)?,
             None => Value::NULL,
         });
+        if let Some(place) = place.clone().filter(|_| expansion.0.is_sensitive()) {
+            self.warnings.push(shown_anyway("Each key of this for_each", place));
+        }
         let is_counted = self.last_computed(site, name).is_some_and(|before| !before.is_unknown());
         let total =
             if matches!(name, Name::Calls(_)) { &mut self.module_instances } else { &mut self.resource_instances };
@@ -138,6 +144,12 @@ impl Evaluator {
 
 pub fn each(key: Value, value: Value) -> (Str, Value) {
     ("each".into(), Value::object([("key", key), ("value", value)]))
+}
+
+/// The warning for a masked value that names objects. Terraform accepts it, and an address cannot be hidden.
+pub fn shown_anyway(subject: &str, place: Place) -> Diagnostic {
+    let detail = format!("{subject} comes from a value that repeats a secret, and plans and the state show it.");
+    Diagnostic::warning(Code::Invalid, "A masked value is shown", detail).at(place)
 }
 
 /// The error for a `count` or `for_each` that is unknown.

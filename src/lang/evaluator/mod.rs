@@ -99,6 +99,11 @@ impl Evaluator {
         (evaluator, problems)
     }
 
+    /// The values of the root module's variables, with their marks.
+    pub fn root_variables(&self) -> Value {
+        Value::object(self.root_variables.clone())
+    }
+
     /// The instances of a block, in all instances of its module.
     pub fn instances(&mut self, resource: &Resource) -> Result<Vec<InstanceAddress>, Diagnostics> {
         self.timed(|this| {

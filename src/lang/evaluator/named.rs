@@ -9,7 +9,7 @@ use crate::lang::configuration::{ModuleId, Resource, Tree};
 use crate::lang::interpreter::{ANYTHING, Interpreter, Outcome, invalid};
 use crate::lang::module::{Argument, Condition, Output, Variable};
 use crate::lang::reference::undeclared;
-use crate::model::{Diagnostic, Diagnostics, Str, Value};
+use crate::model::{Diagnostic, Diagnostics, Mark, Str, Value};
 
 impl Evaluator {
     pub(super) fn compute(&mut self, site: &Site, name: &Name) -> Outcome<Computed> {
@@ -153,14 +153,14 @@ impl Evaluator {
         }
     }
 
-    /// One that fails is unknown. A sensitive one is marked as a whole.
+    /// One that fails is unknown. One with a hidden part is marked as a whole.
     pub(super) fn root_outputs(&mut self, problems: &mut Diagnostics) -> BTreeMap<Str, Value> {
         let module = self.configuration.tree[Tree::ROOT].module.clone();
         let mut outputs = BTreeMap::new();
         for (name, output) in &module.outputs {
             let value = problems.absorb(self.named(&Site::default(), Name::Output(name.clone()))).unwrap_or(ANYTHING);
             // A secret that only shows once the writes are done is masked, and fails nothing.
-            if value.has_sensitive() && !output.sensitive && !self.run.applying {
+            if value.strongest_mark() == Mark::Sensitive && !output.sensitive && !self.run.applying {
                 problems.push(undeclared_secret(name).at(output.place.clone()));
             }
             // Unlike a kept value, it will be written out in full.
@@ -170,7 +170,8 @@ impl Evaluator {
                     .and_then(|()| check_finite(&value))
                     .map_err(|problem| problem.at(output.place.clone())),
             );
-            outputs.insert(name.clone(), value.clone().sensitive_if(value.has_sensitive()));
+            let value = if output.sensitive { value } else { value.only_masked() };
+            outputs.insert(name.clone(), value.clone().marked(value.strongest_mark()));
         }
         outputs
     }

@@ -10,7 +10,8 @@ use crate::lang::module::{ImportBlock, Repetition};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, path_step};
 use crate::model::{
-    Code, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, Path, PathStep, Place, Selector, Str, Type, Value,
+    Code, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, Mark, Path, PathStep, Place, Selector, Str, Type,
+    Value,
 };
 
 /// One object that an `import` block asks for.
@@ -47,10 +48,13 @@ impl Evaluator {
         let collection = self.evaluate(&Site::default(), Vec::new(), written)?;
         let problem = if collection.is_unknown() {
             not_yet_known("for_each")
-        } else if collection.is_sensitive() || collection.as_items().is_none() && collection.as_entries().is_none() {
+        } else if collection.mark() == Mark::Sensitive
+            || collection.as_items().is_none() && collection.as_entries().is_none()
+        {
             invalid("Invalid for_each", "It must be a collection that is not sensitive.")
         } else {
-            return Ok(elements(&collection).map(|(key, value)| vec![expansion::each(key, value.clone())]).collect());
+            let each = |(key, value): (Value, &Value)| expansion::each(key, value.clone().marked(collection.mark()));
+            return Ok(elements(&collection).map(|element| vec![each(element)]).collect());
         };
         Err(problem.at(written.place()).into())
     }
@@ -62,8 +66,11 @@ impl Evaluator {
         let to = InstanceAddress { module, resource: resource.block.name.clone(), key };
         let problem = match id.convert(&Type::String).ok().and_then(|id| id.as_text()) {
             _ if id.is_unknown() => not_yet_known("id"),
-            _ if id.is_sensitive() => invalid("Invalid import id", "It is sensitive, and a plan shows it."),
-            Some(id) if !id.is_empty() => return Ok(Import { to, id, place: block.place.clone() }),
+            _ if id.mark() == Mark::Sensitive => invalid("Invalid import id", "It is sensitive, and a plan shows it."),
+            Some(text) if !text.is_empty() => {
+                self.warnings.extend(id.is_sensitive().then(|| expansion::shown_anyway("This id", block.id.place())));
+                return Ok(Import { to, id: text, place: block.place.clone() });
+            }
             _ => invalid("Invalid import id", "It must be a string that is not empty."),
         };
         Err(problem.at(block.id.place()).about(&to).into())

@@ -127,7 +127,7 @@ fn indexed(value: Value, key: Option<&Value>) -> Result<Value, Diagnostic> {
 
 /// As when indexing the block's whole value: a tuple passes its key's mark on, and an object does not.
 fn marked_by(key: &Value, picked: &InstanceKey, instance: Value) -> Value {
-    instance.sensitive_if(key.is_sensitive() && matches!(picked, InstanceKey::Index(_)))
+    if matches!(picked, InstanceKey::Index(_)) { instance.marked(key.mark()) } else { instance }
 }
 
 impl<'a> Scope<'a> {

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use super::{CallContext, FunctionError};
-use crate::model::{Data, Number, NumberError, Quoted, Type, Value};
+use crate::model::{Data, Mark, Number, NumberError, Quoted, Type, Value};
 
 pub(super) type Outcome<T = Value> = Result<T, FunctionError>;
 type Body = fn(&mut Call) -> Outcome;
@@ -155,7 +155,7 @@ impl Function {
         context: &mut dyn CallContext,
     ) -> Outcome {
         self.check_arity(arguments.len())?;
-        let mut call = Call { given: Vec::new(), arguments, sensitive: false, deadline, context };
+        let mut call = Call { given: Vec::new(), arguments, mark: Mark::Clear, deadline, context };
         let (mut waiting, mut undecided) = (false, false);
         let parameters = self.parameters.iter().chain(self.rest.iter().cycle());
         for (position, (argument, parameter)) in call.arguments.iter_mut().zip(parameters).enumerate() {
@@ -164,7 +164,7 @@ impl Function {
                 waiting = true;
                 undecided |= accepted.is_unknown() && accepted.ty() == Type::Dynamic;
             }
-            call.sensitive |= accepted.is_sensitive() || (accepted.has_sensitive() && !parameter.keeps_marks);
+            call.mark = call.mark.max(if parameter.keeps_marks { accepted.mark() } else { accepted.strongest_mark() });
             *argument = if parameter.keeps_marks { accepted.clone().unmarked() } else { accepted.revealed() };
             call.given.push(accepted);
         }
@@ -173,7 +173,7 @@ impl Function {
             true => Value::unknown(self.result_type(&call)),
             false => within_limits((self.body)(&mut call)?)?,
         };
-        Ok(result.not_null_if(!self.may_return_null).sensitive_if(call.sensitive))
+        Ok(result.not_null_if(!self.may_return_null).marked(call.mark))
     }
 
     fn result_type(&self, arguments: &[Value]) -> Type {
@@ -197,8 +197,8 @@ pub(super) struct Call<'a> {
     arguments: Vec<Value>,
     /// The same with their marks.
     given: Vec<Value>,
-    /// Whether the result will be marked.
-    pub sensitive: bool,
+    /// What the result will be marked with.
+    pub mark: Mark,
     deadline: Instant,
     pub context: &'a mut dyn CallContext,
 }
@@ -239,14 +239,9 @@ impl Call<'_> {
         Err(FunctionError::limit(format!("the call passes the time limit of {} seconds", MAX_TIME.as_secs())))
     }
 
-    /// Whether the argument was marked as a whole.
-    pub fn is_marked(&self, position: usize) -> bool {
-        self.given[position].is_sensitive()
-    }
-
-    /// Whether any part of the argument was marked.
-    pub fn is_secret(&self, position: usize) -> bool {
-        self.given[position].has_sensitive()
+    /// The argument with its marks.
+    pub fn given(&self, position: usize) -> &Value {
+        &self.given[position]
     }
 
     /// The start of a string argument, for the detail of an error.
@@ -257,7 +252,7 @@ impl Call<'_> {
 
     /// An error whose `detail` may repeat some of the argument, and so is left out for a secret.
     pub fn error(&self, position: usize, problem: &str, detail: impl Display) -> FunctionError {
-        match self.is_secret(position) {
+        match self.given[position].has_sensitive() {
             true => FunctionError::at(position, format!("{problem} (the value is sensitive)")),
             false => FunctionError::at(position, format!("{problem}: {detail}")),
         }

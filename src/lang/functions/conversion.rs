@@ -2,7 +2,7 @@
 
 use super::FunctionError;
 use super::call::{ANY, Call, Function, Outcome, Parameter};
-use crate::model::{Type, Value};
+use crate::model::{Mark, Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
     let of_any_value = |name, body| {
@@ -27,18 +27,18 @@ pub(super) fn functions() -> Vec<Function> {
 fn convert(call: &Call, to: Type) -> Outcome {
     call[0].convert(&to).map_err(|error| match call[0].as_str() {
         Some(_) => call.error(0, &error.message, format_args!("cannot convert {}", call.quoted(0))),
-        None if call.sensitive => FunctionError::at(0, error.message),
+        None if call.mark != Mark::Clear => FunctionError::at(0, error.message),
         None => FunctionError::at(0, error),
     })
 }
 
 fn nonsensitive(call: &mut Call) -> Outcome {
-    call.sensitive = false;
+    call.mark = Mark::Clear;
     Ok(call[0].clone())
 }
 
 /// An unknown value may yet turn out to be sensitive.
 fn is_sensitive(call: &mut Call) -> Outcome {
-    let marked = std::mem::take(&mut call.sensitive);
+    let marked = std::mem::take(&mut call.mark) == Mark::Sensitive;
     Ok(if !marked && call[0].is_unknown() { Value::unknown(Type::Bool).not_null() } else { marked.into() })
 }

@@ -8,7 +8,7 @@ use super::FunctionError;
 use super::call::{Call, ENTRIES, Function, Outcome, TEXT};
 use super::encoding::to_base64;
 use crate::lang::{Documents, UPLOADED_FOLDERS};
-use crate::model::{FilePath, FilePathError, Files, Type, Value};
+use crate::model::{FilePath, FilePathError, Files, Mark, Type, Value};
 
 /// Where absolute paths start. The upload's own location follows, so that its folders keep their names.
 const UPLOAD: &str = "/upload";
@@ -161,9 +161,9 @@ fn render(call: &mut Call, source: &str, file: Option<&FilePath>) -> Outcome {
     let rendered = call.context.render_template(source, file, &variables).map_err(|error| {
         // The evaluator saw neither mark, so what it says may repeat a secret.
         let hidden = "the template failed, and the reason is not shown as an argument is sensitive";
-        if call.sensitive { FunctionError { message: hidden.to_owned(), ..error } } else { error }
+        if call.mark != Mark::Clear { FunctionError { message: hidden.to_owned(), ..error } } else { error }
     })?;
     // As in Terraform, even a variable that the template does not use marks the result.
-    call.sensitive |= call.is_secret(1);
+    call.mark = call.mark.max(call.given(1).strongest_mark());
     Ok(rendered)
 }

@@ -8,7 +8,7 @@ use super::FunctionError;
 use super::call::{
     ANY, Call, Function, ITEMS, NUMBER, ORDERED, Outcome, Parameter, check_size, counted, element_type, wrong_type,
 };
-use crate::model::{Data, Type, Value};
+use crate::model::{Data, Mark, Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
     use Type::{Bool, Dynamic};
@@ -117,20 +117,20 @@ fn concat(call: &mut Call) -> Outcome {
 
 fn flatten(call: &mut Call) -> Outcome {
     /// Whether the number of leaves is known.
-    fn gather(value: &Value, leaves: &mut Vec<Value>, sensitive: &mut bool) -> bool {
+    fn gather(value: &Value, leaves: &mut Vec<Value>, mark: &mut Mark) -> bool {
         let may_nest = || matches!(value.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_));
         if value.as_items().is_none() && !(value.is_unknown() && may_nest()) {
             leaves.push(value.clone());
             return true;
         }
-        *sensitive |= value.is_sensitive();
+        *mark = value.mark().max(*mark);
         let known = !value.is_unknown() && value.length().is_some();
-        value.items().iter().fold(known, |known, item| gather(item, leaves, sensitive) & known)
+        value.items().iter().fold(known, |known, item| gather(item, leaves, mark) & known)
     }
 
-    let (mut leaves, mut sensitive) = (Vec::new(), false);
-    let known = gather(&call[0], &mut leaves, &mut sensitive);
-    Ok(if known { Value::tuple(leaves) } else { Value::unknown(Type::Dynamic) }.sensitive_if(sensitive))
+    let (mut leaves, mut mark) = (Vec::new(), Mark::Clear);
+    let known = gather(&call[0], &mut leaves, &mut mark);
+    Ok(if known { Value::tuple(leaves) } else { Value::unknown(Type::Dynamic) }.marked(mark))
 }
 
 fn chunk(call: &mut Call) -> Outcome {

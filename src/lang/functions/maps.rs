@@ -63,7 +63,7 @@ fn lookup(call: &mut Call) -> Outcome {
     let found = call[0].as_entries().and_then(|entries| entries.get(call.text(1))).cloned();
     if found.is_some() {
         // A default that is not used gives nothing away.
-        call.sensitive = call.is_marked(0) || call.is_marked(1);
+        call.mark = call.given(0).mark().max(call.given(1).mark());
     }
     found.or(default).ok_or_else(|| call.error(1, "there is no such key, and no default", call.quoted(1)))
 }
@@ -79,7 +79,8 @@ fn common_map(arguments: &[Value]) -> Option<Type> {
 }
 
 fn merge(call: &mut Call) -> Outcome {
-    call.sensitive = (0..call.len()).any(|position| call.is_marked(position) && !call[position].is_null());
+    let merged = (0..call.len()).map(|position| call.given(position)).filter(|argument| !argument.is_null());
+    call.mark = merged.map(Value::mark).max().unwrap_or_default();
     let merged: BTreeMap<_, _> = call.iter().flat_map(Value::entries).cloned().collect();
     Ok(match common_map(call) {
         Some(Type::Map(element)) => Value::map(Type::clone(&element), merged),

@@ -54,7 +54,7 @@ impl Interpreter<'_> {
             },
             _ => Value::tuple([self.follow(source.clone(), each)?]),
         };
-        Ok(result.sensitive_if(source.is_sensitive()))
+        Ok(result.marked(source.mark()))
     }
 
     /// Stops at the first element that fails.
@@ -107,7 +107,7 @@ pub fn index(collection: &Value, key: &Value) -> Result<Value, Diagnostic> {
         _ if key.is_null() => return refuse("The key is null.".into()),
         Container::Undecided => ANYTHING,
         _ if key.is_unknown() && key.ty() == Type::Dynamic => ANYTHING,
-        Container::Sequence => item(collection, &key_as(key, &Type::Number)?)?.sensitive_if(key.is_sensitive()),
+        Container::Sequence => item(collection, &key_as(key, &Type::Number)?)?.marked(key.mark()),
         kind @ (Container::Map | Container::Object) => {
             let key = key_as(key, &Type::String)?;
             let found = match key.as_str() {
@@ -116,12 +116,12 @@ pub fn index(collection: &Value, key: &Value) -> Result<Value, Diagnostic> {
                 None => ANYTHING,
             };
             // Terraform passes a key's mark on to a map's element, but not to an object's attribute.
-            found.sensitive_if(kind == Container::Map && key.is_sensitive())
+            if kind == Container::Map { found.marked(key.mark()) } else { found }
         }
         Container::Set => return refuse("A set has no indexes. Convert it with tolist(), or use \"for\".".into()),
         Container::None => return refuse(format!("A {} has no elements.", collection.ty())),
     };
-    Ok(found.sensitive_if(collection.is_sensitive()))
+    Ok(found.marked(collection.mark()))
 }
 
 pub fn key_as(key: &Value, ty: &Type) -> Result<Value, Diagnostic> {
@@ -173,7 +173,7 @@ fn entry(value: &Value, name: &str) -> Option<Value> {
         }),
         _ => value.as_entries()?.get(name)?.clone(),
     };
-    Some(found.sensitive_if(value.is_sensitive()))
+    Some(found.marked(value.mark()))
 }
 
 fn item(sequence: &Value, position: &Value) -> Result<Value, Diagnostic> {

@@ -130,7 +130,7 @@ impl Interpreter<'_> {
             return Ok(Some(arguments));
         };
         if let Some(items) = last.as_items() {
-            arguments.extend(items.iter().map(|item| item.clone().sensitive_if(last.is_sensitive())));
+            arguments.extend(items.iter().map(|item| item.clone().marked(last.mark())));
             return Ok(Some(arguments));
         }
         if !last.is_unknown() || !matches!(last.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_)) {

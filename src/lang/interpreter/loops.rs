@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{ANYTHING, AsText, Interpreter, Outcome, Tally, invalid};
 use crate::lang::limits;
 use crate::lang::syntax::{Expr, Loop};
-use crate::model::{Data, Str, Type, Value};
+use crate::model::{Data, Mark, Str, Type, Value};
 
 /// The keys and values of a collection. A set's elements are their own keys.
 pub fn elements(collection: &Value) -> impl Iterator<Item = (Value, &Value)> {
@@ -23,7 +23,7 @@ struct Results {
     tally: Tally,
     /// Whether the number of items or the keys depend on something unknown.
     is_undecided: bool,
-    is_sensitive: bool,
+    mark: Mark,
 }
 
 impl Interpreter<'_> {
@@ -38,7 +38,7 @@ impl Interpreter<'_> {
 
     pub(super) fn for_expression(&mut self, each: &Loop) -> Outcome {
         let collection = self.value(&each.collection)?;
-        let mut results = Results { is_sensitive: collection.is_sensitive(), ..Results::default() };
+        let mut results = Results { mark: collection.mark(), ..Results::default() };
         let is_collection = collection.as_items().is_some() || collection.as_entries().is_some();
         if collection.is_null() || !is_collection && collection.ty().is_primitive() {
             let found = if collection.is_null() { "null".into() } else { format!("a {}", collection.ty()) };
@@ -55,7 +55,7 @@ impl Interpreter<'_> {
             let value = |mut group: Vec<Value>| if each.groups { Value::tuple(group) } else { group.swap_remove(0) };
             Value::object(results.groups.into_iter().map(|(key, group)| (key, value(group))))
         };
-        Ok(result.sensitive_if(results.is_sensitive))
+        Ok(result.marked(results.mark))
     }
 
     /// Stops at the first element that fails.
@@ -78,7 +78,7 @@ impl Interpreter<'_> {
     fn add_element(&mut self, each: &Loop, results: &mut Results) -> Outcome<()> {
         if let Some(condition) = &each.condition {
             let included = self.value_of_type(condition, &Type::Bool, "condition")?;
-            results.is_sensitive |= included.is_sensitive();
+            results.mark = results.mark.max(included.mark());
             results.is_undecided |= included.is_unknown();
             if included.as_bool() != Some(true) {
                 return Ok(());
@@ -89,7 +89,7 @@ impl Interpreter<'_> {
             return Ok(());
         };
         let key = results.tally.add(self.value_of_type(written_key, &Type::String, "key")?, written_key)?;
-        results.is_sensitive |= key.is_sensitive();
+        results.mark = results.mark.max(key.mark());
         let Some(text) = key.as_text() else {
             results.is_undecided = true;
             return Ok(());
@@ -97,7 +97,7 @@ impl Interpreter<'_> {
         let group = results.groups.entry(text).or_insert_with(|| Vec::with_capacity(1));
         group.push(results.tally.add(self.value(&each.value)?, &each.value)?);
         if group.len() > 1 && !each.groups {
-            let key = key.sensitive_if(results.is_sensitive);
+            let key = key.marked(results.mark);
             let detail = format!("Two elements have the key {key}. To group them, put ... after the value.");
             self.fail(invalid("Duplicate object key", detail), written_key.place());
         }
@@ -116,7 +116,7 @@ impl Interpreter<'_> {
         let texts = self.for_expression(each)?;
         limits::check_value(&texts).map_err(|problem| problem.at(each.collection.place()))?;
         let text = if texts.has_unknown() { Value::unknown(Type::String) } else { self.join(texts.items()) };
-        Ok(text.sensitive_if(texts.has_sensitive()))
+        Ok(text.marked(texts.strongest_mark()))
     }
 
     fn join(&mut self, texts: &[Value]) -> Value {
@@ -124,6 +124,6 @@ impl Interpreter<'_> {
         self.host.budget().spend(known.len() as u64);
         let joined =
             if texts.iter().any(Value::is_unknown) { Value::unknown_starting_with(&known) } else { known.into() };
-        joined.sensitive_if(texts.iter().any(Value::is_sensitive))
+        texts.iter().map(Value::mark).fold(joined, Value::marked)
     }
 }

@@ -22,7 +22,7 @@ pub use loops::elements;
 use super::limits;
 use super::reference::{Reference, Use, Walker};
 use super::syntax::{Expr, ExprKind, Step, StepKind};
-use crate::model::{Code, Diagnostic, Diagnostics, Place, Quoted, Str, Type, Value};
+use crate::model::{Code, Diagnostic, Diagnostics, Mark, Place, Quoted, Str, Type, Value};
 
 pub type Outcome<T = Value> = Result<T, Diagnostics>;
 
@@ -212,7 +212,7 @@ impl<'a> Interpreter<'a> {
 
     fn object(&mut self, items: &[(Expr, Expr)], allows_repeats: bool) -> Outcome {
         let (mut entries, mut tally) = (Vec::with_capacity(items.len()), Tally::default());
-        let (mut is_known, mut is_sensitive) = (true, false);
+        let (mut is_known, mut mark) = (true, Mark::Clear);
         for (written_key, item) in items {
             let key = if written_key.is_ambiguous_key() {
                 let detail = "Put it in parentheses if it is a reference, or in quotes if it is text with dots.";
@@ -221,7 +221,7 @@ impl<'a> Interpreter<'a> {
                 self.value_of_type(written_key, &Type::String, "key")?
             };
             let value = tally.add(self.value(item)?, item)?;
-            is_sensitive |= key.is_sensitive();
+            mark = mark.max(key.mark());
             match key.as_text() {
                 Some(key) => entries.push((key, value)),
                 None => is_known = false,
@@ -231,7 +231,7 @@ impl<'a> Interpreter<'a> {
         if is_known && !allows_repeats && object.entries().len() < items.len() {
             return Ok(self.fail(invalid("Repeated key", "This object has a key twice."), items[0].0.place()));
         }
-        Ok(object.sensitive_if(is_sensitive))
+        Ok(object.marked(mark))
     }
 
     fn value_of_type(&mut self, expression: &Expr, ty: &Type, role: &str) -> Outcome {

@@ -16,7 +16,7 @@ impl Interpreter<'_> {
             (_, Some(number)) => number.neg().into(),
             _ => Value::unknown(ty).not_null(),
         };
-        Ok(result.sensitive_if(value.is_sensitive()))
+        Ok(result.marked(value.mark()))
     }
 
     pub(super) fn operation(&mut self, first: &Expr, rest: &[(BinaryOperator, Expr)]) -> Outcome {
@@ -40,7 +40,7 @@ impl Interpreter<'_> {
     /// `||` where `decisive` is true, and `&&` where it is false. An operand that decides the result
     /// makes the other one's errors irrelevant, whichever side it is on.
     fn logic(&mut self, decisive: bool, operands: [Attempt; 2], written: [&Expr; 2]) -> Value {
-        let is_sensitive = operands.iter().any(|(value, _)| value.is_sensitive());
+        let mark = operands[0].0.mark().max(operands[1].0.mark());
         let [(left, left_errors), (right, right_errors)] = operands;
         let (result, errors) = match (left.convert(&Type::Bool), right.convert(&Type::Bool)) {
             (Ok(left), _) if left.as_bool() == Some(decisive) && right.convert(&Type::Bool).is_ok() => {
@@ -57,7 +57,7 @@ impl Interpreter<'_> {
             }
         };
         self.errors.extend(errors);
-        result.map_or_else(|| Value::unknown(Type::Bool).not_null(), Value::from).sensitive_if(is_sensitive)
+        result.map_or_else(|| Value::unknown(Type::Bool).not_null(), Value::from).marked(mark)
     }
 
     fn binary(&mut self, operator: BinaryOperator, [left, right]: [&Value; 2], written: [&Expr; 2]) -> Value {
@@ -65,9 +65,7 @@ impl Interpreter<'_> {
             self.host.budget().spend(left.size().min(right.size()));
             let equal = left.equals(right);
             return match equal.as_bool() {
-                Some(same) => {
-                    Value::from(same == (operator == BinaryOperator::Equal)).sensitive_if(equal.is_sensitive())
-                }
+                Some(same) => Value::from(same == (operator == BinaryOperator::Equal)).marked(equal.mark()),
                 None => equal,
             };
         }
@@ -77,13 +75,13 @@ impl Interpreter<'_> {
             self.fail(invalid("Operation failed", format!("Error: {error}.")), written[0].place());
             Value::unknown(Type::Number)
         });
-        result.sensitive_if(left.is_sensitive() || right.is_sensitive())
+        result.marked(left.mark()).marked(right.mark())
     }
 
     pub(super) fn conditional(&mut self, condition: &Expr, when_true: &Expr, when_false: &Expr) -> Outcome {
         let choice = self.value_of_type(condition, &Type::Bool, "condition")?;
         let ((yes, yes_errors), (no, no_errors)) = (self.attempt(when_true)?, self.attempt(when_false)?);
-        let is_sensitive = choice.is_sensitive() || yes.is_sensitive() || no.is_sensitive();
+        let mark = choice.mark().max(yes.mark()).max(no.mark());
         let Some(ty) = self.common_type(&yes, &no) else {
             return Ok(self.fail(inconsistent(&yes, &no), when_true.place()));
         };
@@ -100,7 +98,7 @@ impl Interpreter<'_> {
             self.fail(invalid("Inconsistent conditional result types", detail), when_true.place());
             ANYTHING
         });
-        Ok(result.sensitive_if(is_sensitive))
+        Ok(result.marked(mark))
     }
 
     fn common_type(&mut self, yes: &Value, no: &Value) -> Option<Type> {

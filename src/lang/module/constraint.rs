@@ -123,7 +123,7 @@ impl Constraint {
             _ if value.is_unknown() => Value::unknown(self.ty.clone()).not_null_if(value.is_never_null()),
             _ => return value.clone(),
         };
-        completed.sensitive_if(value.is_sensitive())
+        completed.marked(value.mark())
     }
 
     /// At most how much larger than `value` its conversion is, from the defaults that are filled in.
@@ -176,7 +176,7 @@ impl Field {
     /// `None` where a required attribute is missing, which the conversion then reports.
     fn completed(&self, given: Option<&Value>) -> Option<Value> {
         match (given, &self.default) {
-            (Some(given), Some(default)) if given.is_null() => Some(default.clone().sensitive_if(given.is_sensitive())),
+            (Some(given), Some(default)) if given.is_null() => Some(default.clone().marked(given.mark())),
             (Some(given), default) => {
                 Some(self.constraint.completed(given).not_null_if(default.as_ref().is_some_and(|it| !it.is_null())))
             }

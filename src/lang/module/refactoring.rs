@@ -7,7 +7,9 @@ use super::reader::Reader;
 use super::{Decoder, Module, ProviderName, provisioners, unsupported};
 use crate::lang::interpreter::{AsText, invalid};
 use crate::lang::syntax::{Block, Expr, ExprKind, Step};
-use crate::model::{Diagnostic, Diagnostics, InstanceKey, Mode, ModuleStep, Place, ResourceName, Selector, Str, Value};
+use crate::model::{
+    Diagnostic, Diagnostics, InstanceKey, Mark, Mode, ModuleStep, Place, ResourceName, Selector, Str, Value,
+};
 
 pub struct MovedBlock {
     pub from: Selector,
@@ -103,7 +105,7 @@ fn words(root: &Str, steps: &[Step]) -> Option<Vec<(Str, Option<Expr>)>> {
 
 fn instance_key(value: &Value) -> Option<InstanceKey> {
     let index = || Some(InstanceKey::Index(value.as_number()?.as_i64()?.try_into().ok()?));
-    value.as_text().map(InstanceKey::Name).or_else(index).filter(|_| !value.is_sensitive())
+    value.as_text().map(InstanceKey::Name).or_else(index).filter(|_| value.mark() != Mark::Sensitive)
 }
 
 impl Reader<'_, '_> {

@@ -3,7 +3,7 @@
 use crate::lang::interpreter::{ANYTHING, AsText, invalid};
 use crate::lang::limits;
 use crate::lang::syntax::Expr;
-use crate::model::{Data, Diagnostic, Type, Value};
+use crate::model::{Data, Diagnostic, Mark, Type, Value};
 
 /// How a block makes its instances.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +55,7 @@ fn count(value: &Value) -> Result<Value, Diagnostic> {
 
 fn for_each(value: &Value) -> Result<Value, Diagnostic> {
     let refuse = |detail: &str| Err(invalid("Invalid for_each", detail));
-    if value.is_sensitive() {
+    if value.mark() == Mark::Sensitive {
         return refuse("It is sensitive, and its keys would show in addresses. Use nonsensitive() if they may.");
     }
     match value.data() {
@@ -64,7 +64,7 @@ fn for_each(value: &Value) -> Result<Value, Diagnostic> {
         Data::Set(_) if value.has_unknown() => Ok(ANYTHING),
         Data::Set(items) => {
             match items.iter().map(|item| Some((item.as_text()?, item.clone()))).collect::<Option<Vec<_>>>() {
-                Some(entries) => Ok(Value::map(Type::String, entries)),
+                Some(entries) => Ok(Value::map(Type::String, entries).marked(value.mark())),
                 None if items.iter().any(Value::is_null) => refuse("The set holds a null, which cannot be a key."),
                 None => refuse(&format!("A set must hold strings, and this is a {}.", value.ty())),
             }

@@ -271,7 +271,7 @@ impl NestedBlock {
         let Some(atoms) = self.atoms.filter(|_| bodies.as_items().is_some()) else { return bodies.clone() };
         bodies.with_items(bodies.items().iter().flat_map(|body| {
             let parts = if body.has_unknown() { vec![body.clone()] } else { atoms(body) };
-            parts.into_iter().map(|atom| atom.sensitive_if(body.has_sensitive()))
+            parts.into_iter().map(|atom| atom.marked(body.strongest_mark()))
         }))
     }
 

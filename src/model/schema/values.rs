@@ -21,7 +21,7 @@ impl BlockSchema {
                 bodies => inside(block, bodies),
             },
         );
-        conformed.sensitive_if(body.is_sensitive())
+        conformed.marked(body.mark())
     }
 }
 
@@ -40,7 +40,7 @@ impl Attribute {
             (_, _, Some(entries)) => Value::object(entries.iter().map(|(key, one)| (key.clone(), body(one)))),
             _ => untyped(written),
         };
-        completed.sensitive_if(written.is_sensitive())
+        completed.marked(written.mark())
     }
 }
 
@@ -52,7 +52,7 @@ impl BlockSchema {
             let value = entries.get(&attribute.name).map(|value| attribute.completed(value)).or_else(omitted)?;
             Some((attribute.name.clone(), value))
         });
-        Value::object(attributes).sensitive_if(body.is_sensitive())
+        Value::object(attributes).marked(body.mark())
     }
 }
 
@@ -63,7 +63,7 @@ fn untyped(value: &Value) -> Value {
         _ if value.is_unknown() => Value::unknown(Type::Dynamic),
         _ => value.clone(),
     };
-    bare.sensitive_if(value.is_sensitive())
+    bare.marked(value.mark())
 }
 
 impl NestedBlock {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::model::{Data, Path, Str, Type, Value};
+use crate::model::{Data, Mark, Path, Str, Type, Value};
 
 /// A part that is not of its type. It does not quote the part, which may be a secret.
 #[derive(Debug, thiserror::Error)]
@@ -134,9 +134,9 @@ pub fn mark(value: &Value, paths: &[&[Step]]) -> Value {
     marked.sensitive_if(whole)
 }
 
-/// The path of each marked part.
+/// The path of each sensitive part. Terraform knows no masks, and would plan an update to take one off.
 pub fn sensitive_paths(value: &Value) -> Vec<SensitivePath> {
-    let mut paths = Vec::from_iter(value.is_sensitive().then(Vec::new));
+    let mut paths = Vec::from_iter((value.mark() == Mark::Sensitive).then(Vec::new));
     let by_index = (0..).zip(value.items()).filter(|(_, item)| item.has_sensitive());
     let by_name = value.entries().iter().filter(|(_, part)| part.has_sensitive());
     let parts =

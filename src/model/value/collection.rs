@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use super::{Data, Value, composed};
+use super::{Data, Mark, Value, composed};
 use crate::model::{Str, Type};
 
 /// What a value that is not text counts towards a size.
@@ -15,11 +15,11 @@ pub(super) struct Summary {
     pub size: u64,
     pub depth: u32,
     pub unknown: bool,
-    pub sensitive: bool,
+    pub mark: Mark,
 }
 
 impl Summary {
-    const LEAF: Self = Self { size: NODE_SIZE, depth: 0, unknown: false, sensitive: false };
+    const LEAF: Self = Self { size: NODE_SIZE, depth: 0, unknown: false, mark: Mark::Clear };
 
     fn around<'a>(parts: impl Iterator<Item = (usize, &'a Value)>) -> Self {
         parts.fold(Self { depth: 1, ..Self::LEAF }, |whole, (key_length, value)| {
@@ -28,7 +28,7 @@ impl Summary {
                 size: whole.size.saturating_add(part.size).saturating_add(key_length as u64),
                 depth: whole.depth.max(part.depth + 1),
                 unknown: whole.unknown || part.unknown,
-                sensitive: whole.sensitive || part.sensitive,
+                mark: whole.mark.max(part.mark),
             }
         })
     }
@@ -44,7 +44,7 @@ impl Value {
             Data::List(items) | Data::Set(items) | Data::Tuple(items) => items.0.summary,
             Data::Map(entries) | Data::Object(entries) => entries.0.summary,
         };
-        Summary { sensitive: summary.sensitive || self.sensitive, ..summary }
+        Summary { mark: summary.mark.max(self.mark), ..summary }
     }
 }
 

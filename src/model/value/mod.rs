@@ -1,6 +1,8 @@
 //! The one value type of documents, plans and state.
 
 mod collection;
+mod marks;
+mod readings;
 mod secrecy;
 mod set_order;
 mod storage;
@@ -14,18 +16,20 @@ use std::hash::{Hash, Hasher};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use collection::{Entries, Items};
+pub use marks::Mark;
+pub use secrecy::Secrets;
 pub use unknown::Unknown;
 
 use super::{Number, Path, PathStep, Str, Type};
 
-/// A Terraform value. Any part of it may be unknown or sensitive.
+/// A Terraform value. Any part of it may be unknown or [marked](Mark).
 ///
 /// Cloning is cheap, as collections are shared. Equality, order and hashing are structural: they
-/// leave out the sensitive mark and the types of nulls, unknowns and empty collections.
+/// leave out the marks and the types of nulls, unknowns and empty collections.
 #[derive(Clone)]
 pub struct Value {
     data: Data,
-    sensitive: bool,
+    mark: Mark,
 }
 
 #[derive(Clone)]
@@ -54,7 +58,7 @@ impl Value {
     pub const MAX_DEPTH: u32 = 100;
 
     const fn new(data: Data) -> Self {
-        Self { data, sensitive: false }
+        Self { data, mark: Mark::Clear }
     }
 
     pub const fn null(ty: Type) -> Self {
@@ -75,15 +79,18 @@ impl Value {
         Self::new(Data::List(Items::new(items.into_iter().collect(), Some(Type::list(element)))))
     }
 
-    /// The items must be of the element type. One sensitive item makes the whole set sensitive,
+    /// The items must be of the element type. An item's mark goes to the whole set,
     /// since its position would give it away.
     pub fn set(element: Type, items: impl IntoIterator<Item = Value>) -> Self {
-        let mut sensitive = false;
-        let mut items: Vec<Value> =
-            items.into_iter().inspect(|item| sensitive |= item.has_sensitive()).map(|item| item.revealed()).collect();
+        let mut mark = Mark::Clear;
+        let mut items: Vec<Value> = items
+            .into_iter()
+            .inspect(|item| mark = mark.max(item.strongest_mark()))
+            .map(|item| item.revealed())
+            .collect();
         set_order::sort(&mut items);
         items.dedup_by(|a, b| a == b && !a.has_unknown());
-        Self { data: Data::Set(Items::new(items, Some(Type::set(element)))), sensitive }
+        Self { data: Data::Set(Items::new(items, Some(Type::set(element)))), mark }
     }
 
     pub fn tuple(items: impl IntoIterator<Item = Value>) -> Self {
@@ -218,7 +225,7 @@ impl Value {
             Data::Tuple(_) => Value::tuple(items),
             _ => return self.clone(),
         };
-        rebuilt.sensitive_if(self.sensitive)
+        rebuilt.marked(self.mark)
     }
 
     /// This map's or object's kind and mark around other entries. Any other value is returned as it is.
@@ -228,7 +235,7 @@ impl Value {
             Data::Object(_) => Value::object(entries),
             _ => return self.clone(),
         };
-        rebuilt.sensitive_if(self.sensitive)
+        rebuilt.marked(self.mark)
     }
 
     /// This map or object with one entry set.
@@ -314,10 +321,10 @@ impl Hash for Value {
     }
 }
 
-/// One line of HCL, with sensitive parts masked.
+/// One line of HCL, without its hidden parts.
 impl std::fmt::Display for Value {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.sensitive {
+        if self.is_sensitive() {
             return f.write_str("(sensitive)");
         }
         match &self.data {

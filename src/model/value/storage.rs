@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Data, Value};
+use super::{Data, Mark, Value};
 use crate::model::{Number, Str, Type};
 
 #[derive(Serialize, Deserialize)]
@@ -33,12 +33,15 @@ enum Stored<'a> {
     Object(Cow<'a, [(Str, Value)]>),
     #[serde(rename = "!")]
     Sensitive(Value),
+    #[serde(rename = "*")]
+    Masked(Value),
 }
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let stored = match &self.data {
-            _ if self.sensitive => Stored::Sensitive(self.clone().unmarked()),
+            _ if self.mark == Mark::Sensitive => Stored::Sensitive(self.clone().unmarked()),
+            _ if self.mark == Mark::Masked => Stored::Masked(self.clone().unmarked()),
             Data::Null(ty) => Stored::Null(ty.clone()),
             Data::Unknown(_) => Stored::Unknown(self.ty()),
             Data::Bool(value) => Stored::Bool(*value),
@@ -68,6 +71,7 @@ impl<'de> Deserialize<'de> for Value {
             Stored::Map(element, entries) => Value::map(shared(element), entries.into_owned()),
             Stored::Object(entries) => Value::object(entries.into_owned()),
             Stored::Sensitive(value) => value.sensitive(),
+            Stored::Masked(value) => value.marked(Mark::Masked),
         })
     }
 }

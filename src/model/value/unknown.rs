@@ -72,9 +72,9 @@ impl Value {
 
     /// The language's `==`. Values of different types are never equal, but all nulls are.
     pub fn equals(&self, other: &Value) -> Value {
-        let sensitive = self.has_sensitive() || other.has_sensitive();
+        let mark = self.strongest_mark().max(other.strongest_mark());
         let unknown = || Value::unknown(Type::Bool).not_null();
-        self.known_to_equal(other).map_or_else(unknown, Value::from).sensitive_if(sensitive)
+        self.known_to_equal(other).map_or_else(unknown, Value::from).marked(mark)
     }
 
     /// Whether the two are equal, if that is certain already.
