@@ -368,3 +368,29 @@ async fn the_plugin_serves_a_provider_whose_settings_turn_out_unsupported_on_con
     assert_eq!(site.tier("kubernetes_config_map_v1.app").await, "plugin");
     assert!(cluster.get(&format!("/api/v1/namespaces/{namespace}/configmaps/app")).await.is_some());
 }
+
+#[tokio::test]
+async fn a_secret_and_a_manifest_change_hands_without_drift_and_go_back_from_either_tier() {
+    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let namespace = cluster.namespace().await;
+    let document = cluster.provider()
+        + &format!(
+            r#"resource "kubernetes_secret_v1" "it" {{
+              metadata {{; name = "app"; namespace = "{namespace}" ;}}
+              data = {{ password = "first-secret" }}
+            }}
+            resource "kubernetes_manifest" "it" {{
+              manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "app", namespace = "{namespace}" }} }}
+            }}"#
+        );
+    let Some(tofu) = Tofu::with(&["kubernetes"], Project::without_server()) else { return };
+    tofu.project.write("main.tf", hcl(&document));
+    tofu.run("init").await.exited(0);
+    site.workspace.apply(hcl(&document)).await;
+    for types in [&["kubernetes_*"][..], &[]] {
+        site.set("plugin_types", types).await;
+        let plan = site.workspace.apply(hcl(&document)).await;
+        assert_eq!([&plan["changes"], &plan["drift"]], [&json!([]), &json!([])]);
+        tofu.finds_nothing_to_do(&site, &document).await;
+    }
+}

@@ -13,7 +13,9 @@ use crate::engine::Backend;
 use crate::engine::lineup::Tier;
 use crate::engine::link::Link;
 use crate::model::tfstate::Instance;
-use crate::model::{Diagnostic, ImportedObject, ManagedObject, Object, Path, ResourceSchema, ServedBy, Str};
+use crate::model::{
+    BlockSchema, Diagnostic, ImportedObject, ManagedObject, Object, Path, ResourceSchema, ServedBy, Str,
+};
 
 /// Stored objects that a plan passes from one backend to another. An older plugin may not be able to take them back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,13 +86,12 @@ pub(in crate::engine) async fn adopt(
     if new.id.is_empty() {
         new.id = old.id.clone();
     }
-    // The native type never read what it lacks, so there is no baseline for that yet.
-    let unseen = new.attributes.entries().iter().map(|(name, _)| name).filter(|name| {
-        was == Tier::Native
-            && unread(record).is_none()
-            && old.attributes.as_entries().is_some_and(|it| it.get(name).is_none())
-    });
-    let ignored = record.ignored.iter().cloned().chain(unseen.map(|name| Path::ROOT.attribute(name.clone()))).collect();
+    let mut ignored = record.ignored.clone();
+    if let (Some(Writer::Own(_, native)), None) = (native, unread(record)) {
+        let names = new.attributes.entries().iter().map(|(name, _)| name);
+        let unseen = names.filter(|name| !has_baseline(&native.block, name));
+        ignored.extend(unseen.map(|name| Path::ROOT.attribute(name.clone())));
+    }
     let kept = match link.route.tier {
         Tier::Native => Some(instance),
         Tier::Plugin => instance.identity.is_some().then(|| instance.identity_alone()),
@@ -104,4 +105,10 @@ pub(in crate::engine) async fn adopt(
         imported: kept.map(|instance| Arc::new(ImportedObject { instance, is_unread: false })),
         ..ManagedObject::clone(record)
     }))
+}
+
+/// Whether a plugin's first read can be compared with what a native type stored. That never read what it lacks, and
+/// spells in its own way what the system sets.
+fn has_baseline(native: &BlockSchema, name: &str) -> bool {
+    native.attribute(name).map_or(native.has(name), |it| !it.write_only && !it.is_server_owned())
 }

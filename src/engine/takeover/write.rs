@@ -33,7 +33,7 @@ pub(super) fn in_file_form(record: &ManagedObject, writer: Writer) -> Instance {
     let attributes = &object.attributes;
     let (ty, marked) = match writer {
         Writer::Own(_, schema) => (schema.block.ty(), without_echoed_marks(&schema.block, attributes)),
-        Writer::Like(schema) => (layout(&attributes.ty(), &schema.block.ty()), attributes.clone()),
+        Writer::Like(schema) => (layout(&attributes.ty(), &schema.block.ty()), attributes.map_parts(unmarked_if_null)),
         Writer::Unknown => (attributes.ty(), attributes.clone()),
     };
     let mut instance = Instance {
@@ -48,6 +48,11 @@ pub(super) fn in_file_form(record: &ManagedObject, writer: Writer) -> Instance {
         (ServedBy::Native, _) => {}
     }
     instance
+}
+
+/// Another backend's schema cannot tell a write-only attribute, which is stored as a marked null.
+fn unmarked_if_null(value: &Value) -> Value {
+    if value.is_null() { value.revealed() } else { value.clone() }
 }
 
 /// A value's `own` type, left open wherever the `declared` one is: a state file spells the type out there.
@@ -159,6 +164,8 @@ fn without_echoed_marks(schema: &BlockSchema, body: &Value) -> Value {
     }
     let plain = schema.build(
         |attribute| match body.get(&attribute.name) {
+            // The plugin may not call it sensitive, and Terraform adds the schema's marks by itself.
+            value if schema.verbatim && attribute.write_only => value.revealed(),
             value if attribute.is_server_owned() => value.revealed().sensitive_if(attribute.sensitive),
             value => value.clone(),
         },
