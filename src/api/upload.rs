@@ -175,6 +175,7 @@ fn options(request: &PlanRequest) -> Result<PlanOptions> {
         excludes: addresses("excludes", &request.excludes)?,
         replace: addresses("replace", &request.replace)?,
         accept_endpoint_change: request.accept_endpoint_change,
+        revert: false,
     })
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedMutexGuard;
 
 use super::{ConnectContext, Discovered, Operation};
 use crate::model::{Diagnostics, Diff, Object, Path, Place, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
@@ -26,6 +27,12 @@ pub trait Backend: Send + Sync {
     /// Whether it runs [`ConnectContext::command`] itself. Otherwise the engine does, and adds the
     /// settings that the command prints.
     fn runs_credential_command(&self) -> bool {
+        false
+    }
+
+    /// Whether a write of this type by the provider's plugin could harm other objects, unless
+    /// [`Session::guard`] comes first.
+    fn guards(&self, _plugin_type: &str) -> bool {
         false
     }
 
@@ -125,6 +132,11 @@ pub trait Session: Send + Sync {
         Ok(request.by_schema())
     }
 
+    /// Gives the backend a chance to refuse a delete while it is planned. An error among the answer fails the plan.
+    async fn plan_delete(&self, _schema: &ResourceSchema, _live: &Object) -> Result<Diagnostics, BackendError> {
+        Ok(Diagnostics::default())
+    }
+
     /// Creates the object, or fails with [`ErrorClass::Conflict`] where its name is taken. Only
     /// attributes that the system decides are still unknown in the proposal.
     async fn create(&self, write: Write<'_>) -> Result<Object, BackendError>;
@@ -154,6 +166,17 @@ pub trait Session: Send + Sync {
         _write: Write<'_>,
     ) -> Result<Object, BackendError> {
         Ok(written)
+    }
+
+    /// Readies the system for the plugin's write of an object that was `before`, or null, and is written or
+    /// deleted as `attributes`. The engine holds the lock, if there is one, until that write has ended.
+    async fn guard(
+        &self,
+        _plugin_type: &str,
+        _before: &Value,
+        _attributes: &Value,
+    ) -> Result<Option<OwnedMutexGuard<()>>, BackendError> {
+        Ok(None)
     }
 
     /// Reads a data source. `arguments` are wholly known, with their defaults filled in.
@@ -243,15 +266,26 @@ pub struct PlanRequest<'a> {
     pub arguments: &'a Value,
     /// `arguments` without the live values that `ignore_changes` has put there.
     pub written: &'a Value,
+    /// They were applied before, and need no validation. They may spell out what a document would omit.
+    pub was_applied: bool,
     /// Where the document has a part of the arguments, for the proposal's diagnostics.
     pub place_of: &'a (dyn Fn(&Path) -> Option<Place> + Sync),
+}
+
+impl<'a> PlanRequest<'a> {
+    /// Asks what it would take to give `live` the arguments of an earlier apply.
+    pub(super) fn of_applied(schema: &'a ResourceSchema, live: &'a Object, arguments: &'a Value) -> Self {
+        let live = Some(live);
+        Self { schema, live, tracked: live, arguments, written: arguments, was_applied: true, place_of: &|_| None }
+    }
 }
 
 /// The attributes that an object will have.
 #[derive(Clone, Debug)]
 pub struct Proposal {
     pub attributes: Value,
-    /// Paths whose change forces a replacement, beyond those that the schema declares.
+    /// Paths that change and force a replacement, beyond those that the schema declares. One that is write-only
+    /// shows no change.
     pub replaces: Vec<Path>,
     /// Handed back with the write.
     pub private: Vec<u8>,

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 
 use super::{BackendError, Backends, CredentialCommand, ErrorClass, Plugins};
 use crate::lang::Documents;
-use crate::model::{FilePath, FilePathError, Files, InstanceAddress, ManagedObject, Path, Str, Value};
+use crate::model::{FilePath, FilePathError, Files, InstanceAddress, ManagedObject, Path, Str, UniqueKey, Value};
 
 #[derive(Clone)]
 pub struct Environment {
@@ -33,6 +33,9 @@ pub struct Environment {
 pub trait Neighbours: Send + Sync {
     /// The outputs of `workspace`, if it shares them with this one.
     async fn shared_outputs(&self, workspace: &str) -> Result<BTreeMap<Str, Value>, BackendError>;
+
+    /// Whether one of them manages the object that has `key`.
+    async fn manage(&self, endpoint: &str, key: &UniqueKey) -> Result<bool, BackendError>;
 
     /// Their objects that have `prevent_destroy`.
     async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError>;

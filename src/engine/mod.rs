@@ -18,6 +18,7 @@ mod plugins;
 mod propose;
 mod refresh;
 mod retry;
+mod revert;
 mod settings;
 mod settle;
 mod takeover;
@@ -43,6 +44,7 @@ pub use plan::{
 };
 pub use planner::{PlanInput, Sought, look_up};
 pub use plugins::{Plugin, PluginCatalog, PluginRequest, Plugins};
+pub use revert::Revert;
 pub use takeover::{Handover, TakenOver, export_tfstate, import_tfstate};
 pub use unmanaged::{IgnorePatterns, Unmanaged};
 pub use validate::{keys_of, schema_of, validate};

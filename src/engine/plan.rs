@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::lineup::{Route, Tier};
 use super::link::Link;
+use crate::lang::{Documents, Variables};
 use crate::model::{
-    Dependency, DeposedKey, Diagnostics, Diff, InstanceAddress, ManagedObject, Object, Path, ProviderAddress,
+    Dependency, DeposedKey, Diagnostics, Diff, FilePath, InstanceAddress, ManagedObject, Object, Path, ProviderAddress,
     ProviderRecord, ResourceAddress, Selector, Serial, ServedBy, Slot, StateEdit, Str, Value,
 };
 
@@ -24,6 +25,21 @@ pub struct PlanOptions {
     pub replace: Vec<InstanceAddress>,
     /// Go on although a provider now points somewhere else than its objects were made.
     pub accept_endpoint_change: bool,
+    /// Put the targets that have drifted back to what was applied to each, whatever the documents say.
+    #[serde(default)]
+    pub revert: bool,
+}
+
+impl PlanOptions {
+    /// What is evaluated of `upload`. A revert only lets plugins open its files.
+    pub(super) fn evaluated(&self, upload: &Documents) -> Documents {
+        let mut documents = upload.clone();
+        if self.revert {
+            (documents.files, documents.root, documents.variables) =
+                (Arc::default(), FilePath::ROOT, Variables::default());
+        }
+        documents
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +90,11 @@ pub struct Plan {
     pub taken: BTreeSet<InstanceAddress>,
     /// Intents of earlier applies that this plan has settled.
     pub settled: Vec<super::IntentId>,
+    /// For each changed object, the replacements that are owed once it is written.
+    #[serde(default)]
+    pub triggers: BTreeMap<InstanceAddress, Vec<InstanceAddress>>,
+    #[serde(default)]
+    pub revert: super::Revert,
     /// What `plantimestamp()` gave, in RFC 3339.
     pub planned_at: Str,
 }
@@ -170,6 +191,7 @@ impl Desired {
             ignored: self.ignored.clone(),
             prevent_destroy: self.prevent_destroy,
             create_before_destroy: self.create_before_destroy,
+            owes_replacement: earlier.is_some_and(|earlier| earlier.owes_replacement),
             skip_destroy: earlier.is_some_and(|earlier| earlier.skip_destroy),
             imported: earlier.and_then(|earlier| earlier.imported.clone()),
             ..ManagedObject::new(object, link.route.provider.clone(), link.served_by.clone())
@@ -230,13 +252,25 @@ pub enum Rule {
     CreatedFirst,
     /// A replacement of a type with no unique key deletes first.
     DeletedFirst,
-    /// A removed object is deleted before what it used is updated, so that a parent can shrink.
+    /// An object is deleted before what it used is updated, so that a parent can shrink or be renamed.
     RemovedBeforeUpdate,
     /// A detached object is attached again.
     Reattached,
+    /// A write waits for the deletes of the blocks in its `depends_on`.
+    AwaitedDelete,
+    /// An object is deleted before one that may be the same is written.
+    MayBeSame,
+    /// A create comes before a delete that `create_before_destroy` holds back, as it may take that object over.
+    MayTakeOver,
 }
 
 impl Rule {
+    /// Whether the later step is skipped unless the earlier one succeeds. Steps that are linked by a guess
+    /// only take turns. Their rules are listed last, so that any other edge between the two wins.
+    pub fn needs_success(self) -> bool {
+        !matches!(self, Self::MayBeSame | Self::MayTakeOver)
+    }
+
     /// Why a step on `later` waits for one on `earlier`, as a phrase.
     pub fn explain(self, earlier: &impl fmt::Display, later: &impl fmt::Display) -> String {
         match self {
@@ -254,6 +288,9 @@ impl Rule {
                 format!("{earlier} used {later}, so it is deleted before that changes")
             }
             Self::Reattached => format!("{later} is attached again after it has let go"),
+            Self::AwaitedDelete => format!("{earlier} is deleted before what has it in depends_on is written"),
+            Self::MayBeSame => format!("{earlier} goes first, as it may be the object that is then written"),
+            Self::MayTakeOver => format!("{earlier} is created first, as it may be an object that is to be deleted"),
         }
     }
 }

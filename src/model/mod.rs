@@ -1,6 +1,7 @@
 //! The vocabulary that every other layer shares: values, addresses, schemas, diffs and state.
 
 mod address;
+mod applied;
 mod convert;
 pub mod delta;
 mod diagnostic;
@@ -25,6 +26,7 @@ pub use address::{
     AddressError, Dependency, InstanceAddress, InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep,
     ProviderAddress, ResourceAddress, ResourceName, Selector,
 };
+pub use applied::Applied;
 pub use convert::ConvertError;
 pub use diagnostic::{Code, Diagnostic, Diagnostics, Place, Severity, nearest};
 pub use diff::{Diff, Difference};

@@ -34,6 +34,11 @@ impl Path {
         &self.0
     }
 
+    /// Its first step alone.
+    pub fn top(&self) -> Self {
+        self.steps().iter().take(1).cloned().collect()
+    }
+
     pub fn then(&self, step: PathStep) -> Self {
         self.0.iter().cloned().chain([step]).collect()
     }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Dependency, FilePath, Files, ImportedData, ImportedObject, InstanceAddress, Path, ProviderAddress, ServedBy, Str,
-    Value,
+    Applied, BlockSchema, Dependency, FilePath, Files, ImportedData, ImportedObject, InstanceAddress, Path,
+    ProviderAddress, ServedBy, Str, Value,
 };
 
 /// What a workspace manages, as of one serial.
@@ -51,7 +51,7 @@ pub struct Object {
 /// An object, with all that is needed to check or delete it once its document is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ManagedObject {
-    /// As last applied: the baseline of drift. Its attributes keep their sensitive marks.
+    /// As the last apply left it: the baseline of drift. Its attributes keep their sensitive marks.
     pub object: Object,
     pub provider: ProviderAddress,
     /// The backend in whose shape the attributes are.
@@ -65,6 +65,11 @@ pub struct ManagedObject {
     pub create_before_destroy: bool,
     /// It was made but never became what was planned, so the next plan replaces it.
     pub tainted: bool,
+    /// One of its `replace_triggered_by` has changed since it was made.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub owes_replacement: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub applied: Option<Arc<Applied>>,
     /// Once its block is gone it is forgotten, and not deleted.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub skip_destroy: bool,
@@ -86,8 +91,18 @@ impl ManagedObject {
             prevent_destroy: false,
             create_before_destroy: false,
             tainted: false,
+            owes_replacement: false,
+            applied: None,
             skip_destroy: false,
             imported: None,
+        }
+    }
+
+    /// The arguments that were last applied to it, or ones with the same result.
+    pub fn arguments(&self, schema: &BlockSchema) -> Value {
+        match &self.applied {
+            Some(applied) => applied.arguments(schema),
+            None => schema.arguments_for(&self.object.attributes, &self.ignored),
         }
     }
 }

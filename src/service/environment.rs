@@ -7,7 +7,7 @@ use async_trait::async_trait;
 
 use super::Service;
 use crate::engine::{BackendError, Environment, ErrorClass, Neighbours, Plugins, ProtectedObject};
-use crate::model::{Str, Value};
+use crate::model::{Str, UniqueKey, Value};
 use crate::store::{Credentials, Store, StoreError, Workspace};
 
 /// What a job does with the workspace's connections.
@@ -80,6 +80,10 @@ impl Neighbours for NeighboursOf {
                 ),
             )),
         }
+    }
+
+    async fn manage(&self, endpoint: &str, key: &UniqueKey) -> Result<bool, BackendError> {
+        Ok(self.store.are_claimed(&[(endpoint, key)], self.workspace.id).await.map_err(unavailable)?.contains(&true))
     }
 
     async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError> {

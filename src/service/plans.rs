@@ -56,8 +56,8 @@ impl Service {
         }
         let documents = match self.documents(&workspace, source).await? {
             Some(documents) => documents,
-            // The state holds all that deleting needs.
-            None if options.mode == PlanMode::Destroy => no_documents(),
+            // The state holds all that deleting or reverting needs.
+            None if options.mode == PlanMode::Destroy || options.revert => no_documents(),
             None => {
                 let detail = format!("\"{}\" has no applied documents to plan again. Send files.", workspace.name);
                 return Err(Error::conflict("no_documents", detail));

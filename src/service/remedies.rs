@@ -16,7 +16,7 @@ use crate::model::{
     FilePath, InstanceAddress, InstanceKey, Mode, ModuleInstance, Quoted, ResourceName, Selector, State,
 };
 use crate::render::{self, Hunk};
-use crate::store::{AuditAction, DriftRecord, Provenance, Role, Scope, Window, Workspace, WorkspaceName};
+use crate::store::{AuditAction, DriftRecord, Provenance, Role, Scope, StoreError, Window, Workspace, WorkspaceName};
 
 /// Each edit reads its module again.
 const MOST_EDITS: usize = 500;
@@ -52,7 +52,7 @@ pub struct Adoption {
 }
 
 impl Service {
-    /// Plans the last applied documents for the drifted objects: those of `only`, or else all that nobody acknowledged.
+    /// Plans to put drifted objects back to what was applied to each: those of `only`, or else all that nobody acknowledged.
     pub async fn revert_drift(
         &self,
         caller: &Caller,
@@ -134,9 +134,16 @@ impl Service {
         Ok(Adoption { hcl: blocks.join("\n"), left })
     }
 
-    async fn latest_report(&self, workspace: &Workspace) -> Result<DriftRecord> {
+    pub(super) async fn latest_check(
+        &self,
+        workspace: &Workspace,
+    ) -> std::result::Result<Option<DriftRecord>, StoreError> {
         let (scope, window) = (Scope::Only(vec![workspace.name.clone()]), Window { before: None, limit: 1 });
-        let latest = self.store.latest_drift_checks(&scope, None, window).await?.items.pop();
+        Ok(self.store.latest_drift_checks(&scope, None, window).await?.items.pop())
+    }
+
+    async fn latest_report(&self, workspace: &Workspace) -> Result<DriftRecord> {
+        let latest = self.latest_check(workspace).await?;
         latest.ok_or_else(|| {
             Error::conflict("no_drift", format!("\"{}\" has not been checked for drift yet.", workspace.name))
         })
@@ -146,7 +153,7 @@ impl Service {
 /// `None` where there is nothing to undo. With no target, the plan would be of everything.
 pub(super) fn revert_options<'a>(findings: impl Iterator<Item = &'a Finding>) -> Option<PlanOptions> {
     let targets = Vec::from_iter(findings.map(|finding| finding.slot.address.clone().into()));
-    (!targets.is_empty()).then(|| PlanOptions { targets, ..PlanOptions::default() })
+    (!targets.is_empty()).then(|| PlanOptions { targets, revert: true, ..PlanOptions::default() })
 }
 
 fn chosen(report: &DriftRecord, only: &[Selector]) -> Result<Vec<Finding>> {

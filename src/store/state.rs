@@ -121,7 +121,15 @@ impl Store {
         if objects.is_empty() {
             return Ok(());
         }
-        let claims = objects.iter().map(|object| self.claim(&object.endpoint, &object.key));
+        let names = Vec::from_iter(objects.iter().map(|object| (&*object.endpoint, &object.key)));
+        let mut held = self.are_claimed(&names, asker).await?.into_iter();
+        objects.retain(|_| held.next() != Some(true));
+        Ok(())
+    }
+
+    /// For each key at its endpoint, whether a workspace other than `asker` manages the object.
+    pub async fn are_claimed(&self, names: &[(&str, &UniqueKey)], asker: WorkspaceId) -> Result<Vec<bool>> {
+        let claims = names.iter().map(|(endpoint, key)| self.claim(endpoint, key));
         let claims = claims.collect::<Result<Vec<_>>>()?;
         // The offset keeps it one look-up for each name, which the planner would turn into a scan of all state.
         let held = sqlx::query_scalar(
@@ -130,9 +138,7 @@ impl Store {
                  WHERE claims @> ARRAY[claim] AND valid_to = 9223372036854775807 AND workspace_id <> $2 OFFSET 0
              ) FROM UNNEST($1::bigint[]) WITH ORDINALITY AS asked (claim, position) ORDER BY position",
         );
-        let mut held = held.bind(claims).bind(asker).fetch_all(&self.pool).await?.into_iter();
-        objects.retain(|_| held.next() != Some(true));
-        Ok(())
+        Ok(held.bind(claims).bind(asker).fetch_all(&self.pool).await?)
     }
 
     fn claim(&self, endpoint: &str, key: &UniqueKey) -> Result<i64> {

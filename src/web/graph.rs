@@ -212,7 +212,8 @@ fn caption(rule: Rule) -> &'static str {
         Rule::DetachedFirst => "lets go of",
         Rule::NameReleased => "frees the name of",
         Rule::CreatedFirst => "takes over from",
-        Rule::DeletedFirst => "makes way for",
+        Rule::DeletedFirst | Rule::AwaitedDelete | Rule::MayBeSame => "makes way for",
+        Rule::MayTakeOver => "may take over from",
         Rule::Reattached => "is attached by",
     }
 }

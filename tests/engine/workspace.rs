@@ -11,7 +11,7 @@ use trueup::engine::{
     Progress, ProtectedObject,
 };
 use trueup::lang::{Documents, Variables};
-use trueup::model::{Code, Diagnostic, Diagnostics, FilePath, State, Str, Value};
+use trueup::model::{Code, Diagnostic, Diagnostics, FilePath, ManagedObject, State, Str, UniqueKey, Value};
 
 use super::strict::Strict;
 
@@ -248,6 +248,11 @@ impl Journal for Store {
 impl Neighbours for Store {
     async fn shared_outputs(&self, _: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
         Ok(self.lock().state.outputs.clone())
+    }
+
+    async fn manage(&self, _: &str, key: &UniqueKey) -> Result<bool, BackendError> {
+        let holds = |record: &Arc<ManagedObject>| record.object.attributes.get("name").as_str() == Some(&key.parts[0]);
+        Ok(self.lock().state.objects.values().any(holds))
     }
 
     async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError> {

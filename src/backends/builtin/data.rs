@@ -48,6 +48,7 @@ mod tests {
             schema: &schema(),
             live: live.as_ref(),
             tracked: live.as_ref(),
+            was_applied: false,
             arguments,
             written: arguments,
             place_of: &|_| None,

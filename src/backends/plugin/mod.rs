@@ -172,9 +172,12 @@ fn not_installed(source: &ProviderSource, namesakes: BTreeSet<String>) -> Backen
 }
 
 async fn describe(program: &Program, source: &ProviderSource) -> Result<Arc<Description>, BackendError> {
-    let schemas = Process::start(program, Upload::default()).await?.ask(&protocol::GetSchemas {}).await?;
+    let process = Process::start(program, Upload::default()).await?;
+    let schemas = process.ask(&protocol::GetSchemas {}).await?;
     remarks::refusal(&schemas.remarks)?;
-    Description::new(&schemas, source.as_str()).map(Arc::new)
+    // An older plugin lacks the call, and its types then have no identity.
+    let identities = process.ask(&protocol::GetIdentitySchemas {}).await.unwrap_or_default();
+    Description::new(&schemas, &identities, source.as_str()).map(Arc::new)
 }
 
 async fn on_disk<T: Send + 'static>(

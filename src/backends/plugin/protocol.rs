@@ -38,6 +38,7 @@ macro_rules! calls {
 
 calls! {
     GetSchemas => Schemas, "GetSchema", "GetProviderSchema";
+    GetIdentitySchemas => IdentitySchemas, "GetResourceIdentitySchemas", "GetResourceIdentitySchemas";
     ValidateSettings => SettingsVerdict, "PrepareProviderConfig", "ValidateProviderConfig";
     Configure => Verdict, "Configure", "ConfigureProvider";
     ValidateResource => Verdict, "ValidateResourceTypeConfig", "ValidateResourceConfig";
@@ -116,6 +117,29 @@ pub struct Schemas {
     pub habits: Option<Habits>,
     #[prost(btree_map = "string, message", tag = 7)]
     pub functions: BTreeMap<String, Function>,
+}
+
+#[derive(Message)]
+pub struct GetIdentitySchemas {}
+
+#[derive(Message)]
+pub struct IdentitySchemas {
+    #[prost(btree_map = "string, message", tag = 1)]
+    pub resources: BTreeMap<String, IdentitySchema>,
+}
+
+#[derive(PartialEq, Message)]
+pub struct IdentitySchema {
+    #[prost(message, repeated, tag = 2)]
+    pub attributes: Vec<IdentityAttribute>,
+}
+
+#[derive(PartialEq, Message)]
+pub struct IdentityAttribute {
+    #[prost(string, tag = 1)]
+    pub name: String,
+    #[prost(bool, tag = 3)]
+    pub required_for_import: bool,
 }
 
 #[derive(Clone, Copy, Message)]

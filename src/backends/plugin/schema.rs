@@ -1,6 +1,6 @@
 //! A plugin's schemas, in the engine's terms.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::functions::Signature;
@@ -25,12 +25,15 @@ pub struct Description {
 }
 
 impl Description {
-    pub fn new(schemas: &protocol::Schemas, source: &str) -> Converted<Self> {
+    pub fn new(schemas: &protocol::Schemas, identities: &protocol::IdentitySchemas, source: &str) -> Converted<Self> {
         let state_only = source.split_once('/').is_some_and(|(_, name)| STATE_ONLY.contains(&name));
         let types = |schemas: &BTreeMap<String, protocol::Schema>| {
             let one = |(name, schema): (&String, &protocol::Schema)| {
                 let plain = ResourceSchema::new(name, body(&schema.block)?);
-                Ok((name.into(), Arc::new(ResourceSchema { version: schema.version, state_only, ..plain })))
+                let identity = identities.resources.get(name).into_iter().flat_map(|identity| &identity.attributes);
+                let identity = identity.filter(|part| part.required_for_import).map(|part| Str::from(&part.name));
+                let identity = Vec::from_iter(BTreeSet::from_iter(identity));
+                Ok((name.into(), Arc::new(ResourceSchema { version: schema.version, identity, state_only, ..plain })))
             };
             schemas.iter().map(one).collect::<Converted<_>>()
         };

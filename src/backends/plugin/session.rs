@@ -207,7 +207,7 @@ impl Session for PluginSession {
         let proposed = proposed(&schema.block, &arguments, prior);
         let mut remarks = Vec::new();
         // Arguments that an existing object already has need no validation, which saves a third of a plan's calls.
-        if proposed != *prior {
+        if proposed != *prior && !request.was_applied {
             let arguments = self.encode(schema, request.written)?;
             let request =
                 protocol::ValidateResource { type_name: schema.name.to_string(), arguments, abilities: ABILITIES };
@@ -227,8 +227,18 @@ impl Session for PluginSession {
         }
         // A plugin may name every attribute that cannot change in place, whether or not it changes.
         let replaces = planned.replaces.iter().map(AttributePath::to_path);
-        let replaces = replaces.filter(|path| prior.at(path) != attributes.at(path)).collect();
+        let replaces =
+            replaces.filter(|path| prior.at(path) != attributes.at(path) || schema.block.is_write_only(path));
+        let replaces = replaces.collect();
         Ok(Proposal { attributes, replaces, private: planned.private, diagnostics })
+    }
+
+    async fn plan_delete(&self, schema: &ResourceSchema, live: &Object) -> Answer<Diagnostics> {
+        if !self.habits.plans_deletes {
+            return Ok(Diagnostics::default());
+        }
+        let planned = self.plan_change(schema, Some(live), (&Value::NULL, &Value::NULL)).await?;
+        Ok(planned.remarks.iter().map(|remark| remark.to_diagnostic().redacted(&live.attributes)).collect())
     }
 
     async fn create(&self, write: Write<'_>) -> Answer<Object> {

@@ -11,7 +11,7 @@ mod tests;
 pub use differences::diff;
 pub(super) use equivalence::{identical, reconcile};
 pub(super) use marks::{mark_imported, mark_proposal, mark_result};
-pub(super) use paths::{computed_blocks, take_paths, take_whole, unmanaged_paths};
+pub(super) use paths::{computed_blocks, omitted_paths, take_paths, take_whole, unmanaged_paths};
 
 use crate::model::{BlockSchema, Data, Diff, Path, Value};
 

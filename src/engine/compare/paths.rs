@@ -96,3 +96,11 @@ pub(in crate::engine) fn computed_blocks(schema: &BlockSchema, arguments: &Value
         .map(|block| Path::ROOT.attribute(block.name.clone()))
         .collect()
 }
+
+/// The arguments and blocks of which `arguments` say nothing.
+pub(in crate::engine) fn omitted_paths(schema: &BlockSchema, arguments: &Value) -> Vec<Path> {
+    let settable = schema.attributes.iter().filter(|attribute| !attribute.is_server_owned());
+    let attributes = settable.map(|attribute| &attribute.name).filter(|name| arguments.get(name).is_null());
+    let blocks = schema.blocks.iter().map(|block| &block.name).filter(|name| arguments.get(name).length() == Some(0));
+    attributes.chain(blocks).map(|name| Path::ROOT.attribute(name.clone())).collect()
+}

@@ -1,19 +1,24 @@
 //! Carries out a saved plan, or the rest of one that another worker began.
 
+mod baseline;
 mod commits;
+mod guard;
+mod intents;
 mod precheck;
 mod resolve;
 mod schedule;
+mod shared;
 mod step;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::lineup::{Lineup, Route};
+use super::lineup::{Lineup, Route, Tier};
 use super::link::Link;
 use super::{
     Change, Entry, Environment, Intent, Journal, JournalError, Operation, Plan, Progress, StepIndex, StepOutcome,
@@ -23,9 +28,12 @@ use crate::model::{
     Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ResourceSchema, State, StateEdit, Str, Value,
     is_same_endpoint,
 };
+use baseline::{Neighbour, Surroundings};
 use commits::Commits;
+use guard::Guards;
 use precheck::Sight;
 use resolve::Resolver;
+use shared::Holders;
 
 pub struct ApplyInput<'a> {
     pub environment: &'a Environment,
@@ -67,10 +75,17 @@ pub async fn apply(input: ApplyInput<'_>) -> Result<ApplyOutcome, JournalError> 
 
 struct Execution<'a> {
     plan: &'a Plan,
+    documents: &'a Documents,
     progress: Progress,
     open_intents: HashMap<StepIndex, Arc<Intent>>,
     /// By position in the plan's changes; `None` for a change without steps.
     targets: Vec<Option<Target<'a>>>,
+    surroundings: Surroundings<'a>,
+    neighbours: Vec<Neighbour>,
+    holders: Mutex<Holders>,
+    /// Counts the starts of writes and the ends of deletes, to tell which came first.
+    clock: AtomicU64,
+    guards: Guards,
     resolver: Resolver,
     state: Mutex<State>,
     /// Those of the steps that this worker has run.
@@ -101,7 +116,8 @@ impl<'a> Execution<'a> {
         }
         let mut lineup = Lineup::new(&environment.backends, &environment.plugins);
         lineup.load(plan.plugins.clone()).await;
-        let resolver = Resolver::new(environment, lineup.functions(), documents, plan, &state, &progress)?;
+        let evaluated = &plan.options.evaluated(documents);
+        let resolver = Resolver::new(environment, lineup.functions(), evaluated, plan, &state, &progress)?;
         let mut lanes: BTreeMap<Route, Arc<Lane>> = BTreeMap::new();
         let mut targets: Vec<Option<Target>> = plan.changes.iter().map(|_| None).collect();
         for at in plan.steps.iter().filter_map(|step| step.change) {
@@ -118,13 +134,40 @@ impl<'a> Execution<'a> {
             lanes.insert(route, lane.clone());
             targets[at] = Some(Target { change, schema, lane, sight: Mutex::default() });
         }
-        let open_intents = progress.open_intents.iter().map(|intent| (intent.step, intent.clone())).collect();
-        let (state, warnings) = (Mutex::new(state), Mutex::default());
-        Ok(Self { plan, progress, open_intents, targets, resolver, state, warnings, commits, stop })
+        let surroundings = Surroundings::of(&targets, &state);
+        let mut neighbours = Vec::new();
+        for (slot, record) in state.objects.iter().filter(|(slot, record)| surroundings.has(slot, record)) {
+            let route = Route { provider: record.provider.clone(), tier: Tier::of(&record.served_by) };
+            if !lanes.contains_key(&route)
+                && plan.providers.get(&route.provider).is_some_and(|it| it.endpoints.contains_key(&route.tier))
+            {
+                lanes.insert(route.clone(), Arc::new(Lane::open(environment, &lineup, documents, plan, &route).await?));
+            }
+            let lane = lanes.get(&route).filter(|lane| lane.link.served_by == record.served_by).cloned();
+            let schema = lineup.schema(&route, &slot.address.resource).ok().filter(|schema| !schema.state_only);
+            neighbours.extend(lane.zip(schema).map(|(lane, schema)| Neighbour { slot: slot.clone(), schema, lane }));
+        }
+        Ok(Self {
+            plan,
+            documents,
+            open_intents: progress.open_intents.iter().map(|intent| (intent.step, intent.clone())).collect(),
+            progress,
+            targets,
+            surroundings,
+            neighbours,
+            guards: Guards::open(environment, &lineup, documents, plan).await?,
+            holders: Mutex::default(),
+            clock: AtomicU64::new(1),
+            resolver,
+            state: Mutex::new(state),
+            warnings: Mutex::default(),
+            commits,
+            stop,
+        })
     }
 
     async fn run(self) -> Result<ApplyOutcome, Diagnostics> {
-        let problems = self.look_again().await;
+        let (problems, neighbours) = tokio::join!(self.look_again(), self.read_neighbours());
         if !self.progress.began {
             problems.or_ok(())?;
             if self.stop.is_cancelled() {
@@ -135,18 +178,23 @@ impl<'a> Execution<'a> {
             self.commits.submit([Entry::Began].into_iter().chain(edits).chain(settled).collect()).await;
         }
 
+        self.find_holders();
         let outcomes = self.run_steps().await;
         let failures = outcomes.iter().flatten().filter_map(|outcome| match outcome {
             StepOutcome::Failed(problems) => Some(problems.clone()),
             StepOutcome::Done | StepOutcome::Skipped => None,
         });
         let mut diagnostics: Diagnostics = failures.flatten().collect();
+        diagnostics.extend(self.renew_baselines(&outcomes, &neighbours).await);
         diagnostics.extend(std::mem::take(&mut *lock(&self.warnings)));
         diagnostics.extend(self.targets.iter().flatten().flat_map(|target| target.lane.link.take_warnings()));
         if outcomes.iter().any(Option::is_none) {
             return Ok(ApplyOutcome { status: ApplyStatus::Stopped, diagnostics });
         }
-        let outputs = if diagnostics.has_errors() {
+        let outputs = if self.plan.options.revert {
+            let outputs = self.plan.revert.outputs(&self.plan.prior_outputs, Some(&lock(&self.state)));
+            outputs.into_iter().filter(|(_, value)| !value.has_unknown()).collect()
+        } else if diagnostics.has_errors() {
             self.resolver.outputs_so_far(self.plan, &self.unfinished(&outcomes))
         } else {
             let (outputs, problems) = self.resolver.outputs(self.plan);

@@ -15,6 +15,9 @@ pub(super) struct Sight {
     pub live: Option<Object>,
     /// Nothing held the name that its create will take.
     pub name_is_free: bool,
+    /// When this worker began its write, and when it ended its delete, by the apply's clock. Zero if it has not.
+    pub written_at: u64,
+    pub deleted_at: u64,
     /// Why its steps must not run. This only outlasts the check when an apply is resumed.
     pub problem: Option<Diagnostic>,
 }
@@ -97,7 +100,10 @@ impl Execution<'_> {
 
     fn ignored_paths(&self, target: &Target) -> Vec<Path> {
         match &target.change.after {
-            Some(desired) if target.change.action == Action::Update => desired.ignored.clone(),
+            Some(desired) if target.change.action == Action::Update => {
+                // An earlier worker may have renamed its parent already.
+                desired.ignored.iter().cloned().chain(target.followed_renames()).collect()
+            }
             _ => lock(&self.state)
                 .objects
                 .get(&target.change.slot)
@@ -121,6 +127,7 @@ impl Execution<'_> {
                 let attributes = &target.change.after.as_ref()?.attributes;
                 let key = (target.schema.keys)(attributes).into_iter().next()?;
                 let later = ours.contains(&(&target.lane.link.endpoint, key))
+                    || (target.schema.imports_existing)(attributes)
                     || self.plan.taken.contains(&target.change.slot.address);
                 (!later).then(|| (target, target.query(attributes)))
             })

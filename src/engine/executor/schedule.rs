@@ -29,7 +29,8 @@ impl Execution<'_> {
             for &next in &followers[index] {
                 waiting[next] -= 1;
                 if waiting[next] == 0 {
-                    let may_run = steps[next].after.iter().all(|edge| outcomes[edge.step] == Some(StepOutcome::Done));
+                    let mut needed = steps[next].after.iter().filter(|edge| edge.rule.needs_success());
+                    let may_run = needed.all(|edge| outcomes[edge.step] == Some(StepOutcome::Done));
                     running.push(self.take_turn(next, may_run));
                 }
             }

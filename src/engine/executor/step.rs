@@ -1,17 +1,22 @@
-//! One step: resolve its inputs, commit the intent, write, check the result, and say what to record.
+//! One step: commit the intent, write, check the result, and say what to record.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use uuid::Uuid;
-
-use super::precheck::{Sight, vanished};
+use super::intents::changes_nothing;
+use super::precheck::Sight;
 use super::writes::{Failure, Writer};
 use super::{Execution, Target, lock};
-use crate::engine::compare::{broken_promises, describe, diff, fill_unknowns, loosely_broken_promises, take_paths};
-use crate::engine::propose::{forget_volatile, propose};
-use crate::engine::settle::already_exists;
-use crate::engine::{Desired, Entry, Intent, IntentId, Operation, PlanRequest, Rule, StepIndex, StepOutcome};
-use crate::model::{Code, Diagnostic, Diagnostics, Diff, ManagedObject, Object, Path, Slot, StateEdit, Value};
+use crate::engine::compare::{
+    broken_promises, describe, fill_unknowns, loosely_broken_promises, take_paths, take_whole,
+};
+use crate::engine::propose::propose;
+use crate::engine::{Entry, Intent, Operation, Rule, StepIndex, StepOutcome};
+use crate::lang::Documents;
+use crate::model::{
+    Applied, Code, Diagnostic, Diagnostics, Diff, InstanceAddress, ManagedObject, Object, Path, Slot, State, StateEdit,
+    Value,
+};
 
 /// The entries that close a step, and its outcome. `None` where a stop left it for later.
 type Ending = Option<(Vec<Entry>, StepOutcome)>;
@@ -26,19 +31,24 @@ impl Execution<'_> {
         }
         let sight = lock(&target.sight).clone();
         let resumed = self.open_intents.get(&index);
-        let intent = match (sight.problem.clone(), resumed) {
-            (Some(problem), _) => Err(problem.into()),
-            (None, Some(intent)) => Ok(intent.clone()),
-            (None, None) => self.intend(index, target, &sight).await,
-        };
-        let intent = match intent {
-            Ok(intent) => intent,
-            Err(problems) => return Some((Vec::new(), StepOutcome::Failed(problems))),
+        let failed = |problems| Some((Vec::new(), StepOutcome::Failed(problems)));
+        if let Some(problem) = sight.problem.clone() {
+            return failed(problem.into());
+        }
+        let intent = match resumed {
+            Some(intent) => intent.clone(),
+            None => match self.decide(index, target, &sight).await {
+                Ok(intent) => Arc::new(intent),
+                Err(problems) => return failed(problems),
+            },
         };
 
-        let writer = Writer::new(self, target, &intent, resumed.is_some());
-        let (result, in_doubt) = writer.write(sight.live, self.as_last_left(index, target).as_ref()).await;
-        let (edits, problems) = match result {
+        let (result, in_doubt) = match self.without_a_write(target, &intent, &sight, resumed.is_some()).await {
+            Err(problem) => return failed(problem.into()),
+            Ok(Some(result)) => (Ok(result), false),
+            Ok(None) => self.send(target, &intent, sight.live, resumed.is_some()).await,
+        };
+        let (mut edits, problems) = match result {
             Ok(written) => self.accept(target, &intent, written),
             Err(Failure::Stopped) => return None,
             Err(Failure::Refused(problem)) => (Vec::new(), self.locate(target, problem, None).into()),
@@ -51,6 +61,10 @@ impl Execution<'_> {
         };
         let is_settled = !in_doubt || !edits.is_empty();
         let mut state = lock(&self.state);
+        // A delete that comes second also comes after the replacements that it triggers.
+        if !edits.is_empty() && !(operation == Operation::Delete && target.change.creates_first) {
+            edits.extend(self.owed_replacements(&intent.address, &state));
+        }
         edits.iter().for_each(|edit| state.edit(edit.clone()));
         let entries = edits.into_iter().map(Entry::Edited).chain(is_settled.then_some(Entry::Settled(intent.id)));
         if problems.has_errors() {
@@ -58,6 +72,75 @@ impl Execution<'_> {
         }
         lock(&self.warnings).extend(problems);
         Some((entries.collect(), StepOutcome::Done))
+    }
+
+    /// The step's result, where it needs no call: an update has turned out to change nothing, or the object of a
+    /// delete belongs to another address by now.
+    async fn without_a_write(
+        &self,
+        target: &Target<'_>,
+        intent: &Intent,
+        sight: &Sight,
+        is_resumed: bool,
+    ) -> Result<Option<Option<Object>>, Diagnostic> {
+        let (Some(live), change) = (&sight.live, target.change) else { return Ok(None) };
+        if let (Operation::Update, Some(desired), false) = (intent.operation, &intent.desired, is_resumed) {
+            let base = change.before.as_ref().filter(|_| target.schema.block.verbatim).unwrap_or(live);
+            let was_open = change.after.as_ref().is_some_and(|planned| planned.arguments.has_unknown());
+            let is_empty = was_open && changes_nothing(&target.schema.block, &base.attributes, &desired.attributes);
+            return Ok(is_empty.then(|| Some(live.clone().reconciled(&target.schema, &desired.attributes))));
+        }
+        if intent.operation != Operation::Delete {
+            return Ok(None);
+        }
+        let holder = self.holder_of(target, live).await.map_err(|error| {
+            self.locate(target, error.diagnose("Cannot tell whether another address holds the object"), None)
+        })?;
+        Ok(holder.map(|holder| {
+            let detail = format!("{holder} holds the same object now, so only the old record is dropped.");
+            let warning = Diagnostic::warning(Code::LikelyMove, "The object was not deleted", detail);
+            lock(&self.warnings).push(self.locate(target, warning, None));
+            None
+        }))
+    }
+
+    /// Makes the intent durable, and then the write.
+    async fn send(
+        &self,
+        target: &Target<'_>,
+        intent: &Arc<Intent>,
+        live: Option<Object>,
+        is_resumed: bool,
+    ) -> (Result<Option<Object>, Failure>, bool) {
+        if !is_resumed {
+            self.commits.submit(vec![Entry::StepStarted(intent.step), Entry::Intended(intent.clone())]).await;
+        }
+        let (mut live, mut seen) = (live, self.as_last_left(intent.step, target));
+        if intent.operation == Operation::Update {
+            (live, seen) = (live.map(|live| target.after_renames(live)), seen.map(|seen| target.after_renames(seen)));
+        }
+        let _turn = match self.guards.before(target.change, intent).await {
+            Ok(turn) => turn,
+            Err(error) => return (Err(error.into()), is_resumed),
+        };
+        let began_at = self.clock.fetch_add(1, Ordering::Relaxed);
+        let result = Writer::new(self, target, intent, is_resumed).write(live, seen.as_ref()).await;
+        match intent.operation {
+            Operation::Delete => lock(&target.sight).deleted_at = self.clock.fetch_add(1, Ordering::Relaxed),
+            _ => lock(&target.sight).written_at = began_at,
+        }
+        result
+    }
+
+    /// Marks the replacements that a write to `address` triggers. Its change shows in no later plan, so the
+    /// marks are committed with it.
+    fn owed_replacements(&self, address: &InstanceAddress, state: &State) -> Vec<StateEdit> {
+        let mark = |owing: &InstanceAddress| {
+            let record = state.current(owing).filter(|record| !record.owes_replacement)?;
+            let record = ManagedObject { owes_replacement: true, ..ManagedObject::clone(record) };
+            Some(StateEdit::Put(Slot::current(owing.clone()), Arc::new(record)))
+        };
+        self.plan.triggers.get(address).into_iter().flatten().filter_map(mark).collect()
     }
 
     /// The object as the plan read it or, after a detach, as that left it.
@@ -82,117 +165,6 @@ impl Execution<'_> {
         let answer = answer
             .map_err(|error| self.locate(target, error.diagnose("Cannot read the data source"), error.path.as_ref()))?;
         Ok(self.resolver.publish(address, answer))
-    }
-
-    /// Decides exactly what to send, and makes that durable.
-    async fn intend(&self, index: StepIndex, target: &Target<'_>, sight: &Sight) -> Result<Arc<Intent>, Diagnostics> {
-        let (step, change) = (&self.plan.steps[index], target.change);
-        let desired = match (step.operation, &change.after, &step.detached) {
-            (Operation::Delete, ..) | (_, None, _) => None,
-            (Operation::Create, Some(planned), _) => {
-                let desired = self.resolve(target, planned, None).await?;
-                if !sight.name_is_free {
-                    self.confirm_free(target, &desired.attributes).await?;
-                }
-                Some(desired)
-            }
-            (_, Some(planned), Some(detached)) => {
-                // It still depends on what it did until the update that follows.
-                let stored = lock(&self.state).objects.get(&change.slot).map(|record| record.dependencies.clone());
-                let (arguments, attributes) = (detached.clone(), detached.clone());
-                Some(Desired { arguments, attributes, dependencies: stored.unwrap_or_default(), ..planned.clone() })
-            }
-            (_, Some(planned), None) => {
-                let live = sight.live.as_ref().ok_or_else(|| self.locate(target, vanished(), None))?;
-                let seen = change.before.as_ref().filter(|_| target.schema.block.verbatim);
-                Some(self.resolve(target, planned, seen.or(Some(live))).await?)
-            }
-        };
-        let intent = Arc::new(Intent {
-            id: IntentId(Uuid::now_v7()),
-            step: index,
-            address: change.slot.address.clone(),
-            operation: step.operation,
-            provider: change.provider.clone(),
-            desired,
-            job: None,
-        });
-        self.commits.submit(vec![Entry::StepStarted(index), Entry::Intended(intent.clone())]).await;
-        Ok(intent)
-    }
-
-    /// `planned` with its unknown inputs filled in. What the plan showed as known may not change.
-    async fn resolve(
-        &self,
-        target: &Target<'_>,
-        planned: &Desired,
-        live: Option<&Object>,
-    ) -> Result<Desired, Diagnostics> {
-        let schema = &target.schema.block;
-        let written = self.resolver.arguments(&target.change.slot.address, schema)?;
-        if !planned.arguments.has_unknown() {
-            return Ok(planned.clone());
-        }
-        let arguments = match target.change.before.as_ref().filter(|_| live.is_some()) {
-            Some(before) => {
-                let ignored = self.resolver.ignore_changes(&target.change.slot.address);
-                take_paths(schema, &written, &before.attributes, ignored)
-            }
-            None => written.clone(),
-        };
-        let refuse = |summary: &str, detail: String| {
-            self.locate(target, Diagnostic::error(Code::NotConverged, summary, detail), None)
-        };
-        if arguments.has_unknown() {
-            return Err(refuse(
-                "An input is still unknown",
-                "It reads an object that this apply does not make.".into(),
-            )
-            .into());
-        }
-        let stored = lock(&self.state).objects.get(&target.change.slot).cloned();
-        let tracked = live.or(target.change.before.as_ref()).or(stored.as_ref().map(|record| &record.object));
-        let place_of = &|path: &Path| self.resolver.place_of(&target.change.slot.address, path);
-        let request =
-            PlanRequest { schema: &target.schema, live, tracked, arguments: &arguments, written: &written, place_of };
-        let proposal = target.lane.link.propose(request).await;
-        let proposal = proposal
-            .map_err(|error| self.locate(target, error.diagnose("Cannot plan the object"), error.path.as_ref()))?;
-        proposal
-            .diagnostics
-            .into_iter()
-            .map(|problem| self.locate(target, problem, None))
-            .collect::<Diagnostics>()
-            .or_ok(())?;
-
-        let changed = target.departures(&planned.attributes, &proposal.attributes);
-        if !changed.is_empty() {
-            let detail = format!("With its inputs known it would be:{}\nPlan again.", describe(&changed));
-            return Err(refuse("A value that the plan showed has changed", detail).into());
-        }
-        let mut attributes = proposal.attributes.as_sensitive_as(&planned.attributes);
-        if let Some(live) = live {
-            let forces = |path: &Path| proposal.replaces.iter().any(|forcing| path.is_within(forcing));
-            let changes = diff(Some(schema), &live.attributes, &attributes);
-            if let Some(change) = changes.iter().find(|change| change.forces_replacement || forces(&change.path)) {
-                let detail = format!("{} cannot be changed in place. Plan again.", change.path);
-                return Err(refuse("The update has turned into a replacement", detail).into());
-            }
-            attributes = forget_volatile(schema, &attributes);
-        }
-        Ok(Desired { arguments, attributes, private: proposal.private, ..planned.clone() })
-    }
-
-    async fn confirm_free(&self, target: &Target<'_>, attributes: &Value) -> Result<(), Diagnostic> {
-        if (target.schema.keys)(attributes).is_empty() {
-            return Ok(());
-        }
-        let problem = match target.lane.link.find_one(&target.schema, attributes).await {
-            Ok(None) => return Ok(()),
-            Ok(Some(holder)) => already_exists(&target.change.slot.address, &holder),
-            Err(error) => error.diagnose("Cannot check whether the object exists"),
-        };
-        Err(self.locate(target, problem, None))
     }
 
     /// The state follows what is really there, even where that is not what was planned.
@@ -229,17 +201,33 @@ impl Execution<'_> {
         let superseded = target.change.deposes.zip(stored.clone());
         let depose = superseded.map(|(key, old)| StateEdit::Put(Slot { deposed: Some(key), ..slot.clone() }, old));
         let earlier = stored.as_deref().filter(|_| intent.operation != Operation::Create);
-        let record = ManagedObject { tainted, ..desired.record(object, link, earlier) };
+        let Documents { files, root, .. } = self.documents;
+        let applied = Applied::new(&target.schema.block, &desired.arguments, files, root);
+        if intent.operation == Operation::Create {
+            lock(&self.holders).add(&target.schema, slot, &object);
+        }
+        let record = ManagedObject { tainted, applied, ..desired.record(object, link, earlier) };
         depose.into_iter().chain([StateEdit::Put(slot.clone(), Arc::new(record))]).collect()
     }
 }
 
 impl Target<'_> {
+    /// `object`, once the renames of its parents that its update follows have taken effect.
+    pub(super) fn after_renames(&self, object: Object) -> Object {
+        let Some(planned) = &self.change.after else { return object };
+        let followed = Vec::from_iter(self.followed_renames());
+        Object { attributes: take_whole(&object.attributes, &planned.attributes, &followed), ..object }
+    }
+
+    pub(super) fn followed_renames(&self) -> impl Iterator<Item = Path> {
+        self.change.diff.iter().map(|change| change.path.clone()).filter(|path| self.schema.block.follows_rename(path))
+    }
+
     fn is_planned_loosely(&self) -> bool {
         self.lane.link.session.plans_loosely(&self.schema)
     }
 
-    fn departures(&self, planned: &Value, actual: &Value) -> Diff {
+    pub(super) fn departures(&self, planned: &Value, actual: &Value) -> Diff {
         let compare = if self.is_planned_loosely() { loosely_broken_promises } else { broken_promises };
         compare(&self.schema.block, planned, actual)
     }

@@ -4,10 +4,12 @@
 //! a *delete* of its old self. Required edges only lead to puts, so only names that change hands can
 //! make them cycle. All others are added by priority, and yield where they would close a cycle.
 
+mod evidence;
 mod graph;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+pub(super) use evidence::{Evidence, Name};
 use graph::{Graph, Node, NodeId, OrderedStep, Precedence};
 
 use super::{Operation, Rule};
@@ -26,6 +28,9 @@ pub(super) struct Member<'a> {
     pub replacement: Replacement,
     /// The types whose creates it waits for while its keys are unknown.
     pub follows: &'static [&'static str],
+    /// The blocks in its `depends_on` that lose an object.
+    pub awaits: Vec<Dependency>,
+    pub evidence: Option<Evidence<'a>>,
 }
 
 /// How an object touches others, before or after the apply.
@@ -36,7 +41,7 @@ pub(super) struct Footprint<'a> {
     pub references: Vec<Reference>,
 }
 
-/// Which half of a replacement should come first, where names allow either.
+/// Which half of a replacement should come first, where names allow either. A removed object has the one that it had.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Replacement {
     /// Create first if that costs nothing.
@@ -59,7 +64,7 @@ pub(super) enum Refusal {
 }
 
 /// Which edges give way to which: the first listed is the last to yield.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Priority {
     BlockedDelete,
     BlockedDetach,
@@ -67,10 +72,38 @@ enum Priority {
     DeleteOrder,
     CreateBeforeDestroy,
     KeylessReplacement,
-    Detach,
+    MayBeSame,
+    /// A delete may not work once what it used has changed.
+    OldHalf,
+    /// An update is seen to drop a reference to what is deleted.
+    LettingGo,
+    AwaitedDelete,
     LooseReference,
-    Availability,
     Shrinking,
+    Detach,
+    Availability,
+    Overlap,
+}
+
+/// Which node of a used object an edge leads to.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Towards {
+    Delete,
+    /// Its delete, where `create_before_destroy` holds that back.
+    LateDelete,
+    /// Its delete or, if it stays, the deletes of what it used in turn.
+    DeleteOrBeyond,
+    Update,
+    /// The updates of what it used in turn.
+    UpdatesBeyond,
+}
+
+/// What the node of a group stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Gathering {
+    Puts,
+    Deletes,
+    Before(Towards, Priority),
 }
 
 /// A wish, and the reference behind it if the system enforces it.
@@ -87,9 +120,13 @@ pub(super) fn order(members: &[Member], can_detach: impl Fn(usize, &UniqueKey) -
         rules.after_what_it_uses(at)?;
         rules.after_what_it_may_name(at);
         rules.after_its_names_are_free(at);
+        rules.after_the_deletes_it_awaits(at);
         rules.before_what_it_used_goes(at);
+        rules.before_what_it_used_changes(at);
         rules.between_its_halves(at);
     }
+    rules.between_what_may_be_the_same();
+    rules.by_the_names_they_hold();
     rules.conclude(can_detach)
 }
 
@@ -98,10 +135,14 @@ struct Rules<'a> {
     graph: Graph,
     puts: Vec<Option<NodeId>>,
     deletes: Vec<Option<NodeId>>,
+    /// Waiting nodes that carry the order of a delete through an object, to the deletes and the updates of
+    /// what that used. Only a plan with deletes has them.
+    deletes_beyond: Vec<Option<NodeId>>,
+    updates_beyond: Vec<Option<NodeId>>,
     /// The members that each instance or group stands for.
     named: HashMap<Dependency, Vec<usize>>,
-    /// One node for each group and rule, through which all its edges go.
-    groups: HashMap<(&'a Dependency, Rule), NodeId>,
+    /// One node for each group and purpose, through which all its edges go.
+    groups: HashMap<(&'a Dependency, Gathering), NodeId>,
     /// One node for each type that some member follows, which waits for all creates of that type.
     followed: HashMap<&'static str, Option<NodeId>>,
     old_holders: HashMap<(&'a Str, &'a UniqueKey), usize>,
@@ -116,6 +157,8 @@ impl<'a> Rules<'a> {
             graph: Graph::default(),
             puts: Vec::new(),
             deletes: Vec::new(),
+            deletes_beyond: Vec::new(),
+            updates_beyond: Vec::new(),
             named: HashMap::new(),
             groups: HashMap::new(),
             followed: HashMap::new(),
@@ -123,10 +166,14 @@ impl<'a> Rules<'a> {
             new_holders: HashMap::new(),
             preferences: Vec::new(),
         };
+        let has_deletes = members.iter().any(|member| member.delete == Some(Operation::Delete));
         for (at, member) in members.iter().enumerate() {
             let subject = Dependency::Instance(member.slot.address.clone());
             let mut node = |operation| rules.graph.add(Node { subject: subject.clone(), operation, member: Some(at) });
             let (put, delete) = (member.put.map(&mut node), member.delete.map(&mut node));
+            let leads_on = has_deletes && member.before.dependencies.is_some_and(|used| !used.is_empty());
+            rules.deletes_beyond.push((leads_on && delete.is_none()).then(|| node(Operation::Wait)));
+            rules.updates_beyond.push(leads_on.then(|| node(Operation::Wait)));
             rules.puts.push(put);
             rules.deletes.push(delete);
             for name in Dependency::groups_of(&member.slot.address).chain([subject]) {
@@ -143,7 +190,7 @@ impl<'a> Rules<'a> {
         for dependency in member.after.dependencies.into_iter().flatten() {
             let used = match dependency {
                 Dependency::Instance(_) => self.members_of(dependency).iter().find_map(|&used| self.puts[used]),
-                Dependency::Group { .. } => Some(self.group(dependency, Rule::Uses, |rules, group, used| {
+                Dependency::Group { .. } => Some(self.group(dependency, Gathering::Puts, |rules, group, used| {
                     rules.require(rules.puts[used], Some(group), Rule::Uses);
                 })),
             };
@@ -193,34 +240,62 @@ impl<'a> Rules<'a> {
         }
     }
 
+    fn after_the_deletes_it_awaits(&mut self, at: usize) {
+        for block in &self.members[at].awaits {
+            let deletes = self.group(block, Gathering::Deletes, |rules, group, used| {
+                let is_early = rules.members[used].replacement != Replacement::CreateFirst;
+                rules.require(rules.deletes[used].filter(|_| is_early), Some(group), Rule::AwaitedDelete);
+            });
+            self.prefer(Priority::AwaitedDelete, Some(deletes), self.puts[at], Rule::AwaitedDelete);
+        }
+    }
+
     /// An object lets go of another by being deleted or, if it stays, by being updated.
     fn before_what_it_used_goes(&mut self, at: usize) {
         let member = &self.members[at];
-        let (release, rule, priority, blocked_priority) = match self.deletes[at] {
-            Some(delete) => (Some(delete), Rule::UserDeletedFirst, Priority::DeleteOrder, Priority::BlockedDelete),
-            None => (self.puts[at], Rule::DetachedFirst, Priority::Detach, Priority::BlockedDetach),
-        };
-        let stays_as_it_is = member.delete.is_none() && matches!(member.put, Some(Operation::Wait | Operation::Check));
-        let is_removed = member.put.is_none() && member.delete == Some(Operation::Delete);
-
-        for dependency in member.before.dependencies.into_iter().flatten().filter(|_| !stays_as_it_is) {
-            self.precede(release, dependency, priority, rule, |rules, used| rules.deletes[used]);
-            if is_removed {
-                self.precede(release, dependency, Priority::Shrinking, Rule::RemovedBeforeUpdate, Self::update_of);
-            }
+        let is_written = matches!(member.put, Some(Operation::Create | Operation::Update));
+        let (put, delete) = (self.puts[at].filter(|_| is_written), self.deletes[at]);
+        for used in member.before.dependencies.into_iter().flatten() {
+            let gone = delete.or(self.deletes_beyond[at]);
+            self.precede(gone, used, Towards::DeleteOrBeyond, Priority::DeleteOrder, Rule::UserDeletedFirst);
+            self.precede(put, used, Towards::LateDelete, Priority::CreateBeforeDestroy, Rule::DetachedFirst);
+            let update = put.filter(|_| delete.is_none());
+            self.precede(update, used, Towards::Delete, Priority::Detach, Rule::DetachedFirst);
         }
+        let (release, rule, priority, blocked_priority) = match delete {
+            Some(_) => (delete, Rule::UserDeletedFirst, Priority::DeleteOrder, Priority::BlockedDelete),
+            None => (self.puts[at], Rule::DetachedFirst, Priority::LettingGo, Priority::BlockedDetach),
+        };
         for reference in &member.before.references {
             let Some(&used) = self.old_holders.get(&(member.endpoint, &reference.target)) else { continue };
             if reference.hold != Hold::Loose {
                 let blocked = Some((at, used, reference));
                 let edge = precedence(release, self.deletes[used], rule);
                 self.preferences.extend(edge.map(|edge| Preference { priority: blocked_priority, edge, blocked }));
-            } else if !stays_as_it_is {
+            } else if is_written || delete.is_some() {
                 self.prefer(priority, release, self.deletes[used], rule);
             }
-            if is_removed {
-                self.prefer(Priority::Shrinking, release, self.update_of(used), Rule::RemovedBeforeUpdate);
+        }
+    }
+
+    fn before_what_it_used_changes(&mut self, at: usize) {
+        let (member, rule) = (&self.members[at], Rule::RemovedBeforeUpdate);
+        let priority = match (member.replacement, member.put) {
+            (Replacement::CreateFirst, _) => Priority::Overlap,
+            (Replacement::DeleteFirst, Some(_)) => Priority::OldHalf,
+            _ => Priority::Shrinking,
+        };
+        let delete = self.deletes[at].filter(|_| member.delete == Some(Operation::Delete));
+        for used in member.before.dependencies.into_iter().flatten() {
+            for towards in [Towards::Update, Towards::UpdatesBeyond] {
+                // These come first, so that it is the delete in conflict that yields.
+                self.precede(self.updates_beyond[at], used, towards, Priority::DeleteOrder, rule);
+                self.precede(delete, used, towards, priority, rule);
             }
+        }
+        for reference in member.before.references.iter().filter(|_| delete.is_some()) {
+            let used = self.old_holders.get(&(member.endpoint, &reference.target));
+            self.prefer(priority, delete, used.and_then(|&used| self.update_of(used)), rule);
         }
     }
 
@@ -280,29 +355,44 @@ impl<'a> Rules<'a> {
         &mut self,
         earlier: Option<NodeId>,
         dependency: &'a Dependency,
+        towards: Towards,
         priority: Priority,
         rule: Rule,
-        node_of: fn(&Self, usize) -> Option<NodeId>,
     ) {
+        if earlier.is_none() {
+            return;
+        }
         if let Dependency::Group { .. } = dependency {
             // The edge into the group comes first, so that a member in conflict yields alone.
-            let group = self.group(dependency, rule, |rules, group, used| {
-                rules.prefer(priority, Some(group), node_of(rules, used), rule);
+            let group = self.group(dependency, Gathering::Before(towards, priority), |rules, group, used| {
+                rules.prefer(priority, Some(group), rules.node_of(used, towards), rule);
             });
             return self.require(earlier, Some(group), rule);
         }
         for used in self.members_of(dependency).to_vec() {
-            self.prefer(priority, earlier, node_of(self, used), rule);
+            self.prefer(priority, earlier, self.node_of(used, towards), rule);
         }
     }
 
-    /// The node of a group for one rule. On first use, `join` ties each member to it.
-    fn group(&mut self, dependency: &'a Dependency, rule: Rule, join: impl Fn(&mut Self, NodeId, usize)) -> NodeId {
-        if let Some(&group) = self.groups.get(&(dependency, rule)) {
+    fn node_of(&self, at: usize, towards: Towards) -> Option<NodeId> {
+        match towards {
+            Towards::Delete => self.deletes[at],
+            Towards::LateDelete => {
+                self.deletes[at].filter(|_| self.members[at].replacement == Replacement::CreateFirst)
+            }
+            Towards::DeleteOrBeyond => self.deletes[at].or(self.deletes_beyond[at]),
+            Towards::Update => self.update_of(at),
+            Towards::UpdatesBeyond => self.updates_beyond[at],
+        }
+    }
+
+    /// The node of a group for one purpose. On first use, `join` ties each member to it.
+    fn group(&mut self, dependency: &'a Dependency, of: Gathering, join: impl Fn(&mut Self, NodeId, usize)) -> NodeId {
+        if let Some(&group) = self.groups.get(&(dependency, of)) {
             return group;
         }
         let group = self.graph.add(Node { subject: dependency.clone(), operation: Operation::Wait, member: None });
-        self.groups.insert((dependency, rule), group);
+        self.groups.insert((dependency, of), group);
         for member in self.members_of(dependency).to_vec() {
             join(self, group, member);
         }

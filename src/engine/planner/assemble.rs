@@ -10,7 +10,7 @@ use crate::engine::propose::forget_volatile;
 use crate::engine::{Action, Change, Operation, Plan, PlannedProvider, Step, compare};
 use crate::model::{
     Code, Dependency, Diagnostic, Diagnostics, Diff, InstanceAddress, ManagedObject, Mode, ProviderAddress,
-    ResourceSchema, Slot, State, StateEdit, Str, UniqueKey, Value,
+    ResourceAddress, ResourceSchema, Slot, State, StateEdit, Str, UniqueKey, Value,
 };
 
 impl Planner<'_> {
@@ -21,10 +21,15 @@ impl Planner<'_> {
         }
         let planned: HashSet<&Slot> = self.items.iter().map(|item| &item.slot).collect();
         let bystanders = self.state.objects.iter().filter(|(slot, _)| !planned.contains(slot));
-        let members: Vec<Member> = self
-            .items
-            .iter()
-            .map(member)
+        let losing: HashSet<_> =
+            self.items.iter().filter(|it| it.deletes()).map(|it| it.slot.address.block()).collect();
+        let releases = !losing.is_empty() || self.items.iter().any(|item| item.action == Some(Action::Update));
+        let members: Vec<Member> = (self.items.iter())
+            .map(|item| Member {
+                awaits: self.awaited_deletes(item, &losing),
+                evidence: releases.then(|| item.evidence()).flatten(),
+                ..member(item, self.is_deleted_late(item))
+            })
             .chain(bystanders.filter_map(|(slot, record)| self.bystander(slot, record)))
             .collect();
         let can_detach = |at: usize, key: &_| {
@@ -32,6 +37,28 @@ impl Planner<'_> {
             item.and_then(|item| (item.schema.detach)(&item.live.as_ref()?.attributes, key)).is_some()
         };
         order(&members, can_detach).map_err(|refusal| self.explain(refusal, &members))
+    }
+
+    /// The groups in the item's `depends_on` that are among the `losing` blocks.
+    fn awaited_deletes(&self, item: &Item, losing: &HashSet<ResourceAddress>) -> Vec<Dependency> {
+        let address = &item.slot.address;
+        let is_asked = !losing.is_empty() && item.desired.is_some();
+        let declared = is_asked.then(|| self.configuration.resource(&address.block())).flatten();
+        let blocks = declared.into_iter().flat_map(|resource| &resource.depends_on).filter(|it| losing.contains(it));
+        blocks
+            .map(|it| Dependency::Group { block: it.clone(), within: address.module.leading_to(&it.module) })
+            .collect()
+    }
+
+    /// Whether `create_before_destroy` holds for it: as its block says now or, once that is gone, as it was applied.
+    fn is_deleted_late(&self, item: &Item) -> bool {
+        let was_applied_so = || item.record.as_ref().is_some_and(|record| record.create_before_destroy);
+        match &item.desired {
+            Some(desired) => desired.create_before_destroy,
+            None if item.slot.deposed.is_some() => true,
+            None if item.place.is_some() => self.creating_first.contains(&item.slot.address.block()),
+            None => was_applied_so(),
+        }
     }
 
     /// An object that the plan leaves alone can still hold on to what the plan would delete.
@@ -43,10 +70,12 @@ impl Planner<'_> {
             endpoint: record.endpoint.as_ref()?,
             put: Some(Operation::Wait),
             delete: None,
-            before: held(),
+            before: Footprint { dependencies: Some(&record.dependencies), ..held() },
             after: held(),
             replacement: Replacement::Free,
             follows: &[],
+            awaits: Vec::new(),
+            evidence: None,
         })
     }
 
@@ -141,6 +170,8 @@ impl Planner<'_> {
             withheld: self.withheld,
             taken,
             settled: self.survey.settled,
+            triggers: self.triggers,
+            revert: self.revert,
             planned_at: self.planned_at,
         })
     }
@@ -231,7 +262,7 @@ impl Item {
     }
 }
 
-fn member(item: &Item) -> Member<'_> {
+fn member(item: &Item, is_deleted_late: bool) -> Member<'_> {
     let is_managed = item.slot.address.resource.mode == Mode::Managed;
     let live = item.live.as_ref().map(|live| &live.attributes);
     let is_gone = item.desired.is_none() && live.is_none();
@@ -254,12 +285,14 @@ fn member(item: &Item) -> Member<'_> {
             desired.map(|desired| &desired.dependencies),
             desired.filter(|_| is_managed).map(|desired| &desired.attributes),
         ),
-        replacement: match desired {
-            Some(desired) if desired.create_before_destroy => Replacement::CreateFirst,
-            _ if item.schema.keyless => Replacement::DeleteFirst,
-            _ => Replacement::Free,
+        replacement: match () {
+            () if is_deleted_late => Replacement::CreateFirst,
+            () if item.may_keep_its_name() => Replacement::DeleteFirst,
+            () => Replacement::Free,
         },
         follows: item.schema.follows,
+        awaits: Vec::new(),
+        evidence: None,
     }
 }
 

@@ -1,13 +1,14 @@
 //! One object has one address, and a create never takes over what is there.
 
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Item, Planner};
 use crate::engine::Action;
+use crate::engine::order::Name;
 use crate::engine::refresh::{Query, find_all};
 use crate::engine::settle::already_exists;
-use crate::model::{Code, Diagnostic, InstanceAddress, Str, UniqueKey};
+use crate::model::{Code, Diagnostic, InstanceAddress, Presence, Str, UniqueKey};
 
 impl Planner<'_> {
     pub(super) fn check_identities(&mut self) {
@@ -28,9 +29,35 @@ impl Planner<'_> {
                     self.diagnostics.push(deleted_and_kept(&key, old, new));
                 }
                 Some(new) if old.action == Some(Action::Delete) && new.action == Some(Action::Create) => {
-                    self.diagnostics.push(likely_move(&key, old, new));
+                    self.diagnostics.push(likely_move(&format!("are both {key}"), old, new));
                 }
                 _ => {}
+            }
+        }
+        self.suggest_moves_without_keys();
+    }
+
+    /// Pairs a delete and a create of one type that agree in their required arguments or, without any, in their name.
+    fn suggest_moves_without_keys(&mut self) {
+        let mut alike: BTreeMap<_, (Vec<&Item>, Vec<&Item>)> = BTreeMap::new();
+        let has_deletes = self.items.iter().any(|item| item.action == Some(Action::Delete));
+        let keyless = self.items.iter().filter(|item| has_deletes && item.schema.keyless && !item.schema.state_only);
+        for item in keyless.filter(|item| item.slot.deposed.is_none()) {
+            let (attributes, name) = match (item.action, &item.live, &item.desired) {
+                (Some(Action::Delete), Some(live), _) => (&live.attributes, item.old_name()),
+                (Some(Action::Create), _, Some(desired)) => (&desired.attributes, item.new_name()),
+                _ => continue,
+            };
+            let required = item.schema.block.attributes.iter().filter(|it| matches!(it.presence, Presence::Required));
+            let required = Vec::from_iter(required.filter_map(|it| attributes.get(&it.name).as_str()));
+            // Any other kind of name may be one that the system assigns, which the create does not have yet.
+            let name = name.filter(|name| required.is_empty() && name.kind == Name::OWN);
+            let (olds, news) = alike.entry((&item.link.endpoint, &item.schema.name, name, required)).or_default();
+            if item.creates() { news } else { olds }.push(item);
+        }
+        for (olds, news) in alike.into_values() {
+            if let ([old], [new]) = (&olds[..], &news[..]) {
+                self.diagnostics.push(likely_move("look like the same object", old, new));
             }
         }
     }
@@ -93,11 +120,11 @@ fn deleted_and_kept(key: &UniqueKey, old: &Item, new: &Item) -> Diagnostic {
     ))
 }
 
-fn likely_move(key: &UniqueKey, old: &Item, new: &Item) -> Diagnostic {
+fn likely_move(likeness: &str, old: &Item, new: &Item) -> Diagnostic {
     new.locate(Diagnostic::warning(
         Code::LikelyMove,
         "An object is deleted and made again under another address",
-        format!("{} and {} are both {key}. To keep the object, add:\n\n{}", old.slot, new.slot, moved_block(old, new)),
+        format!("{} and {} {likeness}. To keep the object, add:\n\n{}", old.slot, new.slot, moved_block(old, new)),
     ))
 }
 

@@ -7,7 +7,7 @@ use futures::{FutureExt, StreamExt, stream};
 use super::{Item, Planner};
 use crate::engine::validate::schema_of;
 use crate::engine::{BackendError, ProtectedObject, retry};
-use crate::model::{Code, Diagnostic, Hold, Str, UniqueKey};
+use crate::model::{Code, Diagnostic, Diagnostics, Hold, Str, UniqueKey};
 
 const MOST_NAMED_LOSSES: usize = 20;
 const CALLS_AT_ONCE: usize = 16;
@@ -26,6 +26,11 @@ impl Planner<'_> {
                 self.diagnostics.push(item.locate(protected(item)));
             }
         }
+
+        let removals = deletes.iter().map(|&at| &self.items[at]).filter(|item| !item.creates());
+        let calls: Vec<_> = removals.map(|item| objections(item).boxed()).collect();
+        let objections: Vec<_> = stream::iter(calls).buffered(CALLS_AT_ONCE).collect().await;
+        self.diagnostics.extend(objections.into_iter().flatten());
 
         let calls: Vec<_> = deletes.iter().map(|&at| contents(&self.items[at]).boxed()).collect();
         let all_contents: Vec<_> = stream::iter(calls).buffered(CALLS_AT_ONCE).collect().await;
@@ -97,6 +102,14 @@ impl Planner<'_> {
             }
         }
     }
+}
+
+/// What the backend says to the item's delete.
+async fn objections(item: &Item) -> Diagnostics {
+    let Some(live) = &item.live else { return Diagnostics::default() };
+    let answer = retry::read(|| item.link.session.plan_delete(&item.schema, live)).await;
+    let refusal = |error| item.link.mask(error, &live.attributes).diagnose("Cannot plan the delete").into();
+    answer.unwrap_or_else(refusal).into_iter().map(|problem| item.locate(problem)).collect()
 }
 
 async fn contents(item: &Item) -> Result<Vec<UniqueKey>, BackendError> {

@@ -1,11 +1,14 @@
 //! Makes a plan: walks the documents against what is live, then checks and orders what it found.
 
 mod assemble;
+mod evidence;
 mod identity;
 mod instance;
 mod losses;
 mod moves;
 mod removals;
+mod renames;
+mod reverts;
 mod scope;
 mod side_effects;
 mod survey;
@@ -21,7 +24,7 @@ use super::compare::identical;
 use super::lineup::{Lineup, Tier};
 use super::link::Link;
 use super::validate::{load, requests};
-use super::{Action, Deferred, Desired, Environment, Intent, Plan, PlanMode, PlanOptions};
+use super::{Action, Deferred, Desired, Environment, Intent, Plan, PlanMode, PlanOptions, Revert};
 use crate::lang::{Configuration, Documents, Evaluator, Run};
 use crate::model::{
     Dependency, Diagnostic, Diagnostics, Diff, InstanceAddress, ManagedObject, Mode, Object, Path, Place,
@@ -44,11 +47,18 @@ pub struct PlanInput<'a> {
 /// Plans `documents` against the live objects. It changes nothing, in the state or anywhere else.
 pub async fn plan(input: PlanInput<'_>) -> Result<Plan, Diagnostics> {
     let mut planner = Planner::new(&input).await?;
-    planner.walk().await;
-    let outputs = planner.outputs();
+    let outputs = if input.options.revert {
+        planner.plan_reverts().await;
+        planner.revert.outputs(&input.state.outputs, None)
+    } else {
+        planner.walk().await;
+        let outputs = planner.outputs();
+        planner.stop_on_errors()?;
+        planner.plan_removals().await;
+        outputs
+    };
     planner.stop_on_errors()?;
-    planner.plan_removals().await;
-    planner.stop_on_errors()?;
+    planner.follow_renames();
     planner.items.sort_by(|a, b| a.slot.cmp(&b.slot));
     planner.check_identities();
     planner.stop_on_errors()?;
@@ -118,6 +128,10 @@ struct Planner<'a> {
     items: Vec<Item>,
     /// Objects that a `removed` block takes out of the state.
     forgotten: Vec<(Slot, Arc<ManagedObject>)>,
+    /// The blocks with `create_before_destroy`, and all that they depend on.
+    creating_first: HashSet<ResourceAddress>,
+    triggers: BTreeMap<InstanceAddress, Vec<InstanceAddress>>,
+    revert: Revert,
     /// The groups that the documents give any instance.
     inhabited: HashSet<Dependency>,
     /// The instances that have a step, and the groups that they are in.
@@ -136,6 +150,7 @@ struct Planner<'a> {
 }
 
 /// What the plan has decided about one object.
+#[derive(Clone)]
 struct Item {
     slot: Slot,
     /// `None` where nothing happens to it.
@@ -155,6 +170,8 @@ struct Item {
     import_id: Option<Str>,
     /// It has conditions, and depends on what the plan changes.
     needs_check: bool,
+    /// Of a replacement: the update that will do instead if its parent turns out to be renamed in place.
+    if_renamed: Option<Box<(Desired, Diff)>>,
 }
 
 impl Item {
@@ -174,6 +191,7 @@ impl Item {
             side_effects: None,
             import_id: None,
             needs_check: false,
+            if_renamed: None,
         }
     }
 
@@ -196,9 +214,16 @@ impl Item {
                 let masked = stored.as_sensitive_as(stored);
                 !identical(&masked, &masked.as_sensitive_as(&desired.arguments))
             };
+            // An omitted block is left out of drift only while the backend plans something in it.
+            let may_be_computed = |path: &Path| {
+                let block = &self.schema.block;
+                block.verbatim
+                    && desired.arguments.at(path).length().is_none_or(|length| length == 0)
+                    && block.blocks.iter().any(|it| *path == Path::ROOT.attribute(it.name.clone()))
+            };
             record.prevent_destroy != desired.prevent_destroy
                 || ignore_changes.iter().any(|path| !record.ignored.contains(path))
-                || record.ignored.iter().any(|path| !desired.ignored.contains(path))
+                || record.ignored.iter().any(|path| !desired.ignored.contains(path) && !may_be_computed(path))
                 || (!identical(stored, &desired.attributes) && has_new_secret())
         })
     }
@@ -221,7 +246,8 @@ impl Item {
 
 impl<'a> Planner<'a> {
     async fn new(input: &'a PlanInput<'a>) -> Result<Self, Diagnostics> {
-        let PlanInput { environment, documents, options, .. } = input;
+        let PlanInput { environment, options, .. } = input;
+        let documents = &options.evaluated(input.documents);
         let mut lineup = Lineup::new(&environment.backends, &environment.plugins);
         let stored = Some(Stored { environment, state: input.state, intents: input.open_intents });
         let (configuration, mut diagnostics) =
@@ -247,6 +273,9 @@ impl<'a> Planner<'a> {
         let planner = Self {
             input,
             planned_at,
+            creating_first: creating_first(&configuration),
+            triggers: BTreeMap::new(),
+            revert: Revert::default(),
             configuration,
             lineup,
             evaluator,
@@ -301,4 +330,15 @@ impl<'a> Planner<'a> {
         }
         outputs
     }
+}
+
+/// As in Terraform, `create_before_destroy` spreads to dependencies: the old object needs them until it goes.
+fn creating_first(configuration: &Configuration) -> HashSet<ResourceAddress> {
+    let mut blocks = HashSet::new();
+    for resource in configuration.resources().iter().rev() {
+        if resource.lifecycle.create_before_destroy || blocks.contains(&resource.address) {
+            blocks.extend(resource.upstream.iter().chain([&resource.address]).cloned());
+        }
+    }
+    blocks
 }

@@ -64,6 +64,9 @@ impl<'a> Scope<'a> {
                 diagnostics.push(problem.suggesting(&selector.to_string(), blocks().map(ToString::to_string)));
             }
         }
+        if options.revert {
+            return scope;
+        }
         diagnostics.push(Diagnostic::warning(
             Code::Incomplete,
             "The plan covers only part of the workspace",

@@ -13,7 +13,7 @@ use crate::engine::link::Link;
 use crate::engine::refresh::{Query, read_all};
 use crate::engine::settle::{Settlement, settle_create};
 use crate::engine::takeover::{adopt, awaits_adoption};
-use crate::engine::{Drift, Finding, Handover, Intent, IntentId, Observation, Operation, PlanMode};
+use crate::engine::{Drift, ErrorClass, Finding, Handover, Intent, IntentId, Observation, Operation, PlanMode};
 use crate::model::{
     Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Object, Path, Place, ProviderAddress,
     ProviderRecord, ResourceSchema, Slot,
@@ -131,17 +131,31 @@ impl Planner<'_> {
         for intent in intents {
             let Intent { id, address, operation, desired, job, .. } = &**intent;
             let address = &self.moves.destination(address).0;
+            let schema = self.lineup.schema(&link.route, &address.resource)?;
             let (Operation::Create, Some(desired)) = (operation, desired) else {
+                // The refresh must see the job's result. How the job ended shows there too.
+                if let Some(record) = self.state.current(address)
+                    && let Err(error) = link.await_job(&schema, job.as_deref(), &record.object.attributes).await
+                {
+                    let problem = error.diagnose("Cannot finish what an interrupted apply began").about(address);
+                    if error.class != ErrorClass::Rejected {
+                        return Err(problem);
+                    }
+                    // This plan may hold the cure, so it goes on. The intent stays open for the next one.
+                    self.diagnostics.push(problem.into_warning());
+                    continue;
+                }
                 self.survey.settled.push(*id);
                 continue;
             };
-            let schema = self.lineup.schema(&link.route, &address.resource)?;
             let settlement =
                 settle_create(link, &schema, &desired.attributes, job.as_deref()).await.map_err(|error| {
                     let problem = error.diagnose("Cannot look for what an interrupted apply may have created");
                     problem.about(address).at(self.place_of(address)).at(needed_at.cloned())
                 })?;
             match settlement {
+                // It is another workspace's create that has made it.
+                Settlement::Made(object) if self.is_claimed_elsewhere(link, &schema, &object).await? => {}
                 Settlement::Made(object) => {
                     let record = desired.record(object, link, None);
                     let current = self.state.current(address).filter(|old| old.object.id != record.object.id).cloned();
@@ -160,6 +174,17 @@ impl Planner<'_> {
             self.survey.settled.push(*id);
         }
         Ok(())
+    }
+
+    async fn is_claimed_elsewhere(
+        &self,
+        link: &Link,
+        schema: &ResourceSchema,
+        object: &Object,
+    ) -> Result<bool, Diagnostic> {
+        let Some(key) = (schema.keys)(&object.attributes).into_iter().next() else { return Ok(false) };
+        let answer = self.input.environment.neighbours.manage(&link.endpoint, &key).await;
+        answer.map_err(|error| error.diagnose("Cannot check whether another workspace manages the object"))
     }
 
     /// The objects in scope that `link` serves, in its shape.
@@ -183,6 +208,8 @@ impl Planner<'_> {
         for ((slot, record, _), adopted) in foreign.into_iter().zip(adopted) {
             Handover::note(&mut self.survey.handovers, slot.address.type_name(), record, &link.served_by);
             *record = adopted.map_err(|problem| problem.about(slot).at(self.place_of(&slot.address)))?;
+            // The arguments were in the shape of the earlier schema.
+            Arc::make_mut(record).applied = None;
             self.state.objects.insert(slot.clone(), record.clone());
         }
         Ok(objects)

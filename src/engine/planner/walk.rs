@@ -12,10 +12,10 @@ use crate::engine::compare::diff;
 use crate::engine::link::Link;
 use crate::engine::settle::outcome_unknown;
 use crate::engine::{Action, Deferred, PlanMode};
-use crate::lang::{Import, Resource};
+use crate::lang::{Documents, Import, Resource};
 use crate::model::{
-    Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, Mode, ModuleInstance, Path,
-    ResourceSchema, Selector, Slot, Value,
+    Applied, Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ManagedObject, Mode,
+    ModuleInstance, Path, ResourceSchema, Selector, Slot, Value,
 };
 
 /// What kept a block from being planned.
@@ -126,7 +126,7 @@ impl Planner<'_> {
                 self.publish_as_it_is(address);
             }
         }
-        let decisions = stream::iter(candidates).map(|candidate| decide(resource, candidate));
+        let decisions = stream::iter(candidates).map(decide);
         let decisions: Vec<_> = decisions.buffered(link.session.concurrency().max(1)).collect().await;
         for decision in decisions {
             if let Some((item, warnings)) = problems.absorb(decision) {
@@ -156,14 +156,14 @@ impl Planner<'_> {
         Ok(imports.into_iter().map(|import| (import.to.clone(), import)).collect())
     }
 
-    fn evaluate(
+    fn evaluate<'r>(
         &mut self,
-        resource: &Resource,
+        resource: &'r Resource,
         link: &Arc<Link>,
         schema: &Arc<ResourceSchema>,
         address: InstanceAddress,
         import: Option<Import>,
-    ) -> Result<Candidate, Diagnostics> {
+    ) -> Result<Candidate<'r>, Diagnostics> {
         let evaluated = self.evaluator.arguments(&address, &schema.block)?;
         let mut dependencies = evaluated.dependencies;
         // As in Terraform, a value that comes by way of a local or a variable holds back no read.
@@ -194,11 +194,32 @@ impl Planner<'_> {
         } else if item.record.as_ref().is_some_and(|record| record.tainted) {
             Some("its creation did not finish".to_owned())
         } else {
-            let triggers = self.evaluator.replace_triggers(address)?;
-            let fired = triggers.iter().find(|(selector, path)| self.alters(selector, path));
-            fired.map(|(selector, _)| format!("{selector} changes, and is in its replace_triggered_by"))
+            self.fired_trigger(&item)?
         };
-        Ok(Candidate { item, arguments: evaluated.value, dependencies, import, must_replace, awaits_changes })
+        Ok(Candidate {
+            resource: Some(resource),
+            ignore_changes: &resource.lifecycle.ignore_changes,
+            create_before_destroy: !self.creating_first.is_empty() && self.creating_first.contains(&resource.address),
+            item,
+            arguments: evaluated.value,
+            dependencies,
+            import,
+            must_replace,
+            awaits_changes,
+        })
+    }
+
+    /// Why `replace_triggered_by` replaces the item, if it does.
+    fn fired_trigger(&mut self, item: &Item) -> Result<Option<String>, Diagnostics> {
+        let address = &item.slot.address;
+        let triggers = self.evaluator.replace_triggers(address)?;
+        let fired = triggers.iter().find_map(|(selector, path)| Some((selector, self.altered_in(selector, path)?)));
+        if let Some((selector, cause)) = fired.filter(|_| item.live.is_some()) {
+            self.triggers.entry(cause).or_default().push(address.clone());
+            return Ok(Some(format!("{selector} changes, and is in its replace_triggered_by")));
+        }
+        let is_owed = !triggers.is_empty() && item.record.as_ref().is_some_and(|record| record.owes_replacement);
+        Ok(is_owed.then(|| "an earlier apply changed what is in its replace_triggered_by".to_owned()))
     }
 
     /// A block with no instances has no step to wait for, so its users wait for what it would have used.
@@ -215,17 +236,18 @@ impl Planner<'_> {
         }
     }
 
-    /// Whether the plan updates or replaces an instance of `selector`, with a change at `path`.
-    fn alters(&self, selector: &Selector, path: &Path) -> bool {
-        let Some((resource, key)) = selector.resource.clone() else { return false };
+    /// The first instance of `selector` that the plan updates or replaces, with a change at `path`.
+    fn altered_in(&self, selector: &Selector, path: &Path) -> Option<InstanceAddress> {
+        let (resource, key) = selector.resource.clone()?;
         let most = if key == InstanceKey::None { usize::MAX } else { 1 };
         let first = InstanceAddress { module: selector.module.clone(), resource, key };
         let altered = self.altered.range(first..).take(most).take_while(|(address, _)| selector.selects(address));
-        altered.map(|(_, &at)| &self.items[at]).any(|item| {
+        let changed = altered.map(|(_, &at)| &self.items[at]).find(|item| {
             let sides = item.live.as_ref().zip(item.desired.as_ref());
             *path == Path::ROOT
                 || sides.is_some_and(|(live, desired)| live.attributes.at(path) != desired.attributes.at(path))
-        })
+        });
+        changed.map(|item| item.slot.address.clone())
     }
 
     /// Publishes an instance's planned values, and notes what later blocks need to know of it.
@@ -250,7 +272,15 @@ impl Planner<'_> {
                 object.attributes = desired.attributes.clone();
             }
             let earlier = item.record.as_deref().filter(|_| item.import_id.is_none());
-            self.store(&item.slot, desired.record(object, &item.link, earlier));
+            let Documents { files, root, .. } = self.input.documents;
+            let applied = match earlier.and_then(|earlier| earlier.applied.clone()) {
+                // A file may have changed unnoticed by the backend, and so was not applied.
+                Some(applied) if applied.has_arguments(&desired.arguments) => Some(applied),
+                _ if item.action.is_some() => None,
+                _ => Applied::new(&item.schema.block, &desired.arguments, files, root),
+            };
+            let record = desired.record(object, &item.link, earlier);
+            self.store(&item.slot, ManagedObject { applied, owes_replacement: false, ..record });
         }
         self.new_settings
             .extend(item.has_new_settings(&resource.lifecycle.ignore_changes).then(|| address.to_string()));

@@ -55,6 +55,8 @@ pub struct Resource {
     pub upstream: Vec<ResourceAddress>,
     /// Of a data source: the blocks that it names itself or has in a `depends_on`, its modules' too.
     pub awaited: BTreeSet<ResourceAddress>,
+    /// The blocks in its `depends_on`, and in those of its modules' calls.
+    pub depends_on: BTreeSet<ResourceAddress>,
     /// Of a data source: it stands in a `check` block, so its failures only warn.
     pub in_check: bool,
     pub(super) id: ResourceId,
@@ -116,6 +118,7 @@ impl Configuration {
                 repetition: Repetition::of(block.repeat.as_ref()),
                 upstream: self.addresses(self.graph.upstream(&node)),
                 awaited: BTreeSet::new(),
+                depends_on: BTreeSet::new(),
                 in_check: block.check.is_some(),
                 imports: imports.remove(&(module, block.name.clone())).unwrap_or_default(),
                 neighbours: self.tree[module].module.clone(),
@@ -124,6 +127,7 @@ impl Configuration {
                 module,
                 block,
             };
+            let resource = Resource { depends_on: self.depended_on_by(&resource), ..resource };
             let awaited =
                 if resource.address.resource.mode == Mode::Data { self.named_by(&resource) } else { BTreeSet::new() };
             self.resource_ids[module].insert(resource.address.resource.clone(), id);
@@ -138,12 +142,17 @@ impl Configuration {
     }
 
     fn named_by(&self, resource: &Resource) -> BTreeSet<ResourceAddress> {
-        let mut named = BTreeSet::new();
+        let mut named = resource.depends_on.clone();
         resource.block.needs().references(|reference| {
             if let Target::Resource(name) = &reference.target {
                 named.extend(self.resource_in(resource.module, name).map(|it| it.address.clone()));
             }
         });
+        named
+    }
+
+    fn depended_on_by(&self, resource: &Resource) -> BTreeSet<ResourceAddress> {
+        let mut named = BTreeSet::new();
         let mut waiter = Some((resource.module, &resource.block.depends_on));
         while let Some((module, entries)) = waiter {
             let entries = entries.iter().filter_map(|entry| Reference::of(entry).ok());

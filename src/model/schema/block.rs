@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::WhenOmitted;
-use crate::model::{Str, Type, Value};
+use crate::model::{Path, PathStep, Str, Type, Value};
 
 /// A body's value is an object with one attribute for each attribute and nested block here.
 #[derive(Clone, Default)]
@@ -127,6 +127,26 @@ impl BlockSchema {
 
     pub fn block(&self, name: &str) -> Option<&NestedBlock> {
         self.blocks.iter().find(|block| block.name == name)
+    }
+
+    /// Whether `path` leads to a write-only attribute, or into one.
+    pub fn is_write_only(&self, path: &Path) -> bool {
+        let mut body = self;
+        for step in path.steps() {
+            let PathStep::Attribute(name) = step else { continue };
+            let attribute = body.attribute(name);
+            match attribute.and_then(|attribute| attribute.nested.as_deref()).or_else(|| body.block(name)) {
+                _ if attribute.is_some_and(|attribute| attribute.write_only) => return true,
+                Some(nested) => body = &nested.schema,
+                None => break,
+            }
+        }
+        false
+    }
+
+    /// Whether `path` is an attribute of this body that follows its parent's rename.
+    pub fn follows_rename(&self, path: &Path) -> bool {
+        matches!(path.steps(), [PathStep::Attribute(name)] if self.attribute(name).is_some_and(|it| it.follows_rename))
     }
 
     pub fn ty(&self) -> Type {

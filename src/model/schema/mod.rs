@@ -46,6 +46,8 @@ pub struct ResourceSchema {
     pub block: BlockSchema,
     /// The names that only one object can hold at a time. The first is its identity.
     pub keys: fn(&Value) -> Vec<UniqueKey>,
+    /// Of a type without keys: the attributes by which its provider tells objects apart, if it says.
+    pub identity: Vec<Str>,
     /// The objects that it names, whether by an expression or by a literal.
     pub references: fn(&Value) -> Vec<Reference>,
     /// The attributes without their reference to a key, or `None` where it cannot be left empty.
@@ -77,6 +79,7 @@ impl ResourceSchema {
             version: 0,
             block,
             keys: |_| Vec::new(),
+            identity: Vec::new(),
             references: |_| Vec::new(),
             detach: |_, _| None,
             imports_existing: |_| false,

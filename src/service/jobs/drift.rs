@@ -6,8 +6,8 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::{Result, attempt};
-use crate::engine::{self, Drift, DriftReport, IgnorePatterns, keys_of};
-use crate::model::{Serial, ServedBy, State};
+use crate::engine::{self, Drift, DriftReport, Finding, IgnorePatterns, keys_of};
+use crate::model::{Serial, ServedBy, Slot, State};
 use crate::service::Service;
 use crate::service::environment::Purpose;
 use crate::service::remedies::revert_options;
@@ -48,16 +48,19 @@ impl Service {
         let ignored = IgnorePatterns::new(&workspace.ignore_unmanaged).unwrap_or_default();
         let mut report = engine::check_drift(&environment, &state, &upload, &ignored).await;
         self.store.leave_out_claimed(&mut report.unmanaged, workspace.id).await?;
-        if !(report.findings.is_empty() && report.unmanaged.is_empty()) {
-            self.leave_out_applies(workspace.id, &state, &mut report).await?;
+        let is_clean = report.findings.is_empty() && report.unmanaged.is_empty();
+        if !is_clean || self.store.has_open_findings(workspace.id).await? {
+            self.leave_out_applies(workspace, &state, &mut report).await?;
         }
         Ok((state.serial, report))
     }
 
     /// What an apply has written since `checked` was read is not drift. Its intent is durable before the write, and
     /// goes only with the change of state. So the intents, and after them the state, show every such write.
-    async fn leave_out_applies(&self, workspace: WorkspaceId, checked: &State, report: &mut DriftReport) -> Result<()> {
+    async fn leave_out_applies(&self, of: &Workspace, checked: &State, report: &mut DriftReport) -> Result<()> {
+        let workspace = of.id;
         let intents = self.store.intents_under_way(workspace).await?;
+        let is_applying = self.store.is_applying(workspace).await?;
         let serial = self.store.workspace(workspace).await?.serial;
         let mut held = HashSet::new();
         for intent in &intents {
@@ -66,10 +69,21 @@ impl Service {
             }
         }
         let under_way: HashSet<_> = intents.iter().map(|intent| &intent.address).collect();
-        report.findings.retain(|finding| !under_way.contains(&finding.slot.address));
+        // A plugin's write may change other objects, whose baselines are only renewed when the apply ends.
+        let is_in_flux = |finding: &Finding| {
+            let is_plugins = || checked.objects.get(&finding.slot).is_some_and(|it| it.served_by != ServedBy::Native);
+            under_way.contains(&finding.slot.address) || (is_applying && is_plugins())
+        };
+        report.findings.retain(|finding| !is_in_flux(finding));
+        // The write may yet fail, so what was known of such an object stands, with its acknowledgement.
+        if is_applying && let Some(earlier) = self.latest_check(of).await? {
+            report.findings.extend(earlier.report.findings.into_iter().filter(is_in_flux));
+            report.findings.sort_by(|a, b| a.slot.cmp(&b.slot));
+        }
         if serial != checked.serial {
             let current = self.store.state(workspace, serial).await?;
-            report.findings.retain(|finding| checked.objects.get(&finding.slot) == current.objects.get(&finding.slot));
+            let baseline = |state: &State, slot: &Slot| state.objects.get(slot).map(|record| record.object.clone());
+            report.findings.retain(|finding| baseline(checked, &finding.slot) == baseline(&current, &finding.slot));
             for (slot, record) in &current.objects {
                 held.extend(keys_of(&self.backends, &record.provider, &slot.address, &record.object.attributes));
             }
