@@ -1,6 +1,7 @@
 //! Plans, orders and carries out changes, and finds drift. It knows no particular backend.
 
 mod backend;
+mod bundles;
 mod choice;
 mod compare;
 mod credentials;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::bundles::Bundle;
 use super::lineup::{Route, Tier};
 use super::link::Link;
 use crate::lang::{Documents, Variables};
@@ -213,6 +214,9 @@ pub struct Step {
     pub after: Vec<Edge>,
     /// Of [`Operation::Detach`]: the attributes without the references that it lets go of.
     pub detached: Option<Value>,
+    /// Of an [`Operation::Wait`] that stands for all the steps that it waits for, whatever their blocks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<Box<Bundle>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -298,7 +302,8 @@ impl Rule {
 impl Plan {
     /// Why `step` waits along `edge`.
     pub fn reason(&self, step: &Step, edge: Edge) -> String {
-        self.steps.get(edge.step).map(|earlier| edge.rule.explain(&earlier.subject, &step.subject)).unwrap_or_default()
+        let earlier = self.steps.get(edge.step).map(Step::as_awaited);
+        earlier.map(|earlier| edge.rule.explain(&earlier, &step.as_waiting())).unwrap_or_default()
     }
 }
 

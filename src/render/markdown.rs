@@ -1,6 +1,6 @@
 //! A plan for a pull request. All that users wrote stands in code, where no markup or mention works.
 
-use super::{Page, Printable, plan};
+use super::{Page, Printable, order, plan};
 use crate::engine::Plan;
 
 pub fn plan_markdown(plan: &Plan) -> String {
@@ -13,7 +13,7 @@ pub fn plan_markdown(plan: &Plan) -> String {
     }
     parts.extend(block("text", plan, &[plan::warnings]));
     parts.extend(block("diff", plan, &[plan::drift, plan::changes, plan::outputs, plan::deferred]));
-    if let Some(order) = block("text", plan, &[plan::order]).filter(|_| plan::has_order(plan)) {
+    if let Some(order) = block("text", plan, &[order::steps]).filter(|_| order::has_order(plan)) {
         parts.push(format!("<details><summary>Order of steps</summary>\n\n{order}\n</details>\n"));
     }
     parts.join("\n")

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Colour, Page, Row, Sign, Tone};
-use crate::engine::{Action, Change, Drift, Edge, Operation, Plan, PlanMode, Rule, Step};
+use super::{Colour, Page, Row, Sign, Tone, order};
+use crate::engine::{Action, Change, Drift, Plan, PlanMode};
 use crate::model::{Diagnostic, Mode, Quoted, ResourceName, ServedBy, Slot, Value};
 
 pub fn plan_text(plan: &Plan, colour: Colour) -> String {
@@ -12,9 +12,9 @@ pub fn plan_text(plan: &Plan, colour: Colour) -> String {
     changes(&mut page, plan);
     outputs(&mut page, plan);
     deferred(&mut page, plan);
-    if has_order(plan) {
+    if order::has_order(plan) {
         page.gap().say(Tone::Strong, "Order of steps:").gap();
-        order(&mut page, plan);
+        order::steps(&mut page, plan);
     }
     warnings(&mut page, plan);
     page.gap().say(Tone::Strong, summary(plan));
@@ -192,38 +192,6 @@ pub(super) fn deferred(page: &mut Page, plan: &Plan) {
     for deferred in &plan.deferred {
         page.say(Tone::Strong, format_args!("  {}", deferred.block));
         page.then(Tone::Plain, format_args!(": {}", deferred.reason));
-    }
-}
-
-pub(super) fn has_order(plan: &Plan) -> bool {
-    plan.steps.iter().any(|step| step.operation != Operation::Wait && !step.after.is_empty())
-}
-
-/// The number of each step that does something.
-pub fn step_numbers(plan: &Plan) -> Vec<Option<usize>> {
-    let mut numbers = 1..;
-    plan.steps.iter().map(|step| if step.operation == Operation::Wait { None } else { numbers.next() }).collect()
-}
-
-/// That a step follows what it uses needs no explaining.
-pub(super) fn order(page: &mut Page, plan: &Plan) {
-    let numbers = step_numbers(plan);
-    let label =
-        |(step, number): (&Step, &Option<usize>)| number.map_or_else(|| step.subject.to_string(), |it| it.to_string());
-    let labels: Vec<String> = plan.steps.iter().zip(&numbers).map(label).collect();
-    let width = numbers.iter().flatten().count().to_string().len();
-    let label_of = |edge: &Edge| labels.get(edge.step).map_or("", String::as_str);
-    for (step, number) in plan.steps.iter().zip(&labels).filter(|(step, _)| step.operation != Operation::Wait) {
-        page.say(Tone::Plain, format_args!("  {number:>width$}. {:6} {}", step.operation.as_str(), step.subject));
-        let (obvious, others): (Vec<&Edge>, Vec<&Edge>) = step.after.iter().partition(|edge| edge.rule == Rule::Uses);
-        if !obvious.is_empty() {
-            let used: Vec<&str> = obvious.into_iter().map(label_of).collect();
-            page.then(Tone::Quiet, format_args!(" (uses {})", used.join(", ")));
-        }
-        for edge in others {
-            let reason = plan.reason(step, *edge);
-            page.say(Tone::Quiet, format_args!("  {:width$}  after {}: {reason}", "", label_of(edge)));
-        }
     }
 }
 

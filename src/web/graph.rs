@@ -10,8 +10,7 @@ use petgraph::algo::has_path_connecting;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::engine::{Operation, Plan, Rule, StepIndex};
-use crate::render::Printable;
-use crate::render::plan::step_numbers;
+use crate::render::{Label, Order, Printable};
 
 /// More would be a tangle, and slow to lay out.
 const MOST_BOXES: usize = 40;
@@ -50,7 +49,10 @@ pub struct Drawing<'a> {
 impl<'a> Drawing<'a> {
     /// As much of the plan as can be read: all of it, or else what surrounds `focus` or its first step that waits.
     pub fn of(plan: &'a Plan, focus: Option<StepIndex>) -> Self {
-        let by_block = |at: StepIndex| Some((plan.steps[at].operation, plan.steps[at].subject.block()));
+        let by_block = |at: StepIndex| {
+            let step = &plan.steps[at];
+            Some((step.operation, step.subject.block(), step.bundle.as_ref().map(|_| at)))
+        };
         let focus = focus.filter(|at| *at < plan.steps.len());
         let whole = || {
             (Self::grouped(plan, Extent::EachStep, Some).if_readable())
@@ -118,8 +120,8 @@ impl<'a> Drawing<'a> {
     }
 
     pub fn to_svg(&self) -> Markup {
-        let numbers = step_numbers(self.plan);
-        let texts = Vec::from_iter(self.boxes.iter().map(|steps| self.text_of(steps, numbers[steps[0]])));
+        let order = Order::of(self.plan);
+        let texts = Vec::from_iter(self.boxes.iter().map(|steps| self.text_of(steps, order.label(steps[0]))));
         let graph = self.laid_out(&texts);
         let frames = Vec::from_iter((0..texts.len()).filter_map(|at| graph.node(&at.to_string())).map(Frame::from));
         let arrows = Vec::from_iter(self.arrows.iter().filter_map(|((from, to, rule), reason)| {
@@ -149,7 +151,7 @@ impl<'a> Drawing<'a> {
                     @let step = &self.plan.steps[steps[0]];
                     a.step href={ "?step=" (steps[0]) } data-word=(step.operation.as_str())
                         aria-current=[(self.extent == Extent::Around(steps[0])).then_some("true")] {
-                        title { (Printable(&step.subject.to_string())) }
+                        title { (Printable(&step.as_awaited().to_string())) }
                         rect x=(frame.left) y=(frame.top) width=(frame.width) height=(frame.height) rx="6" {}
                         @for (at, line) in lines.iter().enumerate() {
                             text x=(frame.left + PADDING) y=(frame.top + PADDING + LINE * (at as f64 + 0.75)) { (line) }
@@ -161,10 +163,11 @@ impl<'a> Drawing<'a> {
     }
 
     /// What is done, and then to what.
-    fn text_of(&self, steps: &[StepIndex], number: Option<usize>) -> Vec<String> {
+    fn text_of(&self, steps: &[StepIndex], label: Option<Label>) -> Vec<String> {
         let step = &self.plan.steps[steps[0]];
         let verb = if step.operation == Operation::Wait { "wait for" } else { step.operation.as_str() };
-        let (deed, subject) = match (steps.len(), number) {
+        let (deed, subject) = match (steps.len(), label) {
+            (1, Some(bundle @ Label::Bundle(_))) => (format!("{verb} {bundle}"), step.as_awaited().to_string()),
             (1, Some(number)) => (format!("{number}. {verb}"), step.subject.to_string()),
             (1, None) => (verb.to_owned(), step.subject.to_string()),
             (many, _) => (format!("{verb} × {many}"), step.subject.block().to_string()),

@@ -87,3 +87,39 @@ async fn one_drifted_setting_is_all_that_a_report_a_message_and_an_overtaken_app
     assert_eq!(receiver.taken(1).await[0]["data"]["details"], json!([told]));
     assert_shows_only_the_change(workspace.carry_out(&plan).await.error()["detail"].as_str().unwrap());
 }
+
+#[tokio::test]
+async fn the_reasons_for_depends_on_between_modules_grow_with_the_plan() {
+    const BLOCKS: usize = 60;
+    let Some(service) = Service::start().await else { return };
+    let workspace = service.workspace("w");
+    let root = "module \"a\" { source = \"./m\" }\nmodule \"b\" {\n source = \"./m\"\n depends_on = [module.a]\n}";
+    // Each second block also has an edge that no other has.
+    let block = |at: usize| {
+        format!(
+            "resource \"terraform_data\" \"r{at}\" {{ input = {} }}\n",
+            match at % 2 {
+                0 => "null".to_owned(),
+                _ => format!("terraform_data.r{}.id", at - 1),
+            }
+        )
+    };
+    let files = json!({"main.tf": root, "m/main.tf": String::from_iter((0..BLOCKS).map(block))});
+    for (destroy, first, reason) in [
+        (false, "module.a.", "uses each of module.a.terraform_data.r"),
+        (true, "module.b.", "and 59 others used module.a.terraform_data.r"),
+    ] {
+        let plan = workspace.plan(json!({"files": files, "destroy": destroy})).await;
+        let edges: usize =
+            plan["steps"].as_array().unwrap().iter().map(|it| it["after"].as_array().unwrap().len()).sum();
+        assert_eq!(edges, 3 * BLOCKS);
+        let [text, markdown, page] = renderings(&service, &plan, "/order").await;
+        for text in [text, markdown] {
+            let (_, order) = text.split_once("Order of steps").unwrap();
+            assert!(order.contains("bundle 1: 1-60\n") && order.len() < 400 * BLOCKS, "{order}");
+        }
+        assert!(page.contains(reason) && page.contains("bundle 1"), "{page}");
+        assert!(plan.steps()[..BLOCKS].iter().all(|step| step.contains(first)), "{plan}");
+        workspace.carry_out(&plan).await.with_status("succeeded");
+    }
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::survey::Reach;
 use super::{Item, Planner};
+use crate::engine::bundles::bundled;
 use crate::engine::order::{Footprint, Member, Order, Refusal, Replacement, order};
 use crate::engine::propose::forget_volatile;
 use crate::engine::{Action, Change, Operation, Plan, PlannedProvider, Step, compare};
@@ -137,12 +138,13 @@ impl Planner<'_> {
                 operation: step.node.operation,
                 change: member.and_then(|at| changes.binary_search_by(|change| change.slot.cmp(&slots[at])).ok()),
                 after: step.after,
+                bundle: None,
                 detached: member
                     .filter(|_| step.node.operation == Operation::Detach)
                     .and_then(|at| detached.remove(&at)),
             }
         });
-        let steps: Vec<Step> = steps.collect();
+        let steps = bundled(steps.collect());
         // The later half of each replacement has the last word.
         for (at, operation) in steps.iter().filter_map(|step| Some((step.change?, step.operation))) {
             changes[at].creates_first = changes[at].action == Action::Replace && operation == Operation::Delete;

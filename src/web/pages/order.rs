@@ -7,9 +7,8 @@ use uuid::Uuid;
 
 use super::Visit;
 use super::plan::Tab;
-use crate::engine::{Plan, StepIndex};
-use crate::render::Printable;
-use crate::render::plan::step_numbers;
+use crate::engine::{Edge, Plan, StepIndex};
+use crate::render::{Order, Printable};
 use crate::web::Result;
 use crate::web::frame::View;
 use crate::web::graph::{Drawing, Extent};
@@ -17,6 +16,8 @@ use crate::web::listing::Sieve;
 use crate::web::parts::{badge, code, table};
 
 const MOST_REASONS: usize = 10;
+/// In characters, of the steps that come without their reasons.
+const LONGEST_LIST: usize = 300;
 
 #[derive(Deserialize)]
 pub struct Focus {
@@ -30,8 +31,9 @@ pub async fn show(
     Query(sieve): Query<Sieve>,
 ) -> Result<View> {
     let content = |plan: &Plan| {
-        let numbers = step_numbers(plan);
-        if numbers.iter().all(Option::is_none) {
+        let order = Order::of(plan);
+        let listed = Vec::from_iter((0..plan.steps.len()).filter(|at| order.label(*at).is_some()));
+        if listed.is_empty() {
             return html! { .empty { p { "This plan has no steps." } } };
         }
         let keys = (
@@ -39,11 +41,11 @@ pub async fn show(
             |at: &StepIndex| vec![plan.steps[*at].operation.as_str().to_owned()],
         );
         let rows = |page: &[StepIndex]| {
-            table(["Step", "Object", "Comes after"], page.iter().map(|at| row(plan, &numbers, *at)), html! {})
+            table(["Step", "Object", "Comes after"], page.iter().map(|at| row(&order, *at)), html! {})
         };
         html! {
             (figure(&Drawing::of(plan, step)))
-            (sieve.show((0..numbers.len()).filter(|at| numbers[*at].is_some()), keys, rows))
+            (sieve.show(listed.into_iter(), keys, rows))
         }
     };
     visit.plan_page(id, Tab::Order, content).await
@@ -66,24 +68,27 @@ fn figure(drawing: &Drawing) -> Markup {
     }
 }
 
-fn row(plan: &Plan, numbers: &[Option<usize>], at: StepIndex) -> [Markup; 3] {
-    let step = &plan.steps[at];
+fn row(order: &Order, at: StepIndex) -> [Markup; 3] {
+    let step = &order.plan.steps[at];
+    let (explained, rest) = step.after.split_at(step.after.len().min(MOST_REASONS));
     let reasons = html! {
-        @for edge in step.after.iter().take(MOST_REASONS) {
+        @for edge in explained {
             p {
-                @if let Some(Some(number)) = numbers.get(edge.step) { strong { (number) ": " } }
-                (Printable(&plan.reason(step, *edge)))
+                @if let Some(label) = order.label(edge.step) { strong { (label) ": " } }
+                (Printable(&order.plan.reason(step, *edge)))
             }
         }
-        @match step.after.len().saturating_sub(MOST_REASONS) {
-            _ if step.after.is_empty() => span.quiet { "nothing" },
-            0 => {},
-            more => p.quiet { "and " (more) " more" },
-        }
+        @if explained.is_empty() { span.quiet { "nothing" } }
+        @if !rest.is_empty() { p.quiet { "and " (rest.len()) " more: " (Printable(&list(order, rest))) } }
     };
     [
-        html! { span.together { (numbers[at].unwrap_or_default()) ". " (badge(step.operation.as_str())) } },
-        html! { a href={ "?step=" (at) } { (code(&step.subject)) } },
+        html! { span.together { @if let Some(label) = order.label(at) { (label) ". " } (badge(step.operation.as_str())) } },
+        html! { a href={ "?step=" (at) } { (code(step.as_awaited())) } },
         reasons,
     ]
+}
+
+fn list(order: &Order, edges: &[Edge]) -> String {
+    let whole = order.list(edges);
+    if whole.chars().nth(LONGEST_LIST).is_some() { format!("{whole:.LONGEST_LIST$}…") } else { whole }
 }
