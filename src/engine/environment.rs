@@ -35,7 +35,9 @@ pub trait Neighbours: Send + Sync {
     async fn shared_outputs(&self, workspace: &str) -> Result<BTreeMap<Str, Value>, BackendError>;
 
     /// Whether one of them manages the object that has `key`.
-    async fn manage(&self, endpoint: &str, key: &UniqueKey) -> Result<bool, BackendError>;
+    async fn manage(&self, _endpoint: &str, _key: &UniqueKey) -> Result<bool, BackendError> {
+        Ok(false)
+    }
 
     /// Their objects that have `prevent_destroy`.
     async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError>;

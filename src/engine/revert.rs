@@ -98,15 +98,15 @@ fn replace(value: &Value, name: &str, pairs: &[(&Str, Option<&Value>)]) -> Value
     let expects_id = ["id", "ids"].contains(&name.rsplit('_').next().unwrap_or_default());
     let is_held =
         |old: &str| if old.len() < SHORTEST_UNMISTAKABLE { expects_id && text == old } else { text.contains(old) };
-    let (mut replaced, mut is_sensitive) = (text.to_owned(), value.is_sensitive());
+    let (mut replaced, mut mark) = (text.to_owned(), value.mark());
     for (old, new) in pairs.iter().filter(|(old, _)| is_held(old)) {
         let Some(new_text) = new.and_then(Value::as_str) else {
-            return Value::unknown(Type::String).sensitive_if(is_sensitive);
+            return Value::unknown(Type::String).marked(mark);
         };
         replaced = replaced.replace(old.as_str(), new_text);
-        is_sensitive |= new.is_some_and(Value::is_sensitive);
+        mark = new.map_or(mark, |new| mark.max(new.mark()));
     }
-    if replaced == text { value.clone() } else { Value::from(replaced).sensitive_if(is_sensitive) }
+    if replaced == text { value.clone() } else { Value::from(replaced).marked(mark) }
 }
 
 fn is_id(path: &Path) -> bool {

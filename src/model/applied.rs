@@ -73,7 +73,7 @@ impl BlockSchema {
                     })
                 },
             );
-            arguments.sensitive_if(body.is_sensitive())
+            arguments.marked(body.mark())
         }
         at(self, attributes, &Path::ROOT, omitted)
     }

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Execution, Target, lock};
 use crate::engine::compare::drift;
 use crate::engine::{Action, BackendError, Operation, PlanRequest, StepOutcome};
-use crate::model::{Difference, ManagedObject, Object, PathStep, ResourceSchema, Slot, Str, Type};
+use crate::model::{Difference, ManagedObject, Object, PathStep, ResourceSchema, Slot, Str, Type, is_same_endpoint};
 
 /// The addresses that will stay, by the type and id of their objects.
 #[derive(Default)]
@@ -54,8 +54,10 @@ impl Execution<'_> {
         for slot in slots {
             let record = lock(&self.state).objects.get(&slot).cloned();
             let link = &target.lane.link;
-            let record =
-                record.filter(|it| it.endpoint.as_ref() == Some(&link.endpoint) && it.served_by == link.served_by);
+            let record = record.filter(|it| {
+                it.endpoint.as_ref().is_some_and(|stored| is_same_endpoint(stored, &link.endpoint))
+                    && it.served_by == link.served_by
+            });
             if let Some(record) = record
                 && is_same_object(target, old, &record).await?
             {

@@ -88,7 +88,9 @@ impl Execution<'_> {
             let base = change.before.as_ref().filter(|_| target.schema.block.verbatim).unwrap_or(live);
             let was_open = change.after.as_ref().is_some_and(|planned| planned.arguments.has_unknown());
             let is_empty = was_open && changes_nothing(&target.schema.block, &base.attributes, &desired.attributes);
-            return Ok(is_empty.then(|| Some(live.clone().reconciled(&target.schema, &desired.attributes))));
+            return Ok(
+                is_empty.then(|| Some(target.lane.link.reconciled(&target.schema, live.clone(), &desired.attributes)))
+            );
         }
         if intent.operation != Operation::Delete {
             return Ok(None);

@@ -60,7 +60,7 @@ fn instance(lineup: &Lineup, slot: &Slot, managed: &ManagedObject) -> Instance {
     let blocks = || BTreeSet::from_iter(managed.dependencies.iter().map(|on| on.block().to_string()));
     Instance {
         index_key: slot.address.key.clone(),
-        status: managed.tainted.then_some(Status::Tainted),
+        status: (managed.tainted || managed.owes_replacement).then_some(Status::Tainted),
         deposed: slot.deposed.map(|key| key.to_string()),
         dependencies: as_pushed.map_or_else(|| blocks().into_iter().collect(), |it| it.dependencies.clone()),
         create_before_destroy: managed.create_before_destroy,
