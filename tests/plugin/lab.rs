@@ -119,3 +119,58 @@ async fn read_only_credentials_may_have_a_profile_of_their_own() {
     lab.workspace.connect("lab", json!({"profile": "prod"})).await;
     assert_eq!(lab.refusal(&document).await["code"], "endpoint_changed");
 }
+
+#[tokio::test]
+async fn removing_a_first_element_replaces_where_a_later_position_must() {
+    let Some(lab) = Lab::open().await else { return };
+    let server = |disks: &[(&str, &str)]| {
+        let disks = Json::from_iter(disks.iter().map(|(name, zone)| json!({"name": name, "zone": zone})));
+        document(&format!(r#"resource "lab_server" "a" {{ disks = {disks} }}"#))
+    };
+    let disks = [("system", "north"), ("logs", "north"), ("data", "south")];
+    lab.converge(&server(&disks)).await;
+    let id = lab.attributes("lab_server.a").await["id"].take();
+    assert_eq!(lab.converge(&server(&disks[1..])).await.changes(), ["replace lab_server.a"]);
+    assert_ne!(lab.attributes("lab_server.a").await["id"], id);
+    assert_eq!(
+        lab.converge(&server(&[("logs", "north"), ("files", "south")])).await.changes(),
+        ["update lab_server.a"]
+    );
+}
+
+#[tokio::test]
+async fn a_write_only_value_replaces_where_the_plugin_says_so() {
+    let Some(lab) = Lab::open().await else { return };
+    let login = |password: &str| document(&format!(r#"resource "lab_login" "a" {{ password = "{password}" }}"#));
+    lab.converge(&login("first-password")).await;
+    let id = lab.attributes("lab_login.a").await["id"].take();
+    let plan = lab.converge(&login("second-password")).await;
+    assert_eq!(plan.changes(), ["replace lab_login.a"]);
+    assert!(!plan.to_string().contains("-password"), "{plan}");
+    assert_ne!(lab.attributes("lab_login.a").await["id"], id);
+}
+
+#[tokio::test]
+async fn a_delete_that_the_plugin_refuses_fails_the_plan() {
+    let Some(lab) = Lab::open().await else { return };
+    let vault = |locked: bool| {
+        let user = r#"resource "lab_note" "user" { text = lab_vault.a.id }"#;
+        document(&format!(r#"resource "lab_vault" "a" {{ locked = {locked} }}; {user}"#))
+    };
+    lab.converge(&vault(true)).await;
+    super::assert_says(lab.workspace.try_plan(json!({"destroy": true})).await.error(), "rejected", "vault is locked");
+    super::assert_says(&lab.refusal(&document("")).await, "rejected", "vault is locked");
+
+    lab.converge(&vault(false)).await;
+    assert_eq!(lab.workspace.destroy().await.changes().len(), 2);
+}
+
+#[tokio::test]
+async fn a_nested_value_of_any_type_outlasts_a_new_version() {
+    let Some(lab) = Lab::open().await else { return };
+    let record = r#"resource "lab_record" "a" { content = { payload = { tags = toset(["a"]), size = 1 } } }"#;
+    lab.converge(&at_version("1.0.0", record)).await;
+    let before = lab.attributes("lab_record.a").await;
+    assert_eq!(lab.converge(&at_version("2.0.0", record)).await.changes(), [""; 0]);
+    assert_eq!(lab.attributes("lab_record.a").await, before);
+}

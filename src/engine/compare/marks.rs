@@ -170,7 +170,15 @@ mod tests {
             &ARGUMENTS.iter().fold(schema.block.empty_value(), |all, it| all.with(it, written.get(it).clone()));
         let live = Object { id: "1".into(), attributes: live.clone(), schema_version: 0, private: Vec::new() };
         let (live, place_of) = (Some(&live), &|_: &_| None);
-        let request = PlanRequest { schema: &schema, live, tracked: live, arguments, written: arguments, place_of };
+        let request = PlanRequest {
+            was_applied: false,
+            schema: &schema,
+            live,
+            tracked: live,
+            arguments,
+            written: arguments,
+            place_of,
+        };
         mark_proposal(&request, written)
     }
 

@@ -62,7 +62,8 @@ impl Execution<'_> {
         let is_settled = !in_doubt || !edits.is_empty();
         let mut state = lock(&self.state);
         // A delete that comes second also comes after the replacements that it triggers.
-        if !edits.is_empty() && !(operation == Operation::Delete && target.change.creates_first) {
+        let is_late_delete = operation == Operation::Delete && target.change.creates_first;
+        if !edits.is_empty() && !is_late_delete {
             edits.extend(self.owed_replacements(&intent.address, &state));
         }
         edits.iter().for_each(|edit| state.edit(edit.clone()));
