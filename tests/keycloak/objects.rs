@@ -115,6 +115,41 @@ fn borrowed_client(label: &str, arguments: &str) -> String {
 }
 
 #[tokio::test]
+async fn import_true_keeps_what_the_document_omits_and_shows_the_rest() {
+    let Some(site) = Site::with_a_realm().await else { return };
+    let api = json!({"clientId": "api", "serviceAccountsEnabled": true, "authorizationServicesEnabled": true});
+    site.post("/clients", api).await;
+    let orders = site.resource_server("api").await + "/resource";
+    site.post(&orders, json!({"name": "orders"})).await;
+    let ada = json!({"username": "ada", "email": "ada@example.test", "requiredActions": ["VERIFY_EMAIL"]});
+    site.post("/users", ada).await;
+
+    let blocks = borrowed_client("api", r#"IN_REALM;access_type = "CONFIDENTIAL";name = "Ours""#)
+        + &borrowed_client("account-console", r#"IN_REALM;access_type = "PUBLIC";login_theme = "keycloak""#)
+        + r#"resource "keycloak_user" "ada" {;IN_REALM;username = "ada";first_name = "Ada";import = true;};"#;
+    let plan = site.converge(&blocks).await;
+    let changed = |address| each(plan.diff(address), &["path"]).into_iter().filter(|path| path != "import");
+    assert_eq!(Vec::from_iter(changed("keycloak_openid_client.api")), ["name"]);
+    assert_eq!(Vec::from_iter(changed("keycloak_openid_client.account-console")), ["login_theme"]);
+    assert_eq!(Vec::from_iter(changed("keycloak_user.ada")), ["first_name"]);
+
+    assert!(names(&site.get(&orders).await).contains(&"orders".to_owned()));
+    assert_console_is_whole(&site).await;
+    let ada = site.get("/users?username=ada").await[0].take();
+    let kept = json!([ada["firstName"], ada["email"], ada["enabled"], ada["requiredActions"]]);
+    assert_eq!(kept, json!(["Ada", "ada@example.test", false, ["VERIFY_EMAIL"]]));
+
+    site.admin
+        .put(&site.path(&format!("/users/{}", ada["id"].as_str().unwrap())), {
+            let mut edited = ada.clone();
+            edited["lastName"] = "Lovelace".into();
+            edited
+        })
+        .await;
+    site.workspace.drift().await.with_status("clean");
+}
+
+#[tokio::test]
 async fn import_true_keeps_what_a_realm_of_the_same_plan_comes_with() {
     let Some(site) = Site::open().await else { return };
     let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", site.realm);

@@ -11,6 +11,7 @@ mod moving;
 mod postgresql;
 mod processes;
 mod secrets;
+mod sharing;
 mod utilities;
 
 use std::os::unix::fs::symlink;

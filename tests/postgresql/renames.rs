@@ -7,8 +7,49 @@ use super::Postgres;
 use crate::support::service::{Service, Workspace};
 use crate::support::{eventually, unique};
 
+fn shop(postgres: &Postgres, name: &str) -> String {
+    let blocks = format!(
+        r#"resource "postgresql_role" "owner" {{ name = "{name}" }}
+        resource "postgresql_role" "member" {{ name = "{name}_member" }}
+        resource "postgresql_grant_role" "it" {{
+          role = postgresql_role.member.name; grant_role = postgresql_role.owner.name; with_admin_option = true
+        }}
+        resource "postgresql_database" "it" {{; name = "{name}"; owner = postgresql_role.owner.name ;}}
+        resource "postgresql_schema" "it" {{
+          name = "orders"; database = postgresql_database.it.name; owner = postgresql_role.owner.name
+          drop_cascade = true
+        }};"#
+    );
+    postgres.provider(json!({})) + &blocks.replace(';', "\n")
+}
+
 async fn has_items(postgres: &Postgres, database: &str) -> bool {
     postgres.row(database, "SELECT 1 FROM pg_tables WHERE tablename = $1", &["items"]).await.is_some()
+}
+
+#[tokio::test]
+async fn what_is_in_a_renamed_database_or_role_stays() {
+    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (workspace, [old, new, by_hand]) = (service.workspace("test"), ["old_", "new_", "hand_"].map(unique));
+    workspace.apply(shop(&postgres, &old)).await;
+    postgres.run(&old, "CREATE TABLE orders.items ()".into()).await;
+
+    let changes = workspace.apply(shop(&postgres, &new)).await.changes();
+    assert!(changes.len() == 5 && changes.iter().all(|change| change.starts_with("update ")), "{changes:?}");
+    assert!(has_items(&postgres, &new).await);
+    let grant = "SELECT admin_option FROM pg_auth_members WHERE roleid = $1::regrole";
+    assert_eq!(postgres.row("postgres", grant, &[&new]).await, Some(json!({"admin_option": true})));
+    workspace.assert_settled(shop(&postgres, &new)).await;
+
+    postgres.run("postgres", format!("ALTER DATABASE {new} RENAME TO {by_hand}")).await;
+    assert_eq!(
+        workspace.drift().await.findings(),
+        ["modified postgresql_database.it", "modified postgresql_schema.it"]
+    );
+    let changes = workspace.apply(shop(&postgres, &new)).await.changes();
+    assert_eq!(changes, ["update postgresql_database.it", "update postgresql_schema.it"]);
+    assert!(has_items(&postgres, &new).await);
+    workspace.destroy().await;
 }
 
 /// A transaction that stays open, and so holds its locks.

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::client::FIELD_MANAGER;
+use super::sharing::deputy;
 use crate::engine::Edit;
 use crate::model::{Diff, PathStep, Value};
 
@@ -20,7 +21,7 @@ pub fn of(object: &Json, attributes: &Value, diff: &Diff) -> Vec<Edit> {
     };
     let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten().filter(has_set);
     let edit = |entry: &Json| {
-        let by = entry["manager"].as_str().filter(|manager| *manager != own)?.to_owned();
+        let by = entry["manager"].as_str().filter(|manager| *manager != own && *manager != deputy(own))?.to_owned();
         Some(Edit { by, at: entry["time"].as_str().and_then(|time| time.parse().ok()) })
     };
     let mut edits = Vec::from_iter(entries.filter_map(edit));

@@ -12,6 +12,7 @@ mod lacking;
 mod manifest;
 mod names;
 mod session;
+mod sharing;
 mod typed;
 
 use std::collections::BTreeMap;
@@ -55,7 +56,11 @@ impl Backend for Kubernetes {
             labels: settings.patterns("ignore_labels")?,
         };
         let client = Client::connect(Access::resolve(&settings).await?).await?;
-        Ok(Arc::new(session::Cluster { client, foreign_keys }))
+        Ok(Arc::new(session::Cluster { client, foreign_keys, turns: Default::default() }))
+    }
+
+    fn guards(&self, plugin_type: &str) -> bool {
+        sharing::is_applied(plugin_type)
     }
 
     fn runs_credential_command(&self) -> bool {

@@ -48,7 +48,7 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
 }
 
 /// An object's name within its kind. Its parts are safe as segments of a URL's path.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name {
     namespace: Option<Str>,
     name: Str,

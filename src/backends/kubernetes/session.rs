@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value as Json;
+use tokio::sync::OwnedMutexGuard;
 
 use super::client::{Client, concurrently};
 use super::manifest::Manifests;
 use super::names::{Kind, Name};
+use super::sharing::Turns;
 use super::typed::{self, Definition, ForeignKeys, Typed};
 use crate::engine::{
     BackendError, Edit, JobLog, Listed, Observation, Operation, PlanRequest, Proposal, Session, Write,
@@ -18,6 +20,7 @@ use crate::model::{Diff, Object, ResourceSchema, Str, UniqueKey, Value};
 pub struct Cluster {
     pub client: Client,
     pub foreign_keys: ForeignKeys,
+    pub turns: Turns,
 }
 
 /// Where an object is; `None` where the cluster has no such kind, and so no such object.
@@ -196,6 +199,15 @@ impl Session for Cluster {
         write: Write<'_>,
     ) -> Result<Object, BackendError> {
         self.resource_type(write.schema).await_ready(operation, written, write.planned).await
+    }
+
+    async fn guard(
+        &self,
+        plugin_type: &str,
+        before: &Value,
+        attributes: &Value,
+    ) -> Result<Option<OwnedMutexGuard<()>>, BackendError> {
+        self.turns.take(&self.client, plugin_type, before, attributes).await
     }
 
     async fn read_data(&self, schema: &ResourceSchema, arguments: &Value) -> Result<Value, BackendError> {

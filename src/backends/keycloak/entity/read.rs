@@ -6,7 +6,7 @@ use futures::future::join_all;
 use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 
-use super::{Entity, import_id, is_borrowed, label_of, object};
+use super::{Entity, import_id, label_of, object};
 use crate::backends::keycloak::client::{Client, Outcome, Route, if_allowed, if_there, string};
 use crate::backends::keycloak::keys::text;
 use crate::engine::{BackendError, ErrorClass};
@@ -69,7 +69,6 @@ async fn in_one_collection(client: &Client, entity: &dyn Entity, by: By, wanted:
                     Some(&object) => Some(object.clone()),
                     None => client.get(&entity.item(known, text(known, "id"))).await?,
                 },
-                By::Label if is_borrowed(known) => None,
                 By::Label if is_whole? => index.get(label_of(entity, known).as_str()).map(|&object| object.clone()),
                 By::Label => search(client, entity, known).await?,
             };

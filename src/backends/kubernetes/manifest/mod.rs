@@ -18,7 +18,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
+pub use owners::ItemKey;
 pub use view::take_over;
+pub use write::manager;
 
 use super::client::{Client, timeout_attribute};
 use super::names::{self, Kind, Name, Scope, split_api_version};

@@ -16,6 +16,7 @@ use super::{
 use crate::backends::kubernetes::client::{ApiError, FIELD_MANAGER, Readiness, cannot};
 use crate::backends::kubernetes::names::{Kind, Name};
 use crate::backends::kubernetes::session::Viewpoint;
+use crate::backends::kubernetes::sharing;
 use crate::engine::{BackendError, ErrorClass, Operation};
 use crate::model::{Object, Value};
 
@@ -118,14 +119,16 @@ impl Manifests<'_> {
                 *slot = current.clone();
             }
         }
-        after["metadata"]["resourceVersion"] = object["metadata"]["resourceVersion"].clone();
+        let (holder, version) =
+            self.holder(target, manager(live), &before, &object["metadata"]["resourceVersion"]).await?;
+        after["metadata"]["resourceVersion"] = version;
 
         let failed = |error: ApiError| error.when(cannot("update", kind, name));
         let force = planned.get("field_manager").item(0).get("force_conflicts").as_bool();
-        let former = Target { kind: kind.clone(), name: name.clone(), manager: manager(live) };
+        let former = Target { kind: kind.clone(), name: name.clone(), manager: &holder };
         let mut applied = self.apply_over_edits(&former, &after, force).await?;
         let rest = async {
-            if former.manager != target.manager {
+            if manager(live) != target.manager {
                 // The new manager joins the former one, which then lets go of everything.
                 after["metadata"]["resourceVersion"] = applied["metadata"]["resourceVersion"].take();
                 self.apply_over_edits(target, &after, force).await?;
@@ -141,6 +144,29 @@ impl Manifests<'_> {
             ErrorClass::Denied | ErrorClass::Rejected => error,
             _ => BackendError { class: ErrorClass::OutcomeUnknown, ..error },
         })
+    }
+
+    /// The manager that holds the manifest's fields and no others, and the object's version. Where another
+    /// resource applies under the manifest's own manager, that is its deputy.
+    async fn holder(
+        &self,
+        Target { kind, name, .. }: &Target<'_>,
+        manager: &str,
+        written: &Json,
+        version: &Json,
+    ) -> Result<(String, Json), BackendError> {
+        let Some(current) = self.client.get(kind, name).await?.filter(|it| sharing::is_shared(it, manager)) else {
+            return Ok((manager.to_owned(), version.clone()));
+        };
+        if current["metadata"]["resourceVersion"] != *version {
+            return Err(BackendError::new(
+                ErrorClass::Conflict,
+                format!("{}: it has changed", cannot("update", kind, name)),
+            ));
+        }
+        let deputy = sharing::deputy(manager);
+        let divided = sharing::divide(self.client, kind, name, current, written, [&deputy, manager]).await?;
+        Ok((deputy, divided["metadata"]["resourceVersion"].clone()))
     }
 
     /// Unless `force` says otherwise, takes back fields that were edited, as the plan has shown that,
@@ -179,7 +205,7 @@ impl Manifests<'_> {
     }
 }
 
-fn manager(attributes: &Value) -> &str {
+pub fn manager(attributes: &Value) -> &str {
     attributes
         .get("field_manager")
         .item(0)
