@@ -1,6 +1,8 @@
 use serde_json::json;
 
 use super::Scene;
+use crate::support::cluster::Cluster;
+use crate::support::documents::config_map_path;
 use crate::support::gate::Gate;
 use crate::support::service::{Service, each};
 
@@ -69,4 +71,24 @@ async fn a_write_of_a_running_apply_is_neither_drift_nor_unmanaged() {
     workspace.start_apply(&workspace.plan(only_second.replace("info", "debug")).await).await;
     gate.reached().await;
     workspace.drift().await.with_status("clean");
+}
+
+#[tokio::test]
+async fn a_finding_and_its_acknowledgement_stand_while_a_write_to_its_object_may_yet_fail() {
+    let (Some(service), Some(gate), Some(cluster)) = (Service::start().await, Gate::start().await, Cluster::connect())
+    else {
+        return;
+    };
+    let (workspace, document) =
+        (service.workspace("w"), gate.document().replace(r#"name = "second""#, r#"name = "2nd""#));
+    workspace.apply(&document).await;
+    cluster.patch(&config_map_path("first", &gate.namespace), json!({"data": {"level": "debug"}})).await;
+    let id = workspace.drift().await["resources"][0]["id"].as_str().unwrap().to_owned();
+    workspace.put(&format!("/drift/acknowledgements/{id}"), json!(null)).await;
+
+    gate.hold_updates();
+    workspace.start_apply(&workspace.plan(&document).await).await;
+    gate.reached().await;
+    let finding = workspace.drift().await.with_status("drifted")["resources"][0].clone();
+    assert!(finding["id"] == id && !finding["acknowledged"].is_null(), "{finding}");
 }

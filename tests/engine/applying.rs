@@ -240,3 +240,16 @@ async fn what_an_abandoned_apply_made_follows_moved_and_removed_blocks() {
         assert_eq!(workspace.addresses(), addresses);
     }
 }
+
+#[tokio::test]
+async fn an_old_intent_leaves_alone_what_another_workspace_has_made_since() {
+    let other = Workspace::new();
+    let workspace = other.neighbour();
+    // The crash comes after the intent is durable, and before the call.
+    workspace.stored().crash_in = Some(3);
+    workspace.begin(&workspace.plan(&node("a", "")).await).await.unwrap_err();
+    assert_eq!(workspace.stored().intents.len(), 1);
+    other.apply(&node("a", "")).await;
+    assert_eq!(workspace.carry_out(&workspace.plan("").await).await, [""; 0]);
+    assert!(workspace.stored().intents.is_empty());
+}

@@ -3,8 +3,11 @@
 mod applying;
 mod lifecycle;
 mod ordering;
+mod overwriting;
 mod planning;
 mod random_graphs;
+mod reverting;
 mod side_effects;
 mod strict;
+mod without_keys;
 mod workspace;

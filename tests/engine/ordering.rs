@@ -216,3 +216,12 @@ async fn order_reaches_through_a_block_with_no_instances() {
     workspace.apply(&document).await;
     assert_eq!(workspace.plan("").await.plan.steps[1].after.len(), 1);
 }
+
+#[tokio::test]
+async fn a_name_that_is_unknown_in_the_plan_may_turn_out_the_same() {
+    let document = |round: u8| {
+        format!("resource \"terraform_data\" \"names\" {{ input = {{ a = \"a\", round = {round} }} }}\n")
+            + &node("a", "name = terraform_data.names.output.a")
+    };
+    assert_eq!(Workspace::having(&document(1)).await.apply(&document(2)).await, ["delete a", "create a"]);
+}

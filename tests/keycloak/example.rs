@@ -58,6 +58,11 @@ async fn removing_a_scope_takes_one_apply(module: &str) {
         json!({"resources": "[\"orders\"]", "scopes": "[\"write\"]", "applyPolicies": "[\"has a role for write\"]"})
     );
     assert_eq!(site.workspace.plan(smaller).await.changes(), [""; 0]);
+
+    let exchanged = site.example(&proxy.url, module, &WITHOUT_REFUND.replace("write", "amend"));
+    site.workspace.apply(exchanged).await;
+    let export = site.get(&format!("{server}/settings")).await;
+    assert_eq!([names(&export["scopes"]), names(&export["resources"][0]["scopes"])], [["amend", "read"]; 2]);
     assert_eq!(site.workspace.drift().await["status"], "clean");
     site.workspace.destroy().await;
     assert_eq!(site.admin.get(&site.path("")).await, None);

@@ -1,4 +1,4 @@
-//! The `aws` plugin against moto, whose URL is `TRUEUP_TEST_MOTO`. It has a large schema, so one test does it all.
+//! The `aws` plugin against moto, whose URL is `TRUEUP_TEST_MOTO`. It has a large schema, so the tests are few and long.
 
 use serde_json::{Value as Json, json};
 
@@ -115,4 +115,36 @@ async fn objects_go_through_their_whole_life_and_to_opentofu_and_back() {
     site.workspace.destroy().await;
     assert!(!moto.ec2("DescribeVpcs").await.contains(&vpc));
     assert_eq!(moto.ssm("GetParameter", json!({})).await["__type"], "ParameterNotFound");
+}
+
+#[tokio::test]
+async fn what_an_apply_does_by_the_way_is_no_drift_and_an_identity_tells_objects_apart() {
+    let (Some(url), Some(site)) = (provided("TRUEUP_TEST_MOTO"), Site::open().await) else { return };
+    let moto = Moto { url, name: unique("role-") };
+    let role = |label: &str| {
+        let statement = r#"{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { AWS = "*" } }"#;
+        format!(
+            r#"resource "aws_iam_role" "{label}" {{
+              name = "{}-{label}"; assume_role_policy = jsonencode({{ Version = "2012-10-17", Statement = [{statement}] }})
+            }}
+            resource "terraform_data" "reader" {{; input = aws_iam_role.{label}.id ;}};"#,
+            moto.name
+        )
+    };
+    let is_settled = async |document: &str| site.workspace.plan(hcl(document)).await["has_changes"] == false;
+    let bare = moto.provider() + &role("a");
+    site.converge(&bare).await;
+    assert!(is_settled(&bare).await);
+
+    let steps = site.converge(&(moto.provider() + &role("b"))).await.steps();
+    assert_eq!(steps, ["create aws_iam_role.b", "update terraform_data.reader", "delete aws_iam_role.a"]);
+
+    site.workspace.apply(hcl(&(moto.provider() + &role("b")))).await;
+    let policy = r#"resource "aws_iam_role_policy" "read" {
+      role = aws_iam_role.b.id
+      policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:GetObject", Resource = "*" }] })
+    }"#;
+    site.workspace.apply(hcl(&(moto.provider() + &role("b") + policy))).await;
+    site.workspace.drift().await.with_status("clean");
+    site.workspace.destroy().await;
 }

@@ -1,5 +1,7 @@
 //! The founding case from `examples/keycloak`, with every type served by the real plugin.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -8,10 +10,27 @@ use crate::keycloak::admin::Admin;
 use crate::support::service::each;
 use crate::support::unique;
 
+const MODULE: &str = include_str!("../../examples/keycloak/api/main.tf");
+const WITHOUT_REFUND: &str = include_str!("../../examples/keycloak/without-refund.tfvars");
+
 #[tokio::test]
-async fn a_scope_is_removed_in_one_apply_because_the_order_is_the_engines() {
+async fn as_written() {
+    scopes_go_and_come_in_one_apply(MODULE).await;
+}
+
+#[tokio::test]
+async fn with_depends_on() {
+    scopes_go_and_come_in_one_apply(&MODULE.replace("# depends_on", "depends_on")).await;
+}
+
+#[tokio::test]
+async fn with_create_before_destroy() {
+    scopes_go_and_come_in_one_apply(&MODULE.replace("# lifecycle", "lifecycle")).await;
+}
+
+async fn scopes_go_and_come_in_one_apply(module: &str) {
     let (Some(admin), Some((version, folder))) = (Admin::connect().await, installed("keycloak")) else { return };
-    let (mirror, realm) = (TempDir::new().unwrap(), unique("realm-"));
+    let (mirror, realm) = (TempDir::new().expect("a folder"), unique("realm-"));
     link(mirror.path(), &format!("registry.terraform.io/keycloak/keycloak/{version}"), &folder);
     let Some(site) = Site::on(mirror.path(), &[]).await else { return };
     site.set("plugin_types", &["keycloak_*"]).await;
@@ -19,7 +38,7 @@ async fn a_scope_is_removed_in_one_apply_because_the_order_is_the_engines() {
         json!({
             "files": {
                 "main.tf": include_str!("../../examples/keycloak/main.tf"),
-                "api/main.tf": include_str!("../../examples/keycloak/api/main.tf"),
+                "api/main.tf": module,
                 // A busy server can take longer over a realm than the plugin waits.
                 "override.tf": "provider \"keycloak\" {\n  client_timeout = 120\n}\n",
                 "terraform.tfvars": variables,
@@ -29,7 +48,7 @@ async fn a_scope_is_removed_in_one_apply_because_the_order_is_the_engines() {
     };
     site.workspace.apply(example("")).await;
 
-    let smaller = example(include_str!("../../examples/keycloak/without-refund.tfvars"));
+    let smaller = example(WITHOUT_REFUND);
     let plan = site.workspace.apply(smaller.clone()).await;
     assert_eq!(each(&plan["changes"], &["served_by"]), vec![format!("plugin keycloak/keycloak {version}"); 4]);
     let steps = plan.steps();
@@ -40,11 +59,19 @@ async fn a_scope_is_removed_in_one_apply_because_the_order_is_the_engines() {
     assert!(at("update", "resource.api") < at("delete", "scope.scope[\"refund\"]"), "{steps:#?}");
 
     let client = site.stored("module.api[\"orders\"].keycloak_openid_client.api").await;
-    let settings = format!("/{realm}/clients/{}/authz/resource-server/settings", client["id"].as_str().unwrap());
-    let mut scopes = each(&admin.get(&settings).await.unwrap()["scopes"], &["name"]);
+    let settings = format!("/{realm}/clients/{}/authz/resource-server/settings", client["id"].as_str().expect("an id"));
+    let mut scopes = each(&admin.get(&settings).await.expect("the settings")["scopes"], &["name"]);
     scopes.sort();
     assert_eq!(scopes, ["read", "write"]);
     assert_eq!(site.workspace.plan(smaller).await.changes(), [""; 0]);
+
+    let exchanged = example(&WITHOUT_REFUND.replace("write", "amend"));
+    site.workspace.apply(exchanged.clone()).await;
+    let export = admin.get(&settings).await.expect("the settings");
+    for scopes in [&export["scopes"], &export["resources"][0]["scopes"]] {
+        assert_eq!(BTreeSet::from_iter(each(scopes, &["name"])), ["amend".into(), "read".into()].into());
+    }
+    assert_eq!(site.workspace.plan(exchanged).await.changes(), [""; 0]);
     site.workspace.destroy().await;
     assert_eq!(admin.get(&format!("/{realm}")).await, None);
 }

@@ -153,3 +153,26 @@ async fn a_legacy_plugins_departure_from_its_plan_only_warns() {
     assert_says(&apply["diagnostics"][0], "not_converged", r#"valid_until: "2040-01-02" -> "2040-01-02 00:00:00"#);
     server.site.workspace.destroy().await;
 }
+
+#[tokio::test]
+async fn a_grant_is_there_after_each_change_of_its_address() {
+    let Some(server) = Server::open().await else { return };
+    let database = &server.database.name;
+    let document = |label: &str, rest: &str| {
+        let grant = format!(
+            r#"resource "postgresql_grant" "{label}" {{
+              database = "{database}"; role = postgresql_role.app.name; object_type = "database"
+              privileges = ["CREATE"]; {rest}
+            }}
+            resource "terraform_data" "reader" {{; input = postgresql_grant.{label}.id ;}}"#
+        );
+        server.provider() + &server.role(1) + &grant
+    };
+    let create_first = "lifecycle { create_before_destroy = true }";
+    for (label, rest) in [("first", ""), ("second", create_first), ("third", create_first)] {
+        server.site.converge(&document(label, rest)).await;
+        let query = format!("SELECT has_database_privilege('{}', '{database}', 'CREATE')::text", server.role);
+        assert_eq!(server.column(query).await, ["true"], "as {label}");
+    }
+    server.site.workspace.destroy().await;
+}

@@ -13,7 +13,7 @@ use crate::service::Caller;
 
 /// Plan to undo drift
 ///
-/// It plans the last applied documents for the drifted objects of the latest report. Apply it as any other plan.
+/// It plans to put each drifted object of the latest report back to what was applied to it. Apply it as any other plan.
 #[utoipa::path(
     post, path = "/workspaces/{name}/drift/revert", tag = "drift",
     params(("name" = String, Path), WaitQuery, ("Idempotency-Key" = Option<String>, Header)),

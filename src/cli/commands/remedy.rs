@@ -18,7 +18,7 @@ use crate::render::{Tone, counted};
 
 #[derive(Subcommand)]
 pub enum RemedyCommand {
-    /// Undo drift: plan the last applied documents for what has drifted, ask, and apply
+    /// Undo drift: plan to put each drifted object back to what was applied to it, ask, and apply
     Revert {
         /// [default: all that is not acknowledged]
         addresses: Vec<String>,
