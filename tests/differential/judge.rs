@@ -40,6 +40,8 @@ pub enum Verdict {
     BothWrong,
     /// OpenTofu is stuck at an earlier step.
     Undecided,
+    /// OpenTofu is wrong too, but later applies repair its result and not trueup's.
+    OnlyOpenTofuRecovers,
     /// OpenTofu does better in some runs, by the luck of a race.
     Luck,
     /// OpenTofu does better in every run.
@@ -161,6 +163,7 @@ impl Finding {
         self.verdict = match self.opentofu.iter().filter(|theirs| theirs.grade > self.trueup.grade).count() {
             _ if self.opentofu.is_empty() => Verdict::Undecided,
             0 => Verdict::BothWrong,
+            _ if self.opentofu.iter().all(|theirs| theirs.grade != Grade::Right) => Verdict::OnlyOpenTofuRecovers,
             better if better < self.opentofu.len() => Verdict::Luck,
             _ => Verdict::Worse,
         };
