@@ -39,6 +39,8 @@ impl Renewed {
         while let Some((path, value)) = pending.pop() {
             match value.data() {
                 _ if !planned.at(&path).has_unknown() => {}
+                // A document, such as a bucket's policy, is only the echo of what a user has written.
+                Data::String(text) if text.contains(['{', '\n']) => {}
                 Data::String(text) if text.len() >= SHORTEST_UNMISTAKABLE || (is_id(&path) && !text.is_empty()) => {
                     found.push(Self { path, old: text.clone() });
                 }
@@ -100,15 +102,35 @@ fn replace(value: &Value, name: &str, pairs: &[(&Str, Option<&Value>)]) -> Value
         |old: &str| if old.len() < SHORTEST_UNMISTAKABLE { expects_id && text == old } else { text.contains(old) };
     let (mut replaced, mut mark) = (text.to_owned(), value.mark());
     for (old, new) in pairs.iter().filter(|(old, _)| is_held(old)) {
-        let Some(new_text) = new.and_then(Value::as_str) else {
-            return Value::unknown(Type::String).marked(mark);
-        };
+        let Some(new) = new else { return Value::unknown(Type::String).marked(mark) };
+        // What the new object lacks was not the system's to assign, so the user's own text stands.
+        let Some(new_text) = new.as_str().filter(|text| !text.is_empty()) else { continue };
         replaced = replaced.replace(old.as_str(), new_text);
-        mark = new.map_or(mark, |new| mark.max(new.mark()));
+        mark = mark.max(new.mark());
     }
     if replaced == text { value.clone() } else { Value::from(replaced).marked(mark) }
 }
 
 fn is_id(path: &Path) -> bool {
     matches!(path.steps(), [PathStep::Attribute(name)] if name == "id")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_user_gets_a_new_arn_and_keeps_what_its_parent_only_repeated() {
+        let policy = r#"{"Resource": "arn:old:bucket"}"#;
+        let old = Value::object([("arn", "arn:old:bucket"), ("policy", policy), ("owner", "team-storage")].map(text));
+        let renewed = Renewed::between(&old, &old.map_parts(|_| Value::unknown(Type::String)));
+        let new = Value::object([("arn", "arn:new:bucket"), ("policy", ""), ("owner", "")].map(text));
+        let pairs = Vec::from_iter(renewed.iter().map(|it| (&it.old, Some(new.at(&it.path)))));
+        let user = |policy| Value::object([("policy", policy), ("owner", "team-storage")].map(text));
+        assert_eq!(replace(&user(policy), "", &pairs), user(r#"{"Resource": "arn:new:bucket"}"#));
+    }
+
+    fn text((name, text): (&'static str, &str)) -> (&'static str, Value) {
+        (name, text.into())
+    }
 }

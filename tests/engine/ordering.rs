@@ -219,9 +219,13 @@ async fn order_reaches_through_a_block_with_no_instances() {
 
 #[tokio::test]
 async fn a_name_that_is_unknown_in_the_plan_may_turn_out_the_same() {
-    let document = |round: u8| {
-        format!("resource \"terraform_data\" \"names\" {{ input = {{ a = \"a\", round = {round} }} }}\n")
-            + &node("a", "name = terraform_data.names.output.a")
+    let document = |round: u8, name: &str, rest: &str| {
+        format!("resource \"terraform_data\" \"names\" {{ input = {{ a = {name:?}, round = {round} }} }}\n")
+            + &node("a", &format!("name = terraform_data.names.output.a; {rest}"))
     };
-    assert_eq!(Workspace::having(&document(1)).await.apply(&document(2)).await, ["delete a", "create a"]);
+    let workspace = Workspace::having(&document(1, "a", "")).await;
+    assert_eq!(workspace.apply(&document(2, "a", "")).await, [""; 0]);
+    assert_eq!(workspace.apply(&document(3, "a", "note = 3")).await, ["update a"]);
+    assert_eq!(workspace.apply(&document(4, "b", "")).await, ["create b", "delete a"]);
+    assert_eq!(workspace.apply(&document(5, "b", "generation = 5")).await, ["delete b", "create b"]);
 }

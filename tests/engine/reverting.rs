@@ -90,3 +90,16 @@ async fn a_file_that_was_never_applied_is_not_shipped() {
         ["update shelf_object.it"]
     );
 }
+
+#[tokio::test]
+async fn an_old_id_that_is_ignored_stays() {
+    let b = "labels = { parent_id = strict_node.a.id }; lifecycle { ignore_changes = [labels] }";
+    let document = node("a", "") + &node("b", b);
+    let workspace = Workspace::having(&document).await;
+    let labels = attribute(&workspace, "b", "labels");
+    workspace.system.delete_by_hand("a");
+    workspace.system.edit_by_hand("b", "note", "by hand".into());
+    let planned = revert(&workspace, &document, &["strict_node.a", "strict_node.b"]).await;
+    assert_eq!(workspace.carry_out(&planned).await, ["create a", "update b"]);
+    assert_eq!(attribute(&workspace, "b", "labels"), labels);
+}

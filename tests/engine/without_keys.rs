@@ -60,6 +60,17 @@ async fn a_name_or_an_identity_that_differs_lets_the_user_move_over_first() {
 }
 
 #[tokio::test]
+async fn names_that_differ_only_in_their_spelling_prove_nothing() {
+    for key in ["/a/b", "./a//b/", "A/B."] {
+        let document = |label: &str, key: &str| {
+            block("shelf_blob", label, &format!("key = {key:?}")) + &reader(&format!("shelf_blob.{label}.id"))
+        };
+        let written = writes(&document("old", key), &document("new", "a/b")).await;
+        assert_eq!(written, [format!("delete {key}"), "create a/b".to_owned()]);
+    }
+}
+
+#[tokio::test]
 async fn a_failed_delete_does_not_hold_back_what_only_may_be_the_same() {
     let (shelf, workspace) = having(&object("a", r#"key = "a""#)).await;
     shelf.contents().refused = Some("delete a");

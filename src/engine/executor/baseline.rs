@@ -223,8 +223,8 @@ async fn unmet(Reading { schema, lane, record, .. }: &Reading<'_>, live: &Object
 
 fn lost(delete: &Target, what: &str) -> Diagnostic {
     let detail = format!(
-        "{what}\nA later delete, such as that of {}, reached the same object under another name. Plan and apply \
-         again to write it back.",
+        "{what}\nA later delete, such as that of {}, has reached the same object. Plan and apply again to write it \
+         back.",
         delete.change.slot
     );
     Diagnostic::error(Code::NotConverged, "A delete has undone this write", detail)

@@ -18,14 +18,19 @@ impl Execution<'_> {
         sight: &Sight,
     ) -> Result<Intent, Diagnostics> {
         let (step, change) = (&self.plan.steps[index], target.change);
+        let mut operation = step.operation;
         let desired = match (step.operation, &change.after, &step.detached) {
             (Operation::Delete, ..) | (_, None, _) => None,
             (Operation::Create, Some(planned), _) => {
                 let desired = self.resolve(target, planned, None).await?;
-                if !sight.name_is_free {
-                    self.confirm_free(target, &desired.attributes).await?;
+                match sight.live.as_ref().filter(|live| target.has_kept_its_name(live, &desired)) {
+                    Some(live) => {
+                        operation = Operation::Update;
+                        Some(self.resolve(target, planned, Some(live)).await?)
+                    }
+                    None if sight.name_is_free => Some(desired),
+                    None => self.confirm_free(target, &desired.attributes).await.map(|()| Some(desired))?,
                 }
-                Some(desired)
             }
             (_, Some(planned), Some(detached)) => {
                 // It still depends on what it did until the update that follows.
@@ -43,7 +48,7 @@ impl Execution<'_> {
             id: IntentId(Uuid::now_v7()),
             step: index,
             address: change.slot.address.clone(),
-            operation: step.operation,
+            operation,
             provider: change.provider.clone(),
             desired,
             job: None,
@@ -143,6 +148,17 @@ impl Execution<'_> {
             Err(error) => error.diagnose("Cannot check whether the object exists"),
         };
         Err(self.locate(target, problem, None))
+    }
+}
+
+impl Target<'_> {
+    /// Whether a replacement that nobody asked for has turned out to want the very name of the old object,
+    /// which is still there. It is then an update.
+    fn has_kept_its_name(&self, old: &Object, new: &Desired) -> bool {
+        let identity = |attributes| (self.schema.keys)(attributes).into_iter().next();
+        self.change.creates_first
+            && self.change.reason.is_none()
+            && identity(&old.attributes).is_some_and(|old| Some(old) == identity(&new.attributes))
     }
 }
 

@@ -29,6 +29,9 @@ impl Execution<'_> {
             let fails = problems.has_errors() && !self.resolver.is_in_check(&target.change.slot.address);
             return Some((Vec::new(), if fails { StepOutcome::Failed(problems) } else { StepOutcome::Done }));
         }
+        if operation == Operation::Delete && self.has_stayed(target) {
+            return Some((Vec::new(), StepOutcome::Done));
+        }
         let sight = lock(&target.sight).clone();
         let resumed = self.open_intents.get(&index);
         let failed = |problems| Some((Vec::new(), StepOutcome::Failed(problems)));
@@ -54,7 +57,7 @@ impl Execution<'_> {
             Err(Failure::Refused(problem)) => (Vec::new(), self.locate(target, problem, None).into()),
             Err(Failure::Backend(error)) => {
                 let problem = error.diagnose(format!("Cannot {} the object", operation.as_str()));
-                let tainted = operation == Operation::Create;
+                let tainted = intent.operation == Operation::Create;
                 let edits = error.written.map(|object| self.record(target, &intent, *object, tainted));
                 (edits.unwrap_or_default(), self.locate(target, problem, error.path.as_ref()).into())
             }
@@ -73,6 +76,12 @@ impl Execution<'_> {
         }
         lock(&self.warnings).extend(problems);
         Some((entries.collect(), StepOutcome::Done))
+    }
+
+    /// Whether the create of this replacement has kept the old object, and so deposed nothing.
+    fn has_stayed(&self, Target { change, .. }: &Target) -> bool {
+        let deposed = Slot { address: change.slot.address.clone(), deposed: change.deposes };
+        change.creates_first && !lock(&self.state).objects.contains_key(&deposed)
     }
 
     /// The step's result, where it needs no call: an update has turned out to change nothing, or the object of a
@@ -201,7 +210,7 @@ impl Execution<'_> {
             lock(&target.sight).live = Some(object.clone());
         }
         let stored = lock(&self.state).objects.get(slot).cloned();
-        let superseded = target.change.deposes.zip(stored.clone());
+        let superseded = target.change.deposes.filter(|_| intent.operation == Operation::Create).zip(stored.clone());
         let depose = superseded.map(|(key, old)| StateEdit::Put(Slot { deposed: Some(key), ..slot.clone() }, old));
         let earlier = stored.as_deref().filter(|_| intent.operation != Operation::Create);
         let Documents { files, root, .. } = self.documents;

@@ -101,7 +101,7 @@ impl<'a> Rules<'a> {
             let texts = |texts: &'a [Str]| texts.iter().map(move |text| (evidence.provider, text));
             if let Some(delete) = self.deletes[at] {
                 detaches.later(texts(&evidence.known_as), delete);
-                if member.replacement != Replacement::CreateFirst {
+                if !matches!(member.replacement, Replacement::CreateFirst | Replacement::Undecided) {
                     renames.earlier(texts(&evidence.lets_go_of), delete);
                 }
             } else if let Some(update) = self.update_of(at) {
@@ -123,6 +123,7 @@ impl<'a> Rules<'a> {
             if let Some(old) = self.deletes[at].map(|node| party(node, &evidence.old_name)) {
                 match (member.replacement == Replacement::CreateFirst, evidence.keyless) {
                     (false, true) => parties.keyless_deletes.push(old),
+                    (false, false) if member.replacement == Replacement::Undecided => {}
                     (false, false) => parties.keyed_deletes.push(old),
                     (true, true) => {
                         parties.late_deletes.push(old);

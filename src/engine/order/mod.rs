@@ -46,6 +46,8 @@ pub(super) struct Footprint<'a> {
 pub(super) enum Replacement {
     /// Create first if that costs nothing.
     Free,
+    /// As `Free`, and the delete holds nothing up, as the create may find that the object can stay.
+    Undecided,
     CreateFirst,
     DeleteFirst,
 }
@@ -281,7 +283,7 @@ impl<'a> Rules<'a> {
     fn before_what_it_used_changes(&mut self, at: usize) {
         let (member, rule) = (&self.members[at], Rule::RemovedBeforeUpdate);
         let priority = match (member.replacement, member.put) {
-            (Replacement::CreateFirst, _) => Priority::Overlap,
+            (Replacement::CreateFirst | Replacement::Undecided, _) => Priority::Overlap,
             (Replacement::DeleteFirst, Some(_)) => Priority::OldHalf,
             _ => Priority::Shrinking,
         };
@@ -307,7 +309,9 @@ impl<'a> Rules<'a> {
             return self.prefer(Priority::Availability, put, delete, Rule::CreatedFirst);
         }
         match member.replacement {
-            Replacement::Free => self.prefer(Priority::Availability, put, delete, Rule::CreatedFirst),
+            Replacement::Free | Replacement::Undecided => {
+                self.prefer(Priority::Availability, put, delete, Rule::CreatedFirst)
+            }
             Replacement::CreateFirst => self.prefer(Priority::CreateBeforeDestroy, put, delete, Rule::CreatedFirst),
             Replacement::DeleteFirst => self.prefer(Priority::KeylessReplacement, delete, put, Rule::DeletedFirst),
         }

@@ -289,6 +289,7 @@ fn member(item: &Item, is_deleted_late: bool) -> Member<'_> {
         ),
         replacement: match () {
             () if is_deleted_late => Replacement::CreateFirst,
+            () if item.may_stay => Replacement::Undecided,
             () if item.may_keep_its_name() => Replacement::DeleteFirst,
             () => Replacement::Free,
         },

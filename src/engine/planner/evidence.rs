@@ -60,8 +60,11 @@ impl Item {
 
 /// Its own name, which can be compared with those of other types, or else the provider's resource identity.
 fn name(schema: &ResourceSchema, attributes: &Value) -> Option<Name> {
-    // Some systems ignore case, and the last dot of a domain name.
-    let plain = |text: &str| text.trim_end_matches('.').to_lowercase();
+    // Some systems ignore case, the last dot of a domain name, or the idle slashes and dots of a path.
+    let plain = |text: &str| {
+        let parts = text.split('/').map(|part| part.trim_end_matches('.')).filter(|part| !part.is_empty());
+        Vec::from_iter(parts).join("/").to_lowercase()
+    };
     let named = |value: &str| Name { kind: Name::OWN.to_owned(), value: plain(value) };
     if let Some(own) = own_name(schema, attributes) {
         return Some(named(own));

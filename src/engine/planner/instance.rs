@@ -149,6 +149,12 @@ impl Candidate<'_> {
                 self.item.if_renamed =
                     Some(Box::new((self.desired(kept, in_place, self.dependencies.clone()), changes)));
             }
+            let is_an_unknown_name = |path: &Path| {
+                let planned = take_whole(&before, &anew.attributes, std::slice::from_ref(path));
+                planned.has_unknown() && (schema.keys)(&planned).is_empty()
+            };
+            self.item.may_stay =
+                !schema.keyless && self.must_replace.is_none() && forcing.iter().all(is_an_unknown_name);
             let unseen = forcing.first().filter(|_| !self.item.diff.iter().any(|change| change.forces_replacement));
             self.item.action = Some(Action::Replace);
             self.item.reason = self.must_replace.take().or(unseen.map(|path| format!("{path} cannot change in place")));

@@ -170,6 +170,8 @@ struct Item {
     import_id: Option<Str>,
     /// It has conditions, and depends on what the plan changes.
     needs_check: bool,
+    /// Of a replacement: only a name that is not known yet forces it, and that may turn out the same.
+    may_stay: bool,
     /// Of a replacement: the update that will do instead if its parent turns out to be renamed in place.
     if_renamed: Option<Box<(Desired, Diff)>>,
 }
@@ -191,6 +193,7 @@ impl Item {
             side_effects: None,
             import_id: None,
             needs_check: false,
+            may_stay: false,
             if_renamed: None,
         }
     }

@@ -29,20 +29,19 @@ impl Planner<'_> {
             self.reach(route, WhenUnknown::UseStored, None).await;
         }
         let mut drifted = self.drifted();
-        let mut decided: Vec<Option<(Value, Item)>> = drifted.iter().map(|_| None).collect();
-        // An object that is made again may force its users to be, and so on.
+        let mut decided: Vec<Option<(usize, Item)>> = drifted.iter().map(|_| None).collect();
+        // An object that is made again may force its users to be, and so on. Each round makes more unknown.
         while !self.diagnostics.has_errors() {
             let relinked = self.relinked(&drifted).into_iter().enumerate();
             let is_new = |(at, arguments): &(usize, Value)| {
-                let earlier = decided[*at].as_ref();
-                earlier.is_none_or(|(earlier, _)| unknowns(earlier) != unknowns(arguments))
+                decided[*at].as_ref().is_none_or(|(earlier, _)| unknowns(arguments) > *earlier)
             };
             let due: Vec<_> = relinked.filter(is_new).collect();
             if due.is_empty() {
                 break;
             }
             let decisions = join_all(due.iter().map(|(at, arguments)| drifted[*at].restore(arguments))).await;
-            for ((at, _), decision) in due.iter().zip(decisions) {
+            for ((at, relinked), decision) in due.iter().zip(decisions) {
                 let Some((item, pinned)) = self.diagnostics.absorb(decision) else { continue };
                 let Drifted { record, arguments, .. } = &mut drifted[*at];
                 *arguments =
@@ -51,8 +50,7 @@ impl Planner<'_> {
                     let renewed = Renewed::between(&record.object.attributes, &desired.attributes);
                     self.revert.renewed.insert(item.slot.address.clone(), renewed);
                 }
-                let arguments = item.desired.as_ref().map_or(Value::NULL, |desired| desired.arguments.clone());
-                decided[*at] = Some((arguments, item));
+                decided[*at] = Some((unknowns(relinked), item));
             }
         }
         self.items.extend(decided.into_iter().flatten().map(|(_, item)| item));

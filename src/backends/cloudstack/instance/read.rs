@@ -229,7 +229,7 @@ mod tests {
     #[test]
     fn an_old_server_has_numbers_for_ids_and_one_key_pair() {
         let listed = json!({"id": 12, "zoneid": 1, "zonename": "west", "nic": [{"networkid": 34}], "keypair": "ops"});
-        let view = viewed(listed, json!({"zone": "1"}));
+        let view = viewed(listed, json!({"zone": "1", "keypair": "earlier"}));
         assert_eq!([&view["id"], &view["zone"], &view["network_id"], &view["keypair"]], ["12", "1", "34", "ops"]);
     }
 

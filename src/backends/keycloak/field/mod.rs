@@ -140,7 +140,8 @@ impl Field {
     fn read(&self, object: &Json, known: &Value) -> Value {
         let json = self.keys().fold(object, |json, key| &json[key]);
         let value = known.get(&self.attribute.name);
-        let is_missing = if matches!(self.codec, Codec::Local) { value.is_null() } else { json.is_null() };
+        let is_missing =
+            if matches!(self.codec, Codec::Local) { value.is_null() || value.is_unknown() } else { json.is_null() };
         match self.attribute.presence {
             Presence::Defaulted(default) if is_missing => default(known),
             _ if is_missing && matches!(self.codec, Codec::Local) => Value::null(self.attribute.ty.clone()),
