@@ -23,8 +23,11 @@ async fn five_thousand_acls_and_five_hundred_topics_take_no_more_requests_than_a
         assert!(!scene.kafka.topic(&format!("{}-{}", scene.name, topics - 1)).await.is_null());
 
         assert_eq!(scene.workspace.plan(fleet(topics)).await["has_changes"], false);
-        let expected = json!({"ApiVersions": 2, "Metadata": 2, "DescribeConfigs": 1, "DescribeAcls": 1});
-        assert_eq!(json!(tap.take_counts()), expected, "with {topics} topics");
+        let counts = json!(tap.take_counts());
+        // Each connection begins with ApiVersions, and one may serve all the requests.
+        let connections = counts["ApiVersions"].as_u64().unwrap().min(2);
+        let expected = json!({"ApiVersions": connections, "Metadata": 2, "DescribeConfigs": 1, "DescribeAcls": 1});
+        assert_eq!(counts, expected, "with {topics} topics");
     }
 
     scene.workspace.destroy().await;
