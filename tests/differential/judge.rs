@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::login::Login;
-use super::sequence::Sequence;
+use super::sequence::{Sequence, Step};
 use super::system::System;
 use super::tools::{OpenTofu, Tool, Trueup};
 use super::trial::{Grade, Outcome, Trial};
@@ -42,6 +42,8 @@ pub enum Verdict {
     Undecided,
     /// OpenTofu is wrong too, but later applies repair its result and not trueup's.
     OnlyOpenTofuRecovers,
+    /// trueup still owes a triggered replacement that cannot be made, and OpenTofu has forgotten it.
+    ReplacementOwed,
     /// OpenTofu does better in some runs, by the luck of a race.
     Luck,
     /// OpenTofu does better in every run.
@@ -149,6 +151,9 @@ impl Judge {
             for finding in &mut findings {
                 finding.opentofu.extend(theirs.get(finding.step).cloned());
                 finding.weigh();
+                if finding.verdict == Verdict::Worse && owes_the_impossible(&sequence, finding.step) {
+                    finding.verdict = Verdict::ReplacementOwed;
+                }
             }
             if run + 1 >= FEWEST_RUNS && !findings.iter().any(|finding| finding.verdict.is_a_fault()) {
                 break;
@@ -156,6 +161,17 @@ impl Judge {
         }
         findings.into_iter().rev().max_by_key(|finding| finding.verdict)
     }
+}
+
+/// Whether the step before `index` was given up after it had triggered a `create_before_destroy` replacement of a
+/// role or a schema. That needs a free name, and the model leaves it unchecked.
+fn owes_the_impossible(sequence: &Sequence, index: usize) -> bool {
+    let [.., earlier, abandoned] = &sequence.0[..index] else { return false };
+    let level = |step: &Step, id| Some(step.document.block(id)?.instances.first()?.level);
+    let has_fired = |&id: &_| level(earlier, id).is_some_and(|old| Some(old) != level(abandoned, id));
+    let mut creating_first =
+        abandoned.document.blocks.iter().filter(|it| it.kind.is_named() && it.create_before_destroy);
+    abandoned.abandoned && creating_first.any(|block| block.triggers.iter().any(has_fired))
 }
 
 impl Finding {

@@ -1,7 +1,7 @@
 //! The order of steps, one small graph at a time. Each is also applied to the strict system.
 
-use trueup::engine::{ApplyStatus, ErrorClass, Operation};
-use trueup::model::Code;
+use trueup::engine::{ApplyStatus, ErrorClass, Operation, PlanOptions};
+use trueup::model::{Code, InstanceAddress};
 
 use super::strict::Fault;
 use super::workspace::{Workspace, destroy, node};
@@ -228,4 +228,14 @@ async fn a_name_that_is_unknown_in_the_plan_may_turn_out_the_same() {
     assert_eq!(workspace.apply(&document(3, "a", "note = 3")).await, ["update a"]);
     assert_eq!(workspace.apply(&document(4, "b", "")).await, ["create b", "delete a"]);
     assert_eq!(workspace.apply(&document(5, "b", "generation = 5")).await, ["delete b", "create b"]);
+}
+
+#[tokio::test]
+async fn a_target_brings_along_the_deletes_in_its_depends_on() {
+    let old = |count: u8| node("old", &format!(r#"count = {count}; name = "a""#));
+    let workspace = Workspace::having(&(old(1) + &node("other", ""))).await;
+    let document = old(0) + &node("new", r#"name = "a"; depends_on = [strict_node.old]"#);
+    let targets = vec!["strict_node.new".parse::<InstanceAddress>().unwrap().into()];
+    let planned = workspace.plan_with(&document, PlanOptions { targets, ..PlanOptions::default() }).await;
+    assert_eq!(workspace.carry_out(&planned).await, ["delete a", "create a"]);
 }

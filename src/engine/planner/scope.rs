@@ -16,6 +16,8 @@ pub(super) struct Scope<'a> {
     options: &'a PlanOptions,
     /// What the targets need.
     needed: Spread,
+    /// The blocks in the `depends_on` of the targets and of what they need. A write waits for their deletes.
+    awaited: Blocks,
     /// What needs the excludes.
     shut_out: Spread,
     /// In a destroy, what uses the targets and must go before them.
@@ -40,6 +42,7 @@ impl<'a> Scope<'a> {
         let mut scope = Self {
             options,
             needed: Spread::default(),
+            awaited: Blocks::new(),
             shut_out: Spread::default(),
             doomed: Spread::default(),
             spared: Spread::default(),
@@ -54,6 +57,10 @@ impl<'a> Scope<'a> {
         scope.needed = spread(&declared, &options.targets);
         scope.shut_out = spread(&reversed(&declared), &options.excludes);
         scope.spared = spread(&stored, &options.excludes);
+        if options.mode == PlanMode::Normal {
+            let walked = configuration.resources().iter().filter(|resource| scope.walks(&resource.address));
+            scope.awaited = walked.flat_map(|resource| resource.depends_on.iter().cloned()).collect();
+        }
         if options.mode == PlanMode::Destroy {
             scope.doomed = spread(&reversed(&stored), &options.targets);
         }
@@ -105,7 +112,8 @@ impl<'a> Scope<'a> {
             return true;
         }
         let left_out = self.options.mode != PlanMode::Destroy && self.shut_out.selects(address);
-        (self.targets(address) || self.doomed.selects(address))
+        let is_awaited = || self.awaited.contains(&address.block()) && self.needed.selects(address);
+        (self.targets(address) || self.doomed.selects(address) || is_awaited())
             && !(self.excludes(address) || self.spared.selects(address) || left_out)
     }
 
