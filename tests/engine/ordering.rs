@@ -239,3 +239,15 @@ async fn a_target_brings_along_the_deletes_in_its_depends_on() {
     let planned = workspace.plan_with(&document, PlanOptions { targets, ..PlanOptions::default() }).await;
     assert_eq!(workspace.carry_out(&planned).await, ["delete a", "create a"]);
 }
+
+#[tokio::test]
+async fn create_before_destroy_does_not_spread_from_outside_the_targets() {
+    let b = keyless("b", "note = strict_keyless.a.id; lifecycle { create_before_destroy = true }");
+    let workspace = Workspace::having(&(keyless("a", "") + &b)).await;
+    let targets = vec!["strict_keyless.a".parse::<InstanceAddress>().unwrap().into()];
+    let options = PlanOptions { targets, ..PlanOptions::default() };
+    assert_eq!(
+        workspace.plan_with(&(keyless("a", "generation = 2") + &b), options).await.steps(),
+        ["delete a", "create a"]
+    );
+}

@@ -276,7 +276,7 @@ impl<'a> Planner<'a> {
         let planner = Self {
             input,
             planned_at,
-            creating_first: creating_first(&configuration),
+            creating_first: creating_first(&configuration, &scope),
             triggers: BTreeMap::new(),
             revert: Revert::default(),
             configuration,
@@ -336,9 +336,11 @@ impl<'a> Planner<'a> {
 }
 
 /// As in Terraform, `create_before_destroy` spreads to dependencies: the old object needs them until it goes.
-fn creating_first(configuration: &Configuration) -> HashSet<ResourceAddress> {
+/// It does not spread from a block that the plan leaves out.
+fn creating_first(configuration: &Configuration, scope: &Scope) -> HashSet<ResourceAddress> {
     let mut blocks = HashSet::new();
-    for resource in configuration.resources().iter().rev() {
+    for resource in configuration.resources().iter().rev().filter(|it| !scope.is_partial() || scope.walks(&it.address))
+    {
         if resource.lifecycle.create_before_destroy || blocks.contains(&resource.address) {
             blocks.extend(resource.upstream.iter().chain([&resource.address]).cloned());
         }
