@@ -24,6 +24,11 @@ pub trait Backend: Send + Sync {
     /// connection. Files and environment variables are reached through `context` alone.
     async fn connect(&self, settings: &Value, context: &ConnectContext) -> Result<Arc<dyn Session>, BackendError>;
 
+    /// The [`Session::endpoint`] that `settings` would lead to, where that can be told without connecting.
+    async fn endpoint(&self, _settings: &Value, _context: &ConnectContext) -> Option<Str> {
+        None
+    }
+
     /// Whether it runs [`ConnectContext::command`] itself. Otherwise the engine does, and adds the
     /// settings that the command prints.
     fn runs_credential_command(&self) -> bool {

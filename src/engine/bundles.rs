@@ -124,7 +124,15 @@ fn waiting_for(mut after: Vec<Edge>, bundle: Bundle) -> Step {
     after.sort_by_key(|edge| edge.step);
     // A wait step on an instance would count as that instance's own.
     let subject = Dependency::Group { block: bundle.members.first.block(), within: ModuleInstance::default() };
-    Step { subject, operation: Operation::Wait, change: None, after, detached: None, bundle: Some(Box::new(bundle)) }
+    Step {
+        subject,
+        operation: Operation::Wait,
+        change: None,
+        after,
+        detached: None,
+        kept: None,
+        bundle: Some(Box::new(bundle)),
+    }
 }
 
 #[cfg(test)]
@@ -144,6 +152,7 @@ mod tests {
             after: (0..later).filter_map(|step| Some(Edge { step, rule: rule(step, later)? })).collect(),
             detached: None,
             bundle: None,
+            kept: None,
         };
         (0..count).map(step).collect()
     }

@@ -35,9 +35,7 @@ pub trait Neighbours: Send + Sync {
     async fn shared_outputs(&self, workspace: &str) -> Result<BTreeMap<Str, Value>, BackendError>;
 
     /// Whether one of them manages the object that has `key`.
-    async fn manage(&self, _endpoint: &str, _key: &UniqueKey) -> Result<bool, BackendError> {
-        Ok(false)
-    }
+    async fn manage(&self, endpoint: &str, key: &UniqueKey) -> Result<bool, BackendError>;
 
     /// Their objects that have `prevent_destroy`.
     async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError>;
@@ -92,6 +90,10 @@ struct Nobody;
 impl Neighbours for Nobody {
     async fn shared_outputs(&self, _: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
         Err(BackendError::rejected("only a server has workspaces"))
+    }
+
+    async fn manage(&self, _: &str, _: &UniqueKey) -> Result<bool, BackendError> {
+        Ok(false)
     }
 
     async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError> {

@@ -42,20 +42,8 @@ impl Link {
         let (backend, served_by) =
             lineup.backend(route).map_err(|error| BackendError { class: ErrorClass::Unsupported, ..error })?;
         let address = &route.provider;
-        let settings = effective_settings(environment, address, &backend.schema().settings, record.settings.as_ref())?;
-        let mut context = ConnectContext::new(
-            Arc::new(record.files.clone()),
-            record.root.clone(),
-            environment.host_credentials,
-            environment.neighbours.clone(),
-        );
+        let (settings, mut context) = settings_and_context(environment, &**backend, address, record).await?;
         context.whole_upload = upload.clone();
-        context.main_settings = environment.main_connections.get(connection_name(address).as_str()).cloned();
-        context.command = environment.commands.get(connection_name(address).as_str()).cloned();
-        let settings = match context.command.as_ref().filter(|_| !backend.runs_credential_command()) {
-            Some(command) => command.complete(&backend.schema().settings, settings).await?,
-            None => settings,
-        };
         let secrets = environment.secrets.clone();
         secrets.add(&settings);
         let session = retry::read(|| backend.connect(&settings, &context)).await;
@@ -69,6 +57,13 @@ impl Link {
         let (route, backend) = (route.clone(), backend.clone());
         let native = lineup.native_backend(&address.name).cloned();
         Ok(Self { route, served_by, backend, native, endpoint: session.endpoint(), session, record, settings, secrets })
+    }
+
+    /// Where the provider would point with the settings of `record`, if its backend can tell without connecting.
+    pub async fn endpoint_with(&self, environment: &Environment, record: &ProviderRecord) -> Option<Str> {
+        let found = settings_and_context(environment, &*self.backend, &self.route.provider, record).await;
+        let (settings, context) = found.ok()?;
+        self.backend.endpoint(&settings, &context).await
     }
 
     pub fn take_warnings(&self) -> Diagnostics {
@@ -186,6 +181,28 @@ impl Link {
         }
         observations
     }
+}
+
+async fn settings_and_context(
+    environment: &Environment,
+    backend: &dyn Backend,
+    address: &ProviderAddress,
+    record: &ProviderRecord,
+) -> Result<(Value, ConnectContext), BackendError> {
+    let settings = effective_settings(environment, address, &backend.schema().settings, record.settings.as_ref())?;
+    let mut context = ConnectContext::new(
+        Arc::new(record.files.clone()),
+        record.root.clone(),
+        environment.host_credentials,
+        environment.neighbours.clone(),
+    );
+    context.main_settings = environment.main_connections.get(connection_name(address).as_str()).cloned();
+    context.command = environment.commands.get(connection_name(address).as_str()).cloned();
+    let settings = match context.command.as_ref().filter(|_| !backend.runs_credential_command()) {
+        Some(command) => command.complete(&backend.schema().settings, settings).await?,
+        None => settings,
+    };
+    Ok((settings, context))
 }
 
 /// The provider's address, if the problem is that a backend does not support its settings.

@@ -217,6 +217,9 @@ pub struct Step {
     /// Of an [`Operation::Wait`] that stands for all the steps that it waits for, whatever their blocks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bundle: Option<Box<Bundle>>,
+    /// Of an [`Operation::Check`]: the unchanged object, which is put back if a replacement has taken it along.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Box<Change>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -224,7 +227,7 @@ pub struct Step {
 pub enum Operation {
     /// Does nothing. Many steps wait for many others through it, which keeps the edges few.
     Wait,
-    /// Checks the conditions of an unchanged object, which read what the apply changes.
+    /// Checks an unchanged object, whose conditions read what the apply changes or which uses a replaced one.
     Check,
     Read,
     /// Lets go of a reference so that its target can be replaced. An update follows.

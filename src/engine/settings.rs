@@ -52,7 +52,7 @@ fn fit(schema: &BlockSchema, settings: &Value, path: &Path) -> Result<Value, Bac
         };
         fitted = fitted.with(name, value);
     }
-    Ok(fitted.sensitive_if(settings.is_sensitive()))
+    Ok(fitted.sensitive_if(settings.is_hidden()))
 }
 
 fn fit_bodies(block: &NestedBlock, bodies: &Value, path: &Path) -> Result<Value, BackendError> {
@@ -66,7 +66,7 @@ fn fit_bodies(block: &NestedBlock, bodies: &Value, path: &Path) -> Result<Value,
             block.empty_value().with_entries(entries.collect::<Result<Vec<_>, BackendError>>()?)
         }
     };
-    Ok(fitted.sensitive_if(bodies.is_sensitive()))
+    Ok(fitted.sensitive_if(bodies.is_hidden()))
 }
 
 pub(super) fn connection_name(provider: &ProviderAddress) -> String {

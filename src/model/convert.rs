@@ -57,7 +57,7 @@ impl Value {
         }
         match self.convert_from(&from, to) {
             Ok(converted) => Ok(converted.marked(self.mark())),
-            Err(error) if self.is_sensitive() => Err(ConvertError::new(error.message)),
+            Err(error) if self.is_hidden() => Err(ConvertError::new(error.message)),
             Err(error) => Err(error),
         }
     }

@@ -17,8 +17,8 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub fn is_sensitive(&self) -> bool {
-        self.before.has_sensitive() || self.after.has_sensitive()
+    pub fn is_hidden(&self) -> bool {
+        self.before.has_hidden() || self.after.has_hidden()
     }
 
     pub fn is_unknown(&self) -> bool {
@@ -28,6 +28,6 @@ impl Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_sensitive() { write!(f, "{}: (sensitive)", self.path) } else { self.write_briefly(f) }
+        if self.is_hidden() { write!(f, "{}: (sensitive)", self.path) } else { self.write_briefly(f) }
     }
 }

@@ -13,7 +13,7 @@ impl Value {
     /// Unknown and sensitive parts are null. JSON has no infinity, so that is a string.
     pub fn to_json(&self) -> Json {
         match self.data() {
-            _ if self.is_sensitive() => Json::Null,
+            _ if self.is_hidden() => Json::Null,
             Data::Null(_) | Data::Unknown(_) => Json::Null,
             Data::Bool(value) => Json::Bool(*value),
             Data::Number(number) => {

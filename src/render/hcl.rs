@@ -84,7 +84,7 @@ fn body(schema: &BlockSchema, values: &Value, at: Where, secrets: &mut Vec<Path>
     let mut written = Vec::new();
     for attribute in schema.attributes.iter().filter(|attribute| needs_writing(attribute, values)) {
         let value = values.get(&attribute.name);
-        if !(attribute.sensitive || values.is_sensitive() || value.has_sensitive()) {
+        if !(attribute.sensitive || values.is_hidden() || value.has_hidden()) {
             written.push((attribute.name.as_str(), expression(value)));
         } else if matches!(attribute.presence, Presence::Required) {
             written.push((&attribute.name, "null # secret: set it before you plan".to_owned()));
@@ -108,7 +108,7 @@ fn body(schema: &BlockSchema, values: &Value, at: Where, secrets: &mut Vec<Path>
                 .collect(),
         };
         for (label, one, at) in each {
-            let one = one.clone().sensitive_if(values.is_sensitive() || bodies.is_sensitive());
+            let one = one.clone().sensitive_if(values.is_hidden() || bodies.is_hidden());
             let inner = body(&nested.schema, &one, at, secrets);
             paragraphs.push(block(&format!("{}{label}", nested.name), &inner.join("\n")));
         }

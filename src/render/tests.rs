@@ -71,7 +71,7 @@ fn mixed_plan() -> Plan {
     ]);
     let step = |at: usize, operation, after| {
         let subject = Dependency::Instance(plan.changes[at].slot.address.clone());
-        Step { subject, operation, change: Some(at), after, detached: None, bundle: None }
+        Step { subject, operation, change: Some(at), after, detached: None, bundle: None, kept: None }
     };
     let detached_first = vec![Edge { step: 0, rule: Rule::DetachedFirst }];
     plan.steps = vec![step(1, Operation::Update, Vec::new()), step(3, Operation::Delete, detached_first)];

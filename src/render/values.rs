@@ -25,7 +25,7 @@ impl Page {
 
     /// An object's attributes and then its nested blocks, less those that hold nothing.
     pub(super) fn body(&mut self, depth: usize, sign: Sign, body: &Value) {
-        if body.is_sensitive() || body.is_unknown() {
+        if body.is_hidden() || body.is_unknown() {
             self.line(depth, sign, body);
             return;
         }
@@ -95,13 +95,13 @@ pub(super) fn is_empty(value: &Value) -> bool {
 /// A plan holds no schemas, but a list or set of objects nearly always comes from repeated blocks.
 fn reads_as_blocks(value: &Value) -> bool {
     matches!(value.data(), Data::List(_) | Data::Set(_))
-        && !value.is_sensitive()
+        && !value.is_hidden()
         && value.items().iter().all(|item| matches!(item.data(), Data::Object(_)))
 }
 
 pub(super) fn fits_one_line(value: &Value) -> bool {
     match value.data() {
-        _ if value.is_sensitive() => true,
+        _ if value.is_hidden() => true,
         Data::String(text) => lines_of(text).len() < 2,
         Data::Map(entries) | Data::Object(entries) => entries.is_empty(),
         Data::List(_) | Data::Set(_) | Data::Tuple(_) => {

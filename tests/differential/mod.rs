@@ -22,8 +22,8 @@ use futures::{StreamExt, stream};
 use judge::{Finding, Judge, Verdict};
 use trial::{Grade, Outcome};
 
-/// Release 0.1.0 fails each of these.
-const CHOSEN_SEEDS: [u64; 4] = [2, 6, 12, 40];
+/// Release 0.1.0 fails the first four. In the last, a replaced role takes a membership along.
+const CHOSEN_SEEDS: [u64; 5] = [2, 6, 12, 40, 472];
 
 fn setting<T: FromStr>(name: &str) -> Option<T> {
     let name = format!("TRUEUP_DIFFERENTIAL_{name}");

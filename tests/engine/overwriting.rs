@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
 use trueup::engine::{Backend, BackendError, ConnectContext, JobLog, Observation, Session, Write};
-use trueup::model::{Attribute, BlockSchema, Object, ProviderSchema, ResourceSchema, Str, Type, Value};
+use trueup::model::{
+    Attribute, BlockSchema, Object, ProviderSchema, ResourceSchema, Str, Type, Value, plugin_endpoint,
+};
 
 use super::workspace::Workspace;
 
@@ -18,6 +20,7 @@ pub const TYPES: [(&str, &str); 4] =
 pub struct Shelf {
     schema: Arc<ProviderSchema>,
     contents: Arc<Mutex<Contents>>,
+    endpoint: Str,
 }
 
 #[derive(Default)]
@@ -45,12 +48,13 @@ impl Shelf {
             (name.into(), Arc::new(ResourceSchema { identity, ..ResourceSchema::new(name, block) }))
         };
         let schema = ProviderSchema {
-            settings: BlockSchema::default(),
+            settings: BlockSchema::new([Attribute::optional("profile", Type::String)]),
             resources: TYPES.map(schema).into(),
             data_sources: BTreeMap::new(),
             lacks: |_, _| false,
         };
-        let (shelf, mut workspace) = (Self { schema: Arc::new(schema), contents: Arc::default() }, Workspace::new());
+        let shelf = Self { schema: Arc::new(schema), contents: Arc::default(), endpoint: "shelf".into() };
+        let mut workspace = Workspace::new();
         Arc::make_mut(&mut workspace.environment.backends).insert("shelf".into(), Arc::new(shelf.clone()));
         (shelf, workspace)
     }
@@ -67,7 +71,8 @@ impl Shelf {
         std::mem::take(&mut self.contents().log)
     }
 
-    /// A delete is slow, so that one which is not waited for comes last.
+    /// A delete is slow, so that one which is not waited for comes last. It removes the objects whose content is
+    /// `inside KEY`, and alters those whose content is `owned by KEY`.
     async fn write(&self, verb: &str, attributes: &Value) -> Result<Object, BackendError> {
         for _ in 0..if verb == "delete" { 40 } else { 1 } {
             tokio::task::yield_now().await;
@@ -79,6 +84,13 @@ impl Shelf {
         }
         contents.log.push(call);
         let attributes = attributes.with("id", Value::string(key.clone()));
+        if verb == "delete" {
+            let holds = |object: &Value, how: &str| object.get("content").as_str() == Some(&format!("{how} {key}"));
+            contents.objects.retain(|_, object| !holds(object, "inside"));
+            for object in contents.objects.values_mut().filter(|object| holds(object, "owned by")) {
+                *object = object.with("content", "owned by nobody".into());
+            }
+        }
         match verb {
             "delete" => contents.objects.remove(&key),
             _ => contents.objects.insert(key.clone(), attributes.clone()),
@@ -93,15 +105,23 @@ impl Backend for Shelf {
         &self.schema
     }
 
-    async fn connect(&self, _: &Value, _: &ConnectContext) -> Result<Arc<dyn Session>, BackendError> {
-        Ok(Arc::new(self.clone()))
+    async fn connect(&self, settings: &Value, _: &ConnectContext) -> Result<Arc<dyn Session>, BackendError> {
+        Ok(Arc::new(Self { endpoint: endpoint(settings), ..self.clone() }))
     }
+
+    async fn endpoint(&self, settings: &Value, _: &ConnectContext) -> Option<Str> {
+        Some(endpoint(settings))
+    }
+}
+
+fn endpoint(settings: &Value) -> Str {
+    plugin_endpoint("shelf", &settings.get("profile").as_str().map(str::to_owned).into_iter().collect())
 }
 
 #[async_trait]
 impl Session for Shelf {
     fn endpoint(&self) -> Str {
-        "shelf".into()
+        self.endpoint.clone()
     }
 
     async fn read(&self, _: &ResourceSchema, objects: &[&Object]) -> Vec<Observation> {

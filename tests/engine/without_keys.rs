@@ -217,3 +217,70 @@ async fn where_names_mislead_or_creates_come_first_no_loss_passes_for_success() 
     }
     assert!((100..300).contains(&successes), "{successes} of 300 succeeded, which proves little");
 }
+
+/// A parent of this generation, with a user that goes with it, one that it alters, and one that it leaves alone.
+fn family(generation: u32) -> String {
+    let user = |key: &str, how: &str| {
+        object(key, &format!(r#"key = "{key}"; content = "{how} ${{shelf_object.parent.key}}""#))
+    };
+    let parent = object("parent", &format!(r#"key = "p"; generation = "{generation}""#));
+    parent + &user("gone", "inside") + &user("altered", "owned by") + &user("spared", "beside")
+}
+
+#[tokio::test]
+async fn unchanged_users_that_a_replacement_takes_along_are_put_back() {
+    let (shelf, workspace) = having(&family(1)).await;
+    let planned = workspace.plan(&family(2)).await;
+    assert_eq!(planned.actions(), ["replace shelf_object.parent"]);
+    let outcome = workspace.begin(&planned).await.expect("no crash is due");
+    assert_eq!(outcome.status, ApplyStatus::Succeeded, "{}", outcome.diagnostics);
+    assert_eq!(outcome.diagnostics.iter().filter(|warning| warning.code == Code::NotConverged).count(), 2);
+    let mut log = shelf.take_log();
+    log[2..].sort();
+    assert_eq!(log, ["delete p", "create p", "create gone", "update altered"]);
+    workspace.assert_converged(&family(2)).await;
+}
+
+#[tokio::test]
+async fn a_user_that_cannot_be_put_back_fails_the_apply() {
+    let (shelf, workspace) = having(&family(1)).await;
+    shelf.contents().refused = Some("create gone");
+    let problem = workspace.failure(&workspace.plan(&family(2)).await, Code::Rejected).await;
+    assert_eq!(problem.address.as_deref(), Some("shelf_object.gone"));
+    workspace.apply(&family(2)).await;
+}
+
+#[tokio::test]
+async fn an_edit_by_hand_since_the_plan_is_not_taken_for_the_work_of_a_replacement() {
+    let (shelf, workspace) = having(&family(1)).await;
+    let planned = workspace.plan(&family(2)).await;
+    let edited = shelf.contents().objects["spared"].with("content", "by hand".into());
+    shelf.contents().objects.insert("spared".into(), edited);
+    workspace.failure(&planned, Code::Overtaken).await;
+    assert_eq!(shelf.take_log(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_resumed_apply_still_puts_back_what_its_replacement_took_along() {
+    // The sixth boundary follows the commit that ends the parent's delete.
+    let (shelf, workspace) = having(&family(1)).await;
+    let planned = workspace.plan(&family(2)).await;
+    workspace.stored().crash_in = Some(5);
+    workspace.begin(&planned).await.expect_err("a crash is due");
+    assert_eq!(shelf.keys(), ["altered", "spared"]);
+    let outcome = workspace.resume(&planned).await.expect("no crash is due");
+    assert_eq!(outcome.status, ApplyStatus::Succeeded, "{}", outcome.diagnostics);
+    workspace.assert_converged(&family(2)).await;
+}
+
+#[tokio::test]
+async fn another_profile_is_noticed_where_the_first_release_stored_the_endpoint() {
+    let document =
+        |profile: &str| format!("provider \"shelf\" {{ profile = {profile:?} }}\n") + &object("a", r#"key = "a""#);
+    let (_, workspace) = having(&document("dev")).await;
+    for record in workspace.stored().state.objects.values_mut() {
+        std::sync::Arc::make_mut(record).endpoint = Some("shelf".into());
+    }
+    workspace.refusal(&document("prod"), Code::EndpointChanged).await;
+    workspace.apply(&document("dev")).await;
+}

@@ -176,3 +176,20 @@ async fn a_grant_is_there_after_each_change_of_its_address() {
     }
     server.site.workspace.destroy().await;
 }
+
+#[tokio::test]
+async fn a_membership_is_there_after_its_role_is_replaced() {
+    let Some(server) = Server::open().await else { return };
+    let membership = r#"resource "postgresql_grant_role" "reader" {
+          role = postgresql_role.app.name; grant_role = "pg_read_all_settings"
+        }"#;
+    let role = server.role(1).replace(" ;}", "; lifecycle { ignore_changes = [roles] } ;}");
+    let document = server.provider() + &role + membership;
+    server.site.converge(&document).await;
+    let files = json!({"main.tf": hcl(&document)});
+    server.site.workspace.apply(json!({"files": files, "replace": ["postgresql_role.app"]})).await;
+    let query = format!("SELECT pg_has_role('{}', 'pg_read_all_settings', 'MEMBER')::text", server.role);
+    assert_eq!(server.column(query).await, ["true"]);
+    server.site.workspace.assert_settled(json!({"files": files})).await;
+    server.site.workspace.destroy().await;
+}

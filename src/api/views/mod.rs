@@ -32,7 +32,7 @@ pub(super) fn outputs(
 }
 
 pub(super) fn masked(value: &Value) -> types::Output {
-    types::Output { value: value.to_json(), sensitive: value.has_sensitive(), unknown: value.has_unknown() }
+    types::Output { value: value.to_json(), sensitive: value.has_hidden(), unknown: value.has_unknown() }
 }
 
 pub(super) fn revealed(value: &Value) -> types::Output {
@@ -52,7 +52,7 @@ fn deposed(slot: &Slot) -> Option<String> {
 impl From<&model::Difference> for types::Difference {
     fn from(difference: &model::Difference) -> Self {
         // What was a secret on one side is likely to be one on the other, marked or not.
-        let sensitive = difference.is_sensitive();
+        let sensitive = difference.is_hidden();
         let side = |value: &Value| if sensitive { types::Json::Null } else { value.to_json() };
         Self {
             path: difference.path.to_string(),

@@ -50,12 +50,12 @@ impl From<&model::State> for types::State {
 }
 
 fn sensitive_paths(value: &Value, path: Path) -> Vec<Path> {
-    if value.is_sensitive() {
+    if value.is_hidden() {
         return vec![path];
     }
     let is_map = matches!(value.data(), model::Data::Map(_));
-    let items = value.items().iter().enumerate().filter(|(_, item)| item.has_sensitive());
-    let entries = value.entries().iter().filter(|(_, part)| part.has_sensitive());
+    let items = value.items().iter().enumerate().filter(|(_, item)| item.has_hidden());
+    let entries = value.entries().iter().filter(|(_, part)| part.has_hidden());
     let entry_path = |key: &Str| if is_map { path.key(key.clone()) } else { path.attribute(key.clone()) };
     (items.flat_map(|(index, item)| sensitive_paths(item, path.index(index))))
         .chain(entries.flat_map(|(key, part)| sensitive_paths(part, entry_path(key))))
@@ -80,7 +80,7 @@ impl From<Comparison> for types::SnapshotDiff {
         let names: BTreeSet<&Str> = before.outputs.keys().chain(after.outputs.keys()).collect();
         let outputs = names.into_iter().filter_map(|name| {
             let (old, new) = (before.outputs.get(name), after.outputs.get(name));
-            let sensitive = old.into_iter().chain(new).any(Value::has_sensitive);
+            let sensitive = old.into_iter().chain(new).any(Value::has_hidden);
             let side = |value: &Value| masked(&value.clone().sensitive_if(sensitive));
             (old != new).then(|| types::OutputChange {
                 name: name.to_string(),

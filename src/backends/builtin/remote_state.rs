@@ -74,6 +74,10 @@ mod tests {
             Ok([("name".into(), workspace.into())].into())
         }
 
+        async fn manage(&self, _: &str, _: &crate::model::UniqueKey) -> Result<bool, BackendError> {
+            Ok(false)
+        }
+
         async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError> {
             Ok(Vec::new())
         }

@@ -129,7 +129,7 @@ impl Notes {
         };
         let meant = self.synonyms.iter().flatten().filter(|spelling| spelling.iter().all(says));
         meant.flat_map(BTreeMap::keys).fold(planned.clone(), |respelled, name| {
-            respelled.with(name, live.get(name).clone().sensitive_if(planned.get(name).has_sensitive()))
+            respelled.with(name, live.get(name).clone().sensitive_if(planned.get(name).has_hidden()))
         })
     }
 }

@@ -194,7 +194,7 @@ impl<K: Kind> Batched for Describe<K> {
 
 pub fn object<K: Kind>(schema: &ResourceSchema, key: &K, live: &K::Live, known: &Value) -> Object {
     let (id, observed) = (key.id(), K::observed(live, known));
-    let names_a_secret = schema.block.attributes.iter().any(|it| it.replaces && known.get(&it.name).is_sensitive());
+    let names_a_secret = schema.block.attributes.iter().any(|it| it.replaces && known.get(&it.name).is_hidden());
     let attribute = |attribute: &Attribute| match observed.iter().find(|(name, _)| *name == attribute.name) {
         Some((_, value)) => value.clone(),
         None if attribute.name == "id" => Value::string(id.clone()).sensitive_if(names_a_secret),

@@ -108,14 +108,14 @@ impl Definition {
                     "is that of a predefined object, which can be referred to but not managed",
                 ));
             }
-            let full = Value::from(name.to_string()).sensitive_if(written.is_sensitive());
+            let full = Value::from(name.to_string()).sensitive_if(written.is_hidden());
             (settled, owner) = (settled.with("name", full.clone()).with("id", full), Some(name.owner));
         }
         for field in self.fields {
             let value = match proposed.get(field.attribute) {
                 value if value.is_null() || value.has_unknown() => continue,
                 value if owner.is_none() && field.form.is_a_name() => {
-                    Value::unknown(Type::String).sensitive_if(value.is_sensitive())
+                    Value::unknown(Type::String).sensitive_if(value.is_hidden())
                 }
                 value => (field.form.settle(value, owner.as_ref().unwrap_or(user)))
                     .map_err(|problem| invalid(field.attribute, problem))?,

@@ -67,7 +67,7 @@ impl Form {
             }
             _ => return self.check(value, text).map(|()| value.clone()),
         };
-        Ok(Value::from(full).sensitive_if(value.is_sensitive()))
+        Ok(Value::from(full).sensitive_if(value.is_hidden()))
     }
 
     fn check(self, value: &Value, text: &str) -> Result<(), String> {

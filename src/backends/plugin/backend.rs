@@ -13,7 +13,7 @@ use super::protocol::{GetSchemas, Request};
 use super::schema::Description;
 use super::session::PluginSession;
 use crate::engine::{Backend, BackendError, ConnectContext, ErrorClass, Session, Upload};
-use crate::model::{ProviderSchema, Value};
+use crate::model::{ProviderSchema, Str, Value};
 
 pub struct PluginBackend {
     program: Program,
@@ -58,5 +58,9 @@ impl Backend for PluginBackend {
         let session = PluginSession::new(process, endpoint, self.description.habits);
         session.configure(&self.schema().settings, settings).await?;
         Ok(Arc::new(session))
+    }
+
+    async fn endpoint(&self, settings: &Value, context: &ConnectContext) -> Option<Str> {
+        Some(endpoint(&self.program.name, settings, context).await)
     }
 }

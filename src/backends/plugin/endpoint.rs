@@ -85,7 +85,7 @@ const KUBECONFIG_PATHS: [&str; 4] = ["config_path", "config_paths", "kubeconfig"
 
 pub async fn endpoint(provider: &str, settings: &Value, context: &ConnectContext) -> Str {
     let address = ADDRESS.iter().filter_map(|name| {
-        let value = Some(settings.get(name)).filter(|value| !value.is_null() && !value.has_sensitive())?;
+        let value = Some(settings.get(name)).filter(|value| !value.is_null() && !value.has_hidden())?;
         Some(format!(" {name}={}", without_credentials(value)))
     });
     let address = format!("{provider}{}", String::from_iter(address));
@@ -96,7 +96,7 @@ pub async fn endpoint(provider: &str, settings: &Value, context: &ConnectContext
     while let Some((prefix, body)) = bodies.pop() {
         for (name, value) in body.entries().iter().filter(|(_, value)| !value.is_null()) {
             let (path, value) = (format!("{prefix}{name}"), value.clone().marked(body.mark()));
-            let is_in_address = prefix.is_empty() && ADDRESS.contains(&name.as_str()) && !value.has_sensitive();
+            let is_in_address = prefix.is_empty() && ADDRESS.contains(&name.as_str()) && !value.has_hidden();
             let places = match name.as_str() {
                 _ if is_in_address || name.split('_').any(|word| INCIDENTAL.contains(&word)) => continue,
                 "assume_role" | "assume_role_with_web_identity" => Vec::from_iter(account(&value)),

@@ -208,7 +208,7 @@ impl Session for Cluster {
             attributes = attributes.with("database", self.database_of(request.schema, &tracked).into());
         }
         kind::check(&attributes)?;
-        let is_secret = ["name", "database", "role", "grant_role"].iter().any(|it| attributes.get(it).is_sensitive());
+        let is_secret = ["name", "database", "role", "grant_role"].iter().any(|it| attributes.get(it).is_hidden());
         let id = kind.id(&attributes).map_or(Value::unknown(Type::String), Value::from).sensitive_if(is_secret);
         Ok(Proposal { attributes: attributes.with("id", id), ..proposal })
     }

@@ -117,14 +117,14 @@ impl Differ {
     fn attribute(&mut self, attribute: &Attribute, at: &Position, before: &Value, after: &Value) {
         let is_collection = attribute.ty.element().is_some() && !after.is_unknown();
         let is_map = before.as_entries().or(after.as_entries()).is_some();
-        if let Some(nested) = attribute.nested.as_ref().filter(|_| !before.is_sensitive() && !after.is_sensitive()) {
+        if let Some(nested) = attribute.nested.as_ref().filter(|_| !before.is_hidden() && !after.is_hidden()) {
             self.block(nested, at, before, after);
         } else if is_collection && is_map && attribute.sensitive {
             // The keys of a secret's data are no secret, and drift has to name the one that changed.
             for key in keys(before, after).into_iter().filter(|key| before.get(key) != after.get(key)) {
                 self.report(&at.then(PathStep::Key(key.into())), &part(before, key), &part(after, key));
             }
-        } else if is_collection && !before.is_sensitive() && !after.is_sensitive() {
+        } else if is_collection && !before.is_hidden() && !after.is_hidden() {
             self.parts(at, before, after);
         } else {
             self.value(at, before, after);
@@ -142,7 +142,7 @@ impl Differ {
         }
         let reported = self.found.len();
         self.parts(at, before, after);
-        if self.found.len() > reported && (before.is_sensitive() || after.is_sensitive()) {
+        if self.found.len() > reported && (before.is_hidden() || after.is_hidden()) {
             // Even the keys and the length of a sensitive collection are hidden.
             self.found.truncate(reported);
             self.report(at, before, after);

@@ -36,7 +36,7 @@ fn normal_bodies(block: &NestedBlock, bodies: &Value) -> Value {
 /// What a backend answered, in the terms of `known`, the same object as it was planned or stored:
 /// with its spelling of equivalent values, its write-only values and its marks.
 pub(in crate::engine) fn reconcile(schema: &BlockSchema, answer: &Value, known: &Value) -> Value {
-    if answer == known && !answer.has_sensitive() && !known.has_sensitive() {
+    if answer == known && !answer.has_hidden() && !known.has_hidden() {
         // Sharing the value halves the memory that a large, unchanged workspace takes.
         return known.clone();
     }
@@ -80,7 +80,7 @@ fn respell(schema: &BlockSchema, answer: &Value, known: &Value) -> Value {
 /// Whether two values are equal and have the same marks.
 pub(in crate::engine) fn identical(one: &Value, other: &Value) -> bool {
     fn marked_alike(one: &Value, other: &Value) -> bool {
-        (!one.has_sensitive() && !other.has_sensitive())
+        (!one.has_hidden() && !other.has_hidden())
             || (one.mark() == other.mark()
                 && one.parts().zip(other.parts()).all(|(one, other)| marked_alike(one, other)))
     }

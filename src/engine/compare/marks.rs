@@ -22,7 +22,7 @@ pub(super) fn mark_answer(schema: &BlockSchema, answer: &Value, known: &Value) -
 
 /// The result of writing `planned` over `earlier`, whose secrets the system may still repeat.
 pub(in crate::engine) fn mark_result(schema: &BlockSchema, result: &Value, planned: &Value, earlier: &Value) -> Value {
-    if ![result, planned, earlier].iter().any(|value| value.has_sensitive()) {
+    if ![result, planned, earlier].iter().any(|value| value.has_hidden()) {
         return result.clone();
     }
     let written = without(schema, planned, Attribute::is_server_owned);
@@ -46,7 +46,7 @@ pub(in crate::engine) fn mark_imported(schema: &BlockSchema, stored: &Value) -> 
 
 /// `written` is null wherever the value is the provider's own.
 fn mark(schema: &BlockSchema, answer: &Value, written: &Value, earlier: &Value) -> Value {
-    if ![answer, written, earlier].iter().any(|value| value.has_sensitive()) {
+    if ![answer, written, earlier].iter().any(|value| value.has_hidden()) {
         return answer.clone();
     }
     let answer = schema.conform(answer).only_masked();
@@ -64,7 +64,7 @@ fn mark(schema: &BlockSchema, answer: &Value, written: &Value, earlier: &Value) 
 
 /// `written`, hidden also where a backend hides it, as Kubernetes' does the data of a secret's manifest.
 fn hidden_like(written: &Value, answer: &Value) -> Value {
-    if written.is_null() || !answer.has_sensitive() {
+    if written.is_null() || !answer.has_hidden() {
         return written.clone();
     }
     written.map_pairs(answer, hidden_like).marked(answer.mark())
@@ -73,10 +73,10 @@ fn hidden_like(written: &Value, answer: &Value) -> Value {
 /// Masks the places that `earlier` hid, unless the document has written the value that is there now.
 /// After a rotation, nothing else may know the old secret any more.
 fn still_hidden(value: &Value, earlier: &Value, written: &Value) -> Value {
-    if !earlier.has_sensitive() || value.is_null() || value.is_unknown() || value == written {
+    if !earlier.has_hidden() || value.is_null() || value.is_unknown() || value == written {
         return value.clone();
     }
-    if value.parts().next().is_none() || (earlier.is_sensitive() && written.is_null()) {
+    if value.parts().next().is_none() || (earlier.is_hidden() && written.is_null()) {
         return value.clone().marked(earlier.mark().min(Mark::Masked));
     }
     let part =
@@ -93,7 +93,7 @@ fn still_hidden(value: &Value, earlier: &Value, written: &Value) -> Value {
 
 fn unmask_public(secrets: &Secrets, value: &Value) -> Value {
     match value.as_str() {
-        _ if !value.has_sensitive() => value.clone(),
+        _ if !value.has_hidden() => value.clone(),
         Some(text) if secrets.is_public(text) => value.revealed(),
         _ => value.map_parts(|part| unmask_public(secrets, part)),
     }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::{Execution, Lane, Target, lock};
+use super::{Execution, Lane, Lanes, Target, lock};
 use crate::engine::compare::{describe, drift, fill_unknowns, take_whole};
+use crate::engine::lineup::{Route, Tier};
 use crate::engine::refresh::{Query, read_all};
 use crate::engine::{Action, Change, Entry, Observation, Operation, PlanRequest, StepOutcome};
 use crate::model::{
@@ -50,6 +51,25 @@ impl<'a> Surroundings<'a> {
             }
         }
         surroundings
+    }
+
+    /// The stored objects among them whose providers the plan has reached.
+    pub async fn neighbours(&self, state: &State, lanes: &mut Lanes<'_>) -> Result<Vec<Neighbour>, Diagnostic> {
+        let mut neighbours = Vec::new();
+        for (slot, record) in state.objects.iter().filter(|(slot, record)| self.has(slot, record)) {
+            let route = Route { provider: record.provider.clone(), tier: Tier::of(&record.served_by) };
+            if !lanes.plan.providers.get(&route.provider).is_some_and(|it| it.endpoints.contains_key(&route.tier)) {
+                continue;
+            }
+            let lane = lanes.get(&route).await?;
+            if let Ok(schema) = lanes.lineup.schema(&route, &slot.address.resource)
+                && !schema.state_only
+                && lane.link.served_by == record.served_by
+            {
+                neighbours.push(Neighbour { slot: slot.clone(), schema, lane });
+            }
+        }
+        Ok(neighbours)
     }
 
     pub fn has(&self, slot: &Slot, record: &ManagedObject) -> bool {
@@ -128,10 +148,13 @@ impl<'a> Execution<'a> {
 
     fn readings<'r>(&'r self, outcomes: &[Option<StepOutcome>], earlier: &'r [Option<Object>]) -> Vec<Reading<'r>> {
         let (mut written, mut last_deletes) = (Vec::new(), HashMap::new());
-        for (step, outcome) in self.plan.steps.iter().zip(outcomes) {
-            let Some(target) = step.change.and_then(|at| self.targets[at].as_ref()) else { continue };
+        for (index, (step, outcome)) in self.plan.steps.iter().zip(outcomes).enumerate() {
+            let Some(target) = self.target_of(index) else { continue };
             match (step.operation, outcome) {
                 (Operation::Create | Operation::Update, Some(StepOutcome::Done)) => written.push(target),
+                (Operation::Check, Some(StepOutcome::Done)) if lock(&target.sight).written_at > 0 => {
+                    written.push(target)
+                }
                 (Operation::Delete, Some(StepOutcome::Done | StepOutcome::Failed(_))) if target.schema.keyless => {
                     for of_type in [Some(&target.schema.name), None] {
                         let last = last_deletes.entry((&target.change.provider.name, of_type)).or_insert(target);

@@ -7,20 +7,28 @@ use super::{Execution, Target, lock};
 use crate::engine::compare::{describe, diff, fill_unknowns, take_paths, unmanaged_paths};
 use crate::engine::propose::forget_volatile;
 use crate::engine::settle::already_exists;
-use crate::engine::{Desired, Intent, IntentId, Operation, PlanRequest, StepIndex};
+use crate::engine::{Desired, Intent, IntentId, Operation, PlanRequest, Proposal, StepIndex};
 use crate::model::{BlockSchema, Code, Diagnostic, Diagnostics, Object, Path, Value};
 
 impl Execution<'_> {
+    /// `None` where a check finds nothing to write.
     pub(super) async fn decide(
         &self,
         index: StepIndex,
         target: &Target<'_>,
         sight: &Sight,
-    ) -> Result<Intent, Diagnostics> {
+    ) -> Result<Option<Intent>, Diagnostics> {
         let (step, change) = (&self.plan.steps[index], target.change);
         let mut operation = step.operation;
         let desired = match (step.operation, &change.after, &step.detached) {
             (Operation::Delete, ..) | (_, None, _) => None,
+            (Operation::Check, ..) => {
+                let Some((write, desired)) = self.plan_restore(target, sight.live.as_ref()).await? else {
+                    return Ok(None);
+                };
+                operation = write;
+                Some(desired)
+            }
             (Operation::Create, Some(planned), _) => {
                 let desired = self.resolve(target, planned, None).await?;
                 match sight.live.as_ref().filter(|live| target.has_kept_its_name(live, &desired)) {
@@ -44,7 +52,7 @@ impl Execution<'_> {
                 Some(self.resolve(target, planned, Some(&target.after_renames(seen.unwrap_or(live).clone()))).await?)
             }
         };
-        Ok(Intent {
+        Ok(Some(Intent {
             id: IntentId(Uuid::now_v7()),
             step: index,
             address: change.slot.address.clone(),
@@ -52,7 +60,7 @@ impl Execution<'_> {
             provider: change.provider.clone(),
             desired,
             job: None,
-        })
+        }))
     }
 
     /// `planned` with its unknown inputs filled in. What the plan showed as known may not change.
@@ -103,16 +111,7 @@ impl Execution<'_> {
             was_applied,
             place_of,
         };
-        let proposal = target.lane.link.propose(request).await;
-        let proposal = proposal
-            .map_err(|error| self.locate(target, error.diagnose("Cannot plan the object"), error.path.as_ref()))?;
-        proposal
-            .diagnostics
-            .into_iter()
-            .map(|problem| self.locate(target, problem, None))
-            .collect::<Diagnostics>()
-            .or_ok(())?;
-
+        let proposal = self.propose(target, request).await?;
         let changed = target.departures(&planned.attributes, &proposal.attributes);
         if !changed.is_empty() {
             let detail = format!("With its inputs known it would be:{}\nPlan again.", describe(&changed));
@@ -138,7 +137,15 @@ impl Execution<'_> {
         Ok(Desired { arguments, attributes, ignored, private: proposal.private, ..planned.clone() })
     }
 
-    async fn confirm_free(&self, target: &Target<'_>, attributes: &Value) -> Result<(), Diagnostic> {
+    pub(super) async fn propose(&self, target: &Target<'_>, request: PlanRequest<'_>) -> Result<Proposal, Diagnostics> {
+        let proposal = target.lane.link.propose(request).await;
+        let proposal = proposal
+            .map_err(|error| self.locate(target, error.diagnose("Cannot plan the object"), error.path.as_ref()))?;
+        let problems = proposal.diagnostics.iter().map(|problem| self.locate(target, problem.clone(), None));
+        problems.collect::<Diagnostics>().or_ok(proposal)
+    }
+
+    pub(super) async fn confirm_free(&self, target: &Target<'_>, attributes: &Value) -> Result<(), Diagnostic> {
         if (target.schema.keys)(attributes).is_empty() || (target.schema.imports_existing)(attributes) {
             return Ok(());
         }

@@ -6,6 +6,7 @@ mod guard;
 mod intents;
 mod precheck;
 mod resolve;
+mod restore;
 mod schedule;
 mod shared;
 mod step;
@@ -18,7 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::lineup::{Lineup, Route, Tier};
+use super::lineup::{Lineup, Route};
 use super::link::Link;
 use super::{
     Change, Entry, Environment, Intent, Journal, JournalError, Operation, Plan, Progress, StepIndex, StepOutcome,
@@ -80,6 +81,8 @@ struct Execution<'a> {
     open_intents: HashMap<StepIndex, Arc<Intent>>,
     /// By position in the plan's changes; `None` for a change without steps.
     targets: Vec<Option<Target<'a>>>,
+    /// The unchanged objects that are checked after a replacement, by their steps.
+    kept: HashMap<StepIndex, Target<'a>>,
     surroundings: Surroundings<'a>,
     neighbours: Vec<Neighbour>,
     holders: Mutex<Holders>,
@@ -118,41 +121,26 @@ impl<'a> Execution<'a> {
         lineup.load(plan.plugins.clone()).await;
         let evaluated = &plan.options.evaluated(documents);
         let resolver = Resolver::new(environment, lineup.functions(), evaluated, plan, &state, &progress)?;
-        let mut lanes: BTreeMap<Route, Arc<Lane>> = BTreeMap::new();
+        let mut lanes = Lanes { environment, lineup: &lineup, documents, plan, open: BTreeMap::new() };
         let mut targets: Vec<Option<Target>> = plan.changes.iter().map(|_| None).collect();
-        for at in plan.steps.iter().filter_map(|step| step.change) {
-            let change = &plan.changes[at];
-            let route = change.route();
-            let schema = lineup.schema(&route, &change.slot.address.resource)?;
-            let lane = match lanes.get(&route) {
-                Some(lane) => lane.clone(),
-                None => {
-                    let lane = Lane::open(environment, &lineup, documents, plan, &route).await;
-                    Arc::new(lane.map_err(|problem| problem.at(resolver.place_of_provider(&change.provider)))?)
-                }
-            };
-            lanes.insert(route, lane.clone());
-            targets[at] = Some(Target { change, schema, lane, sight: Mutex::default() });
+        let mut kept = HashMap::new();
+        for (index, step) in plan.steps.iter().enumerate() {
+            if let Some(at) = step.change {
+                targets[at] = Some(lanes.target(&plan.changes[at], &resolver).await?);
+            }
+            if let Some(change) = &step.kept {
+                kept.insert(index, lanes.target(change, &resolver).await?);
+            }
         }
         let surroundings = Surroundings::of(&targets, &state);
-        let mut neighbours = Vec::new();
-        for (slot, record) in state.objects.iter().filter(|(slot, record)| surroundings.has(slot, record)) {
-            let route = Route { provider: record.provider.clone(), tier: Tier::of(&record.served_by) };
-            if !lanes.contains_key(&route)
-                && plan.providers.get(&route.provider).is_some_and(|it| it.endpoints.contains_key(&route.tier))
-            {
-                lanes.insert(route.clone(), Arc::new(Lane::open(environment, &lineup, documents, plan, &route).await?));
-            }
-            let lane = lanes.get(&route).filter(|lane| lane.link.served_by == record.served_by).cloned();
-            let schema = lineup.schema(&route, &slot.address.resource).ok().filter(|schema| !schema.state_only);
-            neighbours.extend(lane.zip(schema).map(|(lane, schema)| Neighbour { slot: slot.clone(), schema, lane }));
-        }
+        let neighbours = surroundings.neighbours(&state, &mut lanes).await?;
         Ok(Self {
             plan,
             documents,
             open_intents: progress.open_intents.iter().map(|intent| (intent.step, intent.clone())).collect(),
             progress,
             targets,
+            kept,
             surroundings,
             neighbours,
             guards: Guards::open(environment, &lineup, documents, plan).await?,
@@ -206,6 +194,14 @@ impl<'a> Execution<'a> {
         Ok(ApplyOutcome { status, diagnostics })
     }
 
+    /// The object that a step acts on.
+    fn target_of(&self, index: StepIndex) -> Option<&Target<'a>> {
+        match self.plan.steps[index].change {
+            Some(at) => self.targets[at].as_ref(),
+            None => self.kept.get(&index),
+        }
+    }
+
     /// The instances that have not become what was planned.
     fn unfinished(&self, outcomes: &[Option<StepOutcome>]) -> Vec<&InstanceAddress> {
         let undone = self.plan.steps.iter().zip(outcomes).filter(|(_, outcome)| **outcome != Some(StepOutcome::Done));
@@ -236,14 +232,35 @@ impl<'a> Execution<'a> {
     }
 }
 
-impl Lane {
-    async fn open(
-        environment: &Environment,
-        lineup: &Lineup,
-        documents: &Documents,
-        plan: &Plan,
-        route: &Route,
-    ) -> Result<Self, Diagnostic> {
+/// Opens each provider's lane at its first use.
+struct Lanes<'l> {
+    environment: &'l Environment,
+    lineup: &'l Lineup,
+    documents: &'l Documents,
+    plan: &'l Plan,
+    open: BTreeMap<Route, Arc<Lane>>,
+}
+
+impl Lanes<'_> {
+    async fn target<'a>(&mut self, change: &'a Change, resolver: &Resolver) -> Result<Target<'a>, Diagnostic> {
+        let route = change.route();
+        let schema = self.lineup.schema(&route, &change.slot.address.resource)?;
+        let lane =
+            self.get(&route).await.map_err(|problem| problem.at(resolver.place_of_provider(&change.provider)))?;
+        Ok(Target { change, schema, lane, sight: Mutex::default() })
+    }
+
+    async fn get(&mut self, route: &Route) -> Result<Arc<Lane>, Diagnostic> {
+        if let Some(lane) = self.open.get(route) {
+            return Ok(lane.clone());
+        }
+        let lane = Arc::new(self.connect(route).await?);
+        self.open.insert(route.clone(), lane.clone());
+        Ok(lane)
+    }
+
+    async fn connect(&self, route: &Route) -> Result<Lane, Diagnostic> {
+        let Self { environment, lineup, documents, plan, .. } = *self;
         let provider = &route.provider;
         let planned = plan.providers.get(provider).and_then(|it| Some((&it.record, it.endpoints.get(&route.tier)?)));
         let (record, endpoint) = planned.ok_or_else(|| {
@@ -264,7 +281,7 @@ impl Lane {
                 detail,
             ));
         }
-        Ok(Self { free: Semaphore::new(link.session.concurrency().max(1)), link })
+        Ok(Lane { free: Semaphore::new(link.session.concurrency().max(1)), link })
     }
 }
 

@@ -41,24 +41,28 @@ impl Execution<'_> {
         }
         let mut existing: Vec<usize> = existing.into_iter().collect();
         existing.sort_unstable();
-        tokio::join!(self.read_again(&existing, &written), self.confirm_absence(&new));
+        let existing = existing.iter().filter_map(|at| Some((self.targets[*at].as_ref()?, written.contains(at))));
+        // Once the apply has begun, a kept object may have gone with a replacement. Its own step reads it.
+        let kept = (0..self.plan.steps.len()).filter_map(|index| self.kept.get(&index));
+        let kept = Vec::from_iter(kept.take(if self.progress.began { 0 } else { usize::MAX }));
+        let existing = Vec::from_iter(existing.chain(kept.iter().map(|&target| (target, false))));
+        tokio::join!(self.read_again(&existing), self.confirm_absence(&new));
         if !self.progress.began {
             self.confirm_side_effects().await;
         }
-        self.targets.iter().flatten().filter_map(|target| lock(&target.sight).problem.clone()).collect()
+        self.targets.iter().flatten().chain(kept).filter_map(|target| lock(&target.sight).problem.clone()).collect()
     }
 
-    /// This apply has itself begun to change the objects in `written`, so they may differ from the plan.
-    async fn read_again(&self, changes: &[usize], written: &HashSet<usize>) {
-        let targets = changes.iter().filter_map(|&at| Some((at, self.targets[at].as_ref()?)));
-        let (targets, queries): (Vec<_>, Vec<_>) = targets
-            .filter_map(|(at, target)| Some(((at, target), target.query(target.change.before.as_ref()?))))
+    /// Each target comes with whether this apply has begun to change it, so that it may differ from the plan.
+    async fn read_again(&self, targets: &[(&Target<'_>, bool)]) {
+        let (targets, queries): (Vec<_>, Vec<_>) = (targets.iter())
+            .filter_map(|&(target, is_begun)| Some(((target, is_begun), target.query(target.change.before.as_ref()?))))
             .unzip();
         let observations = read_all(&queries).await;
-        for (((at, target), query), observation) in targets.into_iter().zip(&queries).zip(observations) {
+        for (((target, is_begun), query), observation) in targets.into_iter().zip(&queries).zip(observations) {
             let problem = match &observation {
                 Observation::Unreadable(error) => Some(error.diagnose("Cannot read the object")),
-                Observation::Present(live) if !written.contains(&at) => {
+                Observation::Present(live) if !is_begun => {
                     let ignored = self.ignored_paths(target);
                     let changes =
                         compare::drift(&target.schema.block, &query.about.attributes, &live.attributes, &ignored);

@@ -55,7 +55,7 @@ impl Execution<'_> {
         if let Some(outcome) = earlier {
             return (index, Some(outcome.clone()));
         }
-        let Some(target) = step.change.and_then(|at| self.targets[at].as_ref()).filter(|_| may_run) else {
+        let Some(target) = self.target_of(index).filter(|_| may_run) else {
             let outcome = if may_run { self.pass_through(step) } else { StepOutcome::Skipped };
             // Nothing was written, and any later entry is committed behind this one, so there is no need to wait.
             drop(self.commits.submit(vec![Entry::StepEnded(index, outcome.clone())]));

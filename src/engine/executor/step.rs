@@ -32,31 +32,54 @@ impl Execution<'_> {
         if operation == Operation::Delete && self.has_stayed(target) {
             return Some((Vec::new(), StepOutcome::Done));
         }
+        let failed = |problems| Some((Vec::new(), StepOutcome::Failed(problems)));
+        if operation == Operation::Check {
+            let problems = self.resolver.conditions(&target.change.slot.address);
+            if problems.has_errors() {
+                return failed(problems);
+            }
+            if let Err(problem) = self.read_kept(target).await {
+                return failed(problem.into());
+            }
+        }
         let sight = lock(&target.sight).clone();
         let resumed = self.open_intents.get(&index);
-        let failed = |problems| Some((Vec::new(), StepOutcome::Failed(problems)));
         if let Some(problem) = sight.problem.clone() {
             return failed(problem.into());
         }
         let intent = match resumed {
             Some(intent) => intent.clone(),
             None => match self.decide(index, target, &sight).await {
-                Ok(intent) => Arc::new(intent),
+                Ok(Some(intent)) => Arc::new(intent),
+                Ok(None) => return Some((Vec::new(), StepOutcome::Done)),
                 Err(problems) => return failed(problems),
             },
         };
 
-        let (result, in_doubt) = match self.without_a_write(target, &intent, &sight, resumed.is_some()).await {
+        let is_only_forgotten = match self.is_held_elsewhere(target, &intent, &sight).await {
+            Ok(is_held) => is_held,
             Err(problem) => return failed(problem.into()),
-            Ok(Some(result)) => (Ok(result), false),
-            Ok(None) => self.send(target, &intent, sight.live, resumed.is_some()).await,
+        };
+        let (result, in_doubt) = match self.after_empty_update(target, &intent, &sight) {
+            _ if is_only_forgotten => (Ok(None), false),
+            Some(object) if resumed.is_none() => (Ok(Some(object)), false),
+            _ => self.send(target, &intent, sight.live, resumed.is_some()).await,
         };
         let (mut edits, problems) = match result {
+            Ok(Some(restored)) if operation == Operation::Check => {
+                let report = self.report_restore(target, intent.operation, &restored);
+                let (edits, mut problems) = self.accept(target, &intent, Some(restored));
+                problems.push(report);
+                (edits, problems)
+            }
             Ok(written) => self.accept(target, &intent, written),
             Err(Failure::Stopped) => return None,
             Err(Failure::Refused(problem)) => (Vec::new(), self.locate(target, problem, None).into()),
             Err(Failure::Backend(error)) => {
-                let problem = error.diagnose(format!("Cannot {} the object", operation.as_str()));
+                let problem = error.diagnose(match operation {
+                    Operation::Check => "Cannot put back the object, which a replacement has affected".to_owned(),
+                    _ => format!("Cannot {} the object", operation.as_str()),
+                });
                 let tainted = intent.operation == Operation::Create;
                 let edits = error.written.map(|object| self.record(target, &intent, *object, tainted));
                 (edits.unwrap_or_default(), self.locate(target, problem, error.path.as_ref()).into())
@@ -84,36 +107,29 @@ impl Execution<'_> {
         change.creates_first && !lock(&self.state).objects.contains_key(&deposed)
     }
 
-    /// The step's result, where it needs no call: an update has turned out to change nothing, or the object of a
-    /// delete belongs to another address by now.
-    async fn without_a_write(
-        &self,
-        target: &Target<'_>,
-        intent: &Intent,
-        sight: &Sight,
-        is_resumed: bool,
-    ) -> Result<Option<Option<Object>>, Diagnostic> {
-        let (Some(live), change) = (&sight.live, target.change) else { return Ok(None) };
-        if let (Operation::Update, Some(desired), false) = (intent.operation, &intent.desired, is_resumed) {
-            let base = change.before.as_ref().filter(|_| target.schema.block.verbatim).unwrap_or(live);
-            let was_open = change.after.as_ref().is_some_and(|planned| planned.arguments.has_unknown());
-            let is_empty = was_open && changes_nothing(&target.schema.block, &base.attributes, &desired.attributes);
-            return Ok(
-                is_empty.then(|| Some(target.lane.link.reconciled(&target.schema, live.clone(), &desired.attributes)))
-            );
-        }
-        if intent.operation != Operation::Delete {
-            return Ok(None);
-        }
+    /// The object, if its update has turned out to change nothing.
+    fn after_empty_update(&self, target: &Target<'_>, intent: &Intent, sight: &Sight) -> Option<Object> {
+        let (Operation::Update, Some(desired), Some(live)) = (intent.operation, &intent.desired, &sight.live) else {
+            return None;
+        };
+        let change = target.change;
+        let base = change.before.as_ref().filter(|_| target.schema.block.verbatim).unwrap_or(live);
+        let was_open = change.after.as_ref().is_some_and(|planned| planned.arguments.has_unknown());
+        let is_empty = was_open && changes_nothing(&target.schema.block, &base.attributes, &desired.attributes);
+        is_empty.then(|| target.lane.link.reconciled(&target.schema, live.clone(), &desired.attributes))
+    }
+
+    /// Whether the object of a delete belongs to another address by now, so that only its record is dropped.
+    async fn is_held_elsewhere(&self, target: &Target<'_>, intent: &Intent, sight: &Sight) -> Result<bool, Diagnostic> {
+        let (Operation::Delete, Some(live)) = (intent.operation, &sight.live) else { return Ok(false) };
         let holder = self.holder_of(target, live).await.map_err(|error| {
             self.locate(target, error.diagnose("Cannot tell whether another address holds the object"), None)
         })?;
-        Ok(holder.map(|holder| {
-            let detail = format!("{holder} holds the same object now, so only the old record is dropped.");
-            let warning = Diagnostic::warning(Code::LikelyMove, "The object was not deleted", detail);
-            lock(&self.warnings).push(self.locate(target, warning, None));
-            None
-        }))
+        let Some(holder) = holder else { return Ok(false) };
+        let detail = format!("{holder} holds the same object now, so only the old record is dropped.");
+        let warning = Diagnostic::warning(Code::LikelyMove, "The object was not deleted", detail);
+        lock(&self.warnings).push(self.locate(target, warning, None));
+        Ok(true)
     }
 
     /// Makes the intent durable, and then the write.
@@ -155,8 +171,11 @@ impl Execution<'_> {
         self.plan.triggers.get(address).into_iter().flatten().filter_map(mark).collect()
     }
 
-    /// The object as the plan read it or, after a detach, as that left it.
+    /// The object as the plan read it or, after a detach or a replacement of what it uses, as that left it.
     fn as_last_left(&self, index: StepIndex, target: &Target) -> Option<Object> {
+        if self.plan.steps[index].operation == Operation::Check {
+            return lock(&target.sight).live.clone();
+        }
         let before = target.change.before.clone()?;
         let detach = self.plan.steps[index].after.iter().find(|edge| edge.rule == Rule::Reattached);
         match detach.and_then(|edge| self.plan.steps[edge.step].detached.as_ref()) {

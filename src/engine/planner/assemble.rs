@@ -10,7 +10,7 @@ use crate::engine::order::{Footprint, Member, Order, Refusal, Replacement, order
 use crate::engine::propose::forget_volatile;
 use crate::engine::{Action, Change, Operation, Plan, PlannedProvider, Step, compare};
 use crate::model::{
-    Code, Dependency, Diagnostic, Diagnostics, Diff, InstanceAddress, ManagedObject, Mode, ProviderAddress,
+    Code, Dependency, DeposedKey, Diagnostic, Diagnostics, Diff, InstanceAddress, ManagedObject, Mode, ProviderAddress,
     ResourceAddress, ResourceSchema, Slot, State, StateEdit, Str, UniqueKey, Value,
 };
 
@@ -128,6 +128,9 @@ impl Planner<'_> {
             detached.extend(self.items[at].detach(keys).map(|attributes| (at, attributes)));
         }
         let slots: Vec<Slot> = self.items.iter().map(|item| item.slot.clone()).collect();
+        let at_risk = self.items.iter().enumerate().filter(|(_, item)| item.may_be_taken_along);
+        let mut kept: BTreeMap<usize, Box<Change>> =
+            at_risk.map(|(at, item)| (at, item.as_restored().into())).collect();
         let providers = self.planned_providers();
         let mut changes = self.changes();
         let steps = order.steps.into_iter().map(|step| {
@@ -139,6 +142,10 @@ impl Planner<'_> {
                 change: member.and_then(|at| changes.binary_search_by(|change| change.slot.cmp(&slots[at])).ok()),
                 after: step.after,
                 bundle: None,
+                kept: match step.node.operation {
+                    Operation::Check => step.node.member.and_then(|at| kept.remove(&at)),
+                    _ => None,
+                },
                 detached: member
                     .filter(|_| step.node.operation == Operation::Detach)
                     .and_then(|at| detached.remove(&at)),
@@ -217,22 +224,8 @@ impl Planner<'_> {
             else {
                 continue;
             };
-            changes.push(Change {
-                creates_first: false,
-                deposes: (action == Action::Replace).then(|| self.state.next_deposed_key(address)),
-                slot: item.slot,
-                action,
-                provider: item.link.route.provider.clone(),
-                served_by: item.link.served_by.clone(),
-                before: item.live,
-                after: item.desired,
-                diff: item.diff,
-                reason: item.reason,
-                data_loss: item.data_loss,
-                side_effects: item.side_effects,
-                import_id: item.import_id,
-                previous_address,
-            });
+            let deposes = (action == Action::Replace).then(|| self.state.next_deposed_key(address));
+            changes.push(item.into_change(action, previous_address, deposes));
         }
         for (slot, record) in std::mem::take(&mut self.forgotten) {
             let previous_address = self.moved_from.remove(&slot.address);
@@ -250,6 +243,30 @@ impl Planner<'_> {
 }
 
 impl Item {
+    pub(super) fn into_change(
+        self,
+        action: Action,
+        previous_address: Option<InstanceAddress>,
+        deposes: Option<DeposedKey>,
+    ) -> Change {
+        Change {
+            creates_first: false,
+            deposes,
+            slot: self.slot,
+            action,
+            provider: self.link.route.provider.clone(),
+            served_by: self.link.served_by.clone(),
+            before: self.live,
+            after: self.desired,
+            diff: self.diff,
+            reason: self.reason,
+            data_loss: self.data_loss,
+            side_effects: self.side_effects,
+            import_id: self.import_id,
+            previous_address,
+        }
+    }
+
     /// Makes this an update that first lets go of `keys`, and gives the attributes in between.
     fn detach(&mut self, keys: &[UniqueKey]) -> Option<Value> {
         let (live, desired) = (self.live.as_ref()?, self.desired.as_mut()?);
@@ -277,7 +294,7 @@ fn member(item: &Item, is_deleted_late: bool) -> Member<'_> {
             Some(Action::Create | Action::Replace) => Operation::Create,
             Some(Action::Update) => Operation::Update,
             Some(Action::Read) => Operation::Read,
-            _ if item.needs_check => Operation::Check,
+            _ if item.needs_check || item.may_be_taken_along => Operation::Check,
             _ => Operation::Wait,
         }),
         delete: if item.deletes() { Some(Operation::Delete) } else { is_gone.then_some(Operation::Wait) },

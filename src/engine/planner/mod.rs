@@ -1,6 +1,7 @@
 //! Makes a plan: walks the documents against what is live, then checks and orders what it found.
 
 mod assemble;
+mod dependents;
 mod evidence;
 mod identity;
 mod instance;
@@ -59,6 +60,7 @@ pub async fn plan(input: PlanInput<'_>) -> Result<Plan, Diagnostics> {
     };
     planner.stop_on_errors()?;
     planner.follow_renames();
+    planner.mark_dependents_of_replacements();
     planner.items.sort_by(|a, b| a.slot.cmp(&b.slot));
     planner.check_identities();
     planner.stop_on_errors()?;
@@ -170,6 +172,8 @@ struct Item {
     import_id: Option<Str>,
     /// It has conditions, and depends on what the plan changes.
     needs_check: bool,
+    /// It is unchanged, and uses a replaced object whose delete may remove or alter it.
+    may_be_taken_along: bool,
     /// Of a replacement: only a name that is not known yet forces it, and that may turn out the same.
     may_stay: bool,
     /// Of a replacement: the update that will do instead if its parent turns out to be renamed in place.
@@ -193,6 +197,7 @@ impl Item {
             side_effects: None,
             import_id: None,
             needs_check: false,
+            may_be_taken_along: false,
             may_stay: false,
             if_renamed: None,
         }

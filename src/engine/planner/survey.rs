@@ -16,7 +16,7 @@ use crate::engine::takeover::{adopt, awaits_adoption};
 use crate::engine::{Drift, ErrorClass, Finding, Handover, Intent, IntentId, Observation, Operation, PlanMode};
 use crate::model::{
     Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Object, Path, Place, ProviderAddress,
-    ProviderRecord, ResourceSchema, Slot,
+    ProviderRecord, ResourceSchema, Slot, is_same_endpoint,
 };
 
 #[derive(Default)]
@@ -203,6 +203,11 @@ impl Planner<'_> {
                 objects.push((slot.clone(), record.clone(), schema.map_err(|problem| problem.about(slot))?));
             }
         }
+        if !self.input.options.accept_endpoint_change {
+            let checked =
+                self.check_endpoint_details(link, objects.iter().map(|(_, record, _)| record.clone()).collect());
+            checked.await.map_err(|problem| problem.at(self.place_of_provider(&link.route.provider, &Path::ROOT)))?;
+        }
         let foreign: Vec<_> = objects.iter_mut().filter(|(_, record, _)| awaits_adoption(link, record)).collect();
         let adopted = join_all(foreign.iter().map(|(_, record, schema)| adopt(link, schema, record))).await;
         for ((slot, record, _), adopted) in foreign.into_iter().zip(adopted) {
@@ -213,6 +218,17 @@ impl Planner<'_> {
             self.state.objects.insert(slot.clone(), record.clone());
         }
         Ok(objects)
+    }
+
+    /// Release 0.1.0 stored a plugin's endpoint without its profile, role or cluster. The stored settings have them.
+    async fn check_endpoint_details(&self, link: &Link, records: Vec<Arc<ManagedObject>>) -> Result<(), Diagnostic> {
+        let lacks_details = |record: &&Arc<ManagedObject>| {
+            record.endpoint.as_ref().is_some_and(|it| *it != link.endpoint && is_same_endpoint(it, &link.endpoint))
+        };
+        let Some(record) = records.iter().find(lacks_details) else { return Ok(()) };
+        let Some(stored) = self.input.state.providers.get(&record.provider) else { return Ok(()) };
+        let endpoint = link.endpoint_with(self.input.environment, stored).await;
+        same_endpoint(link, &ManagedObject { endpoint, ..ManagedObject::clone(record) })
     }
 
     async fn refresh(&mut self, link: &Link) -> Result<(), Diagnostics> {

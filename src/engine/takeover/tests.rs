@@ -80,7 +80,7 @@ fn secrets_are_marked_by_the_file_and_by_the_schema() {
         attributes.to_string(),
         r#"{ id = "1", labels = { pin = (sensitive), team = "ops" }, password = (sensitive) }"#
     );
-    assert!(state.outputs["pin"].is_sensitive());
+    assert!(state.outputs["pin"].is_hidden());
 }
 
 #[test]

@@ -159,7 +159,7 @@ fn leads_outside(schema: &BlockSchema, path: &[Step]) -> bool {
 /// Terraform marks only what the document or the schema marks, and would plan an update to take
 /// the mark off a secret that the system has echoed.
 fn without_echoed_marks(schema: &BlockSchema, body: &Value) -> Value {
-    if !body.has_sensitive() || body.is_null() {
+    if !body.has_hidden() || body.is_null() {
         return body.clone();
     }
     let plain = schema.build(

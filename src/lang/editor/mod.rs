@@ -60,7 +60,7 @@ impl Editor {
 
     /// Makes the block of `address` give `difference.after`. No line that shows a secret of `attributes` is touched.
     pub fn accept(&mut self, address: &InstanceAddress, attributes: &Value, difference: &Difference) -> Result<()> {
-        if difference.is_sensitive() {
+        if difference.is_hidden() {
             return Err(Unwritable::Sensitive);
         }
         let block = self.block_of(address)?;

@@ -128,7 +128,7 @@ impl Evaluator {
             Some(repeat) => repeat.accept(&self.evaluate(site, Vec::new(), repeat.expression())?)?,
             None => Value::NULL,
         });
-        if let Some(place) = place.clone().filter(|_| expansion.0.is_sensitive()) {
+        if let Some(place) = place.clone().filter(|_| expansion.0.is_hidden()) {
             self.warnings.push(shown_anyway("Each key of this for_each", place));
         }
         let is_counted = self.last_computed(site, name).is_some_and(|before| !before.is_unknown());

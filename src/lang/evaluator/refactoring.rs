@@ -68,7 +68,7 @@ impl Evaluator {
             _ if id.is_unknown() => not_yet_known("id"),
             _ if id.mark() == Mark::Sensitive => invalid("Invalid import id", "It is sensitive, and a plan shows it."),
             Some(text) if !text.is_empty() => {
-                self.warnings.extend(id.is_sensitive().then(|| expansion::shown_anyway("This id", block.id.place())));
+                self.warnings.extend(id.is_hidden().then(|| expansion::shown_anyway("This id", block.id.place())));
                 return Ok(Import { to, id: text, place: block.place.clone() });
             }
             _ => invalid("Invalid import id", "It must be a string that is not empty."),

@@ -252,7 +252,7 @@ impl Call<'_> {
 
     /// An error whose `detail` may repeat some of the argument, and so is left out for a secret.
     pub fn error(&self, position: usize, problem: &str, detail: impl Display) -> FunctionError {
-        match self.given[position].has_sensitive() {
+        match self.given[position].has_hidden() {
             true => FunctionError::at(position, format!("{problem} (the value is sensitive)")),
             false => FunctionError::at(position, format!("{problem}: {detail}")),
         }

@@ -183,7 +183,7 @@ fn item(sequence: &Value, position: &Value) -> Result<Value, Diagnostic> {
     match number.as_i64().and_then(|index| usize::try_from(index).ok()).filter(|index| *index < length) {
         Some(index) if !sequence.is_unknown() => Ok(sequence.item(index).clone()),
         Some(index) => Ok(sequence.ty().parts().nth(index).cloned().map_or(ANYTHING, Value::unknown)),
-        None if sequence.is_sensitive() => Err(invalid("Invalid index", "There is no such element.")),
+        None if sequence.is_hidden() => Err(invalid("Invalid index", "There is no such element.")),
         None => Err(no_such_item(position, length)),
     }
 }
@@ -208,7 +208,7 @@ pub fn no_such_key(collection: &Value, key: &Value) -> Diagnostic {
 }
 
 fn with_near_miss(problem: Diagnostic, collection: &Value, key: &Value) -> Diagnostic {
-    let is_public = !collection.is_sensitive() && !key.is_sensitive();
+    let is_public = !collection.is_hidden() && !key.is_hidden();
     match key.as_str().filter(|_| is_public && collection.entries().len() <= MOST_KEYS_TO_SEARCH) {
         Some(written) => problem.suggesting(written, collection.entries().iter().map(|(name, _)| name)),
         None => problem,

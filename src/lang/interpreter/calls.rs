@@ -89,8 +89,8 @@ impl Interpreter<'_> {
             self.outermost_read = 0;
         }
         arguments.iter().for_each(|argument| self.host.budget().spend(argument.size()));
-        let is_sensitive = arguments.iter().any(Value::has_sensitive);
-        let mut context = Context { interpreter: self, library, place, is_sensitive, fatal: None };
+        let is_hidden = arguments.iter().any(Value::has_hidden);
+        let mut context = Context { interpreter: self, library, place, is_hidden, fatal: None };
         let result = match function {
             Callee::BuiltIn(function) => function.call(arguments, &mut context),
             Callee::Provided(function) => function.call(arguments),
@@ -175,7 +175,7 @@ struct Context<'a, 'host> {
     library: Arc<Library>,
     place: &'a Place,
     /// Whether an argument is sensitive. A template gets them without their marks.
-    is_sensitive: bool,
+    is_hidden: bool,
     /// A problem inside a template that `try` must not catch.
     fatal: Option<Diagnostics>,
 }
@@ -188,7 +188,7 @@ impl Context<'_, '_> {
             return Err(limits::exceeded("Templates nested too deeply", detail).at(self.place.clone()).into());
         }
         let outer = (std::mem::replace(&mut this.bindings, variables.to_vec()), this.near_secrets);
-        this.near_secrets |= self.is_sensitive;
+        this.near_secrets |= self.is_hidden;
         this.templates += 1;
         let rendered = this.attempt(template);
         this.templates -= 1;

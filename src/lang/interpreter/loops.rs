@@ -30,7 +30,7 @@ impl Interpreter<'_> {
     /// Runs `inside`, which takes `collection` apart, and keeps any secret of it out of errors.
     pub fn with_elements_of<T>(&mut self, collection: &Value, inside: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.near_secrets;
-        self.near_secrets |= collection.is_sensitive();
+        self.near_secrets |= collection.is_hidden();
         let result = inside(self);
         self.near_secrets = outer;
         result

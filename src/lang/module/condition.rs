@@ -52,7 +52,7 @@ impl Condition {
             (Some(true), _) => Verdict::Holds,
             (None, _) if holds.is_unknown() => Verdict::Undecided,
             (None, _) => return Err(invalid("Invalid condition", "It is null.").at(self.test.place()).into()),
-            _ if message.is_sensitive() => {
+            _ if message.is_hidden() => {
                 Verdict::Fails("Its message holds a sensitive value, so it is not shown.".into())
             }
             (_, Some(text)) => Verdict::Fails(text.trim().into()),

@@ -67,7 +67,7 @@ impl Difference {
 
     /// Both sides, where they are texts that may be shown.
     fn texts(&self) -> Option<(&str, &str)> {
-        self.before.as_str().zip(self.after.as_str()).filter(|_| !self.is_sensitive())
+        self.before.as_str().zip(self.after.as_str()).filter(|_| !self.is_hidden())
     }
 }
 

@@ -23,7 +23,7 @@ pub fn changed_in_json(before: &str, after: &str) -> Option<Vec<ChangedPart>> {
 
 /// `None` unless both are collections of one kind, with nothing in them to hide.
 pub fn changed_parts(before: &Value, after: &Value) -> Option<Vec<ChangedPart>> {
-    (are_alike(before, after) && !before.has_sensitive() && !after.has_sensitive()).then(|| {
+    (are_alike(before, after) && !before.has_hidden() && !after.has_hidden()).then(|| {
         let mut found = Vec::new();
         compare(Path::ROOT, Some(before), Some(after), &mut found);
         found

@@ -137,8 +137,8 @@ pub fn mark(value: &Value, paths: &[&[Step]]) -> Value {
 /// The path of each sensitive part. Terraform knows no masks, and would plan an update to take one off.
 pub fn sensitive_paths(value: &Value) -> Vec<SensitivePath> {
     let mut paths = Vec::from_iter((value.mark() == Mark::Sensitive).then(Vec::new));
-    let by_index = (0..).zip(value.items()).filter(|(_, item)| item.has_sensitive());
-    let by_name = value.entries().iter().filter(|(_, part)| part.has_sensitive());
+    let by_index = (0..).zip(value.items()).filter(|(_, item)| item.has_hidden());
+    let by_name = value.entries().iter().filter(|(_, part)| part.has_hidden());
     let parts =
         by_index.map(|(index, item)| (Step::index(Value::from(index)), item)).chain(by_name.map(|(key, part)| {
             match value.data() {

@@ -25,12 +25,12 @@ impl Value {
     }
 
     /// Whether this value itself is hidden, by either mark; its parts may still be when it is not.
-    pub fn is_sensitive(&self) -> bool {
+    pub fn is_hidden(&self) -> bool {
         self.mark != Mark::Clear
     }
 
     /// Whether this value or any part of it is hidden, by either mark. Constant time.
-    pub fn has_sensitive(&self) -> bool {
+    pub fn has_hidden(&self) -> bool {
         self.strongest_mark() != Mark::Clear
     }
 
@@ -72,7 +72,7 @@ impl Value {
 
     /// With the marks that `source` has in the same places.
     pub fn marked_like(&self, source: &Value) -> Self {
-        if !source.has_sensitive() {
+        if !source.has_hidden() {
             return self.clone();
         }
         let marked = match (&self.data, &source.data) {
@@ -90,7 +90,7 @@ impl Value {
     /// Hides what `source` hides: the parts in the same places, and any text that repeats a secret
     /// which `source` holds and this value does not.
     pub fn as_sensitive_as(&self, source: &Value) -> Self {
-        if !source.has_sensitive() {
+        if !source.has_hidden() {
             return self.clone();
         }
         // It has been searched for its own secrets already, by someone who knew what the document wrote.

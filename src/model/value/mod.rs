@@ -324,7 +324,7 @@ impl Hash for Value {
 /// One line of HCL, without its hidden parts.
 impl std::fmt::Display for Value {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.is_sensitive() {
+        if self.is_hidden() {
             return f.write_str("(sensitive)");
         }
         match &self.data {

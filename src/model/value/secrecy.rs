@@ -23,7 +23,7 @@ const PLACEHOLDER: &str = "(sensitive)";
 impl Value {
     /// `text` with this value's secrets masked, also where they are quoted or encoded.
     pub fn redact(&self, text: &str) -> String {
-        if !self.has_sensitive() {
+        if !self.has_hidden() {
             return text.to_owned();
         }
         let mut secrets = Secrets::beside(self);
@@ -34,9 +34,9 @@ impl Value {
     /// The texts in its hidden parts.
     pub fn secrets(&self) -> Vec<Str> {
         fn collect(value: &Value, inside_secret: bool, secrets: &mut Vec<Str>) {
-            match inside_secret || value.is_sensitive() {
+            match inside_secret || value.is_hidden() {
                 true if let Some(text) = text_of(value) => secrets.push(text),
-                false if !value.has_sensitive() => {}
+                false if !value.has_hidden() => {}
                 secret => value.parts().for_each(|part| collect(part, secret, secrets)),
             }
         }
@@ -80,7 +80,7 @@ impl Secrets {
 
     fn add_public(&mut self, value: &Value) {
         match text_of(value) {
-            _ if value.is_sensitive() => {}
+            _ if value.is_hidden() => {}
             Some(text) => self.public.insert(&text),
             None => value.parts().for_each(|part| self.add_public(part)),
         }
@@ -131,7 +131,7 @@ impl Secrets {
     /// `value` with each text masked that repeats a secret.
     pub fn mask(&self, value: &Value) -> Value {
         match text_of(value) {
-            _ if self.is_empty() || value.is_sensitive() => value.clone(),
+            _ if self.is_empty() || value.is_hidden() => value.clone(),
             Some(text) if self.are_in(&text) && !self.is_public(&text) => value.clone().marked(Mark::Masked),
             Some(_) => value.clone(),
             None => {

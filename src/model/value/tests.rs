@@ -101,7 +101,7 @@ proptest! {
         let to = Type::unify(&[a.ty(), b.ty()]).unwrap_or_else(|| b.ty());
         if let Ok(converted) = a.convert(&to) {
             prop_assert!(converted.ty().may_equal(&to));
-            prop_assert!(converted.is_sensitive() || !a.is_sensitive());
+            prop_assert!(converted.is_hidden() || !a.is_hidden());
             prop_assert_eq!(described(&converted.convert(&to)?), described(&converted));
         }
     }

@@ -68,7 +68,7 @@ impl Page {
 
     fn changed(&mut self, entry: Entry, before: &Value, after: &Value) {
         let (Entry { depth, encodings, .. }, texts) = (entry, before.as_str().zip(after.as_str()));
-        if before.has_sensitive() || after.has_sensitive() {
+        if before.has_hidden() || after.has_hidden() {
             // The side that is not marked may well hold the same secret.
             self.open(entry, "(sensitive)");
         } else if let Some((old, new)) = texts.filter(|_| encodings < MOST_ENCODINGS)
@@ -215,7 +215,7 @@ fn with_successors(rows: &[Row]) -> Vec<(&Row, Option<&Value>)> {
     let mut alike: HashMap<Value, Vec<usize>> = HashMap::new();
     for (at, Row { before, after, .. }) in rows.iter().enumerate().filter(|_| rows.len() > 1) {
         let element = if before.is_null() { after } else { before };
-        if before.is_null() != after.is_null() && !element.has_sensitive() {
+        if before.is_null() != after.is_null() && !element.has_hidden() {
             alike.entry(with_long_texts(element, |_| Value::NULL)).or_default().push(at);
         }
     }

@@ -249,7 +249,7 @@ impl<'a> JsonPlan<'a> {
             let after = after.unwrap_or(&NOTHING);
             let mut change = secrets.transition(&[action], before, after);
             // An output is sensitive as a whole, and on both sides.
-            let is_sensitive = before.has_sensitive() || after.has_sensitive();
+            let is_sensitive = before.has_hidden() || after.has_hidden();
             (change["before_sensitive"], change["after_sensitive"]) = (is_sensitive.into(), is_sensitive.into());
             if !after.has_unknown() {
                 change["after_unknown"] = false.into();

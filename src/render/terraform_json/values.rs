@@ -41,8 +41,8 @@ impl Secrets {
 
     /// An output in `planned_values` or `prior_state`.
     pub fn output(self, value: &Value) -> Json {
-        let mut output = json!({ "sensitive": value.has_sensitive() });
-        if !value.has_unknown() && (self == Self::Revealed || !value.has_sensitive()) {
+        let mut output = json!({ "sensitive": value.has_hidden() });
+        if !value.has_unknown() && (self == Self::Revealed || !value.has_hidden()) {
             (output["value"], output["type"]) = (self.json(value), value.ty().to_json());
         }
         output
@@ -50,13 +50,13 @@ impl Secrets {
 }
 
 pub fn sensitive_flags(value: &Value) -> Json {
-    flags(value, Value::is_sensitive)
+    flags(value, Value::is_hidden)
 }
 
 /// Unknown attributes are left out, and unknown items are null so that the others keep their places.
 fn known(value: &Value) -> Json {
     match (value.as_items(), value.as_entries()) {
-        _ if value.is_sensitive() || !value.has_unknown() => value.to_json(),
+        _ if value.is_hidden() || !value.has_unknown() => value.to_json(),
         (Some(items), _) => items.iter().map(known).collect(),
         (_, Some(entries)) => entries
             .iter()
@@ -71,7 +71,7 @@ fn known(value: &Value) -> Json {
 fn flags(value: &Value, holds: fn(&Value) -> bool) -> Json {
     match (value.as_items(), value.as_entries()) {
         // The keys of a sensitive map are secret too.
-        _ if holds(value) || value.is_sensitive() => holds(value).into(),
+        _ if holds(value) || value.is_hidden() => holds(value).into(),
         (Some(items), _) => items.iter().map(|item| flags(item, holds)).collect(),
         (_, Some(entries)) => entries
             .iter()

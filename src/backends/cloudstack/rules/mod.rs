@@ -84,7 +84,7 @@ fn references(attributes: &Value) -> Vec<Reference> {
 fn detach(attributes: &Value, target: &UniqueKey) -> Option<Value> {
     let mut rules = declared(attributes);
     rules.retain(|rule| !matches!(&rule.peer, Peer::Group(name) if SECURITY_GROUP.beside(attributes, name).as_ref() == Some(target)));
-    Some(attributes.with("rule", blocks(&rules).sensitive_if(attributes.get("rule").has_sensitive())))
+    Some(attributes.with("rule", blocks(&rules).sensitive_if(attributes.get("rule").has_hidden())))
 }
 
 /// Every rule of a group. An old server may hold one twice.

@@ -178,7 +178,7 @@ impl Entity for OpenidClient {
             [("service_accounts_enabled", "service_account_user_id"), ("access_type", "client_secret")]
         {
             if planned.get(cause) != live.get(cause) && arguments.get(effect).is_null() {
-                let unknown = Value::unknown(Type::String).sensitive_if(planned.get(effect).is_sensitive());
+                let unknown = Value::unknown(Type::String).sensitive_if(planned.get(effect).is_hidden());
                 planned = planned.with(effect, unknown);
             }
         }

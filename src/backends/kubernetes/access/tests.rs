@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::*;
 use crate::engine::{ConnectContext, Neighbours, ProtectedObject};
-use crate::model::{FilePath, Str, Value};
+use crate::model::{FilePath, Str, UniqueKey, Value};
 
 struct Nobody;
 
@@ -11,6 +11,10 @@ struct Nobody;
 impl Neighbours for Nobody {
     async fn shared_outputs(&self, _: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
         Ok(BTreeMap::new())
+    }
+
+    async fn manage(&self, _: &str, _: &UniqueKey) -> Result<bool, BackendError> {
+        Ok(false)
     }
 
     async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError> {

@@ -69,7 +69,7 @@ pub fn plan(kind: &Kind, request: PlanRequest<'_>, planned: &Value) -> Result<Va
         let suffix =
             (0..SUFFIX_LENGTH).map(|_| char::from(SUFFIX_ALPHABET[rand::random_range(..SUFFIX_ALPHABET.len())]));
         let drawn: String = text.chars().take(LONGEST_PREFIX).chain(suffix).collect();
-        planned = with(&planned, "name", Value::from(drawn).sensitive_if(prefix.is_sensitive()));
+        planned = with(&planned, "name", Value::from(drawn).sensitive_if(prefix.is_hidden()));
     }
     for (attribute, is_free_form) in [("name", kind.group == RBAC), ("namespace", false)] {
         let check = |text| if is_free_form { names::check_segment(text) } else { check_dns_name(text) };

@@ -108,7 +108,7 @@ impl<'a> Secrets<'a> {
     pub fn new(tree: &'a Tree, objects: &'a [(&'a InstanceAddress, &'a Value)]) -> Self {
         let mut masked_attributes: HashMap<_, HashSet<_>> = HashMap::new();
         for (address, attributes) in objects {
-            let masked = attributes.entries().iter().filter(|(_, it)| it.has_sensitive() || attributes.is_sensitive());
+            let masked = attributes.entries().iter().filter(|(_, it)| it.has_hidden() || attributes.is_hidden());
             masked_attributes.entry(address.block()).or_default().extend(masked.map(|(name, _)| name));
         }
         let (shown_texts, exposures) = (OnceCell::new(), HashMap::new());
@@ -231,7 +231,7 @@ impl<'a> Secrets<'a> {
     }
 
     pub fn mask(&self, value: Value, exposure: Exposure) -> Value {
-        if exposure == Exposure::Secret || value.is_sensitive() {
+        if exposure == Exposure::Secret || value.is_hidden() {
             return value.sensitive();
         }
         match text_of(&value) {
@@ -248,7 +248,7 @@ impl<'a> Secrets<'a> {
             let mut texts = HashSet::new();
             let mut pending = Vec::from_iter(self.objects.iter().map(|(_, attributes)| *attributes));
             while let Some(value) = pending.pop() {
-                if !value.is_sensitive() {
+                if !value.is_hidden() {
                     texts.extend(text_of(value));
                     pending.extend(value.parts());
                 }

@@ -103,7 +103,7 @@ fn shown(value: &Value) -> String {
     };
     match value.data() {
         Data::Unknown(_) => "(unknown)".to_owned(),
-        _ if value.is_sensitive() => "(sensitive)".to_owned(),
+        _ if value.is_hidden() => "(sensitive)".to_owned(),
         Data::Null(ty) if ty.is_primitive() => format!("to{ty}(null)"),
         Data::List(_) => format!("tolist({})", items()),
         Data::Set(_) => format!("toset({})", items()),

@@ -20,7 +20,7 @@ fn sound_calls() -> Vec<(String, Vec<Value>)> {
         let ExprKind::Call(call) = expression.kind() else { return None };
         let arguments = call.arguments.iter().map(|argument| Console::planning().evaluate(argument).ok());
         let arguments: Vec<Value> = arguments.collect::<Option<_>>()?;
-        let is_plain = |value: &Value| value.size() < 1000 && !value.has_unknown() && !value.has_sensitive();
+        let is_plain = |value: &Value| value.size() < 1000 && !value.has_unknown() && !value.has_hidden();
         (!call.expands_last && arguments.iter().all(is_plain)).then(|| (call.name.to_string(), arguments))
     });
     calls.collect()
@@ -59,10 +59,10 @@ fn a_sensitive_argument_marks_the_result_and_changes_nothing_else() {
     with_each_argument(
         |argument| argument.clone().sensitive(),
         |name, truth, result| match name {
-            "nonsensitive" | "issensitive" => !result.is_sensitive(),
+            "nonsensitive" | "issensitive" => !result.is_hidden(),
             // Its default marks the result only where it is used.
             "lookup" => result == truth,
-            _ => result == truth && result.is_sensitive(),
+            _ => result == truth && result.is_hidden(),
         },
     );
 }
