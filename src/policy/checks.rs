@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::rego::{Evaluation, NamedRule, Program, RuleId, Shape, Value};
-use super::{Level, Ruling};
+use super::ruling::{Level, Ruling, shortened};
 
-const LONGEST_MESSAGE: usize = 1000;
-/// A check has one of these names, with or without `_` and more after it. conftest strips them in this order.
+/// A check is a rule with one of these names, alone or followed by `_` and more. conftest strips them in this order.
 const KINDS: [(&str, Level); 3] = [("violation", Level::Deny), ("deny", Level::Deny), ("warn", Level::Warn)];
-/// It gives lists of what follows the `_` in the names of checks that are to be left out.
+/// The rule that turns checks off. It gives lists of their short names.
 const EXCEPTION: &str = "exception";
 /// The only package that conftest reads unless it is told otherwise.
 const MAIN: &str = "main";
@@ -21,7 +20,7 @@ pub(super) struct Checks<'a> {
 struct Check<'a> {
     rule: &'a NamedRule,
     level: Level,
-    /// It has a check's name, but serves other rules, as `deny_list := ["a"]` does.
+    /// The rule is named like a check, but only serves other rules, as `deny_list := ["a"]` does.
     is_helper: bool,
 }
 
@@ -79,7 +78,7 @@ impl Check<'_> {
         format!("{}.{}", self.rule.package, self.rule.name)
     }
 
-    /// What an exception calls it.
+    /// The name by which an `exception` rule refers to this check: `a` for `deny_a`.
     fn short_name(&self) -> &str {
         let name = if self.rule.name.contains('_') { &self.rule.name } else { "" };
         KINDS
@@ -109,9 +108,4 @@ impl Check<'_> {
 
 fn message(item: &Value) -> Result<String, String> {
     item.field("msg").unwrap_or(item).display().map(|text| shortened(&text))
-}
-
-/// Postgres stores no NUL in a text.
-pub(super) fn shortened(text: &str) -> String {
-    format!("{text:.LONGEST_MESSAGE$}").replace('\0', "\u{fffd}")
 }

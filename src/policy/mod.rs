@@ -2,6 +2,7 @@
 
 mod checks;
 mod rego;
+mod ruling;
 #[cfg(test)]
 mod tests;
 
@@ -9,53 +10,37 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use chrono::Utc;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use checks::{Checks, shortened};
+use checks::Checks;
 use rego::{Budget, Evaluation, Limits, Program, Value};
+use ruling::shortened;
+pub use ruling::{Level, Ruling};
 
-/// For all rules together, on one input. Compiling has as much again.
+/// The limits for evaluating all rules on one input. Compiling gets the same allowance again.
 const LIMITS: Limits = Limits { time: Duration::from_secs(10), memory: 512 << 20 };
-/// conftest tells policies which file it reads.
+/// The `data` document. conftest uses it to tell policies which file it reads.
 const DATA: &str = r#"{"conftest": {"file": {"name": "plan.json", "dir": "."}}}"#;
 const WITHHELD: &str = "Its message is not shown, as it depends on a sensitive value.";
-/// Of each level. One denial is enough to block, and nobody reads a thousand.
+/// The most rulings that are kept of each level. One denial is enough to block a plan.
 const MOST_RULINGS: usize = 200;
 
 /// Rego modules by name. They are loaded together, so one can import another.
 #[derive(Clone, Default)]
 pub struct Policies(pub BTreeMap<String, String>);
 
-/// What one rule says of a plan.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-pub struct Ruling {
-    pub level: Level,
-    /// Such as `main.deny`. Null where the policies could not be evaluated.
-    pub rule: Option<String>,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Level {
-    /// The plan cannot be applied.
-    Deny,
-    Warn,
-}
-
 impl Policies {
-    /// The rules of one module. It fails if any module does not compile, or fails on `sample`.
+    /// Lists the `deny` and `warn` rules of the module `name`. It fails if any module does not compile, or fails on the
+    /// input `sample`.
     pub fn check(&self, name: &str, sample: &str) -> Result<Vec<String>, String> {
         let program = self.compile().map_err(|cause| shortened(&cause))?;
         evaluate(&program, sample, now(), LIMITS).map_err(|cause| shortened(&cause))?;
         Ok(Checks::of(&program).names_in(name))
     }
 
-    /// Denials come first. Policies that fail deny the plan.
+    /// Evaluates the policies on a plan, and lists denials before warnings. Policies that fail deny the plan.
     ///
-    /// The plan with its secrets decides, or `sensitive()` would hide any value from a rule. A message
-    /// is shown only if the masked plan gives the very same one, so none can be made from a secret.
+    /// The `revealed` plan decides, as `sensitive()` could otherwise hide any value from a rule. A message is shown
+    /// only if the `masked` plan gives the same one, so that no message can leak a secret.
     pub fn judge(&self, revealed: &str, masked: &str) -> Vec<Ruling> {
         let (program, now) = (self.compile(), now());
         let rulings_on = |input| {
@@ -81,7 +66,7 @@ impl Policies {
     }
 }
 
-/// In nanoseconds since 1970.
+/// The time in nanoseconds since 1970.
 fn now() -> i64 {
     Utc::now().timestamp_nanos_opt().unwrap_or(i64::MAX)
 }
@@ -90,10 +75,4 @@ fn evaluate(program: &Program, input: &str, now: i64, limits: Limits) -> Result<
     let evaluation = Evaluation::new(program, Some(Value::from_document(input)?), Value::from_document(DATA)?, now);
     let _budget = Budget::start(limits);
     Checks::of(program).evaluate(&evaluation)
-}
-
-impl Ruling {
-    pub fn failure(cause: &str) -> Self {
-        Self { level: Level::Deny, rule: None, message: shortened(cause) }
-    }
 }

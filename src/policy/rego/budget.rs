@@ -1,17 +1,17 @@
-//! The time and memory that policies may use. Values never leave their thread, so the thread keeps the account.
+//! The time and memory that policies may use. Values never leave their thread, so usage is counted for each thread.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-/// Collections inside one another. Comparing and dropping a value both recurse this deep.
+/// How deeply collections may nest. Comparing and dropping a value both recurse this deep.
 pub(super) const VALUE_DEPTH: u32 = 500;
-/// Items in one value with its shared parts written out, which is what a comparison may have to read.
+/// How many items one value may have, with shared parts counted each time. A comparison may have to read them all.
 const VALUE_ITEMS: u64 = 1 << 28;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub time: Duration,
-    /// In bytes, beyond what is held at the start.
+    /// The bytes that may be used on top of those already held at the start.
     pub memory: usize,
 }
 
@@ -28,7 +28,7 @@ thread_local! {
     static ALLOWANCE: Cell<Option<Allowance>> = const { Cell::new(None) };
 }
 
-/// The limits hold on this thread until it is dropped.
+/// Enforces limits on this thread until it is dropped.
 pub struct Budget(());
 
 impl Budget {
@@ -46,6 +46,7 @@ impl Drop for Budget {
     }
 }
 
+/// Counts a new value. One that is too large fails the next `check`, so that making a value cannot fail.
 pub(super) fn hold(bytes: usize, items: u64, depth: u32) {
     HELD.set(HELD.get() + bytes);
     if items > VALUE_ITEMS || depth > VALUE_DEPTH {

@@ -12,9 +12,10 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
 use super::super::value::json::{self, Indentation};
-use super::super::{Outcome, Stop, Value, budget};
+use super::super::{EvalError, Outcome, Value, budget};
+use super::definition::{ANY, ARRAY, BOOLEAN, Builtin, OBJECT, STRING, succeeds};
 use super::yaml::{self, Booleans};
-use super::{ANY, ARRAY, BOOLEAN, Builtin, OBJECT, STRING, succeeds, yaml_output};
+use super::yaml_output;
 
 const ESCAPED_IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -23,26 +24,28 @@ pub(super) fn functions() -> Vec<Builtin> {
     let check = |name, body| Builtin::new(name, &[STRING], BOOLEAN, body);
     let keyed = |name, body| Builtin::new(name, &[STRING, STRING], STRING, body);
     vec![
-        text("base64.encode", |a| Ok(STANDARD.encode(a[0].text()?).into())),
-        text("base64.decode", |a| from_base64(a[0].text()?, &alphabet::STANDARD).and_then(utf8).map(Value::from)),
-        check("base64.is_valid", |a| succeeds(a[0].text().and_then(|it| from_base64(it, &alphabet::STANDARD)))),
-        text("base64url.encode", |a| Ok(URL_SAFE.encode(a[0].text()?).into())),
-        text("base64url.encode_no_pad", |a| Ok(URL_SAFE_NO_PAD.encode(a[0].text()?).into())),
-        text("base64url.decode", |a| from_base64url(a[0].text()?).and_then(utf8).map(Value::from)),
-        text("hex.encode", |a| Ok(hex::encode(a[0].text()?).into())),
-        text("hex.decode", |a| utf8(hex::decode(a[0].text()?).map_err(|_| Stop::Undefined)?).map(Value::from)),
-        text("urlquery.encode", |a| Ok(to_query(a[0].text()?).into())),
-        text("urlquery.decode", |a| from_query(a[0].text()?).map(Value::from)),
+        text("base64.encode", |args| Ok(STANDARD.encode(args[0].text()?).into())),
+        text("base64.decode", |args| from_base64(args[0].text()?, &alphabet::STANDARD).and_then(utf8).map(Value::from)),
+        check("base64.is_valid", |args| succeeds(args[0].text().and_then(|it| from_base64(it, &alphabet::STANDARD)))),
+        text("base64url.encode", |args| Ok(URL_SAFE.encode(args[0].text()?).into())),
+        text("base64url.encode_no_pad", |args| Ok(URL_SAFE_NO_PAD.encode(args[0].text()?).into())),
+        text("base64url.decode", |args| from_base64url(args[0].text()?).and_then(utf8).map(Value::from)),
+        text("hex.encode", |args| Ok(hex::encode(args[0].text()?).into())),
+        text("hex.decode", |args| {
+            utf8(hex::decode(args[0].text()?).map_err(|_| EvalError::Undefined)?).map(Value::from)
+        }),
+        text("urlquery.encode", |args| Ok(to_query(args[0].text()?).into())),
+        text("urlquery.decode", |args| from_query(args[0].text()?).map(Value::from)),
         Builtin::new("urlquery.encode_object", &[OBJECT], STRING, encode_query),
         Builtin::new("urlquery.decode_object", &[STRING], OBJECT, decode_query),
-        Builtin::new("json.marshal", &[ANY], STRING, |a| json::write(&a[0], None).map(Value::from)),
+        Builtin::new("json.marshal", &[ANY], STRING, |args| json::write(&args[0], None).map(Value::from)),
         Builtin::new("json.marshal_with_options", &[ANY, OBJECT], STRING, marshal_with_options),
-        Builtin::new("json.unmarshal", &[STRING], ANY, |a| json::read(a[0].text()?)),
-        check("json.is_valid", |a| succeeds(a[0].text().and_then(json::read))),
-        Builtin::new("yaml.marshal", &[ANY], STRING, |a| yaml_output::write(&a[0]).map(Value::from)),
-        Builtin::new("yaml.unmarshal", &[STRING], ANY, |a| yaml::read(a[0].text()?, Booleans::AlsoYesAndOn)),
-        check("yaml.is_valid", |a| succeeds(a[0].text().and_then(|it| yaml::read(it, Booleans::AlsoYesAndOn)))),
-        Builtin::new("io.jwt.decode", &[STRING], ARRAY, |a| decode_token(a[0].text()?)),
+        Builtin::new("json.unmarshal", &[STRING], ANY, |args| json::read(args[0].text()?)),
+        check("json.is_valid", |args| succeeds(args[0].text().and_then(json::read))),
+        Builtin::new("yaml.marshal", &[ANY], STRING, |args| yaml_output::write(&args[0]).map(Value::from)),
+        Builtin::new("yaml.unmarshal", &[STRING], ANY, |args| yaml::read(args[0].text()?, Booleans::AlsoYesAndOn)),
+        check("yaml.is_valid", |args| succeeds(args[0].text().and_then(|it| yaml::read(it, Booleans::AlsoYesAndOn)))),
+        Builtin::new("io.jwt.decode", &[STRING], ARRAY, |args| decode_token(args[0].text()?)),
         text("crypto.md5", hash::<Md5>),
         text("crypto.sha1", hash::<Sha1>),
         text("crypto.sha256", hash::<Sha256>),
@@ -50,19 +53,21 @@ pub(super) fn functions() -> Vec<Builtin> {
         keyed("crypto.hmac.sha1", keyed_hash::<Sha1>),
         keyed("crypto.hmac.sha256", keyed_hash::<Sha256>),
         keyed("crypto.hmac.sha512", keyed_hash::<Sha512>),
-        Builtin::new("crypto.hmac.equal", &[STRING, STRING], BOOLEAN, |a| Ok((a[0].text()? == a[1].text()?).into())),
+        Builtin::new("crypto.hmac.equal", &[STRING, STRING], BOOLEAN, |args| {
+            Ok((args[0].text()? == args[1].text()?).into())
+        }),
     ]
 }
 
-/// A string of Go may hold any bytes.
+/// A Go string may hold any bytes, and ours may not.
 fn utf8(bytes: Vec<u8>) -> Outcome<String> {
-    String::from_utf8(bytes).map_err(|_| Stop::unsupported("strings that are not UTF-8"))
+    String::from_utf8(bytes).map_err(|_| EvalError::unsupported("strings that are not UTF-8"))
 }
 
-/// Go passes over line breaks, and over spare bits in the last character.
+/// Go ignores line breaks, and spare bits in the last character.
 fn from_base64(text: &str, alphabet: &Alphabet) -> Outcome<Vec<u8>> {
     let engine = GeneralPurpose::new(alphabet, PAD.with_decode_allow_trailing_bits(true));
-    engine.decode(text.replace(['\r', '\n'], "")).map_err(|_| Stop::Undefined)
+    engine.decode(text.replace(['\r', '\n'], "")).map_err(|_| EvalError::Undefined)
 }
 
 fn from_base64url(text: &str) -> Outcome<Vec<u8>> {
@@ -78,13 +83,13 @@ fn from_query(text: &str) -> Outcome<String> {
     let is_escape = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     match text.split('%').skip(1).all(is_escape) {
         true => utf8(percent_decode_str(&text.replace('+', " ")).collect()),
-        false => Err(Stop::Undefined),
+        false => Err(EvalError::Undefined),
     }
 }
 
-fn encode_query(a: &[Value]) -> Outcome {
+fn encode_query(args: &[Value]) -> Outcome {
     let mut query = String::new();
-    for (name, values) in json::by_name(a[0].entries()?)? {
+    for (name, values) in json::by_name(args[0].entries()?)? {
         for value in values.as_str().map_or_else(|| values.texts(), |only| Ok(vec![only]))? {
             let separator = if query.is_empty() { "" } else { "&" };
             query.extend([separator, &to_query(&name), "=", &to_query(value)]);
@@ -94,8 +99,11 @@ fn encode_query(a: &[Value]) -> Outcome {
     Ok(query.into())
 }
 
-fn decode_query(a: &[Value]) -> Outcome {
-    let query = Some(a[0].text()?).filter(|query| !query.contains(';')).ok_or(Stop::Undefined)?;
+fn decode_query(args: &[Value]) -> Outcome {
+    let query = args[0].text()?;
+    if query.contains(';') {
+        return Err(EvalError::Undefined);
+    }
     let mut values = BTreeMap::<_, Vec<Value>>::new();
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         budget::check()?;
@@ -105,39 +113,41 @@ fn decode_query(a: &[Value]) -> Outcome {
     Ok(Value::object(values.into_iter().map(|(name, values)| (name, Value::array(values)))))
 }
 
-fn marshal_with_options(a: &[Value]) -> Outcome {
-    let (options, mut indentation) = (a[1].entries()?, Indentation { prefix: "", level: "\t" });
+fn marshal_with_options(args: &[Value]) -> Outcome {
+    let (options, mut indentation) = (args[1].entries()?, Indentation { prefix: "", level: "\t" });
     let mut is_pretty = !options.is_empty();
     for (name, value) in options {
         match (name.text()?, value) {
             ("prefix", _) => indentation.prefix = value.text()?,
             ("indent", _) => indentation.level = value.text()?,
             ("pretty", Value::Bool(wanted)) => is_pretty = *wanted,
-            _ => return Err(Stop::Undefined),
+            _ => return Err(EvalError::Undefined),
         }
     }
-    json::write(&a[0], is_pretty.then_some(indentation)).map(Value::from)
+    json::write(&args[0], is_pretty.then_some(indentation)).map(Value::from)
 }
 
-/// The header, the payload and the signature, which is not verified.
+/// Gives the header, the payload and the signature. It does not verify the signature.
 fn decode_token(token: &str) -> Outcome {
-    let [header, payload, signature] = Vec::from_iter(token.splitn(4, '.'))[..] else { return Err(Stop::Undefined) };
+    let [header, payload, signature] = Vec::from_iter(token.splitn(4, '.'))[..] else {
+        return Err(EvalError::Undefined);
+    };
     let object = |part| json::read(&utf8(from_base64url(part)?)?).and_then(|it| it.entries().map(|_| it.clone()));
     let header = object(header)?;
     if header.field("enc").is_some() {
-        return Err(Stop::Undefined);
+        return Err(EvalError::Undefined);
     }
     if header.field("cty").is_some() {
-        return Err(Stop::unsupported("tokens with a content type"));
+        return Err(EvalError::unsupported("tokens with a content type"));
     }
     Ok(Value::array([header, object(payload)?, hex::encode(from_base64url(signature)?).into()]))
 }
 
-fn hash<Hash: Digest>(a: &[Value]) -> Outcome {
-    Ok(hex::encode(Hash::digest(a[0].text()?)).into())
+fn hash<Hash: Digest>(args: &[Value]) -> Outcome {
+    Ok(hex::encode(Hash::digest(args[0].text()?)).into())
 }
 
-fn keyed_hash<Hash: EagerHash>(a: &[Value]) -> Outcome {
-    let mac = Hmac::<Hash>::new_from_slice(a[1].text()?.as_bytes()).expect("HMAC takes a key of any length");
-    Ok(hex::encode(mac.chain_update(a[0].text()?).finalize().into_bytes()).into())
+fn keyed_hash<Hash: EagerHash>(args: &[Value]) -> Outcome {
+    let mac = Hmac::<Hash>::new_from_slice(args[1].text()?.as_bytes()).expect("HMAC takes a key of any length");
+    Ok(hex::encode(mac.chain_update(args[0].text()?).finalize().into_bytes()).into())
 }

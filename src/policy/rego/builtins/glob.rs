@@ -5,18 +5,19 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::super::{Outcome, Stop, Value, budget};
+use super::super::value::Kinds;
+use super::super::{EvalError, Outcome, Value, budget};
+use super::definition::{ARRAY, BOOLEAN, Builtin, STRING, TypeSpec};
 use super::patterns::is_match;
-use super::{ARRAY, BOOLEAN, Builtin, Kinds, STRING, Sort};
 
-const DELIMITERS: Sort = ARRAY.or(Sort::of(Kinds::NULL)).holding(STRING);
+const DELIMITERS: TypeSpec = ARRAY.or(TypeSpec::of(Kinds::NULL)).holding(STRING);
 
 pub(super) fn functions() -> Vec<Builtin> {
     vec![
         Builtin::new("glob.match", &[STRING, DELIMITERS, STRING], BOOLEAN, matches),
-        Builtin::new("glob.quote_meta", &[STRING], STRING, |a| {
+        Builtin::new("glob.quote_meta", &[STRING], STRING, |args| {
             let quoted =
-                a[0].text()?.chars().flat_map(|c| r"*?\[]{}".contains(c).then_some('\\').into_iter().chain([c]));
+                args[0].text()?.chars().flat_map(|c| r"*?\[]{}".contains(c).then_some('\\').into_iter().chain([c]));
             Ok(String::from_iter(quoted).into())
         }),
     ]
@@ -27,7 +28,7 @@ fn delimiters(written: &Value) -> Outcome<String> {
     if *written == Value::Null {
         return Ok(String::new());
     }
-    let one = |item: &Value| item.text()?.parse::<char>().map_err(|_| Stop::Undefined);
+    let one = |item: &Value| item.text()?.parse::<char>().map_err(|_| EvalError::Undefined);
     let items = written.array_items()?;
     if items.is_empty() { Ok(".".to_owned()) } else { items.iter().map(one).collect() }
 }
@@ -36,16 +37,17 @@ fn escaped(character: char) -> String {
     regex::escape(character.encode_utf8(&mut [0; 4]))
 }
 
-fn matches(a: &[Value]) -> Outcome {
-    let (glob, delimiters, text) = (a[0].text()?, delimiters(&a[1])?, a[2].text()?);
+fn matches(args: &[Value]) -> Outcome {
+    let (glob, delimiters, text) = (args[0].text()?, delimiters(&args[1])?, args[2].text()?);
     let (source, outline) = rewrite(glob, &delimiters)?;
     match known_fault(glob, &outline, text) {
-        Some(case) => Err(Stop::Failed(format!("OPA gives wrong answers for {case}"))),
+        Some(case) => Err(EvalError::Failed(format!("OPA gives wrong answers for {case}"))),
         None => is_match(&source, text),
     }
 }
 
-/// Where OPA's library of globs is at fault, neither its answer nor the right one is safe.
+/// Names the bug in OPA's glob library that this match would hit, if any. Both copying the bug and differing from OPA
+/// could pass a bad plan, so such a match fails.
 fn known_fault(glob: &str, outline: &str, text: &str) -> Option<&'static str> {
     static ODD_CHOICE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"[{,][,}]|\{[^}]*\*[^}]*,[^,*]*\}").expect("a pattern"));
@@ -69,7 +71,8 @@ fn known_fault(glob: &str, outline: &str, text: &str) -> Option<&'static str> {
     .find_map(|(applies, case)| applies.then_some(case))
 }
 
-/// The regular expression, and the glob with `?` for each class and `a` for each plain character.
+/// Gives the regular expression, and the glob's outline: the glob with `?` for each class and `a` for each plain
+/// character.
 fn rewrite(glob: &str, delimiters: &str) -> Outcome<(String, String)> {
     let any = if delimiters.is_empty() { ".".to_owned() } else { format!("[^{}]", regex::escape(delimiters)) };
     let (mut source, mut outline, mut characters, mut depth) = (String::new(), String::new(), glob.chars(), 0);
@@ -78,7 +81,7 @@ fn rewrite(glob: &str, delimiters: &str) -> Outcome<(String, String)> {
             '*' if outline.ends_with('*') => (".*".to_owned(), '*'),
             '*' => (format!("{any}*"), '*'),
             '?' => (any.clone(), '?'),
-            '[' => (class(&mut characters).ok_or(Stop::Undefined)?, '?'),
+            '[' => (class(&mut characters).ok_or(EvalError::Undefined)?, '?'),
             '{' => ("(?:".to_owned(), '{'),
             ',' if depth > 0 => ("|".to_owned(), ','),
             '}' if depth > 0 => (")".to_owned(), '}'),
@@ -91,7 +94,7 @@ fn rewrite(glob: &str, delimiters: &str) -> Outcome<(String, String)> {
         outline.push(mark);
     }
     if depth > 0 {
-        return Err(Stop::unsupported("a glob with a { that is never closed"));
+        return Err(EvalError::unsupported("a glob with a { that is never closed"));
     }
     Ok((format!("(?s)^{source}$"), outline))
 }

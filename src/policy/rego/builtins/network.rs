@@ -4,22 +4,22 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::{IpNet, Ipv4Net};
 
-use super::super::{Outcome, Stop, Value, budget};
-use super::{ARRAY, ARRAY_OR_SET, BOOLEAN, Builtin, COLLECTION, SET, STRING, Sort, succeeds};
+use super::super::{EvalError, Outcome, Value, budget};
+use super::definition::{ARRAY, ARRAY_OR_SET, BOOLEAN, Builtin, COLLECTION, SET, STRING, TypeSpec, succeeds};
 
-const RANGES: Sort = STRING.or(COLLECTION);
-const STRINGS: Sort = ARRAY_OR_SET.holding(STRING);
+const RANGES: TypeSpec = STRING.or(COLLECTION);
+const STRINGS: TypeSpec = ARRAY_OR_SET.holding(STRING);
 
 pub(super) fn functions() -> Vec<Builtin> {
     let relation = |name, body| Builtin::new(name, &[STRING, STRING], BOOLEAN, body);
     vec![
-        relation("net.cidr_contains", |a| contains(&a[0], &a[1]).map(Value::from)),
-        relation("net.cidr_overlap", |a| contains(&a[0], &a[1]).map(Value::from)).deprecated(),
-        relation("net.cidr_intersects", |a| {
-            let (one, other) = (network(&a[0])?, network(&a[1])?);
+        relation("net.cidr_contains", |args| contains(&args[0], &args[1]).map(Value::from)),
+        relation("net.cidr_overlap", |args| contains(&args[0], &args[1]).map(Value::from)).deprecated(),
+        relation("net.cidr_intersects", |args| {
+            let (one, other) = (network(&args[0])?, network(&args[1])?);
             Ok((one.contains(&other) || other.contains(&one)).into())
         }),
-        Builtin::new("net.cidr_is_valid", &[STRING], BOOLEAN, |a| succeeds(network(&a[0]))),
+        Builtin::new("net.cidr_is_valid", &[STRING], BOOLEAN, |args| succeeds(network(&args[0]))),
         Builtin::new("net.cidr_contains_matches", &[RANGES, RANGES], SET.holding(ARRAY), contains_matches),
         Builtin::new("net.cidr_expand", &[STRING], SET.holding(STRING), expand),
         Builtin::new("net.cidr_merge", &[STRINGS], SET.holding(STRING), merge),
@@ -32,9 +32,10 @@ fn address(value: &Value) -> Option<IpAddr> {
 }
 
 fn network(value: &Value) -> Outcome<IpNet> {
-    let (address, length) = value.text()?.split_once('/').filter(|it| !it.1.starts_with('+')).ok_or(Stop::Undefined)?;
+    let (address, length) =
+        value.text()?.split_once('/').filter(|it| !it.1.starts_with('+')).ok_or(EvalError::Undefined)?;
     let network = address.parse().ok().zip(length.parse().ok()).and_then(|(at, length)| IpNet::new(at, length).ok());
-    let network = network.ok_or(Stop::Undefined)?.trunc();
+    let network = network.ok_or(EvalError::Undefined)?.trunc();
     Ok(match (network, network.addr().to_canonical()) {
         (IpNet::V6(_), IpAddr::V4(address)) => Ipv4Net::new_assert(address, network.prefix_len() - 96).into(),
         _ => network,
@@ -50,22 +51,22 @@ fn contains(outer: &Value, inner: &Value) -> Outcome<bool> {
     Ok(ends.iter().all(|end| outer.contains(end)))
 }
 
-/// Each range with its key. A member may be an array that starts with the range.
+/// Pairs each range with its key. A member may also be an array that starts with the range.
 fn keyed(ranges: &Value) -> Box<dyn Iterator<Item = Outcome<(Value, &Value)>> + '_> {
     if ranges.as_str().is_some() {
         return Box::new([Ok((ranges.clone(), ranges))].into_iter());
     }
     Box::new(ranges.members().map(|(key, member)| match member {
         Value::String(_) => Ok((key, member)),
-        _ => Ok((key, member.array_items()?.first().ok_or(Stop::Undefined)?)),
+        _ => Ok((key, member.array_items()?.first().ok_or(EvalError::Undefined)?)),
     }))
 }
 
-fn contains_matches(a: &[Value]) -> Outcome {
+fn contains_matches(args: &[Value]) -> Outcome {
     let mut pairs = Vec::new();
-    for outer in keyed(&a[0]) {
+    for outer in keyed(&args[0]) {
         let (outer_key, outer) = outer?;
-        for inner in keyed(&a[1]) {
+        for inner in keyed(&args[1]) {
             budget::check()?;
             let (inner_key, inner) = inner?;
             pairs.extend(contains(outer, inner)?.then(|| Value::array([&outer_key, &inner_key])));
@@ -74,8 +75,8 @@ fn contains_matches(a: &[Value]) -> Outcome {
     Ok(Value::set(pairs))
 }
 
-fn expand(a: &[Value]) -> Outcome {
-    let network = network(&a[0])?;
+fn expand(args: &[Value]) -> Outcome {
+    let network = network(&args[0])?;
     let count = 1usize.checked_shl((network.max_prefix_len() - network.prefix_len()).into());
     budget::room_for(count.unwrap_or(usize::MAX).saturating_mul(size_of::<Value>()))?;
     let singles = network.subnets(network.max_prefix_len()).into_iter().flatten();
@@ -83,14 +84,14 @@ fn expand(a: &[Value]) -> Outcome {
     Ok(Value::set(addresses.collect::<Result<Vec<_>, _>>()?))
 }
 
-fn merge(a: &[Value]) -> Outcome {
+fn merge(args: &[Value]) -> Outcome {
     let range = |item| match address(item) {
         Some(IpAddr::V4(address)) => Ok(Ipv4Net::new_assert(address, class_length(address)).into()),
         _ => network(item),
     };
-    let items = a[0].items()?;
-    if a[0].texts()?.iter().any(|text| text.starts_with("::") && text.contains('.')) {
-        return Err(Stop::unsupported("merging IPv4 addresses that are written as IPv6"));
+    let items = args[0].items()?;
+    if args[0].texts()?.iter().any(|text| text.starts_with("::") && text.contains('.')) {
+        return Err(EvalError::unsupported("merging IPv4 addresses that are written as IPv6"));
     }
     let ranges = items.iter().map(range).collect::<Outcome<Vec<IpNet>>>()?;
     let mut merged = IpNet::aggregate(&ranges);

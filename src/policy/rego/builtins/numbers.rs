@@ -3,17 +3,17 @@
 use dashu_int::IBig;
 use dashu_int::ops::{Abs, BitTest};
 
-use super::super::value::Number;
-use super::super::{Outcome, Stop, Value, budget};
+use super::super::value::{Kinds, Number};
+use super::super::{EvalError, Outcome, Value, budget};
 use super::collections::difference;
-use super::{ARRAY, ARRAY_OR_SET, BOOLEAN, Builtin, Kinds, NUMBER, SET, STRING, Sort};
+use super::definition::{ARRAY, ARRAY_OR_SET, BOOLEAN, Builtin, NUMBER, SET, STRING, TypeSpec};
 use crate::model::{self, NumberError};
 
 /// A shift by more gives a number that no other function could read.
 const LONGEST_SHIFT: usize = 1 << 14;
-const NUMBERS: Sort = ARRAY_OR_SET.holding(NUMBER);
-const NUMBER_OR_SET: Sort = NUMBER.or(SET);
-const SCALAR: Sort = Sort::of(Kinds::NULL).or(BOOLEAN).or(NUMBER).or(STRING);
+const NUMBERS: TypeSpec = ARRAY_OR_SET.holding(NUMBER);
+const NUMBER_OR_SET: TypeSpec = NUMBER.or(SET);
+const SCALAR: TypeSpec = TypeSpec::of(Kinds::NULL).or(BOOLEAN).or(NUMBER).or(STRING);
 
 type Float = model::Number;
 
@@ -21,36 +21,36 @@ pub(super) fn functions() -> Vec<Builtin> {
     let unary = |name, body| Builtin::new(name, &[NUMBER], NUMBER, body);
     let binary = |name, body| Builtin::new(name, &[NUMBER, NUMBER], NUMBER, body);
     vec![
-        binary("plus", |a| arithmetic(a, i64::checked_add, Float::add)),
-        Builtin::new("minus", &[NUMBER_OR_SET, NUMBER_OR_SET], NUMBER_OR_SET, |a| match a[0] {
-            Value::Set(_) => difference(a),
-            _ => arithmetic(a, i64::checked_sub, Float::sub),
+        binary("plus", |args| arithmetic(args, i64::checked_add, Float::add)),
+        Builtin::new("minus", &[NUMBER_OR_SET, NUMBER_OR_SET], NUMBER_OR_SET, |args| match args[0] {
+            Value::Set(_) => difference(args),
+            _ => arithmetic(args, i64::checked_sub, Float::sub),
         }),
-        binary("mul", |a| arithmetic(a, i64::checked_mul, Float::mul)),
-        binary("div", |a| match float(&a[1])?.is_zero() {
-            true => Err(Stop::Undefined),
-            false => arithmetic(a, |_, _| None, Float::div),
+        binary("mul", |args| arithmetic(args, i64::checked_mul, Float::mul)),
+        binary("div", |args| match float(&args[1])?.is_zero() {
+            true => Err(EvalError::Undefined),
+            false => arithmetic(args, |_, _| None, Float::div),
         }),
-        binary("rem", |a| match whole(&a[1])? {
-            divisor if divisor.is_zero() => Err(Stop::Undefined),
-            divisor if i64::try_from(&divisor).is_err() => Err(Stop::unsupported("a divisor of over 64 bits")),
-            divisor => integer(whole(&a[0])? % divisor),
+        binary("rem", |args| match whole(&args[1])? {
+            divisor if divisor.is_zero() => Err(EvalError::Undefined),
+            divisor if i64::try_from(&divisor).is_err() => Err(EvalError::unsupported("a divisor of over 64 bits")),
+            divisor => integer(whole(&args[0])? % divisor),
         }),
-        unary("abs", |a| number(Ok(float(&a[0])?.abs()))),
-        unary("ceil", |a| number(Ok(roundable(&a[0])?.ceil()))),
-        unary("floor", |a| number(Ok(roundable(&a[0])?.floor()))),
+        unary("abs", |args| number(Ok(float(&args[0])?.abs()))),
+        unary("ceil", |args| number(Ok(roundable(&args[0])?.ceil()))),
+        unary("floor", |args| number(Ok(roundable(&args[0])?.floor()))),
         unary("round", round),
         Builtin::new("sum", &[NUMBERS], NUMBER, sum),
-        Builtin::new("product", &[NUMBERS], NUMBER, |a| fold(&a[0], 1, Float::mul)),
-        binary("bits.and", |a| integer(whole(&a[0])? & whole(&a[1])?)),
-        binary("bits.or", |a| integer(whole(&a[0])? | whole(&a[1])?)),
-        binary("bits.xor", |a| integer(whole(&a[0])? ^ whole(&a[1])?)),
-        unary("bits.negate", |a| integer(!whole(&a[0])?)),
-        binary("bits.lsh", |a| integer(whole(&a[0])? << shift(&a[1])?)),
-        binary("bits.rsh", |a| integer(whole(&a[0])? >> shift(&a[1])?)),
-        Builtin::new("numbers.range", &[NUMBER, NUMBER], ARRAY.holding(NUMBER), |a| range(a, IBig::ONE)),
-        Builtin::new("numbers.range_step", &[NUMBER, NUMBER, NUMBER], ARRAY.holding(NUMBER), |a| {
-            range(a, whole(&a[2])?)
+        Builtin::new("product", &[NUMBERS], NUMBER, |args| fold(&args[0], 1, Float::mul)),
+        binary("bits.and", |args| integer(whole(&args[0])? & whole(&args[1])?)),
+        binary("bits.or", |args| integer(whole(&args[0])? | whole(&args[1])?)),
+        binary("bits.xor", |args| integer(whole(&args[0])? ^ whole(&args[1])?)),
+        unary("bits.negate", |args| integer(!whole(&args[0])?)),
+        binary("bits.lsh", |args| integer(whole(&args[0])? << shift(&args[1])?)),
+        binary("bits.rsh", |args| integer(whole(&args[0])? >> shift(&args[1])?)),
+        Builtin::new("numbers.range", &[NUMBER, NUMBER], ARRAY.holding(NUMBER), |args| range(args, IBig::ONE)),
+        Builtin::new("numbers.range_step", &[NUMBER, NUMBER, NUMBER], ARRAY.holding(NUMBER), |args| {
+            range(args, whole(&args[2])?)
         }),
         Builtin::new("to_number", &[SCALAR], NUMBER, to_number),
         Builtin::new("format_int", &[NUMBER, NUMBER], STRING, format_int),
@@ -73,43 +73,44 @@ fn integer(value: IBig) -> Outcome {
     Ok(Number::from(value).into())
 }
 
-/// Without its fraction.
+/// The number without its fraction.
 pub(super) fn truncated(float: &Float) -> IBig {
     if float.is_negative() { float.ceil() } else { float.floor() }.as_integer().unwrap_or_default()
 }
 
 type Operation = fn(&Float, &Float) -> Result<Float, NumberError>;
 
-fn arithmetic(a: &[Value], exact: fn(i64, i64) -> Option<i64>, operation: Operation) -> Outcome {
-    match a[0].integer().ok().zip(a[1].integer().ok()).and_then(|(a, b)| exact(a, b)) {
+fn arithmetic(args: &[Value], exact: fn(i64, i64) -> Option<i64>, operation: Operation) -> Outcome {
+    match args[0].integer().ok().zip(args[1].integer().ok()).and_then(|(left, right)| exact(left, right)) {
         Some(result) => Ok(result.into()),
-        None => number(operation(&float(&a[0])?, &float(&a[1])?)),
+        None => number(operation(&float(&args[0])?, &float(&args[1])?)),
     }
 }
 
-/// OPA gives 1 for `ceil(-0.5)`, and 0 for `floor(-0.5)`. Neither its answer nor the right one is safe.
+/// OPA gives 1 for `ceil(-0.5)`, and 0 for `floor(-0.5)`. Both copying that and differing from it could pass a bad
+/// plan, so such numbers fail.
 fn roundable(value: &Value) -> Outcome<Float> {
     let float = float(value)?;
     match float.is_negative() && !float.is_zero() && float.ceil().is_zero() {
-        true => Err(Stop::Failed("OPA rounds numbers between -1 and 0 wrongly".to_owned())),
+        true => Err(EvalError::Failed("OPA rounds numbers between -1 and 0 wrongly".to_owned())),
         false => Ok(float),
     }
 }
 
-fn round(a: &[Value]) -> Outcome {
-    let value = float(&a[0])?;
+fn round(args: &[Value]) -> Outcome {
+    let value = float(&args[0])?;
     let half = Float::from_f64(if value.is_negative() { -0.5 } else { 0.5 }).expect("a half is a number");
     number(value.add(&half).and_then(|sum| Float::from_integer(truncated(&sum))))
 }
 
-fn sum(a: &[Value]) -> Outcome {
-    match a[0].items()?.iter().map(Value::integer).collect::<Outcome<Vec<_>>>() {
+fn sum(args: &[Value]) -> Outcome {
+    match args[0].items()?.iter().map(Value::integer).collect::<Outcome<Vec<_>>>() {
         Ok(integers) => integers
             .into_iter()
             .try_fold(0, i64::checked_add)
             .map(Value::from)
-            .ok_or_else(|| Stop::unsupported("a sum that overflows 64 bits")),
-        Err(_) => fold(&a[0], 0, Float::add),
+            .ok_or_else(|| EvalError::unsupported("a sum that overflows 64 bits")),
+        Err(_) => fold(&args[0], 0, Float::add),
     }
 }
 
@@ -121,15 +122,18 @@ fn fold(items: &Value, start: i64, operation: Operation) -> Outcome {
 }
 
 fn shift(bits: &Value) -> Outcome<usize> {
-    let bits = Some(whole(bits)?).filter(|bits| *bits >= IBig::ZERO).ok_or(Stop::Undefined)?;
+    let bits = whole(bits)?;
+    if bits < IBig::ZERO {
+        return Err(EvalError::Undefined);
+    }
     let bits = usize::try_from(bits).ok().filter(|bits| *bits <= LONGEST_SHIFT);
-    bits.ok_or_else(|| Stop::unsupported(&format!("a shift by more than {LONGEST_SHIFT} bits")))
+    bits.ok_or_else(|| EvalError::unsupported(&format!("a shift by more than {LONGEST_SHIFT} bits")))
 }
 
-fn range(a: &[Value], step: IBig) -> Outcome {
-    let (first, last) = (whole(&a[0])?, whole(&a[1])?);
+fn range(args: &[Value], step: IBig) -> Outcome {
+    let (first, last) = (whole(&args[0])?, whole(&args[1])?);
     if step <= IBig::ZERO {
-        return Err(Stop::Undefined);
+        return Err(EvalError::Undefined);
     }
     let count = usize::try_from((&last - &first).abs() / &step + 1).unwrap_or(usize::MAX);
     let digits = first.bit_len().max(last.bit_len()) / 3;
@@ -139,26 +143,27 @@ fn range(a: &[Value], step: IBig) -> Outcome {
     Ok(Value::array(items.collect::<Result<Vec<_>, _>>()?))
 }
 
-fn to_number(a: &[Value]) -> Outcome {
-    match &a[0] {
+fn to_number(args: &[Value]) -> Outcome {
+    match &args[0] {
         Value::Null => Ok(0i64.into()),
         Value::Bool(value) => Ok(i64::from(*value).into()),
-        Value::Number(_) => Ok(a[0].clone()),
+        Value::Number(_) => Ok(args[0].clone()),
         Value::String(text)
             if text.contains(['p', 'P']) && text.trim_start_matches(['+', '-']).to_lowercase().starts_with("0x") =>
         {
-            Err(Stop::unsupported("hexadecimal fractions"))
+            Err(EvalError::unsupported("hexadecimal fractions"))
         }
         Value::String(text) if text.contains('_') && Number::parse(&text.replace('_', "")).is_some() => {
-            Err(Stop::unsupported("numbers with underscores"))
+            Err(EvalError::unsupported("numbers with underscores"))
         }
-        other => {
-            Number::parse(other.text()?).filter(|it| it.to_f64().is_finite()).map(Value::from).ok_or(Stop::Undefined)
-        }
+        other => Number::parse(other.text()?)
+            .filter(|it| it.to_f64().is_finite())
+            .map(Value::from)
+            .ok_or(EvalError::Undefined),
     }
 }
 
-fn format_int(a: &[Value]) -> Outcome {
-    let radix = a[1].number()?.to_string().parse().ok().filter(|radix| [2, 8, 10, 16].contains(radix));
-    Ok(truncated(&float(&a[0])?).in_radix(radix.ok_or(Stop::Undefined)?).to_string().into())
+fn format_int(args: &[Value]) -> Outcome {
+    let radix = args[1].number()?.to_string().parse().ok().filter(|radix| [2, 8, 10, 16].contains(radix));
+    Ok(truncated(&float(&args[0])?).in_radix(radix.ok_or(EvalError::Undefined)?).to_string().into())
 }

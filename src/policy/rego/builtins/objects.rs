@@ -1,34 +1,36 @@
-//! The functions named `object`.
+//! The `object.*` functions.
 
 use std::collections::BTreeMap;
 
-use super::super::{Outcome, Stop, Value, budget};
-use super::{ANY, ARRAY, Builtin, COLLECTION, OBJECT, SET, Sort};
+use super::super::{EvalError, Outcome, Value, budget};
+use super::definition::{ANY, ARRAY, Builtin, COLLECTION, OBJECT, SET, TypeSpec};
 use crate::lang::limits::with_stack;
 
-const OBJECTS: Sort = ARRAY.holding(OBJECT);
+const OBJECTS: TypeSpec = ARRAY.holding(OBJECT);
 
 pub(super) fn functions() -> Vec<Builtin> {
     vec![
         Builtin::new("object.get", &[OBJECT, ANY, ANY], ANY, get),
-        Builtin::new("object.keys", &[OBJECT], SET, |a| Ok(Value::set(a[0].entries()?.iter().map(|(key, _)| key)))),
-        Builtin::new("object.filter", &[OBJECT, COLLECTION], ANY, |a| select(a, true)),
-        Builtin::new("object.remove", &[OBJECT, COLLECTION], ANY, |a| select(a, false)),
+        Builtin::new("object.keys", &[OBJECT], SET, |args| {
+            Ok(Value::set(args[0].entries()?.iter().map(|(key, _)| key)))
+        }),
+        Builtin::new("object.filter", &[OBJECT, COLLECTION], ANY, |args| select(args, true)),
+        Builtin::new("object.remove", &[OBJECT, COLLECTION], ANY, |args| select(args, false)),
         Builtin::new("object.union", &[OBJECT, OBJECT], ANY, union),
-        Builtin::new("object.union_n", &[OBJECTS], ANY, |a| union(a[0].array_items()?)),
+        Builtin::new("object.union_n", &[OBJECTS], ANY, |args| union(args[0].array_items()?)),
         Builtin::new("object.subset", &[COLLECTION, COLLECTION], ANY, subset),
     ]
 }
 
-fn get(a: &[Value]) -> Outcome {
-    a[0].entries()?;
-    let path = a[1].array_items().unwrap_or(&a[1..2]);
-    Ok(path.iter().try_fold(&a[0], Value::get).unwrap_or(&a[2]).clone())
+fn get(args: &[Value]) -> Outcome {
+    args[0].entries()?;
+    let path = args[1].array_items().unwrap_or(&args[1..2]);
+    Ok(path.iter().try_fold(&args[0], Value::get).unwrap_or(&args[2]).clone())
 }
 
-fn select(a: &[Value], keeps_named: bool) -> Outcome {
-    let named = if let Value::Object(_) = a[1] { a[1].clone() } else { Value::set(a[1].items()?) };
-    Ok(Value::object(a[0].entries()?.iter().filter(|(key, _)| named.get(key).is_some() == keeps_named).cloned()))
+fn select(args: &[Value], keeps_named: bool) -> Outcome {
+    let named = if let Value::Object(_) = args[1] { args[1].clone() } else { Value::set(args[1].items()?) };
+    Ok(Value::object(args[0].entries()?.iter().filter(|(key, _)| named.get(key).is_some() == keeps_named).cloned()))
 }
 
 /// A later value wins, except that objects which follow one another are joined.
@@ -49,8 +51,8 @@ fn union(objects: &[Value]) -> Outcome {
     values.into_iter().map(|(key, values)| Ok((key, join(values)?))).collect::<Outcome<Vec<_>>>().map(Value::object)
 }
 
-fn subset(a: &[Value]) -> Outcome {
-    match (&a[0], &a[1]) {
+fn subset(args: &[Value]) -> Outcome {
+    match (&args[0], &args[1]) {
         // OPA counts matches, so an item that is repeated stands in for one that is missing.
         (Value::Array(items), Value::Set(wanted)) => {
             let mut matches = items.iter().map(|item| wanted.binary_search(item).is_ok());
@@ -61,11 +63,11 @@ fn subset(a: &[Value]) -> Outcome {
             }
             .into())
         }
-        (whole, part) => includes(whole, part)?.map(Value::from).ok_or(Stop::Undefined),
+        (whole, part) => includes(whole, part)?.map(Value::from).ok_or(EvalError::Undefined),
     }
 }
 
-/// `None` unless they are collections of one kind.
+/// Whether `whole` includes `part`. `None` unless they are collections of the same kind.
 fn includes(whole: &Value, part: &Value) -> Outcome<Option<bool>> {
     Ok(Some(match (whole, part) {
         (Value::Object(_), Value::Object(entries)) => {

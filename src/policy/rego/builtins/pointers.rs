@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::super::{Outcome, Stop, Value, budget};
-use super::{ANY, ARRAY, ARRAY_OR_SET, Builtin, OBJECT, STRING, Sort};
+use super::super::{EvalError, Outcome, Value, budget};
+use super::definition::{ANY, ARRAY, ARRAY_OR_SET, Builtin, OBJECT, STRING, TypeSpec};
 use crate::lang::limits::with_stack;
 
-const PATHS: Sort = ARRAY_OR_SET.holding(STRING.or(ARRAY));
-const OPERATIONS: Sort = ARRAY.holding(OBJECT);
+const PATHS: TypeSpec = ARRAY_OR_SET.holding(STRING.or(ARRAY));
+const OPERATIONS: TypeSpec = ARRAY.holding(OBJECT);
 
 pub(super) fn functions() -> Vec<Builtin> {
     vec![
-        Builtin::new("json.filter", &[OBJECT, PATHS], ANY, |a| prune(a, Named::Kept)),
-        Builtin::new("json.remove", &[OBJECT, PATHS], ANY, |a| prune(a, Named::Removed)),
-        Builtin::new("json.patch", &[ANY, OPERATIONS], ANY, |a| {
-            a[1].array_items()?.iter().try_fold(a[0].clone(), apply)
+        Builtin::new("json.filter", &[OBJECT, PATHS], ANY, |args| prune(args, Named::Kept)),
+        Builtin::new("json.remove", &[OBJECT, PATHS], ANY, |args| prune(args, Named::Removed)),
+        Builtin::new("json.patch", &[ANY, OPERATIONS], ANY, |args| {
+            args[1].array_items()?.iter().try_fold(args[0].clone(), apply)
         }),
     ]
 }
@@ -49,10 +49,10 @@ enum Named {
     Removed,
 }
 
-fn prune(a: &[Value], named: Named) -> Outcome {
-    a[0].entries()?;
-    let paths = a[1].items()?.iter().map(path).collect::<Outcome<Vec<_>>>()?;
-    pruned(&a[0], &Vec::from_iter(paths.iter().map(Vec::as_slice)), named)
+fn prune(args: &[Value], named: Named) -> Outcome {
+    args[0].entries()?;
+    let paths = args[1].items()?.iter().map(path).collect::<Outcome<Vec<_>>>()?;
+    pruned(&args[0], &Vec::from_iter(paths.iter().map(Vec::as_slice)), named)
 }
 
 fn pruned(value: &Value, paths: &[&[Value]], named: Named) -> Outcome {
@@ -77,10 +77,11 @@ fn pruned(value: &Value, paths: &[&[Value]], named: Named) -> Outcome {
 }
 
 fn apply(document: Value, operation: &Value) -> Outcome {
-    let field = |name| operation.entries().and_then(|_| operation.field(name).ok_or(Stop::Undefined));
+    let field = |name| operation.entries().and_then(|_| operation.field(name).ok_or(EvalError::Undefined));
     let (target, source) = (path(field("path")?)?, || path(field("from")?));
-    let read =
-        |path: &[Value]| path.iter().try_fold(&document, |it, key| it.get(&key_in(it, key)?).ok_or(Stop::Undefined));
+    let read = |path: &[Value]| {
+        path.iter().try_fold(&document, |it, key| it.get(&key_in(it, key)?).ok_or(EvalError::Undefined))
+    };
     match field("op")?.text()? {
         "add" => edit(&document, &target, Some(field("value")?)),
         "remove" => edit(&document, &target, None),
@@ -89,7 +90,7 @@ fn apply(document: Value, operation: &Value) -> Outcome {
         "move" => edit(&edit(&document, &source()?, None)?, &target, Some(read(&source()?)?)),
         "copy" => edit(&document, &target, Some(read(&source()?)?)),
         "test" if read(&target)? == field("value")? => Ok(document.clone()),
-        _ => Err(Stop::Undefined),
+        _ => Err(EvalError::Undefined),
     }
 }
 
@@ -97,18 +98,16 @@ fn apply(document: Value, operation: &Value) -> Outcome {
 fn key_in(collection: &Value, key: &Value) -> Outcome {
     match (collection, key.as_str()) {
         (Value::Array(items), Some("-")) => Ok(items.len().into()),
-        (Value::Array(_), Some(digits)) => {
-            let index = digits.parse::<i64>().ok().filter(|_| digits == "0" || !digits.starts_with('0'));
-            index.map(Value::from).ok_or(Stop::Undefined)
-        }
+        (Value::Array(_), Some(digits)) if digits != "0" && digits.starts_with('0') => Err(EvalError::Undefined),
+        (Value::Array(_), Some(digits)) => digits.parse::<i64>().map(Value::from).map_err(|_| EvalError::Undefined),
         _ => Ok(key.clone()),
     }
 }
 
-/// Inserts `new` at the path, or without one removes what is there.
+/// Inserts `new` at the path. If `new` is `None`, it removes what is there.
 fn edit(value: &Value, path: &[Value], new: Option<&Value>) -> Outcome {
     let Some((key, rest)) = path.split_first() else {
-        return new.cloned().ok_or_else(|| Stop::unsupported("removing the whole document"));
+        return new.cloned().ok_or_else(|| EvalError::unsupported("removing the whole document"));
     };
     budget::check()?;
     let (key, mut members) = (key_in(value, key)?, Vec::from_iter(value.members().map(|(key, it)| (key, it.clone()))));
@@ -116,13 +115,13 @@ fn edit(value: &Value, path: &[Value], new: Option<&Value>) -> Outcome {
     match (position, rest, new, value) {
         (_, [], Some(new), Value::Array(items)) => {
             let index = usize::try_from(key.integer()?).ok().filter(|index| *index <= items.len());
-            members.insert(index.ok_or(Stop::Undefined)?, (key, new.clone()));
+            members.insert(index.ok_or(EvalError::Undefined)?, (key, new.clone()));
         }
         (_, [], Some(new), Value::Object(_)) => members.push((key, new.clone())),
         (_, [], Some(new), Value::Set(_)) if key == *new => members.push((key, new.clone())),
         (Some(position), [], None, _) => _ = members.remove(position),
         (Some(position), [_, ..], _, _) => members[position].1 = with_stack(|| edit(&members[position].1, rest, new))?,
-        _ => return Err(Stop::Undefined),
+        _ => return Err(EvalError::Undefined),
     }
     Ok(rebuilt(value, members))
 }

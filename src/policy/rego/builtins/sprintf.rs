@@ -1,13 +1,13 @@
-//! Go's `Sprintf`. It never fails: a verb that does not fit leaves a remark such as `%!d(string=a)` in the text.
+//! Go's `Sprintf`. It never fails: a verb that does not fit leaves a marker such as `%!d(string=a)` in the text.
 
 use dashu_int::IBig;
 use dashu_int::ops::UnsignedAbs;
 
 use super::super::value::text::{is_printable, quote};
-use super::super::{Outcome, Stop, Value, budget};
+use super::super::{EvalError, Outcome, Value, budget};
 use crate::model::{self, Notation};
 
-/// Go takes a larger width or precision for a mistake.
+/// Go rejects a larger width or precision.
 const LARGEST_COUNT: usize = 1_000_000;
 
 /// A value as OPA hands it to Go.
@@ -142,10 +142,13 @@ impl Printer<'_> {
             return false;
         }
         self.is_reordered = true;
-        let inside = self.rest.split_once(']').filter(|_| self.rest.len() > 1).map(|(inside, rest)| {
-            self.rest = rest;
-            inside
-        });
+        let inside = match self.rest.split_once(']') {
+            Some((inside, rest)) if self.rest.len() > 1 => {
+                self.rest = rest;
+                Some(inside)
+            }
+            _ => None,
+        };
         let number = inside.filter(|it| !it.starts_with('+')).and_then(|inside| inside.parse::<usize>().ok());
         match number.filter(|number| (1..=self.arguments.len()).contains(number)) {
             Some(number) => self.next = number - 1,
@@ -189,9 +192,9 @@ impl Style {
             }
             Argument::Big(big) if "eEfFgGqt".contains(verb) => Some(format!("%!{verb}(big.Int={big})")),
             Argument::Float(float) if !"bxX".contains(verb) && !self.sharp && !as_source => self.float(*float, verb),
-            _ => return Err(Stop::unsupported(&format!("this use of %{verb} with a {}", argument.type_name()))),
+            _ => return Err(EvalError::unsupported(&format!("this use of %{verb} with a {}", argument.type_name()))),
         };
-        let remark = || {
+        let bad_verb = || {
             let plain = match argument {
                 Argument::Text(text) if as_source => self.text(text, 'q'),
                 Argument::Text(text) => self.text(text, 'v'),
@@ -201,7 +204,7 @@ impl Style {
             };
             format!("%!{verb}({}={})", argument.type_name(), plain.unwrap_or_default())
         };
-        Ok(shown.unwrap_or_else(remark))
+        Ok(shown.unwrap_or_else(bad_verb))
     }
 
     fn pad(self, text: &str) -> String {
@@ -283,7 +286,7 @@ impl Style {
     }
 }
 
-/// Without `digits`, it has the fewest that tell it from other machine floats.
+/// Without `digits`, it writes the fewest digits that identify the float.
 pub(super) fn float_text(float: f64, notation: Notation, digits: Option<usize>) -> Option<String> {
     let number = if digits.is_some() { model::Number::from_f64(float) } else { format!("{float:e}").parse().ok() };
     Some(number.filter(|number| !number.is_infinite())?.format(notation, digits))

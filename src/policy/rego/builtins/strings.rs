@@ -1,56 +1,59 @@
 //! Functions on strings. Positions count characters.
 
-use super::super::{Outcome, Stop, Value, budget};
+use super::super::{EvalError, Outcome, Value, budget};
+use super::definition::{ARRAY, ARRAY_OR_SET, BOOLEAN, Builtin, NUMBER, OBJECT, STRING, TypeSpec};
 use super::sprintf::sprintf;
-use super::{ARRAY, ARRAY_OR_SET, BOOLEAN, Builtin, NUMBER, OBJECT, STRING, Sort, TEMPLATE};
 
-const STRINGS: Sort = ARRAY_OR_SET.holding(STRING);
-const ONE_OR_MORE: Sort = STRING.or(ARRAY_OR_SET).holding(STRING);
+/// The function that a template string is compiled to.
+pub const TEMPLATE: &str = "internal.template_string";
+
+const STRINGS: TypeSpec = ARRAY_OR_SET.holding(STRING);
+const ONE_OR_MORE: TypeSpec = STRING.or(ARRAY_OR_SET).holding(STRING);
 
 pub(super) fn functions() -> Vec<Builtin> {
     let unary = |name, body| Builtin::new(name, &[STRING], STRING, body);
     let binary = |name, result, body| Builtin::new(name, &[STRING, STRING], result, body);
     let any_match = |name, body| Builtin::new(name, &[ONE_OR_MORE, ONE_OR_MORE], BOOLEAN, body);
     vec![
-        Builtin::new("concat", &[STRING, STRINGS], STRING, |a| join(a[0].text()?, &a[1].texts()?)),
-        binary("contains", BOOLEAN, |a| on_two(a, |text, part| text.contains(part))),
-        binary("startswith", BOOLEAN, |a| on_two(a, |text, part| text.starts_with(part))),
-        binary("endswith", BOOLEAN, |a| on_two(a, |text, part| text.ends_with(part))),
-        any_match("strings.any_prefix_match", |a| any_pair(a, |text, part| text.starts_with(part))),
-        any_match("strings.any_suffix_match", |a| any_pair(a, |text, part| text.ends_with(part))),
-        binary("strings.count", NUMBER, |a| on_two(a, |text, part| text.matches(part).count())),
-        binary("indexof", NUMBER, |a| Ok(positions(a)?.next().map_or((-1i64).into(), Value::from))),
-        binary("indexof_n", ARRAY.holding(NUMBER), |a| positions(a).and_then(array_of)),
+        Builtin::new("concat", &[STRING, STRINGS], STRING, |args| join(args[0].text()?, &args[1].texts()?)),
+        binary("contains", BOOLEAN, |args| on_two(args, |text, part| text.contains(part))),
+        binary("startswith", BOOLEAN, |args| on_two(args, |text, part| text.starts_with(part))),
+        binary("endswith", BOOLEAN, |args| on_two(args, |text, part| text.ends_with(part))),
+        any_match("strings.any_prefix_match", |args| any_pair(args, |text, part| text.starts_with(part))),
+        any_match("strings.any_suffix_match", |args| any_pair(args, |text, part| text.ends_with(part))),
+        binary("strings.count", NUMBER, |args| on_two(args, |text, part| text.matches(part).count())),
+        binary("indexof", NUMBER, |args| Ok(positions(args)?.next().map_or((-1i64).into(), Value::from))),
+        binary("indexof_n", ARRAY.holding(NUMBER), |args| positions(args).and_then(array_of)),
         Builtin::new("substring", &[STRING, NUMBER, NUMBER], STRING, substring),
-        unary("lower", |a| Ok(String::from_iter(a[0].text()?.chars().map(lower)).into())),
-        unary("upper", |a| Ok(String::from_iter(a[0].text()?.chars().map(upper)).into())),
-        unary("strings.reverse", |a| Ok(String::from_iter(a[0].text()?.chars().rev()).into())),
+        unary("lower", |args| Ok(String::from_iter(args[0].text()?.chars().map(lower)).into())),
+        unary("upper", |args| Ok(String::from_iter(args[0].text()?.chars().map(upper)).into())),
+        unary("strings.reverse", |args| Ok(String::from_iter(args[0].text()?.chars().rev()).into())),
         binary("split", ARRAY.holding(STRING), split),
-        Builtin::new("replace", &[STRING, STRING, STRING], STRING, |a| {
-            let (text, old, new) = (a[0].text()?, a[1].text()?, a[2].text()?);
+        Builtin::new("replace", &[STRING, STRING, STRING], STRING, |args| {
+            let (text, old, new) = (args[0].text()?, args[1].text()?, args[2].text()?);
             check_boundaries(old, text)?;
             budget::room_for(text.matches(old).count().saturating_mul(new.len()))?;
             Ok(text.replace(old, new).into())
         }),
         Builtin::new("strings.replace_n", &[OBJECT, STRING], STRING, replace_each),
-        binary("trim", STRING, |a| on_two(a, |text, cut| text.trim_matches(|c| cut.contains(c)))),
-        binary("trim_left", STRING, |a| on_two(a, |text, cut| text.trim_start_matches(|c| cut.contains(c)))),
-        binary("trim_right", STRING, |a| on_two(a, |text, cut| text.trim_end_matches(|c| cut.contains(c)))),
-        binary("trim_prefix", STRING, |a| on_two(a, |text, part| text.strip_prefix(part).unwrap_or(text))),
-        binary("trim_suffix", STRING, |a| on_two(a, |text, part| text.strip_suffix(part).unwrap_or(text))),
-        unary("trim_space", |a| Ok(a[0].text()?.trim().into())),
-        Builtin::new("sprintf", &[STRING, ARRAY], STRING, |a| {
-            sprintf(a[0].text()?, a[1].array_items()?).map(Value::from)
+        binary("trim", STRING, |args| on_two(args, |text, cut| text.trim_matches(|c| cut.contains(c)))),
+        binary("trim_left", STRING, |args| on_two(args, |text, cut| text.trim_start_matches(|c| cut.contains(c)))),
+        binary("trim_right", STRING, |args| on_two(args, |text, cut| text.trim_end_matches(|c| cut.contains(c)))),
+        binary("trim_prefix", STRING, |args| on_two(args, |text, part| text.strip_prefix(part).unwrap_or(text))),
+        binary("trim_suffix", STRING, |args| on_two(args, |text, part| text.strip_suffix(part).unwrap_or(text))),
+        unary("trim_space", |args| Ok(args[0].text()?.trim().into())),
+        Builtin::new("sprintf", &[STRING, ARRAY], STRING, |args| {
+            sprintf(args[0].text()?, args[1].array_items()?).map(Value::from)
         }),
         Builtin::new(TEMPLATE, &[ARRAY], STRING, template),
     ]
 }
 
-fn on_two<'a, T: Into<Value>>(a: &'a [Value], function: fn(&'a str, &'a str) -> T) -> Outcome {
-    Ok(function(a[0].text()?, a[1].text()?).into())
+fn on_two<'a, T: Into<Value>>(args: &'a [Value], function: fn(&'a str, &'a str) -> T) -> Outcome {
+    Ok(function(args[0].text()?, args[1].text()?).into())
 }
 
-/// For items that may together take far more memory than what they come from.
+/// Builds an array, and checks the budget at each item, as the items may take far more memory than their source.
 pub(super) fn array_of(items: impl Iterator<Item = impl Into<Value>>) -> Outcome {
     let items =
         items.enumerate().map(|(count, item)| budget::room_for(count * size_of::<Value>()).map(|()| item.into()));
@@ -62,9 +65,9 @@ fn join(separator: &str, parts: &[&str]) -> Outcome {
     Ok(parts.join(separator).into())
 }
 
-fn any_pair(a: &[Value], fits: fn(&str, &str) -> bool) -> Outcome {
+fn any_pair(args: &[Value], fits: fn(&str, &str) -> bool) -> Outcome {
     let [texts, parts] =
-        [&a[0], &a[1]].map(|value| value.as_str().map_or_else(|| value.texts(), |text| Ok(vec![text])));
+        [&args[0], &args[1]].map(|value| value.as_str().map_or_else(|| value.texts(), |text| Ok(vec![text])));
     let parts = parts?;
     for text in texts? {
         budget::check()?;
@@ -75,10 +78,10 @@ fn any_pair(a: &[Value], fits: fn(&str, &str) -> bool) -> Outcome {
     Ok(false.into())
 }
 
-/// Matches may overlap.
-fn positions(a: &[Value]) -> Outcome<impl Iterator<Item = usize>> {
-    let (mut rest, part, mut passed) = (a[0].text()?, a[1].text()?, 0);
-    let step = part.chars().next().ok_or(Stop::Undefined)?.len_utf8();
+/// The positions at which the second argument occurs in the first. Matches may overlap.
+fn positions(args: &[Value]) -> Outcome<impl Iterator<Item = usize>> {
+    let (mut rest, part, mut passed) = (args[0].text()?, args[1].text()?, 0);
+    let step = part.chars().next().ok_or(EvalError::Undefined)?.len_utf8();
     Ok(std::iter::from_fn(move || {
         let start = rest.find(part)?;
         passed += rest[..start].chars().count() + 1;
@@ -87,10 +90,10 @@ fn positions(a: &[Value]) -> Outcome<impl Iterator<Item = usize>> {
     }))
 }
 
-fn substring(a: &[Value]) -> Outcome {
-    let start = usize::try_from(a[1].integer()?).map_err(|_| Stop::Undefined)?;
-    let length = usize::try_from(a[2].integer()?).unwrap_or(usize::MAX);
-    Ok(String::from_iter(a[0].text()?.chars().skip(start).take(length)).into())
+fn substring(args: &[Value]) -> Outcome {
+    let start = usize::try_from(args[1].integer()?).map_err(|_| EvalError::Undefined)?;
+    let length = usize::try_from(args[2].integer()?).unwrap_or(usize::MAX);
+    Ok(String::from_iter(args[0].text()?.chars().skip(start).take(length)).into())
 }
 
 /// Go maps one character to one, whatever stands around it.
@@ -108,23 +111,24 @@ fn upper(character: char) -> char {
     .unwrap_or(character)
 }
 
-fn split(a: &[Value]) -> Outcome {
-    let separator = a[1].text()?;
-    array_of(a[0].text()?.split(separator).filter(|part| !separator.is_empty() || !part.is_empty()))
+fn split(args: &[Value]) -> Outcome {
+    let separator = args[1].text()?;
+    array_of(args[0].text()?.split(separator).filter(|part| !separator.is_empty() || !part.is_empty()))
 }
 
 /// Go finds an empty string between the bytes of one character, too.
 fn check_boundaries(old: &str, text: &str) -> Outcome<()> {
     match old.is_empty() && !text.is_ascii() {
-        true => Err(Stop::unsupported("replacing an empty string in text that is not ASCII")),
+        true => Err(EvalError::unsupported("replacing an empty string in text that is not ASCII")),
         false => Ok(()),
     }
 }
 
 /// At each place, the first key in sorted order that fits is replaced.
-fn replace_each(a: &[Value]) -> Outcome {
-    let pairs = a[0].entries()?.iter().map(|(old, new)| Ok((old.text()?, new.text()?))).collect::<Outcome<Vec<_>>>()?;
-    let (mut rest, mut result) = (a[1].text()?, String::new());
+fn replace_each(args: &[Value]) -> Outcome {
+    let pairs =
+        args[0].entries()?.iter().map(|(old, new)| Ok((old.text()?, new.text()?))).collect::<Outcome<Vec<_>>>()?;
+    let (mut rest, mut result) = (args[1].text()?, String::new());
     pairs.iter().try_for_each(|(old, _)| check_boundaries(old, rest))?;
     let mut follows_empty_match = false;
     loop {
@@ -141,14 +145,14 @@ fn replace_each(a: &[Value]) -> Outcome {
     }
 }
 
-/// Each part is the set of its values.
-fn template(a: &[Value]) -> Outcome {
+/// Joins the parts of a template string. Each part arrives as the set of its values.
+fn template(args: &[Value]) -> Outcome {
     let mut text = String::new();
-    for part in a[0].array_items()? {
+    for part in args[0].array_items()? {
         match part.set_items()? {
             [] => text.push_str("<undefined>"),
             [value] => text.push_str(&value.display()?),
-            _ => return Err(Stop::Failed("a part of a template string has several values".to_owned())),
+            _ => return Err(EvalError::Failed("a part of a template string has several values".to_owned())),
         }
         budget::room_for(text.len())?;
     }

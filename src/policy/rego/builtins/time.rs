@@ -3,59 +3,64 @@
 use chrono::{DateTime, Datelike, Months, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone, Timelike};
 use chrono_tz::Tz;
 
-use super::super::{Outcome, Stop, Value};
-use super::{ARRAY, Body, Builtin, NUMBER, STRING, Sort, layout};
+use super::super::{EvalError, Outcome, Value};
+use super::definition::{ARRAY, Body, Builtin, NUMBER, STRING, TypeSpec};
+use super::time_layout;
 
-/// The tables of summer time end here.
+/// The tables of daylight saving time end with this year.
 const LAST_YEAR_OF_ZONES: i32 = 2099;
-/// Alone, or with its zone and a layout.
-const TIME: Sort = NUMBER.or(ARRAY);
-const NUMBERS: Sort = ARRAY.holding(NUMBER);
+/// A time argument: nanoseconds, or an array of nanoseconds, a zone and a layout.
+const TIME: TypeSpec = NUMBER.or(ARRAY);
+const NUMBERS: TypeSpec = ARRAY.holding(NUMBER);
 
 pub(super) fn functions() -> Vec<Builtin> {
     vec![
         Builtin::special("time.now_ns", &[], NUMBER, Body::Clock),
-        Builtin::new("time.parse_ns", &[STRING, STRING], NUMBER, |a| parse(a[0].text()?, &a[1])),
-        Builtin::new("time.parse_rfc3339_ns", &[STRING], NUMBER, |a| parse("RFC3339", &a[0])),
-        Builtin::new("time.parse_duration_ns", &[STRING], NUMBER, |a| {
-            duration(a[0].text()?).map(Value::from).ok_or(Stop::Undefined)
+        Builtin::new("time.parse_ns", &[STRING, STRING], NUMBER, |args| parse(args[0].text()?, &args[1])),
+        Builtin::new("time.parse_rfc3339_ns", &[STRING], NUMBER, |args| parse("RFC3339", &args[0])),
+        Builtin::new("time.parse_duration_ns", &[STRING], NUMBER, |args| {
+            duration(args[0].text()?).map(Value::from).ok_or(EvalError::Undefined)
         }),
-        Builtin::new("time.format", &[TIME], STRING, |a| {
-            zoned(&a[0]).map(|(time, form)| layout::format(&time, form).into())
+        Builtin::new("time.format", &[TIME], STRING, |args| {
+            zoned(&args[0]).map(|(time, layout)| time_layout::format(&time, layout).into())
         }),
-        Builtin::new("time.date", &[TIME], NUMBERS, |a| Ok(Value::array(fields(&zoned(&a[0])?.0)[..3].to_vec()))),
-        Builtin::new("time.clock", &[TIME], NUMBERS, |a| Ok(Value::array(fields(&zoned(&a[0])?.0)[3..].to_vec()))),
-        Builtin::new("time.weekday", &[TIME], STRING, |a| Ok(layout::format(&zoned(&a[0])?.0, "Monday").into())),
+        Builtin::new("time.date", &[TIME], NUMBERS, |args| Ok(Value::array(fields(&zoned(&args[0])?.0)[..3].to_vec()))),
+        Builtin::new("time.clock", &[TIME], NUMBERS, |args| {
+            Ok(Value::array(fields(&zoned(&args[0])?.0)[3..].to_vec()))
+        }),
+        Builtin::new("time.weekday", &[TIME], STRING, |args| {
+            Ok(time_layout::format(&zoned(&args[0])?.0, "Monday").into())
+        }),
         Builtin::new("time.add_date", &[NUMBER, NUMBER, NUMBER, NUMBER], NUMBER, add_date),
         Builtin::new("time.diff", &[TIME, TIME], NUMBERS, difference),
     ]
 }
 
 fn nanoseconds(utc: Option<NaiveDateTime>) -> Outcome {
-    utc.and_then(|utc| utc.and_utc().timestamp_nanos_opt()).map(Value::from).ok_or(Stop::Undefined)
+    utc.and_then(|utc| utc.and_utc().timestamp_nanos_opt()).map(Value::from).ok_or(EvalError::Undefined)
 }
 
-fn parse(form: &str, text: &Value) -> Outcome {
-    nanoseconds(layout::parse(form, text.text()?))
+fn parse(layout: &str, text: &Value) -> Outcome {
+    nanoseconds(time_layout::parse(layout, text.text()?))
 }
 
-/// The time in its zone, and its layout.
+/// Reads a time argument, and gives the time in its zone with its layout.
 fn zoned(value: &Value) -> Outcome<(DateTime<Tz>, &str)> {
     let (time, rest) =
-        value.array_items().unwrap_or(std::slice::from_ref(value)).split_first().ok_or(Stop::Undefined)?;
+        value.array_items().unwrap_or(std::slice::from_ref(value)).split_first().ok_or(EvalError::Undefined)?;
     let text = |position: usize| rest.get(position).map_or(Ok(""), Value::text);
     let zone = match text(0)? {
-        // A verdict does not depend on where the server stands.
+        // `Local` is UTC, so that a verdict does not depend on the server's time zone.
         "" | "Local" => Tz::UTC,
-        name => name.parse().map_err(|_| Stop::unsupported(&format!("the time zone {name}")))?,
+        name => name.parse().map_err(|_| EvalError::unsupported(&format!("the time zone {name}")))?,
     };
-    let time = zone.timestamp_nanos(time.number()?.whole()?.try_into().map_err(|_| Stop::Undefined)?);
-    Ok((within_tables(time)?, Some(text(1)?).filter(|form| !form.is_empty()).unwrap_or("RFC3339Nano")))
+    let time = zone.timestamp_nanos(time.number()?.whole()?.try_into().map_err(|_| EvalError::Undefined)?);
+    Ok((within_tables(time)?, Some(text(1)?).filter(|layout| !layout.is_empty()).unwrap_or("RFC3339Nano")))
 }
 
 fn within_tables(time: DateTime<Tz>) -> Outcome<DateTime<Tz>> {
     match time.year() > LAST_YEAR_OF_ZONES && time.timezone() != Tz::UTC {
-        true => Err(Stop::unsupported(&format!("time zones after the year {LAST_YEAR_OF_ZONES}"))),
+        true => Err(EvalError::unsupported(&format!("time zones after the year {LAST_YEAR_OF_ZONES}"))),
         false => Ok(time),
     }
 }
@@ -72,8 +77,8 @@ fn fields(time: &DateTime<Tz>) -> [i64; 6] {
 }
 
 /// A day past the end of its month runs over into the next.
-fn add_date(a: &[Value]) -> Outcome {
-    let (time, years, months, days) = (zoned(&a[0])?.0, a[1].integer()?, a[2].integer()?, a[3].integer()?);
+fn add_date(args: &[Value]) -> Outcome {
+    let (time, years, months, days) = (zoned(&args[0])?.0, args[1].integer()?, args[2].integer()?, args[3].integer()?);
     let local = || {
         let months = years
             .checked_add(time.year().into())?
@@ -84,16 +89,16 @@ fn add_date(a: &[Value]) -> Outcome {
         let date = first.checked_add_signed(TimeDelta::try_days(days.checked_add(time.day0().into())?)?)?;
         Some(date.and_time(time.time()))
     };
-    let local = local().ok_or(Stop::Undefined)?;
+    let local = local().ok_or(EvalError::Undefined)?;
     // Where the clocks change, Go takes the offset that holds at its first guess.
     let in_offset_at = |utc| local.checked_sub_offset(time.timezone().offset_from_utc_datetime(&utc).fix());
     within_tables(time.timezone().from_utc_datetime(&local))?;
     nanoseconds(in_offset_at(local).and_then(in_offset_at))
 }
 
-fn difference(a: &[Value]) -> Outcome {
-    let one = zoned(&a[0])?.0;
-    let other = within_tables(zoned(&a[1])?.0.with_timezone(&one.timezone()))?;
+fn difference(args: &[Value]) -> Outcome {
+    let one = zoned(&args[0])?.0;
+    let other = within_tables(zoned(&args[1])?.0.with_timezone(&one.timezone()))?;
     let (earlier, later) = (one.min(other), one.max(other));
     let (start, mut parts) = (fields(&earlier), fields(&later));
     let sizes = [0, 12, earlier.num_days_in_month().into(), 24, 60, 60];
@@ -107,7 +112,7 @@ fn difference(a: &[Value]) -> Outcome {
     Ok(Value::array(parts))
 }
 
-/// Such as `-1h30.5m`.
+/// Parses a duration such as `-1h30.5m` into nanoseconds.
 fn duration(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     if rest.is_empty() || rest == "0" {

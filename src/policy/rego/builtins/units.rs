@@ -4,12 +4,12 @@ use dashu_int::ops::{Abs, DivRem};
 use dashu_int::{IBig, UBig};
 
 use super::super::value::{Decimal, Number};
-use super::super::{Outcome, Stop, Value};
+use super::super::{EvalError, Outcome, Value};
+use super::definition::{Builtin, NUMBER, STRING};
 use super::numbers::truncated;
-use super::{Builtin, NUMBER, STRING};
 
 const LARGEST_EXPONENT: u64 = 5000;
-/// Those of a quantity that is no integer.
+/// The decimal places of a quantity that is not an integer.
 const DECIMALS: usize = 10;
 
 pub(super) fn functions() -> Vec<Builtin> {
@@ -19,7 +19,7 @@ pub(super) fn functions() -> Vec<Builtin> {
     ]
 }
 
-/// The amount and the unit. An `e` belongs to the amount only where an exponent follows it.
+/// Splits a quantity into its amount and its unit. An `e` belongs to the amount only if an exponent follows it.
 fn split(value: &Value) -> Outcome<(String, String)> {
     let mut text = value.text()?.replace('"', "");
     let in_amount = |at: usize| match text.as_bytes()[at] {
@@ -31,24 +31,25 @@ fn split(value: &Value) -> Outcome<(String, String)> {
     Ok((text, unit))
 }
 
-/// Of a unit in lower case, such as `k` or `ki`.
+/// The factor of a unit in lower case, such as `k` or `ki`.
 fn factor(unit: &str) -> Outcome<i64> {
     let (prefix, base) = unit.strip_suffix('i').filter(|it| !it.is_empty()).map_or((unit, 1000i64), |it| (it, 1024));
-    let power = ["", "k", "m", "g", "t", "p", "e"].iter().position(|known| *known == prefix).ok_or(Stop::Undefined)?;
+    let power =
+        ["", "k", "m", "g", "t", "p", "e"].iter().position(|known| *known == prefix).ok_or(EvalError::Undefined)?;
     Ok(base.pow(power as u32))
 }
 
-fn bytes(a: &[Value]) -> Outcome {
-    let (amount, unit) = split(&a[0])?;
+fn bytes(args: &[Value]) -> Outcome {
+    let (amount, unit) = split(&args[0])?;
     let unit = unit.to_lowercase();
     let factor = factor(unit.strip_suffix('b').filter(|prefix| !prefix.is_empty()).unwrap_or(&unit))?;
-    let total = Number::from_float(Number::parse(&amount).ok_or(Stop::Undefined)?.float()?.mul(&factor.into()))?;
+    let total = Number::from_float(Number::parse(&amount).ok_or(EvalError::Undefined)?.float()?.mul(&factor.into()))?;
     Ok(Number::from(truncated(&total.float()?)).into())
 }
 
-fn quantity(a: &[Value]) -> Outcome {
-    let (amount, unit) = split(&a[0])?;
-    let Decimal { is_negative, digits, point } = Decimal::parse(&amount).ok_or(Stop::Undefined)?;
+fn quantity(args: &[Value]) -> Outcome {
+    let (amount, unit) = split(&args[0])?;
+    let Decimal { is_negative, digits, point } = Decimal::parse(&amount).ok_or(EvalError::Undefined)?;
     let (numerator, denominator) = match unit.as_str() {
         // OPA multiplies by the machine float that is nearest to 0.001.
         "m" => (IBig::from((0.001 * 2f64.powi(60)) as i64), IBig::ONE << 60),
@@ -56,7 +57,7 @@ fn quantity(a: &[Value]) -> Outcome {
     };
     let exponent = point - digits.len() as i64;
     if exponent.unsigned_abs().max(digits.len() as u64) > LARGEST_EXPONENT {
-        return Err(Stop::unsupported(&format!("quantities of more than {LARGEST_EXPONENT} digits")));
+        return Err(EvalError::unsupported(&format!("quantities of more than {LARGEST_EXPONENT} digits")));
     }
     let ten_to = |power: i64| IBig::from(UBig::from(10u8).pow(power.max(0) as usize));
     let numerator = numerator * digits.parse::<IBig>().unwrap_or_default() * ten_to(exponent);
@@ -69,5 +70,5 @@ fn quantity(a: &[Value]) -> Outcome {
     let rounded: IBig = (numerator * &scale * 2 + &denominator) / (denominator * 2);
     let (whole, fraction) = rounded.abs().div_rem(scale);
     let text = format!("{}{whole}.{:0>DECIMALS$}", if is_negative { "-" } else { "" }, fraction.to_string());
-    Number::parse(&text).map(Value::from).ok_or(Stop::Undefined)
+    Number::parse(&text).map(Value::from).ok_or(EvalError::Undefined)
 }

@@ -1,13 +1,13 @@
 //! Semantic versions. OPA also reads a leading `v` and leading zeros.
 
-use super::super::{Outcome, Stop, Value};
-use super::{ANY, BOOLEAN, Builtin, NUMBER, STRING};
+use super::super::{EvalError, Outcome, Value};
+use super::definition::{ANY, BOOLEAN, Builtin, NUMBER, STRING};
 
 pub(super) fn functions() -> Vec<Builtin> {
     vec![
-        Builtin::new("semver.is_valid", &[ANY], BOOLEAN, |a| Ok(Version::of(&a[0]).is_ok().into())),
-        Builtin::new("semver.compare", &[STRING, STRING], NUMBER, |a| {
-            Ok((Version::of(&a[0])?.cmp(&Version::of(&a[1])?) as i64).into())
+        Builtin::new("semver.is_valid", &[ANY], BOOLEAN, |args| Ok(Version::of(&args[0]).is_ok().into())),
+        Builtin::new("semver.compare", &[STRING, STRING], NUMBER, |args| {
+            Ok((Version::of(&args[0])?.cmp(&Version::of(&args[1])?) as i64).into())
         }),
     ]
 }
@@ -33,17 +33,17 @@ impl<'a> Version<'a> {
         let (text, prerelease) = text.split_once('-').unwrap_or((text, ""));
         identifiers(build)?;
         let numbers = text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<i64>>>();
-        let numbers = numbers.and_then(|numbers| numbers.try_into().ok()).ok_or(Stop::Undefined)?;
+        let numbers = numbers.and_then(|numbers| numbers.try_into().ok()).ok_or(EvalError::Undefined)?;
         Ok(Self { numbers, is_release: prerelease.is_empty(), prerelease: identifiers(prerelease)? })
     }
 }
 
 fn identifiers(text: &str) -> Outcome<Vec<Identifier<'_>>> {
     let identifier = |part| match part {
-        "" => Err(Stop::Undefined),
+        "" => Err(EvalError::Undefined),
         _ if part.bytes().all(|byte| byte.is_ascii_digit()) => Ok(Identifier::Number(part.parse().unwrap_or(i64::MAX))),
         _ if part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => Ok(Identifier::Word(part)),
-        _ => Err(Stop::Undefined),
+        _ => Err(EvalError::Undefined),
     };
-    text.split('.').filter(|_| !text.is_empty()).map(identifier).collect()
+    if text.is_empty() { Ok(Vec::new()) } else { text.split('.').map(identifier).collect() }
 }

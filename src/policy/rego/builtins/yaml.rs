@@ -6,28 +6,28 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, StrI
 
 use super::super::budget::{self, VALUE_DEPTH};
 use super::super::value::{Decimal, Number};
-use super::super::{Outcome, Stop, Value};
+use super::super::{EvalError, Outcome, Value};
 use crate::lang::limits::with_stack;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Booleans {
     TrueAndFalse,
-    /// As in YAML 1.1.
+    /// `yes`, `no`, `on` and `off` are booleans too, as in YAML 1.1.
     AlsoYesAndOn,
 }
 
 pub(in super::super) fn read(text: &str, booleans: Booleans) -> Outcome {
     if text.contains(['\u{85}', '\u{2028}', '\u{2029}']) {
-        return Err(Stop::unsupported("YAML with Unicode line breaks"));
+        return Err(EvalError::unsupported("YAML with Unicode line breaks"));
     }
     if text.contains(|c: char| c.is_control() && !"\t\r\n".contains(c)) {
-        return Err(Stop::Undefined);
+        return Err(EvalError::Undefined);
     }
     let has_leading_tab = |line: &str| {
         line.starts_with('\t') || ["- \t", "?\t"].iter().any(|it| line.trim_start_matches(' ').starts_with(it))
     };
     if text.lines().any(has_leading_tab) && !text.trim_start_matches([' ', '\r', '\n']).starts_with(['{', '[']) {
-        return Err(Stop::unsupported("YAML that is indented with tabs"));
+        return Err(EvalError::unsupported("YAML that is indented with tabs"));
     }
     let source = text.strip_prefix('\u{feff}').unwrap_or(text);
     let mut reader = Reader {
@@ -39,17 +39,19 @@ pub(in super::super) fn read(text: &str, booleans: Booleans) -> Outcome {
     };
     match reader.next()? {
         Event::StreamEnd { .. } => Ok(Value::Null),
-        // Go's library reads tabs and blocks in its own way where nothing is around them.
+        // Go's library treats tabs and block scalars differently in a document that is only a string.
         Event::Scalar { style, .. }
             if text.contains('\t') || matches!(style, ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }) =>
         {
-            Err(Stop::unsupported("YAML that is only a string, with tabs or as a block"))
+            Err(EvalError::unsupported("YAML that is only a string, with tabs or as a block"))
         }
-        // Only what follows tells a scalar from a key that is spread over lines.
+        // The next event shows whether this is a scalar or the start of a key that spans lines.
         first @ Event::Scalar { .. } => {
             let value = reader.node(first, 0)?;
             match reader.parser.next() {
-                Some(Err(error)) if matches!(error.kind(), ErrorKind::MappingValueNotAllowed) => Err(Stop::Undefined),
+                Some(Err(error)) if matches!(error.kind(), ErrorKind::MappingValueNotAllowed) => {
+                    Err(EvalError::Undefined)
+                }
                 Some(Err(error)) => Err(unsupported(&error)),
                 _ => Ok(value),
             }
@@ -61,7 +63,7 @@ pub(in super::super) fn read(text: &str, booleans: Booleans) -> Outcome {
 struct Reader<'a> {
     source: &'a str,
     parser: Parser<'a, StrInput<'a>>,
-    /// Of the last event.
+    /// The span of the last event.
     span: Span,
     anchors: HashMap<usize, Value>,
     booleans: Booleans,
@@ -77,27 +79,28 @@ impl<'a> Reader<'a> {
                 return Ok(event);
             }
         }
-        Err(Stop::Undefined)
+        Err(EvalError::Undefined)
     }
 
     fn node(&mut self, event: Event<'a>, depth: u32) -> Outcome {
         budget::check()?;
         if depth > VALUE_DEPTH {
-            return Err(Stop::unsupported(&format!("YAML with more than {VALUE_DEPTH} levels")));
+            return Err(EvalError::unsupported(&format!("YAML with more than {VALUE_DEPTH} levels")));
         }
         let value = match &event {
-            Event::Alias { anchor_id, .. } => self.anchors.get(anchor_id).cloned().ok_or(Stop::Undefined)?,
-            Event::Scalar { value, style, tag, .. } => match tag
-                .as_ref()
-                .map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"))
-            {
-                None if matches!(style, ScalarStyle::Plain { .. }) => plain(value, self.booleans)?,
-                Some(Some(name)) if name != "str" => return Err(Stop::unsupported(&format!("the YAML tag !!{name}"))),
-                _ => self.as_written(value, *style).into(),
-            },
+            Event::Alias { anchor_id, .. } => self.anchors.get(anchor_id).cloned().ok_or(EvalError::Undefined)?,
+            Event::Scalar { value, style, tag, .. } => {
+                match tag.as_ref().map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")) {
+                    None if matches!(style, ScalarStyle::Plain { .. }) => plain(value, self.booleans)?,
+                    Some(Some(name)) if name != "str" => {
+                        return Err(EvalError::unsupported(&format!("the YAML tag !!{name}")));
+                    }
+                    _ => self.as_written(value, *style).into(),
+                }
+            }
             Event::SequenceStart { .. } => with_stack(|| self.sequence(depth + 1))?,
             Event::MappingStart { .. } => with_stack(|| self.mapping(depth + 1))?,
-            _ => return Err(Stop::unsupported("this YAML")),
+            _ => return Err(EvalError::unsupported("this YAML")),
         };
         self.anchors.extend(event.anchor_id().map(|anchor| (anchor, value.clone())));
         Ok(value)
@@ -131,9 +134,9 @@ impl<'a> Reader<'a> {
                 Some(key) if matches!(key, Value::Bool(_)) || key.integer().is_ok() => {
                     entries.push((key.display()?.into(), value))
                 }
-                Some(Value::Number(_)) => return Err(Stop::unsupported("YAML keys that are fractions")),
-                Some(_) => return Err(Stop::Undefined),
-                // Of mappings that are merged together, the first wins.
+                Some(Value::Number(_)) => return Err(EvalError::unsupported("YAML keys that are fractions")),
+                Some(_) => return Err(EvalError::Undefined),
+                // Among mappings that are merged with `<<`, the first one wins.
                 None => {
                     for merged in value.array_items().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
                         entries.extend_from_slice(merged.entries()?);
@@ -146,7 +149,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Go's library is more lenient in many places. Only for these mistakes is it known to fail too.
-fn refusal(error: &ScanError) -> Stop {
+fn refusal(error: &ScanError) -> EvalError {
     match error.kind() {
         ErrorKind::UnexpectedEofFlowSequence
         | ErrorKind::UnexpectedEofFlowMapping
@@ -160,16 +163,16 @@ fn refusal(error: &ScanError) -> Stop {
         | ErrorKind::ExpectedBlockSequenceEntry
         | ErrorKind::BlockSequenceEntryNotAllowed
         | ErrorKind::SimpleKeyExpected
-        | ErrorKind::MappingValueNotAllowed => Stop::Undefined,
+        | ErrorKind::MappingValueNotAllowed => EvalError::Undefined,
         _ => unsupported(error),
     }
 }
 
-fn unsupported(error: &ScanError) -> Stop {
-    Stop::unsupported(&format!("this YAML: {}", error.info()))
+fn unsupported(error: &ScanError) -> EvalError {
+    EvalError::unsupported(&format!("this YAML: {}", error.info()))
 }
 
-/// A scalar without quotes or a tag.
+/// Reads a scalar that has no quotes and no tag.
 pub(super) fn plain(text: &str, booleans: Booleans) -> Outcome {
     let is_lenient = booleans == Booleans::AlsoYesAndOn;
     Ok(match text {
@@ -179,9 +182,9 @@ pub(super) fn plain(text: &str, booleans: Booleans) -> Outcome {
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" if is_lenient => true.into(),
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" if is_lenient => false.into(),
         // JSON has no such numbers.
-        ".nan" | ".NaN" | ".NAN" => return Err(Stop::Undefined),
+        ".nan" | ".NaN" | ".NAN" => return Err(EvalError::Undefined),
         _ if [".inf", ".Inf", ".INF"].contains(&text.strip_prefix(['+', '-']).unwrap_or(text)) => {
-            return Err(Stop::Undefined);
+            return Err(EvalError::Undefined);
         }
         _ => number(text).map_or_else(|| text.into(), Value::from),
     })
@@ -196,8 +199,8 @@ fn number(text: &str) -> Option<Number> {
         Some("0b") => (2, &unsigned[2..]),
         _ => (if unsigned.starts_with('0') { 8 } else { 10 }, unsigned),
     };
-    let integer =
-        i128::from_str_radix(&[sign, digits].concat(), radix).ok().filter(|_| !digits.starts_with(['+', '-']));
+    let has_second_sign = digits.starts_with(['+', '-']);
+    let integer = if has_second_sign { None } else { i128::from_str_radix(&[sign, digits].concat(), radix).ok() };
     match integer.filter(|integer| (i64::MIN.into()..=u64::MAX.into()).contains(integer)) {
         Some(integer) => Number::parse(&integer.to_string()),
         None => Decimal::parse(&text).and_then(|_| Number::from_f64(text.parse().ok()?)),

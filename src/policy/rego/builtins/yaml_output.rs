@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::super::value::json;
 use super::super::value::text::is_printable;
-use super::super::{Outcome, Stop, Value, budget};
+use super::super::{EvalError, Outcome, Value, budget};
 use super::sprintf::float_text;
 use super::yaml::{self, Booleans};
 use crate::lang::limits::with_stack;
@@ -26,7 +26,7 @@ static LOOKS_TYPED: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a pattern")
 });
 
-/// What would not read back as the same string without quotes.
+/// Matches strings that would not read back the same without quotes.
 static HAS_SYNTAX: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^(---|\.\.\.|[ #,\[\]{}&*!|>'"%@`]|[-?]( |$))|:( |$)| #| $"#).expect("a pattern"));
 
@@ -53,7 +53,7 @@ impl Writer {
         self.0.extend([if self.0.ends_with('\n') { "" } else { "\n" }, &" ".repeat(indent)]);
     }
 
-    /// `indent` is that of its lines after the first.
+    /// Writes one value. `indent` applies to its lines after the first.
     fn node(&mut self, value: &Value, indent: usize, place: Place) -> Outcome<()> {
         budget::room_for(self.0.len())?;
         let is_block = value.members().next().is_some();
@@ -77,7 +77,7 @@ impl Writer {
                         self.start_line(indent);
                     }
                     if key.len() > LONGEST_SIMPLE_KEY || key.contains('\n') {
-                        return Err(Stop::unsupported("writing YAML with long keys"));
+                        return Err(EvalError::unsupported("writing YAML with long keys"));
                     }
                     self.0.extend([&one_line(&key)?, ":"]);
                     with_stack(|| self.node(value, indent + INDENT, Place::AfterKey))?;
@@ -87,7 +87,7 @@ impl Writer {
             Value::String(text) => self.folded(&one_line(text)?, indent.max(INDENT)),
             Value::Number(number) if number.to_string().parse::<u64>().is_err() && number.as_i64().is_none() => {
                 let float = float_text(number.to_f64(), Notation::General, None);
-                self.0 += &float.ok_or_else(|| Stop::unsupported("writing this number"))?;
+                self.0 += &float.ok_or_else(|| EvalError::unsupported("writing this number"))?;
             }
             _ => self.0 += &json::write(value, None)?,
         }
@@ -116,7 +116,7 @@ impl Writer {
         let is_simple = !text.starts_with([' ', '\n']) && !text.ends_with("\n\n");
         if !is_simple || text.lines().any(|line| line.ends_with(' ')) || !text.chars().all(|c| c == '\n' || is_plain(c))
         {
-            return Err(Stop::unsupported("writing YAML with a string like this"));
+            return Err(EvalError::unsupported("writing YAML with a string like this"));
         }
         self.0.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
         for line in text.lines() {
@@ -133,7 +133,7 @@ fn is_plain(character: char) -> bool {
 
 fn one_line(text: &str) -> Outcome<String> {
     if !text.chars().all(is_plain) {
-        return Err(Stop::unsupported("writing YAML with characters that need an escape"));
+        return Err(EvalError::unsupported("writing YAML with characters that need an escape"));
     }
     let is_string = yaml::plain(text, Booleans::AlsoYesAndOn).is_ok_and(|read| read.as_str().is_some());
     Ok(match (is_string && !LOOKS_TYPED.is_match(text), HAS_SYNTAX.is_match(text)) {

@@ -11,7 +11,8 @@ use super::super::syntax::{self, Collection, Error, Expression, Form, Head, Iter
 use super::scope::{Variables, is_root};
 use super::steps::{Action, Branch, Callee, Replacement, Root, Slot, Step, Term};
 use super::tree::{Shape, Tree};
-use super::{Unit, keys_of, metadata, order};
+use super::unit::{Unit, keys_of};
+use super::{metadata, reorder};
 use crate::lang::limits::with_stack;
 use crate::model::Str;
 
@@ -30,7 +31,7 @@ pub(super) fn branch(
     let parameters = if let Head::Function(written) = &rule.head { lowering.parameters(written)? } else { Vec::new() };
     let (body, (keys, value)) = lowering.scoped(&branch.body, |it| Ok((it.terms(keys)?, it.term(&branch.value)?)))?;
     let slots = lowering.variables.names.len();
-    order::arrange(Branch { line: branch.line, slots, parameters, body, keys, value }, &lowering.variables.names)
+    reorder::arrange(Branch { line: branch.line, slots, parameters, body, keys, value }, &lowering.variables.names)
 }
 
 struct Lowering<'a> {
@@ -46,9 +47,9 @@ struct Lowering<'a> {
 #[derive(Default)]
 struct Pending {
     groups: Vec<Step>,
-    /// What must run before the expression in hand, in its group.
+    /// What must run before the current expression, in its group.
     prelude: Vec<Step>,
-    /// Those of the expression in hand. They hold for all of its parts.
+    /// The current expression's `with` clauses. They apply to all of its parts.
     replacements: Vec<Replacement>,
 }
 
@@ -60,7 +61,7 @@ enum Side {
 
 enum Meaning {
     Variable(Slot),
-    /// It starts with `input` or `data`.
+    /// A path that starts with `input` or `data`.
     Path(Vec<Str>),
 }
 
@@ -120,7 +121,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Computes a part of the expression in hand in a group of its own before it.
+    /// Computes a part of the current expression in a group of its own before it.
     fn hoist(&mut self, action: impl FnOnce(&mut Self, Term) -> Lowered<Action>) -> Lowered<Slot> {
         let (prelude, slot) = (take(&mut self.pending.prelude), self.variables.temporary());
         let action = action(self, Term::Variable(slot))?;
@@ -147,7 +148,7 @@ impl Lowering<'_> {
                 vec![value.equal_to(self.assigned(pattern)?)]
             }
             (Form::Declare(names), _) => {
-                let announced = names.iter().try_for_each(|name| self.variables.announce(name));
+                let announced = names.iter().try_for_each(|name| self.variables.declare_some(name));
                 announced.map(|()| Vec::new()).map_err(|cause| self.line.error(cause))?
             }
             (Form::SomeIn(iteration), _) => vec![self.some_in(iteration)?],
@@ -194,7 +195,7 @@ impl Lowering<'_> {
         Ok(actions)
     }
 
-    /// Nothing is printed, as that would be to the server's log. The arguments must still compile.
+    /// `print` prints nothing, as its output would go to the server's log. Its arguments must still compile.
     fn print(&mut self, call: &Written) -> Lowered<()> {
         let Written::Call(_, arguments) = call else { return Ok(()) };
         for argument in arguments {
@@ -293,8 +294,9 @@ impl Lowering<'_> {
 
     fn function_named(&mut self, path: &[Str]) -> Option<Callee> {
         match self.global_path(path) {
+            Some(whole) if whole[0] != "data" => None,
             Some(whole) => {
-                let id = self.tree.find(&keys_of(&whole[1..])).filter(|_| whole[0] == "data")?;
+                let id = self.tree.find(&keys_of(&whole[1..]))?;
                 matches!(self.tree[id].shape, Some(Shape::Function { .. })).then_some(Callee::Function(id))
             }
             None if self.variables.declared(&path[0]).is_some() => None,
@@ -303,7 +305,7 @@ impl Lowering<'_> {
     }
 
     fn builtin(&self, name: &str) -> Lowered<Callee> {
-        builtins::find(name).map(Callee::Builtin).ok_or_else(|| self.line.error(builtins::absence(name)))
+        builtins::find(name).map(Callee::Builtin).ok_or_else(|| self.line.error(builtins::unknown_function(name)))
     }
 
     fn arity(&self, callee: Callee) -> usize {
@@ -339,7 +341,8 @@ impl Lowering<'_> {
         Ok(Action::Call { callee, arguments, result })
     }
 
-    /// A rule's metadata is known already, and `name()` is the rule `name`.
+    /// Lowers a call of something that is not a function: `rego.metadata.*`, which is known at compile time, or a rule
+    /// written as `name()`.
     fn call_of_constant(&mut self, path: &[Str], arguments: &[Written], result: Option<Term>) -> Lowered<Action> {
         let (line, name) = (self.line, path.join("."));
         let is_rule = |whole: &Vec<Str>| {
@@ -352,7 +355,7 @@ impl Lowering<'_> {
             _ if self.variables.declared(&path[0]).is_some() => {
                 return Err(line.error(format!("{name} cannot be called, as {} is a variable here", path[0])));
             }
-            _ => return Err(line.error(builtins::absence(&name))),
+            _ => return Err(line.error(builtins::unknown_function(&name))),
         };
         match (arguments, result) {
             ([], Some(result)) => Ok(side.equal_to(result)),
@@ -418,7 +421,7 @@ impl Lowering<'_> {
         result
     }
 
-    /// Each part becomes the set of its values, as one that is undefined does not make the string so.
+    /// Each part becomes the set of its values, so that an undefined part does not make the whole string undefined.
     fn template(&mut self, parts: &[Expression], result: Term) -> Lowered<Action> {
         let mut sets = Vec::new();
         for part in parts {
@@ -431,7 +434,7 @@ impl Lowering<'_> {
         Ok(Action::Call { callee, arguments: vec![Term::Array(sets)], result: Some(result) })
     }
 
-    /// A reference is looked up by one more of `actions`.
+    /// Gives a term for the side's value. If the side is a reference, its look-up is added to `actions`.
     fn read(&mut self, side: Side, actions: &mut Vec<Action>) -> Term {
         if let Side::Plain(term) = side {
             return term;

@@ -2,23 +2,23 @@
 
 use super::super::builtins::yaml::{self, Booleans};
 use super::super::syntax::{Error, Metadata, Rule};
-use super::super::{Outcome, Stop, Value};
-use super::{Unit, keys_of, place_of};
+use super::super::{EvalError, Outcome, Value};
+use super::unit::{Unit, keys_of, place_of};
 
 pub(super) fn of_rule(rule: &Rule) -> Result<Value, Error> {
-    let nearest = in_scope(&rule.metadata, "rule", "rule").map_err(|stop| explain(rule, stop))?.pop();
+    let nearest = in_scope(&rule.metadata, "rule", "rule").map_err(|error| explain(rule, error))?.pop();
     Ok(nearest.unwrap_or_else(Value::empty_object))
 }
 
-/// From the rule outwards.
+/// The annotations of a rule, and then those of what encloses it.
 pub(super) fn chain(unit: &Unit, rule: &Rule) -> Result<Value, Error> {
-    links(unit, rule).map(Value::array).map_err(|stop| explain(rule, stop))
+    links(unit, rule).map(Value::array).map_err(|error| explain(rule, error))
 }
 
-fn explain(rule: &Rule, stop: Stop) -> Error {
-    match stop {
-        Stop::Undefined => rule.line.error("a METADATA comment is malformed"),
-        Stop::Failed(cause) => rule.line.error(cause),
+fn explain(rule: &Rule, error: EvalError) -> Error {
+    match error {
+        EvalError::Undefined => rule.line.error("a METADATA comment is malformed"),
+        EvalError::Failed(cause) => rule.line.error(cause),
     }
 }
 
@@ -74,7 +74,7 @@ fn annotations(block: &Metadata, default_scope: &str) -> Outcome {
                 Value::array(each(|it| Ok(it.as_str().map_or(it.clone(), |_| Value::object([("ref", it.clone())]))))?)
             }
             "authors" => Value::array(each(author)?),
-            "schemas" => return Err(Stop::unsupported("reading METADATA that has schemas")),
+            "schemas" => return Err(EvalError::unsupported("reading METADATA that has schemas")),
             _ => continue,
         };
         fields.push((key.clone(), value));
@@ -82,7 +82,7 @@ fn annotations(block: &Metadata, default_scope: &str) -> Outcome {
     Ok(Value::object(fields))
 }
 
-/// It is an object already, or a name that may be followed by `<address>`.
+/// An author is an object, or a name that may be followed by `<address>`.
 fn author(written: &Value) -> Outcome {
     let Some(text) = written.as_str() else { return Ok(written.clone()) };
     let mut words = Vec::from_iter(text.split_whitespace());

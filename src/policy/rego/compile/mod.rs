@@ -1,37 +1,40 @@
 //! Turns modules into a program, and refuses what OPA's compiler refuses.
 //!
-//! `lower` resolves names and splits expressions into steps, `order` puts each step after those that bind its
+//! `lower` resolves names and splits expressions into steps, `reorder` puts each step after those that bind its
 //! variables, and `types` finds steps that can never hold.
 
 mod lower;
 mod metadata;
-mod order;
+mod reorder;
 mod scope;
 pub(super) mod steps;
 pub(super) mod tree;
 mod types;
+mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::algo::toposort;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::syntax::{self, Head, Line, Module, Rule};
-use super::{Value, budget};
+use super::budget;
+use super::syntax::{self, Head, Line, Module};
 use crate::model::Str;
+pub use steps::RuleId;
 use steps::{Action, Callee, Clause, Replacement, Root, Step, Term};
+pub use tree::Shape;
 use tree::Tree;
-pub use tree::{RuleId, Shape};
+use unit::{Unit, keys_of, place_of};
 
 pub struct Program {
     pub(super) tree: Tree,
     module_names: Vec<String>,
-    /// What each rule reads or calls itself.
+    /// The rules and functions that each rule uses directly.
     uses: BTreeMap<RuleId, BTreeSet<RuleId>>,
     named_rules: Vec<NamedRule>,
 }
 
-/// A rule that stands directly in its package, and is no function.
+/// A rule that is declared directly in its package, and is not a function.
 pub struct NamedRule {
     pub id: RuleId,
     /// Such as `main` or `lib.checks`.
@@ -44,16 +47,8 @@ pub struct NamedRule {
     pub has_conditions: bool,
 }
 
-/// A module, with what its rules need to know of the others.
-struct Unit<'a> {
-    module: &'a Module,
-    all: &'a [Module],
-    /// The path that each import and each rule of the package stands for.
-    globals: BTreeMap<Str, Vec<Str>>,
-}
-
 impl Program {
-    /// `sources` are by name. An error starts with the module and the line.
+    /// Compiles modules, given by name. An error starts with the module's name and the line.
     pub fn compile(sources: &BTreeMap<String, String>) -> Result<Self, String> {
         let parsed = sources.iter().map(|(name, source)| syntax::parse(source).map_err(|error| error.in_module(name)));
         let modules = parsed.collect::<Result<Vec<_>, _>>()?;
@@ -66,7 +61,7 @@ impl Program {
         }
         program.check_overlaps()?;
         program.uses = program.tree.ids().map(|id| (id, program.used_directly(id))).collect();
-        types::check(&program, &program.dependency_order()?)?;
+        types::check(&program.tree, &program.module_names, &program.dependency_order()?)?;
         Ok(program)
     }
 
@@ -106,7 +101,7 @@ impl Program {
         self.error_at(clause.module, clause.branches[0].line, cause)
     }
 
-    /// Gives every rule its place and shape, so that a call finds a function that comes later.
+    /// Adds every rule to the tree with its shape, so that a call can find a function that is defined later.
     fn declare(&mut self, modules: &[Module]) -> Result<(), String> {
         let mut named = BTreeMap::new();
         for (position, module) in modules.iter().enumerate() {
@@ -194,7 +189,7 @@ impl Program {
         used
     }
 
-    /// Each rule comes after those that it uses.
+    /// Sorts the rules so that each comes after those that it uses. Recursion is an error.
     fn dependency_order(&self) -> Result<Vec<RuleId>, String> {
         let mut graph = DiGraph::new();
         let nodes: BTreeMap<RuleId, NodeIndex> = self.tree.ids().map(|id| (id, graph.add_node(id))).collect();
@@ -206,38 +201,4 @@ impl Program {
             self.error_in(id, format!("{} depends on itself", self.tree[id].name()))
         })
     }
-}
-
-impl<'a> Unit<'a> {
-    fn new(module: &'a Module, all: &'a [Module]) -> Result<Self, syntax::Error> {
-        let siblings = all.iter().filter(|other| other.package == module.package).flat_map(|other| &other.rules);
-        let path_of = |rule: &Rule| [&["data".into()], &module.package[..], std::slice::from_ref(&rule.name)].concat();
-        let mut globals: BTreeMap<_, _> = siblings.map(|rule| (rule.name.clone(), path_of(rule))).collect();
-        let mut imported = BTreeSet::new();
-        for import in &module.imports {
-            if !imported.insert(&import.name) && module.is_strict {
-                return Err(import.line.error(format!("{} is imported twice", import.name)));
-            }
-            globals.insert(import.name.clone(), import.path.clone());
-        }
-        match module.rules.iter().find(|rule| module.is_strict && scope::is_root(&rule.name)) {
-            Some(rule) => Err(rule.line.error(format!("a rule cannot be named {}", rule.name))),
-            None => Ok(Self { module, all, globals }),
-        }
-    }
-}
-
-fn keys_of(path: &[Str]) -> Vec<Value> {
-    path.iter().map(|key| key.as_str().into()).collect()
-}
-
-/// The constant start of a rule's path, and the keys after it.
-fn place_of<'a>(module: &Module, rule: &'a Rule) -> (Vec<Value>, &'a [syntax::Term]) {
-    let (mut path, mut rest) = (keys_of(&module.package), &rule.keys[..]);
-    path.push(rule.name.as_str().into());
-    while let [syntax::Term::Scalar(key), after @ ..] = rest {
-        path.push(key.clone());
-        rest = after;
-    }
-    (path, rest)
 }

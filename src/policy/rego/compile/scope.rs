@@ -14,12 +14,12 @@ pub fn is_root(name: &str) -> bool {
 
 #[derive(Default)]
 pub struct Variables {
-    /// By slot. One that holds a result in between has no name.
+    /// The name of each slot. A temporary has none.
     pub names: Vec<Option<Str>>,
-    /// Those that are never declared are the same in the whole branch.
+    /// A variable that is never declared has the same slot in the whole branch.
     undeclared: BTreeMap<Str, Slot>,
     scopes: Vec<Scope>,
-    /// Declared with `some`, and not used so far.
+    /// The variables that `some` has declared and nothing has used yet.
     unused: BTreeSet<Slot>,
 }
 
@@ -67,15 +67,18 @@ impl Variables {
 
     pub fn declare(&mut self, name: &Str) -> Result<Slot, String> {
         let slot = self.add(Some(name.clone()));
-        let Some(scope) = self.scopes.last_mut().filter(|_| name != WILDCARD) else { return Ok(slot) };
+        if name == WILDCARD {
+            return Ok(slot);
+        }
+        let Some(scope) = self.scopes.last_mut() else { return Ok(slot) };
         if scope.used_undeclared.contains(name) {
             return Err(format!("{name} is used before it is declared"));
         }
         scope.declared.insert(name.clone(), slot).map_or(Ok(slot), |_| Err(format!("{name} is declared twice")))
     }
 
-    /// Declares one that must also be used.
-    pub fn announce(&mut self, name: &Str) -> Result<(), String> {
+    /// Declares a variable of `some`, which must also be used.
+    pub fn declare_some(&mut self, name: &Str) -> Result<(), String> {
         self.declare(name).map(|slot| _ = self.unused.insert(slot))
     }
 
@@ -93,7 +96,7 @@ impl Variables {
         if let Some(scope) = self.scopes.last_mut() {
             scope.used_undeclared.insert(name.clone());
         }
-        let known = self.undeclared.get(name).copied().filter(|_| name != WILDCARD);
+        let known = if name == WILDCARD { None } else { self.undeclared.get(name).copied() };
         let slot = known.unwrap_or_else(|| self.add(Some(name.clone())));
         self.undeclared.insert(name.clone(), slot);
         slot

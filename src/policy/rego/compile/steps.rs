@@ -3,7 +3,10 @@
 use super::super::Value;
 use super::super::builtins::Builtin;
 use super::super::syntax::{Collection, Line};
-use super::RuleId;
+
+/// A node of the tree of rules: a package, a rule or a part of a rule's name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RuleId(pub(super) usize);
 
 /// A variable, by its place in its branch's frame.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +31,7 @@ pub struct Step {
 pub enum Action {
     /// Holds unless the value is `false`.
     Test(Term),
-    /// The order of steps decides which side is the pattern, and makes this `Match`es.
+    /// A unification. `reorder` decides which side is the pattern, and turns it into `Match` steps.
     Unify(Term, Term),
     Match {
         value: Term,
@@ -77,21 +80,22 @@ pub enum Callee {
     Function(RuleId),
 }
 
+/// What a `with` replaces.
 #[derive(Clone)]
 pub enum Replacement {
     Input(Vec<Value>, Term),
     Data(Vec<Value>, Term),
-    /// A function by one value, whatever its arguments.
+    /// Replaces a function with one value, whatever its arguments.
     Result(Callee, Term),
     Function(Callee, Callee),
 }
 
 /// One definition of a rule.
 pub struct Clause {
-    /// By its position in the program.
+    /// The module's position in the program.
     pub module: usize,
     pub is_default: bool,
-    /// Each after the first is an `else`.
+    /// Each branch after the first is an `else`.
     pub branches: Vec<Branch>,
 }
 
@@ -100,7 +104,7 @@ pub struct Branch {
     pub slots: usize,
     pub parameters: Vec<Term>,
     pub body: Vec<Step>,
-    /// Those of the head, from the first that is not constant.
+    /// The keys of the rule's head, from the first one that is not constant.
     pub keys: Vec<Term>,
     pub value: Term,
 }
@@ -125,7 +129,7 @@ impl Term {
         }
     }
 
-    /// `None` if `variable` has no value for one in it.
+    /// The term's value, given those of its variables. `None` if one of them has no value.
     pub fn fill(&self, variable: &impl Fn(Slot) -> Option<Value>) -> Option<Value> {
         let all = |terms: &[Self]| terms.iter().map(|term| term.fill(variable)).collect::<Option<Vec<_>>>();
         match self {
@@ -159,7 +163,7 @@ impl Step {
         }
     }
 
-    /// Visits it and all steps inside it.
+    /// Visits this step and all steps inside it.
     pub fn each_step<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         self.inner_steps().iter().for_each(|step| step.each_step(visit));

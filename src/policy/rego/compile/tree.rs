@@ -4,11 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
 use super::super::Value;
-use super::steps::Clause;
-
-/// A place in the tree: a package, a rule or a part of a rule's name.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RuleId(usize);
+use super::steps::{Clause, RuleId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -37,7 +33,7 @@ pub struct Node {
 pub struct Tree(Vec<Node>);
 
 impl Node {
-    /// Such as `main.deny`.
+    /// The dotted name, such as `main.deny`.
     pub fn name(&self) -> String {
         Vec::from_iter(self.path.iter().map(|key| key.display().unwrap_or_default())).join(".")
     }

@@ -5,24 +5,23 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::super::builtins::Sort;
+use super::super::builtins::TypeSpec;
 use super::super::syntax::{Collection, Error, Line};
 use super::super::value::Kinds;
 use super::super::{Value, budget};
-use super::steps::{Action, Branch, Callee, Root, Step, Term};
-use super::tree::Tree;
-use super::{Program, RuleId, Shape};
+use super::steps::{Action, Branch, Callee, Root, RuleId, Step, Term};
+use super::tree::{Shape, Tree};
 use crate::lang::limits::with_stack;
 
-/// Deeper members could be anything. This bounds the work of joining types.
+/// Types are tracked to this depth, which bounds the work of joining them. Deeper members can have any type.
 const KNOWN_LEVELS: u8 = 8;
 
 #[derive(Clone)]
 struct Type {
     kinds: Kinds,
-    /// What the values in a collection are, if that is known.
+    /// The type of a collection's values, if it is known.
     member: Option<Rc<Type>>,
-    /// All that an object has, if that is known.
+    /// All fields of an object, if they are known.
     fields: Option<Rc<BTreeMap<Value, Type>>>,
     levels: u8,
 }
@@ -71,22 +70,22 @@ impl Type {
     }
 }
 
-impl From<Sort> for Type {
-    fn from(sort: Sort) -> Self {
+impl From<TypeSpec> for Type {
+    fn from(sort: TypeSpec) -> Self {
         Self::collection(sort.kinds, (sort.members != Kinds::ANY).then_some(Self::of_kinds(sort.members)))
     }
 }
 
 /// `order` has each rule after those that it uses.
-pub(super) fn check(program: &Program, order: &[RuleId]) -> Result<(), String> {
+pub(super) fn check(tree: &Tree, module_names: &[String], order: &[RuleId]) -> Result<(), String> {
     let mut rules = HashMap::new();
     for id in order {
-        let (node, mut values) = (&program.tree[*id], Vec::new());
+        let (node, mut values) = (&tree[*id], Vec::new());
         for clause in &node.clauses {
             for branch in &clause.branches {
                 let variables = vec![None; branch.slots];
-                let value = Checker { tree: &program.tree, rules: &rules, variables, line: branch.line }.branch(branch);
-                values.push(value.map_err(|error| program.error_at(clause.module, error.line, error.cause))?);
+                let value = Checker { tree, rules: &rules, variables, line: branch.line }.branch(branch);
+                values.push(value.map_err(|error| error.in_module(&module_names[clause.module]))?);
             }
         }
         let whole = match node.shape {
@@ -152,7 +151,7 @@ impl Checker<'_> {
         }
     }
 
-    /// Two closures may each have their own variable in one slot.
+    /// Checks a comprehension or an `every`, and then forgets its variables, as another may reuse their slots.
     fn closure<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.variables.clone();
         let checked = check(self);

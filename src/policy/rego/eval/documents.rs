@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::super::compile::steps::Term;
 use super::super::compile::tree::Tree;
 use super::super::{RuleId, Value};
-use super::{Evaluation, Flow, Found, Frame, descend};
+use super::Evaluation;
+use super::frame::{Flow, Frame};
+use super::search::{Found, descend};
 use crate::lang::limits::with_stack;
 
 impl Evaluation<'_> {
@@ -20,7 +22,8 @@ impl Evaluation<'_> {
     /// `stored` is what `data` holds at the same place apart from rules.
     fn look_under(&self, id: RuleId, stored: Option<&Value>, keys: &[Term], frame: &mut Frame, found: Found) -> Flow {
         let node = &self.program.tree[id];
-        let Some((key, rest)) = keys.split_first().filter(|_| node.shape.is_none() && !self.is_replaced(id)) else {
+        let has_own_value = node.shape.is_some() || self.is_replaced(id);
+        let (Some((key, rest)), false) = (keys.split_first(), has_own_value) else {
             let mut part = id;
             for key in keys.iter().map_while(|key| frame.known(key)) {
                 let Some(child) = self.program.tree[part].children.get(&key) else { break };
@@ -46,10 +49,12 @@ impl Evaluation<'_> {
         })
     }
 
-    /// In what is stored, and only there, the key `2` finds `"2"`.
+    /// In stored data, unlike in the value of a rule, the key `2` also finds `"2"`.
     fn stored_at<'v>(&self, stored: &'v Value, key: &Value) -> Option<&'v Value> {
-        let as_name = || stored.field(&key.integer().ok().filter(|_| self.replaced_paths.is_empty())?.to_string());
-        stored.get(key).or_else(as_name)
+        match stored.get(key) {
+            None if self.replaced_paths.is_empty() => stored.field(&key.integer().ok()?.to_string()),
+            found => found,
+        }
     }
 
     fn look_in(&self, stored: &Value, keys: &[Term], frame: &mut Frame, found: Found) -> Flow {
@@ -61,7 +66,7 @@ impl Evaluation<'_> {
         }
     }
 
-    /// What is stored goes before a rule of the same name.
+    /// The whole value at `id`. Stored data overrides a rule of the same name.
     fn whole(&self, id: RuleId, part: RuleId, stored: Option<&Value>) -> Flow<Option<Value>> {
         let node = &self.program.tree[id];
         if self.is_replaced(id) {
@@ -81,13 +86,4 @@ impl Evaluation<'_> {
         }
         Ok(Some(Value::object(entries)))
     }
-}
-
-/// `document` with `value` at `path`. Whatever on the way is no object becomes one.
-pub(super) fn put(document: Option<&Value>, path: &[Value], value: Value) -> Value {
-    let Some((key, rest)) = path.split_first() else { return value };
-    let document = document.filter(|document| matches!(document, Value::Object(_)));
-    let inner = put(document.and_then(|document| document.get(key)), rest, value);
-    let kept = document.into_iter().flat_map(Value::members).map(|(key, value)| (key, value.clone()));
-    Value::object(kept.chain([(key.clone(), inner)]))
 }

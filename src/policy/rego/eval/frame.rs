@@ -2,13 +2,29 @@
 
 use super::super::Value;
 use super::super::compile::steps::{Slot, Term};
-use super::{Flow, Interruption, Next};
+
+/// Why a search for solutions ends early.
+pub enum Interruption {
+    /// The search was for any one solution, and there is one.
+    Found,
+    Failed(String),
+}
+
+impl From<String> for Interruption {
+    fn from(cause: String) -> Self {
+        Self::Failed(cause)
+    }
+}
+
+pub type Flow<T = ()> = Result<T, Interruption>;
+/// What runs for each solution of a step.
+pub type Next<'a> = &'a mut dyn FnMut(&mut Frame) -> Flow;
 
 pub struct Frame {
-    /// By its position in the program.
+    /// The module's position in the program.
     pub module: usize,
     values: Vec<Option<Value>>,
-    /// In the order of binding, so that a match can be undone.
+    /// The bound slots in the order of binding, so that a match can be undone.
     bound: Vec<Slot>,
 }
 
@@ -17,7 +33,7 @@ impl Frame {
         Self { module, values: vec![None; slots], bound: Vec::new() }
     }
 
-    /// `None` if it has a variable that is not bound.
+    /// The term's value, or `None` if one of its variables is not bound.
     pub fn known(&self, term: &Term) -> Option<Value> {
         term.fill(&|slot| self.values[slot.0].clone())
     }
@@ -31,7 +47,7 @@ impl Frame {
         terms.iter().map(|term| self.value(term)).collect()
     }
 
-    /// If the value fits the pattern, goes on with its variables bound.
+    /// If the value fits the pattern, runs `next` with the pattern's variables bound.
     pub fn matching(&mut self, pattern: &Term, value: &Value, next: Next) -> Flow {
         let kept = self.bound.len();
         let flow = if self.bind(pattern, value) { next(self) } else { Ok(()) };

@@ -3,6 +3,7 @@
 mod documents;
 mod frame;
 mod rules;
+mod search;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -11,45 +12,33 @@ use super::budget::{self, Reserved};
 use super::builtins::{Body, Builtin};
 use super::compile::steps::{Action, Callee, Replacement, Root, Step, Term};
 use super::syntax::{Collection, Line};
-use super::{Program, RuleId, Stop, Value};
+use super::{EvalError, Program, RuleId, Value};
 use crate::lang::limits::with_stack;
-use frame::Frame;
+use frame::{Flow, Frame, Interruption, Next};
+use search::{Found, descend, is_found, walk};
 
-/// Steps that wait for those after them, through rules and functions too. Each takes some stack.
+/// How many steps may be in progress at once, across rules and functions. Each one takes some stack.
 const DEPTH: usize = 20_000;
 
-enum Interruption {
-    /// The search was for any one solution, and there is one.
-    Found,
-    Failed(String),
-}
-
-impl From<String> for Interruption {
-    fn from(cause: String) -> Self {
-        Self::Failed(cause)
-    }
-}
-
-type Flow<T = ()> = Result<T, Interruption>;
 /// A function with its arguments.
 type FunctionCall = (RuleId, Vec<Value>);
-type Next<'a> = &'a mut dyn FnMut(&mut Frame) -> Flow;
 
-/// A program with its input. `with` makes another for its expression.
+/// A program with its input. Each `with` makes another evaluation for its expression.
 pub struct Evaluation<'a> {
     program: &'a Program,
     input: Option<Value>,
     /// What `data` holds apart from rules.
     data: Value,
-    /// In nanoseconds since 1970.
+    /// The start of the evaluation, in nanoseconds since 1970.
     now: i64,
     /// The paths in `data` that `with` has replaced.
     replaced_paths: Vec<&'a [Value]>,
-    /// A later one goes before an earlier one.
+    /// The functions that `with` has replaced. A later entry overrides an earlier one.
     replaced_functions: Vec<(Callee, Substitute)>,
     depth: Cell<usize>,
-    /// By the top and the part of it that is needed. See [`Self::document`].
+    /// The cached values of rules, by the arguments of [`Self::document`].
     documents: RefCell<HashMap<(RuleId, RuleId), Option<Value>>>,
+    /// The cached results of function calls.
     results: RefCell<BTreeMap<FunctionCall, Option<Value>>>,
 }
 
@@ -83,7 +72,7 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// The same circumstances, with nothing computed yet.
+    /// A copy with empty caches.
     fn fresh(&self) -> Self {
         Self {
             replaced_paths: self.replaced_paths.clone(),
@@ -197,10 +186,10 @@ impl<'a> Evaluation<'a> {
         for replacement in replacements {
             match replacement {
                 Replacement::Input(path, value) => {
-                    changed.input = Some(documents::put(changed.input.as_ref(), path, frame.value(value)?));
+                    changed.input = Some(put(changed.input.as_ref(), path, frame.value(value)?));
                 }
                 Replacement::Data(path, value) => {
-                    changed.data = documents::put(Some(&changed.data), path, frame.value(value)?);
+                    changed.data = put(Some(&changed.data), path, frame.value(value)?);
                     changed.replaced_paths.push(path);
                 }
                 Replacement::Result(callee, value) => {
@@ -235,47 +224,17 @@ impl<'a> Evaluation<'a> {
         };
         match outcome {
             Ok(value) => found(frame, &value),
-            Err(Stop::Undefined) => Ok(()),
-            Err(Stop::Failed(cause)) => Err(self.failure(frame, line, format!("{}: {cause}", builtin.name))),
+            Err(EvalError::Undefined) => Ok(()),
+            Err(EvalError::Failed(cause)) => Err(self.failure(frame, line, format!("{}: {cause}", builtin.name))),
         }
     }
 }
 
-/// What to do with each value that is found.
-type Found<'a> = &'a mut dyn FnMut(&mut Frame, &Value) -> Flow;
-
-fn is_found(flow: Flow) -> Flow<bool> {
-    match flow {
-        Ok(()) => Ok(false),
-        Err(Interruption::Found) => Ok(true),
-        Err(failure) => Err(failure),
-    }
-}
-
-fn descend(mut value: &Value, keys: &[Term], frame: &mut Frame, found: Found) -> Flow {
-    for (position, key) in keys.iter().enumerate() {
-        let Some(key) = frame.known(key) else {
-            return value.members().try_for_each(|(own_key, member)| {
-                budget::check()?;
-                frame.matching(key, &own_key, &mut |frame| {
-                    with_stack(|| descend(member, &keys[position + 1..], frame, found))
-                })
-            });
-        };
-        let Some(member) = value.get(&key) else { return Ok(()) };
-        value = member;
-    }
-    found(frame, value)
-}
-
-/// Finds `[path, value]` for a value and for everything inside it.
-fn walk(value: &Value, path: &mut Vec<Value>, frame: &mut Frame, found: Found) -> Flow {
-    budget::check()?;
-    found(frame, &Value::array([Value::array(path.iter()), value.clone()]))?;
-    value.members().try_for_each(|(key, member)| {
-        path.push(key);
-        let flow = with_stack(|| walk(member, path, frame, found));
-        path.pop();
-        flow
-    })
+/// A copy of `document` with `value` at `path`. Anything on the way that is not an object is replaced by one.
+fn put(document: Option<&Value>, path: &[Value], value: Value) -> Value {
+    let Some((key, rest)) = path.split_first() else { return value };
+    let document = document.filter(|document| matches!(document, Value::Object(_)));
+    let inner = put(document.and_then(|document| document.get(key)), rest, value);
+    let kept = document.into_iter().flat_map(Value::members).map(|(key, value)| (key, value.clone()));
+    Value::object(kept.chain([(key.clone(), inner)]))
 }

@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::super::budget::Reserved;
 use super::super::compile::steps::{Branch, Clause};
 use super::super::{RuleId, Shape, Value};
-use super::{Evaluation, Flow, Frame, Interruption, Next, is_found};
+use super::Evaluation;
+use super::frame::{Flow, Frame, Interruption, Next};
+use super::search::is_found;
 use crate::lang::limits::with_stack;
 
-/// Results of functions that are kept at one time.
+/// How many results of function calls are cached at a time.
 const KEPT_RESULTS: usize = 10_000;
 
 /// A document that several rules add to.
@@ -102,8 +104,8 @@ impl<'a> Evaluation<'a> {
         Ok(draft.finish())
     }
 
-    /// A function that searches the input is often called with the same name for each resource. Only simple
-    /// arguments are worth comparing.
+    /// Calls a function, and caches the result if all arguments are scalars. A function that searches the input is
+    /// often called with the same name for each resource.
     pub(super) fn function(&self, id: RuleId, arguments: Vec<Value>) -> Flow<Option<Value>> {
         if arguments.iter().any(Value::is_collection) {
             return self.single_value(id, &arguments);
@@ -121,7 +123,7 @@ impl<'a> Evaluation<'a> {
         Ok(result)
     }
 
-    /// All definitions that hold must agree.
+    /// The value of a single-valued rule or a function. All definitions that hold must agree on it.
     fn single_value(&self, id: RuleId, arguments: &[Value]) -> Flow<Option<Value>> {
         let (node, mut result) = (&self.program.tree[id], None);
         for is_default in [false, true] {

@@ -1,7 +1,7 @@
 //! Parses the body of a rule, of a comprehension or of `every`.
 
+use super::ast::{Expression, Form, Iteration, KEYED_MEMBER, MEMBER, Term};
 use super::scanner::{Parsed, Parser};
-use super::{Expression, Form, Iteration, KEYED_MEMBER, MEMBER, Term};
 
 impl Parser<'_> {
     /// Reads up to and including `end`.

@@ -1,7 +1,7 @@
 //! Parses a module's package, imports and rules.
 
+use super::ast::{Branch, Expression, Form, Head, Import, Module, Rule, Term};
 use super::scanner::{NEWER_KEYWORDS, Parsed, Parser, Version};
-use super::{Branch, Expression, Form, Head, Import, Module, Rule, Term};
 use crate::model::Str;
 
 impl Parser<'_> {
@@ -28,7 +28,7 @@ impl Parser<'_> {
         term.as_path().ok_or_else(|| line.error("a path such as `a.b` is required"))
     }
 
-    /// `None` for one that only changes the syntax.
+    /// `None` for an import that only changes the syntax, such as `rego.v1`.
     fn import(&mut self) -> Parsed<Option<Import>> {
         let (line, path) = (self.line(), self.path()?);
         match Vec::from_iter(path.iter().map(Str::as_str))[..] {
@@ -47,7 +47,7 @@ impl Parser<'_> {
         Ok(None)
     }
 
-    /// One for each body that follows the head.
+    /// Parses a head and its bodies. Each body becomes a rule of its own.
     fn rules(&mut self) -> Parsed<Vec<Rule>> {
         let (metadata, line, is_default) = (self.metadata(), self.line(), self.skip_keyword("default"));
         let (name, mut keys, mut head) = self.head()?;

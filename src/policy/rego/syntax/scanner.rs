@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Error, Line, Metadata};
+use super::ast::{Error, Line, Metadata};
 use crate::lang::limits::{NESTING, with_stack};
 use crate::model::Str;
 
@@ -10,9 +10,9 @@ const KEYWORDS: [&str; 11] =
     ["not", "package", "import", "as", "default", "else", "with", "null", "true", "false", "some"];
 /// Before Rego 1, these are keywords only where they are imported.
 pub(super) const NEWER_KEYWORDS: [&str; 4] = ["if", "in", "contains", "every"];
-/// Each one comes before those that it starts with.
+/// The symbols of more than one character.
 const LONG_SYMBOLS: [&str; 7] = [":=", "==", "!=", "<=", ">=", "$\"", "$`"];
-/// Some brackets are read twice, and so a nest of them could take exponential time.
+/// Limits backtracking. Some brackets are parsed twice, so nesting them could take exponential time.
 const READS_PER_BYTE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +75,7 @@ impl<'a> Parser<'a> {
         &self.source[self.position.start..]
     }
 
-    /// Passes `length` bytes, and the spaces and comments after them.
+    /// Skips `length` bytes, and the spaces and comments after them.
     pub fn advance(&mut self, length: usize) {
         let end = self.position.start + length;
         let mut rest = &self.source[end..];
@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
         self.position = Position { end, start: self.source.len() - rest.len() };
     }
 
-    /// Passes `length` bytes of a string, where spaces count.
+    /// Skips `length` bytes inside a string, where spaces are significant.
     pub fn advance_in_string(&mut self, length: usize) {
         let end = self.position.start + length;
         self.position = Position { end, start: end };
@@ -187,7 +187,7 @@ impl<'a> Parser<'a> {
         parsed
     }
 
-    /// Goes back if it fails.
+    /// Runs `parse`, and restores the position if it fails.
     pub fn attempt<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let position = self.position;
         parse(self).inspect_err(|_| self.position = position)

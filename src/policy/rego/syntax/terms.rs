@@ -1,10 +1,10 @@
 //! Parses terms: literals, collections, references, calls and operators.
 
-use super::super::value::{Number, json};
+use super::super::value::{Number, Value, json};
+use super::ast::{Collection, Expression, Form, KEYED_MEMBER, MEMBER, Term};
 use super::scanner::{Parsed, Parser};
-use super::{Collection, Expression, Form, KEYED_MEMBER, MEMBER, Term, Value};
 
-/// From the loosest to the tightest, each with its built-in function.
+/// The binary operators from the lowest precedence to the highest, each with its built-in function.
 const OPERATORS: [&[(&str, &str)]; 5] = [
     &[("==", "equal"), ("!=", "neq"), ("<", "lt"), (">", "gt"), ("<=", "lte"), (">=", "gte")],
     &[("|", "or")],
@@ -95,14 +95,14 @@ impl Parser<'_> {
                 let inner = self.term()?;
                 self.expect(")").map(|()| inner)
             }
-            // It is also the name of a function.
+            // `contains` is both a keyword and the name of a function.
             "contains" => self.word().map(Term::Name),
             token if token.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '.') => self.number(),
             _ => self.name().map(Term::Name).map_err(|_| self.unexpected("a value")),
         }
     }
 
-    /// Keys and arguments, which follow without a space.
+    /// Parses the keys and arguments that follow a term without a space.
     pub fn suffixes(&mut self, mut term: Term) -> Parsed<Term> {
         while self.gap().is_empty() {
             let line = self.line();
@@ -219,8 +219,8 @@ impl Parser<'_> {
                 || (b"+-".contains(&byte) && rest[..at].ends_with(['e', 'E']))
         };
         let digits = &rest[..rest.bytes().enumerate().take_while(continues).count()];
-        let is_padded = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
-        let number = Number::parse(&[sign, digits].concat()).filter(|_| !is_padded);
+        let has_leading_zero = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        let number = if has_leading_zero { None } else { Number::parse(&[sign, digits].concat()) };
         let number = number.ok_or_else(|| self.unexpected("a number"))?;
         self.advance(digits.len());
         Ok(Term::Scalar(number.into()))

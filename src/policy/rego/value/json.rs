@@ -4,16 +4,17 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::super::EvalError;
 use super::super::budget::{self, Reserved, VALUE_DEPTH};
-use super::{Number, Outcome, Stop, Value};
+use super::{Number, Outcome, Value};
 use crate::lang::limits::with_stack;
 
 impl Value {
-    /// Each number becomes the nearest machine float, as in every file that conftest reads.
+    /// Reads `input` or `data`. Each number becomes the nearest `f64`, as in every file that conftest reads.
     pub fn from_document(text: &str) -> Result<Self, String> {
-        Reader { rest: text, rounds: true }.document().map_err(|stop| match stop {
-            Stop::Undefined => "the document is not JSON, or has a number that is too large".to_owned(),
-            Stop::Failed(cause) => cause,
+        Reader { rest: text, rounds: true }.document().map_err(|error| match error {
+            EvalError::Undefined => "the document is not JSON, or has a number that is too large".to_owned(),
+            EvalError::Failed(cause) => cause,
         })
     }
 }
@@ -31,9 +32,9 @@ impl Reader<'_> {
     fn document(mut self) -> Outcome {
         let value = self.value(0)?;
         if self.skip("null") {
-            return Err(Stop::unsupported("JSON that is followed by null, which OPA passes over"));
+            return Err(EvalError::unsupported("JSON that is followed by null, which OPA passes over"));
         }
-        if self.rest.is_empty() { Ok(value) } else { Err(Stop::Undefined) }
+        if self.rest.is_empty() { Ok(value) } else { Err(EvalError::Undefined) }
     }
 
     fn skip(&mut self, token: &str) -> bool {
@@ -42,12 +43,12 @@ impl Reader<'_> {
     }
 
     fn expect(&mut self, token: &str) -> Outcome<()> {
-        if self.skip(token) { Ok(()) } else { Err(Stop::Undefined) }
+        if self.skip(token) { Ok(()) } else { Err(EvalError::Undefined) }
     }
 
     fn value(&mut self, depth: u32) -> Outcome {
         if depth > VALUE_DEPTH {
-            return Err(Stop::unsupported(&format!("JSON with more than {VALUE_DEPTH} levels")));
+            return Err(EvalError::unsupported(&format!("JSON with more than {VALUE_DEPTH} levels")));
         }
         if self.skip("[") {
             return self.list("]", |reader| reader.value(depth + 1)).map(Value::array);
@@ -84,14 +85,14 @@ impl Reader<'_> {
         self.expect("\"")?;
         let mut text = String::new();
         loop {
-            let end = self.rest.find(|c| matches!(c, '"' | '\\' | ..' ')).ok_or(Stop::Undefined)?;
+            let end = self.rest.find(|c| matches!(c, '"' | '\\' | ..' ')).ok_or(EvalError::Undefined)?;
             text.push_str(&self.rest[..end]);
             self.rest = &self.rest[end..];
             if let Some(rest) = self.rest.strip_prefix('"') {
                 self.rest = rest;
                 return Ok(text.into());
             }
-            let (character, length) = unescape(self.rest).ok_or(Stop::Undefined)?;
+            let (character, length) = unescape(self.rest).ok_or(EvalError::Undefined)?;
             text.push(character);
             self.rest = &self.rest[length..];
         }
@@ -101,9 +102,12 @@ impl Reader<'_> {
         let written;
         let length = self.rest.bytes().take_while(|byte| b"0123456789+-.eE".contains(byte)).count();
         (written, self.rest) = self.rest.split_at(length);
-        let number = Number::parse(written).filter(|_| is_strict(written));
-        let number = number.and_then(|exact| if self.rounds { Number::from_f64(exact.to_f64()) } else { Some(exact) });
-        number.map(Value::from).ok_or(Stop::Undefined)
+        if !is_strict(written) {
+            return Err(EvalError::Undefined);
+        }
+        let number = Number::parse(written)
+            .and_then(|exact| if self.rounds { Number::from_f64(exact.to_f64()) } else { Some(exact) });
+        number.map(Value::from).ok_or(EvalError::Undefined)
     }
 }
 
@@ -152,7 +156,7 @@ pub(in super::super) fn write(value: &Value, indentation: Option<Indentation>) -
     Ok(writer.text)
 }
 
-/// A key that is no string is written as JSON.
+/// An object's entries by their JSON names. A key that is not a string is written as JSON.
 pub(in super::super) fn by_name(entries: &[(Value, Value)]) -> Outcome<BTreeMap<String, &Value>> {
     let name = |key: &Value| key.as_str().map_or_else(|| write(key, None), |name| Ok(name.to_owned()));
     entries.iter().map(|(key, value)| Ok((name(key)?, value))).collect()
@@ -169,7 +173,11 @@ impl Writer<'_> {
             Value::Null => self.text.push_str("null"),
             Value::Bool(value) => _ = write!(self.text, "{value}"),
             Value::Number(number) => {
-                self.text += &Some(number.to_string()).filter(|text| is_strict(text)).ok_or(Stop::Undefined)?;
+                let text = number.to_string();
+                if !is_strict(&text) {
+                    return Err(EvalError::Undefined);
+                }
+                self.text += &text;
             }
             Value::String(text) => self.string(text),
             Value::Array(items) | Value::Set(items) => {

@@ -7,7 +7,7 @@ use super::Value;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Kinds(u8);
 
-/// As `type_name` gives them, in the order of their bits.
+/// The names that `type_name` gives, in the order of the kinds' bits.
 const NAMES: [&str; 7] = ["null", "boolean", "number", "string", "array", "object", "set"];
 
 impl Kinds {

@@ -3,16 +3,16 @@
 pub(super) mod json;
 mod kinds;
 mod number;
+mod shared;
 pub(super) mod text;
-
-use std::cmp::Ordering;
-use std::ops::Deref;
-use std::rc::Rc;
 
 pub use kinds::Kinds;
 pub use number::{Decimal, Number};
 
-use super::{Outcome, Stop, budget};
+use super::EvalError;
+use shared::{Extent, Shared};
+
+pub(super) type Outcome<T = Value> = Result<T, EvalError>;
 
 /// The variants are in the order in which Rego sorts values of different kinds.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,93 +22,22 @@ pub enum Value {
     Number(Number),
     String(Shared<str>),
     Array(Shared<[Value]>),
-    /// Sorted by key.
+    /// The entries are sorted by key.
     Object(Shared<[(Value, Value)]>),
-    /// Sorted.
+    /// The items are sorted.
     Set(Shared<[Value]>),
 }
 
-/// Content that counts against the memory limit for as long as anything refers to it.
-pub struct Shared<T: ?Sized>(Rc<Counted<T>>);
-
-struct Counted<T: ?Sized> {
-    content: Box<T>,
-    items: u64,
-    depth: u32,
-}
-
-impl<T: ?Sized> Counted<T> {
-    fn bytes(&self) -> usize {
-        2 * size_of::<usize>() + size_of::<Self>() + size_of_val(&*self.content)
-    }
-}
-
-impl<T: ?Sized> Drop for Counted<T> {
-    fn drop(&mut self) {
-        budget::release(self.bytes());
-    }
-}
-
-impl<T: ?Sized> Shared<T> {
-    fn new(content: Box<T>, (items, depth): (u64, u32)) -> Self {
-        let counted = Counted { content, items, depth };
-        budget::hold(counted.bytes(), items, depth);
-        Self(Rc::new(counted))
-    }
-}
-
-impl Shared<str> {
-    fn text(text: impl Into<Box<str>>) -> Self {
-        let text = text.into();
-        let items = 1 + text.len() as u64 / 64;
-        Self::new(text, (items, 0))
-    }
-}
-
-impl<T: ?Sized> Clone for Shared<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<T: ?Sized> Deref for Shared<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0.content
-    }
-}
-
-impl<T: ?Sized + Ord> Ord for Shared<T> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        if Rc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { T::cmp(self, other) }
-    }
-}
-
-impl<T: ?Sized + Ord> PartialOrd for Shared<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<T: ?Sized + Ord> PartialEq for Shared<T> {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0) || **self == **other
-    }
-}
-
-impl<T: ?Sized + Ord> Eq for Shared<T> {}
-
-/// The items and the depth of a collection of `parts`.
-fn extent<'a>(parts: impl Iterator<Item = &'a Value>) -> (u64, u32) {
-    parts.fold((1, 1), |(items, depth), part| {
-        let (own_items, own_depth) = match part {
-            Value::String(text) => (text.0.items, 0),
-            Value::Array(inner) | Value::Set(inner) => (inner.0.items, inner.0.depth),
-            Value::Object(inner) => (inner.0.items, inner.0.depth),
-            _ => (1, 0),
+/// The extent of a collection of `parts`.
+fn extent<'a>(parts: impl Iterator<Item = &'a Value>) -> Extent {
+    parts.fold(Extent { items: 1, depth: 1 }, |total, part| {
+        let own = match part {
+            Value::String(text) => text.extent(),
+            Value::Array(items) | Value::Set(items) => items.extent(),
+            Value::Object(entries) => entries.extent(),
+            _ => Extent { items: 1, depth: 0 },
         };
-        (items.saturating_add(own_items), depth.max(own_depth + 1))
+        Extent { items: total.items.saturating_add(own.items), depth: total.depth.max(own.depth + 1) }
     })
 }
 
@@ -146,7 +75,7 @@ impl Value {
         Self::object(Vec::<(Self, Self)>::new())
     }
 
-    /// What `self[key]` is. A set gives the key itself.
+    /// The value of `self[key]`. For a set, that is the key itself.
     pub fn get(&self, key: &Self) -> Option<&Self> {
         match (self, key) {
             (Self::Array(items), Self::Number(index)) => items.get(usize::try_from(index.as_i64()?).ok()?),
@@ -182,26 +111,26 @@ impl Value {
 /// These read the argument of a built-in function, which is undefined for a value of another kind.
 impl Value {
     pub(super) fn text(&self) -> Outcome<&str> {
-        self.as_str().ok_or(Stop::Undefined)
+        self.as_str().ok_or(EvalError::Undefined)
     }
 
     pub(super) fn number(&self) -> Outcome<&Number> {
-        if let Self::Number(number) = self { Ok(number) } else { Err(Stop::Undefined) }
+        if let Self::Number(number) = self { Ok(number) } else { Err(EvalError::Undefined) }
     }
 
     pub(super) fn integer(&self) -> Outcome<i64> {
-        self.number()?.as_i64().ok_or(Stop::Undefined)
+        self.number()?.as_i64().ok_or(EvalError::Undefined)
     }
 
     pub(super) fn array_items(&self) -> Outcome<&[Self]> {
-        if let Self::Array(items) = self { Ok(items) } else { Err(Stop::Undefined) }
+        if let Self::Array(items) = self { Ok(items) } else { Err(EvalError::Undefined) }
     }
 
     pub(super) fn set_items(&self) -> Outcome<&[Self]> {
-        if let Self::Set(items) = self { Ok(items) } else { Err(Stop::Undefined) }
+        if let Self::Set(items) = self { Ok(items) } else { Err(EvalError::Undefined) }
     }
 
-    /// Of an array or a set.
+    /// The items of an array or a set.
     pub(super) fn items(&self) -> Outcome<&[Self]> {
         self.array_items().or_else(|_| self.set_items())
     }
@@ -211,7 +140,7 @@ impl Value {
     }
 
     pub(super) fn entries(&self) -> Outcome<&[(Self, Self)]> {
-        if let Self::Object(entries) = self { Ok(entries) } else { Err(Stop::Undefined) }
+        if let Self::Object(entries) = self { Ok(entries) } else { Err(EvalError::Undefined) }
     }
 }
 

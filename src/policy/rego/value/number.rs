@@ -5,7 +5,8 @@ use std::fmt;
 
 use dashu_int::IBig;
 
-use super::{Outcome, Shared, Stop};
+use super::super::EvalError;
+use super::shared::Shared;
 use crate::model::{self, Notation, NumberError};
 
 const PRECISION: u32 = 64;
@@ -16,7 +17,7 @@ pub struct Number(Form);
 #[derive(Clone)]
 enum Form {
     Small(i64),
-    /// Any other, such as `1.0`, `1e3` or `007`.
+    /// Any number that is not a plain 64-bit integer, such as `1.0`, `1e3` or `007`.
     Written(Shared<str>),
 }
 
@@ -71,7 +72,7 @@ impl Number {
         Self::parse(text).expect("a finite number prints as digits")
     }
 
-    /// As Go writes a float in JSON. `None` if it is not finite.
+    /// Spells a float as Go does in JSON. `None` if it is not finite.
     pub fn from_f64(value: f64) -> Option<Self> {
         if value == 0.0 || (1e-6..1e21).contains(&value.abs()) {
             return Self::parse(&value.to_string());
@@ -80,7 +81,7 @@ impl Number {
         Self::parse(&if value.abs() > 1.0 { text.replace('e', "e+") } else { text })
     }
 
-    /// Only if it is written as an integer: `1.0` is no index.
+    /// `None` unless it is written as an integer, as `1.0` is not a valid index.
     pub fn as_i64(&self) -> Option<i64> {
         match &self.0 {
             Form::Small(value) => Some(*value),
@@ -112,15 +113,15 @@ impl Number {
 }
 
 impl Number {
-    /// What OPA computes with.
-    pub(in super::super) fn float(&self) -> Outcome<model::Number> {
+    /// The 64-bit float that OPA computes with.
+    pub(in super::super) fn float(&self) -> Result<model::Number, EvalError> {
         match &self.0 {
             Form::Small(value) => Ok((*value).into()),
             Form::Written(text) => rounded(text.parse()),
         }
     }
 
-    pub(in super::super) fn from_float(float: Result<model::Number, NumberError>) -> Outcome<Self> {
+    pub(in super::super) fn from_float(float: Result<model::Number, NumberError>) -> Result<Self, EvalError> {
         let float = rounded(float)?;
         let notation = if float.is_integer() { Notation::Plain } else { Notation::General };
         Ok(float
@@ -129,14 +130,14 @@ impl Number {
             .map_or_else(|| Self::printed(&float.format(notation, None)), Self::from))
     }
 
-    /// Undefined if it has a fraction.
-    pub(in super::super) fn whole(&self) -> Outcome<IBig> {
-        self.float()?.as_integer().ok_or(Stop::Undefined)
+    /// The number as an integer. It is undefined if it has a fraction.
+    pub(in super::super) fn whole(&self) -> Result<IBig, EvalError> {
+        self.float()?.as_integer().ok_or(EvalError::Undefined)
     }
 }
 
-fn rounded(float: Result<model::Number, NumberError>) -> Outcome<model::Number> {
-    float.and_then(|float| float.with_precision(PRECISION)).map_err(|error| Stop::Failed(error.to_string()))
+fn rounded(float: Result<model::Number, NumberError>) -> Result<model::Number, EvalError> {
+    float.and_then(|float| float.with_precision(PRECISION)).map_err(|error| EvalError::Failed(error.to_string()))
 }
 
 impl From<i64> for Number {

@@ -53,7 +53,7 @@ pub fn is_printable(character: char) -> bool {
     }
 }
 
-/// As a literal of Go, between two of `mark`.
+/// Writes `text` as a Go literal, with `mark` as the quote.
 pub fn quote(text: &str, mark: char, ascii_only: bool) -> String {
     let mut quoted = String::from(mark);
     for character in text.chars() {

@@ -1,4 +1,4 @@
-//! Go's layouts for times, which show how to write `Mon Jan 2 15:04:05 MST 2006`.
+//! Go's time layouts. A layout describes a format by example: it shows how `Mon Jan 2 15:04:05 MST 2006` is written.
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Offset, TimeDelta, Timelike};
 use chrono_tz::{OffsetName, Tz};
@@ -18,7 +18,7 @@ const MONTHS: [&str; 12] = [
     "December",
 ];
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
-/// Each comes before those that it starts with.
+/// The parts of a layout that stand for a field. A longer one comes before any that is its prefix.
 const ELEMENTS: [&str; 33] = [
     "January",
     "Jan",
@@ -87,7 +87,7 @@ fn element(layout: &str) -> Option<&str> {
     (!is_word && !layout.starts_with("_2006")).then_some(found)
 }
 
-/// Plain text and the element after it. The last element is empty.
+/// Splits a layout into pairs of plain text and the element after it. The last pair's element is empty.
 fn pieces(layout: &str) -> Vec<(&str, &str)> {
     let (mut pieces, mut rest) = (Vec::new(), named(layout));
     while let Some((at, found)) = rest.char_indices().find_map(|(at, _)| Some((at, element(&rest[at..])?))) {
@@ -150,7 +150,7 @@ fn format_offset(offset: i32, element: &str) -> String {
     text[..element.len()].to_owned()
 }
 
-/// In UTC. As in Go, the name of a zone is read and has no effect.
+/// Parses a time and gives it in UTC. As in Go, a zone's name is read but has no effect.
 pub(super) fn parse(layout: &str, text: &str) -> Option<NaiveDateTime> {
     let (pieces, mut reader) = (pieces(layout), Reader { rest: text, ..Reader::default() });
     for (position, (plain, element)) in pieces.iter().enumerate() {
@@ -161,7 +161,7 @@ pub(super) fn parse(layout: &str, text: &str) -> Option<NaiveDateTime> {
             reader.fraction();
         }
     }
-    reader.rest.is_empty().then(|| reader.finish())?
+    if reader.rest.is_empty() { reader.finish() } else { None }
 }
 
 #[derive(Default)]
@@ -176,7 +176,7 @@ struct Reader<'a> {
     second: u32,
     nanosecond: u32,
     is_afternoon: Option<bool>,
-    /// In seconds.
+    /// The offset from UTC in seconds.
     offset: i64,
     is_utc: bool,
 }
@@ -192,22 +192,26 @@ impl<'a> Reader<'a> {
         Some(taken)
     }
 
-    /// One space stands for any number of them.
+    /// Skips the layout's plain text, in which one space matches any number of them.
     fn plain(&mut self, mut text: &str) -> Option<()> {
         while let Some((word, after)) = text.split_once(' ') {
-            (self.skip(word) && (self.rest.is_empty() || self.rest.starts_with(' '))).then_some(())?;
+            if !self.skip(word) || !(self.rest.is_empty() || self.rest.starts_with(' ')) {
+                return None;
+            }
             (text, self.rest) = (after.trim_start_matches(' '), self.rest.trim_start_matches(' '));
         }
         self.skip(text).then_some(())
     }
 
     fn number(&mut self, fewest_digits: usize, most_digits: usize) -> Option<u32> {
-        let length =
-            Some(leading_digits(self.rest).len().min(most_digits)).filter(|length| *length >= fewest_digits)?;
+        let length = leading_digits(self.rest).len().min(most_digits);
+        if length < fewest_digits {
+            return None;
+        }
         self.take(length)?.parse().ok()
     }
 
-    /// Its position, from 1.
+    /// Reads one of `names`, and gives its position counted from 1.
     fn name(&mut self, names: &[&str], is_short: bool) -> Option<u32> {
         let names = names.iter().map(|name| if is_short { &name[..3] } else { name });
         let starts_with = |name: &str| self.rest.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name));
@@ -266,7 +270,9 @@ impl<'a> Reader<'a> {
         let sign = if self.skip("-") { -1 } else { self.skip("+").then_some(1)? };
         let (mut seconds, parts) = (0, element.bytes().filter(u8::is_ascii_digit).count() / 2);
         for (position, (unit, most)) in [(3600, 24), (60, 60), (1, 60)].into_iter().take(parts).enumerate() {
-            (position == 0 || !element.contains(':') || self.skip(":")).then_some(())?;
+            if position > 0 && element.contains(':') && !self.skip(":") {
+                return None;
+            }
             seconds += unit * self.number(2, 2).filter(|part| *part <= most)?;
         }
         self.offset = sign * i64::from(seconds);

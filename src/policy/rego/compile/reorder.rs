@@ -18,29 +18,29 @@ enum Obstacle {
 
 type Ordered<T = ()> = Result<T, Obstacle>;
 
-/// `names` are those of the slots.
+/// Reorders a branch's body. `names` has the name of each slot, for errors.
 pub(super) fn arrange(mut branch: Branch, names: &[Option<Str>]) -> Result<Branch, Error> {
-    let mut order =
-        Order { names, bound: Slots::new(), newly_bound: Vec::new(), shared: Slots::new(), line: branch.line };
-    let arranged = branch.parameters.iter().try_for_each(|parameter| order.bind(parameter)).and_then(|()| {
-        branch.body = order.body(&branch.body)?;
-        order.line = branch.line;
-        branch.keys.iter().chain([&branch.value]).try_for_each(|term| order.require(term))
+    let mut reordering =
+        Reordering { names, bound: Slots::new(), newly_bound: Vec::new(), shared: Slots::new(), line: branch.line };
+    let arranged = branch.parameters.iter().try_for_each(|parameter| reordering.bind(parameter)).and_then(|()| {
+        branch.body = reordering.body(&branch.body)?;
+        reordering.line = branch.line;
+        branch.keys.iter().chain([&branch.value]).try_for_each(|term| reordering.require(term))
     });
-    arranged.map(|()| branch).map_err(|obstacle| order.explain(obstacle))
+    arranged.map(|()| branch).map_err(|obstacle| reordering.explain(obstacle))
 }
 
-struct Order<'a> {
+struct Reordering<'a> {
     names: &'a [Option<Str>],
     bound: Slots,
-    /// The same in the order of binding, so that an attempt can be undone.
+    /// The bound slots in the order of binding, so that an attempt can be undone.
     newly_bound: Vec<Slot>,
-    /// The variables of the body in hand. A comprehension inside it reads these, and binds only others.
+    /// The variables of the current body. A comprehension inside it reads these, and binds only others.
     shared: Slots,
     line: Line,
 }
 
-impl Order<'_> {
+impl Reordering<'_> {
     fn explain(&self, obstacle: Obstacle) -> Error {
         match obstacle {
             Obstacle::Unbound(line, slot) => {
@@ -101,7 +101,7 @@ impl Order<'_> {
                     Err(obstacle) => return Err(obstacle),
                 }
             }
-            // A variable with a name says more than one that waits for it.
+            // A named variable makes a better error than a temporary that waits for it.
             match obstacles.into_iter().min_by_key(|(_, slot)| self.names[slot.0].is_none()) {
                 None => return Ok(steps),
                 Some((line, slot)) if left.len() == waiting.len() => return Err(Obstacle::Unbound(line, slot)),
@@ -110,7 +110,7 @@ impl Order<'_> {
         }
     }
 
-    /// The steps that it becomes, if it can run now.
+    /// The steps that `step` becomes, if its inputs are bound by now.
     fn step(&mut self, step: &Step) -> Ordered<Vec<Step>> {
         self.line = step.line;
         let action = match &step.action {
@@ -122,7 +122,7 @@ impl Order<'_> {
             }
             Action::Not(steps) => {
                 let kept = self.newly_bound.len();
-                let steps = self.without_binding_names(|order| order.in_any_order(steps))?;
+                let steps = self.without_binding_names(|it| it.in_any_order(steps))?;
                 self.undo(kept);
                 Action::Not(steps)
             }
@@ -149,14 +149,14 @@ impl Order<'_> {
     /// No part of a negated expression may bind a variable, even one that runs before the `not`.
     fn group(&mut self, steps: &[Step]) -> Ordered<Vec<Step>> {
         match steps.last() {
-            Some(Step { action: Action::Not(_), .. }) => self.without_binding_names(|order| order.in_any_order(steps)),
+            Some(Step { action: Action::Not(_), .. }) => self.without_binding_names(|it| it.in_any_order(steps)),
             _ => self.in_any_order(steps),
         }
     }
 
-    fn without_binding_names(&mut self, order: impl FnOnce(&mut Self) -> Ordered<Vec<Step>>) -> Ordered<Vec<Step>> {
+    fn without_binding_names(&mut self, arrange: impl FnOnce(&mut Self) -> Ordered<Vec<Step>>) -> Ordered<Vec<Step>> {
         let kept = self.newly_bound.len();
-        let steps = order(self)?;
+        let steps = arrange(self)?;
         let named = self.newly_bound[kept..].iter().find(|slot| self.names[slot.0].is_some());
         named.map_or(Ok(steps), |slot| Err(Obstacle::Unbound(self.line, *slot)))
     }
@@ -211,7 +211,7 @@ fn pairs<'a>(left: &'a Term, right: &'a Term) -> Option<Vec<(&'a Term, &'a Term)
     }
 }
 
-/// What an action needs the value of, and what it matches, apart from the steps inside it.
+/// The terms whose values an action needs, and the patterns that it binds. Steps inside it do not count.
 fn inputs_and_patterns(action: &Action) -> (Vec<Term>, Vec<&Term>) {
     match action {
         Action::Test(value) | Action::Every { collection: value, .. } => (vec![value.clone()], Vec::new()),
