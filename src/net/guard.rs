@@ -9,9 +9,9 @@ use ipnet::IpNet;
 use reqwest::Url;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
-use super::SetupError;
+use super::error::SetupError;
 
-/// It belongs to the process, so that no backend can make a client without it.
+/// The list is global, so that no backend can make a client that ignores it.
 static ALLOW_LIST: OnceLock<Vec<Destination>> = OnceLock::new();
 
 /// An entry of the allow-list.
@@ -19,11 +19,11 @@ static ALLOW_LIST: OnceLock<Vec<Destination>> = OnceLock::new();
 pub enum Destination {
     Network(IpNet),
     Host(String),
-    /// Any name that ends with this, which starts with a dot.
-    Below(String),
+    /// Any name that ends with this suffix, which starts with a dot.
+    Subdomains(String),
 }
 
-/// With an empty list, it allows all but the addresses that are never called.
+/// Checks destinations against an allow-list. An empty list allows all but link-local and metadata addresses.
 #[derive(Clone, Copy)]
 pub(super) struct Guard<'a>(&'a [Destination]);
 
@@ -47,7 +47,7 @@ fn check_address(address: IpAddr) -> Result<(), SetupError> {
     Ok(())
 }
 
-/// Limits every later call of this process. The first list stands.
+/// Sets the allow-list for every later call of this process. Only the first call has an effect.
 pub fn allow_only(destinations: Vec<Destination>) {
     ALLOW_LIST.get_or_init(|| destinations);
 }
@@ -56,7 +56,7 @@ impl FromStr for Destination {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = normal(text.trim());
+        let text = normalised(text.trim());
         if let Ok(network) = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
             return Ok(Self::Network(network));
         }
@@ -68,11 +68,11 @@ impl FromStr for Destination {
                 "expected a host, *.DOMAIN, an address or a network such as 10.0.0.0/8, with no scheme or port",
             );
         }
-        Ok(if name == text { Self::Host(name.into()) } else { Self::Below(format!(".{name}")) })
+        Ok(if name == text { Self::Host(name.into()) } else { Self::Subdomains(format!(".{name}")) })
     }
 }
 
-fn normal(host: &str) -> String {
+fn normalised(host: &str) -> String {
     host.trim_matches(['[', ']']).trim_end_matches('.').to_ascii_lowercase()
 }
 
@@ -86,16 +86,19 @@ impl Guard<'_> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(SetupError(format!("the scheme must be http or https, not {}", url.scheme())));
         }
-        let host = normal(url.host_str().unwrap_or_default());
+        let host = normalised(url.host_str().unwrap_or_default());
         host.parse().map_or(Ok(()), |address| self.admit(&host, vec![SocketAddr::new(address, 0)]).map(drop))
     }
 
-    /// A proxy resolves the name itself, so no network of the list can vouch for it.
+    /// A proxy resolves the name itself, so its addresses cannot be checked. The name must be listed.
     pub fn check_proxied(self, url: &Url) -> Result<(), SetupError> {
-        url.domain().filter(|name| !self.lists_name(name)).map_or(Ok(()), |name| Err(unlisted(name)))
+        match url.domain() {
+            Some(name) if !self.lists_name(name) => Err(unlisted(name)),
+            _ => Ok(()),
+        }
     }
 
-    /// Those of a host's addresses that may be called.
+    /// Keeps those of a host's addresses that may be called, and fails if there are none.
     pub fn admit(self, host: &str, mut addresses: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, SetupError> {
         addresses.iter().try_for_each(|address| check_address(address.ip()))?;
         if self.lists_name(host) {
@@ -106,11 +109,11 @@ impl Guard<'_> {
     }
 
     fn lists_name(self, host: &str) -> bool {
-        let host = normal(host);
+        let host = normalised(host);
         self.0.is_empty()
             || self.0.iter().any(|entry| match entry {
                 Destination::Host(name) => host == *name,
-                Destination::Below(ending) => host.ends_with(ending),
+                Destination::Subdomains(ending) => host.ends_with(ending),
                 Destination::Network(_) => false,
             })
     }
@@ -124,7 +127,7 @@ fn unlisted(host: &str) -> SetupError {
     SetupError(format!("{host} is not on this server's allow-list. Its operator can add it to --allow-outbound"))
 }
 
-/// The connection goes to the very addresses that were checked, so a name cannot change in between.
+/// Checks names as it resolves them. The socket connects to the checked addresses, so DNS cannot change in between.
 pub struct Resolver;
 
 impl Resolve for Resolver {

@@ -20,7 +20,7 @@ const KEY_BYTES: RangeInclusive<usize> = 24..=64;
 /// How far a sender's clock may be from ours, which is also how long a copied message stays valid.
 const TOLERANCE_IN_SECONDS: u64 = 300;
 
-/// Written as `whsec_` and its key in Base64.
+/// A signing key. It is written as `whsec_` and then the key in Base64.
 #[derive(Clone)]
 pub struct Secret(Vec<u8>);
 
@@ -28,7 +28,7 @@ pub struct Secret(Vec<u8>);
 pub enum Unverified {
     #[error("the signature is missing or wrong")]
     Signature,
-    /// Only ever said of a message whose signature is right.
+    /// This is only reported for a message whose signature is right.
     #[error("its webhook-timestamp is more than five minutes from the server's time")]
     Timestamp,
 }
@@ -38,7 +38,7 @@ impl Secret {
         Self(rand::random::<[u8; 32]>().into())
     }
 
-    /// The text that it is read from.
+    /// The secret in its written form.
     pub fn reveal(&self) -> String {
         format!("{PREFIX}{}", STANDARD.encode(&self.0))
     }
@@ -50,7 +50,8 @@ impl Secret {
         [(ID, id.to_owned()), (TIMESTAMP, timestamp), (SIGNATURE, signature)]
     }
 
-    /// Gives the message's id. One right signature is enough: a sender that changes its secret sends two.
+    /// Checks a message, and gives its id. One right signature is enough, as a sender that rotates its secret sends
+    /// two.
     pub fn verify<'a>(&self, headers: &'a HeaderMap, now: DateTime<Utc>, body: &[u8]) -> Result<&'a str, Unverified> {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).ok_or(Unverified::Signature);
         let (id, timestamp) = (header(ID)?, header(TIMESTAMP)?);

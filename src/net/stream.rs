@@ -8,19 +8,22 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use super::{CONNECT_TIMEOUT, Fate, Guard, SetupError, Tls, TransportError};
+use super::client::CONNECT_TIMEOUT;
+use super::error::{Fate, SetupError, TransportError};
+use super::guard::Guard;
+use super::tls::Tls;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-/// Opens connections. Each passes the address guard, whoever named its host.
+/// Opens sockets. Each one passes the address guard, even if a server named the host.
 pub struct Dialer {
     tls: Option<TlsConnector>,
     overture: Option<Overture>,
 }
 
-/// How a protocol asks for TLS in the clear, and the byte with which its server agrees.
+/// For protocols that upgrade to TLS: the plain-text request for it, and the byte with which the server agrees.
 pub struct Overture {
     pub request: &'static [u8],
     pub consent: u8,

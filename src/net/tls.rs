@@ -1,4 +1,4 @@
-//! Whom a client trusts, and who it says it is.
+//! TLS settings: the servers that a client trusts, and its own certificate.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use super::SetupError;
+use super::error::SetupError;
 
 #[derive(Clone, Default)]
 pub struct Tls {
@@ -26,6 +26,7 @@ pub enum Trust {
     SystemRoots,
     /// These PEM certificates, and no others.
     Roots(Vec<u8>),
+    /// Any certificate is accepted.
     Anyone,
 }
 

@@ -3,18 +3,18 @@
 use super::markdown::{fenced, span};
 use super::{Page, Tone};
 
-/// What is kept free for closing the blocks that a cut leaves open, and for saying so.
+/// The bytes reserved for closing the blocks that a cut leaves open, and for the notice of the cut.
 const ROOM: usize = 200;
 
 pub struct Comment<'a> {
-    /// The comment starts with it, unseen, so that it can be found again.
+    /// An invisible first line, by which the comment is found again.
     pub mark: &'a str,
     pub workspace: &'a str,
     pub commit: &'a str,
-    /// Markdown in which all that users wrote stands in code.
+    /// Markdown in which all text from users is inside code spans or blocks.
     pub body: String,
     pub url: Option<&'a str>,
-    /// A command that shows all of it.
+    /// A command that shows the whole plan.
     pub whole: Option<String>,
 }
 
@@ -28,17 +28,17 @@ impl Comment<'_> {
         format!("**The plan has failed.**\n\n{}", fenced("text", &page).unwrap_or_default())
     }
 
-    /// In at most `longest` bytes.
+    /// Writes the comment in at most `longest` bytes.
     pub fn to_markdown(&self, longest: usize) -> String {
         let Self { mark, workspace, commit, body, url, whole } = self;
         let head = format!("{mark}\n### trueup: {} at {commit:.12}\n\n", span(workspace));
-        let ways = url.iter().map(|url| format!("[Open in trueup]({url})")).chain(whole.as_deref().map(span));
-        let foot = format!("\n{}\n", Vec::from_iter(ways).join(" or run "));
+        let links = url.iter().map(|url| format!("[Open in trueup]({url})")).chain(whole.as_deref().map(span));
+        let foot = format!("\n{}\n", Vec::from_iter(links).join(" or run "));
         format!("{head}{}{foot}", cut(body, longest.saturating_sub(head.len() + foot.len())))
     }
 }
 
-/// Cuts between lines, and closes what is open there, so that no text of a user's leaves its code block.
+/// Cuts between lines and closes any open block, so that no text from a user ends up outside its code block.
 fn cut(markdown: &str, longest: usize) -> String {
     if markdown.len() <= longest {
         return markdown.to_owned();

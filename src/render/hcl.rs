@@ -1,4 +1,4 @@
-//! The HCL that adopts a live object: what a person would have written, as `terraform fmt` lays it out.
+//! The HCL for importing a live object: what a person would have written, as `terraform fmt` lays it out.
 
 use super::Printable;
 use super::values::is_empty;
@@ -10,7 +10,7 @@ use crate::model::{
 /// A list of plain values stays on one line up to this length.
 const LONGEST_INLINE: usize = 80;
 
-/// The `import` block and the `resource` block for `object`, which `provider` reaches if the default one does not.
+/// The `import` block and the `resource` block for `object`. `provider` is given if it is not the default one.
 ///
 /// Secrets are left out and put under `ignore_changes`, or the first apply would erase them.
 pub fn import_hcl(
@@ -21,7 +21,8 @@ pub fn import_hcl(
 ) -> String {
     let import = assignments([("to", address.to_string()), ("id", quoted(&object.public_id()))]);
     let mut secrets = Vec::new();
-    let mut body = body(&schema.block, &object.attributes, Where { path: Path::ROOT, in_set: false }, &mut secrets);
+    let mut body =
+        body(&schema.block, &object.attributes, IgnorePath { path: Path::ROOT, in_set: false }, &mut secrets);
     if !secrets.is_empty() {
         secrets.dedup();
         let paths: Vec<String> = secrets.iter().map(Path::to_string).collect();
@@ -42,7 +43,7 @@ pub fn import_hcl(
     format!("{}\n{home}{}", block("import", &import), block(&header, &body.join("\n")))
 }
 
-/// From the whole id, since two namespaces often have objects of one name.
+/// Makes a resource name from the whole id, since two namespaces often have objects of one name.
 pub fn name_for_import(id: &str) -> String {
     let words: Vec<&str> =
         id.split(|next: char| !next.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -50,7 +51,7 @@ pub fn name_for_import(id: &str) -> String {
     if name.starts_with(char::is_alphabetic) { name } else { format!("imported_{name}") }
 }
 
-/// On one line, so that it can stand anywhere.
+/// Writes a value as HCL on one line, so that it fits anywhere in a document.
 pub fn hcl_value(value: &Value) -> String {
     match value.data() {
         Data::String(text) => quoted(text),
@@ -68,19 +69,19 @@ pub fn hcl_value(value: &Value) -> String {
 
 /// The path that `ignore_changes` would name. It cannot lead into a set.
 #[derive(Clone)]
-struct Where {
+struct IgnorePath {
     path: Path,
     in_set: bool,
 }
 
-impl Where {
+impl IgnorePath {
     fn follow(&self, step: impl FnOnce(&Path) -> Path) -> Self {
         if self.in_set { self.clone() } else { Self { path: step(&self.path), in_set: false } }
     }
 }
 
 /// A body's paragraphs: its attributes, then each nested block.
-fn body(schema: &BlockSchema, values: &Value, at: Where, secrets: &mut Vec<Path>) -> Vec<String> {
+fn body(schema: &BlockSchema, values: &Value, at: IgnorePath, secrets: &mut Vec<Path>) -> Vec<String> {
     let mut written = Vec::new();
     for attribute in schema.attributes.iter().filter(|attribute| needs_writing(attribute, values)) {
         let value = values.get(&attribute.name);
@@ -95,10 +96,10 @@ fn body(schema: &BlockSchema, values: &Value, at: Where, secrets: &mut Vec<Path>
     let mut paragraphs = Vec::from_iter((!written.is_empty()).then(|| assignments(written)));
     for nested in &schema.blocks {
         let (bodies, at) = (values.get(&nested.name), at.follow(|path| path.attribute(nested.name.clone())));
-        let each: Vec<(String, &Value, Where)> = match nested.nesting {
+        let each: Vec<(String, &Value, IgnorePath)> = match nested.nesting {
             Nesting::Single => Vec::from_iter((!bodies.is_null()).then(|| (String::new(), bodies, at))),
             Nesting::Set => {
-                bodies.parts().map(|one| (String::new(), one, Where { in_set: true, ..at.clone() })).collect()
+                bodies.parts().map(|one| (String::new(), one, IgnorePath { in_set: true, ..at.clone() })).collect()
             }
             Nesting::List => (bodies.parts().enumerate())
                 .map(|(index, one)| (String::new(), one, at.follow(|path| path.index(index))))
@@ -122,7 +123,7 @@ fn needs_writing(attribute: &Attribute, body: &Value) -> bool {
     match attribute.presence {
         Presence::Required => true,
         Presence::ServerOwned | Presence::Volatile => false,
-        // The legacy SDK declares every `id` so, and refuses one that is written.
+        // The legacy plugin SDK declares every `id` this way, but refuses one that is set.
         Presence::UnmanagedWhenOmitted if attribute.name == "id" => false,
         Presence::Optional | Presence::UnmanagedWhenOmitted => !is_empty(value),
         Presence::Defaulted(default) => !value.is_null() && default(&body.with(&attribute.name, Value::NULL)) != *value,
@@ -165,7 +166,7 @@ fn heredoc(text: &str) -> Option<String> {
         .then(|| format!("<<-EOT\n{}EOT", indented(&text.replace("${", "$${").replace("%{", "%%{"))))
 }
 
-/// One line for each. The `=` signs of neighbours align, up to a value that opens a bracket.
+/// Writes one assignment for each pair. Neighbouring `=` signs align, up to a value that opens a bracket.
 fn assignments<'a>(pairs: impl IntoIterator<Item = (&'a str, String)>) -> String {
     let pairs: Vec<(&str, String)> = pairs.into_iter().collect();
     let aligns = |(_, value): &(&str, String)| !value.starts_with("{\n") && !value.starts_with("[\n");

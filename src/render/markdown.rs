@@ -1,4 +1,4 @@
-//! A plan for a pull request. All that users wrote stands in code, where no markup or mention works.
+//! A plan as Markdown for a pull request. Text from users is always inside code, where markup and mentions do nothing.
 
 use super::{Page, Printable, order, plan};
 use crate::engine::Plan;
@@ -13,7 +13,9 @@ pub fn plan_markdown(plan: &Plan) -> String {
     }
     parts.extend(block("text", plan, &[plan::warnings]));
     parts.extend(block("diff", plan, &[plan::drift, plan::changes, plan::outputs, plan::deferred]));
-    if let Some(order) = block("text", plan, &[order::steps]).filter(|_| order::has_order(plan)) {
+    if order::has_order(plan)
+        && let Some(order) = block("text", plan, &[order::steps])
+    {
         parts.push(format!("<details><summary>Order of steps</summary>\n\n{order}\n</details>\n"));
     }
     parts.join("\n")

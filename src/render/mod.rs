@@ -1,5 +1,5 @@
 //! Plans, diffs and objects for people and for Terraform's tools. Nothing here shows a sensitive value,
-//! but for [`JsonPlan::policy_inputs`].
+//! except [`JsonPlan::policy_inputs`].
 
 mod changes;
 mod comment;

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Page, Tone};
 use crate::engine::{Edge, Operation, Plan, Rule, Step, StepIndex};
 
-/// What people call a step. Only those that do something are counted, so an apply's steps have the same numbers.
+/// How a step is shown. Wait steps get no number, so that the numbers match those of the apply's steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Label {
     Bundle(usize),
@@ -21,6 +21,7 @@ impl fmt::Display for Label {
     }
 }
 
+/// A plan's steps with their labels.
 pub struct Order<'a> {
     pub plan: &'a Plan,
     labels: Vec<Option<Label>>,
@@ -36,7 +37,7 @@ impl<'a> Order<'a> {
         Self { plan, labels: plan.steps.iter().map(label).collect() }
     }
 
-    /// `None` for a wait step that goes by its subject.
+    /// `None` for a wait step that is not a bundle. It is shown by its subject.
     pub fn label(&self, at: StepIndex) -> Option<Label> {
         self.labels.get(at).copied().flatten()
     }
@@ -65,7 +66,7 @@ pub(super) fn has_order(plan: &Plan) -> bool {
     plan.steps.iter().any(|step| step.operation != Operation::Wait && !step.after.is_empty())
 }
 
-/// That a step follows what it uses needs no explaining.
+/// Lists the steps. Each edge is explained, except that a step follows what it uses.
 pub(super) fn steps(page: &mut Page, plan: &Plan) {
     let order = Order::of(plan);
     let width = plan.steps.iter().filter(|step| step.operation != Operation::Wait).count().to_string().len();

@@ -32,7 +32,7 @@ pub enum Tone {
     Danger,
 }
 
-/// Text under construction. Whatever is put on a line stays on that line, and cannot steer a terminal.
+/// Text under construction. Control characters are escaped, so a value cannot start a line or control the terminal.
 #[derive(Default)]
 pub struct Page {
     lines: Vec<Line>,
@@ -99,7 +99,7 @@ impl Page {
         })
     }
 
-    /// With each sign in the first column, where `diff` highlighting looks for it.
+    /// Writes each sign in the first column, where `diff` highlighting looks for it.
     pub(super) fn to_diff(&self) -> String {
         self.write(Colour::Off, |line, depth| {
             let symbol = if line.sign == Sign::Change { "!" } else { line.sign.symbol() };
@@ -157,7 +157,7 @@ impl Tone {
     }
 }
 
-/// Text with escapes for the characters that steer a terminal, end a line or reorder what is read.
+/// Displays text with escapes for the characters that control a terminal, end a line or change the reading direction.
 pub struct Printable<'a>(pub &'a str);
 
 impl Printable<'_> {

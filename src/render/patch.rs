@@ -1,4 +1,4 @@
-//! Edits of a file, with none of the lines around them: those may hold a secret.
+//! Edits of a file. They have no lines of context, as those could hold a secret.
 
 use std::fmt::Write;
 
@@ -27,7 +27,7 @@ pub fn hunks(old: &str, new: &str) -> Vec<Hunk> {
     groups.into_iter().filter_map(hunk).collect()
 }
 
-/// In the unified format, for `patch -p1` or `git apply --unidiff-zero`.
+/// Writes hunks in the unified format, for `patch -p1` or `git apply --unidiff-zero`.
 pub fn patch(path: &str, hunks: &[Hunk]) -> String {
     // The tab ends a name that has spaces.
     let (mut text, mut growth) = (format!("--- a/{path}\t\n+++ b/{path}\t\n"), 0);

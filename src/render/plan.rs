@@ -72,7 +72,7 @@ pub(super) fn drift(page: &mut Page, plan: &Plan) {
     }
 }
 
-/// What a plan says beside its changes, their order and its warnings.
+/// The sections of a plan other than its changes, their order and its warnings.
 pub fn remarks(plan: &Plan) -> Page {
     let mut page = Page::default();
     [drift, handovers, new_settings, outputs, deferred].iter().for_each(|section| section(&mut page, plan));
@@ -118,7 +118,7 @@ fn change(page: &mut Page, change: &Change) {
     }
 }
 
-/// Its sign, and the words that follow its address.
+/// A change's sign, and the words that follow its address.
 pub fn fate(change: &Change) -> (Sign, &'static str) {
     match change.action {
         Action::Create => (Sign::Add, "will be created"),
@@ -140,7 +140,7 @@ pub fn notes(change: &Change) -> impl Iterator<Item = String> {
         .chain((change.served_by != ServedBy::Native).then(|| format!("served by {}", change.served_by)))
 }
 
-/// All attributes of an object that comes or goes, and the changed ones of any other.
+/// Shows all attributes of an object that is created, read, imported or deleted, and the changed ones of any other.
 pub fn attributes(page: &mut Page, depth: usize, change: &Change) {
     let before = change.before.as_ref().map_or(Value::NULL, |object| object.attributes.clone());
     let after = change.after.as_ref().map_or(Value::NULL, |desired| desired.attributes.clone());
@@ -152,7 +152,7 @@ pub fn attributes(page: &mut Page, depth: usize, change: &Change) {
     }
 }
 
-/// An id can repeat a name that is sensitive.
+/// The import id with secrets masked, as it can repeat a sensitive name.
 pub(super) fn public_import_id(change: &Change) -> Option<String> {
     let id = change.import_id.as_ref()?;
     let holders = (change.before.iter().map(|object| &object.attributes))

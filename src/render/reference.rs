@@ -13,7 +13,7 @@ use crate::model::{Attribute, BlockSchema, Mode, NestedBlock, Presence, Provider
 pub struct Reference {
     /// The word that starts the block.
     pub keyword: &'static str,
-    /// Any of them can be written.
+    /// The type's name and its aliases.
     pub names: Vec<String>,
     pub data_loss: Option<&'static str>,
     pub fields: Vec<Field>,
@@ -23,7 +23,7 @@ pub struct Reference {
 
 #[derive(Serialize)]
 pub struct Field {
-    /// Through its blocks, as in `metadata.name`.
+    /// The name with those of its enclosing blocks, as in `metadata.name`.
     pub path: String,
     pub r#type: String,
     pub traits: Vec<String>,
@@ -40,7 +40,7 @@ impl Reference {
                 types.entry(&schema.name).or_insert((schema, Vec::new())).1.push(name.to_string());
             }
             all.extend(types.into_values().map(|(schema, names)| Self {
-                data_loss: schema.data_loss.filter(|_| mode == Mode::Managed),
+                data_loss: if mode == Mode::Managed { schema.data_loss } else { None },
                 ..Self::new(keyword, names, &schema.block)
             }));
         }

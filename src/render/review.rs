@@ -11,13 +11,13 @@ pub struct ReviewOutline<'a> {
 }
 
 impl ReviewOutline<'_> {
-    /// To follow the plan's text. It is empty where there is nothing to say.
+    /// The text that follows the plan's own. It is empty if there is nothing to say.
     pub fn to_text(&self, colour: Colour) -> String {
         let page = self.page();
         if page.is_empty() { String::new() } else { format!("\n{}", page.to_text(colour)) }
     }
 
-    /// To precede the plan's Markdown, where no cut reaches it. It is empty where there is nothing to say.
+    /// The Markdown that precedes the plan's own, so that it survives a cut. It is empty if there is nothing to say.
     pub fn to_markdown(&self) -> String {
         fenced("text", &self.page()).map(|block| block + "\n").unwrap_or_default()
     }

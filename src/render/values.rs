@@ -6,16 +6,16 @@ use crate::model::{Data, Name, Quoted, Value};
 
 /// A collection that fits in this many bytes stays on one line.
 const SHORT: u64 = 100;
-/// One long name does not push every other value to the right.
+/// Longer names are left out of the alignment, so that one of them does not push every value to the right.
 const WIDEST_ALIGNED: usize = 48;
 
 impl Page {
-    /// `lead` and then `value`, from the left edge.
+    /// Writes `lead` and then `value`, from the left edge.
     pub fn assignment(&mut self, lead: &str, value: &Value) {
         self.without_margin(|page| page.value(0, Sign::Same, lead, value, ""));
     }
 
-    /// `header` and then a body in braces, from the left edge.
+    /// Writes `header` and then a body in braces, from the left edge.
     pub fn block(&mut self, header: &str, body: &Value) {
         self.without_margin(|page| {
             page.line(0, Sign::Same, format_args!("{header} {{")).body(1, Sign::Same, body);
@@ -23,13 +23,13 @@ impl Page {
         });
     }
 
-    /// An object's attributes and then its nested blocks, less those that hold nothing.
+    /// Writes an object's attributes and then its nested blocks, except the empty ones.
     pub(super) fn body(&mut self, depth: usize, sign: Sign, body: &Value) {
         if body.is_hidden() || body.is_unknown() {
             self.line(depth, sign, body);
             return;
         }
-        // What is about to be sent shows in full, and an empty string is sent.
+        // An empty string is shown in a create, as it is sent to the system.
         let shown = |value: &Value| !is_empty(value) || (sign == Sign::Add && value.as_str().is_some());
         let (blocks, attributes): (Vec<_>, Vec<_>) =
             body.entries().iter().filter(|(_, value)| shown(value)).partition(|(_, value)| reads_as_blocks(value));
@@ -43,7 +43,7 @@ impl Page {
         }
     }
 
-    /// `lead` and then `value`, over as many lines as it needs. `note` ends the first.
+    /// Writes `lead` and then `value`, over as many lines as it needs. `note` ends the first line.
     pub(super) fn value(&mut self, depth: usize, sign: Sign, lead: &str, value: &Value, note: &str) {
         let open = |page: &mut Self, text: &str| {
             page.line(depth, sign, format_args!("{lead}{text}")).then(Tone::Danger, note);

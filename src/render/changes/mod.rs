@@ -1,4 +1,4 @@
-//! Changed values. Of a document, a long text or a collection, only what changes is shown.
+//! Changed values. For a JSON document, a long text or a collection, only the changed parts are shown.
 
 use std::collections::HashMap;
 
@@ -31,11 +31,11 @@ impl From<&Difference> for Row {
 #[derive(Clone, Copy)]
 struct Entry<'a> {
     depth: usize,
-    /// How many documents it lies within.
+    /// How many JSON documents, encoded as strings, enclose it.
     encodings: usize,
-    /// Its name and the `=`.
+    /// The name and the `=` that start the first line.
     lead: &'a str,
-    /// It ends the first line.
+    /// The comment that ends the first line.
     note: &'a str,
 }
 
@@ -45,10 +45,10 @@ impl Page {
         let width = width_of(rows.iter().map(|row| row.name.as_str()));
         for same_name in rows.chunk_by(|one, other| one.name == other.name) {
             let lead = &format!("{:width$} = ", same_name[0].name);
-            for (row, successor) in with_successors(same_name) {
+            for (row, edited) in pair_edited_elements(same_name) {
                 let note = if row.forces_replacement { " # forces replacement" } else { "" };
                 let entry = Entry { depth, encodings: 0, lead, note };
-                match (successor, row.before.is_null(), row.after.is_null()) {
+                match (edited, row.before.is_null(), row.after.is_null()) {
                     (Some(after), ..) => self.edited_element(entry, &row.before, after),
                     (None, true, _) => self.value(depth, Sign::Add, lead, &row.after, note),
                     (None, false, true) => self.value(depth, Sign::Remove, lead, &row.before, note),
@@ -71,18 +71,19 @@ impl Page {
         if before.has_hidden() || after.has_hidden() {
             // The side that is not marked may well hold the same secret.
             self.open(entry, "(sensitive)");
-        } else if let Some((old, new)) = texts.filter(|_| encodings < MOST_ENCODINGS)
+        } else if let Some((old, new)) = texts
+            && encodings < MOST_ENCODINGS
             && let Some(parts) = changed_in_json(old, new)
         {
             self.open(entry, "jsonencode(").parts(Entry { encodings: encodings + 1, ..entry }, &parts);
             if parts.is_empty() {
-                self.remark(depth + 1, "the same JSON, written differently");
+                self.comment(depth + 1, "the same JSON, written differently");
             }
             self.line(depth, Sign::Same, ")");
         } else if let Some((old, new)) = texts.filter(|(old, new)| is_long(old) || is_long(new)) {
             self.changed_text(entry, old, new);
         } else if after.is_unknown() {
-            // With nothing to compare it with, the whole of a document would bury the changes that are known.
+            // The new value is unknown. Showing the whole old document would bury the changes that are known.
             self.replaced(entry, &with_long_texts(before, |text| abridged(text).into()), after);
         } else if !(fits_one_line(before) && fits_one_line(after))
             && let Some(parts) = changed_parts(before, after)
@@ -119,9 +120,9 @@ impl Page {
         }
     }
 
-    /// An element of a set has no name, so its short texts say which one it is.
+    /// An element of a set has no name, so its unchanged short strings are shown to identify it.
     fn edited_element(&mut self, entry: Entry, before: &Value, after: &Value) {
-        let Some(parts) = changed_parts(before, after).filter(|_| after.as_entries().is_some()) else {
+        let (Some(_), Some(parts)) = (after.as_entries(), changed_parts(before, after)) else {
             return self.changed(entry, before, after);
         };
         self.open(entry, "{");
@@ -167,23 +168,25 @@ impl Page {
     }
 
     fn unchanged_lines(&mut self, depth: usize, lines: &[&str], is_shown: &[bool]) {
-        let mut lines = lines.iter();
+        let mut start = 0;
         for run in is_shown.chunk_by(|one, next| one == next) {
-            for line in lines.by_ref().take(run.len()).filter(|_| run[0]) {
-                self.line(depth, Sign::Same, if is_long(line) { abridged(line) } else { (*line).to_owned() });
+            if run[0] {
+                for line in &lines[start..start + run.len()] {
+                    self.line(depth, Sign::Same, if is_long(line) { abridged(line) } else { (*line).to_owned() });
+                }
+            } else {
+                self.comment(depth, &counted(run.len(), "unchanged line"));
             }
-            if !run[0] {
-                self.remark(depth, &counted(run.len(), "unchanged line"));
-            }
+            start += run.len();
         }
     }
 
-    fn remark(&mut self, depth: usize, text: &str) {
+    fn comment(&mut self, depth: usize, text: &str) {
         self.line(depth, Sign::Same, "").then(Tone::Quiet, format_args!("# ({text})"));
     }
 }
 
-/// A document's keys can be any text, and the first of a path is otherwise written bare.
+/// Writes a part's path. A JSON key can be any text, so the first key is quoted where needed, like the others.
 fn part_name(part: &ChangedPart) -> String {
     let steps = [PathStep::Attribute(Str::default())].into_iter().chain(part.path.steps().iter().cloned());
     Path::from_iter(steps).to_string().trim_start_matches('.').to_owned()
@@ -195,7 +198,7 @@ fn context(lines: &[&str], stretches: &[Stretch]) -> Vec<bool> {
     let mut read = 0;
     for Stretch { old, .. } in stretches {
         is_shown[old.start.saturating_sub(CONTEXT_LINES)..lines.len().min(old.end + CONTEXT_LINES)].fill(true);
-        // An insertion goes by the line before it.
+        // An insertion takes its enclosing keys from the line before it.
         let end = old.end.min(old.start + 1);
         for (at, line) in (read..).zip(&lines[read..end]).filter(|(_, line)| !line.trim().is_empty()) {
             // A list in YAML may stand at its key's own indentation.
@@ -210,10 +213,14 @@ fn context(lines: &[&str], stretches: &[Stretch]) -> Vec<bool> {
     is_shown
 }
 
-/// A set's edited element comes as one that goes and one that comes. This pairs those that differ only in long texts.
-fn with_successors(rows: &[Row]) -> Vec<(&Row, Option<&Value>)> {
+/// A diff has an edited element of a set as one removal and one addition. This pairs those that differ only in long
+/// texts.
+fn pair_edited_elements(rows: &[Row]) -> Vec<(&Row, Option<&Value>)> {
+    if let [only] = rows {
+        return vec![(only, None)];
+    }
     let mut alike: HashMap<Value, Vec<usize>> = HashMap::new();
-    for (at, Row { before, after, .. }) in rows.iter().enumerate().filter(|_| rows.len() > 1) {
+    for (at, Row { before, after, .. }) in rows.iter().enumerate() {
         let element = if before.is_null() { after } else { before };
         if before.is_null() != after.is_null() && !element.has_hidden() {
             alike.entry(with_long_texts(element, |_| Value::NULL)).or_default().push(at);
@@ -221,17 +228,17 @@ fn with_successors(rows: &[Row]) -> Vec<(&Row, Option<&Value>)> {
     }
     let mut paired = Vec::from_iter(rows.iter().map(|row| Some((row, None))));
     for places in alike.into_values() {
-        if let [gone, come] = places[..]
-            && rows[gone].after.is_null()
-            && rows[come].before.is_null()
+        if let [removed, added] = places[..]
+            && rows[removed].after.is_null()
+            && rows[added].before.is_null()
         {
-            (paired[gone], paired[come]) = (Some((&rows[gone], Some(&rows[come].after))), None);
+            (paired[removed], paired[added]) = (Some((&rows[removed], Some(&rows[added].after))), None);
         }
     }
     paired.into_iter().flatten().collect()
 }
 
-/// `value` has nothing to hide. A JSON object counts as long at any length.
+/// Applies `change` to each long text in `value`, which must hold no secret. A JSON object always counts as long.
 fn with_long_texts(value: &Value, change: fn(&str) -> Value) -> Value {
     match value.as_str() {
         Some(text) if is_long(text) || text.starts_with("{\"") => change(text),

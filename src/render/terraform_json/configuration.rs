@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
+use super::fields::{mode_name, without_empty};
 use super::values::Secrets;
-use super::{mode_name, without_empty};
 use crate::lang::Repetition;
 use crate::lang::outline::{
     BodyOutline, CallOutline, CheckOutline, ExpressionOutline, ModuleOutline, Outline, OutputOutline, PartOutline,
@@ -73,7 +73,7 @@ impl Writer {
     }
 
     fn repeated(&self, mut block: Json, repeat: Option<&(Repetition, ExpressionOutline)>) -> Json {
-        // Terraform leaves out one that has neither a constant nor a reference.
+        // Terraform leaves out an expression that has neither a constant nor a reference.
         if let Some((repetition, expression)) = repeat
             && (expression.constant.is_some() || !expression.references.is_empty())
         {

@@ -3,6 +3,7 @@
 //! Unlike Terraform's, it holds no secret: a sensitive value is null, and flagged beside it.
 
 mod configuration;
+mod fields;
 mod reasons;
 mod resources;
 mod values;
@@ -11,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value as Json, json};
 
+use self::fields::is_empty;
 use self::resources::Resource;
 use self::values::Secrets;
 use super::plan::public_import_id;
@@ -23,14 +25,14 @@ use crate::model::{
     Value,
 };
 
-static NOTHING: Value = Value::NULL;
+static NULL: Value = Value::NULL;
 
 pub struct JsonPlan<'a> {
     plan: &'a Plan,
     /// The state at the plan's base serial.
     base: &'a State,
-    /// That state with the plan's moves, imports and new baselines.
-    kept: State,
+    /// The base state with the plan's moves, imports and new baselines applied.
+    updated: State,
     /// The instances of modules that hold an object after the apply, at any depth.
     remaining_modules: HashSet<ModuleInstance>,
     outline: Outline,
@@ -39,11 +41,11 @@ pub struct JsonPlan<'a> {
 impl<'a> JsonPlan<'a> {
     /// `base` is the state at the plan's base serial.
     pub fn new(plan: &'a Plan, base: &'a State) -> Self {
-        let mut kept = base.clone();
-        plan.bookkeeping.iter().for_each(|edit| kept.edit(edit.clone()));
-        let mut remaining: BTreeSet<&Slot> = kept.objects.keys().collect();
+        let mut updated = base.clone();
+        plan.bookkeeping.iter().for_each(|edit| updated.edit(edit.clone()));
+        let mut remaining: BTreeSet<&Slot> = updated.objects.keys().collect();
         for change in &plan.changes {
-            if goes(change) {
+            if leaves_state(change) {
                 remaining.remove(&change.slot)
             } else {
                 remaining.insert(&change.slot)
@@ -52,15 +54,15 @@ impl<'a> JsonPlan<'a> {
         let modules = remaining.into_iter().map(|slot| &slot.address.module);
         let remaining_modules =
             modules.flat_map(|module| (1..=module.steps().len()).map(|depth| module.ancestor(depth))).collect();
-        Self { plan, base, kept, remaining_modules, outline: Outline::default() }
+        Self { plan, base, updated, remaining_modules, outline: Outline::default() }
     }
 
     /// Adds the documents that were planned. `schemas` are by provider name, and the first that fits a block is taken.
     pub fn with_documents(self, documents: &Documents, schemas: &[(&str, &ProviderSchema)]) -> Self {
         let mut objects =
-            Vec::from_iter(self.kept.objects.iter().map(|(slot, it)| (&slot.address, &it.object.attributes)));
+            Vec::from_iter(self.updated.objects.iter().map(|(slot, it)| (&slot.address, &it.object.attributes)));
         objects.extend(&self.plan.data);
-        // What has just become sensitive is not marked in the stored object yet, so only what is planned counts.
+        // A value that this plan makes sensitive is not marked in the stored object yet, so planned values win.
         let changed =
             self.plan.changes.iter().filter_map(|it| Some((&it.slot.address, &it.after.as_ref()?.attributes)));
         let changed: BTreeMap<&InstanceAddress, &Value> = changed.collect();
@@ -74,10 +76,11 @@ impl<'a> JsonPlan<'a> {
         self.document(Secrets::Masked)
     }
 
-    /// The plan with its sensitive values, which never leaves the process, and the plan without them.
+    /// The inputs for policies: the plan with its sensitive values, which must not leave the process, and the masked
+    /// plan.
     pub fn policy_inputs(&self) -> (String, String) {
         let input = |secrets| {
-            // Terraform leaves out an empty section, and a rule can tell that from one that is there.
+            // Terraform leaves out an empty section, and a rule can tell a missing section from an empty one.
             let mut document = self.document(secrets);
             if let Some(sections) = document.as_object_mut() {
                 sections.retain(|_, section| section.is_boolean() || !is_empty(section));
@@ -89,16 +92,16 @@ impl<'a> JsonPlan<'a> {
 
     fn document(&self, secrets: Secrets) -> Json {
         let plan = self.plan;
-        let stored = self.kept.objects.iter().map(|(slot, record)| (slot.clone(), self.stored(record)));
+        let stored = self.updated.objects.iter().map(|(slot, record)| (slot.clone(), self.stored(record)));
         let mut planned: BTreeMap<Slot, Resource> = stored.collect();
         let changed: HashSet<&Slot> = plan.changes.iter().map(|change| &change.slot).collect();
         let mut changes: BTreeMap<Slot, Json> = (planned.iter().filter(|(slot, _)| !changed.contains(slot)))
-            .map(|(slot, resource)| (slot.clone(), resource.changing(slot, &["no-op"], &resource.values, secrets)))
+            .map(|(slot, resource)| (slot.clone(), resource.change_json(slot, &["no-op"], &resource.values, secrets)))
             .collect();
         for change in &plan.changes {
             let resource = self.after(change);
             changes.insert(change.slot.clone(), self.resource_change(change, &resource, secrets));
-            if goes(change) {
+            if leaves_state(change) {
                 planned.remove(&change.slot)
             } else {
                 planned.insert(change.slot.clone(), resource)
@@ -147,7 +150,7 @@ impl<'a> JsonPlan<'a> {
 
     /// The objects and data sources as the plan read them.
     fn refreshed(&self) -> BTreeMap<Slot, Resource<'_>> {
-        let stored = self.kept.objects.iter();
+        let stored = self.updated.objects.iter();
         let mut resources: BTreeMap<Slot, Resource> = stored
             .map(|(slot, record)| (slot.clone(), Resource { record: Some(record), ..self.stored(record) }))
             .collect();
@@ -157,12 +160,12 @@ impl<'a> JsonPlan<'a> {
                 continue;
             };
             let after = self.after(change);
-            // What has just become sensitive is not shown as it was either.
+            // The old value of an attribute that becomes sensitive is hidden too.
             let values = match after.values.is_null() {
                 true => before.attributes.clone(),
                 false => before.attributes.as_sensitive_as(&after.values),
             };
-            let record = self.kept.objects.get(&change.slot).or_else(|| self.base.objects.get(&change.slot));
+            let record = self.updated.objects.get(&change.slot).or_else(|| self.base.objects.get(&change.slot));
             resources.insert(change.slot.clone(), Resource { values, record: record.map(AsRef::as_ref), ..after });
         }
         for (address, values) in &self.plan.data {
@@ -176,11 +179,11 @@ impl<'a> JsonPlan<'a> {
     }
 
     fn after(&self, change: &Change) -> Resource<'static> {
-        let stored = change.before.as_ref().or_else(|| Some(&self.kept.objects.get(&change.slot)?.object));
+        let stored = change.before.as_ref().or_else(|| Some(&self.updated.objects.get(&change.slot)?.object));
         let values = match (&change.after, change.action) {
             (Some(desired), _) => &desired.attributes,
-            (None, Action::Import | Action::Move) => stored.map_or(&NOTHING, |object| &object.attributes),
-            (None, _) => &NOTHING,
+            (None, Action::Import | Action::Move) => stored.map_or(&NULL, |object| &object.attributes),
+            (None, _) => &NULL,
         };
         let declared = || Some(self.outline.resource(&change.slot.address.block())?.schema_version);
         let schema_version = stored.map(|object| object.schema_version).or_else(declared).unwrap_or(0);
@@ -195,8 +198,8 @@ impl<'a> JsonPlan<'a> {
             Action::Import | Action::Move => &["no-op"],
             action => &[action.as_str()],
         };
-        let before = change.before.as_ref().map_or(&NOTHING, |object| &object.attributes);
-        let mut json = resource.changing(&change.slot, actions, before, secrets);
+        let before = change.before.as_ref().map_or(&NULL, |object| &object.attributes);
+        let mut json = resource.change_json(&change.slot, actions, before, secrets);
         change.previous_address.iter().for_each(|address| json["previous_address"] = json!(address.to_string()));
         let import_id = match secrets {
             Secrets::Masked => public_import_id(change),
@@ -220,17 +223,17 @@ impl<'a> JsonPlan<'a> {
             let moved_from = change.and_then(|change| change.previous_address.as_ref());
             let applied =
                 moved_from.map_or_else(|| self.base.objects.get(&finding.slot), |from| self.base.current(from))?;
-            // What was read is with the object's change or, where it has none, is its new baseline.
+            // The live object is in its change or, if there is no change, in the updated state.
             let read = change.and_then(|change| change.before.as_ref());
             let (action, live) = match finding.drift {
                 Drift::Modified(_) => {
-                    ("update", &read.or_else(|| Some(&self.kept.objects.get(&finding.slot)?.object))?.attributes)
+                    ("update", &read.or_else(|| Some(&self.updated.objects.get(&finding.slot)?.object))?.attributes)
                 }
-                Drift::Missing => ("delete", &NOTHING),
+                Drift::Missing => ("delete", &NULL),
                 Drift::Unreadable(_) => return None,
             };
             let resource = Resource { values: live.clone(), ..self.stored(applied) };
-            Some(resource.changing(&finding.slot, &[action], &applied.object.attributes, secrets))
+            Some(resource.change_json(&finding.slot, &[action], &applied.object.attributes, secrets))
         });
         drifted.collect()
     }
@@ -239,15 +242,15 @@ impl<'a> JsonPlan<'a> {
         let Plan { prior_outputs, outputs, .. } = self.plan;
         let names: BTreeSet<&Str> = prior_outputs.keys().chain(outputs.keys()).collect();
         let changes = names.into_iter().map(|name| {
-            let (before, after) = (prior_outputs.get(name).unwrap_or(&NOTHING), outputs.get(name));
+            let (before, after) = (prior_outputs.get(name).unwrap_or(&NULL), outputs.get(name));
             let action = match after {
                 None => "delete",
                 Some(after) if before == after => "no-op",
                 Some(_) if before.is_null() => "create",
                 Some(_) => "update",
             };
-            let after = after.unwrap_or(&NOTHING);
-            let mut change = secrets.transition(&[action], before, after);
+            let after = after.unwrap_or(&NULL);
+            let mut change = secrets.change(&[action], before, after);
             // An output is sensitive as a whole, and on both sides.
             let is_sensitive = before.has_hidden() || after.has_hidden();
             (change["before_sensitive"], change["after_sensitive"]) = (is_sensitive.into(), is_sensitive.into());
@@ -260,7 +263,7 @@ impl<'a> JsonPlan<'a> {
     }
 }
 
-fn goes(change: &Change) -> bool {
+fn leaves_state(change: &Change) -> bool {
     matches!(change.action, Action::Delete | Action::Forget)
 }
 
@@ -268,24 +271,5 @@ fn path_step(step: &PathStep) -> Json {
     match step {
         PathStep::Attribute(name) | PathStep::Key(name) => json!(name),
         PathStep::Index(index) => json!(index),
-    }
-}
-
-fn mode_name(mode: Mode) -> &'static str {
-    if mode == Mode::Data { "data" } else { "managed" }
-}
-
-/// An object without the fields that are null, false or empty, as Go's `omitempty` leaves them out.
-fn without_empty<const N: usize>(fields: [(&str, Json); N]) -> Json {
-    fields.into_iter().filter(|(_, value)| !is_empty(value)).collect()
-}
-
-fn is_empty(value: &Json) -> bool {
-    match value {
-        Json::Null | Json::Bool(false) => true,
-        Json::Bool(true) | Json::Number(_) => false,
-        Json::String(text) => text.is_empty(),
-        Json::Array(items) => items.is_empty(),
-        Json::Object(entries) => entries.is_empty(),
     }
 }

@@ -17,7 +17,7 @@ impl JsonPlan<'_> {
     }
 
     fn why_replaced(&self, change: &Change) -> &'static str {
-        if self.kept.objects.get(&change.slot).is_some_and(|record| record.tainted) {
+        if self.updated.objects.get(&change.slot).is_some_and(|record| record.tainted) {
             "replace_because_tainted"
         } else if self.plan.options.replace.contains(&change.slot.address) {
             "replace_by_request"
@@ -46,7 +46,7 @@ impl JsonPlan<'_> {
         })
     }
 
-    /// Whether one instance of a repeated module goes, which shows in that no object stays in it.
+    /// Whether an instance of a repeated module is removed, which shows in that no object stays in it.
     fn has_lost_module(&self, module: &ModuleInstance) -> bool {
         let innermost_keyed = module.steps().iter().rposition(|step| step.key != InstanceKey::None);
         innermost_keyed.is_some_and(|at| !self.remaining_modules.contains(&module.ancestor(at + 1)))

@@ -1,18 +1,18 @@
-//! One object, as it stands or as it changes, and the tree of modules that lists the objects.
+//! One object in a state or in a change, and the tree of modules that lists the objects.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value as Json, json};
 
+use super::fields::{mode_name, without_empty};
 use super::values::{Secrets, sensitive_flags};
-use super::{mode_name, without_empty};
 use crate::model::{InstanceKey, ManagedObject, ModuleInstance, Slot, Str, Value};
 
 pub struct Resource<'a> {
     pub provider_name: Str,
     pub schema_version: u64,
     pub values: Value,
-    /// Only in the prior state.
+    /// The stored object. Only `prior_state` has it.
     pub record: Option<&'a ManagedObject>,
 }
 
@@ -33,7 +33,7 @@ impl Resource<'_> {
         heading
     }
 
-    fn standing(&self, slot: &Slot, secrets: Secrets) -> Json {
+    fn state_json(&self, slot: &Slot, secrets: Secrets) -> Json {
         let mut resource = self.heading(slot);
         resource["schema_version"] = json!(self.schema_version);
         resource["values"] = secrets.json(&self.values);
@@ -51,14 +51,14 @@ impl Resource<'_> {
         resource
     }
 
-    /// Its change from `before` to its own values.
-    pub fn changing(&self, slot: &Slot, actions: &[&str], before: &Value, secrets: Secrets) -> Json {
+    /// The entry of `resource_changes` or `resource_drift` that leads from `before` to these values.
+    pub fn change_json(&self, slot: &Slot, actions: &[&str], before: &Value, secrets: Secrets) -> Json {
         let mut resource = self.heading(slot);
         if !slot.address.module.is_root() {
             resource["module_address"] = json!(slot.address.module.to_string());
         }
         slot.deposed.iter().for_each(|key| resource["deposed"] = json!(key.to_string()));
-        resource["change"] = secrets.transition(actions, before, &self.values);
+        resource["change"] = secrets.change(actions, before, &self.values);
         if self.values.is_null() {
             resource["change"]["after_unknown"] = json!({});
         }
@@ -73,7 +73,7 @@ pub fn values(resources: &BTreeMap<Slot, Resource>, outputs: &BTreeMap<Str, Valu
         let path = &slot.address.module;
         let module = (1..=path.steps().len())
             .fold(&mut root, |outer, depth| outer.children.entry(path.ancestor(depth)).or_default());
-        module.resources.push((slot.address.to_string(), resource.standing(slot, secrets)));
+        module.resources.push((slot.address.to_string(), resource.state_json(slot, secrets)));
     }
     let outputs = outputs.iter().map(|(name, value)| (name.as_str(), secrets.output(value)));
     let mut values = json!({});
@@ -84,7 +84,7 @@ pub fn values(resources: &BTreeMap<Slot, Resource>, outputs: &BTreeMap<Str, Valu
 
 #[derive(Default)]
 struct Module {
-    /// With their addresses, by which Terraform sorts them as text.
+    /// Each resource with its address, by which Terraform sorts them as text.
     resources: Vec<(String, Json)>,
     children: BTreeMap<ModuleInstance, Module>,
 }

@@ -19,9 +19,9 @@ impl Secrets {
         }
     }
 
-    /// What becomes of a resource or an output.
-    pub fn transition(self, actions: &[&str], before: &Value, after: &Value) -> Json {
-        // A secret that only one side marks is as secret on the other.
+    /// The `change` object of a resource or an output.
+    pub fn change(self, actions: &[&str], before: &Value, after: &Value) -> Json {
+        // A value that is sensitive on one side is hidden on both.
         let mark = |value: &Value, other| if value.is_null() { value.clone() } else { value.as_sensitive_as(other) };
         let (before, after) = (mark(before, after), mark(after, before));
         let unknown = match self {

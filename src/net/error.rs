@@ -1,0 +1,58 @@
+//! Why a client could not be made, or a request got no answer.
+
+use std::error::Error;
+
+/// The settings cannot be used for a client. The message never quotes them, as they may be secret.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SetupError(pub(super) String);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct TransportError {
+    pub fate: Fate,
+    /// The server's certificate was rejected, so that a backend can point to its own TLS settings.
+    pub is_untrusted: bool,
+    pub(super) cause: String,
+}
+
+/// Whether a request that got no answer may have reached the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It was not sent, and a retry would not help: the address guard or TLS has refused it.
+    Refused,
+    /// It was not sent, and a retry may work.
+    NeverSent,
+    /// The server may have acted on it.
+    Unknown,
+}
+
+impl From<reqwest::Error> for TransportError {
+    fn from(error: reqwest::Error) -> Self {
+        let is_final = causes(&error).any(|cause| cause.is::<SetupError>() || cause.is::<rustls::Error>());
+        let fate = match error.is_connect() {
+            _ if error.is_builder() => Fate::Refused,
+            true if is_final => Fate::Refused,
+            true => Fate::NeverSent,
+            false => Fate::Unknown,
+        };
+        let is_untrusted =
+            causes(&error).any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))));
+        let cause = if error.is_timeout() { "it timed out".to_owned() } else { root_cause(&error.without_url()) };
+        Self { fate, is_untrusted, cause }
+    }
+}
+
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    causes(error).last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// The chain of causes, including those that an I/O error wraps and its `source` skips.
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| {
+        match error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref) {
+            Some(wrapped) => Some(wrapped as &(dyn Error + 'static)),
+            None => error.source(),
+        }
+    })
+}
