@@ -8,6 +8,7 @@ mod kubernetes;
 mod opc;
 pub mod plugin;
 mod postgresql;
+mod toolkit;
 
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ pub fn native() -> Backends {
         ("cloudstack".into(), Arc::new(cloudstack::CloudStack::new())),
         ("opc".into(), Arc::new(opc::Opc::new())),
         ("kafka".into(), Arc::new(kafka::Kafka::new())),
-        ("postgresql".into(), Arc::new(postgresql::Postgresql::new())),
+        ("postgresql".into(), toolkit::backend::<postgresql::Postgresql>()),
         ("terraform".into(), Arc::new(builtin::Builtin::new())),
     ])
 }

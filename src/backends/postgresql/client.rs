@@ -1,46 +1,76 @@
 //! Connections to a server. Each call has its own, so none is open when its database is renamed or dropped.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::{DbError, SqlState};
-use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage};
+use tokio_postgres::{Config, NoTls, SimpleQueryMessage};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
-use crate::net::{Dialer, Fate, Stream};
+use crate::net::{Dialer, Overture, Stream};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// A new database is a copy of its template, which may be large.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(1800);
 /// A database's owner could otherwise put functions of their own before the catalog's.
 const SETUP: &str = "SET search_path = pg_catalog; SET lock_timeout = '60s'";
+/// The message that asks a server to start TLS, and its answer if it will.
+pub const SSL_REQUEST: Overture = Overture { request: &[0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f], consent: b'S' };
+
+/// A server that has accepted the login.
+pub struct Client {
+    pub access: Access,
+    /// The server's system identifier, which tells its oids from those of a server restored from its dump.
+    pub system: String,
+}
 
 pub struct Access {
     pub host: String,
     pub port: u16,
-    pub route: Route,
+    pub transport: Transport,
     pub database: String,
     pub username: String,
     pub password: Option<String>,
 }
 
-pub enum Route {
+pub enum Transport {
     Network(Dialer),
     /// The host is the folder of a socket.
     Socket,
 }
 
 pub struct Connection {
-    client: Client,
+    client: tokio_postgres::Client,
     _driver: AbortOnDropHandle<Result<(), tokio_postgres::Error>>,
+}
+
+impl Client {
+    pub async fn open(access: Access) -> Result<Self, BackendError> {
+        let connection = access.connect(&access.database).await.map_err(|error| match error.class {
+            ErrorClass::Absent => BackendError::rejected(error.message),
+            _ => error,
+        })?;
+        let system = connection.column("SELECT system_identifier FROM pg_control_system()").await?.concat();
+        Ok(Self { access, system })
+    }
+
+    /// The name of each database, by its oid.
+    pub async fn databases(&self) -> Result<HashMap<String, String>, BackendError> {
+        let connection = self.access.connect(&self.access.database).await?;
+        let rows = connection.column("SELECT oid || ' ' || datname FROM pg_database").await?;
+        Ok(rows.iter().filter_map(|row| row.split_once(' ')).map(|(oid, name)| (oid.into(), name.into())).collect())
+    }
 }
 
 impl Access {
     pub fn endpoint(&self) -> String {
-        let host = if matches!(self.route, Route::Socket) { self.host.clone() } else { self.host.to_lowercase() };
+        let host =
+            if matches!(self.transport, Transport::Socket) { self.host.clone() } else { self.host.to_lowercase() };
         format!("postgresql://{host}:{}", self.port)
     }
 
@@ -49,9 +79,11 @@ impl Access {
         let mut login = Config::new();
         // The stream has its TLS already.
         login.user(&self.username).dbname(database).application_name("trueup").ssl_mode(SslMode::Disable);
-        self.password.iter().for_each(|password| _ = login.password(password));
+        if let Some(password) = &self.password {
+            login.password(password);
+        }
         let stream = self.dial().await?;
-        let (client, driver) = within(READ_TIMEOUT, ErrorClass::Transient, login.connect_raw(stream, NoTls)).await?;
+        let (client, driver) = within_limit(RequestKind::Read, login.connect_raw(stream, NoTls)).await?;
         let connection = Connection { client, _driver: AbortOnDropHandle::new(tokio::spawn(driver)) };
         connection.column(SETUP).await?;
         Ok(connection)
@@ -60,12 +92,12 @@ impl Access {
     async fn dial(&self) -> Result<Box<dyn Stream>, BackendError> {
         let unreachable =
             |class, cause: String| BackendError::new(class, format!("cannot connect to {}: {cause}", self.endpoint()));
-        match &self.route {
-            Route::Network(dialer) => dialer.dial(&self.host, self.port).await.map_err(|error| {
-                let class = if error.fate == Fate::Refused { ErrorClass::Rejected } else { ErrorClass::Transient };
-                unreachable(class, error.to_string())
-            }),
-            Route::Socket => match UnixStream::connect(format!("{}/.s.PGSQL.{}", self.host, self.port)).await {
+        match &self.transport {
+            Transport::Network(dialer) => dialer
+                .dial(&self.host, self.port)
+                .await
+                .map_err(|error| unreachable(RequestKind::Read.class_of_transport(&error), error.to_string())),
+            Transport::Socket => match UnixStream::connect(format!("{}/.s.PGSQL.{}", self.host, self.port)).await {
                 Ok(socket) => Ok(Box::new(socket)),
                 Err(error) => Err(unreachable(ErrorClass::Transient, error.to_string())),
             },
@@ -76,7 +108,7 @@ impl Access {
 impl Connection {
     /// The first column of each row, as text.
     pub async fn column(&self, query: &str) -> Result<Vec<String>, BackendError> {
-        let messages = within(READ_TIMEOUT, ErrorClass::Transient, self.client.simple_query(query)).await?;
+        let messages = within_limit(RequestKind::Read, self.client.simple_query(query)).await?;
         let first = |message: &SimpleQueryMessage| match message {
             SimpleQueryMessage::Row(row) => row.try_get(0).ok().flatten().map(str::to_owned),
             _ => None,
@@ -86,30 +118,29 @@ impl Connection {
 
     /// Runs the statements as one transaction.
     pub async fn execute(&self, statements: &[String]) -> Result<(), BackendError> {
-        within(WRITE_TIMEOUT, ErrorClass::OutcomeUnknown, self.client.batch_execute(&statements.join("; "))).await
+        within_limit(RequestKind::Write, self.client.batch_execute(&statements.join("; "))).await
     }
 }
 
-/// `unanswered` is what it means that the server has not answered.
-async fn within<T>(
-    limit: Duration,
-    unanswered: ErrorClass,
+async fn within_limit<T>(
+    kind: RequestKind,
     call: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, BackendError> {
-    let late = |_| BackendError::new(unanswered, format!("Postgres did not answer within {limit:?}"));
+    let limit = if kind == RequestKind::Read { READ_TIMEOUT } else { WRITE_TIMEOUT };
+    let late = |_| BackendError::new(kind.interrupted(), format!("Postgres did not answer within {limit:?}"));
     timeout(limit, call).await.map_err(late)?.map_err(|error| {
         let cause = std::error::Error::source(&error);
         match error.as_db_error() {
-            Some(refusal) => refused(refusal, unanswered),
+            Some(refusal) => refused(refusal, kind),
             None if error.is_closed() || cause.is_some_and(|cause| cause.is::<std::io::Error>()) => {
-                BackendError::new(unanswered, format!("the connection to Postgres has failed: {error}"))
+                BackendError::new(kind.interrupted(), format!("the connection to Postgres has failed: {error}"))
             }
             None => BackendError::rejected(cause.map_or(error.to_string(), |cause| format!("{error}: {cause}"))),
         }
     })
 }
 
-fn refused(refusal: &DbError, unanswered: ErrorClass) -> BackendError {
+fn refused(refusal: &DbError, kind: RequestKind) -> BackendError {
     let class = match *refusal.code() {
         SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION => ErrorClass::Denied,
         SqlState::INSUFFICIENT_PRIVILEGE => ErrorClass::Denied,
@@ -120,7 +151,7 @@ fn refused(refusal: &DbError, unanswered: ErrorClass) -> BackendError {
         SqlState::T_R_DEADLOCK_DETECTED | SqlState::LOCK_NOT_AVAILABLE => ErrorClass::Transient,
         // Two sessions have written one row of the catalog.
         SqlState::INTERNAL_ERROR if refusal.message().starts_with("tuple concurrently") => ErrorClass::Transient,
-        SqlState::ADMIN_SHUTDOWN | SqlState::CRASH_SHUTDOWN => unanswered,
+        SqlState::ADMIN_SHUTDOWN | SqlState::CRASH_SHUTDOWN => kind.interrupted(),
         _ => ErrorClass::Rejected,
     };
     let detail = refusal.detail().map(|detail| format!(" ({})", detail.replace('\n', "; "))).unwrap_or_default();

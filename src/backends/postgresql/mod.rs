@@ -1,61 +1,49 @@
 //! Roles, databases, schemas and memberships, under the names of Terraform's `postgresql` provider.
-//!
-//! Each type is a [`kind::Kind`]: a schema, one query for all of its objects, and the statements that write one.
 
-mod catalog;
 mod client;
-mod database;
-mod kind;
-mod membership;
-mod role;
-mod schema;
-mod session;
 mod settings;
-mod sql;
-
-use std::fmt::Display;
-use std::sync::Arc;
+mod types;
 
 use async_trait::async_trait;
 
-use crate::engine::{Backend, BackendError, ConnectContext, Discovered, Session};
-use crate::model::{Mode, Path, ProviderSchema, Value};
+use crate::backends::toolkit::{Lacking, Provider, Settings, Types, Variables};
+use crate::engine::BackendError;
+use crate::model::{BlockSchema, Str, Value};
+use client::Client;
 
-const LACKING_RESOURCES: &str = "\
-    default_privileges extension function grant physical_replication_slot publication replication_slot \
-    security_label server subscription user_mapping";
-const LACKING_DATA_SOURCES: &str = "schemas sequences tables";
-
-pub struct Postgresql(ProviderSchema);
-
-impl Postgresql {
-    pub fn new() -> Self {
-        let resources = kind::ALL.iter().map(|kind| (kind.type_name().into(), Arc::new(kind.schema()))).collect();
-        Self(ProviderSchema { settings: settings::schema(), resources, data_sources: Default::default(), lacks })
-    }
-}
-
-fn lacks(mode: Mode, type_name: &str) -> bool {
-    let known = if mode == Mode::Managed { LACKING_RESOURCES } else { LACKING_DATA_SOURCES };
-    type_name.strip_prefix("postgresql_").is_some_and(|name| known.split(' ').any(|known| known == name))
-}
+pub struct Postgresql;
 
 #[async_trait]
-impl Backend for Postgresql {
-    fn schema(&self) -> &ProviderSchema {
-        &self.0
+impl Provider for Postgresql {
+    type Client = Client;
+
+    const CONCURRENCY: usize = 4;
+    const VARIABLES: Variables = settings::VARIABLES;
+    const LACKING: Lacking = Lacking {
+        prefix: "postgresql_",
+        resources: "default_privileges extension function grant physical_replication_slot publication \
+                    replication_slot security_label server subscription user_mapping",
+        data_sources: "schemas sequences tables",
+    };
+
+    fn settings_schema() -> BlockSchema {
+        settings::schema()
     }
 
-    async fn connect(&self, written: &Value, context: &ConnectContext) -> Result<Arc<dyn Session>, BackendError> {
-        Ok(Arc::new(session::Cluster::open(settings::resolve(written, context).await?).await?))
+    fn types() -> Types<Client> {
+        Types::default().resources([types::ROLE, types::DATABASE, types::SCHEMA, types::MEMBERSHIP])
     }
 
-    async fn discover(&self, name: &str, given: &Value, context: &ConnectContext) -> Result<Discovered, BackendError> {
-        let found = Discovered::from_variables(name, &self.0.settings, &settings::VARIABLES, given, context)?;
-        Ok(Discovered { settings: settings::without_paths(found.settings, context).await?, command: None })
+    async fn connect(settings: Settings<'_>) -> Result<Client, BackendError> {
+        Client::open(settings::resolve(settings).await?).await
     }
-}
 
-fn invalid(attribute: &str, complaint: impl Display) -> BackendError {
-    BackendError::rejected(format!("{attribute} {complaint}")).at(Path::ROOT.attribute(attribute))
+    fn endpoint(client: &Client) -> Str {
+        client.access.endpoint().into()
+    }
+
+    async fn inline_files(settings: Settings<'_>) -> Result<Value, BackendError> {
+        let Some(roots) = settings.pem("sslrootcert").await? else { return Ok(settings.written.clone()) };
+        Ok(settings.written.with("sslrootcert", Value::from(&*String::from_utf8_lossy(&roots))))
+    }
 }

@@ -1,44 +1,30 @@
-//! What a resource type is made of, and what all of them share.
+//! How a resource type is described, and the parts that several types share.
 
 use super::sql::{check_name, identifier, integer};
-use super::{database, invalid, membership, role, schema};
+use crate::backends::toolkit::{id_attribute, invalid, without_arguments};
 use crate::engine::BackendError;
 use crate::model::{Attribute, BlockSchema, Hold, Path, Presence, Reference, ResourceSchema, Type, UniqueKey, Value};
-
-pub const ALL: [&dyn Kind; 4] = [&role::Role, &database::Database, &schema::Schema, &membership::Membership];
 
 /// The attributes that hold a name, in any type that has them.
 const NAMES: [&str; 6] = ["name", "owner", "database", "template", "role", "grant_role"];
 
-pub trait Kind: Sync {
-    fn type_name(&self) -> &'static str;
-
-    fn schema(&self) -> ResourceSchema;
-
+pub struct Definition {
+    pub schema: fn() -> ResourceSchema,
     /// Selects all objects: a column for each readable attribute, `oid`, and whether it `is_built_in`.
     /// A type that is in a database also gives that one's oid, as `database_oid`.
-    fn query(&self) -> &'static str;
-
-    /// As the provider has it. `None` while any part is unknown.
-    fn id(&self, attributes: &Value) -> Option<String> {
-        attributes.get("name").as_str().map(str::to_owned)
-    }
-
+    pub query: &'static str,
+    /// Gives the id as Terraform's provider writes it, or `None` while any part is unknown.
+    pub id: fn(&Value) -> Option<String>,
     /// Whether each database has objects of its own, so that the attribute `database` says where to connect.
-    fn is_in_a_database(&self) -> bool {
-        false
-    }
-
-    /// Waits for an uncommitted rename, where a write would wait for it and then take the name's new holder.
-    fn await_renames(&self, _live: &Value) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Each of these gives one transaction.
-    fn create(&self, planned: &Value) -> Vec<String>;
-    fn update(&self, change: Change) -> Vec<String>;
-    /// These run one by one, as a database is not dropped inside a transaction.
-    fn delete(&self, live: &Value) -> Vec<String>;
+    pub is_in_a_database: bool,
+    /// Statements that wait for an uncommitted rename. Without them, a write would wait for it and then
+    /// change the name's new holder.
+    pub await_renames: fn(&Value) -> Vec<String>,
+    /// The statements of a create, like those of an update, run as one transaction.
+    pub create: fn(&Value) -> Vec<String>,
+    pub update: fn(Change) -> Vec<String>,
+    /// These statements run one by one, because a database cannot be dropped inside a transaction.
+    pub delete: fn(&Value) -> Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -63,11 +49,14 @@ impl<'a> Change<'a> {
     }
 }
 
-/// `unsupported` are the provider's other arguments.
+/// `unsupported` names the other arguments of Terraform's provider, separated by spaces.
 pub fn block(attributes: impl IntoIterator<Item = Attribute>, unsupported: &str) -> BlockSchema {
-    let block = BlockSchema::new([Attribute::server_owned("id", Type::String)].into_iter().chain(attributes));
-    let why = "Only the provider's plugin has it.";
-    unsupported.split_whitespace().fold(block, |block, name| block.without(name, why))
+    let block = BlockSchema::new([id_attribute()].into_iter().chain(attributes));
+    without_arguments(block, unsupported, "Only the provider's plugin has it.")
+}
+
+pub fn name_as_id(attributes: &Value) -> Option<String> {
+    attributes.get("name").as_str().map(str::to_owned)
 }
 
 pub fn name() -> Attribute {
@@ -82,7 +71,7 @@ pub fn connection_limit() -> Attribute {
     Attribute::defaulted("connection_limit", Type::Number, |_| (-1).into()).described("-1 is no limit.")
 }
 
-pub fn switch(name: &str, is_on: bool) -> Attribute {
+pub fn flag(name: &str, is_on: bool) -> Attribute {
     Attribute::defaulted(name, Type::Bool, if is_on { |_| true.into() } else { |_| false.into() })
 }
 

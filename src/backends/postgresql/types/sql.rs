@@ -7,6 +7,7 @@ use crate::model::Value;
 /// Postgres cuts a longer name short, and so would make or find another object.
 const LONGEST_NAME: usize = 63;
 
+/// A value that is not a string gives an empty identifier, which Postgres refuses.
 pub fn identifier(name: &Value) -> String {
     escape_identifier(name.as_str().unwrap_or_default())
 }
