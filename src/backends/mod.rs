@@ -20,9 +20,9 @@ pub fn native() -> Backends {
         ("keycloak".into(), Arc::new(keycloak::Keycloak::new()) as Arc<dyn Backend>),
         ("kubernetes".into(), Arc::new(kubernetes::Kubernetes::new())),
         ("cloudstack".into(), Arc::new(cloudstack::CloudStack::new())),
-        ("opc".into(), Arc::new(opc::Opc::new())),
+        ("opc".into(), toolkit::backend::<opc::Opc>()),
         ("kafka".into(), Arc::new(kafka::Kafka::new())),
         ("postgresql".into(), toolkit::backend::<postgresql::Postgresql>()),
-        ("terraform".into(), Arc::new(builtin::Builtin::new())),
+        ("terraform".into(), toolkit::backend::<builtin::Builtin>()),
     ])
 }

@@ -1,11 +1,51 @@
 //! `terraform_data`: a value that is kept in state and has a resource's life cycle.
 
-use crate::engine::{PlanRequest, Proposal};
+use async_trait::async_trait;
+
+use crate::backends::toolkit::{Found, ResourceType, id_attribute};
+use crate::engine::{BackendError, JobLog, PlanRequest, Proposal, Write};
 use crate::model::{Attribute, BlockSchema, Object, Path, ResourceSchema, Str, Type, Value};
 
-pub fn schema() -> ResourceSchema {
+pub struct TerraformData;
+
+#[async_trait]
+impl<C: Sync> ResourceType<C> for TerraformData {
+    fn schema(&self) -> ResourceSchema {
+        schema()
+    }
+
+    async fn read(&self, _: &C, _: &ResourceSchema, objects: &[&Object]) -> Vec<Found> {
+        objects.iter().map(|&object| Ok(Some(object.clone()))).collect()
+    }
+
+    async fn find(&self, _: &C, _: &ResourceSchema, planned: &[&Value]) -> Vec<Found> {
+        vec![Ok(None); planned.len()]
+    }
+
+    async fn import(&self, _: &C, schema: &ResourceSchema, id: &str) -> Found {
+        Ok(Some(object(id.into(), &schema.block.empty_value())))
+    }
+
+    async fn plan(&self, _: &C, request: PlanRequest<'_>) -> Result<Proposal, BackendError> {
+        Ok(plan(request))
+    }
+
+    async fn create(&self, _: &C, write: Write<'_>) -> Result<Object, BackendError> {
+        Ok(object(uuid::Uuid::new_v4().to_string().into(), write.planned))
+    }
+
+    async fn update(&self, _: &C, live: &Object, write: Write<'_>) -> Result<Object, BackendError> {
+        Ok(object(live.id.clone(), write.planned))
+    }
+
+    async fn delete(&self, _: &C, _: &ResourceSchema, _: &Object, _: &dyn JobLog) -> Result<(), BackendError> {
+        Ok(())
+    }
+}
+
+fn schema() -> ResourceSchema {
     let block = BlockSchema::new([
-        Attribute::server_owned("id", Type::String),
+        id_attribute(),
         Attribute::optional("input", Type::Dynamic).described("Any value, which `output` repeats once it is applied."),
         Attribute::server_owned("output", Type::Dynamic),
         Attribute::optional("triggers_replace", Type::Dynamic).replaces(),
@@ -14,7 +54,7 @@ pub fn schema() -> ResourceSchema {
 }
 
 /// `output` is unknown whenever `input` changes, which is how documents defer a value to the apply.
-pub fn plan(request: PlanRequest<'_>) -> Proposal {
+fn plan(request: PlanRequest<'_>) -> Proposal {
     let mut proposal = request.by_schema();
     let changes = |name| request.live.is_some_and(|live| live.attributes.get(name) != request.arguments.get(name));
     if changes("triggers_replace") {
@@ -22,14 +62,14 @@ pub fn plan(request: PlanRequest<'_>) -> Proposal {
     }
 
     let input = request.arguments.get("input");
-    let is_settled = if request.live.is_some() { !changes("input") } else { input.is_null() };
-    let output = if is_settled { input.clone() } else { Value::unknown(input.ty()) };
+    let is_output_known = if request.live.is_some() { !changes("input") } else { input.is_null() };
+    let output = if is_output_known { input.clone() } else { Value::unknown(input.ty()) };
     proposal.attributes = proposal.attributes.with("output", output);
     proposal
 }
 
 /// The object that `planned` becomes.
-pub fn settle(id: Str, planned: &Value) -> Object {
+fn object(id: Str, planned: &Value) -> Object {
     let attributes = planned.with("id", Value::string(id.clone())).with("output", planned.get("input").clone());
     Object { id, attributes, schema_version: 0, private: Vec::new() }
 }
@@ -43,7 +83,7 @@ mod tests {
     }
 
     fn planned(before: Option<Value>, arguments: &Value) -> Proposal {
-        let live = before.map(|before| settle("id".into(), &before));
+        let live = before.map(|before| object("id".into(), &before));
         plan(PlanRequest {
             schema: &schema(),
             live: live.as_ref(),

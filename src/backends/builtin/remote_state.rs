@@ -1,23 +1,42 @@
 //! `terraform_remote_state`: the outputs that another workspace shares.
 
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::backends::toolkit::{DataSource, invalid};
 use crate::engine::{BackendError, ErrorClass, Neighbours};
 use crate::model::{Attribute, BlockSchema, Path, Quoted, ResourceSchema, Type, Value};
 
-pub fn schema() -> ResourceSchema {
-    let block = BlockSchema::new([
-        Attribute::required("backend", Type::String),
-        Attribute::optional("config", Type::Dynamic),
-        Attribute::optional("defaults", Type::Dynamic).described("Values for outputs that the workspace lacks."),
-        Attribute::server_owned("outputs", Type::Dynamic),
-        Attribute::optional("workspace", Type::String),
-    ]);
-    ResourceSchema::new("terraform_remote_state", block)
+pub struct RemoteState;
+
+#[async_trait]
+impl DataSource<Arc<dyn Neighbours>> for RemoteState {
+    fn schema(&self) -> ResourceSchema {
+        let block = BlockSchema::new([
+            Attribute::required("backend", Type::String),
+            Attribute::optional("config", Type::Dynamic),
+            Attribute::optional("defaults", Type::Dynamic).described("Values for outputs that the workspace lacks."),
+            Attribute::server_owned("outputs", Type::Dynamic),
+            Attribute::optional("workspace", Type::String),
+        ]);
+        ResourceSchema::new("terraform_remote_state", block)
+    }
+
+    async fn read(
+        &self,
+        neighbours: &Arc<dyn Neighbours>,
+        _: &ResourceSchema,
+        arguments: &Value,
+    ) -> Result<Value, BackendError> {
+        read(neighbours.as_ref(), arguments).await
+    }
 }
 
-pub async fn read(neighbours: &dyn Neighbours, arguments: &Value) -> Result<Value, BackendError> {
+async fn read(neighbours: &dyn Neighbours, arguments: &Value) -> Result<Value, BackendError> {
     let defaults = arguments.get("defaults");
     if !defaults.is_null() && defaults.as_entries().is_none() {
-        return Err(BackendError::rejected("defaults must be an object or a map").at(Path::ROOT.attribute("defaults")));
+        return Err(invalid("defaults", "must be an object or a map"));
     }
     let shared = neighbours.shared_outputs(&workspace_named(arguments)?).await?;
     let fallbacks =
@@ -36,7 +55,7 @@ fn workspace_named(arguments: &Value) -> Result<String, BackendError> {
             let named = [config.get("workspace"), arguments.get("workspace")].into_iter().find_map(Value::as_str);
             named.map(str::to_owned).ok_or_else(|| misconfigured(r#"write config = { workspace = "NAME" }"#))
         }
-        // The host, organisation and token of this spelling named the service that trueup stands in for.
+        // Its host, organisation and token are ignored: they name the service that trueup has replaced.
         "remote" => {
             let workspaces = config.get("workspaces");
             let workspaces = workspaces.items().first().unwrap_or(workspaces);
@@ -88,7 +107,7 @@ mod tests {
     }
 
     fn arguments(backend: &str, config: Value) -> Value {
-        schema().block.empty_value().with("backend", backend.into()).with("config", config)
+        RemoteState.schema().block.empty_value().with("backend", backend.into()).with("config", config)
     }
 
     #[tokio::test]

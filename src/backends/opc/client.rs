@@ -1,19 +1,18 @@
 //! The Compute Classic REST API, as one logged-in user.
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, COOKIE};
-use reqwest::{Method, RequestBuilder, StatusCode};
+use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json, json};
 use tokio::sync::Mutex;
 
-use super::definition::invalid;
-use super::login::Cookie;
+use super::cookie::Cookie;
 use super::names::{FullName, Owner};
-use super::settings::Access;
+use crate::backends::toolkit::{RequestKind, endpoint_of, invalid, unless_absent};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Str;
-use crate::net::{self, Answer, Fate, Tls, Trust};
+use crate::net::{self, Answer, Tls, Trust};
 
 const MEDIA_TYPE: &str = "application/oracle-compute-v3+json";
 
@@ -22,10 +21,23 @@ const MEDIA_TYPE: &str = "application/oracle-compute-v3+json";
 #[serde(transparent)]
 pub struct Body(pub Map<String, Json>);
 
+impl Body {
+    pub fn name(&self) -> Option<&str> {
+        self.0.get("name")?.as_str()
+    }
+}
+
+pub struct Access {
+    pub endpoint: Url,
+    pub user: Owner,
+    pub password: String,
+    pub insecure: bool,
+}
+
 pub struct Client {
     http: net::Client,
     access: Access,
-    /// Held while it is renewed, so that many calls share one login.
+    /// The lock is held during a renewal, so that many calls share one login.
     cookie: Mutex<Option<Cookie>>,
 }
 
@@ -61,18 +73,13 @@ impl Client {
         &self.access.user
     }
 
-    /// The same for every user of a domain.
+    /// The endpoint is the same for every user of a domain.
     pub fn endpoint(&self) -> Str {
-        let url = &self.access.endpoint;
-        let (origin, path) = (url.origin().ascii_serialization(), url.path().trim_end_matches('/'));
-        format!("{origin}{path}/{}", self.user().domain()).into()
+        format!("{}/{}", endpoint_of(&self.access.endpoint), self.user().domain()).into()
     }
 
     pub async fn get(&self, root: &str, name: &FullName) -> Result<Option<Body>, BackendError> {
-        match self.fetch(Call::to(Method::GET, root, name.segments())).await {
-            Err(error) if error.class == ErrorClass::Absent => Ok(None),
-            found => found.map(Some),
-        }
+        unless_absent(self.fetch(Call::to(Method::GET, root, name.segments())).await)
     }
 
     pub async fn list(&self, root: &str, owner: &Owner) -> Result<Vec<Body>, BackendError> {
@@ -95,7 +102,7 @@ impl Client {
     async fn fetch<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T, BackendError> {
         let answer = self.call(&call).await?;
         serde_json::from_slice(&answer.body)
-            .map_err(|_| call.failure(call.interrupted(), "the answer is not that of Compute Classic"))
+            .map_err(|_| call.failure(call.kind().interrupted(), "the answer is not that of Compute Classic"))
     }
 
     /// A 401 is an expired cookie or a missing role. Only a new login tells which.
@@ -112,7 +119,7 @@ impl Client {
     async fn cookie(&self, refused: Option<&Cookie>) -> Result<Cookie, BackendError> {
         let mut current = self.cookie.lock().await;
         let usable = match current.take().filter(|cookie| Some(cookie) != refused) {
-            // The service refuses this three hours after the login.
+            // The service refuses a refresh three hours after the login, and a new login then follows.
             Some(cookie) if cookie.is_due() => {
                 self.obtain(Call::to(Method::GET, "refresh", [""]), Some(&cookie)).await.ok()
             }
@@ -159,14 +166,9 @@ impl Client {
         if let Some(Body(body)) = call.body {
             request = request.header(CONTENT_TYPE, MEDIA_TYPE).json(body);
         }
-        net::send(request).await.map_err(|error| {
-            let class = match error.fate {
-                Fate::Refused => ErrorClass::Rejected,
-                Fate::NeverSent => ErrorClass::Transient,
-                Fate::Unknown => call.interrupted(),
-            };
-            call.failure(class, &error.to_string())
-        })
+        net::send(request)
+            .await
+            .map_err(|error| call.failure(call.kind().class_of_transport(&error), &error.to_string()))
     }
 }
 
@@ -175,21 +177,18 @@ impl<'a> Call<'a> {
         Self { method, segments: root.split('/').chain(rest).collect(), body: None }
     }
 
-    fn interrupted(&self) -> ErrorClass {
-        if self.method == Method::GET { ErrorClass::Transient } else { ErrorClass::OutcomeUnknown }
+    fn kind(&self) -> RequestKind {
+        RequestKind::of(&self.method)
     }
 
     fn refused(&self, answer: &Answer) -> BackendError {
         let refusal = serde_json::from_slice::<Refusal>(&answer.body).ok();
         let class = match answer.status.as_u16() {
-            401 | 403 => ErrorClass::Denied,
             // Any web server says 404, and to believe it would make every object look deleted.
             404 if refusal.is_some() && self.method != Method::POST => ErrorClass::Absent,
-            // Of a delete, it means that the object is in use, which another attempt does not mend.
+            // A 409 to a delete means that the object is in use, which another attempt does not change.
             409 if self.method == Method::POST => ErrorClass::Conflict,
-            429 => ErrorClass::Throttled { retry_after: answer.retry_after() },
-            408 | 500.. => self.interrupted(),
-            _ => ErrorClass::Rejected,
+            _ => self.kind().class_of_status(answer),
         };
         let said = refusal.map(|Refusal { message, reference }| {
             let message = message.as_str().map_or_else(|| message.to_string(), str::to_owned);

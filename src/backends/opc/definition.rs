@@ -1,12 +1,11 @@
-//! How a type is declared, and all that follows from that.
-
-use std::fmt::Display;
+//! How a type is described, and how its attributes map to the service's objects.
 
 use serde_json::Value as Json;
 
 use super::client::Body;
-use super::forms::Form;
+use super::formats::Format;
 use super::names::{FullName, Owner};
+use crate::backends::toolkit::{id_attribute, invalid};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{
     Attribute, BlockSchema, Hold, Object, Path, Presence, Reference, ResourceSchema, Type, UniqueKey, Value, tfstate,
@@ -14,8 +13,9 @@ use crate::model::{
 
 pub struct Definition {
     pub type_name: &'static str,
-    /// The service's own word for it.
+    /// The service's own word for the type.
     pub kind: &'static str,
+    /// The path of its collection in the API.
     pub root: &'static str,
     pub fields: &'static [Field],
     pub keys: fn(&Value) -> Vec<UniqueKey>,
@@ -31,21 +31,20 @@ pub enum Creation {
     /// It adds to an object that exists, and does not refuse.
     Appends,
     /// It does not store all of these attributes, so a PUT has to follow.
-    Loses(&'static [&'static str]),
+    NeedsUpdate(&'static [&'static str]),
 }
 
 pub struct Field {
     attribute: &'static str,
-    /// Its name in the API.
-    wire: &'static str,
-    form: Form,
+    api_name: &'static str,
+    format: Format,
     presence: Presence,
     replaces: bool,
 }
 
 impl Field {
-    pub const fn new(attribute: &'static str, wire: &'static str, form: Form, presence: Presence) -> Self {
-        Self { attribute, wire, form, presence, replaces: false }
+    pub const fn new(attribute: &'static str, api_name: &'static str, format: Format, presence: Presence) -> Self {
+        Self { attribute, api_name, format, presence, replaces: false }
     }
 
     pub const fn replaces(self) -> Self {
@@ -53,16 +52,16 @@ impl Field {
     }
 
     fn declaration(&self) -> Attribute {
-        let plain = Attribute::new(self.attribute, self.form.ty(), self.presence.clone());
-        Attribute { replaces: self.replaces, normalise: self.form.normaliser(), ..plain }
+        let plain = Attribute::new(self.attribute, self.format.ty(), self.presence.clone());
+        Attribute { replaces: self.replaces, normalise: self.format.normaliser(), ..plain }
     }
 
     /// The service says "nothing" by leaving a field out, by null, or by an empty string.
     fn read(&self, Body(body): &Body) -> Result<Value, BackendError> {
-        let json = body.get(self.wire).filter(|json| **json != "").unwrap_or(&Json::Null);
+        let json = body.get(self.api_name).filter(|json| **json != "").unwrap_or(&Json::Null);
         match self.presence {
             Presence::Defaulted(default) if json.is_null() => Ok(default(&Value::NULL)),
-            _ => tfstate::decode(json, &self.form.ty()).map_err(|_| unreadable(self.wire)),
+            _ => tfstate::decode(json, &self.format.ty()).map_err(|_| unreadable(self.api_name)),
         }
     }
 }
@@ -70,25 +69,25 @@ impl Field {
 impl Definition {
     pub fn schema(&self) -> ResourceSchema {
         let own = [
-            Attribute::server_owned("id", Type::String),
+            id_attribute(),
             Attribute::required("name", Type::String).replaces().described("Short or full. It reads as the full name."),
         ];
         let block = BlockSchema::new(own.into_iter().chain(self.fields.iter().map(Field::declaration)));
         ResourceSchema {
             detach,
-            set_after_create: if let Creation::Loses(attributes) = self.creation { attributes } else { &[] },
+            set_after_create: if let Creation::NeedsUpdate(attributes) = self.creation { attributes } else { &[] },
             data_loss: self.data_loss,
             ..ResourceSchema::new(self.type_name, block).with_keys(self.keys).with_references(self.references)
         }
     }
 
     pub fn keys_of(&self, attributes: &Value) -> Vec<UniqueKey> {
-        Vec::from_iter(Form::Name(self.kind).target(attributes.get("name")))
+        Vec::from_iter(Format::Name(self.kind).target(attributes.get("name")))
     }
 
     pub fn references_of(&self, attributes: &Value) -> Vec<Reference> {
         let reference = |field: &Field| {
-            let target = field.form.target(attributes.get(field.attribute))?;
+            let target = field.format.target(attributes.get(field.attribute))?;
             Some(Reference { target, path: Path::ROOT.attribute(field.attribute), hold: Hold::Blocking })
         };
         self.fields.iter().filter_map(reference).collect()
@@ -96,8 +95,8 @@ impl Definition {
 
     /// `proposed` with every name in full. A short `name` is the tracked object's if that has it, and else
     /// the user's. A short reference stays with the object's owner, so no plan depends on who makes it.
-    pub fn settle(&self, proposed: &Value, tracked: Option<FullName>, user: &Owner) -> Result<Value, BackendError> {
-        let (mut settled, written) = (proposed.clone(), proposed.get("name"));
+    pub fn resolve(&self, proposed: &Value, tracked: Option<FullName>, user: &Owner) -> Result<Value, BackendError> {
+        let (mut resolved, written) = (proposed.clone(), proposed.get("name"));
         let mut owner = None;
         if let Some(text) = written.as_str() {
             let name = tracked.filter(|tracked| tracked.short == text).map_or_else(|| user.resolve(text), Ok);
@@ -109,39 +108,41 @@ impl Definition {
                 ));
             }
             let full = Value::from(name.to_string()).sensitive_if(written.is_hidden());
-            (settled, owner) = (settled.with("name", full.clone()).with("id", full), Some(name.owner));
+            (resolved, owner) = (resolved.with("name", full.clone()).with("id", full), Some(name.owner));
         }
         for field in self.fields {
             let value = match proposed.get(field.attribute) {
                 value if value.is_null() || value.has_unknown() => continue,
-                value if owner.is_none() && field.form.is_a_name() => {
+                value if owner.is_none() && field.format.is_a_name() => {
                     Value::unknown(Type::String).sensitive_if(value.is_hidden())
                 }
-                value => (field.form.settle(value, owner.as_ref().unwrap_or(user)))
+                value => (field.format.resolve(value, owner.as_ref().unwrap_or(user)))
                     .map_err(|problem| invalid(field.attribute, problem))?,
             };
-            settled = settled.with(field.attribute, value);
+            resolved = resolved.with(field.attribute, value);
         }
         let protocol = proposed.get("protocol").as_str().map(str::to_lowercase);
         if matches!(protocol.as_deref(), Some("tcp" | "udp")) && proposed.get("dport").is_null() {
             return Err(invalid("protocol", "tcp or udp needs a dport"));
         }
-        Ok(settled)
+        Ok(resolved)
     }
 
     /// The whole object, as a PUT needs it too.
     pub fn body(&self, name: &FullName, planned: &Value) -> Body {
         let sent = self.fields.iter().filter(|field| !matches!(field.presence, Presence::ServerOwned));
-        let values = sent.map(|field| match (field.form, planned.get(field.attribute).revealed().to_json()) {
-            (Form::PublicKey, Json::String(key)) => (field.wire.to_owned(), key.trim().into()),
-            (Form::Word(_) | Form::Protocol, Json::String(word)) => (field.wire.to_owned(), word.to_lowercase().into()),
-            (_, json) => (field.wire.to_owned(), json),
+        let values = sent.map(|field| match (field.format, planned.get(field.attribute).revealed().to_json()) {
+            (Format::PublicKey, Json::String(key)) => (field.api_name.to_owned(), key.trim().into()),
+            (Format::Word(_) | Format::Protocol, Json::String(word)) => {
+                (field.api_name.to_owned(), word.to_lowercase().into())
+            }
+            (_, json) => (field.api_name.to_owned(), json),
         });
         Body(values.filter(|(_, json)| !json.is_null()).chain([("name".into(), name.to_string().into())]).collect())
     }
 
-    /// Whatever the service answers has to be the object that was asked for.
-    pub fn view(&self, name: &FullName, body: &Body) -> Result<Object, BackendError> {
+    /// Converts an answer, which has to be the object that was asked for.
+    pub fn object(&self, name: &FullName, body: &Body) -> Result<Object, BackendError> {
         let id = name.to_string();
         if body.name() != Some(&id) {
             return Err(unreadable("name"));
@@ -154,23 +155,13 @@ impl Definition {
     }
 }
 
-impl Body {
-    pub fn name(&self) -> Option<&str> {
-        self.0.get("name")?.as_str()
-    }
-}
-
 /// A network's exchange is the only reference that can be left empty.
 fn detach(attributes: &Value, _: &UniqueKey) -> Option<Value> {
     const EXCHANGE: &str = "ip_network_exchange";
     attributes.get(EXCHANGE).as_str().map(|_| attributes.with(EXCHANGE, Value::null(Type::String)))
 }
 
-pub fn invalid(attribute: &str, problem: impl Display) -> BackendError {
-    BackendError::rejected(format!("{attribute} {problem}")).at(Path::ROOT.attribute(attribute))
-}
-
-/// It may be the answer to a write, which has then taken effect.
+/// The outcome is unknown because the answer may be to a write, which has then taken effect.
 fn unreadable(field: &str) -> BackendError {
     BackendError::new(ErrorClass::OutcomeUnknown, format!("the service's answer has an unexpected \"{field}\""))
 }

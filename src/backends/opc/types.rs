@@ -1,17 +1,18 @@
 //! The seven resource types.
 
 use super::definition::{Creation, Definition, Field};
-use super::forms::Form::{self, Addresses, Flag, ListName, Name, Ports, Prefix, Protocol, PublicKey, Tags, Text, Word};
+use super::formats::Format::{
+    self, Addresses, Flag, ListName, Name, Ports, Prefix, Protocol, PublicKey, Tags, Text, Word,
+};
+use super::formats::{SECURITY_IP_LIST, SECURITY_LIST};
 use crate::model::Presence::{Defaulted, Optional, Required, ServerOwned};
 
 pub const ALL: [&Definition; 7] = [&NETWORKS, &EXCHANGES, &LISTS, &IP_LISTS, &APPLICATIONS, &RULES, &SSH_KEYS];
 
-pub const SECURITY_LIST: &str = "SecList";
-pub const SECURITY_IP_LIST: &str = "SecIPList";
 const EXCHANGE: &str = "IpNetworkExchange";
 const APPLICATION: &str = "SecApplication";
 
-const POLICY: Form = Word("deny permit reject");
+const POLICY: Format = Word("deny permit reject");
 const DESCRIPTION: Field = Field::new("description", "description", Text, Optional);
 const TAGS: Field = Field::new("tags", "tags", Tags, Optional);
 const URI: Field = Field::new("uri", "uri", Text, ServerOwned);
@@ -116,6 +117,6 @@ static SSH_KEYS: Definition = Definition {
     ],
     keys: |key| SSH_KEYS.keys_of(key),
     references: |_| Vec::new(),
-    creation: Creation::Loses(&["key"]),
+    creation: Creation::NeedsUpdate(&["key"]),
     data_loss: None,
 };

@@ -1,19 +1,22 @@
-//! The forms that an attribute's value can take: what is valid, what is equal, and what it refers to.
+//! The formats that an attribute's value can take: what is valid, what is equal, and what it refers to.
 
 use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
 
 use super::names::{FullName, Owner};
-use super::types::{SECURITY_IP_LIST, SECURITY_LIST};
 use crate::model::{Quoted, Type, UniqueKey, Value};
+
+/// The kinds of object that a [`Format::ListName`] can name.
+pub const SECURITY_LIST: &str = "SecList";
+pub const SECURITY_IP_LIST: &str = "SecIPList";
 
 const MOST_ADDRESSES: usize = 100;
 const SHORTEST_PREFIX: u8 = 16;
 const PROTOCOLS: &str = "all ah esp gre icmp icmpv6 igmp ipip mplsip ospf pim rdp sctp tcp udp";
 
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum Format {
     Text,
     Flag,
     /// One of these words, in any case.
@@ -30,7 +33,7 @@ pub enum Form {
     ListName,
 }
 
-impl Form {
+impl Format {
     pub fn ty(self) -> Type {
         match self {
             Self::Flag => Type::Bool,
@@ -56,14 +59,15 @@ impl Form {
         })
     }
 
-    /// A known value as it is planned: names are written out in full, as `owner`'s where they are short.
-    pub fn settle(self, value: &Value, owner: &Owner) -> Result<Value, String> {
+    /// Checks a known value, and writes a name out in full. A short name is taken to be `owner`'s.
+    pub fn resolve(self, value: &Value, owner: &Owner) -> Result<Value, String> {
         let text = value.as_str().unwrap_or_default();
         let full = match self {
             Self::Name(_) => owner.resolve(text).map_err(|error| error.to_string())?.to_string(),
             Self::ListName => {
-                let (list, name, _) = split_list_name(text).ok_or("must start with \"seclist:\" or \"seciplist:\"")?;
-                format!("{list}:{}", owner.resolve(name).map_err(|error| format!("after its colon {error}"))?)
+                let ListName { prefix, name, .. } =
+                    ListName::parse(text).ok_or("must start with \"seclist:\" or \"seciplist:\"")?;
+                format!("{prefix}:{}", owner.resolve(name).map_err(|error| format!("after its colon {error}"))?)
             }
             _ => return self.check(value, text).map(|()| value.clone()),
         };
@@ -92,22 +96,32 @@ impl Form {
         matches!(self, Self::Name(_) | Self::ListName)
     }
 
-    /// The object that a settled value names.
+    /// The object that a resolved value names.
     pub fn target(self, value: &Value) -> Option<UniqueKey> {
         let (name, kind) = match self {
             Self::Name(kind) => (value.as_str()?, kind),
-            Self::ListName => split_list_name(value.as_str()?).map(|(_, name, kind)| (name, kind))?,
+            Self::ListName => ListName::parse(value.as_str()?).map(|list| (list.name, list.kind))?,
             _ => return None,
         };
         Some(FullName::parse(name).ok()?.key(kind))
     }
 }
 
-fn split_list_name(text: &str) -> Option<(&str, &str, &'static str)> {
-    match text.split_once(':')? {
-        (list @ "seclist", name) => Some((list, name, SECURITY_LIST)),
-        (list @ "seciplist", name) => Some((list, name, SECURITY_IP_LIST)),
-        _ => None,
+struct ListName<'a> {
+    prefix: &'a str,
+    name: &'a str,
+    kind: &'static str,
+}
+
+impl<'a> ListName<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let (prefix, name) = text.split_once(':')?;
+        let kind = match prefix {
+            "seclist" => SECURITY_LIST,
+            "seciplist" => SECURITY_IP_LIST,
+            _ => return None,
+        };
+        Some(Self { prefix, name, kind })
     }
 }
 
