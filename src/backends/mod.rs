@@ -21,7 +21,7 @@ pub fn native() -> Backends {
         ("kubernetes".into(), Arc::new(kubernetes::Kubernetes::new())),
         ("cloudstack".into(), Arc::new(cloudstack::CloudStack::new())),
         ("opc".into(), toolkit::backend::<opc::Opc>()),
-        ("kafka".into(), Arc::new(kafka::Kafka::new())),
+        ("kafka".into(), toolkit::backend::<kafka::Kafka>()),
         ("postgresql".into(), toolkit::backend::<postgresql::Postgresql>()),
         ("terraform".into(), toolkit::backend::<builtin::Builtin>()),
     ])

@@ -9,15 +9,14 @@ use kafka_protocol::messages::alter_user_scram_credentials_request::{
 use kafka_protocol::messages::{AlterUserScramCredentialsRequest, DescribeUserScramCredentialsRequest};
 use kafka_protocol::protocol::StrBytes;
 
-use super::client::{Batched, Client, ITERATIONS, Outcomes, Scram, check, in_order, unless_absent, wire};
-use super::kind::{Kind, id_attribute};
-use super::territory::Territory;
-use super::{empty_as_null, invalid, require, text, whole};
+use super::attributes::{empty_as_null, integer, require, text};
+use super::client::{Batched, Client, ITERATIONS, Outcomes, Scram, check, in_order, str_bytes};
+use super::object::KafkaObject;
+use super::scope::{CREDENTIAL_KEY, Scope};
+use crate::backends::toolkit::{id_attribute, invalid, unless_absent};
 use crate::engine::{BackendError, PlanRequest, Proposal, Write};
 use crate::model::{Attribute, BlockSchema, Object, ResourceSchema, Str, Type, UniqueKey, Value};
 
-pub const TYPE: &str = "kafka_user_scram_credential";
-pub const KEY: &str = "SCRAM credential";
 const MECHANISMS: &str = "must be SCRAM-SHA-256 or SCRAM-SHA-512";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -35,7 +34,7 @@ fn identity(user: &str, scram: Scram) -> Value {
 }
 
 fn iterations(value: &Value) -> Option<u32> {
-    whole(value)?.try_into().ok().filter(|iterations| ITERATIONS.contains(iterations))
+    integer(value)?.try_into().ok().filter(|iterations| ITERATIONS.contains(iterations))
 }
 
 /// The one of the two arguments that is given. It may be unknown.
@@ -61,7 +60,7 @@ async fn describe_all(client: &Client) -> Result<HashMap<Credential, i32>, Backe
 }
 
 #[async_trait]
-impl Kind for Credential {
+impl KafkaObject for Credential {
     type Live = i32;
 
     fn schema() -> ResourceSchema {
@@ -75,14 +74,15 @@ impl Kind for Credential {
             unreadable("password_wo_version").described("Change it to have password_wo sent again."),
             id_attribute(),
         ]);
-        ResourceSchema::new(TYPE, block)
-            .with_keys(|it| UniqueKey::of(KEY, [it.get("username"), it.get("scram_mechanism")]).into_iter().collect())
+        ResourceSchema::new("kafka_user_scram_credential", block).with_keys(|it| {
+            UniqueKey::of(CREDENTIAL_KEY, [it.get("username"), it.get("scram_mechanism")]).into_iter().collect()
+        })
     }
 
     fn of(attributes: &Value) -> Result<Self, BackendError> {
         let scram = mechanism(text(attributes, "scram_mechanism")?);
         let scram = scram.ok_or_else(|| invalid("scram_mechanism", MECHANISMS))?;
-        Ok(Self { user: wire(text(attributes, "username")?), scram })
+        Ok(Self { user: str_bytes(text(attributes, "username")?), scram })
     }
 
     fn id(&self) -> Str {
@@ -90,7 +90,7 @@ impl Kind for Credential {
     }
 
     /// An older form of the id ends in the password.
-    fn readings(id: &str) -> Result<Vec<Value>, BackendError> {
+    fn parse_id(id: &str) -> Result<Vec<Value>, BackendError> {
         const MOST_READINGS: usize = 16;
         let parts: Vec<&str> = id.split('|').collect();
         let reading = |at: usize| {
@@ -133,12 +133,12 @@ impl Kind for Credential {
         Ok(wanted.iter().map(|credential| Ok(all.get(credential).copied())).collect())
     }
 
-    async fn list(client: &Client, territory: &Territory) -> Result<Vec<Value>, BackendError> {
-        if !territory.has_users() {
+    async fn list(client: &Client, scope: &Scope) -> Result<Vec<Value>, BackendError> {
+        if !scope.has_users() {
             return Ok(Vec::new());
         }
         let all = describe_all(client).await?;
-        Ok(all.keys().filter(|it| territory.has_user(&it.user)).map(|it| identity(&it.user, it.scram)).collect())
+        Ok(all.keys().filter(|it| scope.has_user(&it.user)).map(|it| identity(&it.user, it.scram)).collect())
     }
 
     fn observed(&iterations: &i32, _: &Value) -> Vec<(&'static str, Value)> {

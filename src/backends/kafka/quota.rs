@@ -7,15 +7,14 @@ use kafka_protocol::messages::alter_client_quotas_request::{EntityData, EntryDat
 use kafka_protocol::messages::{AlterClientQuotasRequest, DescribeClientQuotasRequest};
 use kafka_protocol::protocol::StrBytes;
 
-use super::client::{Batched, Client, Outcomes, check, in_order, unanswered, wire};
-use super::kind::{Kind, id_attribute};
-use super::territory::Territory;
-use super::{empty_as_null, require, text};
+use super::attributes::{empty_as_null, require, text};
+use super::client::{Batched, Client, Outcomes, check, in_order, missing_answer, str_bytes};
+use super::object::KafkaObject;
+use super::scope::{QUOTA_KEY, Scope};
+use crate::backends::toolkit::id_attribute;
 use crate::engine::{BackendError, PlanRequest, Proposal, Write};
 use crate::model::{Attribute, BlockSchema, Number, Object, Path, ResourceSchema, Str, Type, UniqueKey, Value};
 
-pub const TYPE: &str = "kafka_quota";
-pub const KEY: &str = "Quota";
 const ENTITY_TYPES: [&str; 3] = ["user", "client-id", "ip"];
 /// The default entity's name in an id.
 const DEFAULT: &str = "entity-default";
@@ -35,7 +34,7 @@ fn identity(ty: &str, name: Option<&str>) -> Value {
 
 fn keys(attributes: &Value) -> Vec<UniqueKey> {
     let name = Some(attributes.get("entity_name")).filter(|name| !name.is_null() && name.as_str() != Some(""));
-    UniqueKey::of(KEY, [attributes.get("entity_type")].into_iter().chain(name)).into_iter().collect()
+    UniqueKey::of(QUOTA_KEY, [attributes.get("entity_type")].into_iter().chain(name)).into_iter().collect()
 }
 
 fn limits(attributes: &Value) -> Limits {
@@ -44,7 +43,7 @@ fn limits(attributes: &Value) -> Limits {
 }
 
 /// Kafka keeps doubles, and a null entry sets nothing.
-fn as_kafka_keeps_it(_: &Value, attributes: &Value) -> Value {
+fn normalise_limits(_: &Value, attributes: &Value) -> Value {
     Value::map(Type::Number, limits(attributes).into_iter().filter_map(|(key, limit)| Some((key, number(limit)?))))
 }
 
@@ -56,7 +55,7 @@ fn number(limit: f64) -> Option<Value> {
 async fn describe_all(client: &Client) -> Result<HashMap<Entity, Limits>, BackendError> {
     let answer = client.read(DescribeClientQuotasRequest::default()).await?;
     check(answer.error_code, answer.error_message.as_ref())?;
-    let quotas = answer.entries.ok_or_else(unanswered)?.into_iter().filter_map(|entry| {
+    let quotas = answer.entries.ok_or_else(missing_answer)?.into_iter().filter_map(|entry| {
         let [entity] = <[_; 1]>::try_from(entry.entity).ok()?;
         let limits: Limits = entry.values.iter().map(|limit| (limit.key.as_str().into(), limit.value)).collect();
         (!limits.is_empty()).then_some((Entity { ty: entity.entity_type, name: entity.entity_name }, limits))
@@ -65,7 +64,7 @@ async fn describe_all(client: &Client) -> Result<HashMap<Entity, Limits>, Backen
 }
 
 #[async_trait]
-impl Kind for Entity {
+impl KafkaObject for Entity {
     type Live = Limits;
 
     fn schema() -> ResourceSchema {
@@ -75,22 +74,22 @@ impl Kind for Entity {
                 .described("Omitted, the quota is the default for its entity type.")
                 .normalised(empty_as_null)
                 .replaces(),
-            Attribute::required("config", Type::map(Type::Number)).normalised(as_kafka_keeps_it),
+            Attribute::required("config", Type::map(Type::Number)).normalised(normalise_limits),
             id_attribute(),
         ]);
-        ResourceSchema::new(TYPE, block).with_keys(keys)
+        ResourceSchema::new("kafka_quota", block).with_keys(keys)
     }
 
     fn of(attributes: &Value) -> Result<Self, BackendError> {
         let name = attributes.get("entity_name").as_str().filter(|name| !name.is_empty());
-        Ok(Self { ty: wire(text(attributes, "entity_type")?), name: name.map(wire) })
+        Ok(Self { ty: str_bytes(text(attributes, "entity_type")?), name: name.map(str_bytes) })
     }
 
     fn id(&self) -> Str {
         format!("{}|{}", self.name.as_deref().unwrap_or(DEFAULT), self.ty).into()
     }
 
-    fn readings(id: &str) -> Result<Vec<Value>, BackendError> {
+    fn parse_id(id: &str) -> Result<Vec<Value>, BackendError> {
         match id.rsplit_once('|').filter(|(name, ty)| !name.is_empty() && ENTITY_TYPES.contains(ty)) {
             Some((DEFAULT, ty)) => Ok(vec![identity(ty, None), identity(ty, Some(DEFAULT))]),
             Some((name, ty)) => Ok(vec![identity(ty, Some(name))]),
@@ -121,13 +120,13 @@ impl Kind for Entity {
         Ok(wanted.iter().map(|entity| Ok(all.get(entity).cloned())).collect())
     }
 
-    async fn list(client: &Client, territory: &Territory) -> Result<Vec<Value>, BackendError> {
-        if !territory.has_users() {
+    async fn list(client: &Client, scope: &Scope) -> Result<Vec<Value>, BackendError> {
+        if !scope.has_users() {
             return Ok(Vec::new());
         }
         let all = describe_all(client).await?;
         let users = all.keys().filter(|entity| entity.ty == *"user").filter_map(|entity| entity.name.as_deref());
-        Ok(users.filter(|user| territory.has_user(user)).map(|user| identity("user", Some(user))).collect())
+        Ok(users.filter(|user| scope.has_user(user)).map(|user| identity("user", Some(user))).collect())
     }
 
     fn observed(live: &Limits, known: &Value) -> Vec<(&'static str, Value)> {
@@ -162,7 +161,7 @@ struct Alter {
 impl Alter {
     fn entry(&self) -> EntryData {
         let Entity { ty, name } = self.entity.clone();
-        let about = |key: &Str| OpData::default().with_key(wire(key));
+        let about = |key: &Str| OpData::default().with_key(str_bytes(key));
         let sets = self.to.iter().map(|(key, &limit)| about(key).with_value(limit));
         let removals =
             self.from.keys().filter(|key| !self.to.contains_key(*key)).map(|key| about(key).with_remove(true));

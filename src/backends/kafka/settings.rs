@@ -3,10 +3,21 @@
 use std::time::Duration;
 
 use super::client::{Access, Address, Login, Mechanism, Scram};
-use super::invalid;
-use crate::engine::{BackendError, ConnectContext, ErrorClass};
+use crate::backends::toolkit::{Settings, Variables, invalid, without_arguments};
+use crate::engine::{BackendError, ErrorClass};
 use crate::model::{Attribute, BlockSchema, Quoted, Type, Value};
 use crate::net::{Dialer, Identity, Tls, Trust};
+
+pub const VARIABLES: Variables = &[
+    ("tls_enabled", "KAFKA_ENABLE_TLS"),
+    ("skip_tls_verify", "KAFKA_SKIP_VERIFY"),
+    ("ca_cert", "KAFKA_CA_CERT"),
+    ("client_cert", "KAFKA_CLIENT_CERT"),
+    ("client_key", "KAFKA_CLIENT_KEY"),
+    ("sasl_mechanism", "KAFKA_SASL_MECHANISM"),
+    ("sasl_username", "KAFKA_SASL_USERNAME"),
+    ("sasl_password", "KAFKA_SASL_PASSWORD"),
+];
 
 const LONGEST_TIMEOUT: i64 = 24 * 60 * 60;
 const OTHER_LOGINS: &str = "\
@@ -39,115 +50,87 @@ pub fn schema() -> BlockSchema {
         Attribute::defaulted("timeout", Type::Number, |_| 120.into()).described("In seconds."),
         text("kafka_version").described("Has no effect: versions are agreed with each broker."),
     ]);
-    let schema = schema.without("client_key_passphrase", DECRYPT);
-    OTHER_LOGINS.split(' ').fold(schema, |schema, name| schema.without(name, LOGINS))
+    without_arguments(schema.without("client_key_passphrase", DECRYPT), OTHER_LOGINS, LOGINS)
 }
 
-pub struct Settings<'a> {
-    pub written: &'a Value,
-    pub context: &'a ConnectContext,
+pub async fn resolve(settings: Settings<'_>) -> Result<Access, BackendError> {
+    let bootstrap = bootstrap(settings)?;
+    let tls = if settings.flag("tls_enabled")?.unwrap_or(true) { Some(tls(settings).await?) } else { None };
+    let seconds = settings.written.get("timeout").as_number().and_then(|seconds| seconds.as_i64());
+    let seconds = seconds.filter(|seconds| (1..=LONGEST_TIMEOUT).contains(seconds));
+    let seconds = seconds.ok_or_else(|| invalid("timeout", format!("must be 1 to {LONGEST_TIMEOUT} seconds")))?;
+    Ok(Access {
+        bootstrap,
+        dialer: Dialer::new(tls.as_ref()).map_err(|error| BackendError::rejected(error.to_string()))?,
+        login: login(settings)?,
+        timeout: Duration::from_secs(seconds.unsigned_abs()),
+    })
 }
 
-impl Settings<'_> {
-    pub async fn access(&self) -> Result<Access, BackendError> {
-        let bootstrap = self.bootstrap()?;
-        let tls = if self.flag("tls_enabled", "KAFKA_ENABLE_TLS", true)? { Some(self.tls().await?) } else { None };
-        let seconds = self.written.get("timeout").as_number().and_then(|seconds| seconds.as_i64());
-        let seconds = seconds.filter(|seconds| (1..=LONGEST_TIMEOUT).contains(seconds));
-        let seconds = seconds.ok_or_else(|| invalid("timeout", format!("must be 1 to {LONGEST_TIMEOUT} seconds")))?;
-        Ok(Access {
-            bootstrap,
-            dialer: Dialer::new(tls.as_ref()).map_err(|error| BackendError::rejected(error.to_string()))?,
-            login: self.login()?,
-            timeout: Duration::from_secs(seconds.unsigned_abs()),
-        })
-    }
-
-    /// The settings, with the content of each file that they name.
-    pub async fn without_paths(&self) -> Result<Value, BackendError> {
-        let mut settings = self.written.clone();
-        for argument in ["ca_cert", "client_cert", "client_key"] {
-            if let Some(pem) = self.pem(argument, &format!("KAFKA_{}", argument.to_uppercase())).await? {
-                let pem = Value::from(&*String::from_utf8_lossy(&pem));
-                settings = settings.with(argument, pem).with(&format!("{argument}_file"), Value::NULL);
-            }
-        }
-        Ok(settings)
-    }
-
-    /// An argument, or else its variable. Either is unset when empty.
-    fn text(&self, argument: &str, variable: &str) -> Option<String> {
-        let written = self.written.get(argument).as_str().map(str::to_owned);
-        written.or_else(|| self.context.host_variable(variable)).filter(|text| !text.is_empty())
-    }
-
-    fn flag(&self, argument: &str, variable: &str, default: bool) -> Result<bool, BackendError> {
-        let from_host = self.context.host_variable(variable).map(|text| text.trim().to_lowercase());
-        match (self.written.get(argument).as_bool(), from_host.as_deref()) {
-            (Some(written), _) => Ok(written),
-            (None, None) => Ok(default),
-            (None, Some("true" | "1")) => Ok(true),
-            (None, Some("false" | "0")) => Ok(false),
-            (None, Some(_)) => Err(BackendError::rejected(format!("{variable} must be true or false"))),
+pub async fn inline_files(settings: Settings<'_>) -> Result<Value, BackendError> {
+    let mut inlined = settings.written.clone();
+    for argument in ["ca_cert", "client_cert", "client_key"] {
+        if let Some(pem) = pem(settings, argument).await? {
+            let pem = Value::from(&*String::from_utf8_lossy(&pem));
+            inlined = inlined.with(argument, pem).with(&format!("{argument}_file"), Value::NULL);
         }
     }
+    Ok(inlined)
+}
 
-    /// Hosted services hand out their brokers as one string with commas, so that is taken too.
-    fn bootstrap(&self) -> Result<Vec<Address>, BackendError> {
-        let written = self.written.get("bootstrap_servers").items().iter().filter_map(Value::as_str);
-        let servers = written.flat_map(|servers| servers.split(',')).filter(|server| !server.trim().is_empty());
-        let wrong = |server| invalid("bootstrap_servers", format!("holds {}, which is not host:port", Quoted(server)));
-        let servers =
-            servers.map(|server| server.parse().map_err(|()| wrong(server))).collect::<Result<Vec<_>, _>>()?;
-        if servers.is_empty() {
-            let complaint = "must name a broker, in the provider block or in a connection of this workspace";
-            return Err(invalid("bootstrap_servers", complaint));
+/// Hosted services hand out their brokers as one string with commas, so that is taken too.
+fn bootstrap(settings: Settings<'_>) -> Result<Vec<Address>, BackendError> {
+    let written = settings.written.get("bootstrap_servers").items().iter().filter_map(Value::as_str);
+    let servers = written.flat_map(|servers| servers.split(',')).filter(|server| !server.trim().is_empty());
+    let wrong = |server| invalid("bootstrap_servers", format!("holds {}, which is not host:port", Quoted(server)));
+    let servers = servers.map(|server| server.parse().map_err(|()| wrong(server))).collect::<Result<Vec<_>, _>>()?;
+    if servers.is_empty() {
+        let complaint = "must name a broker, in the provider block or in a connection of this workspace";
+        return Err(invalid("bootstrap_servers", complaint));
+    }
+    Ok(servers)
+}
+
+async fn tls(settings: Settings<'_>) -> Result<Tls, BackendError> {
+    let trust = if settings.flag("skip_tls_verify")?.unwrap_or(false) {
+        Trust::Anyone
+    } else {
+        pem(settings, "ca_cert").await?.map_or(Trust::SystemRoots, Trust::Roots)
+    };
+    let identity = match (pem(settings, "client_cert").await?, pem(settings, "client_key").await?) {
+        (Some(certificate), Some(key)) => Some(Identity { certificate, key }),
+        (None, None) => None,
+        (Some(_), None) => return Err(invalid("client_cert", "needs client_key")),
+        (None, Some(_)) => return Err(invalid("client_key", "needs client_cert")),
+    };
+    Ok(Tls { trust, server_name: None, identity })
+}
+
+/// Reads a PEM setting that also has an older name, which ends in `_file`.
+async fn pem(settings: Settings<'_>, argument: &str) -> Result<Option<Vec<u8>>, BackendError> {
+    let older = format!("{argument}_file");
+    match (settings.argument(argument), settings.argument(&older)) {
+        (Some(_), Some(_)) => Err(invalid(&older, format!("is an older name of {argument}: drop one"))),
+        (None, Some(_)) => settings.pem(&older).await,
+        (_, None) => settings.pem(argument).await,
+    }
+}
+
+fn login(settings: Settings<'_>) -> Result<Option<Login>, BackendError> {
+    let mechanism = match settings.text("sasl_mechanism").as_deref() {
+        None | Some("plain") => Mechanism::Plain,
+        Some("scram-sha256") => Mechanism::Scram(Scram::Sha256),
+        Some("scram-sha512") => Mechanism::Scram(Scram::Sha512),
+        Some(other) => {
+            let error = invalid("sasl_mechanism", format!("cannot be {}. {LOGINS}", Quoted(other)));
+            let is_lacking = matches!(other, "oauthbearer" | "aws-iam");
+            return Err(if is_lacking { BackendError { class: ErrorClass::Unsupported, ..error } } else { error });
         }
-        Ok(servers)
-    }
-
-    async fn tls(&self) -> Result<Tls, BackendError> {
-        let trust = match self.flag("skip_tls_verify", "KAFKA_SKIP_VERIFY", false)? {
-            true => Trust::Anyone,
-            false => self.pem("ca_cert", "KAFKA_CA_CERT").await?.map(Trust::Roots).unwrap_or_default(),
-        };
-        let certificate = self.pem("client_cert", "KAFKA_CLIENT_CERT").await?;
-        let identity = match (certificate, self.pem("client_key", "KAFKA_CLIENT_KEY").await?) {
-            (Some(certificate), Some(key)) => Some(Identity { certificate, key }),
-            (None, None) => None,
-            (Some(_), None) => return Err(invalid("client_cert", "needs client_key")),
-            (None, Some(_)) => return Err(invalid("client_key", "needs client_cert")),
-        };
-        Ok(Tls { trust, server_name: None, identity })
-    }
-
-    async fn pem(&self, argument: &str, variable: &str) -> Result<Option<Vec<u8>>, BackendError> {
-        let older = format!("{argument}_file");
-        let argument = match (self.written.get(argument).is_null(), self.written.get(&older).is_null()) {
-            (false, false) => return Err(invalid(&older, format!("is an older name of {argument}: drop one"))),
-            (true, false) => &older,
-            (_, true) => argument,
-        };
-        let Some(text) = self.text(argument, variable) else { return Ok(None) };
-        self.context.pem_or_file(argument, &text).await.map(Some)
-    }
-
-    fn login(&self) -> Result<Option<Login>, BackendError> {
-        let mechanism = match self.text("sasl_mechanism", "KAFKA_SASL_MECHANISM").as_deref() {
-            None | Some("plain") => Mechanism::Plain,
-            Some("scram-sha256") => Mechanism::Scram(Scram::Sha256),
-            Some("scram-sha512") => Mechanism::Scram(Scram::Sha512),
-            Some(other) => {
-                let error = invalid("sasl_mechanism", format!("cannot be {}. {LOGINS}", Quoted(other)));
-                let is_lacking = matches!(other, "oauthbearer" | "aws-iam");
-                return Err(if is_lacking { BackendError { class: ErrorClass::Unsupported, ..error } } else { error });
-            }
-        };
-        match (self.text("sasl_username", "KAFKA_SASL_USERNAME"), self.text("sasl_password", "KAFKA_SASL_PASSWORD")) {
-            (Some(username), Some(password)) => Ok(Some(Login { mechanism, username, password })),
-            (None, None) => Ok(None),
-            (Some(_), None) => Err(invalid("sasl_username", "needs sasl_password")),
-            (None, Some(_)) => Err(invalid("sasl_password", "needs sasl_username")),
-        }
+    };
+    match (settings.text("sasl_username"), settings.text("sasl_password")) {
+        (Some(username), Some(password)) => Ok(Some(Login { mechanism, username, password })),
+        (None, None) => Ok(None),
+        (Some(_), None) => Err(invalid("sasl_username", "needs sasl_password")),
+        (None, Some(_)) => Err(invalid("sasl_password", "needs sasl_username")),
     }
 }

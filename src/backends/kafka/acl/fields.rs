@@ -1,10 +1,38 @@
-//! The fields of an ACL that take one of a few words, and the protocol's codes for those.
+//! The fields of an ACL, and the protocol's codes for those that take one of a few words.
 //!
 //! `Any` and `Match` are left out on purpose. They only occur in filters, where they match other ACLs.
 
-use crate::backends::kafka::{invalid, text};
+use kafka_protocol::protocol::StrBytes;
+
+use crate::backends::kafka::attributes::text;
+use crate::backends::toolkit::invalid;
 use crate::engine::BackendError;
 use crate::model::Value;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Acl {
+    pub principal: StrBytes,
+    pub host: StrBytes,
+    pub operation: i8,
+    pub permission: i8,
+    pub resource_type: i8,
+    pub resource_name: StrBytes,
+    pub pattern: i8,
+}
+
+impl Acl {
+    pub fn fields(&self) -> [&str; 7] {
+        [
+            &self.principal,
+            &self.host,
+            OPERATION.word(self.operation),
+            PERMISSION.word(self.permission),
+            RESOURCE.word(self.resource_type),
+            &self.resource_name,
+            PATTERN.word(self.pattern),
+        ]
+    }
+}
 
 pub struct Choice {
     pub attribute: &'static str,
@@ -47,7 +75,7 @@ impl Choice {
         self.words.iter().zip(self.first_code..).find_map(|(known, code)| (*known == word).then_some(code))
     }
 
-    /// `Unknown` for a code of a later Kafka.
+    /// Gives `Unknown` for a code that a later Kafka has added.
     pub fn word(&self, code: i8) -> &'static str {
         let mut coded = self.words.iter().zip(self.first_code..);
         coded.find_map(|(word, known)| (known == code).then_some(*word)).unwrap_or("Unknown")

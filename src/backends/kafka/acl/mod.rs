@@ -4,20 +4,19 @@ mod fields;
 mod requests;
 
 use async_trait::async_trait;
-use kafka_protocol::protocol::StrBytes;
 
-use super::client::{Client, Outcomes, wire};
-use super::kind::{Kind, id_attribute, object};
-use super::territory::Territory;
-use super::{require, text};
+use super::attributes::{require, text};
+use super::client::{Client, Outcomes, str_bytes};
+use super::object::{KafkaObject, object};
+use super::scope::{ACL_KEY, Scope};
+use crate::backends::toolkit::id_attribute;
 use crate::engine::{BackendError, PlanRequest, Proposal, Write};
 use crate::model::{Attribute, BlockSchema, Object, ResourceSchema, Str, Type, UniqueKey, Value};
+pub use fields::Acl;
 use fields::{OPERATION, PATTERN, PERMISSION, RESOURCE};
 
-pub const TYPE: &str = "kafka_acl";
-pub const KEY: &str = "ACL";
 const CLUSTER_NAME: &str = "kafka-cluster";
-/// In the order of an id.
+/// The attributes, in the order in which an id has them.
 const ATTRIBUTES: [&str; 7] = [
     "acl_principal",
     "acl_host",
@@ -28,44 +27,19 @@ const ATTRIBUTES: [&str; 7] = [
     PATTERN.attribute,
 ];
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Acl {
-    principal: StrBytes,
-    host: StrBytes,
-    operation: i8,
-    permission: i8,
-    resource_type: i8,
-    resource_name: StrBytes,
-    pattern: i8,
-}
-
-impl Acl {
-    fn fields(&self) -> [&str; 7] {
-        [
-            &self.principal,
-            &self.host,
-            OPERATION.word(self.operation),
-            PERMISSION.word(self.permission),
-            RESOURCE.word(self.resource_type),
-            &self.resource_name,
-            PATTERN.word(self.pattern),
-        ]
-    }
-}
-
 fn attributes(fields: [&str; 7]) -> Value {
     Value::object(ATTRIBUTES.into_iter().zip(fields.map(Value::from)))
 }
 
 /// The provider's first layout is from before ACLs had a pattern type.
-pub fn from_first_version(schema: &ResourceSchema, stored: &Value) -> Result<Object, BackendError> {
+fn from_first_version(schema: &ResourceSchema, stored: &Value) -> Result<Object, BackendError> {
     let pattern = stored.get(PATTERN.attribute).as_str().filter(|word| !word.is_empty()).unwrap_or("Literal");
     let known = stored.with(PATTERN.attribute, pattern.into());
     Ok(object(schema, &Acl::of(&known)?, &(), &known))
 }
 
 #[async_trait]
-impl Kind for Acl {
+impl KafkaObject for Acl {
     type Live = ();
 
     fn schema() -> ResourceSchema {
@@ -74,18 +48,22 @@ impl Kind for Acl {
             _ => Attribute::required(name, Type::String).replaces(),
         };
         let block = BlockSchema::new(ATTRIBUTES.map(field).into_iter().chain([id_attribute()]));
-        ResourceSchema { version: 1, ..ResourceSchema::new(TYPE, block) }
-            .with_keys(|it| UniqueKey::of(KEY, ATTRIBUTES.map(|name| it.get(name))).into_iter().collect())
+        ResourceSchema { version: 1, ..ResourceSchema::new("kafka_acl", block) }
+            .with_keys(|it| UniqueKey::of(ACL_KEY, ATTRIBUTES.map(|name| it.get(name))).into_iter().collect())
+    }
+
+    fn upgrade(schema: &ResourceSchema, version: u64, stored: &Value) -> Option<Result<Object, BackendError>> {
+        (version == 0).then(|| from_first_version(schema, stored))
     }
 
     fn of(attributes: &Value) -> Result<Self, BackendError> {
         Ok(Self {
-            principal: wire(text(attributes, "acl_principal")?),
-            host: wire(text(attributes, "acl_host")?),
+            principal: str_bytes(text(attributes, "acl_principal")?),
+            host: str_bytes(text(attributes, "acl_host")?),
             operation: OPERATION.of(attributes)?,
             permission: PERMISSION.of(attributes)?,
             resource_type: RESOURCE.of(attributes)?,
-            resource_name: wire(text(attributes, "resource_name")?),
+            resource_name: str_bytes(text(attributes, "resource_name")?),
             pattern: PATTERN.of(attributes)?,
         })
     }
@@ -95,13 +73,16 @@ impl Kind for Acl {
     }
 
     /// The principal and the resource's name may hold pipes, so the three words between them are looked for.
-    fn readings(id: &str) -> Result<Vec<Value>, BackendError> {
+    fn parse_id(id: &str) -> Result<Vec<Value>, BackendError> {
         const MOST_READINGS: usize = 16;
         let parts: Vec<&str> = id.split('|').collect();
         let reading = |at: usize| {
             let [host, operation, permission, resource_type, ref name @ .., pattern] = parts[at..] else { return None };
             OPERATION.code(operation).and(PERMISSION.code(permission)).and(RESOURCE.code(resource_type))?;
-            PATTERN.code(pattern).filter(|_| !name.is_empty())?;
+            PATTERN.code(pattern)?;
+            if name.is_empty() {
+                return None;
+            }
             Some(attributes([
                 &parts[..at].join("|"),
                 host,
@@ -138,15 +119,16 @@ impl Kind for Acl {
     }
 
     async fn describe(client: &Client, wanted: &[Self]) -> Outcomes<Option<()>> {
-        let there = requests::describe(client, wanted.first().filter(|_| wanted.len() == 1)).await?;
+        let only = if let [one] = wanted { Some(one) } else { None };
+        let there = requests::describe(client, only).await?;
         Ok(wanted.iter().map(|acl| Ok(there.contains(acl).then_some(()))).collect())
     }
 
-    async fn list(client: &Client, territory: &Territory) -> Result<Vec<Value>, BackendError> {
+    async fn list(client: &Client, scope: &Scope) -> Result<Vec<Value>, BackendError> {
         let all = requests::describe(client, None).await?;
         let inside = all.iter().filter(|acl| {
-            territory.covers(RESOURCE.word(acl.resource_type), &acl.resource_name)
-                || acl.principal.strip_prefix("User:").is_some_and(|user| territory.has_user(user))
+            scope.covers(RESOURCE.word(acl.resource_type), &acl.resource_name)
+                || acl.principal.strip_prefix("User:").is_some_and(|user| scope.has_user(user))
         });
         Ok(inside.map(|acl| attributes(acl.fields())).collect())
     }
@@ -182,7 +164,7 @@ mod tests {
             assert!(Acl::of(&attributes(fields)).is_ok());
             fields[at] = word;
             assert!(Acl::of(&attributes(fields)).is_err(), "{fields:?}");
-            assert!(Acl::readings(&fields.join("|")).is_err(), "{fields:?}");
+            assert!(Acl::parse_id(&fields.join("|")).is_err(), "{fields:?}");
         }
     }
 
@@ -195,7 +177,7 @@ mod tests {
             name in r"(/|\||Literal|\|Read\|Allow\|Topic\|){1,4}",
         ) {
             let acl = attributes([&principal, "::1", "Write", "Deny", "Group", &name, "Prefixed"]);
-            prop_assert!(Acl::readings(&Acl::of(&acl).unwrap().id()).unwrap().contains(&acl));
+            prop_assert!(Acl::parse_id(&Acl::of(&acl).unwrap().id()).unwrap().contains(&acl));
         }
     }
 }

@@ -8,7 +8,7 @@ use kafka_protocol::messages::delete_acls_request::DeleteAclsFilter;
 use kafka_protocol::messages::delete_acls_response::DeleteAclsFilterResult;
 use kafka_protocol::messages::{CreateAclsRequest, DeleteAclsRequest, DescribeAclsRequest};
 
-use super::Acl;
+use super::fields::Acl;
 use crate::backends::kafka::client::{Batched, Client, Outcomes, check};
 use crate::engine::BackendError;
 

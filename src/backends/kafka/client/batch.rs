@@ -4,13 +4,14 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::oneshot;
 
-use super::{Client, lock, unanswered};
+use super::cluster::{Client, lock};
+use super::error::missing_answer;
 use crate::engine::{BackendError, ErrorClass};
 
 /// Long enough for the steps that one commit releases to arrive together.
@@ -39,19 +40,36 @@ pub trait Batched: Sized + Send + Sync + 'static {
     async fn send(client: &Client, items: Vec<Self>) -> Outcomes<Self::Answer>;
 }
 
+impl Client {
+    /// Sends `item` together with the others of its type that are waiting.
+    pub async fn submit<T: Batched>(&self, item: T) -> Result<T::Answer, BackendError> {
+        self.queue::<T>().submit(self, item).await
+    }
+
+    fn queue<T: Batched>(&self) -> Arc<Queue<T>> {
+        let mut queues = lock(&self.queues);
+        let existing = queues.iter().find_map(|queue| queue.clone().downcast().ok());
+        existing.unwrap_or_else(|| {
+            let queue = Arc::new(Queue::<T>::new());
+            queues.push(queue.clone());
+            queue
+        })
+    }
+}
+
 type Reply<T> = oneshot::Sender<Result<<T as Batched>::Answer, BackendError>>;
 
-pub(super) struct Queue<T: Batched> {
+struct Queue<T: Batched> {
     waiting: Mutex<VecDeque<(T, Reply<T>)>>,
     turn: tokio::sync::Mutex<()>,
 }
 
 impl<T: Batched> Queue<T> {
-    pub fn new() -> Self {
+    fn new() -> Self {
         Self { waiting: Mutex::default(), turn: tokio::sync::Mutex::default() }
     }
 
-    pub async fn submit(&self, client: &Client, item: T) -> Result<T::Answer, BackendError> {
+    async fn submit(&self, client: &Client, item: T) -> Result<T::Answer, BackendError> {
         let (reply, mut answer) = oneshot::channel();
         lock(&self.waiting).push_back((item, reply));
         loop {
@@ -72,7 +90,7 @@ impl<T: Batched> Queue<T> {
         let mut outcomes = T::send(client, items).await.map(Vec::into_iter);
         for reply in replies {
             let outcome = match &mut outcomes {
-                Ok(each) => each.next().unwrap_or_else(|| Err(unanswered())),
+                Ok(each) => each.next().unwrap_or_else(|| Err(missing_answer())),
                 Err(error) => Err(error.clone()),
             };
             if outcome.as_ref().is_err_and(|error| error.class == ErrorClass::Transient) {
@@ -111,5 +129,5 @@ pub fn in_order<'a, K: Hash + Eq + 'a, T: Clone>(
     results: impl IntoIterator<Item = (K, Result<T, BackendError>)>,
 ) -> Vec<Result<T, BackendError>> {
     let results: HashMap<_, _> = results.into_iter().collect();
-    asked.into_iter().map(|key| results.get(key).cloned().unwrap_or_else(|| Err(unanswered()))).collect()
+    asked.into_iter().map(|key| results.get(key).cloned().unwrap_or_else(|| Err(missing_answer()))).collect()
 }

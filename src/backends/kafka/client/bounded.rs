@@ -1,6 +1,6 @@
 //! Keeps a garbled answer from exhausting memory.
 //!
-//! The decoder reserves room for as many items as an array claims, and a failed allocation ends the
+//! The decoder reserves room for as many items as an array declares, and a failed allocation ends the
 //! process. So it reads through this buffer, which refuses any count above [`LARGEST_COUNT`].
 
 use std::ops::Range;
@@ -75,7 +75,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_array_that_claims_billions_of_items_is_refused() {
+    fn an_array_that_declares_billions_of_items_is_refused() {
         let flexible = Bytes::from_static(&[0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0x0f]);
         assert!(MetadataResponse::decode(&mut Bounded::new(flexible, true), 12).is_err());
         let older = Bytes::from_static(&[0, 0, 0, 0, 0, 0, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff]);

@@ -1,34 +1,28 @@
 //! One connection to one broker, with one request at a time.
 
 use std::collections::HashMap;
-use std::str::FromStr;
+use std::io;
 use std::time::Duration;
-use std::{fmt, io};
 
 use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, RequestHeader, ResponseHeader};
 use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, VersionRange};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::Instant;
 
+use super::access::{Access, Address};
 use super::bounded::Bounded;
+use super::error::check;
 use super::request::Request;
-use super::{Access, check};
+use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
-use crate::net::{self, Fate, Stream};
+use crate::net::{self, Stream};
 
-const DEFAULT_PORT: u16 = 9092;
 /// A TLS record, read as a length, is above this too.
 const LARGEST_ANSWER: u32 = 256 << 20;
 /// Well within the time after which brokers and load balancers drop an idle connection.
 const LONGEST_IDLE: Duration = Duration::from_secs(50);
-/// That of Kafka 2.4, which brought incremental reassignments and flexible messages.
+/// The version of Kafka 2.4, which brought incremental reassignments and flexible messages.
 const OLDEST_METADATA_VERSION: i16 = 9;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Address {
-    pub host: String,
-    pub port: u16,
-}
 
 pub struct Connection {
     pub address: Address,
@@ -43,9 +37,10 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// Connects and agrees on versions. It does not log in.
     pub async fn open(address: &Address, access: &Access) -> Result<Self, BackendError> {
         let stream = access.dialer.dial(&address.host, address.port).await.map_err(|error| {
-            let class = if error.fate == Fate::Refused { ErrorClass::Rejected } else { ErrorClass::Transient };
+            let class = RequestKind::Read.class_of_transport(&error);
             let hint = if error.is_untrusted { "; check ca_cert" } else { "" };
             BackendError::new(class, format!("cannot connect to {address}: {error}{hint}"))
         })?;
@@ -59,11 +54,12 @@ impl Connection {
             expiry: None,
         };
         connection.negotiate().await.map_err(nothing_written)?;
-        if let Some(login) = &access.login {
-            let lifetime = login.perform(&mut connection).await.map_err(nothing_written)?;
-            connection.expiry = lifetime.and_then(|lifetime| Instant::now().checked_add(lifetime / 2));
-        }
         Ok(connection)
+    }
+
+    /// Has the connection go out of use well before a login that lasts for `lifetime` ends.
+    pub fn expire_within(&mut self, lifetime: Duration) {
+        self.expiry = Instant::now().checked_add(lifetime / 2);
     }
 
     pub fn is_fresh(&self) -> bool {
@@ -157,59 +153,10 @@ fn not_kafka() -> io::Error {
     io::Error::other("what it sent is not Kafka's protocol")
 }
 
-/// A failure before the caller's own request was sent.
+/// Reclasses a failure from before the caller's own request was sent, which leaves nothing in doubt.
 pub fn nothing_written(error: BackendError) -> BackendError {
     match error.class {
         ErrorClass::OutcomeUnknown => BackendError { class: ErrorClass::Transient, ..error },
         _ => error,
-    }
-}
-
-impl FromStr for Address {
-    type Err = ();
-
-    /// Takes `host:port`, and what Kafka's own tools print: `SASL_SSL://host:port`.
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let text = text.trim();
-        let text = text.split_once("://").map_or(text, |(_, rest)| rest);
-        let (host, port) = match text.rsplit_once(':') {
-            Some((host, port)) if !text.ends_with(']') => (host, port.parse().map_err(drop)?),
-            _ => (text, DEFAULT_PORT),
-        };
-        let is_name = !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-        match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-            Some(inner) if inner.parse::<std::net::Ipv6Addr>().is_ok() => Ok(Self { host: inner.into(), port }),
-            None if is_name => Ok(Self { host: host.into(), port }),
-            _ => Err(()),
-        }
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { host, port } = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn addresses_are_read_as_people_write_them() {
-        for (written, read) in [
-            ("kafka.example:9093", Some("kafka.example:9093")),
-            (" SASL_SSL://kafka.example:9093\n", Some("kafka.example:9093")),
-            ("kafka", Some("kafka:9092")),
-            ("[::1]:9093", Some("[::1]:9093")),
-            ("[::1]", Some("[::1]:9092")),
-            ("::1", None),
-            (":9092", None),
-            ("kafka:65536", None),
-            ("user@kafka:9092", None),
-        ] {
-            assert_eq!(written.parse::<Address>().ok().map(|it| it.to_string()).as_deref(), read, "{written}");
-        }
     }
 }

@@ -38,16 +38,8 @@ fn class_of(error: ResponseError) -> ErrorClass {
     }
 }
 
-/// `None` where the error says that the object is not there.
-pub fn unless_absent<T>(result: Result<T, BackendError>) -> Result<Option<T>, BackendError> {
-    match result {
-        Err(error) if error.class == ErrorClass::Absent => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-/// An answer that leaves out something that was asked about.
-pub fn unanswered() -> BackendError {
+/// The error for an answer that leaves out something that was asked about.
+pub fn missing_answer() -> BackendError {
     BackendError::new(ErrorClass::OutcomeUnknown, "Kafka's answer leaves it out")
 }
 

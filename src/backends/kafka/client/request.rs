@@ -1,11 +1,16 @@
 //! Pairs each request with its response. The protocol crate does so only with its broker half compiled in.
 
 use kafka_protocol::messages::*;
-use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message};
+use kafka_protocol::protocol::{Decodable, Encodable, HeaderVersion, Message, StrBytes};
 
 pub trait Request: Message + Encodable + HeaderVersion {
     const KEY: ApiKey;
     type Response: Decodable + HeaderVersion;
+}
+
+/// Text as the protocol's messages hold it.
+pub fn str_bytes(text: &str) -> StrBytes {
+    text.to_owned().into()
 }
 
 macro_rules! requests {

@@ -37,9 +37,10 @@ impl Scram {
 
     /// Like Kafka's own client, it takes the password's UTF-8 as it is, without SASLprep.
     pub async fn salted_password(self, password: &str, salt: &[u8], iterations: u32) -> Result<Vec<u8>, BackendError> {
-        let rounds = NonZeroU32::new(iterations).filter(|_| ITERATIONS.contains(&iterations));
-        let rounds =
-            rounds.ok_or_else(|| BackendError::rejected(format!("SCRAM cannot use {iterations} iterations")))?;
+        let rounds = match NonZeroU32::new(iterations) {
+            Some(rounds) if ITERATIONS.contains(&iterations) => rounds,
+            _ => return Err(BackendError::rejected(format!("SCRAM cannot use {iterations} iterations"))),
+        };
         let (password, salt) = (password.to_owned(), salt.to_vec());
         let derive = move || {
             let (mac, derivation) = self.algorithms();

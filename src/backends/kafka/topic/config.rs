@@ -7,6 +7,9 @@ use crate::model::{Str, Type, Value};
 /// A value is `None` where Kafka keeps it secret.
 pub type Config = BTreeMap<Str, Option<Str>>;
 
+/// The code for a topic among the things that have settings.
+pub const CONFIG_RESOURCE: i8 = 2;
+
 /// Kafka's reassignment tool and rebalancers set these for as long as replicas are copied.
 const THROTTLES: [&str; 2] = ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
 
@@ -31,13 +34,13 @@ pub fn normalise(config: &Value, _: &Value) -> Value {
 }
 
 /// All of `live`, as a data source shows it.
-pub fn whole(live: &Config) -> Value {
+pub fn all_entries(live: &Config) -> Value {
     Value::map(Type::String, live.iter().map(|(key, value)| (key.clone(), value.as_deref().unwrap_or_default().into())))
 }
 
 /// `live`, with each entry as `written` has it where that means the same. A throttle that `written`
 /// does not set is left out, so that it is neither drift nor touched by an update.
-pub fn spelled(live: &Config, written: &Value) -> Value {
+pub fn as_written(live: &Config, written: &Value) -> Value {
     let managed = live.iter().filter(|(key, _)| !THROTTLES.contains(&key.as_str()) || !written.get(key).is_null());
     let set = managed.map(|(key, value)| {
         let value = match (value, written.get(key).as_str()) {

@@ -11,9 +11,10 @@ use kafka_protocol::messages::{
 use kafka_protocol::protocol::StrBytes;
 use uuid::Uuid;
 
-use super::config::Config;
-use super::{CONFIG_RESOURCE, Topic};
-use crate::backends::kafka::client::{Client, Outcomes, check, in_order, unless_absent};
+use super::config::{CONFIG_RESOURCE, Config};
+use super::shape::Topic;
+use crate::backends::kafka::client::{Client, Outcomes, check, in_order};
+use crate::backends::toolkit::unless_absent;
 use crate::engine::{BackendError, ErrorClass};
 
 /// Each topic's settings take about 2 kB of an answer, inherited ones included.
@@ -23,7 +24,7 @@ const SET_ON_TOPIC: i8 = 1;
 
 #[derive(Clone)]
 pub struct Description {
-    /// Nil before Kafka 2.8.
+    /// It is nil before Kafka 2.8.
     pub id: Uuid,
     pub partitions: Vec<Partition>,
     pub config: Config,

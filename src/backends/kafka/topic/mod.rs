@@ -1,68 +1,37 @@
 //! `kafka_topic`.
 
 mod config;
-pub mod data_sources;
+mod data_sources;
 mod describe;
 mod placement;
+mod shape;
 mod update;
 mod writes;
 
 use async_trait::async_trait;
-use kafka_protocol::protocol::StrBytes;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::client::{Client, Outcomes, wire};
-use super::kind::{Kind, id_attribute};
-use super::territory::Territory;
-use super::{invalid, require, text, whole};
+use super::attributes::{integer, require, text};
+use super::client::{Client, Outcomes, str_bytes};
+use super::object::KafkaObject;
+use super::scope::{Scope, TOPIC_KEY};
+use crate::backends::toolkit::id_attribute;
 use crate::engine::{BackendError, PlanRequest, Proposal, Write};
 use crate::model::{Attribute, BlockSchema, Object, Path, ResourceSchema, Str, Type, UniqueKey, Value};
 use describe::Description;
+use shape::{ANY_FACTOR, FACTOR_RULE, PARTITIONS_RULE, Shape, factor, partitions};
 
-pub const TYPE: &str = "kafka_topic";
-pub const KEY: &str = "Topic";
-/// The code for a topic among the things that have settings.
-const CONFIG_RESOURCE: i8 = 2;
-/// The replication factor that leaves the choice to the broker.
-const ANY_FACTOR: i16 = -1;
+pub use data_sources::{AllTopics, OneTopic};
+pub use shape::Topic;
+
 const LONGEST_NAME: usize = 249;
 const NAME_RULE: &str = "must be 1 to 249 of a-z, A-Z, 0-9, '.', '_' and '-', and neither . nor ..";
-const PARTITIONS_RULE: &str = "must be a whole number, 1 or more";
-const FACTOR_RULE: &str = "must be a whole number, 1 or more, or -1 for the broker's default";
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Topic(StrBytes);
-
-#[derive(Clone, Copy)]
-struct Shape {
-    partitions: i32,
-    factor: i16,
-}
 
 /// An object's private bytes. They are JSON because Terraform's provider reads them after an export.
 #[derive(Serialize, Deserialize)]
-struct Notes {
+struct PrivateData {
     topic_id: Uuid,
-}
-
-impl Shape {
-    fn of(attributes: &Value) -> Result<Self, BackendError> {
-        let partitions = partitions(attributes.get("partitions"));
-        let factor = factor(attributes.get("replication_factor"));
-        Ok(Self {
-            partitions: partitions.ok_or_else(|| invalid("partitions", PARTITIONS_RULE))?,
-            factor: factor.ok_or_else(|| invalid("replication_factor", FACTOR_RULE))?,
-        })
-    }
-}
-
-fn partitions(value: &Value) -> Option<i32> {
-    whole(value)?.try_into().ok().filter(|&count| count >= 1)
-}
-
-fn factor(value: &Value) -> Option<i16> {
-    whole(value)?.try_into().ok().filter(|&factor| factor >= 1 || factor == ANY_FACTOR)
 }
 
 fn check_name(attributes: &Value) -> Result<(), BackendError> {
@@ -78,11 +47,12 @@ fn keys(attributes: &Value) -> Vec<UniqueKey> {
     let Some(name) = attributes.get("name").as_str() else { return Vec::new() };
     let key = |kind: &str, name: &str| UniqueKey { kind: kind.into(), parts: vec![name.into()] };
     let metrics = name.contains(['.', '_']).then(|| key("Topic metric name", &name.replace('.', "_")));
-    [key(KEY, name)].into_iter().chain(metrics).collect()
+    [key(TOPIC_KEY, name)].into_iter().chain(metrics).collect()
 }
 
+/// An object from Terraform's state has no topic id.
 fn stored_id(object: &Object) -> Option<Uuid> {
-    serde_json::from_slice(&object.private).ok().map(|notes: Notes| notes.topic_id).filter(|id| !id.is_nil())
+    serde_json::from_slice(&object.private).ok().map(|private: PrivateData| private.topic_id).filter(|id| !id.is_nil())
 }
 
 fn count(number: usize) -> Value {
@@ -90,7 +60,7 @@ fn count(number: usize) -> Value {
 }
 
 #[async_trait]
-impl Kind for Topic {
+impl KafkaObject for Topic {
     type Live = Description;
 
     fn schema() -> ResourceSchema {
@@ -101,20 +71,20 @@ impl Kind for Topic {
             Attribute::optional("config", Type::map(Type::String)).normalised(config::normalise),
             id_attribute(),
         ]);
-        ResourceSchema { data_loss: Some("all records in the topic"), ..ResourceSchema::new(TYPE, block) }
+        ResourceSchema { data_loss: Some("all records in the topic"), ..ResourceSchema::new("kafka_topic", block) }
             .with_keys(keys)
     }
 
     fn of(attributes: &Value) -> Result<Self, BackendError> {
         check_name(attributes)?;
-        Ok(Self(wire(text(attributes, "name")?)))
+        Ok(Self(str_bytes(text(attributes, "name")?)))
     }
 
     fn id(&self) -> Str {
         self.0.as_str().into()
     }
 
-    fn readings(id: &str) -> Result<Vec<Value>, BackendError> {
+    fn parse_id(id: &str) -> Result<Vec<Value>, BackendError> {
         Ok(vec![Value::object([("name", id.into())])])
     }
 
@@ -124,7 +94,7 @@ impl Kind for Topic {
         require(planned, "partitions", |it| partitions(it).is_some(), PARTITIONS_RULE)?;
         require(planned, "replication_factor", |it| factor(it).is_some(), FACTOR_RULE)?;
         let Some(Object { attributes: live, .. }) = request.live else { return Ok(()) };
-        if whole(planned.get("partitions")).is_some_and(|wanted| Some(wanted) < whole(live.get("partitions"))) {
+        if integer(planned.get("partitions")).is_some_and(|wanted| Some(wanted) < integer(live.get("partitions"))) {
             proposal.replaces.push(Path::ROOT.attribute("partitions"));
         }
         if factor(planned.get("replication_factor")) == Some(ANY_FACTOR) {
@@ -137,31 +107,32 @@ impl Kind for Topic {
         describe::describe(client, wanted).await
     }
 
-    async fn list(client: &Client, territory: &Territory) -> Result<Vec<Value>, BackendError> {
-        if !territory.has_resources() {
+    async fn list(client: &Client, scope: &Scope) -> Result<Vec<Value>, BackendError> {
+        if !scope.has_resources() {
             return Ok(Vec::new());
         }
-        let inside = describe::visible(client).await?.into_iter().filter(|topic| territory.covers(KEY, &topic.0));
+        let inside = describe::visible(client).await?.into_iter().filter(|topic| scope.covers(TOPIC_KEY, &topic.0));
         Ok(inside.map(|topic| Value::object([("name", topic.0.as_str().into())])).collect())
     }
 
-    /// Partitions can differ in their number of replicas. One that departs from what is known shows.
+    /// Partitions can differ in their number of replicas. The first number that is not the expected one is shown.
     fn observed(live: &Description, known: &Value) -> Vec<(&'static str, Value)> {
         let expected = known.get("replication_factor");
         let mut factors = live.partitions.iter().map(|partition| count(partition.replicas.len()));
-        let departing = factors.find(|found| found != expected).filter(|_| factor(expected) != Some(ANY_FACTOR));
+        let departing =
+            if factor(expected) == Some(ANY_FACTOR) { None } else { factors.find(|found| found != expected) };
         vec![
             ("partitions", count(live.partitions.len())),
             ("replication_factor", departing.unwrap_or_else(|| expected.clone())),
-            ("config", config::spelled(&live.config, known.get("config"))),
+            ("config", config::as_written(&live.config, known.get("config"))),
         ]
     }
 
     fn private(live: &Description) -> Vec<u8> {
-        serde_json::to_vec(&Notes { topic_id: live.id }).unwrap_or_default()
+        serde_json::to_vec(&PrivateData { topic_id: live.id }).expect("a UUID is always valid JSON")
     }
 
-    fn is_namesake(live: &Description, stored: &Object) -> bool {
+    fn is_recreated(live: &Description, stored: &Object) -> bool {
         !live.id.is_nil() && stored_id(stored).is_some_and(|id| id != live.id)
     }
 

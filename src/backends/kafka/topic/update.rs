@@ -1,11 +1,12 @@
 //! Changing a topic in place, which takes up to three writes.
 
 use super::describe::Description;
+use super::shape::{ANY_FACTOR, Shape, Topic};
 use super::writes::{Configure, Grow, Reassign};
-use super::{ANY_FACTOR, Shape, Topic, config, placement};
+use super::{config, placement};
 use crate::backends::kafka::client::Client;
-use crate::backends::kafka::invalid;
-use crate::backends::kafka::kind::{describe_one, is_final, watch};
+use crate::backends::kafka::object::{describe_one, poll};
+use crate::backends::toolkit::{half_done, invalid};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Value;
 
@@ -15,10 +16,8 @@ pub async fn update(client: &Client, topic: &Topic, live: &Value, planned: &Valu
     let (from, to) = (Shape::of(live)?, Shape::of(planned)?);
     let changes = config::changes(live.get("config"), planned.get("config"));
     let factor = usize::from(to.factor.unsigned_abs());
-    let reassignment = match to.factor == from.factor || to.factor == ANY_FACTOR {
-        true => None,
-        false => reassignment(client, topic, factor).await?,
-    };
+    let keeps_factor = to.factor == from.factor || to.factor == ANY_FACTOR;
+    let reassignment = if keeps_factor { None } else { reassignment(client, topic, factor).await? };
 
     let mut has_written = false;
     let writes = async {
@@ -36,10 +35,7 @@ pub async fn update(client: &Client, topic: &Topic, live: &Value, planned: &Valu
         }
         Ok(())
     };
-    writes.await.map_err(|error| match has_written && !is_final(&error) {
-        true => BackendError { class: ErrorClass::OutcomeUnknown, ..error },
-        false => error,
-    })
+    writes.await.map_err(|error| if has_written { half_done(error, None) } else { error })
 }
 
 /// `None` where every partition has `factor` replicas already.
@@ -60,7 +56,7 @@ async fn await_replicas(client: &Client, topic: &Topic, factor: usize) -> Result
     let is_done = |live: Option<&Description>| {
         live.is_none_or(|live| live.partitions.iter().all(|it| !it.is_moving && it.replicas.len() == factor))
     };
-    if is_done(watch(client, topic, is_done).await?.as_ref()) {
+    if is_done(poll(client, topic, is_done).await?.as_ref()) {
         return Ok(());
     }
     let seconds = client.timeout().as_secs();

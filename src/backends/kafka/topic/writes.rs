@@ -10,12 +10,13 @@ use kafka_protocol::messages::delete_topics_request::DeleteTopicState;
 use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
 use kafka_protocol::messages::{
     AlterPartitionReassignmentsRequest, BrokerId, CreatePartitionsRequest, CreateTopicsRequest, DeleteTopicsRequest,
-    IncrementalAlterConfigsRequest, TopicName,
+    IncrementalAlterConfigsRequest,
 };
 use uuid::Uuid;
 
-use super::{CONFIG_RESOURCE, Shape, Topic, config};
-use crate::backends::kafka::client::{Batched, Client, Outcomes, check, in_order, unanswered, wire};
+use super::config::{self, CONFIG_RESOURCE};
+use super::shape::{Shape, Topic};
+use crate::backends::kafka::client::{Batched, Client, Outcomes, check, in_order, missing_answer, str_bytes};
 use crate::model::Value;
 
 const SET: i8 = 0;
@@ -23,18 +24,13 @@ const DELETE: i8 = 1;
 /// The first version of DeleteTopics that takes ids.
 const DELETES_BY_ID: i16 = 6;
 
-impl Topic {
-    fn name(&self) -> TopicName {
-        TopicName(self.0.clone())
-    }
-}
-
 pub struct Create(CreatableTopic);
 
 impl Create {
     pub fn new(topic: &Topic, shape: Shape, config: &Value) -> Self {
-        let configs = config::entries(config)
-            .map(|(key, value)| CreatableTopicConfig::default().with_name(wire(key)).with_value(Some(wire(value))));
+        let configs = config::entries(config).map(|(key, value)| {
+            CreatableTopicConfig::default().with_name(str_bytes(key)).with_value(Some(str_bytes(value)))
+        });
         let topic = CreatableTopic::default()
             .with_name(topic.name())
             .with_num_partitions(shape.partitions)
@@ -66,7 +62,10 @@ impl Configure {
     pub fn new(topic: &Topic, changes: &[(&str, Option<&str>)]) -> Self {
         let configs = changes.iter().map(|&(key, value)| {
             let operation = if value.is_some() { SET } else { DELETE };
-            AlterableConfig::default().with_name(wire(key)).with_config_operation(operation).with_value(value.map(wire))
+            AlterableConfig::default()
+                .with_name(str_bytes(key))
+                .with_config_operation(operation)
+                .with_value(value.map(str_bytes))
         });
         let resource = AlterConfigsResource::default().with_resource_type(CONFIG_RESOURCE);
         Self(resource.with_resource_name(topic.0.clone()).with_configs(configs.collect()))
@@ -175,7 +174,8 @@ impl Batched for Delete {
         let by_name: HashMap<_, _> =
             results.iter().filter_map(|result| Some((&result.name.as_ref()?.0, result))).collect();
         let outcome = |item: &Self| {
-            let result = item.id.and_then(|id| by_id.get(&id)).or(by_name.get(&item.topic.0)).ok_or_else(unanswered)?;
+            let result =
+                item.id.and_then(|id| by_id.get(&id)).or(by_name.get(&item.topic.0)).ok_or_else(missing_answer)?;
             check(result.error_code, result.error_message.as_ref())
         };
         Ok(items.iter().map(outcome).collect())
