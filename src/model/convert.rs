@@ -17,6 +17,7 @@ impl ConvertError {
         Self { path: Path::ROOT, message: message.to_string() }
     }
 
+    /// The same error, seen from the value that holds the failing one at `step`.
     pub(super) fn under(self, step: PathStep) -> Self {
         Self { path: [step].into_iter().chain(self.path.steps().iter().cloned()).collect(), ..self }
     }
@@ -64,9 +65,9 @@ impl Value {
 
     fn convert_from(&self, from: &Type, to: &Type) -> Converted {
         match (self.data(), to) {
-            (Data::Null(_), _) if from.converts_to(to) => Ok(Value::null(decided(from, to))),
+            (Data::Null(_), _) if from.converts_to(to) => Ok(Value::null(resolve_dynamic(from, to))),
             (Data::Unknown(_), _) if from.converts_to(to) => {
-                Ok(Value::unknown(decided(from, to)).not_null_if(self.is_never_null()))
+                Ok(Value::unknown(resolve_dynamic(from, to)).not_null_if(self.is_never_null()))
             }
             (Data::Bool(value), Type::String) => Ok(value.to_string().into()),
             (Data::Number(number), Type::String) => Ok(number.to_string().into()),
@@ -100,12 +101,12 @@ impl Value {
             return Err(ConvertError::mismatch(from, to));
         }
         if element.has_dynamic() && !parts.is_empty() {
-            // Each part has filled the gaps in its own way, and they must come to agree.
+            // Each part has resolved `Dynamic` in its own way, but a collection has only one element type.
             let types: Vec<Type> = parts.iter().map(Value::ty).collect();
-            let mut decided = types.iter().filter(|ty| **ty != Type::Dynamic);
+            let mut concrete = types.iter().filter(|ty| **ty != Type::Dynamic);
             element = match to {
-                Type::Set(_) => decided.next().filter(|first| decided.all(|ty| ty == *first)).cloned(),
-                _ => common_type(decided),
+                Type::Set(_) => concrete.next().filter(|first| concrete.all(|ty| ty == *first)).cloned(),
+                _ => common_type(concrete),
             }
             .unwrap_or(element);
             parts = self.convert_parts(parts.iter(), &element)?;
@@ -125,7 +126,7 @@ impl Value {
         })
     }
 
-    /// Converts `parts`, which stand where this collection's own do.
+    /// Converts `parts`, which are in the order of this collection's own. An error names the key or index.
     fn convert_parts<'a>(&self, parts: impl Iterator<Item = &'a Value>, to: &Type) -> Converted<Vec<Value>> {
         let step = |at: usize| match self.entries().get(at) {
             Some((key, _)) => PathStep::Key(key.clone()),
@@ -149,24 +150,24 @@ fn parse_bool(text: &str) -> Converted {
 }
 
 /// `to`, with each `Dynamic` in it replaced by what `from` has in that place.
-fn decided(from: &Type, to: &Type) -> Type {
+fn resolve_dynamic(from: &Type, to: &Type) -> Type {
     if !to.has_dynamic() {
         return to.clone();
     }
-    let element = |to: &Type| decided(&common_type(from.parts()).unwrap_or(Type::Dynamic), to);
+    let element = |to: &Type| resolve_dynamic(&common_type(from.parts()).unwrap_or(Type::Dynamic), to);
     match (from, to) {
         (_, Type::Dynamic) => from.clone(),
         (_, Type::List(to)) => Type::list(element(to)),
         (_, Type::Set(to)) => Type::set(element(to)),
         (_, Type::Map(to)) => Type::map(element(to)),
         (Type::Tuple(from), Type::Tuple(to)) => {
-            Type::Tuple(from.iter().zip(to.iter()).map(|(from, to)| decided(from, to)).collect())
+            Type::Tuple(from.iter().zip(to.iter()).map(|(from, to)| resolve_dynamic(from, to)).collect())
         }
         (Type::Object(from), Type::Object(to)) => {
-            Type::object(to.iter().map(|(name, to)| (name.clone(), decided(from.get(name).unwrap_or(to), to))))
+            Type::object(to.iter().map(|(name, to)| (name.clone(), resolve_dynamic(from.get(name).unwrap_or(to), to))))
         }
         (Type::Map(from), Type::Object(to)) => {
-            Type::object(to.iter().map(|(name, to)| (name.clone(), decided(from, to))))
+            Type::object(to.iter().map(|(name, to)| (name.clone(), resolve_dynamic(from, to))))
         }
         _ => to.clone(),
     }

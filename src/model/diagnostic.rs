@@ -1,3 +1,5 @@
+//! Errors and warnings, as they are shown to users and stored with plans.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -137,7 +139,7 @@ impl Diagnostic {
     }
 }
 
-/// The candidate that `written` is most likely a slip for, if any is close.
+/// The candidate that `written` is most likely a typo for, if any is close.
 pub fn nearest<S: AsRef<str>>(written: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
     let tolerance = (written.len() / 3).clamp(1, 3);
     candidates
@@ -171,13 +173,13 @@ impl fmt::Display for Diagnostic {
 pub struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {
-    const MOST_ALIKE: usize = 5;
-    const MOST_OF_A_SEVERITY: usize = 500;
+    const MAX_ALIKE: usize = 5;
+    const MAX_PER_SEVERITY: usize = 500;
 
     pub fn push(&mut self, new: Diagnostic) {
         let peers = || self.0.iter().filter(|old| old.severity == new.severity);
         let alike = peers().filter(|old| old.place == new.place && old.summary == new.summary).count();
-        if alike < Self::MOST_ALIKE && peers().count() < Self::MOST_OF_A_SEVERITY && !self.0.contains(&new) {
+        if alike < Self::MAX_ALIKE && peers().count() < Self::MAX_PER_SEVERITY && !self.0.contains(&new) {
             self.0.push(new);
         }
     }
@@ -186,7 +188,7 @@ impl Diagnostics {
         self.0.iter().any(Diagnostic::is_error)
     }
 
-    /// `value` if nothing here is an error.
+    /// `Ok(value)`, unless one of these is an error.
     pub fn or_ok<T>(self, value: T) -> Result<T, Self> {
         if self.has_errors() { Err(self) } else { Ok(value) }
     }

@@ -1,3 +1,5 @@
+//! The differences between two versions of an object.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +9,8 @@ use super::{Path, Value};
 /// One entry for each changed leaf, and for each added or removed element.
 pub type Diff = Vec<Difference>;
 
-/// A set's element stands at the set's path, with null on the side that lacks it.
+/// One changed part of an object. An added or removed element of a set has the path of the set, with null on the side
+/// that lacks it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     pub path: Path,

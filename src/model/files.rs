@@ -1,3 +1,5 @@
+//! Uploaded files and their paths.
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -56,7 +58,7 @@ impl FilePath {
         Self(self.0.rsplit_once('/').map_or("", |(folder, _)| folder).into())
     }
 
-    /// The way here from `folder`, if this lies in it at any depth.
+    /// This path relative to `folder`, if it lies in that folder at any depth.
     pub fn below(&self, folder: &Self) -> Option<&str> {
         if folder.0.is_empty() { Some(&self.0) } else { self.0.strip_prefix(folder.as_str())?.strip_prefix('/') }
     }

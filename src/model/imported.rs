@@ -1,4 +1,4 @@
-//! What a pushed state file held, kept so that the way in and back drops nothing.
+//! What an imported state file held, kept so that an export loses none of it.
 
 use std::fmt;
 
@@ -6,21 +6,23 @@ use serde::{Deserialize, Serialize};
 
 use super::tfstate::{Instance, Resource};
 
-/// An object in a state file's terms.
+/// An object in the form that a state file has for it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ImportedObject {
-    /// Whole while the object is unread or served natively. A plugin takes over all but its identity.
+    /// The whole instance, while the object is unread or a native backend serves it. Once a plugin has read the object,
+    /// only its resource identity is kept here.
     #[serde(with = "json_text")]
     pub instance: Instance,
-    /// No backend has read it since the push, so this is the object, and the stored attributes only show it.
+    /// No backend has read the object since the import. Until one does, `instance` is the source of truth, and the
+    /// stored attributes are only for display.
     pub is_unread: bool,
 }
 
-/// A data source's results, which only the way back needs: every plan reads them anew.
+/// A data source's results. Only an export needs them, as every plan reads them anew.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ImportedData(#[serde(with = "json_text")] pub Resource);
 
-// Both hold secrets in the clear.
+// Both types hold secrets in the clear, so `Debug` leaves their contents out.
 impl fmt::Debug for ImportedObject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ImportedObject").field("is_unread", &self.is_unread).finish_non_exhaustive()
@@ -33,7 +35,7 @@ impl fmt::Debug for ImportedData {
     }
 }
 
-/// JSON's numbers have any precision, which only its own text keeps.
+/// Stores a field as JSON text, because MessagePack cannot hold numbers of any precision.
 mod json_text {
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};

@@ -1,10 +1,12 @@
+//! Paths to the parts of a value, and how HCL writes keys and strings.
+
 use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::Str;
 
-/// The way to one part of a value, written as in HCL: `subject[0].api_group`, `data["level"]`.
+/// The path to one part of a value, written as in HCL: `subject[0].api_group`, `data["level"]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Path(Vec<PathStep>);
 
@@ -34,7 +36,7 @@ impl Path {
         &self.0
     }
 
-    /// Its first step alone.
+    /// The path of the top-level attribute that this one is in.
     pub fn top(&self) -> Self {
         self.steps().iter().take(1).cloned().collect()
     }

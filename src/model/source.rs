@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Str;
 
-/// Terraform and OpenTofu each take their own for a source that names none.
+/// The default registries of Terraform and of OpenTofu, for a source that names no host.
 const PUBLIC_HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
 
 /// `HOST/NAMESPACE/NAME` in lower case. It is safe as a relative path.
@@ -20,6 +20,7 @@ pub struct Release {
     pub version: Str,
 }
 
+/// The kind of backend that manages an object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ServedBy {
@@ -61,7 +62,7 @@ impl ProviderSource {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
-    /// As people write it: without the host, if that is a public registry's.
+    /// The source as people write it: without the host, if that is a public registry's.
     pub fn short(&self) -> &str {
         if PUBLIC_HOSTS.contains(&self.host()) { self.without_host() } else { &self.0 }
     }

@@ -1,3 +1,5 @@
+//! A workspace's state: its objects, outputs and provider configurations.
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::ops::Not;
@@ -24,7 +26,7 @@ pub struct State {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Serial(pub i64);
 
-/// Where an object stands in state.
+/// The key of an object in state. An address has at most one current object, and any number of deposed ones.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Slot {
     pub address: InstanceAddress,
@@ -40,10 +42,10 @@ pub struct DeposedKey(pub u32);
 pub struct Object {
     /// The full identity, in the form that an import takes.
     pub id: Str,
-    /// Wholly known, in the shape of the type's schema.
+    /// The attributes are wholly known, and in the shape of the type's schema.
     pub attributes: Value,
     pub schema_version: u64,
-    /// The backend's own notes, which nothing else reads.
+    /// The backend's private data, which nothing else reads.
     #[serde(with = "serde_bytes")]
     pub private: Vec<u8>,
 }
@@ -51,12 +53,12 @@ pub struct Object {
 /// An object, with all that is needed to check or delete it once its document is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ManagedObject {
-    /// As the last apply left it: the baseline of drift. Its attributes keep their sensitive marks.
+    /// The object as the last apply left it, which is the baseline of drift. Its attributes keep their sensitive marks.
     pub object: Object,
     pub provider: ProviderAddress,
-    /// The backend in whose shape the attributes are.
+    /// The backend whose schema the attributes follow.
     pub served_by: ServedBy,
-    /// Where it lives. `None` for an object from a state file, until its first apply.
+    /// The address of the system that holds it. `None` for an object from a state file, until its first apply.
     pub endpoint: Option<Str>,
     pub dependencies: BTreeSet<Dependency>,
     /// The paths that drift leaves out: `ignore_changes`, and omitted attributes that are unmanaged.
@@ -70,10 +72,10 @@ pub struct ManagedObject {
     pub owes_replacement: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub applied: Option<Arc<Applied>>,
-    /// Once its block is gone it is forgotten, and not deleted.
+    /// Once its block is gone, the object is forgotten instead of deleted.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub skip_destroy: bool,
-    /// Of an object from a state file. It stays through updates in place.
+    /// What the state file held, if the object came from one. An update in place keeps it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Arc<ImportedObject>>,
 }
@@ -110,7 +112,7 @@ impl ManagedObject {
 /// A provider's last applied configuration, which drift checks and late deletes connect with.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProviderRecord {
-    /// As in `required_providers` or a state file, such as `registry.terraform.io/hashicorp/kubernetes`.
+    /// The provider's source address, such as `registry.terraform.io/hashicorp/kubernetes`.
     pub source: Str,
     /// What the document set, without the workspace's connection. `None` where it set nothing.
     pub settings: Option<Value>,
@@ -121,7 +123,7 @@ pub struct ProviderRecord {
     /// The resource types that the server has left to the plugin, as the native ones lack something.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub left_to_plugin: BTreeSet<Str>,
-    /// Its data sources in a pushed state file, until the first apply.
+    /// The provider's data sources from an imported state file. They are kept until the first apply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub imported_data: Vec<ImportedData>,
 }
@@ -161,7 +163,8 @@ impl State {
         (1..u32::MAX).map(DeposedKey).find(is_free).unwrap_or(DeposedKey(0))
     }
 
-    /// Gives objects new addresses, which must be free or freed. What depended on them still does.
+    /// Moves objects to new addresses, and updates the dependencies on them. Each new address must be free, or be moved
+    /// away from in the same call.
     pub fn readdress(&mut self, moves: &HashMap<InstanceAddress, InstanceAddress>) {
         if moves.is_empty() {
             return;
@@ -187,7 +190,7 @@ impl State {
         self.objects = moved.collect();
     }
 
-    /// Makes one edit. The serial is the store's to advance.
+    /// Makes one edit. It does not advance the serial, which the store does.
     pub fn edit(&mut self, edit: StateEdit) {
         match edit {
             StateEdit::Put(slot, object) => drop(self.objects.insert(slot, object)),
@@ -205,7 +208,7 @@ impl Slot {
 }
 
 impl Object {
-    /// The id as it may be shown: a name can come from a sensitive value.
+    /// The id with any secret masked, as a name can come from a sensitive value.
     pub fn public_id(&self) -> String {
         self.attributes.redact(&self.id)
     }

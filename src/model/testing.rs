@@ -10,7 +10,7 @@ pub fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
 }
 
-/// Of every precision, with infinities and negative zero.
+/// Numbers of every precision, with infinities and negative zero.
 pub fn any_number() -> impl Strategy<Value = Number> {
     let written = "-?([0-9]{1,30}(\\.[0-9]{1,30})?(e-?[0-9]{1,3})?|0|Inf)";
     prop_oneof![
@@ -20,7 +20,7 @@ pub fn any_number() -> impl Strategy<Value = Number> {
     ]
 }
 
-/// What JSON and YAML can hold.
+/// The values that JSON and YAML can hold.
 pub fn any_data() -> impl Strategy<Value = Value> {
     let text = || r#"(?s)([ \n#:"'-]|[a-z]{1,30} |.){0,12}"#;
     let leaf = prop_oneof![
@@ -37,7 +37,7 @@ pub fn any_data() -> impl Strategy<Value = Value> {
     })
 }
 
-/// Of every kind, with nulls, unknowns and marks at any depth.
+/// Values of every kind, with nulls, unknowns and marks at any depth.
 pub fn any_value() -> impl Strategy<Value = Value> {
     let ty = || proptest::sample::select(vec![Type::Dynamic, Type::String, Type::set(Type::Number)]);
     let leaf = prop_oneof![

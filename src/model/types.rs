@@ -1,3 +1,5 @@
+//! Terraform's types, as cty defines them.
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::mem::discriminant;
@@ -12,7 +14,7 @@ use super::Str;
 #[allow(clippy::derived_hash_with_manual_eq, reason = "equality only adds a shortcut")]
 #[serde(rename_all = "snake_case")]
 pub enum Type {
-    /// Not decided: `any` in a constraint, and the type of a bare `null`.
+    /// cty's `DynamicPseudoType`: `any` in a type constraint, and the type of a bare `null`.
     Dynamic,
     Bool,
     Number,
@@ -63,12 +65,12 @@ impl Type {
         items.iter().chain(attributes.into_iter().flatten())
     }
 
-    /// Whether it or any type inside it is undecided.
+    /// Whether it or any type inside it is `Dynamic`.
     pub fn has_dynamic(&self) -> bool {
         *self == Self::Dynamic || self.parts().any(Self::has_dynamic)
     }
 
-    /// Whether the two can turn out to be the same type once all in them is decided.
+    /// Whether the two can turn out to be the same type once each `Dynamic` in them is resolved.
     pub fn may_equal(&self, other: &Type) -> bool {
         let same_shape = match (self, other) {
             (Self::Dynamic, _) | (_, Self::Dynamic) => return true,

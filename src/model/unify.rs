@@ -34,10 +34,10 @@ impl Type {
         }
         let common = common_type(self.parts())?;
         // A tuple's parts must really agree: `any` does not stand in for two different types.
-        let papers_over = common == Type::Dynamic
+        let hides_a_mismatch = common == Type::Dynamic
             && matches!(self, Type::Tuple(_))
             && self.parts().any(|part| *part != Type::Dynamic);
-        (!papers_over).then_some(common)
+        (!hides_a_mismatch).then_some(common)
     }
 
     /// The type that values of all these types convert to, as the two results of a conditional do.
@@ -64,18 +64,18 @@ pub(super) fn common_type<'a>(types: impl IntoIterator<Item = &'a Type>) -> Opti
 }
 
 fn unify_distinct(types: &[&Type]) -> Option<Type> {
-    let decided: Vec<&Type> = types.iter().copied().filter(|ty| **ty != Type::Dynamic).collect();
-    let all = |test: fn(&Type) -> bool| decided.iter().all(|ty| test(ty));
-    let any = |test: fn(&Type) -> bool| decided.iter().any(|ty| test(ty));
-    let one_kind = decided.windows(2).all(|pair| pair[0].kind() == pair[1].kind());
+    let concrete: Vec<&Type> = types.iter().copied().filter(|ty| **ty != Type::Dynamic).collect();
+    let all = |test: fn(&Type) -> bool| concrete.iter().all(|ty| test(ty));
+    let any = |test: fn(&Type) -> bool| concrete.iter().any(|ty| test(ty));
+    let one_kind = concrete.windows(2).all(|pair| pair[0].kind() == pair[1].kind());
     if one_kind && !all(Type::is_primitive) {
-        return if decided.len() < types.len() { Some(Type::Dynamic) } else { unify_alike(types) };
+        return if concrete.len() < types.len() { Some(Type::Dynamic) } else { unify_same_kind(types) };
     }
     if any(|ty| matches!(ty, Type::Object(_))) && any(|ty| matches!(ty, Type::Tuple(_))) {
         return None;
     }
     let collection = match () {
-        _ if decided.len() < types.len() => None,
+        _ if concrete.len() < types.len() => None,
         _ if all(|ty| matches!(ty, Type::Map(_) | Type::Object(_))) => unify_mixed(types, Type::map),
         _ if all(|ty| matches!(ty, Type::List(_) | Type::Tuple(_))) => unify_mixed(types, Type::list),
         _ => None,
@@ -83,8 +83,8 @@ fn unify_distinct(types: &[&Type]) -> Option<Type> {
     collection.or_else(|| most_general(types))
 }
 
-/// Of types of one kind: part by part where their shapes agree, else as a collection.
-fn unify_alike(types: &[&Type]) -> Option<Type> {
+/// Unifies types of one kind: part by part where their shapes agree, and otherwise as a collection.
+fn unify_same_kind(types: &[&Type]) -> Option<Type> {
     let (part_by_part, collection): (_, fn(Type) -> Type) = match types.first()? {
         Type::Object(first) if types.iter().all(|ty| has_names(ty, first.keys())) => {
             (Some(Type::object(first.keys().cloned().zip(unify_columns(types)?))), Type::map)
@@ -96,7 +96,7 @@ fn unify_alike(types: &[&Type]) -> Option<Type> {
         Type::Set(_) => (None, Type::set),
         _ => (None, Type::list),
     };
-    part_by_part.filter(|ty| takes_all(ty, types)).or_else(|| as_collection(types, collection))
+    part_by_part.filter(|ty| all_convert_to(ty, types)).or_else(|| as_collection(types, collection))
 }
 
 fn has_names<'a>(ty: &'a Type, names: impl Iterator<Item = &'a super::Str>) -> bool {
@@ -112,17 +112,17 @@ fn unify_columns(types: &[&Type]) -> Option<Vec<Type>> {
 
 fn as_collection(types: &[&Type], collection: fn(Type) -> Type) -> Option<Type> {
     let element = common_type(types.iter().flat_map(|ty| ty.parts()))?;
-    Some(collection(element)).filter(|ty| takes_all(ty, types))
+    Some(collection(element)).filter(|ty| all_convert_to(ty, types))
 }
 
-/// Of lists and tuples, or of maps and objects: the tuples or objects become one collection first.
+/// Unifies lists with tuples, or maps with objects. The tuples or objects become one collection type first.
 fn unify_mixed(types: &[&Type], collection: fn(Type) -> Type) -> Option<Type> {
-    let shaped: Vec<&Type> = types.iter().copied().filter(|ty| ty.element().is_none()).collect();
-    let merged = as_collection(&shaped, collection)?;
+    let structural: Vec<&Type> = types.iter().copied().filter(|ty| ty.element().is_none()).collect();
+    let merged = as_collection(&structural, collection)?;
     common_type(types.iter().map(|ty| if ty.element().is_none() { &merged } else { ty }))
 }
 
-fn takes_all(wanted: &Type, types: &[&Type]) -> bool {
+fn all_convert_to(wanted: &Type, types: &[&Type]) -> bool {
     types.iter().all(|ty| ty.converts_to(wanted))
 }
 
@@ -138,7 +138,7 @@ fn most_general(types: &[&Type]) -> Option<Type> {
         kinds(ty, &mut found);
         found
     });
-    // What ruled out one candidate mostly rules out the next, so asking it first keeps this linear.
+    // The type that ruled out one candidate usually rules out the next, so trying it first keeps this linear.
     let mut obstacle = *types.first()?;
     for candidate in candidates {
         match [obstacle].iter().chain(types).find(|ty| !ty.converts_to(candidate)) {

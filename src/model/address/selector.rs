@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{InstanceAddress, InstanceKey, ModuleInstance, ModuleStep, ResourceAddress, ResourceName, dot_if};
 
-/// Something that an object was computed from, and so is ordered against.
+/// An instance or a group of instances that an object depends on.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Dependency {
@@ -77,10 +77,10 @@ impl Selector {
         }
     }
 
-    /// Where `address` goes when what this names is renamed `to`; `None` if it is not part of it.
-    /// Without a key at the end of either, all instances move and keep their keys.
+    /// The new address of `address` after a move from this selector to `to`, or `None` if the move does not affect it.
+    /// If neither selector ends in a key, all instances move and keep their keys.
     pub fn relocate(&self, to: &Selector, address: &InstanceAddress) -> Option<InstanceAddress> {
-        let carry = |from: &InstanceKey, to: &InstanceKey, key: &InstanceKey| match (from, to) {
+        let moved_key = |from: &InstanceKey, to: &InstanceKey, key: &InstanceKey| match (from, to) {
             (InstanceKey::None, InstanceKey::None) => Some(key.clone()),
             _ => (from == key).then(|| to.clone()),
         };
@@ -88,14 +88,17 @@ impl Selector {
             (Some((name, key)), Some((new_name, new_key)))
                 if *name == address.resource && self.module == address.module =>
             {
-                let key = carry(key, new_key, &address.key)?;
+                let key = moved_key(key, new_key, &address.key)?;
                 Some(InstanceAddress { module: to.module.clone(), resource: new_name.clone(), key })
             }
             (None, None) => {
                 let ((call, outer), (new_call, new_outer)) =
                     (self.module.steps().split_last()?, to.module.steps().split_last()?);
                 let (found, inner) = address.module.steps().strip_prefix(outer)?.split_first()?;
-                let key = carry(&call.key, &new_call.key, &found.key).filter(|_| found.name == call.name)?;
+                if found.name != call.name {
+                    return None;
+                }
+                let key = moved_key(&call.key, &new_call.key, &found.key)?;
                 let renamed = ModuleStep { name: new_call.name.clone(), key };
                 let module = new_outer.iter().chain([&renamed]).chain(inner).cloned().collect();
                 Some(InstanceAddress { module, ..address.clone() })

@@ -11,7 +11,7 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 const WINDOW: usize = 200;
 
-/// Items that give way to others. One side may be empty.
+/// A range of old items, and the range of new ones that replaces it. One of them may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stretch {
     pub old: Range<usize>,
@@ -21,7 +21,7 @@ pub struct Stretch {
 /// The positions of two equal items.
 type Pair = (usize, usize);
 
-/// Where the sequences differ, in order. All between the stretches is equal.
+/// Where the sequences differ, in order. Everything between those ranges is equal.
 pub fn align<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Stretch> {
     let (mut ids, mut counts) = (HashMap::new(), Vec::<[usize; 2]>::new());
     let [old_ids, new_ids] = [(0, old), (1, new)].map(|(side, items)| {
@@ -32,14 +32,14 @@ pub fn align<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Stretch> {
             id
         }))
     });
-    // What only one side has can match nothing.
+    // An item that only one side has can match nothing, so it is left out of the search.
     let [(old_places, old_ids), (new_places, new_ids)] = [old_ids, new_ids].map(|ids| -> (Vec<usize>, Vec<usize>) {
         ids.into_iter().enumerate().filter(|(_, id)| !counts[*id].contains(&0)).unzip()
     });
-    let mut pairs = matched(&old_ids, &new_ids, &[]);
+    let mut pairs = equal_pairs(&old_ids, &new_ids, &[]);
     if pairs.len() < old_ids.len().min(new_ids.len()) && old_ids.len().max(new_ids.len()) > WINDOW {
-        // An anchor that has moved far misleads, so it has to do better than none.
-        let anchored = matched(&old_ids, &new_ids, &anchors(&old_ids, &new_ids, |id| counts[id] == [1, 1]));
+        // An anchor that has moved far gives a worse result, so keep whichever result matches more items.
+        let anchored = equal_pairs(&old_ids, &new_ids, &anchors(&old_ids, &new_ids, |id| counts[id] == [1, 1]));
         pairs = std::cmp::max_by_key(pairs, anchored, Vec::len);
     }
     let pairs = pairs.into_iter().map(|(old, new)| (old_places[old], new_places[new]));
@@ -54,7 +54,7 @@ fn between(pairs: impl Iterator<Item = Pair>, end: Pair) -> impl Iterator<Item =
     })
 }
 
-fn matched(old: &[usize], new: &[usize], anchors: &[Pair]) -> Vec<Pair> {
+fn equal_pairs(old: &[usize], new: &[usize], anchors: &[Pair]) -> Vec<Pair> {
     let mut pairs = Vec::new();
     for (at, stretch) in between(anchors.iter().copied(), (old.len(), new.len())).enumerate() {
         match_within(stretch, (old, new), &mut pairs);
@@ -76,7 +76,7 @@ fn match_within(
         let is_last = left.len().max(right.len()) <= WINDOW;
         let (mut taken_old, mut taken_new) = (0, 0);
         for operation in capture_diff_slices(Algorithm::Myers, &old[window(&left)], &new[window(&right)]) {
-            // The cut at the window's end distorts what is near it.
+            // Matches near the end of a window are unreliable, so the next window covers that part again.
             if !is_last && taken_old + taken_new >= WINDOW {
                 break;
             }

@@ -14,28 +14,28 @@ pub use text::{Excerpt, LONG_LINE, abridged, excerpts, is_long, lines_of};
 
 use super::{Difference, Quoted, Value};
 
-/// Of documents that are encoded in strings of documents. Each level reads its text once more.
+/// How many levels of JSON inside JSON strings are decoded. Each level parses its text once more.
 pub const MOST_ENCODINGS: usize = 4;
-/// Of one difference, in a message.
-const MOST_NAMED: usize = 5;
+/// How many changes of one difference a message lists.
+const MAX_LISTED: usize = 5;
 
 impl Difference {
-    /// Where it lies, with no values: `policy.Statement[0].Action`, or `script (line 12)`.
+    /// Where the changes are, without their values: `policy.Statement[0].Action`, or `script (line 12)`.
     pub fn places(&self) -> Vec<String> {
         let place = |leaf: Difference| {
             let lines = leaf.texts().map(|(old, new)| (lines_of(old), lines_of(new)));
             let lines = lines.filter(|(old, new)| old.len().max(new.len()) > 1);
             let stretches = lines.map(|(old, new)| align(&old, &new)).unwrap_or_default();
-            match &Vec::from_iter(stretches.iter().take(MOST_NAMED).map(|it| (it.new.start + 1).to_string()))[..] {
+            match &Vec::from_iter(stretches.iter().take(MAX_LISTED).map(|it| (it.new.start + 1).to_string()))[..] {
                 [] => leaf.path.to_string(),
                 [number] => format!("{} (line {number})", leaf.path),
-                numbers => format!("{} (lines {}{})", leaf.path, numbers.join(", "), rest_of(stretches.len())),
+                numbers => format!("{} (lines {}{})", leaf.path, numbers.join(", "), and_more(stretches.len())),
             }
         };
         self.leaves(MOST_ENCODINGS).into_iter().map(place).collect()
     }
 
-    /// On one line, for a message.
+    /// Writes the changes on one line, for a message.
     pub(super) fn write_briefly(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut changes = Vec::new();
         for leaf in self.leaves(MOST_ENCODINGS) {
@@ -49,12 +49,15 @@ impl Difference {
                 None => changes.push(format!("{path}: {before} -> {after}")),
             }
         }
-        write!(f, "{}{}", changes[..changes.len().min(MOST_NAMED)].join("; "), rest_of(changes.len()))
+        write!(f, "{}{}", changes[..changes.len().min(MAX_LISTED)].join("; "), and_more(changes.len()))
     }
 
-    /// Itself or, where both sides are JSON, the differences between those.
+    /// The differences inside this one where both sides are JSON text, and otherwise just this one.
     fn leaves(&self, encodings_left: usize) -> Vec<Difference> {
-        let parts = self.texts().filter(|_| encodings_left > 0).and_then(|(old, new)| changed_in_json(old, new));
+        if encodings_left == 0 {
+            return vec![self.clone()];
+        }
+        let parts = self.texts().and_then(|(old, new)| changed_in_json(old, new));
         let Some(parts) = parts.filter(|parts| !parts.is_empty()) else { return vec![self.clone()] };
         let inner = |ChangedPart { path, before, after }| {
             let mut inner = self.clone();
@@ -67,10 +70,10 @@ impl Difference {
 
     /// Both sides, where they are texts that may be shown.
     fn texts(&self) -> Option<(&str, &str)> {
-        self.before.as_str().zip(self.after.as_str()).filter(|_| !self.is_hidden())
+        if self.is_hidden() { None } else { self.before.as_str().zip(self.after.as_str()) }
     }
 }
 
-fn rest_of(count: usize) -> String {
-    if count > MOST_NAMED { format!(" and {} more", count - MOST_NAMED) } else { String::new() }
+fn and_more(count: usize) -> String {
+    if count > MAX_LISTED { format!(" and {} more", count - MAX_LISTED) } else { String::new() }
 }

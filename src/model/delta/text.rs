@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::align::{Stretch, align};
 
-/// In bytes. A longer line is not shown whole for a change to a part of it.
+/// A line of more bytes than this is not shown whole when only a part of it changes.
 pub const LONG_LINE: usize = 160;
-/// In bytes, on each side of a change.
+/// The bytes that are shown on each side of a change.
 const CONTEXT: usize = 30;
 
 /// One change with a little of what surrounds it. An ellipsis stands for the rest of the text.
@@ -20,7 +20,7 @@ pub fn lines_of(text: &str) -> Vec<&str> {
     text.split_terminator('\n').collect()
 }
 
-/// Whether a change to it is shown in part.
+/// Whether `text` is so long that only its changed passages are shown.
 pub fn is_long(text: &str) -> bool {
     text.len() > LONG_LINE || text.strip_suffix('\n').unwrap_or(text).contains('\n')
 }
@@ -44,21 +44,23 @@ pub fn excerpts(old: &str, new: &str) -> Vec<Excerpt> {
         }
     }
     let excerpt = |Stretch { old: from, new: to }: Stretch| {
-        let (gone, come) = (old[from.clone()].bytes(), new[to.clone()].bytes());
-        let start = gone.clone().zip(come.clone()).take_while(|(a, b)| a == b).count();
-        let end = gone.skip(start).rev().zip(come.skip(start).rev()).take_while(|(a, b)| a == b).count();
-        let narrowed = |text, range: Range<usize>| surrounded(text, range.start + start..range.end - end);
+        let (removed, added) = (old[from.clone()].bytes(), new[to.clone()].bytes());
+        let start = removed.clone().zip(added.clone()).take_while(|(a, b)| a == b).count();
+        let end = removed.skip(start).rev().zip(added.skip(start).rev()).take_while(|(a, b)| a == b).count();
+        let narrowed = |text, range: Range<usize>| with_context(text, range.start + start..range.end - end);
         Excerpt { before: narrowed(old, from), after: narrowed(new, to) }
     };
     changes.into_iter().map(excerpt).collect()
 }
 
-/// Runs of letters and digits and single other characters, and where each starts. The text's end is the last start.
+/// Splits `text` into runs of letters and digits and single other characters. It also returns the offset of each,
+/// followed by the length of the text.
 fn words(text: &str) -> (Vec<&str>, Vec<usize>) {
     let (mut starts, mut is_in_word) = (Vec::new(), false);
     for (at, character) in text.char_indices() {
         let continues = std::mem::replace(&mut is_in_word, character.is_alphanumeric()) && is_in_word;
-        // A run as long as Base64's is cut before certain letters, so that both texts have their cuts in the same places.
+        // A very long run, such as Base64, is cut before certain letters, so that both texts are cut in the same
+        // places.
         let longest = if u32::from(character).is_multiple_of(8) { CONTEXT / 2 } else { 2 * CONTEXT };
         starts.extend((!continues || starts.last().is_some_and(|start| at - start >= longest)).then_some(at));
     }
@@ -66,7 +68,7 @@ fn words(text: &str) -> (Vec<&str>, Vec<usize>) {
     (starts.windows(2).map(|ends| &text[ends[0]..ends[1]]).collect(), starts)
 }
 
-fn surrounded(text: &str, range: Range<usize>) -> String {
+fn with_context(text: &str, range: Range<usize>) -> String {
     let start = text.floor_char_boundary(range.start.saturating_sub(CONTEXT));
     let end = text.ceil_char_boundary(range.end + CONTEXT);
     format!("{}{}{}", ellipsis(start > 0), &text[start..end], ellipsis(end < text.len()))

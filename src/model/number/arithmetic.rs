@@ -4,12 +4,12 @@ use dashu_int::IBig;
 
 use super::{Binary, Form, INTEGER_PRECISION, Number, NumberError, WRITTEN_PRECISION};
 
-type Outcome = Result<Number, NumberError>;
+type NumberResult = Result<Number, NumberError>;
 
 impl Number {
     pub fn neg(&self) -> Self {
         match self.binary() {
-            Some(binary) => Self::exactly(binary.negated(), self.precision),
+            Some(binary) => Self::unrounded(binary.negated(), self.precision),
             None => Self::infinite(!self.is_negative(), self.precision),
         }
     }
@@ -18,8 +18,8 @@ impl Number {
         if self.is_negative() { self.neg() } else { self.clone() }
     }
 
-    pub fn add(&self, other: &Self) -> Outcome {
-        if let Some(sum) = self.quickly(other, i64::checked_add) {
+    pub fn add(&self, other: &Self) -> NumberResult {
+        if let Some(sum) = self.on_small_integers(other, i64::checked_add) {
             return Ok(sum);
         }
         let precision = self.precision.max(other.precision);
@@ -33,14 +33,14 @@ impl Number {
         }
     }
 
-    pub fn sub(&self, other: &Self) -> Outcome {
-        self.quickly(other, i64::checked_sub).map_or_else(|| self.add(&other.neg()), Ok)
+    pub fn sub(&self, other: &Self) -> NumberResult {
+        self.on_small_integers(other, i64::checked_sub).map_or_else(|| self.add(&other.neg()), Ok)
     }
 
     /// A product gains as much precision as it needs, up to that of a written number.
-    pub fn mul(&self, other: &Self) -> Outcome {
+    pub fn mul(&self, other: &Self) -> NumberResult {
         let signed = |a: i64, b: i64| a.checked_mul(b).filter(|&c| c != 0 || (a >= 0 && b >= 0));
-        if let Some(product) = self.quickly(other, signed) {
+        if let Some(product) = self.on_small_integers(other, signed) {
             return Ok(product);
         }
         let precision = self.precision.max(other.precision);
@@ -56,20 +56,20 @@ impl Number {
     }
 
     /// Dividing anything but zero by zero gives an infinity.
-    pub fn div(&self, other: &Self) -> Outcome {
+    pub fn div(&self, other: &Self) -> NumberResult {
         let precision = self.precision.max(other.precision);
         let negative = self.is_negative() != other.is_negative();
         match (self.binary(), other.binary()) {
             (None, None) => Err(NumberError::Undefined("divide infinity by infinity")),
             _ if self.is_zero() && other.is_zero() => Err(NumberError::Undefined("divide zero by zero")),
             (Some(_), None) => Self::finite(Binary::new(negative, 0u8.into(), 0), precision),
-            (Some(a), Some(b)) if !b.is_zero() => Self::finite(a.over(&b, precision), precision),
+            (Some(a), Some(b)) if !b.is_zero() => Self::finite(a.divided_by(&b, precision), precision),
             _ => Ok(Self::infinite(negative, precision)),
         }
     }
 
     /// The remainder has the dividend's sign and precision. Modulo zero, it is the dividend.
-    pub fn rem(&self, other: &Self) -> Outcome {
+    pub fn rem(&self, other: &Self) -> NumberResult {
         let precision = self.precision;
         if other.is_zero() {
             return Ok(self.clone());
@@ -82,28 +82,28 @@ impl Number {
         let (Some(a), Some(b)) = (self.binary(), other.binary()) else {
             return Err(NumberError::Undefined("take a remainder with infinity"));
         };
-        let times = Binary::from(a.over(&b, precision.max(other.precision)).truncated());
+        let times = Binary::from(a.divided_by(&b, precision.max(other.precision)).truncated());
         let taken = b.times(&times.rounded(precision)).rounded(precision);
         Self::finite(a.plus(&taken.negated()), precision)
     }
 
     pub fn floor(&self) -> Self {
-        self.whole(if self.is_negative() { IBig::NEG_ONE } else { IBig::ZERO })
+        self.integer_part_plus(if self.is_negative() { IBig::NEG_ONE } else { IBig::ZERO })
     }
 
     pub fn ceil(&self) -> Self {
-        self.whole(if self.is_negative() { IBig::ZERO } else { IBig::ONE })
+        self.integer_part_plus(if self.is_negative() { IBig::ZERO } else { IBig::ONE })
     }
 
     /// The integer part, plus `step` if there was a fraction.
-    fn whole(&self, step: IBig) -> Self {
+    fn integer_part_plus(&self, step: IBig) -> Self {
         let Some(binary) = self.binary() else { return self.clone() };
         let step = if binary.is_integer() { IBig::ZERO } else { step };
-        Self::exactly((binary.truncated() + step).into(), self.precision)
+        Self::unrounded((binary.truncated() + step).into(), self.precision)
     }
 
-    /// The result on machine integers, where it is certain to be the same.
-    fn quickly(&self, other: &Self, operation: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
+    /// The fast path: `operation` on machine integers. `None` where its result could differ from the general one.
+    fn on_small_integers(&self, other: &Self, operation: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
         let precision = self.precision.max(other.precision);
         match (&self.form, &other.form) {
             (Form::Small(a), Form::Small(b)) if precision >= INTEGER_PRECISION => {

@@ -30,7 +30,7 @@ impl Binary {
 
     pub fn to_f64(&self) -> f64 {
         let rounded = self.clone().rounded(f64::MANTISSA_DIGITS);
-        // In two steps, as the power of two alone can leave the range when the product does not.
+        // Scale in two steps, as the power of two alone can overflow when the product does not.
         let exponent = rounded.exponent.clamp(-2000, 2000) as i32;
         let size = rounded.mantissa.to_f64().value() * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
         if self.negative { -size } else { size }
@@ -49,18 +49,18 @@ impl Binary {
         self.mantissa.bit_len()
     }
 
-    /// The least power of two above its size.
+    /// The exponent of the least power of two that is above its absolute value.
     pub fn magnitude(&self) -> i64 {
         self.bits() as i64 + self.exponent
     }
 
-    /// `None` for negative zero, too.
+    /// `None` unless it is an integer that fits. Negative zero is `None` too, as an `i64` would lose the sign.
     pub fn as_i64(&self) -> Option<i64> {
         let fits = self.is_integer() && self.magnitude() <= 64;
         (fits && !(self.negative && self.is_zero())).then(|| self.truncated().try_into().ok())?
     }
 
-    /// Without its fraction.
+    /// Its integer part.
     pub fn truncated(&self) -> IBig {
         self.in_units_of(0)
     }
@@ -108,7 +108,7 @@ impl Binary {
     }
 
     /// The quotient, rounded. The divisor must not be zero.
-    pub fn over(&self, divisor: &Self, precision: u32) -> Self {
+    pub fn divided_by(&self, divisor: &Self, precision: u32) -> Self {
         let shift = precision as usize + divisor.bits() + 2;
         let (quotient, remainder) = (&self.mantissa << shift).div_rem(&divisor.mantissa);
         // One more bit stands for any remainder, so that rounding sees no false tie.

@@ -2,7 +2,7 @@
 
 use dashu_int::UBig;
 
-use super::{Binary, Number};
+use super::binary::Binary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notation {
@@ -14,31 +14,25 @@ pub enum Notation {
     General,
 }
 
-impl Number {
-    /// `digits` counts those after the point, or for [`Notation::General`] the significant ones.
-    /// `None` gives the fewest that tell the number from its neighbours.
-    pub fn format(&self, notation: Notation, digits: Option<usize>) -> String {
-        let Some(binary) = self.binary() else {
-            return if self.is_negative() { "-Inf" } else { "+Inf" }.to_owned();
-        };
-        let exact = Decimal::new(&binary.mantissa, binary.exponent);
-        let digits = digits.map(|digits| digits as i64);
-        let decimal = match (notation, digits) {
-            (_, None) => exact.shortest(&binary, self.precision),
-            (Notation::Plain, Some(digits)) => {
-                let kept = exact.point + digits;
-                exact.rounded(kept)
-            }
-            (Notation::Scientific, Some(digits)) => exact.rounded(digits + 1),
-            (Notation::General, Some(digits)) => exact.rounded(digits.max(1)),
-        };
-        let text = match notation {
-            Notation::Plain => decimal.plain(digits),
-            Notation::Scientific => decimal.scientific(digits),
-            Notation::General => decimal.general(digits),
-        };
-        if binary.negative { format!("-{text}") } else { text }
-    }
+/// A finite number of `precision` bits as text. See `Number::format` for `digits`.
+pub(super) fn format(binary: &Binary, precision: u32, notation: Notation, digits: Option<usize>) -> String {
+    let exact = Decimal::new(&binary.mantissa, binary.exponent);
+    let digits = digits.map(|digits| digits as i64);
+    let decimal = match (notation, digits) {
+        (_, None) => exact.shortest(binary, precision),
+        (Notation::Plain, Some(digits)) => {
+            let kept = exact.point + digits;
+            exact.rounded(kept)
+        }
+        (Notation::Scientific, Some(digits)) => exact.rounded(digits + 1),
+        (Notation::General, Some(digits)) => exact.rounded(digits.max(1)),
+    };
+    let text = match notation {
+        Notation::Plain => decimal.plain(digits),
+        Notation::Scientific => decimal.scientific(digits),
+        Notation::General => decimal.general(digits),
+    };
+    if binary.negative { format!("-{text}") } else { text }
 }
 
 /// 0.`digits` × 10^`point`, with no zero at either end of the digits.
@@ -53,7 +47,7 @@ impl Decimal {
         let scaled = if exponent < 0 { mantissa * UBig::from(5u8).pow(shift) } else { mantissa << shift };
         let digits = scaled.to_string().into_bytes();
         let length = digits.len() as i64;
-        Self { digits, point: length + exponent.min(0) }.cut(length)
+        Self { digits, point: length + exponent.min(0) }.rounded_down(length)
     }
 
     fn length(&self) -> i64 {
@@ -64,15 +58,14 @@ impl Decimal {
         usize::try_from(position).ok().and_then(|at| self.digits.get(at)).map_or(b'0', |d| *d)
     }
 
-    /// Keeps the first digits, rounding down.
-    fn cut(mut self, kept: i64) -> Self {
+    /// Keeps the first `kept` digits.
+    fn rounded_down(mut self, kept: i64) -> Self {
         self.digits.truncate(kept as usize);
         while self.digits.pop_if(|digit| *digit == b'0').is_some() {}
         Self { point: if self.digits.is_empty() { 0 } else { self.point }, ..self }
     }
 
-    /// Keeps the first digits, rounding up.
-    fn raised(mut self, kept: i64) -> Self {
+    fn rounded_up(mut self, kept: i64) -> Self {
         if kept >= self.length() {
             return self;
         }
@@ -85,17 +78,18 @@ impl Decimal {
         self
     }
 
-    /// Keeps the first digits, rounding half to even.
+    /// Rounds half to even.
     fn rounded(self, kept: i64) -> Self {
         if kept < 0 {
-            return self.cut(0);
+            return self.rounded_down(0);
         }
         let is_tie = self.digit(kept) == b'5' && kept + 1 == self.length();
         let up = if is_tie { self.digit(kept - 1) % 2 == 1 } else { self.digit(kept) >= b'5' };
-        if up { self.raised(kept) } else { self.cut(kept) }
+        if up { self.rounded_up(kept) } else { self.rounded_down(kept) }
     }
 
-    /// Stops at the first digit where it parts from the numbers half a last bit below or above it.
+    /// The fewest digits that read back as the same number, as in Go's `big.Float`. It stops at the first digit that
+    /// differs from the bounds, which lie half a unit in the last place below and above the number.
     fn shortest(self, binary: &Binary, precision: u32) -> Self {
         let padding = (precision as usize + 1).saturating_sub(binary.bits());
         // A number this short is far from both bounds. Most are, and the bounds are costly.
@@ -105,15 +99,15 @@ impl Decimal {
         let (halves, exponent) = (&binary.mantissa << padding, binary.exponent - padding as i64);
         let (lower, upper) = (Self::new(&(&halves - 1u8), exponent), Self::new(&(halves + 1u8), exponent));
         // A bound itself reads back as this number only if its last bit is clear.
-        let bounds_count = padding > 1;
+        let bounds_are_inclusive = padding > 1;
         for kept in 1..=self.length() {
             let [low, own, high] = [&lower, &self, &upper].map(|number| number.digit(kept - 1));
-            let down = low != own || (bounds_count && kept == lower.length());
-            let up = own != high && (bounds_count || own + 1 < high || kept < upper.length());
+            let down = low != own || (bounds_are_inclusive && kept == lower.length());
+            let up = own != high && (bounds_are_inclusive || own + 1 < high || kept < upper.length());
             match (down, up) {
                 (true, true) => return self.rounded(kept),
-                (true, false) => return self.cut(kept),
-                (false, true) => return self.raised(kept),
+                (true, false) => return self.rounded_down(kept),
+                (false, true) => return self.rounded_up(kept),
                 (false, false) => {}
             }
         }

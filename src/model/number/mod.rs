@@ -26,14 +26,14 @@ use super::Str;
 const WRITTEN_PRECISION: u32 = 512;
 const INTEGER_PRECISION: u32 = 64;
 
-/// Magnitudes lie between 2 to the minus this and 2 to this, which keeps every operation quick.
+/// Absolute values lie between 2^-`MAX_EXPONENT` and 2^`MAX_EXPONENT`, which keeps every operation quick.
 const MAX_EXPONENT: i64 = 16_384;
 
 /// A number of the language. Two numbers are equal if they are the same integer or print alike.
 #[derive(Clone)]
 pub struct Number {
     form: Form,
-    /// In bits.
+    /// The bits of the mantissa.
     precision: u32,
 }
 
@@ -63,10 +63,10 @@ impl Number {
         if rounded.magnitude().abs() > MAX_EXPONENT {
             return Err(NumberError::OutOfRange);
         }
-        Ok(Self::exactly(rounded, precision))
+        Ok(Self::unrounded(rounded, precision))
     }
 
-    fn exactly(binary: Binary, precision: u32) -> Self {
+    fn unrounded(binary: Binary, precision: u32) -> Self {
         let form = binary.as_i64().map_or_else(|| Form::Large(Arc::new(binary)), Form::Small);
         Self { form, precision }
     }
@@ -75,7 +75,7 @@ impl Number {
         Self { form: Form::Infinite { negative }, precision }
     }
 
-    /// `None` for an infinity.
+    /// The exact value, or `None` for an infinity.
     fn binary(&self) -> Option<Binary> {
         match &self.form {
             Form::Small(value) => Some(IBig::from(*value).into()),
@@ -96,7 +96,7 @@ impl Number {
         match value {
             _ if value.is_nan() => None,
             _ if value.is_infinite() => Some(Self::infinite(value < 0.0, f64::MANTISSA_DIGITS)),
-            _ => Some(Self::exactly(Binary::from_f64(value), f64::MANTISSA_DIGITS)),
+            _ => Some(Self::unrounded(Binary::from_f64(value), f64::MANTISSA_DIGITS)),
         }
     }
 
@@ -153,6 +153,16 @@ impl Number {
         }
     }
 
+    /// The number as text. `digits` counts the digits after the point, or the significant ones for
+    /// [`Notation::General`]. `None` gives the fewest digits that tell the number from its neighbours.
+    pub fn format(&self, notation: Notation, digits: Option<usize>) -> String {
+        match self.binary() {
+            Some(binary) => decimal::format(&binary, self.precision, notation, digits),
+            None if self.is_negative() => "-Inf".to_owned(),
+            None => "+Inf".to_owned(),
+        }
+    }
+
     /// Roughly the digits that it prints beyond those of a small integer.
     pub(super) fn extra_size(&self) -> u64 {
         match &self.form {
@@ -161,8 +171,8 @@ impl Number {
         }
     }
 
-    /// What it is compared by: a fraction stands for its printed form, so that the `0.1` of `pow`
-    /// equals the `0.1` of a document or of a backend's answer.
+    /// The value to compare and hash. A fraction stands for its printed form, so that the `0.1` of `pow` equals the
+    /// `0.1` of a document or of a backend's answer.
     fn comparable(&self) -> Option<Binary> {
         if self.precision == WRITTEN_PRECISION || self.is_integer() {
             return self.binary();

@@ -40,7 +40,7 @@ impl Number {
         let mantissa = digits.parse().map_err(|_| NumberError::Malformed)?;
         let written = Binary::new(negative, mantissa, twos + tens);
         let fives = Binary::new(false, UBig::from(5u8).pow(tens.unsigned_abs() as usize), 0);
-        let value = if tens < 0 { written.over(&fives, precision) } else { written.times(&fives) };
+        let value = if tens < 0 { written.divided_by(&fives, precision) } else { written.times(&fives) };
         Self::finite(value, precision)
     }
 }

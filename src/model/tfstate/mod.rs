@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 pub use provider::ProviderReference;
-pub use typed::{Misfit, SensitivePath, Step, decode, encode, mark, sensitive_paths};
+pub use typed::{SensitivePath, Step, TypeMismatch, decode, encode, mark, sensitive_paths};
 
 use super::{Code, Diagnostic, InstanceKey, Mode, Str};
 
@@ -69,7 +69,7 @@ pub struct Instance {
     pub index_key: InstanceKey,
     #[serde(skip_serializing_if = "is_default")]
     pub status: Option<Status>,
-    /// Eight hexadecimal digits.
+    /// The key of a deposed object, as eight hexadecimal digits.
     #[serde(skip_serializing_if = "is_default")]
     pub deposed: Option<String>,
     pub schema_version: u64,
@@ -77,15 +77,15 @@ pub struct Instance {
     pub attributes: Json,
     #[serde(deserialize_with = "null_as_default")]
     pub sensitive_attributes: Vec<SensitivePath>,
-    /// What the provider knows the object by, where its type has a resource identity.
+    /// The resource identity, where the provider defines one for the type.
     #[serde(skip_serializing_if = "is_default")]
     pub identity: Option<Json>,
     #[serde(skip_serializing_if = "is_default")]
     pub identity_schema_version: Option<u64>,
-    /// In Base64.
+    /// The provider's private data, in Base64.
     #[serde(skip_serializing_if = "is_default")]
     pub private: String,
-    /// Blocks, with no keys.
+    /// The addresses of the resources that it depends on, without instance keys.
     #[serde(deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
     pub dependencies: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -96,6 +96,7 @@ pub struct Instance {
 }
 
 impl Instance {
+    /// An instance with this one's resource identity, and nothing else.
     pub fn identity_alone(&self) -> Self {
         let (identity, identity_schema_version) = (self.identity.clone(), self.identity_schema_version);
         Self { identity, identity_schema_version, ..Self::default() }
@@ -108,7 +109,7 @@ pub enum Status {
     Tainted,
 }
 
-/// What tells a state file from the files that are mistaken for one.
+/// The fields that tell a state file from the files that are mistaken for one.
 #[derive(Deserialize)]
 struct Header {
     version: Option<u64>,

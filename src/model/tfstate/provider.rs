@@ -1,3 +1,5 @@
+//! How a state file names a provider configuration.
+
 use std::fmt;
 use std::sync::LazyLock;
 

@@ -85,10 +85,10 @@ fn a_long_number_keeps_every_digit() {
 }
 
 #[test]
-fn a_misfit_names_its_path_and_neither_key_nor_value() {
+fn a_type_mismatch_names_its_path_and_neither_key_nor_value() {
     let ty = Type::object([("data", Type::map(Type::Number))]);
-    let misfit = decode(&json!({"data": {"secret-key": "hunter2"}}), &ty).unwrap_err();
-    assert_eq!(misfit.to_string(), r#"data["*"] is not a valid number"#);
+    let mismatch = decode(&json!({"data": {"secret-key": "hunter2"}}), &ty).unwrap_err();
+    assert_eq!(mismatch.to_string(), r#"data["*"] is not a valid number"#);
 }
 
 fn any_value() -> impl Strategy<Value = Value> {

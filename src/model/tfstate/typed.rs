@@ -11,30 +11,30 @@ use crate::model::{Data, Mark, Path, Str, Type, Value};
 /// A part that is not of its type. It does not quote the part, which may be a secret.
 #[derive(Debug, thiserror::Error)]
 #[error("{} is not a valid {expected}", if *.path == Path::ROOT { "the value".to_owned() } else { .path.to_string() })]
-pub struct Misfit {
+pub struct TypeMismatch {
     path: Path,
     expected: Type,
 }
 
-/// Attributes that `json` lacks are null, and those that `ty` lacks are left out.
-pub fn decode(json: &Json, ty: &Type) -> Result<Value, Misfit> {
+/// Reads a value of type `ty`. Attributes that `json` lacks are null, and those that `ty` lacks are left out.
+pub fn decode(json: &Json, ty: &Type) -> Result<Value, TypeMismatch> {
     decode_at(&Path::ROOT, json, ty)
 }
 
-fn decode_at(path: &Path, json: &Json, ty: &Type) -> Result<Value, Misfit> {
-    let misfit = || Misfit { path: path.clone(), expected: ty.clone() };
-    let decode_items = |items: &[Json], types: &mut dyn Iterator<Item = &Type>| -> Result<Vec<Value>, Misfit> {
+fn decode_at(path: &Path, json: &Json, ty: &Type) -> Result<Value, TypeMismatch> {
+    let mismatch = || TypeMismatch { path: path.clone(), expected: ty.clone() };
+    let decode_items = |items: &[Json], types: &mut dyn Iterator<Item = &Type>| -> Result<Vec<Value>, TypeMismatch> {
         items.iter().zip(types).enumerate().map(|(index, (item, ty))| decode_at(&path.index(index), item, ty)).collect()
     };
     Ok(match (ty, json) {
         (_, Json::Null) => Value::null(ty.clone()),
-        _ if path.steps().len() >= Value::MAX_DEPTH as usize => return Err(misfit()),
+        _ if path.steps().len() >= Value::MAX_DEPTH as usize => return Err(mismatch()),
         (Type::Dynamic, _) => {
-            let own_type = Type::from_json(&json["type"]).map_err(|_| misfit())?;
-            decode_at(path, json.get("value").ok_or_else(misfit)?, &own_type)?
+            let own_type = Type::from_json(&json["type"]).map_err(|_| mismatch())?;
+            decode_at(path, json.get("value").ok_or_else(mismatch)?, &own_type)?
         }
         (Type::Bool | Type::Number | Type::String, _) => {
-            Value::from_json(json).map_err(|_| misfit())?.convert(ty).map_err(|_| misfit())?
+            Value::from_json(json).map_err(|_| mismatch())?.convert(ty).map_err(|_| mismatch())?
         }
         (Type::List(element), Json::Array(items)) => {
             Value::list(Type::clone(element), decode_items(items, &mut std::iter::repeat(&**element))?)
@@ -57,11 +57,11 @@ fn decode_at(path: &Path, json: &Json, ty: &Type) -> Result<Value, Misfit> {
             };
             Value::object(types.iter().map(attribute).collect::<Result<Vec<_>, _>>()?)
         }
-        _ => return Err(misfit()),
+        _ => return Err(mismatch()),
     })
 }
 
-/// With its secrets in the clear.
+/// Writes a value of type `ty`, with its secrets in the clear.
 pub fn encode(value: &Value, ty: &Type) -> Json {
     let entries = value.entries().iter();
     match ty {
@@ -134,7 +134,8 @@ pub fn mark(value: &Value, paths: &[&[Step]]) -> Value {
     marked.sensitive_if(whole)
 }
 
-/// The path of each sensitive part. Terraform knows no masks, and would plan an update to take one off.
+/// The path of each sensitive part. Masked parts are left out: Terraform has no such mark, and would plan an update to
+/// remove it.
 pub fn sensitive_paths(value: &Value) -> Vec<SensitivePath> {
     let mut paths = Vec::from_iter((value.mark() == Mark::Sensitive).then(Vec::new));
     let by_index = (0..).zip(value.items()).filter(|(_, item)| item.has_hidden());

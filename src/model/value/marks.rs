@@ -1,20 +1,9 @@
 //! The marks that keep a value out of sight, and how they pass from one value to another.
 
-use super::{Data, Secrets, Value};
-
-/// Why a value is hidden. A value that is made from several takes the strongest of their marks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mark {
-    #[default]
-    Clear,
-    /// It repeats a secret, or comes from a value that does. It is hidden, and no rule of the language heeds that.
-    Masked,
-    /// The document or the schema says so, and Terraform's rules for outputs, `for_each` and state files apply.
-    Sensitive,
-}
+use super::{Data, Mark, Value};
 
 impl Value {
-    /// Its own mark. Its parts may have stronger ones.
+    /// The mark on the value itself. Its parts may have stronger ones.
     pub fn mark(&self) -> Mark {
         self.mark
     }
@@ -34,7 +23,7 @@ impl Value {
         self.strongest_mark() != Mark::Clear
     }
 
-    /// With `mark`, unless it has a stronger one.
+    /// This value with `mark`, unless it already has a stronger one.
     pub fn marked(mut self, mark: Mark) -> Self {
         self.mark = self.mark.max(mark);
         self
@@ -49,18 +38,18 @@ impl Value {
         if condition { self.sensitive() } else { self }
     }
 
-    /// Without its own mark. Marked parts stay marked.
+    /// This value without its own mark. Marked parts stay marked.
     pub fn unmarked(mut self) -> Self {
         self.mark = Mark::Clear;
         self
     }
 
-    /// Without any mark, at any depth.
+    /// This value without any mark, at any depth.
     pub fn revealed(&self) -> Self {
         self.marked_at_most(Mark::Clear)
     }
 
-    /// Hidden in the same places, and sensitive in none.
+    /// This value with every sensitive mark weakened to a mask.
     pub fn only_masked(&self) -> Self {
         self.marked_at_most(Mark::Masked)
     }
@@ -70,7 +59,7 @@ impl Value {
         if whole.strongest_mark() > limit { whole.map_parts(|part| part.marked_at_most(limit)) } else { whole }
     }
 
-    /// With the marks that `source` has in the same places.
+    /// This value with the marks that `source` has in the same places.
     pub fn marked_like(&self, source: &Value) -> Self {
         if !source.has_hidden() {
             return self.clone();
@@ -81,22 +70,10 @@ impl Value {
             | (Data::Map(_) | Data::Object(_), Data::Map(_) | Data::Object(_)) => {
                 self.map_pairs(source, Value::marked_like)
             }
-            // Its shape is another, so nothing says where the secret parts have gone.
+            // The shapes differ, so the secret parts could be anywhere in it.
             _ => self.clone().marked(source.strongest_mark().min(Mark::Masked)),
         };
         marked.marked(source.mark)
-    }
-
-    /// Hides what `source` hides: the parts in the same places, and any text that repeats a secret
-    /// which `source` holds and this value does not.
-    pub fn as_sensitive_as(&self, source: &Value) -> Self {
-        if !source.has_hidden() {
-            return self.clone();
-        }
-        // It has been searched for its own secrets already, by someone who knew what the document wrote.
-        let mut secrets = Secrets::beside(source);
-        secrets.add_news(source, self);
-        secrets.mask(self).marked_like(source)
     }
 
     /// This value with each direct part passed through `change`, beside the part that `other` has in its place.
@@ -117,20 +94,6 @@ mod tests {
 
     fn secret(text: &str) -> Value {
         Value::from(text).sensitive()
-    }
-
-    #[test]
-    fn a_secret_that_has_moved_is_masked_in_its_new_place() {
-        let applied = Value::tuple([secret("hunter2"), "plain".into()]);
-        let live = Value::tuple(["inserted".into(), "hunter2".into(), "plain".into()]).as_sensitive_as(&applied);
-        assert_eq!(Vec::from_iter(live.parts().map(Value::mark)), [Mark::Sensitive, Mark::Masked, Mark::Clear]);
-    }
-
-    #[test]
-    fn two_versions_of_an_object_do_not_mask_each_others_names() {
-        let login = |name: &str| Value::object([("name", name.into()), ("user", secret("postgres"))]);
-        let before = login("postgres-old").as_sensitive_as(&login("postgres-new"));
-        assert_eq!(before.to_string(), r#"{ name = "postgres-old", user = (sensitive) }"#);
     }
 
     #[test]

@@ -60,15 +60,15 @@ impl Serialize for Value {
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(match Stored::deserialize(deserializer)? {
-            Stored::Null(ty) => Value::null(shared(ty)),
-            Stored::Unknown(ty) => Value::unknown(shared(ty)),
+            Stored::Null(ty) => Value::null(interned(ty)),
+            Stored::Unknown(ty) => Value::unknown(interned(ty)),
             Stored::Bool(value) => value.into(),
             Stored::Number(number) => number.into(),
             Stored::String(text) => Value::string(text),
-            Stored::List(element, items) => Value::list(shared(element), items.into_owned()),
-            Stored::Set(element, items) => Value::set(shared(element), items.into_owned()),
+            Stored::List(element, items) => Value::list(interned(element), items.into_owned()),
+            Stored::Set(element, items) => Value::set(interned(element), items.into_owned()),
             Stored::Tuple(items) => Value::tuple(items.into_owned()),
-            Stored::Map(element, entries) => Value::map(shared(element), entries.into_owned()),
+            Stored::Map(element, entries) => Value::map(interned(element), entries.into_owned()),
             Stored::Object(entries) => Value::object(entries.into_owned()),
             Stored::Sensitive(value) => value.sensitive(),
             Stored::Masked(value) => value.marked(Mark::Masked),
@@ -76,16 +76,17 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
-/// Thousands of stored objects spell out the same few types, and the copies would outweigh their values.
-fn shared(ty: Type) -> Type {
-    const MOST_REMEMBERED: usize = 256;
+/// A shared copy of `ty`. Thousands of stored objects spell out the same few types, and separate copies would take more
+/// memory than their values.
+fn interned(ty: Type) -> Type {
+    const MAX_INTERNED: usize = 256;
     thread_local!(static SEEN: RefCell<HashSet<Type>> = RefCell::default());
     if ty.parts().next().is_none() {
         return ty;
     }
     SEEN.with_borrow_mut(|seen| {
         seen.get(&ty).cloned().unwrap_or_else(|| {
-            if seen.len() == MOST_REMEMBERED {
+            if seen.len() == MAX_INTERNED {
                 seen.clear();
             }
             seen.insert(ty.clone());

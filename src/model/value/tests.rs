@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::model::Type;
 use crate::model::testing::{any_data, any_value, seeded};
 
 fn value(json: &str) -> Value {

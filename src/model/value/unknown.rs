@@ -4,16 +4,9 @@ use std::sync::Arc;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Data, Value, composed};
-use crate::model::{Str, Type};
-
-/// What is known of an unknown value.
-#[derive(Clone)]
-pub struct Unknown {
-    pub(super) ty: Type,
-    /// Present if it will not be null: the text that it will start with, if it is a string.
-    pub(super) prefix: Option<Arc<Str>>,
-}
+use super::representation::composed;
+use super::{Data, Unknown, Value};
+use crate::model::Type;
 
 impl Value {
     /// An unknown string, never null, that starts with `prefix`, as `"web-${unknown}"` does.

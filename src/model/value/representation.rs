@@ -1,15 +1,66 @@
-//! Shared collections that know, without a walk, how big they are and what they hold.
+//! How a value is held. Collections are shared, and each keeps a summary of its contents, so that no walk is needed to
+//! learn its size or whether it holds an unknown or a mark.
 
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use super::{Data, Mark, Value, composed};
-use crate::model::{Str, Type};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-/// What a value that is not text counts towards a size.
+use crate::model::{Number, Str, Type};
+
+/// The bytes that every value counts towards a size, beside the length of its text.
 const NODE_SIZE: u64 = 16;
-const FEW_ENTRIES: usize = 16;
+/// Up to this many entries, a linear search beats a binary one.
+const LINEAR_SEARCH_LIMIT: usize = 16;
 
+/// A Terraform value. Any part of it may be unknown or [marked](Mark).
+///
+/// Cloning is cheap, as collections are shared. Equality, order and hashing are structural: they
+/// leave out the marks and the types of nulls, unknowns and empty collections.
+#[derive(Clone)]
+pub struct Value {
+    pub(super) data: Data,
+    pub(super) mark: Mark,
+}
+
+#[derive(Clone)]
+pub enum Data {
+    Null(Type),
+    /// A value that is known only after the apply.
+    Unknown(Unknown),
+    Bool(bool),
+    Number(Number),
+    String(Str),
+    List(Items),
+    /// The elements are in Terraform's order for sets, and no known element is there twice.
+    Set(Items),
+    Tuple(Items),
+    Map(Entries),
+    Object(Entries),
+}
+
+/// What is already known of an unknown value: its type, and what cty calls its refinements.
+#[derive(Clone)]
+pub struct Unknown {
+    pub(super) ty: Type,
+    /// `Some` if the value will not be null. For a string, it is the text that the string will start with.
+    pub(super) prefix: Option<Arc<Str>>,
+}
+
+/// Why a value is hidden. A value that is made from several takes the strongest of their marks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    #[default]
+    Clear,
+    /// The value repeats a secret, or comes from one that does. It is hidden when printed, but Terraform's rules for
+    /// sensitive values do not apply to it.
+    Masked,
+    /// The document or the schema declares it sensitive, so Terraform's rules for outputs, `for_each` and state files
+    /// apply.
+    Sensitive,
+}
+
+/// Facts about a value and all of its parts. `mark` is the strongest among them.
 #[derive(Clone, Copy)]
 pub(super) struct Summary {
     pub size: u64,
@@ -21,7 +72,7 @@ pub(super) struct Summary {
 impl Summary {
     const LEAF: Self = Self { size: NODE_SIZE, depth: 0, unknown: false, mark: Mark::Clear };
 
-    fn around<'a>(parts: impl Iterator<Item = (usize, &'a Value)>) -> Self {
+    fn of_parts<'a>(parts: impl Iterator<Item = (usize, &'a Value)>) -> Self {
         parts.fold(Self { depth: 1, ..Self::LEAF }, |whole, (key_length, value)| {
             let part = value.summary();
             Self {
@@ -51,7 +102,7 @@ impl Value {
 struct Shared<T> {
     parts: Box<[T]>,
     summary: Summary,
-    /// Given for lists, sets and maps; worked out on first use for tuples and objects.
+    /// A list, set or map is made with its type. That of a tuple or an object is worked out on first use.
     ty: OnceLock<Type>,
 }
 
@@ -67,7 +118,7 @@ pub struct Items(Arc<Shared<Value>>);
 
 impl Items {
     pub(super) fn new(items: Vec<Value>, ty: Option<Type>) -> Self {
-        let summary = Summary::around(items.iter().map(|item| (0, item)));
+        let summary = Summary::of_parts(items.iter().map(|item| (0, item)));
         Self(Shared::new(items, summary, ty))
     }
 
@@ -95,13 +146,13 @@ impl Entries {
         entries.reverse();
         entries.sort_by(|a, b| a.0.cmp(&b.0));
         entries.dedup_by(|a, b| a.0 == b.0);
-        let summary = Summary::around(entries.iter().map(|(key, value)| (key.len(), value)));
+        let summary = Summary::of_parts(entries.iter().map(|(key, value)| (key.len(), value)));
         Self(Shared::new(entries, summary, ty))
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
         // Most names differ in length, which is quicker to see than their order.
-        if self.len() <= FEW_ENTRIES {
+        if self.len() <= LINEAR_SEARCH_LIMIT {
             return self.iter().find(|(candidate, _)| candidate == key).map(|(_, value)| value);
         }
         let index = self.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key)).ok()?;
@@ -119,4 +170,9 @@ impl Deref for Entries {
     fn deref(&self) -> &[(Str, Value)] {
         &self.0.parts
     }
+}
+
+/// `text` in Unicode Normalization Form C, as cty keeps every string.
+pub(super) fn composed(text: Str) -> Str {
+    if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() }
 }

@@ -1,5 +1,5 @@
-//! What a text says once it is taken apart and decoded. A provider seldom repeats a secret as it was
-//! given: Helm takes its values as YAML and returns them as JSON, and cloud-init's come back compressed.
+//! Finds the texts that are embedded in a text, by parsing and decoding it. A provider seldom repeats a secret as it
+//! was given: Helm takes its values as YAML and returns them as JSON, and cloud-init's come back compressed.
 
 use std::io::Read;
 use std::ops::Range;
@@ -12,51 +12,51 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value as Json;
 
 /// How many encodings are undone, one inside the other.
-const DEEPEST: u32 = 3;
-/// Four bytes take this many digits.
+const MAX_NESTING: u32 = 3;
+/// The Base64 digits that four bytes take. No shorter secret is recognised inside a text.
 const SHORTEST_BASE64: usize = 6;
-/// Limits the work on a text that expands without end.
-const GREATEST_EXPANSION: u64 = 200;
+/// Bounds the work on a gzip bomb.
+const MAX_COMPRESSION_RATIO: u64 = 200;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// A text that another one holds.
-pub(super) struct Reading {
-    /// What it is the value of, in a document or an assignment.
+pub(super) struct EmbeddedText {
+    /// The key that it stands under, in JSON, YAML or a `key=value` pair.
     pub key: Option<String>,
     pub text: String,
 }
 
-impl Reading {
+impl EmbeddedText {
     fn new(key: Option<&str>, text: impl Into<String>) -> Self {
         Self { key: key.map(str::to_owned), text: text.into() }
     }
 }
 
-/// All that `text` holds, at any depth, without `text` itself.
-pub(super) fn readings(text: &str) -> Vec<Reading> {
+/// Every text that is embedded in `text`, at any depth, but not `text` itself.
+pub(super) fn embedded_texts(text: &str) -> Vec<EmbeddedText> {
     let mut found = Vec::new();
-    read(text, DEEPEST, &mut found);
+    collect_embedded(text, MAX_NESTING, &mut found);
     found
 }
 
-fn read(text: &str, depth_left: u32, found: &mut Vec<Reading>) {
+fn collect_embedded(text: &str, depth_left: u32, found: &mut Vec<EmbeddedText>) {
     let mut inner = document_values(text);
     if inner.is_empty() {
         inner.extend(assigned_values(text));
     }
     inner.extend(url_passwords(text));
     let decoded = base64_runs(text).filter_map(|run| from_base64(&text[run]));
-    inner.extend(decoded.chain(unescaped(text)).chain(percent_decoded(text)).map(|text| Reading::new(None, text)));
-    for reading in inner.into_iter().filter(|reading| reading.text != text) {
+    inner.extend(decoded.chain(unescaped(text)).chain(percent_decoded(text)).map(|text| EmbeddedText::new(None, text)));
+    for embedded in inner.into_iter().filter(|embedded| embedded.text != text) {
         if depth_left > 1 {
-            read(&reading.text, depth_left - 1, found);
+            collect_embedded(&embedded.text, depth_left - 1, found);
         }
-        found.push(reading);
+        found.push(embedded);
     }
 }
 
 /// The scalars of JSON or YAML, without its keys.
-fn document_values(text: &str) -> Vec<Reading> {
+fn document_values(text: &str) -> Vec<EmbeddedText> {
     let mut values = Vec::new();
     if text.trim_start().starts_with(['{', '[', '"', '\'', '|', '>', '-'])
         || text.contains(": ")
@@ -70,17 +70,17 @@ fn document_values(text: &str) -> Vec<Reading> {
     values
 }
 
-fn json_values(key: Option<&str>, json: &Json, values: &mut Vec<Reading>) {
+fn json_values(key: Option<&str>, json: &Json, values: &mut Vec<EmbeddedText>) {
     match json {
         Json::Array(items) => items.iter().for_each(|item| json_values(key, item, values)),
         Json::Object(entries) => entries.iter().for_each(|(key, value)| json_values(Some(key), value, values)),
-        Json::String(text) => values.push(Reading::new(key, text)),
-        scalar => values.push(Reading::new(key, scalar.to_string())),
+        Json::String(text) => values.push(EmbeddedText::new(key, text)),
+        scalar => values.push(EmbeddedText::new(key, scalar.to_string())),
     }
 }
 
-/// It goes as far as the text is YAML, and follows no alias.
-fn yaml_values(text: &str, values: &mut Vec<Reading>) {
+/// Collects scalars up to the first syntax error. Aliases are not followed.
+fn yaml_values(text: &str, values: &mut Vec<EmbeddedText>) {
     // For each open mapping, whether a key comes next. A sequence has none.
     let mut open: Vec<Option<bool>> = Vec::new();
     let mut key = None;
@@ -95,36 +95,36 @@ fn yaml_values(text: &str, values: &mut Vec<Reading>) {
         };
         match event {
             Event::Scalar { value, .. } if is_key => key = Some(value.to_string()),
-            Event::Scalar { value, .. } => values.push(Reading::new(key.as_deref(), value.to_string())),
+            Event::Scalar { value, .. } => values.push(EmbeddedText::new(key.as_deref(), value.to_string())),
             Event::MappingStart { .. } => open.push(Some(true)),
             Event::SequenceStart { .. } => open.push(None),
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => drop(open.pop()),
             _ => {}
         }
     }
-    // Any prose is one scalar to YAML.
+    // YAML reads any prose as a single scalar, which is not an embedded text.
     if key.is_none() && !text.starts_with(['[', '"', '\'', '|', '>']) && !text.trim_start().starts_with("- ") {
         values.clear();
     }
 }
 
 /// The right sides of `key=value`, as in an environment file, an INI file or a connection string.
-fn assigned_values(text: &str) -> impl Iterator<Item = Reading> {
+fn assigned_values(text: &str) -> impl Iterator<Item = EmbeddedText> {
     text.split(['\n', ';', '&']).flat_map(|line| {
         let holds_several = line.split(' ').filter(|word| word.contains('=')).count() > 1;
         line.split(move |character| holds_several && character == ' ').filter_map(|assignment| {
             let (key, value) = assignment.split_once('=')?;
             let value = value.trim().trim_matches(['"', '\'']);
-            (!value.trim_start_matches('=').is_empty()).then(|| Reading::new(Some(key.trim()), value))
+            (!value.trim_start_matches('=').is_empty()).then(|| EmbeddedText::new(Some(key.trim()), value))
         })
     })
 }
 
-fn url_passwords(text: &str) -> impl Iterator<Item = Reading> {
+fn url_passwords(text: &str) -> impl Iterator<Item = EmbeddedText> {
     text.split("://").skip(1).filter_map(|rest| {
         let authority = rest.split(['/', ' ', '\n']).next()?;
         let (_, password) = authority.rsplit_once('@')?.0.split_once(':')?;
-        Some(Reading::new(Some("password"), password))
+        Some(EmbeddedText::new(Some("password"), password))
     })
 }
 
@@ -150,7 +150,7 @@ pub(super) fn base64_runs(text: &str) -> impl Iterator<Item = Range<usize>> {
     runs.filter(|run| run.len() >= SHORTEST_BASE64)
 }
 
-/// `None` unless it comes to text.
+/// Decodes Base64, and any gzip inside it. `None` unless the result is printable text.
 pub(super) fn from_base64(run: &str) -> Option<String> {
     let digits = run.bytes().filter(|byte| *byte != b'=' && !byte.is_ascii_whitespace()).map(|byte| match byte {
         b'-' => b'+',
@@ -160,7 +160,7 @@ pub(super) fn from_base64(run: &str) -> Option<String> {
     let mut bytes = STANDARD_NO_PAD.decode(Vec::from_iter(digits)).ok()?;
     if bytes.starts_with(&GZIP_MAGIC) {
         let packed = std::mem::take(&mut bytes);
-        GzDecoder::new(&packed[..]).take(packed.len() as u64 * GREATEST_EXPANSION).read_to_end(&mut bytes).ok()?;
+        GzDecoder::new(&packed[..]).take(packed.len() as u64 * MAX_COMPRESSION_RATIO).read_to_end(&mut bytes).ok()?;
     }
     String::from_utf8(bytes).ok().filter(|text| !text.contains(|it: char| it.is_control() && !it.is_whitespace()))
 }

@@ -7,14 +7,14 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::readings::{Reading, base64_runs, from_base64, readings};
+use super::decoding::{EmbeddedText, base64_runs, embedded_texts, from_base64};
 use super::{Data, Mark, Value};
 use crate::model::Str;
 
 /// A shorter secret turns up inside other text by chance, so it is only recognised where it stands alone.
 const SHORTEST_RECOGNISABLE: usize = 4;
-/// A secret of this length is part of no name by chance.
-const UNMISTAKABLE: usize = 12;
+/// A secret of this length or more never turns up inside a name by chance.
+const SHORTEST_UNMISTAKABLE: usize = 12;
 const KEYWORDS: [&str; 3] = ["true", "false", "null"];
 /// What providers put between the names that make up an id.
 const SEPARATORS: &[u8] = b"/:|,._- ";
@@ -31,11 +31,24 @@ impl Value {
         secrets.redact(text)
     }
 
+    /// Hides what `source` hides: the parts in the same places, and any text that repeats a secret
+    /// which `source` holds and this value does not.
+    pub fn as_sensitive_as(&self, source: &Value) -> Self {
+        if !source.has_hidden() {
+            return self.clone();
+        }
+        // This value was searched for its own secrets earlier, when it was known which texts the document wrote in the
+        // clear. A second search would mask those too.
+        let mut secrets = Secrets::beside(source);
+        secrets.add_with_contents_except(source, self);
+        secrets.mask(self).marked_like(source)
+    }
+
     /// The texts in its hidden parts.
     pub fn secrets(&self) -> Vec<Str> {
         fn collect(value: &Value, inside_secret: bool, secrets: &mut Vec<Str>) {
             match inside_secret || value.is_hidden() {
-                true if let Some(text) = text_of(value) => secrets.push(text),
+                true if let Some(text) = searchable_text(value) => secrets.push(text),
                 false if !value.has_hidden() => {}
                 secret => value.parts().for_each(|part| collect(part, secret, secrets)),
             }
@@ -46,8 +59,8 @@ impl Value {
     }
 }
 
-/// A small number says nothing, and is equal to many others by chance.
-fn text_of(value: &Value) -> Option<Str> {
+/// The text of a string or a number. A short number has none, as it is equal to many others by chance.
+fn searchable_text(value: &Value) -> Option<Str> {
     match value.data() {
         Data::String(text) if !text.is_empty() => Some(text.clone()),
         Data::Number(number) => Some(Str::from(number.to_string())).filter(|text| is_recognisable(text)),
@@ -62,16 +75,16 @@ fn is_recognisable(text: &str) -> bool {
 /// The secrets to look for, and the texts that are public although they may hold one.
 #[derive(Default)]
 pub struct Secrets {
-    secret: Texts,
-    /// Those that are not recognisable inside other text.
+    secret: TextSet,
+    /// The secrets that are too short or too common to be recognised inside other text.
     short: BTreeSet<String>,
-    /// The short values of secret documents, each with its key.
-    settings: HashSet<(String, String)>,
-    public: Texts,
+    /// The short values inside secret JSON or YAML, each with its key. They count only under the same key.
+    short_by_key: HashSet<(String, String)>,
+    public: TextSet,
 }
 
 impl Secrets {
-    /// No secrets yet. All that `written` does not hide is public.
+    /// Starts with no secrets, and takes every text that `written` does not hide as public.
     pub fn beside(written: &Value) -> Self {
         let mut secrets = Self::default();
         secrets.add_public(written);
@@ -79,7 +92,7 @@ impl Secrets {
     }
 
     fn add_public(&mut self, value: &Value) {
-        match text_of(value) {
+        match searchable_text(value) {
             _ if value.is_hidden() => {}
             Some(text) => self.public.insert(&text),
             None => value.parts().for_each(|part| self.add_public(part)),
@@ -91,30 +104,35 @@ impl Secrets {
         value.secrets().iter().for_each(|text| self.insert(text));
     }
 
-    /// Adds those that are too long to turn up in unrelated objects by chance.
+    /// Adds only the hidden texts that are too long to turn up in unrelated objects by chance.
     pub fn add_unmistakable(&mut self, value: &Value) {
-        value.secrets().iter().filter(|text| text.trim().len() >= UNMISTAKABLE).for_each(|text| self.insert(text));
+        value
+            .secrets()
+            .iter()
+            .filter(|text| text.trim().len() >= SHORTEST_UNMISTAKABLE)
+            .for_each(|text| self.insert(text));
     }
 
     pub fn is_empty(&self) -> bool {
         self.secret.all.is_empty() && self.short.is_empty()
     }
 
-    /// Adds the hidden texts, and what they hold. A document or a URL is sensitive as a whole for the one secret in it.
+    /// Adds the hidden texts, and the texts embedded in them. A YAML document or a URL is often sensitive as a whole
+    /// because of one password inside it.
     pub fn add_with_contents(&mut self, value: &Value) {
-        self.add_news(value, &Value::NULL);
+        self.add_with_contents_except(value, &Value::NULL);
     }
 
-    /// As [`Secrets::add_with_contents`], less the secrets that `other` holds too.
-    pub(super) fn add_news(&mut self, value: &Value, other: &Value) {
+    /// Like [`Secrets::add_with_contents`], but leaves out the secrets that `other` holds too.
+    pub(super) fn add_with_contents_except(&mut self, value: &Value, other: &Value) {
         let mut seen: HashSet<Str> = other.secrets().into_iter().collect();
         for whole in value.secrets().into_iter().filter(|whole| seen.insert(whole.clone())) {
             self.insert(&whole);
-            for Reading { key, text } in readings(&whole) {
+            for EmbeddedText { key, text } in embedded_texts(&whole) {
                 match is_recognisable(text.trim()) {
                     true if self.public.contains(text.trim().as_bytes()) => {}
                     true => self.insert(&text),
-                    false => self.settings.extend(key.map(|key| (key, text))),
+                    false => self.short_by_key.extend(key.map(|key| (key, text))),
                 }
             }
         }
@@ -130,13 +148,14 @@ impl Secrets {
 
     /// `value` with each text masked that repeats a secret.
     pub fn mask(&self, value: &Value) -> Value {
-        match text_of(value) {
+        match searchable_text(value) {
             _ if self.is_empty() || value.is_hidden() => value.clone(),
-            Some(text) if self.are_in(&text) && !self.is_public(&text) => value.clone().marked(Mark::Masked),
+            Some(text) if self.occur_in(&text) && !self.is_public(&text) => value.clone().marked(Mark::Masked),
             Some(_) => value.clone(),
             None => {
                 // A key is shown wherever its map is, so one that repeats a secret hides the whole map.
-                let is_in_key = |(key, _): &(Str, Value)| self.finds(key).iter().any(|at| at.len() >= UNMISTAKABLE);
+                let is_in_key =
+                    |(key, _): &(Str, Value)| self.ranges_in(key).iter().any(|at| at.len() >= SHORTEST_UNMISTAKABLE);
                 let has_secret_key = matches!(value.data(), Data::Map(_)) && value.entries().iter().any(is_in_key);
                 value.map_parts(|part| self.mask(part)).marked(if has_secret_key { Mark::Masked } else { Mark::Clear })
             }
@@ -152,17 +171,18 @@ impl Secrets {
             || (text.contains(char::is_alphanumeric) && words.all(|word| self.public.contains(word)))
     }
 
-    fn are_in(&self, text: &str) -> bool {
-        let holds = |text: &str| self.short.contains(text.trim()) || !self.finds(text).is_empty();
-        let repeats =
-            |Reading { key, text }| holds(&text) || key.is_some_and(|key| self.settings.contains(&(key, text)));
-        holds(text) || readings(text).into_iter().any(repeats)
+    fn occur_in(&self, text: &str) -> bool {
+        let holds = |text: &str| self.short.contains(text.trim()) || !self.ranges_in(text).is_empty();
+        let repeats = |EmbeddedText { key, text }| {
+            holds(&text) || key.is_some_and(|key| self.short_by_key.contains(&(key, text)))
+        };
+        holds(text) || embedded_texts(text).into_iter().any(repeats)
     }
 
-    /// Where `text` has a secret. A short one inside a longer public text is there by chance.
-    fn finds(&self, text: &str) -> Vec<Range<usize>> {
+    /// Where secrets occur in `text`. A short secret inside a longer public text is there by chance, and is left out.
+    fn ranges_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = self.secret.occurrences(text);
-        if found.iter().any(|secret| secret.len() < UNMISTAKABLE) {
+        if found.iter().any(|secret| secret.len() < SHORTEST_UNMISTAKABLE) {
             // Both are in the order of their starts, so one pass finds how far the public texts reach.
             let mut public = self.public.occurrences(text).into_iter().peekable();
             let mut furthest = 0..0;
@@ -172,7 +192,7 @@ impl Secrets {
                         furthest = next;
                     }
                 }
-                secret.len() >= UNMISTAKABLE || furthest.end < secret.end || furthest == *secret
+                secret.len() >= SHORTEST_UNMISTAKABLE || furthest.end < secret.end || furthest == *secret
             });
         }
         found
@@ -184,8 +204,8 @@ impl Secrets {
         }
         let spellings = Vec::from_iter(self.secret.originals.iter().flat_map(|secret| spellings(secret)));
         spellings.iter().for_each(|spelling| self.secret.insert(spelling));
-        let mut hidden = self.finds(text);
-        let is_secret = |run: &Range<usize>| from_base64(&text[run.clone()]).is_some_and(|plain| self.are_in(&plain));
+        let mut hidden = self.ranges_in(text);
+        let is_secret = |run: &Range<usize>| from_base64(&text[run.clone()]).is_some_and(|plain| self.occur_in(&plain));
         hidden.extend(base64_runs(text).filter(is_secret));
         for quoted in self.short.iter().map(|secret| format!("{secret:?}")) {
             hidden.extend(text.match_indices(&quoted).map(|(start, _)| start..start + quoted.len()));
@@ -218,16 +238,16 @@ fn spellings(secret: &str) -> [String; 6] {
     ]
 }
 
-/// Texts that are all searched for in one pass, in either case.
+/// Texts that are all searched for in one pass, ignoring ASCII case.
 #[derive(Default)]
-struct Texts {
+struct TextSet {
     originals: Vec<Str>,
     all: HashSet<Vec<u8>>,
     /// The lengths of the texts, by how they start.
     lengths: HashMap<[u8; SHORTEST_RECOGNISABLE], BTreeSet<usize>>,
 }
 
-impl Texts {
+impl TextSet {
     fn insert(&mut self, text: &str) {
         let bytes = text.as_bytes().to_ascii_lowercase();
         if let Some(start) = bytes.first_chunk() {
@@ -240,7 +260,7 @@ impl Texts {
         self.all.contains(&text.to_ascii_lowercase())
     }
 
-    /// The longest one that starts at each place, in order.
+    /// The longest text of the set that starts at each position of `text`, in order.
     fn occurrences(&self, text: &str) -> Vec<Range<usize>> {
         let bytes = text.as_bytes().to_ascii_lowercase();
         let longest = |start: usize| {
@@ -271,6 +291,20 @@ mod tests {
         let mut secrets = Secrets::beside(&written);
         secrets.add_with_contents(&written);
         secrets.mask(&text.into()).mark() == Mark::Masked
+    }
+
+    #[test]
+    fn a_secret_that_has_moved_is_masked_in_its_new_place() {
+        let applied = Value::tuple([secret("hunter2"), "plain".into()]);
+        let live = Value::tuple(["inserted".into(), "hunter2".into(), "plain".into()]).as_sensitive_as(&applied);
+        assert_eq!(Vec::from_iter(live.parts().map(Value::mark)), [Mark::Sensitive, Mark::Masked, Mark::Clear]);
+    }
+
+    #[test]
+    fn two_versions_of_an_object_do_not_mask_each_others_names() {
+        let login = |name: &str| Value::object([("name", name.into()), ("user", secret("postgres"))]);
+        let before = login("postgres-old").as_sensitive_as(&login("postgres-new"));
+        assert_eq!(before.to_string(), r#"{ name = "postgres-old", user = (sensitive) }"#);
     }
 
     #[test]
