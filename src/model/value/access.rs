@@ -70,6 +70,14 @@ impl Value {
         }
     }
 
+    /// The text of a string, shared, for a caller that keeps it.
+    pub fn as_text(&self) -> Option<Str> {
+        match &self.data {
+            Data::String(text) => Some(text.clone()),
+            _ => None,
+        }
+    }
+
     /// The items of a list, set or tuple.
     pub fn as_items(&self) -> Option<&Items> {
         match &self.data {
@@ -116,7 +124,7 @@ impl Value {
 
     fn missing_part(&self) -> &'static Value {
         static NULL: Value = Value::NULL;
-        static UNKNOWN: Value = Value::unknown(Type::Dynamic);
+        static UNKNOWN: Value = Value::UNKNOWN;
         if self.is_unknown() { &UNKNOWN } else { &NULL }
     }
 

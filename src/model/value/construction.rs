@@ -8,6 +8,9 @@ use crate::model::{Number, Str, Type};
 impl Value {
     pub const NULL: Self = Self::null(Type::Dynamic);
 
+    /// An unknown value of any type, like cty's `DynamicVal`.
+    pub const UNKNOWN: Self = Self::unknown(Type::Dynamic);
+
     pub(super) const fn new(data: Data) -> Self {
         Self { data, mark: Mark::Clear }
     }
