@@ -1,8 +1,9 @@
 //! The value of a body: its arguments converted to the schema's types, and its dynamic blocks expanded.
 
-use crate::lang::interpreter::{ANYTHING, AsText, Interpreter, Outcome, elements, invalid};
+use super::errors::invalid;
+use crate::lang::content::{Generator, Nested, Shape, check_number};
+use crate::lang::interpreter::{Interpreter, Outcome, elements, not_iterable};
 use crate::lang::limits;
-use crate::lang::shape::{Generator, Nested, Shape, check_number};
 use crate::lang::syntax::Expr;
 use crate::model::{Attribute, BlockSchema, Diagnostics, Mark, NestedBlock, Nesting, Presence, Str, Type, Value};
 
@@ -87,9 +88,7 @@ impl Made {
         schema: &BlockSchema,
     ) -> Outcome<()> {
         let collection = interpreter.evaluate(&generator.collection)?;
-        let is_collection = collection.as_items().is_some() || collection.as_entries().is_some();
-        if collection.is_null() || !is_collection && collection.ty().is_primitive() {
-            let found = if collection.is_null() { "null".into() } else { format!("a {}", collection.ty()) };
+        if let Some(found) = not_iterable(&collection) {
             let detail = format!("Its for_each must be a collection, and it is {found}.");
             return Err(invalid("Invalid dynamic block", detail).at(generator.collection.place()).into());
         }
@@ -97,8 +96,8 @@ impl Made {
         if collection.is_unknown() || collection.length().is_none() {
             // One block stands for all, to find what they will read and what is wrong with them.
             self.is_undecided = true;
-            let value = collection.ty().element().cloned().map_or(ANYTHING, Value::unknown);
-            let element = Value::object([("key", ANYTHING), ("value", value)]);
+            let value = collection.ty().element().cloned().map_or(Value::UNKNOWN, Value::unknown);
+            let element = Value::object([("key", Value::UNKNOWN), ("value", value)]);
             return interpreter.with_binding(generator.iterator.clone(), element, |it| self.add(it, block, schema));
         }
         interpreter.with_elements_of(&collection, |interpreter| {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::functions::ProviderFunctions;
 use crate::model::{FilePath, Files, Str, Value};
 
 #[derive(Clone)]
@@ -24,9 +23,8 @@ impl Documents {
 
     /// What [`Self::LOCATION`] says. Without it, the top folder has no name.
     pub fn location(files: &Files, root: &FilePath) -> FilePath {
-        let content = root.join(Self::LOCATION).ok().and_then(|path| files.get(&path));
-        content
-            .and_then(|content| FilePath::new(str::from_utf8(content).ok()?.trim_end_matches('\n')).ok())
+        find_file(files, root, Self::LOCATION)
+            .and_then(|(_, content)| FilePath::new(str::from_utf8(content).ok()?.trim_end_matches('\n')).ok())
             .unwrap_or(FilePath::ROOT)
     }
 
@@ -43,15 +41,10 @@ impl Documents {
     }
 }
 
-/// What expressions can see of the plan or apply that evaluates them.
-#[derive(Clone)]
-pub struct Run {
-    pub workspace: Str,
-    /// `timestamp`, `uuid` and `bcrypt` are unknown until this holds.
-    pub applying: bool,
-    /// In RFC 3339.
-    pub planned_at: Str,
-    pub functions: ProviderFunctions,
+/// The uploaded file at `relative` from `folder`, with its path.
+pub(super) fn find_file<'a>(files: &'a Files, folder: &FilePath, relative: &str) -> Option<(&'a FilePath, &'a [u8])> {
+    let (path, content) = files.get_key_value(&folder.join(relative).ok()?)?;
+    Some((path, &content[..]))
 }
 
 /// Values for the root module's variables, besides those in its `*.tfvars` files.

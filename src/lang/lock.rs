@@ -1,6 +1,8 @@
 //! `.terraform.lock.hcl`, which pins the version and the checksums of each provider.
 
-use super::interpreter::{AsText, Budget, constant, invalid};
+use super::documents::find_file;
+use super::errors::invalid;
+use super::interpreter::{Budget, constant};
 use super::syntax::{self, Allowance, Block};
 use crate::model::{Diagnostics, FilePath, Files, Place, ProviderSource, Str, Value};
 
@@ -15,7 +17,7 @@ pub struct Lock {
 
 /// The entries of the root module's lock file. None where it has none.
 pub fn read_locks(files: &Files, root: &FilePath) -> Result<Vec<Lock>, Diagnostics> {
-    let Some((path, content)) = root.join(FILE_NAME).ok().and_then(|path| files.get_key_value(&path)) else {
+    let Some((path, content)) = find_file(files, root, FILE_NAME) else {
         return Ok(Vec::new());
     };
     let (mut locks, mut problems) = (Vec::new(), Diagnostics::default());
@@ -35,8 +37,10 @@ fn lock(block: &Block) -> Result<Lock, Diagnostics> {
         None => Ok(Value::NULL),
     };
     let (version, hashes) = (value("version")?, value("hashes")?);
-    let checksums = hashes.items().iter().map(AsText::as_text).collect::<Option<Vec<Str>>>();
-    let checksums = checksums.filter(|_| hashes.is_null() || hashes.as_items().is_some());
+    let checksums: Option<Vec<Str>> = match hashes.as_items() {
+        Some(items) => items.iter().map(Value::as_text).collect(),
+        None => hashes.is_null().then(Vec::new),
+    };
     match (block.labels.first().and_then(|source| ProviderSource::parse(source)), version.as_text(), checksums) {
         (Some(source), Some(version), Some(checksums)) => {
             Ok(Lock { source, version, checksums, place: block.place.clone() })

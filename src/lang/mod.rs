@@ -6,8 +6,10 @@
 
 mod body;
 mod configuration;
+mod content;
 mod documents;
 mod editor;
+mod errors;
 mod evaluator;
 pub mod functions;
 mod interpreter;
@@ -15,19 +17,21 @@ pub mod limits;
 mod lock;
 mod module;
 mod reference;
-mod shape;
+mod run;
 mod syntax;
 mod variables;
+mod walker;
 
 pub use configuration::{
     Configuration, Move, Provider, Removal, Requirements, Resource, Taken, module_sources, outline,
 };
 pub use documents::{
-    Documents, FetchedModule, Given, IGNORE_FILE, ModuleManifest, ModuleSource, Run, StoredVariable, UPLOADED_FOLDERS,
+    Documents, FetchedModule, Given, IGNORE_FILE, ModuleManifest, ModuleSource, StoredVariable, UPLOADED_FOLDERS,
     Variables, is_configuration_file, is_private,
 };
 pub use editor::{Editor, Unwritable};
 pub use evaluator::{Evaluated, Evaluator, Import};
 pub use lock::{Lock, read_locks};
 pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newest_allowed_module, version_allowed};
+pub use run::Run;
 pub use variables::read_variable_file;

@@ -1,8 +1,8 @@
 //! What the names in an expression refer to.
 
-use super::limits::with_stack;
-use super::syntax::{Expr, ExprKind, Loop, Step, StepKind};
-use crate::model::{Code, Diagnostic, Mode, Place, Quoted, ResourceName, Str};
+use super::errors::ephemeral_values;
+use super::syntax::{Expr, ExprKind, Step};
+use crate::model::{Code, Diagnostic, Mode, Place, ResourceName, Str};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Target {
@@ -78,7 +78,7 @@ impl<'a> Reference<'a> {
     /// The index that picks one instance of a resource or a module call.
     pub fn key(&self) -> Option<&'a Expr> {
         let has_instances = matches!(self.target, Target::Resource(_) | Target::Module(_));
-        self.rest.first().filter(|_| has_instances).and_then(Step::as_index)
+        if has_instances { self.rest.first()?.as_index() } else { None }
     }
 
     /// The attribute or output that is asked of one instance.
@@ -111,96 +111,4 @@ fn bare_name() -> Diagnostic {
     let detail = "This word names nothing here. Text goes in quotes; a reference is written as var.NAME, \
                   local.NAME or TYPE.NAME.";
     Diagnostic::error(Code::Undeclared, "Invalid reference", detail)
-}
-
-pub fn ephemeral_values() -> Diagnostic {
-    let detail = "trueup saves each plan with all that it was made from, encrypted. Use a sensitive value instead.";
-    Diagnostic::error(Code::Unsupported, "Ephemeral values are not supported", detail)
-}
-
-pub fn undeclared(kind: &str, name: &str) -> Diagnostic {
-    let detail = format!("This module declares no {kind} {}.", Quoted(name));
-    Diagnostic::error(Code::Undeclared, format!("Undeclared {kind}"), detail)
-}
-
-/// Something that an expression needs from outside itself.
-pub enum Use<'a> {
-    Name {
-        root: &'a Str,
-        steps: &'a [Step],
-        place: Place,
-    },
-    Function {
-        name: &'a Str,
-        place: Place,
-    },
-    /// A JSON or YAML string that is not a valid template.
-    Malformed(&'a Diagnostic),
-}
-
-/// Finds uses without evaluating, so in every branch.
-pub struct Walker<'a> {
-    /// The names that loops and dynamic blocks have bound.
-    pub bound: Vec<Str>,
-    found: &'a mut dyn FnMut(Use),
-}
-
-impl<'a> Walker<'a> {
-    pub fn new(found: &'a mut dyn FnMut(Use)) -> Self {
-        Self { bound: Vec::new(), found }
-    }
-
-    pub fn expression(&mut self, expression: &Expr) {
-        with_stack(|| match expression.kind() {
-            ExprKind::Literal(_) => {}
-            ExprKind::Name(root, steps) => {
-                if !self.bound.contains(root) {
-                    (self.found)(Use::Name { root, steps, place: expression.place() });
-                }
-                self.steps(steps);
-            }
-            ExprKind::Traversal(start, steps) => {
-                self.expression(start);
-                self.steps(steps);
-            }
-            ExprKind::Enclosed(inner) | ExprKind::Unary(_, inner) => self.expression(inner),
-            ExprKind::Marked { template: Ok(inner), .. } => self.expression(inner),
-            ExprKind::Marked { template: Err(problem), .. } => (self.found)(Use::Malformed(problem)),
-            ExprKind::Tuple(parts) | ExprKind::Template(parts) => self.all(parts),
-            ExprKind::Object { items, .. } => items.iter().for_each(|(key, value)| {
-                self.all([key].into_iter().filter(|key| !key.is_ambiguous_key()).chain([value]));
-            }),
-            ExprKind::Operation(first, rest) => self.all([first].into_iter().chain(rest.iter().map(|(_, next)| next))),
-            ExprKind::Conditional { condition, when_true, when_false } => self.all([condition, when_true, when_false]),
-            ExprKind::Call(call) => {
-                (self.found)(Use::Function { name: &call.name, place: expression.place() });
-                self.all(&call.arguments);
-            }
-            ExprKind::For(each) | ExprKind::Repeat(each) => {
-                self.expression(&each.collection);
-                self.loop_body(each);
-            }
-        });
-    }
-
-    pub fn all<'e>(&mut self, expressions: impl IntoIterator<Item = &'e Expr>) {
-        expressions.into_iter().for_each(|expression| self.expression(expression));
-    }
-
-    pub fn loop_body(&mut self, each: &Loop) {
-        let outer = self.bound.len();
-        self.bound.extend(each.names().cloned());
-        self.all(each.body());
-        self.bound.truncate(outer);
-    }
-
-    pub fn steps(&mut self, steps: &[Step]) {
-        for step in steps {
-            match &step.kind {
-                StepKind::Attribute(_) => {}
-                StepKind::Index(key) => self.expression(key),
-                StepKind::Splat(inner) => self.steps(inner),
-            }
-        }
-    }
 }

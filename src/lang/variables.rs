@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::documents::{Given, Notation, StoredVariable, Variables};
-use super::interpreter::{ANYTHING, Budget, Outcome, constant, invalid};
+use super::errors::invalid;
+use super::interpreter::{Budget, Outcome, constant};
 use super::limits;
 use super::module::{Module, Variable, files_in};
 use super::syntax::{self, Allowance, Item};
@@ -69,15 +70,15 @@ pub(super) fn resolve(
     }
     let mut values = BTreeMap::new();
     for (name, variable) in &module.variables {
-        let stored = variables.stored.get(name).filter(|_| !variables.given.contains_key(name));
+        let stored = if variables.given.contains_key(name) { None } else { variables.stored.get(name) };
         let value = match (stored, settings.remove(name), &variable.default) {
             (Some(stored), ..) => accept_stored(variable, stored, budget),
             (None, Some(setting), _) => accept(variable, setting, budget),
             (None, None, Some(default)) => Ok(default.clone()),
             (None, None, None) if is_complete => Err(missing(variable).into()),
-            (None, None, None) => Ok(ANYTHING),
+            (None, None, None) => Ok(Value::UNKNOWN),
         };
-        values.insert(name.clone(), problems.absorb(value).unwrap_or(ANYTHING));
+        values.insert(name.clone(), problems.absorb(value).unwrap_or(Value::UNKNOWN));
     }
     (values, problems)
 }

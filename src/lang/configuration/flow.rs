@@ -75,7 +75,7 @@ impl Tracer<'_> {
         let configuration = self.configuration;
         for (id, node) in configuration.tree.iter().enumerate() {
             for Needs { shared, each, body, repetition, .. } in node.module.needs() {
-                let for_each = shared.first().copied().filter(|_| repetition == Some(Repetition::ForEach));
+                let for_each = if repetition == Some(Repetition::ForEach) { shared.first().copied() } else { None };
                 let mut scope = self.scope(id, for_each);
                 shared.iter().chain(&each).for_each(|expression| _ = self.trace(&mut scope, expression));
                 body.into_iter().for_each(|body| self.trace_body(&mut scope, body));
@@ -113,7 +113,7 @@ impl Tracer<'_> {
             match item {
                 Item::Attribute(attribute) => self.use_whole(scope, &attribute.value),
                 Item::Block(block) => with_stack(|| {
-                    let collection = block.body.attribute("for_each").filter(|_| block.kind == "dynamic");
+                    let collection = if block.kind == "dynamic" { block.body.attribute("for_each") } else { None };
                     let Some(collection) = collection else { return self.trace_body(scope, &block.body) };
                     let iterator = block.body.attribute("iterator").and_then(|it| it.value.as_keyword());
                     let iterator = iterator.or(block.labels.first()).cloned().unwrap_or_default();

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::refactoring::Imports;
-use super::{ModuleId, ModuleNode, ResourceId, Tree, providers};
+use super::{ModuleId, ModuleNode, Provider, Tree, providers};
 use crate::lang::limits;
 use crate::lang::module::{Needs, ProviderName, Repeat, ResourceBlock};
 use crate::lang::reference::{Reference, Target};
@@ -16,6 +16,9 @@ use crate::model::{Code, Diagnostic, Diagnostics, Place, ResourceName, Str};
 
 /// A longer cycle is cut short in its message.
 const MOST_NAMED_IN_A_CYCLE: usize = 30;
+
+/// A position in [`Configuration::resources`].
+pub type ResourceId = usize;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Node(pub ModuleId, pub Part);
@@ -170,6 +173,11 @@ impl Node {
         Some(Self(module, part))
     }
 
+    /// The block of a provider configuration, if it has one.
+    pub fn of_provider(provider: &Provider) -> Option<Self> {
+        Some(Self(provider.module, Part::Provider(provider.block.as_ref()?.name.clone())))
+    }
+
     /// What an entry of `depends_on` waits for.
     pub fn awaited(tree: &Tree, module: ModuleId, entry: &Reference) -> Option<Self> {
         match Self::read(tree, module, entry)? {
@@ -196,7 +204,7 @@ impl Node {
             Part::Resource(name) => {
                 let resource = &module.resources[&**name];
                 found.add(id, &resource.needs());
-                found.nodes.extend(providers::used_by(tree, id, &resource.provider).node());
+                found.nodes.extend(Self::of_provider(&providers::used_by(tree, id, &resource.provider)));
                 let imports = imports.get(&(id, name.clone())).into_iter().flatten();
                 imports.for_each(|import| found.add(Tree::ROOT, &import.needs()));
             }

@@ -1,36 +1,32 @@
 //! A root module with all that it calls, checked and flattened into one graph of blocks.
 
-mod draft;
 mod flow;
 mod graph;
 pub mod outline;
 mod providers;
 mod refactoring;
 mod requirements;
+mod resource;
 mod tree;
+mod validator;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use flow::Taken;
+pub(super) use graph::ResourceId;
+pub use providers::Provider;
 pub use refactoring::{Move, Removal};
 pub use requirements::Requirements;
+pub use resource::Resource;
 pub use tree::module_sources;
 pub(super) use tree::{ModuleId, ModuleNode, Tree};
 
-use self::draft::Draft;
 use self::graph::{Graph, Node, Part};
-use super::module::{ImportBlock, Lifecycle, Module, ProviderBlock, Repetition, ResourceBlock};
+use self::validator::Draft;
+use super::module::Repetition;
 use super::reference::{Reference, Target};
-use super::shape::{Shape, check_part, place_in};
-use super::syntax::Body;
-use crate::model::{
-    BlockSchema, Diagnostics, FilePath, Files, Mode, Path, Place, ProviderAddress, ResourceAddress, ResourceName, Str,
-    Value,
-};
-
-/// A position in [`Configuration::resources`].
-pub(super) type ResourceId = usize;
+use crate::model::{Diagnostics, FilePath, Files, Mode, ProviderAddress, ResourceAddress, ResourceName};
 
 pub struct Configuration {
     pub(super) files: Arc<Files>,
@@ -42,44 +38,6 @@ pub struct Configuration {
     providers: BTreeMap<ProviderAddress, Provider>,
     moves: Vec<Move>,
     removals: Vec<Removal>,
-}
-
-/// A `resource` or `data` block, at one place in the tree of modules.
-pub struct Resource {
-    pub address: ResourceAddress,
-    pub provider: ProviderAddress,
-    pub place: Place,
-    pub lifecycle: Lifecycle,
-    pub repetition: Repetition,
-    /// The blocks that it or its provider may read or waits for, with no other block between.
-    pub upstream: Vec<ResourceAddress>,
-    /// Of a data source: the blocks that it names itself or has in a `depends_on`, its modules' too.
-    pub awaited: BTreeSet<ResourceAddress>,
-    /// The blocks in its `depends_on`, and in those of its modules' calls.
-    pub depends_on: BTreeSet<ResourceAddress>,
-    /// Of a data source: it stands in a `check` block, so its failures only warn.
-    pub in_check: bool,
-    pub(super) id: ResourceId,
-    pub(super) module: ModuleId,
-    pub(super) block: Arc<ResourceBlock>,
-    pub(super) imports: Vec<Arc<ImportBlock>>,
-    neighbours: Arc<Module>,
-    /// `None` where the configuration is too broken for a trial.
-    draft: Option<Arc<Draft>>,
-}
-
-/// A provider configuration that has a block, or that a resource uses.
-pub struct Provider {
-    pub address: ProviderAddress,
-    /// In full, such as `registry.terraform.io/hashicorp/kubernetes`.
-    pub source: Str,
-    /// `None` where there is no block.
-    pub place: Option<Place>,
-    /// The blocks that its settings may read.
-    pub upstream: Vec<ResourceAddress>,
-    pub(super) module: ModuleId,
-    pub(super) block: Option<Arc<ProviderBlock>>,
-    draft: Option<Arc<Draft>>,
 }
 
 impl Configuration {
@@ -136,7 +94,8 @@ impl Configuration {
         let mut providers = std::mem::take(&mut self.providers);
         for provider in providers.values_mut() {
             provider.draft = draft.clone();
-            provider.upstream = provider.node().map_or_else(Vec::new, |it| self.addresses(self.graph.upstream(&it)));
+            provider.upstream =
+                Node::of_provider(provider).map_or_else(Vec::new, |it| self.addresses(self.graph.upstream(&it)));
         }
         self.providers = providers;
     }
@@ -204,64 +163,5 @@ impl Configuration {
     /// The blocks that an entry of `depends_on` stands for.
     pub(super) fn awaited(&self, module: ModuleId, entry: &Reference) -> &[ResourceId] {
         Node::awaited(&self.tree, module, entry).map_or(&[], |node| self.graph.stands_for(&node))
-    }
-}
-
-impl Resource {
-    pub fn has_conditions(&self) -> bool {
-        !self.block.preconditions.is_empty() || !self.block.postconditions.is_empty()
-    }
-
-    /// What is wrong with its arguments and blocks, and with references to its attributes, whatever
-    /// values the run brings.
-    pub fn check_shape(&self, schema: &BlockSchema) -> Diagnostics {
-        let mut problems = check_body(&self.block.body, &self.place, schema, self.draft.as_deref(), self.module);
-        if let Some(parts) = self.neighbours.named_parts.get(&*self.block.name) {
-            let instance = Value::unknown(schema.ty());
-            problems.extend(
-                parts
-                    .iter()
-                    .filter_map(|(path, place)| Some(check_part(path, schema, &instance).err()?.at(place.clone()))),
-            );
-        }
-        problems.into_iter().map(|problem| problem.about(&self.address)).collect()
-    }
-
-    /// Where the value at `path` is written, or else the nearest thing around it.
-    pub fn place_of(&self, path: &Path) -> Place {
-        place_in(&self.block.body, path).unwrap_or_else(|| self.place.clone())
-    }
-}
-
-impl Provider {
-    /// What is wrong with its arguments and blocks, whatever values the run brings.
-    pub fn check_shape(&self, schema: &BlockSchema) -> Diagnostics {
-        let Some(block) = &self.block else { return Diagnostics::default() };
-        let problems = check_body(&block.body, &block.place, schema, self.draft.as_deref(), self.module);
-        problems.into_iter().map(|problem| problem.about(&self.address)).collect()
-    }
-
-    /// Where the setting at `path` is written, or else the nearest thing around it.
-    pub fn place_of(&self, path: &Path) -> Option<Place> {
-        place_in(&self.block.as_ref()?.body, path).or_else(|| self.place.clone())
-    }
-
-    fn node(&self) -> Option<Node> {
-        Some(Node(self.module, Part::Provider(self.block.as_ref()?.name.clone())))
-    }
-}
-
-fn check_body(
-    body: &Body,
-    place: &Place,
-    schema: &BlockSchema,
-    draft: Option<&Draft>,
-    module: ModuleId,
-) -> Diagnostics {
-    let mut problems = Diagnostics::default();
-    let shape = Shape::of(body, place, schema, &mut problems);
-    match draft {
-        Some(draft) if !problems.has_errors() => draft.check_body(module, &shape, schema),
-        _ => problems,
     }
 }

@@ -3,18 +3,51 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::sync::Arc;
 
-use super::{ModuleId, Provider, Tree};
-use crate::lang::interpreter::invalid;
-use crate::lang::module::{Module, ModuleCall, ProviderBlock, ProviderName};
-use crate::model::{Code, Diagnostic, Diagnostics, ProviderAddress, Str};
+use super::validator::{Draft, check_body};
+use super::{ModuleId, Tree};
+use crate::lang::errors::{about, invalid};
+use crate::lang::module::{Module, ModuleCall, ProviderBlock, ProviderName, provider_type};
+use crate::lang::syntax::place_in;
+use crate::model::{BlockSchema, Code, Diagnostic, Diagnostics, Path, Place, ProviderAddress, ResourceAddress, Str};
+
+/// A provider configuration that has a block, or that a resource uses.
+pub struct Provider {
+    pub address: ProviderAddress,
+    /// In full, such as `registry.terraform.io/hashicorp/kubernetes`.
+    pub source: Str,
+    /// `None` where there is no block.
+    pub place: Option<Place>,
+    /// The blocks that its settings may read.
+    pub upstream: Vec<ResourceAddress>,
+    pub(in crate::lang) module: ModuleId,
+    pub(in crate::lang) block: Option<Arc<ProviderBlock>>,
+    pub(super) draft: Option<Arc<Draft>>,
+}
+
+impl Provider {
+    /// What is wrong with its arguments and blocks, whatever values the run brings.
+    pub fn check_shape(&self, schema: &BlockSchema) -> Diagnostics {
+        let Some(block) = &self.block else { return Diagnostics::default() };
+        let problems = check_body(&block.body, &block.place, schema, self.draft.as_deref(), self.module);
+        about(problems, &self.address)
+    }
+
+    /// Where the setting at `path` is written, or else the nearest thing around it.
+    pub fn place_of(&self, path: &Path) -> Option<Place> {
+        place_in(&self.block.as_ref()?.body, path).or_else(|| self.place.clone())
+    }
+}
 
 /// The configuration that `name` stands for in `module`. For an alias that nothing declares, it has no block.
 pub fn used_by(tree: &Tree, module: ModuleId, name: &ProviderName) -> Provider {
     let node = &tree[module];
     let source = node.module.source_of(&name.local);
     let block = node.module.providers.get(name);
-    if let Some((parent, call)) = node.caller.as_ref().filter(|_| block.is_none_or(|block| is_placeholder(block))) {
+    if block.is_none_or(|block| is_placeholder(block))
+        && let Some((parent, call)) = &node.caller
+    {
         if let Some((passed, _)) = call.providers.get(name) {
             return used_by(tree, *parent, passed);
         }
@@ -23,7 +56,7 @@ pub fn used_by(tree: &Tree, module: ModuleId, name: &ProviderName) -> Provider {
         }
     }
     Provider {
-        address: ProviderAddress { module: node.path.clone(), name: kind(&source), alias: name.alias.clone() },
+        address: ProviderAddress { module: node.path.clone(), name: provider_type(&source), alias: name.alias.clone() },
         source,
         place: block.map(|block| block.place.clone()),
         upstream: Vec::new(),
@@ -35,7 +68,7 @@ pub fn used_by(tree: &Tree, module: ModuleId, name: &ProviderName) -> Provider {
 
 /// The default configuration for `source` in `module`, whatever that module calls the provider.
 fn inherited(tree: &Tree, module: ModuleId, source: Str) -> Provider {
-    let (node, wanted) = (&tree[module], kind(&source));
+    let (node, wanted) = (&tree[module], provider_type(&source));
     let passed = node.caller.iter().flat_map(|(_, call)| call.providers.keys());
     let mut defaults = node.module.providers.keys().chain(passed).filter(|name| name.alias.is_none());
     match (defaults.find(|name| kind_in(&node.module, name) == wanted), &node.caller) {
@@ -53,13 +86,8 @@ fn is_placeholder(block: &ProviderBlock) -> bool {
     block.body.items.is_empty()
 }
 
-/// The last segment of a source, which is what a backend answers to.
-pub fn kind(source: &str) -> Str {
-    source.rsplit('/').next().unwrap_or(source).into()
-}
-
 fn kind_in(module: &Module, name: &ProviderName) -> Str {
-    kind(&module.source_of(&name.local))
+    provider_type(&module.source_of(&name.local))
 }
 
 /// All configurations that have a block or a user.
@@ -96,7 +124,10 @@ fn add(providers: &mut BTreeMap<ProviderAddress, Provider>, provider: Provider) 
 
 /// A provider's address has no instance keys, so a module with its own can have only one instance.
 fn check_block(tree: &Tree, module: ModuleId, block: &ProviderBlock) -> Result<(), Diagnostic> {
-    let mut calls = tree.callers(module).map(|(_, call)| call).filter(|_| !is_placeholder(block));
+    if is_placeholder(block) {
+        return Ok(());
+    }
+    let mut calls = tree.callers(module).map(|(_, call)| call);
     let Some(call) = calls.find(|call| call.repeat.is_some() || !call.depends_on.is_empty()) else { return Ok(()) };
     let detail = format!(
         "The block at {} configures a provider inside this module, so the call cannot have count, for_each or \
@@ -108,10 +139,12 @@ fn check_block(tree: &Tree, module: ModuleId, block: &ProviderBlock) -> Result<(
 
 fn check_alias(tree: &Tree, module: ModuleId, name: &ProviderName) -> Result<(), Diagnostic> {
     let node = &tree[module];
-    // A missing entry for one of `configuration_aliases` is reported at the call.
-    let expected = node.module.requirements.values().flat_map(|it| &it.aliases).filter(|_| node.caller.is_some());
-    let passed = node.caller.iter().flat_map(|(_, call)| call.providers.keys());
-    let known: Vec<&ProviderName> = node.module.providers.keys().chain(expected).chain(passed).collect();
+    let mut known: Vec<&ProviderName> = node.module.providers.keys().collect();
+    if let Some((_, call)) = &node.caller {
+        // A missing entry for one of `configuration_aliases` is reported at the call.
+        known.extend(node.module.requirements.values().flat_map(|it| &it.aliases));
+        known.extend(call.providers.keys());
+    }
     if name.alias.is_none() || known.contains(&name) || !node.module.is_complete {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{ModuleId, Tree, providers};
-use crate::lang::interpreter::invalid;
+use crate::lang::errors::invalid;
 use crate::lang::module::ImportBlock;
 use crate::model::{Code, Diagnostic, Diagnostics, InstanceKey, ModulePath, ModuleStep, Place, ResourceName, Selector};
 

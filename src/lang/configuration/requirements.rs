@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Configuration;
-use super::providers::kind;
-use crate::lang::module::Pin;
+use crate::lang::module::{Pin, provider_type};
 use crate::model::{Place, Str};
 
 #[derive(Default)]
@@ -23,19 +22,25 @@ impl Configuration {
         for module in self.tree.iter().map(|node| &node.module) {
             for (local, requirement) in &module.requirements {
                 let source = module.source_of(local);
-                let wanted = all.entry(kind(&source)).or_default();
+                let wanted = all.entry(provider_type(&source)).or_default();
                 wanted.sources.push((source, requirement.place.clone()));
                 wanted.pins.extend(requirement.pin.clone());
             }
             for block in module.providers.values() {
-                all.entry(kind(&module.source_of(&block.name.local))).or_default().pins.extend(block.pin.clone());
+                all.entry(provider_type(&module.source_of(&block.name.local)))
+                    .or_default()
+                    .pins
+                    .extend(block.pin.clone());
             }
-            for needs in module.needs().filter(|_| !module.requirements.is_empty()) {
+            // Only a module with `required_providers` can call a provider's functions.
+            if module.requirements.is_empty() {
+                continue;
+            }
+            for needs in module.needs() {
                 needs.provider_calls(|local, name, place| {
-                    let provider = module.required_provider(local);
-                    provider
-                        .into_iter()
-                        .for_each(|it| all.entry(it).or_default().calls.push((name.into(), place.clone())));
+                    if let Some(provider) = module.required_provider(local) {
+                        all.entry(provider).or_default().calls.push((name.into(), place));
+                    }
                 });
             }
         }

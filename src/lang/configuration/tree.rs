@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::lang::documents::{ModuleManifest, ModuleSource};
-use crate::lang::interpreter::invalid;
+use crate::lang::documents::{ModuleManifest, ModuleSource, find_file};
+use crate::lang::errors::invalid;
 use crate::lang::limits;
 use crate::lang::module::{Decoder, Module, ModuleCall};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, ModulePath, Place, Quoted, Str};
@@ -75,7 +75,7 @@ pub fn module_sources(files: &Files, folder: &FilePath) -> BTreeMap<Place, Modul
 }
 
 fn manifest(files: &Files, root: &FilePath) -> Result<ModuleManifest, Diagnostic> {
-    let Some(content) = root.join(ModuleManifest::PATH).ok().and_then(|path| files.get(&path)) else {
+    let Some((_, content)) = find_file(files, root, ModuleManifest::PATH) else {
         return Ok(ModuleManifest::default());
     };
     serde_json::from_slice(content).map_err(|error| {

@@ -1,20 +1,23 @@
 //! Changes the literals of HCL documents so that they say what is live, and leaves every other byte alone.
 
+mod error;
 mod splice;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
-use self::splice::Source;
+pub use error::Unwritable;
+
+use self::error::Result;
+use self::splice::{Source, Splice, literal};
 use super::configuration::Tree;
 use super::documents::{Documents, Notation};
 use super::interpreter::{Budget, constant};
 use super::module::Decoder;
-use super::syntax::{Block, Expr, ExprKind, Item, UnaryOperator};
-use crate::model::{Data, Difference, FilePath, Files, InstanceAddress, InstanceKey, Name, PathStep, Place, Value};
+use super::syntax::{Block, Expr, ExprKind, Item};
+use crate::model::{Data, Difference, FilePath, Files, InstanceAddress, InstanceKey, Name, PathStep, Value};
 
 pub struct Editor {
     original: Arc<Files>,
@@ -23,34 +26,6 @@ pub struct Editor {
     /// Writes a value on one line.
     write: fn(&Value) -> String,
 }
-
-/// Why a difference has to be written into the document by a person.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unwritable {
-    #[error("its value is sensitive, or stands on one line with a sensitive one")]
-    Sensitive,
-    #[error("its block makes other objects too, through count, for_each or a module that is called twice")]
-    Shared,
-    #[error("its module is fetched from elsewhere")]
-    Fetched,
-    #[error("the last applied documents have no such block")]
-    Undeclared,
-    #[error("only HCL is edited, and it is written in {0}")]
-    NotHcl(FilePath),
-    #[error("it is worked out by the expression at {0}")]
-    Computed(Place),
-    #[error("it is in a block that was added, removed or made by `dynamic`, near {0}")]
-    Block(Place),
-    #[error("the block at {0} leaves it out, and it may be a block or a set")]
-    Omitted(Place),
-    #[error("the document says something else at {0} than was applied")]
-    Unexpected(Place),
-}
-
-type Result<T> = std::result::Result<T, Unwritable>;
-
-/// Text that takes the place of a range of a file.
-type Splice = (Range<usize>, String);
 
 impl Editor {
     pub fn new(documents: &Documents, write: fn(&Value) -> String) -> Self {
@@ -102,8 +77,10 @@ impl Editor {
 
     fn source<'a>(&'a self, file: &'a FilePath) -> Result<Source<'a>> {
         let is_hcl = Notation::of(file.file_name()).0 == Notation::Hcl;
-        let text = self.files.get(file).and_then(|content| str::from_utf8(content).ok()).filter(|_| is_hcl);
-        Ok(Source { file, text: text.ok_or_else(|| Unwritable::NotHcl(file.clone()))? })
+        match self.files.get(file).map(|content| str::from_utf8(content)) {
+            Some(Ok(text)) if is_hcl => Ok(Source { file, text }),
+            _ => Err(Unwritable::NotHcl(file.clone())),
+        }
     }
 
     /// `applied` is the block's value, and `steps` lead from there to the difference.
@@ -216,19 +193,6 @@ fn omitted(applied: &Value, steps: &[PathStep], difference: &Difference) -> Opti
         [PathStep::Index(0)] => Some(Value::tuple([after])),
         _ => None,
     }
-}
-
-/// `expression`, if it is written out in full.
-fn literal(expression: &Expr) -> Result<&Expr> {
-    let is_literal = match expression.kind() {
-        ExprKind::Literal(_) => true,
-        ExprKind::Unary(UnaryOperator::Negate, operand) => operand.as_literal().is_some(),
-        ExprKind::Template(parts) => parts.iter().all(|part| part.as_literal().is_some()),
-        ExprKind::Tuple(items) => items.iter().all(|item| literal(item).is_ok()),
-        ExprKind::Object { items, .. } => items.iter().all(|(key, value)| literal(key).and(literal(value)).is_ok()),
-        _ => false,
-    };
-    if is_literal { Ok(expression) } else { Err(Unwritable::Computed(expression.place())) }
 }
 
 /// Whether a literal stands for `value`, as `3` does for `"3"`.

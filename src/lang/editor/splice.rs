@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Result, Splice, Unwritable, literal};
-use crate::lang::syntax::{Block, Expr, constant_length, offset_of};
+use super::error::{Result, Unwritable};
+use crate::lang::syntax::{Block, Expr, ExprKind, UnaryOperator, constant_length, offset_of};
 use crate::model::{FilePath, Place};
 
 const BLANK: [char; 2] = [' ', '\t'];
+
+/// Text that takes the place of a range of a file.
+pub(super) type Splice = (Range<usize>, String);
 
 pub(super) struct Source<'a> {
     pub file: &'a FilePath,
@@ -120,4 +123,17 @@ impl Source<'_> {
     fn newline(&self) -> &'static str {
         if self.text.contains("\r\n") { "\r\n" } else { "\n" }
     }
+}
+
+/// `expression`, if it is written out in full.
+pub(super) fn literal(expression: &Expr) -> Result<&Expr> {
+    let is_literal = match expression.kind() {
+        ExprKind::Literal(_) => true,
+        ExprKind::Unary(UnaryOperator::Negate, operand) => operand.as_literal().is_some(),
+        ExprKind::Template(parts) => parts.iter().all(|part| part.as_literal().is_some()),
+        ExprKind::Tuple(items) => items.iter().all(|item| literal(item).is_ok()),
+        ExprKind::Object { items, .. } => items.iter().all(|(key, value)| literal(key).and(literal(value)).is_ok()),
+        _ => false,
+    };
+    if is_literal { Ok(expression) } else { Err(Unwritable::Computed(expression.place())) }
 }

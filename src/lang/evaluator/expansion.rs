@@ -1,12 +1,14 @@
 //! `count` and `for_each`: which instances a block has.
 
-use super::memory::Name;
-use super::{Evaluator, Site, no_such_instance};
-use crate::lang::configuration::ModuleId;
-use crate::lang::interpreter::{ANYTHING, AsText, Outcome, access, invalid};
+use super::Evaluator;
+use super::cache::Name;
+use super::module_instance::Site;
+use crate::lang::configuration::{ModuleId, Resource};
+use crate::lang::errors::{about, invalid};
+use crate::lang::interpreter::{Outcome, access};
 use crate::lang::limits;
 use crate::lang::module::Repeat;
-use crate::model::{Code, Diagnostic, InstanceKey, Place, Str, Type, Value};
+use crate::model::{Code, Diagnostic, InstanceAddress, InstanceKey, Place, Str, Type, Value};
 
 /// Null for a single instance, a number for `count`, a map or an object for `for_each`, or unknown.
 pub struct Expansion(Value);
@@ -67,7 +69,7 @@ impl Expansion {
 
     /// The block as one value, from that of each instance.
     pub fn gather(&self, mut instance: impl FnMut(InstanceKey) -> Outcome) -> Outcome {
-        let Some(keys) = self.keys() else { return Ok(ANYTHING) };
+        let Some(keys) = self.keys() else { return Ok(Value::UNKNOWN) };
         if self.is_single() {
             return instance(InstanceKey::None);
         }
@@ -108,6 +110,22 @@ impl Evaluator {
         })
     }
 
+    /// Runs a request about one instance, with the `count` or `each` of that.
+    pub(super) fn in_instance<T>(
+        &mut self,
+        address: &InstanceAddress,
+        request: impl FnOnce(&mut Self, &Resource, &Site, Vec<(Str, Value)>) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let configuration = self.configuration.clone();
+        let result = self.timed(|this| {
+            let resource = configuration.resource(&address.block()).ok_or_else(no_such_instance)?;
+            let site = Site { module: resource.module, address: address.module.clone() };
+            let bindings = this.bindings(&site, Name::Instances(resource.id), &address.key)?;
+            request(this, resource, &site, bindings)
+        });
+        result.map_err(|problems| about(problems, address))
+    }
+
     /// All instances of a module.
     pub(super) fn sites(&mut self, module: ModuleId) -> Outcome<Vec<Site>> {
         let configuration = self.configuration.clone();
@@ -128,7 +146,9 @@ impl Evaluator {
             Some(repeat) => repeat.accept(&self.evaluate(site, Vec::new(), repeat.expression())?)?,
             None => Value::NULL,
         });
-        if let Some(place) = place.clone().filter(|_| expansion.0.is_hidden()) {
+        if expansion.0.is_hidden()
+            && let Some(place) = place.clone()
+        {
             self.warnings.push(shown_anyway("Each key of this for_each", place));
         }
         let is_counted = self.last_computed(site, name).is_some_and(|before| !before.is_unknown());
@@ -140,6 +160,10 @@ impl Evaluator {
         }
         Ok(expansion.0)
     }
+}
+
+fn no_such_instance() -> Diagnostic {
+    Diagnostic::error(Code::Undeclared, "No such instance", "The documents do not declare it.")
 }
 
 pub fn each(key: Value, value: Value) -> (Str, Value) {

@@ -4,71 +4,43 @@
 //! caller publishes the values of resources, in the order of [`Configuration::resources`] when it
 //! plans, and again as they become known when it applies. What is not published reads as unknown.
 
+mod cache;
 mod expansion;
-mod memory;
+mod module_instance;
 mod named;
 mod reads;
 mod refactoring;
 mod scope;
+mod state;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 pub use refactoring::Import;
+pub use state::Evaluator;
 
-use self::memory::{Cell, Name};
-use self::reads::Reads;
-use super::configuration::{Configuration, ModuleId, Resource, Tree};
-use super::documents::{Run, Variables};
-use super::interpreter::{ANYTHING, Budget, Library, Outcome, invalid};
+use self::cache::Name;
+use self::module_instance::Site;
+use self::named::check_finite;
+use self::reads::{Reads, SIZE_OF_A_DEPENDENCY};
+use self::state::Published;
+use super::configuration::{Configuration, Resource, Tree};
+use super::content::Shape;
+use super::documents::Variables;
+use super::errors::about;
+use super::interpreter::{Budget, Library, Outcome};
 use super::module::Condition;
-use super::shape::Shape;
+use super::run::Run;
 use super::{body, variables};
 use crate::model::{
-    BlockSchema, Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ModuleInstance, ModuleStep,
-    Number, ProviderAddress, ResourceAddress, Str, Value,
+    BlockSchema, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ModuleStep, ProviderAddress,
+    ResourceAddress, Str, Value,
 };
-
-/// What one dependency counts towards the size of all values.
-const SIZE_OF_A_DEPENDENCY: u64 = 64;
-
-pub struct Evaluator {
-    configuration: Arc<Configuration>,
-    run: Run,
-    library: Arc<Library>,
-    budget: Budget,
-    root_variables: BTreeMap<Str, Value>,
-    /// For each resource of the configuration.
-    blocks: Vec<Published>,
-    cells: HashMap<(ModuleInstance, Name), Cell>,
-    /// What the value that is being computed has read so far.
-    reads: Reads,
-    /// Counts the publications.
-    clock: u64,
-    resource_instances: usize,
-    module_instances: usize,
-    warnings: Diagnostics,
-}
 
 /// A body's value, and the instances that it was computed from or has to wait for.
 pub struct Evaluated {
     pub value: Value,
     pub dependencies: BTreeSet<Dependency>,
-}
-
-#[derive(Default)]
-struct Published {
-    values: HashMap<(ModuleInstance, InstanceKey), Value>,
-    is_withheld: bool,
-    changed_at: u64,
-    shape: Option<Arc<Shape>>,
-}
-
-/// One instance of a module.
-#[derive(Clone, Default)]
-struct Site {
-    module: ModuleId,
-    address: ModuleInstance,
 }
 
 impl Evaluator {
@@ -148,7 +120,7 @@ impl Evaluator {
     /// Makes instances read as unknown again, and drops all that may have been computed from them.
     pub fn retract<'a>(&mut self, addresses: impl IntoIterator<Item = &'a InstanceAddress>) {
         for address in addresses {
-            self.publish(address.clone(), ANYTHING);
+            self.publish(address.clone(), Value::UNKNOWN);
         }
         self.forget_what_read_resources();
     }
@@ -216,31 +188,6 @@ impl Evaluator {
         (outputs, problems)
     }
 
-    /// Runs one request of the caller. Only the time inside these counts towards the limit.
-    fn timed<T>(&mut self, request: impl FnOnce(&mut Self) -> T) -> T {
-        self.reads = Reads::default();
-        self.budget.resume();
-        let result = request(self);
-        self.budget.pause();
-        result
-    }
-
-    /// Runs a request about one instance, with the `count` or `each` of that.
-    fn in_instance<T>(
-        &mut self,
-        address: &InstanceAddress,
-        request: impl FnOnce(&mut Self, &Resource, &Site, Vec<(Str, Value)>) -> Outcome<T>,
-    ) -> Outcome<T> {
-        let configuration = self.configuration.clone();
-        let result = self.timed(|this| {
-            let resource = configuration.resource(&address.block()).ok_or_else(no_such_instance)?;
-            let site = Site { module: resource.module, address: address.module.clone() };
-            let bindings = this.bindings(&site, Name::Instances(resource.id), &address.key)?;
-            request(this, resource, &site, bindings)
-        });
-        result.map_err(|problems| about(problems, address))
-    }
-
     fn change(&mut self, block: &ResourceAddress) -> Option<&mut Published> {
         let published = &mut self.blocks[self.configuration.resource(block)?.id];
         self.clock += 1;
@@ -263,40 +210,5 @@ impl Evaluator {
         let dependencies = self.reads.dependencies(&self.configuration);
         self.budget.hold(value.size() + SIZE_OF_A_DEPENDENCY * dependencies.len() as u64)?;
         Ok(Evaluated { value, dependencies })
-    }
-}
-
-fn about(problems: Diagnostics, address: &impl std::fmt::Display) -> Diagnostics {
-    problems.into_iter().map(|problem| problem.about(address)).collect()
-}
-
-/// An infinity can stand in a calculation, but not in state or in a request to a backend.
-fn check_finite(value: &Value) -> Result<(), Diagnostic> {
-    if value.as_number().is_some_and(Number::is_infinite) {
-        return Err(invalid("Infinite number", "The value holds an infinity, as a division by zero gives."));
-    }
-    value.parts().try_for_each(check_finite)
-}
-
-fn no_such_instance() -> Diagnostic {
-    Diagnostic::error(Code::Undeclared, "No such instance", "The documents do not declare it.")
-}
-
-impl Site {
-    fn child(&self, tree: &Tree, module: ModuleId, key: InstanceKey) -> Self {
-        let name = tree[module].path.names().last().cloned().unwrap_or_default();
-        Self { module, address: self.address.child(name, key) }
-    }
-
-    /// The instance that calls this one, and the key that this one has there.
-    fn caller(&self, tree: &Tree) -> Option<(Self, &InstanceKey)> {
-        let (last, outer) = self.address.steps().split_last()?;
-        let (module, _) = tree[self.module].caller.as_ref()?;
-        Some((Self { module: *module, address: self.address.ancestor(outer.len()) }, &last.key))
-    }
-
-    /// Says in which instance of a module a problem arose.
-    fn locate(&self, problem: Diagnostic) -> Diagnostic {
-        if self.address.is_root() { problem } else { problem.about(&self.address) }
     }
 }

@@ -2,17 +2,73 @@
 
 use std::collections::BTreeMap;
 
-use super::memory::{Computed, Name};
+use super::cache::{Cell, Computed, Name};
+use super::module_instance::Site;
+use super::reads::{Reads, SIZE_OF_A_DEPENDENCY};
 use super::scope::Scope;
-use super::{Evaluator, Site, check_finite, expansion};
+use super::{Evaluator, expansion};
 use crate::lang::configuration::{ModuleId, Resource, Tree};
-use crate::lang::interpreter::{ANYTHING, Interpreter, Outcome, invalid};
+use crate::lang::errors::{invalid, undeclared};
+use crate::lang::interpreter::{Interpreter, Outcome};
 use crate::lang::module::{Argument, Condition, Output, Variable};
-use crate::lang::reference::undeclared;
-use crate::model::{Diagnostic, Diagnostics, Mark, Str, Value};
+use crate::model::{Diagnostic, Diagnostics, Mark, Number, Str, Value};
 
 impl Evaluator {
-    pub(super) fn compute(&mut self, site: &Site, name: &Name) -> Outcome<Computed> {
+    /// The value of `name`. What it read counts as read by the caller.
+    pub(super) fn named(&mut self, site: &Site, name: Name) -> Outcome {
+        if let Some(value) = self.recall(site, &name) {
+            return value;
+        }
+        let (outer, work) = (std::mem::take(&mut self.reads), self.budget.work());
+        let computed = self.compute(site, &name).map_err(|all| all.into_iter().map(|it| site.locate(it)).collect());
+        let reads = std::mem::replace(&mut self.reads, outer);
+        self.reads.merge(&reads);
+        self.keep(site, name, computed, reads, self.budget.work() - work)
+    }
+
+    pub(super) fn recall(&mut self, site: &Site, name: &Name) -> Option<Outcome> {
+        let cell = self.cells.get(&(site.address.clone(), name.clone()))?;
+        let has_changed = |since| cell.reads.blocks().any(|block| self.blocks[block].changed_at > since);
+        if cell.provisional_since.is_some_and(has_changed) {
+            return None;
+        }
+        self.budget.spend(cell.reads.blocks().len() as u64);
+        self.reads.merge(&cell.reads);
+        Some(cell.value.clone())
+    }
+
+    pub(super) fn forget_what_read_resources(&mut self) {
+        for (_, cell) in self.cells.extract_if(|_, cell| cell.reads.blocks().len() > 0) {
+            self.budget.release(cell.size);
+        }
+    }
+
+    /// The value as it was last computed, which does not count as a read.
+    pub(super) fn last_computed(&self, site: &Site, name: &Name) -> Option<&Value> {
+        self.cells.get(&(site.address.clone(), name.clone()))?.value.as_ref().ok()
+    }
+
+    /// A value that took little `work` is mostly shared with others, and takes little room whatever its size.
+    pub(super) fn keep(
+        &mut self,
+        site: &Site,
+        name: Name,
+        computed: Outcome<Computed>,
+        reads: Reads,
+        work: u64,
+    ) -> Outcome {
+        let is_final = computed.as_ref().is_ok_and(|it| it.is_decided && !it.value.has_unknown());
+        let value = computed.map(|computed| computed.value);
+        let size = value.as_ref().map_or(0, Value::size).min(work) + SIZE_OF_A_DEPENDENCY * reads.blocks().len() as u64;
+        let cell = Cell { value: value.clone(), reads, provisional_since: (!is_final).then_some(self.clock), size };
+        if let Some(outdated) = self.cells.insert((site.address.clone(), name), cell) {
+            self.budget.release(outdated.size);
+        }
+        self.budget.hold(size)?;
+        value
+    }
+
+    fn compute(&mut self, site: &Site, name: &Name) -> Outcome<Computed> {
         let configuration = self.configuration.clone();
         let (tree, resources) = (&configuration.tree, configuration.resources());
         let module = &tree[site.module].module;
@@ -76,10 +132,10 @@ impl Evaluator {
         let (configuration, name) = (self.configuration.clone(), &variable.name);
         let called = site.caller(&configuration.tree).zip(configuration.tree[site.module].caller.as_ref());
         let Some(((caller, key), (_, call))) = called else {
-            return Ok(self.root_variables.get(name).cloned().unwrap_or(ANYTHING));
+            return Ok(self.root_variables.get(name).cloned().unwrap_or(Value::UNKNOWN));
         };
         match call.arguments.get(name) {
-            None => Ok(variable.default.clone().unwrap_or(ANYTHING)),
+            None => Ok(variable.default.clone().unwrap_or(Value::UNKNOWN)),
             Some(argument) if argument.is_uniform => self.named(&caller, Name::Argument(site.module, name.clone())),
             Some(argument) => {
                 let bindings = self.bindings(&caller, Name::Calls(site.module), key)?;
@@ -158,7 +214,8 @@ impl Evaluator {
         let module = self.configuration.tree[Tree::ROOT].module.clone();
         let mut outputs = BTreeMap::new();
         for (name, output) in &module.outputs {
-            let value = problems.absorb(self.named(&Site::default(), Name::Output(name.clone()))).unwrap_or(ANYTHING);
+            let value =
+                problems.absorb(self.named(&Site::default(), Name::Output(name.clone()))).unwrap_or(Value::UNKNOWN);
             // A secret that only shows once the writes are done is masked, and fails nothing.
             if value.strongest_mark() == Mark::Sensitive && !output.sensitive && !self.run.applying {
                 problems.push(undeclared_secret(name).at(output.place.clone()));
@@ -175,6 +232,14 @@ impl Evaluator {
         }
         outputs
     }
+}
+
+/// An infinity can stand in a calculation, but not in state or in a request to a backend.
+pub(super) fn check_finite(value: &Value) -> Result<(), Diagnostic> {
+    if value.as_number().is_some_and(Number::is_infinite) {
+        return Err(invalid("Infinite number", "The value holds an infinity, as a division by zero gives."));
+    }
+    value.parts().try_for_each(check_finite)
 }
 
 fn undeclared_secret(output: &str) -> Diagnostic {

@@ -8,6 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::lang::configuration::{Configuration, ResourceId};
 use crate::model::{Dependency, InstanceAddress, InstanceKey, ModuleInstance};
 
+/// What one dependency counts towards the size of all values.
+pub const SIZE_OF_A_DEPENDENCY: u64 = 64;
+
 const MOST_INSTANCES_OF_A_BLOCK: usize = 8;
 
 #[derive(Clone, Default)]

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::memory::Name;
-use super::{Evaluator, Site, expansion};
+use super::cache::Name;
+use super::module_instance::Site;
+use super::{Evaluator, expansion};
 use crate::lang::configuration::{Move, Resource};
-use crate::lang::interpreter::{AsText, Outcome, elements, invalid};
+use crate::lang::errors::invalid;
+use crate::lang::interpreter::{Outcome, elements};
 use crate::lang::module::{ImportBlock, Repetition};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, path_step};
@@ -98,12 +100,12 @@ impl Evaluator {
             let reference = Reference::of(written)?;
             let Target::Resource(name) = &reference.target else { continue };
             let Some(watched) = configuration.resource_in(site.module, name) else { continue };
-            let (key, inside) = match reference.key().filter(|_| watched.repetition != Repetition::Single) {
-                Some(key) => (
+            let (key, inside) = match reference.key() {
+                Some(key) if watched.repetition != Repetition::Single => (
                     instance_key(&self.evaluate(site, bindings.to_vec(), key)?, watched.repetition),
                     &reference.rest[1..],
                 ),
-                None => (InstanceKey::None, reference.rest),
+                _ => (InstanceKey::None, reference.rest),
             };
             let mut path = Vec::new();
             for step in inside {

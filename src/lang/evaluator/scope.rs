@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use super::memory::Name;
+use super::Evaluator;
+use super::cache::Name;
+use super::module_instance::Site;
 use super::reads::Reads;
-use super::{Evaluator, Site};
 use crate::lang::configuration::{ModuleId, Resource, Tree};
+use crate::lang::errors::undeclared;
 use crate::lang::functions::absolute_path;
-use crate::lang::interpreter::{ANYTHING, Budget, Host, Interpreter, Library, Outcome, access};
+use crate::lang::interpreter::{Budget, Host, Interpreter, Library, Lookup, Outcome, access};
 use crate::lang::module::Repetition;
-use crate::lang::reference::{Reference, Target, undeclared};
+use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::Expr;
 use crate::model::{Code, Diagnostic, InstanceKey, Str, Value};
-
-/// A value, or an error that `try` can catch.
-type Found = Outcome<Result<Value, Diagnostic>>;
 
 pub struct Scope<'a> {
     evaluator: &'a mut Evaluator,
@@ -66,34 +65,41 @@ impl Evaluator {
     pub(super) fn published(&mut self, site: &Site, resource: &Resource, key: InstanceKey) -> Value {
         let value = self.blocks[resource.id].values.get(&(site.address.clone(), key));
         self.reads.has_gap |= value.is_none();
-        value.cloned().unwrap_or(ANYTHING)
+        value.cloned().unwrap_or(Value::UNKNOWN)
     }
 
-    fn read_resource(&mut self, site: &Site, resource: &Resource, key: Option<&Value>) -> Found {
+    fn read_resource(&mut self, site: &Site, resource: &Resource, key: Option<&Value>) -> Outcome<Lookup> {
         if self.blocks[resource.id].is_withheld {
             self.reads.has_gap = true;
             self.reads.add_group(resource.id, &site.address);
-            return Ok(Ok(ANYTHING));
+            return Ok(Lookup::Found(Value::UNKNOWN));
         }
         if resource.repetition == Repetition::Single {
             self.reads.add_instance(resource.id, &site.address, &InstanceKey::None);
             return Ok(indexed(self.published(site, resource, InstanceKey::None), key));
         }
-        let Some(key) = key else { return self.named(site, Name::Resource(resource.id)).map(Ok) };
-        Ok(self.expansion(site, Name::Instances(resource.id))?.pick(key).map(|picked| match picked {
-            Some(picked) => {
+        let Some(key) = key else { return self.named(site, Name::Resource(resource.id)).map(Lookup::Found) };
+        Ok(match self.expansion(site, Name::Instances(resource.id))?.pick(key) {
+            Ok(Some(picked)) => {
                 self.reads.add_instance(resource.id, &site.address, &picked);
-                marked_by(key, &picked, self.published(site, resource, picked.clone()))
+                Lookup::Found(marked_by(key, &picked, self.published(site, resource, picked.clone())))
             }
-            None => {
+            Ok(None) => {
                 self.reads.add_group(resource.id, &site.address);
-                ANYTHING
+                Lookup::Found(Value::UNKNOWN)
             }
-        }))
+            Err(problem) => Lookup::Failed(problem),
+        })
     }
 
     /// Only the output that is asked for is evaluated: the others may need what is being computed.
-    fn read_module(&mut self, site: &Site, child: ModuleId, reference: &Reference, key: Option<&Value>) -> Found {
+    fn read_module(
+        &mut self,
+        site: &Site,
+        child: ModuleId,
+        reference: &Reference,
+        key: Option<&Value>,
+    ) -> Outcome<Lookup> {
         let configuration = self.configuration.clone();
         let node = &configuration.tree[child];
         let is_repeated = node.caller.as_ref().is_some_and(|(_, call)| call.repeat.is_some());
@@ -104,25 +110,28 @@ impl Evaluator {
                     let summary = format!("The output \"{name}\" is deprecated");
                     Diagnostic::warning(Code::Invalid, summary, advice.as_str()).at(reference.place.clone())
                 })),
-                Err(problem) => return Ok(Err(problem)),
+                Err(problem) => return Ok(Lookup::Failed(problem)),
             }
         }
-        if let Some(key) = key.filter(|_| is_repeated) {
+        if is_repeated && let Some(key) = key {
             match self.expansion(site, Name::Calls(child))?.pick(key) {
                 Ok(Some(picked)) => {
                     let outputs = self.outputs(&site.child(&configuration.tree, child, picked.clone()), output)?;
-                    return Ok(Ok(marked_by(key, &picked, outputs)));
+                    return Ok(Lookup::Found(marked_by(key, &picked, outputs)));
                 }
                 Ok(None) => {}
-                Err(problem) => return Ok(Err(problem)),
+                Err(problem) => return Ok(Lookup::Failed(problem)),
             }
         }
         Ok(indexed(self.named(site, Name::Module(child, output.cloned()))?, key))
     }
 }
 
-fn indexed(value: Value, key: Option<&Value>) -> Result<Value, Diagnostic> {
-    key.map_or_else(|| Ok(value.clone()), |key| access::index(&value, key))
+fn indexed(value: Value, key: Option<&Value>) -> Lookup {
+    match key {
+        Some(key) => access::index(&value, key).into(),
+        None => Lookup::Found(value),
+    }
 }
 
 /// As when indexing the block's whole value: a tuple passes its key's mark on, and an object does not.
@@ -149,7 +158,7 @@ impl Host for Scope<'_> {
         self.evaluator.configuration.tree[self.site.module].module.required_provider(local)
     }
 
-    fn read(&mut self, reference: &Reference, key: Option<&Value>) -> Found {
+    fn read(&mut self, reference: &Reference, key: Option<&Value>) -> Outcome<Lookup> {
         let (this, site) = (&mut *self.evaluator, self.site);
         let configuration = this.configuration.clone();
         let (tree, node) = (&configuration.tree, &configuration.tree[site.module]);
@@ -172,13 +181,13 @@ impl Host for Scope<'_> {
             Target::WorkingFolder => absolute_path(configuration.files(), &tree[Tree::ROOT].folder, ".").into(),
             Target::Workspace => Value::string(this.run.workspace.clone()),
             // These are bound wherever they have a value, and refused on loading wherever they cannot.
-            Target::Count | Target::Each | Target::Itself => ANYTHING,
+            Target::Count | Target::Each | Target::Itself => Value::UNKNOWN,
         };
-        Ok(Ok(value))
+        Ok(Lookup::Found(value))
     }
 
     fn may_read(&mut self, reference: &Reference) -> Outcome<()> {
-        let key = reference.key().map(|key| key.as_literal().cloned().unwrap_or(ANYTHING));
+        let key = reference.key().map(|key| key.as_literal().cloned().unwrap_or(Value::UNKNOWN));
         self.read(reference, key.as_ref()).map(drop)
     }
 

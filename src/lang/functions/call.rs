@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::ops::Deref;
 use std::time::{Duration, Instant};
 
-use super::{CallContext, FunctionError};
-use crate::model::{Data, Mark, Number, NumberError, Quoted, Type, Value};
+use super::FunctionError;
+use crate::model::{Data, FilePath, Files, Mark, Number, NumberError, Quoted, Type, Value};
 
 pub(super) type Outcome<T = Value> = Result<T, FunctionError>;
 type Body = fn(&mut Call) -> Outcome;
@@ -13,6 +13,28 @@ type TypeRule = fn(&[Value]) -> Option<Type>;
 
 /// The evaluator looks at its own clock only between calls.
 const MAX_TIME: Duration = Duration::from_secs(20);
+
+/// What functions can see beyond their arguments.
+pub trait CallContext {
+    fn files(&self) -> &Files;
+
+    /// The folder where relative paths start.
+    fn root(&self) -> &FilePath;
+
+    /// `timestamp`, `uuid` and `bcrypt` are unknown until this holds.
+    fn is_applying(&self) -> bool;
+
+    /// In RFC 3339.
+    fn planned_at(&self) -> &str;
+
+    /// `variables` is a known map or object, whose values may be unknown or sensitive.
+    fn render_template(
+        &mut self,
+        source: &str,
+        file: Option<&FilePath>,
+        variables: &Value,
+    ) -> Result<Value, FunctionError>;
+}
 
 pub struct Function {
     pub(super) name: &'static str,
@@ -267,12 +289,6 @@ impl Call<'_> {
 
 pub(super) fn wrong_type(position: usize, wanted: &str, given: &Value) -> FunctionError {
     FunctionError::at(position, format!("{wanted} is required, but this is of type {}", given.ty()))
-}
-
-impl From<NumberError> for FunctionError {
-    fn from(error: NumberError) -> Self {
-        Self { over_limit: error == NumberError::OutOfRange, ..Self::new(error) }
-    }
 }
 
 /// Refuses a result of `size` before it is built.

@@ -7,7 +7,7 @@ use globset::GlobBuilder;
 use super::FunctionError;
 use super::call::{Call, ENTRIES, Function, Outcome, TEXT};
 use super::encoding::to_base64;
-use crate::lang::{Documents, UPLOADED_FOLDERS};
+use crate::lang::documents::{Documents, UPLOADED_FOLDERS, find_file};
 use crate::model::{FilePath, FilePathError, Files, Mark, Type, Value};
 
 /// Where absolute paths start. The upload's own location follows, so that its folders keep their names.
@@ -108,8 +108,7 @@ fn paths_from<'a>(call: &'a Call, folder: &FilePath) -> impl Iterator<Item = &'a
 
 /// To answer "nothing" for a folder that was left out would plan to delete what its files declare.
 fn require_uploaded(call: &Call, path: &FilePath) -> Outcome<()> {
-    let list = call.context.root().join(UPLOADED_FOLDERS).ok().and_then(|list| call.context.files().get(&list));
-    let Some(list) = list else { return Ok(()) };
+    let Some((_, list)) = find_file(call.context.files(), call.context.root(), UPLOADED_FOLDERS) else { return Ok(()) };
     let folders: Vec<FilePath> = serde_json::from_slice(list)
         .map_err(|_| FunctionError::at(0, format!("{UPLOADED_FOLDERS} is not a JSON list of folders")))?;
     if folders.iter().any(|folder| std::path::Path::new(path.as_str()).starts_with(folder.as_str())) {

@@ -117,7 +117,7 @@ fn render(call: &Call, pieces: &[Piece], operands: &[Value]) -> Outcome<String> 
             Piece::Verb(verb) => {
                 let missing = || FunctionError::at(0, "there are too few arguments for the format");
                 let operand = operands.get(verb.operand - 1).ok_or_else(missing)?;
-                let decimals = verb.precision.filter(|_| !"vtsqgG".contains(verb.letter));
+                let decimals = if "vtsqgG".contains(verb.letter) { None } else { verb.precision };
                 check_growth(text.len(), 1, verb.width.max(decimals.unwrap_or(0)))?;
                 text.push_str(&verb.apply(operand)?);
                 used = verb.operand.max(used);

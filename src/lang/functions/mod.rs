@@ -7,6 +7,7 @@ mod call;
 mod conversion;
 mod crypto;
 mod encoding;
+mod error;
 mod files;
 mod format;
 mod gzip;
@@ -28,11 +29,12 @@ mod yaml_encode;
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-pub use call::Function;
+pub use call::{CallContext, Function};
+pub use error::FunctionError;
 pub use files::absolute_path;
 pub(crate) use yaml_decode::scalar_as_written;
 
-use crate::model::{FilePath, Files, Str, Value};
+use crate::model::{Str, Value};
 
 static FUNCTIONS: LazyLock<BTreeMap<&'static str, Function>> = LazyLock::new(|| {
     let families = [
@@ -68,50 +70,4 @@ pub fn lookup(name: &str) -> Option<&'static Function> {
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     FUNCTIONS.keys().copied()
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FunctionError {
-    /// The argument at fault, counted from zero.
-    pub argument: Option<usize>,
-    /// It holds nothing of a sensitive argument.
-    pub message: String,
-    /// One of trueup's limits was reached. `try` must not hide that, as Terraform would have gone on.
-    pub over_limit: bool,
-}
-
-impl FunctionError {
-    fn new(message: impl ToString) -> Self {
-        Self { argument: None, message: message.to_string(), over_limit: false }
-    }
-
-    fn at(argument: usize, message: impl ToString) -> Self {
-        Self { argument: Some(argument), ..Self::new(message) }
-    }
-
-    fn limit(message: impl ToString) -> Self {
-        Self { over_limit: true, ..Self::new(message) }
-    }
-}
-
-/// What functions can see beyond their arguments.
-pub trait CallContext {
-    fn files(&self) -> &Files;
-
-    /// The folder where relative paths start.
-    fn root(&self) -> &FilePath;
-
-    /// `timestamp`, `uuid` and `bcrypt` are unknown until this holds.
-    fn is_applying(&self) -> bool;
-
-    /// In RFC 3339.
-    fn planned_at(&self) -> &str;
-
-    /// `variables` is a known map or object, whose values may be unknown or sensitive.
-    fn render_template(
-        &mut self,
-        source: &str,
-        file: Option<&FilePath>,
-        variables: &Value,
-    ) -> Result<Value, FunctionError>;
 }

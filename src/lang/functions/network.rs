@@ -20,7 +20,7 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 fn decimal(digits: &str) -> Option<u8> {
-    digits.parse().ok().filter(|_| !digits.starts_with('+'))
+    if digits.starts_with('+') { None } else { digits.parse().ok() }
 }
 
 /// Terraform reads `010` in an IPv4 address as ten, where the standard library refuses it.
@@ -49,7 +49,10 @@ fn size(network: IpNet, length: u8) -> IBig {
 
 /// The address at `offset`, if the network reaches that far.
 fn address_at(network: IpNet, offset: &IBig) -> Option<IpAddr> {
-    let offset = u128::try_from(offset).ok().filter(|_| *offset < size(network, network.prefix_len()))?;
+    if *offset >= size(network, network.prefix_len()) {
+        return None;
+    }
+    let offset = u128::try_from(offset).ok()?;
     Some(match network.network() {
         IpAddr::V4(first) => Ipv4Addr::from_bits(first.to_bits() | offset as u32).into(),
         IpAddr::V6(first) => Ipv6Addr::from_bits(first.to_bits() | offset).into(),

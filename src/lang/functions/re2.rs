@@ -247,16 +247,25 @@ impl<'a> Rewriter<'a> {
         let code = |digits, radix| u32::from_str_radix(digits, radix).ok().and_then(char::from_u32);
         let octal = self.take_while(3, |byte| (b'0'..=b'7').contains(byte));
         let character = match octal {
-            "" if self.skip("x{") => code(self.take_while(8, u8::is_ascii_hexdigit), 16).filter(|_| self.skip("}")),
+            "" if self.skip("x{") => match code(self.take_while(8, u8::is_ascii_hexdigit), 16) {
+                Some(character) if self.skip("}") => Some(character),
+                _ => None,
+            },
             "" if self.skip("x") => Some(self.take_while(2, u8::is_ascii_hexdigit))
                 .filter(|digits| digits.len() == 2)
                 .and_then(|digits| code(digits, 16)),
-            "" => {
-                let letter = self.next()?;
-                let control = "a tnvfr".find(letter).filter(|_| letter != ' ').map(|at| char::from(at as u8 + 7));
-                control.or((letter.is_ascii() && !letter.is_alphanumeric()).then_some(letter))
-            }
-            _ => code(octal, 8).filter(|_| octal == "0" || octal.len() > 1),
+            "" => match self.next()? {
+                'a' => Some('\x07'),
+                't' => Some('\t'),
+                'n' => Some('\n'),
+                'v' => Some('\x0b'),
+                'f' => Some('\x0c'),
+                'r' => Some('\r'),
+                other => (other.is_ascii() && !other.is_alphanumeric()).then_some(other),
+            },
+            _ if octal == "0" || octal.len() > 1 => code(octal, 8),
+            // A single digit would refer back to a group.
+            _ => None,
         };
         character.ok_or(INVALID)
     }

@@ -92,7 +92,7 @@ impl Pattern {
 
     /// The text of the group that a replacement refers to by its number or name.
     pub fn group<'a>(&self, found: &Captures<'a>, name: &str) -> &'a str {
-        let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
+        let number = if name == "0" || !name.starts_with('0') { name.parse().ok() } else { None };
         let mut named = (1..).zip(&self.groups).filter(|(_, group)| group.as_deref() == Some(name));
         let part = match number {
             Some(number) => found.get(number),
@@ -112,12 +112,12 @@ pub fn replacement_pieces(mut rest: &str) -> Vec<ReplacementPiece<'_>> {
         let length = inner.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(inner.len());
         let (name, following) = inner.split_at(length);
         let following = if after.starts_with('{') { following.strip_prefix('}') } else { Some(following) };
-        match following.filter(|_| !name.is_empty()) {
-            Some(following) => {
+        match following {
+            Some(following) if !name.is_empty() => {
                 pieces.push((before, Some(name)));
                 rest = following;
             }
-            None => {
+            _ => {
                 pieces.push((&rest[..=before.len()], None));
                 rest = after.strip_prefix('$').unwrap_or(after);
             }

@@ -90,7 +90,7 @@ fn product(call: &mut Call) -> Outcome {
     });
     let factors: Vec<Value> = factors.collect::<Outcome<_>>()?;
     let ty = product_type(&factors).unwrap_or(Type::Dynamic);
-    let length = |factor: &Value| factor.length().filter(|_| !factor.is_unknown());
+    let length = |factor: &Value| if factor.is_unknown() { None } else { factor.length() };
     let Some(lengths) = factors.iter().map(length).collect::<Option<Vec<_>>>() else {
         return Ok(Value::unknown(ty));
     };

@@ -130,7 +130,7 @@ pub(crate) fn scalar_as_written<'t>(text: &'t str, style: ScalarStyle, span: Spa
     let is_cut_off = is_block(style)
         && span.end.byte_offset() == Some(source.len())
         && !source.trim_end_matches(' ').ends_with(['\r', '\n']);
-    text.strip_suffix('\n').filter(|_| is_cut_off).unwrap_or(text)
+    if is_cut_off { text.strip_suffix('\n').unwrap_or(text) } else { text }
 }
 
 fn is_block(style: ScalarStyle) -> bool {
@@ -171,7 +171,7 @@ fn number(text: &str) -> Option<Value> {
         let digits = text.strip_prefix(prefix).filter(|digits| !digits.starts_with('+'))?;
         Number::from_integer(IBig::from(u64::from_str_radix(digits, radix).ok()?)).ok()
     };
-    let decimal = || text.parse().ok().filter(|_| !text.contains(['p', 'P', 'f']));
+    let decimal = || if text.contains(['p', 'P', 'f']) { None } else { text.parse().ok() };
     in_radix("0x", 16).or_else(|| in_radix("0o", 8)).or_else(decimal).map(Value::from)
 }
 
@@ -181,9 +181,8 @@ fn timestamp(text: &str) -> Option<Value> {
         return None;
     }
     let zoned = text.replacen('t', "T", 1).replace('Z', "+00:00");
-    let zoned = DateTime::parse_from_str(&zoned, "%Y-%m-%dT%H:%M:%S%.f%:z")
-        .ok()
-        .filter(|_| !text.contains(' ') && zoned.bytes().nth_back(2) == Some(b':'));
+    let has_zone = !text.contains(' ') && zoned.bytes().nth_back(2) == Some(b':');
+    let zoned = if has_zone { DateTime::parse_from_str(&zoned, "%Y-%m-%dT%H:%M:%S%.f%:z").ok() } else { None };
     let local = || {
         let midnight = NaiveDate::parse_from_str(text, "%Y-%m-%d").map(|date| date.and_time(NaiveTime::MIN));
         let time = midnight.or_else(|_| NaiveDateTime::parse_from_str(text, "%Y-%m-%d %H:%M:%S%.f"));

@@ -87,7 +87,7 @@ impl Writer {
                 entries.iter().try_for_each(|(key, value)| self.entry(key, value, inner))?;
             }
             Data::List(items) | Data::Set(items) | Data::Tuple(items) if !items.is_empty() => {
-                let indent = outer.filter(|_| after_key).unwrap_or(inner);
+                let indent = if after_key { outer.unwrap_or(inner) } else { inner };
                 for item in items.iter() {
                     self.marker(indent, "-")?;
                     self.node(item, Some(indent), false)?;
@@ -144,12 +144,12 @@ impl Writer {
             let folds = character == ' '
                 && self.column > FOLD_AFTER_COLUMN
                 && !(before.is_empty() || before.ends_with(' ') || after.is_empty());
-            match fold_to.filter(|_| folds) {
-                Some(indent) => {
+            match fold_to {
+                Some(indent) if folds => {
                     self.start_line(indent)?;
                     self.write(if after.starts_with(' ') { "\\" } else { "" });
                 }
-                None => self.character(character),
+                _ => self.character(character),
             }
         }
         self.write("\"");

@@ -1,6 +1,7 @@
 //! Attributes, indexes and splats.
 
-use super::{ANYTHING, Interpreter, Outcome, invalid};
+use super::{Interpreter, Outcome};
+use crate::lang::errors::invalid;
 use crate::lang::limits::with_stack;
 use crate::lang::syntax::{Step, StepKind};
 use crate::model::{Data, Diagnostic, Place, Str, Type, Value};
@@ -50,7 +51,7 @@ impl Interpreter<'_> {
                 }
                 _ if source.is_never_null() => Value::tuple([self.follow(source.clone(), each)?]),
                 // Whether it makes one element or none is open.
-                ty => self.type_after(&ty, each).map(|_| ANYTHING)?,
+                ty => self.type_after(&ty, each).map(|_| Value::UNKNOWN)?,
             },
             _ => Value::tuple([self.follow(source.clone(), each)?]),
         };
@@ -65,7 +66,7 @@ impl Interpreter<'_> {
                 this.host.budget().step().map_err(|problem| problem.at(place.clone()))?;
                 results.push(this.follow(item.clone(), steps)?);
                 if this.errors.len() > errors {
-                    return Ok(vec![ANYTHING; items.len()]);
+                    return Ok(vec![Value::UNKNOWN; items.len()]);
                 }
             }
             Ok(results)
@@ -87,7 +88,9 @@ pub fn attribute(value: &Value, name: &Str) -> Result<Value, Diagnostic> {
     if let Some(found) = entry(value, name) {
         return Ok(found);
     }
-    let detail = match value.as_entries().map_or_else(|| Some(value.ty()), |_| None) {
+    // The type of a known object takes a walk to work out, and is not needed.
+    let ty = value.as_entries().is_none().then(|| value.ty());
+    let detail = match ty {
         None | Some(Type::Object(_)) => return Err(no_such_entry(value, &Value::string(name.clone()))),
         Some(ty @ (Type::List(_) | Type::Tuple(_) | Type::Set(_))) => {
             format!("A {ty} has no attributes. Pick an element first, as in [0].{name}, or take them all: [*].{name}.")
@@ -105,15 +108,15 @@ pub fn index(collection: &Value, key: &Value) -> Result<Value, Diagnostic> {
     }
     let found = match Container::of(collection) {
         _ if key.is_null() => return refuse("The key is null.".into()),
-        Container::Undecided => ANYTHING,
-        _ if key.is_unknown() && key.ty() == Type::Dynamic => ANYTHING,
+        Container::Undecided => Value::UNKNOWN,
+        _ if key.is_unknown() && key.ty() == Type::Dynamic => Value::UNKNOWN,
         Container::Sequence => item(collection, &key_as(key, &Type::Number)?)?.marked(key.mark()),
         kind @ (Container::Map | Container::Object) => {
             let key = key_as(key, &Type::String)?;
             let found = match key.as_str() {
                 Some(name) => entry(collection, name).ok_or_else(|| no_such_entry(collection, &key))?,
                 None if kind == Container::Map => unknown_element(collection),
-                None => ANYTHING,
+                None => Value::UNKNOWN,
             };
             // Terraform passes a key's mark on to a map's element, but not to an object's attribute.
             if kind == Container::Map { found.marked(key.mark()) } else { found }
@@ -158,8 +161,8 @@ impl Container {
 
 fn unknown_element(collection: &Value) -> Value {
     match collection.data() {
-        Data::Tuple(_) => ANYTHING,
-        _ => collection.ty().element().cloned().map_or(ANYTHING, Value::unknown),
+        Data::Tuple(_) => Value::UNKNOWN,
+        _ => collection.ty().element().cloned().map_or(Value::UNKNOWN, Value::unknown),
     }
 }
 
@@ -182,7 +185,7 @@ fn item(sequence: &Value, position: &Value) -> Result<Value, Diagnostic> {
     };
     match number.as_i64().and_then(|index| usize::try_from(index).ok()).filter(|index| *index < length) {
         Some(index) if !sequence.is_unknown() => Ok(sequence.item(index).clone()),
-        Some(index) => Ok(sequence.ty().parts().nth(index).cloned().map_or(ANYTHING, Value::unknown)),
+        Some(index) => Ok(sequence.ty().parts().nth(index).cloned().map_or(Value::UNKNOWN, Value::unknown)),
         None if sequence.is_hidden() => Err(invalid("Invalid index", "There is no such element.")),
         None => Err(no_such_item(position, length)),
     }
@@ -209,8 +212,10 @@ pub fn no_such_key(collection: &Value, key: &Value) -> Diagnostic {
 
 fn with_near_miss(problem: Diagnostic, collection: &Value, key: &Value) -> Diagnostic {
     let is_public = !collection.is_hidden() && !key.is_hidden();
-    match key.as_str().filter(|_| is_public && collection.entries().len() <= MOST_KEYS_TO_SEARCH) {
-        Some(written) => problem.suggesting(written, collection.entries().iter().map(|(name, _)| name)),
-        None => problem,
+    match key.as_str() {
+        Some(written) if is_public && collection.entries().len() <= MOST_KEYS_TO_SEARCH => {
+            problem.suggesting(written, collection.entries().iter().map(|(name, _)| name))
+        }
+        _ => problem,
     }
 }

@@ -1,41 +1,13 @@
 //! Function calls. `try` and `can` are here, since they get their arguments unevaluated.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use super::constant::not_constant;
-use super::{ANYTHING, Interpreter, Outcome, invalid};
-use crate::lang::documents::Run;
+use super::{Interpreter, Library, Outcome};
+use crate::lang::errors::{invalid, not_constant};
 use crate::lang::functions::{self, CallContext, FunctionError, ProviderFunction};
 use crate::lang::limits;
-use crate::lang::syntax::{self, Call, Expr};
+use crate::lang::syntax::{Call, Expr};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, Str, Type, Value};
-
-/// What functions can see of a run.
-pub struct Library {
-    files: Arc<Files>,
-    root: FilePath,
-    /// `None` in a trial, which belongs to no run.
-    run: Option<Run>,
-    /// Parsed once, however many instances render them.
-    templates: Mutex<HashMap<FilePath, Expr>>,
-}
-
-impl Library {
-    pub fn new(files: Arc<Files>, root: FilePath, run: Option<Run>) -> Self {
-        Self { files, root, run, templates: Mutex::default() }
-    }
-
-    fn template(&self, source: &str, file: Option<&FilePath>, place: &Place) -> Result<Expr, Diagnostic> {
-        let mut templates = self.templates.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(template) = file.and_then(|file| templates.get(file)) {
-            return Ok(template.clone());
-        }
-        let template = syntax::parse_template(source, file, place)?;
-        templates.extend(file.map(|file| (file.clone(), template.clone())));
-        Ok(template)
-    }
-}
 
 fn without_namespace(name: &str) -> &str {
     name.strip_prefix("core::").unwrap_or(name)
@@ -78,13 +50,15 @@ impl Interpreter<'_> {
         let function = match (name, functions::lookup(name).map(Callee::BuiltIn).or(provided.map(Callee::Provided))) {
             ("try" | "can", _) => return self.guarded(name, call, place),
             ("plantimestamp", _) if library.run.is_none() => return Ok(Value::unknown(Type::String)),
-            _ if library.run.is_none() && provider_function(name).is_some() => return Ok(ANYTHING),
+            _ if library.run.is_none() && provider_function(name).is_some() => return Ok(Value::UNKNOWN),
             (_, Some(function)) => function,
             (_, None) => return self.unknown_function(&call.name, place),
         };
         let errors = self.errors.len();
-        let arguments = self.arguments(call)?;
-        let Some(arguments) = arguments.filter(|_| self.errors.len() == errors) else { return Ok(ANYTHING) };
+        let arguments = match self.arguments(call)? {
+            Some(arguments) if self.errors.len() == errors => arguments,
+            _ => return Ok(Value::UNKNOWN),
+        };
         if gives_fresh_results(name) {
             self.outermost_read = 0;
         }
@@ -162,7 +136,9 @@ impl Interpreter<'_> {
             match self.attempt(alternative)? {
                 (_, errors) if !errors.is_empty() => causes.extend(errors.into_iter().next()),
                 (value, _) if !value.has_unknown() => return Ok(value),
-                _ => return self.pass_over(|walker| walker.all(&alternatives[position + 1..])).map(|()| ANYTHING),
+                _ => {
+                    return self.pass_over(|walker| walker.all(&alternatives[position + 1..])).map(|()| Value::UNKNOWN);
+                }
             }
         }
         let causes: Vec<String> = causes.into_iter().map(|cause| cause.detail).collect();
@@ -234,7 +210,7 @@ impl CallContext for Context<'_, '_> {
             Ok((value, errors)) => errors.first().map_or(Ok(value), |problem| Err(failure(problem))),
             Err(fatal) => {
                 self.fatal = Some(fatal);
-                Ok(ANYTHING)
+                Ok(Value::UNKNOWN)
             }
         }
     }

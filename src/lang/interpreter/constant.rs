@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Budget, Host, Interpreter, Library, Outcome, invalid};
+use super::{Budget, Host, Interpreter, Library, Lookup, Outcome};
 use crate::lang::documents::Notation;
+use crate::lang::errors::not_constant;
 use crate::lang::limits;
-use crate::lang::reference::{Reference, Use, Walker};
+use crate::lang::reference::Reference;
 use crate::lang::syntax::{Expr, ExprKind};
-use crate::model::{Diagnostic, Value};
+use crate::lang::walker::{Use, Walker};
+use crate::model::Value;
 
 /// In JSON and YAML, a constant's strings are plain text and not templates.
 pub fn constant(expression: &Expr, notation: Notation, budget: &mut Budget) -> Outcome {
@@ -27,10 +29,6 @@ pub fn constant(expression: &Expr, notation: Notation, budget: &mut Budget) -> O
         Some(place) => Err(not_constant().at(place).into()),
         None => Interpreter::new(&mut Nothing(budget), Vec::new()).evaluate(expression),
     }
-}
-
-pub(super) fn not_constant() -> Diagnostic {
-    invalid("A constant is required", "References and function calls cannot be used here. Text goes in quotes.")
 }
 
 fn verbatim(expression: &Expr) -> Value {
@@ -55,7 +53,7 @@ impl Host for Nothing<'_> {
         None
     }
 
-    fn read(&mut self, _: &Reference, _: Option<&Value>) -> Outcome<Result<Value, Diagnostic>> {
-        Ok(Err(not_constant()))
+    fn read(&mut self, _: &Reference, _: Option<&Value>) -> Outcome<Lookup> {
+        Ok(Lookup::Failed(not_constant()))
     }
 }

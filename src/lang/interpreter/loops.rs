@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{ANYTHING, AsText, Interpreter, Outcome, Tally, invalid};
+use super::{Interpreter, Outcome, Tally};
+use crate::lang::errors::invalid;
 use crate::lang::limits;
 use crate::lang::syntax::{Expr, Loop};
 use crate::model::{Data, Mark, Str, Type, Value};
@@ -13,6 +14,15 @@ pub fn elements(collection: &Value) -> impl Iterator<Item = (Value, &Value)> {
     let items = (0..).zip(collection.items());
     let items = items.map(move |(index, item)| (if is_set { item.clone() } else { Value::from(index) }, item));
     items.chain(collection.entries().iter().map(|(key, value)| (Value::string(key.clone()), value)))
+}
+
+/// What to call `value` in an error, if it is not a collection and cannot turn out to be one.
+pub fn not_iterable(value: &Value) -> Option<String> {
+    if value.is_null() {
+        return Some("null".into());
+    }
+    let is_collection = value.as_items().is_some() || value.as_entries().is_some();
+    (!is_collection && value.ty().is_primitive()).then(|| format!("a {}", value.ty()))
 }
 
 /// What a loop has made so far.
@@ -39,16 +49,14 @@ impl Interpreter<'_> {
     pub(super) fn for_expression(&mut self, each: &Loop) -> Outcome {
         let collection = self.value(&each.collection)?;
         let mut results = Results { mark: collection.mark(), ..Results::default() };
-        let is_collection = collection.as_items().is_some() || collection.as_entries().is_some();
-        if collection.is_null() || !is_collection && collection.ty().is_primitive() {
-            let found = if collection.is_null() { "null".into() } else { format!("a {}", collection.ty()) };
+        if let Some(found) = not_iterable(&collection) {
             let detail = format!("\"for\" needs a collection, and this value is {found}.");
             return Ok(self.fail(invalid("Cannot iterate", detail), each.collection.place()));
         }
         self.with_elements_of(&collection, |this| this.iterate(each, &collection, &mut results))?;
         let result = if results.is_undecided || collection.is_unknown() {
             self.pass_over(|walker| walker.loop_body(each))?;
-            ANYTHING
+            Value::UNKNOWN
         } else if each.key.is_none() {
             Value::tuple(results.items)
         } else {

@@ -9,28 +9,42 @@ pub mod access;
 mod budget;
 mod calls;
 mod constant;
+mod environment;
 mod loops;
 mod operators;
 
 use std::sync::Arc;
 
 pub use budget::Budget;
-pub use calls::{Library, gives_fresh_results, provider_function, unsupported_function};
+pub use calls::{gives_fresh_results, provider_function, unsupported_function};
 pub use constant::constant;
-pub use loops::elements;
+pub use environment::Library;
+pub use loops::{elements, not_iterable};
 
+use super::errors::invalid;
 use super::limits;
-use super::reference::{Reference, Use, Walker};
+use super::reference::Reference;
 use super::syntax::{Expr, ExprKind, Step, StepKind};
-use crate::model::{Code, Diagnostic, Diagnostics, Mark, Place, Quoted, Str, Type, Value};
+use super::walker::{Use, Walker};
+use crate::model::{Diagnostic, Diagnostics, Mark, Place, Quoted, Str, Type, Value};
 
 pub type Outcome<T = Value> = Result<T, Diagnostics>;
 
-/// An unknown of any type.
-pub const ANYTHING: Value = Value::unknown(Type::Dynamic);
-
 /// The work, in bytes handled, from which a result is worth keeping for the next instance or element.
 const WORTH_KEEPING: u64 = 4096;
+
+/// What a reference gives, unless reading it is a fatal problem.
+pub enum Lookup {
+    Found(Value),
+    /// An error that `try` can catch, such as an instance key that does not exist.
+    Failed(Diagnostic),
+}
+
+impl From<Result<Value, Diagnostic>> for Lookup {
+    fn from(result: Result<Value, Diagnostic>) -> Self {
+        result.map_or_else(Self::Failed, Self::Found)
+    }
+}
 
 /// The world outside an expression.
 pub trait Host {
@@ -45,7 +59,7 @@ pub trait Host {
     }
 
     /// The value of the reference's target, indexed by `key` if there is one.
-    fn read(&mut self, reference: &Reference, key: Option<&Value>) -> Outcome<Result<Value, Diagnostic>>;
+    fn read(&mut self, reference: &Reference, key: Option<&Value>) -> Outcome<Lookup>;
 
     /// Notes a reference that was not evaluated, but may be once more is known.
     fn may_read(&mut self, _reference: &Reference) -> Outcome<()> {
@@ -159,7 +173,10 @@ impl<'a> Interpreter<'a> {
         let is_kept = self.outermost_read >= self.bindings.len()
             && self.errors.len() == errors
             && self.host.budget().work() - work >= WORTH_KEEPING;
-        self.host.finish(value.as_ref().ok().filter(|_| is_kept).map(|value| (expression, value)))?;
+        self.host.finish(match &value {
+            Ok(value) if is_kept => Some((expression, value)),
+            _ => None,
+        })?;
         self.outermost_read = self.outermost_read.min(read_before);
         value
     }
@@ -205,8 +222,8 @@ impl<'a> Interpreter<'a> {
         let reference = Reference::parse(root, steps, place)?;
         let key = reference.key().map(|key| self.value(key)).transpose()?;
         match self.host.read(&reference, key.as_ref())? {
-            Ok(value) => self.follow(value, &reference.rest[usize::from(key.is_some())..]),
-            Err(problem) => Ok(self.fail(problem, reference.place)),
+            Lookup::Found(value) => self.follow(value, &reference.rest[usize::from(key.is_some())..]),
+            Lookup::Failed(problem) => Ok(self.fail(problem, reference.place)),
         }
     }
 
@@ -227,7 +244,7 @@ impl<'a> Interpreter<'a> {
                 None => is_known = false,
             }
         }
-        let object = if is_known { Value::object(entries) } else { ANYTHING };
+        let object = if is_known { Value::object(entries) } else { Value::UNKNOWN };
         if is_known && !allows_repeats && object.entries().len() < items.len() {
             return Ok(self.fail(invalid("Repeated key", "This object has a key twice."), items[0].0.place()));
         }
@@ -253,7 +270,7 @@ impl<'a> Interpreter<'a> {
     /// Notes an error, and gives the value to go on with.
     fn fail(&mut self, problem: Diagnostic, place: Place) -> Value {
         self.errors.push(self.discreet(problem).at(place));
-        ANYTHING
+        Value::UNKNOWN
     }
 
     /// `problem`, without its detail where that could show an element of a sensitive collection.
@@ -274,23 +291,5 @@ impl Tally {
         self.0 = self.0.saturating_add(part.size());
         limits::check_size(self.0).map_err(|problem| problem.at(written.place()))?;
         Ok(part)
-    }
-}
-
-pub fn invalid(summary: impl Into<String>, detail: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(Code::Invalid, summary, detail)
-}
-
-/// A string's shared text, where `as_str` would need a copy to keep it.
-pub trait AsText {
-    fn as_text(&self) -> Option<Str>;
-}
-
-impl AsText for Value {
-    fn as_text(&self) -> Option<Str> {
-        match self.data() {
-            crate::model::Data::String(text) => Some(text.clone()),
-            _ => None,
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! Operators and the conditional.
 
-use super::{ANYTHING, Interpreter, Outcome, invalid};
+use super::{Interpreter, Outcome};
+use crate::lang::errors::invalid;
 use crate::lang::syntax::{BinaryOperator, Expr, UnaryOperator};
 use crate::model::{Diagnostic, Number, NumberError, Type, Value};
 
@@ -96,7 +97,7 @@ impl Interpreter<'_> {
         let result = chosen.convert(&ty).unwrap_or_else(|error| {
             let detail = format!("The result does not convert to the type that both share: {error}.");
             self.fail(invalid("Inconsistent conditional result types", detail), when_true.place());
-            ANYTHING
+            Value::UNKNOWN
         });
         Ok(result.marked(mark))
     }

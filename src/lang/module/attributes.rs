@@ -1,14 +1,9 @@
 //! The parts of resources that a module names, which only a schema can confirm.
 
-use std::collections::HashMap;
-
 use super::Module;
+use super::declarations::NamedParts;
 use crate::lang::reference::Target;
 use crate::lang::syntax::Step;
-use crate::model::{Path, Place, ResourceName};
-
-/// For each resource, the fixed paths into it, and where they are written.
-pub type NamedParts = HashMap<ResourceName, Vec<(Path, Place)>>;
 
 impl Module {
     /// Those of `ignore_changes` and of references. What follows a calculated key is left to evaluation.

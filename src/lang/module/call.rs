@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::reader::Reader;
-use super::{Decoder, ProviderName, Repeat, declare, unsupported};
+use super::reader::{Reader, declare};
+use super::{Decoder, ProviderName, Repeat};
 use crate::lang::documents::ModuleSource;
-use crate::lang::interpreter::{AsText, gives_fresh_results, invalid};
-use crate::lang::reference::{Use, Walker};
+use crate::lang::errors::{invalid, unsupported};
+use crate::lang::interpreter::gives_fresh_results;
 use crate::lang::syntax::{Attribute, Block, Expr, ExprKind};
+use crate::lang::walker::{Use, Walker};
 use crate::model::{Place, Str, Type};
 
 pub struct ModuleCall {

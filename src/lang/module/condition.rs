@@ -1,7 +1,8 @@
 //! Validations, preconditions, postconditions and assertions.
 
 use super::reader::Reader;
-use crate::lang::interpreter::{Interpreter, Outcome, invalid};
+use crate::lang::errors::invalid;
+use crate::lang::interpreter::{Interpreter, Outcome};
 use crate::lang::syntax::Expr;
 use crate::model::{Code, Diagnostic, Diagnostics, Type};
 

@@ -2,30 +2,29 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Decoder;
-use crate::lang::interpreter::invalid;
+use crate::lang::errors::invalid;
 use crate::lang::syntax::{Block, Body, Item};
-use crate::model::{Diagnostic, Str};
+use crate::model::{Diagnostic, Diagnostics, Str};
 
-pub fn merge(blocks: Vec<Block>, overrides: Vec<Block>, decoder: &mut Decoder) -> Vec<Block> {
+pub fn merge(blocks: Vec<Block>, overrides: Vec<Block>, problems: &mut Diagnostics) -> Vec<Block> {
     if overrides.is_empty() {
         return blocks;
     }
-    let mut blocks: Vec<Block> = blocks.into_iter().flat_map(|block| split(block, decoder)).collect();
+    let mut blocks: Vec<Block> = blocks.into_iter().flat_map(|block| split(block, problems)).collect();
     let mut positions: HashMap<_, _> = blocks.iter().map(identity).zip(0..).collect();
-    let overrides: Vec<Block> = overrides.into_iter().flat_map(|block| split(block, decoder)).collect();
+    let overrides: Vec<Block> = overrides.into_iter().flat_map(|block| split(block, problems)).collect();
     for block in overrides {
         let needs_no_base = block.kind == "terraform" || block.kind == "provider" && alias(&block).is_none();
         match positions.get(&identity(&block)) {
-            _ if let Some(refusal) = refusal(&block) => decoder.problems.push(refusal),
-            Some(&position) => merge_bodies(&mut blocks[position].body, block.body, decoder),
+            _ if let Some(refusal) = refusal(&block) => problems.push(refusal),
+            Some(&position) => merge_bodies(&mut blocks[position].body, block.body, problems),
             None if needs_no_base => {
                 positions.insert(identity(&block), blocks.len());
                 blocks.push(block);
             }
             None => {
                 let detail = format!("No other file declares {}.", identity(&block).join(" "));
-                decoder.problems.push(invalid("Nothing to override", detail).at(block.place));
+                problems.push(invalid("Nothing to override", detail).at(block.place));
             }
         }
     }
@@ -38,13 +37,16 @@ fn refusal(block: &Block) -> Option<Diagnostic> {
     if ["moved", "removed", "import", "check"].contains(&block.kind.as_str()) {
         return Some(refuse(&block.kind, block.place.clone()));
     }
+    if block.kind == "locals" {
+        return None;
+    }
     let is_fixed = |item: &&Item| ["depends_on", "validation", "precondition"].contains(&item.name().as_str());
-    let fixed = block.body.items.iter().find(is_fixed).filter(|_| block.kind != "locals")?;
+    let fixed = block.body.items.iter().find(is_fixed)?;
     Some(refuse(fixed.name(), fixed.place()))
 }
 
 /// Local values, settings and provider requirements are overridden one by one, so each gets a block.
-fn split(block: Block, decoder: &mut Decoder) -> Vec<Block> {
+fn split(block: Block, problems: &mut Diagnostics) -> Vec<Block> {
     let alone = |kind: &str, item| Block {
         kind: kind.into(),
         labels: Vec::new(),
@@ -52,7 +54,7 @@ fn split(block: Block, decoder: &mut Decoder) -> Vec<Block> {
         place: block.place.clone(),
     };
     let mut split_item = |item: Item| match item.name().as_str() {
-        "required_providers" if block.kind == "terraform" => nested_items(vec![item], decoder)
+        "required_providers" if block.kind == "terraform" => nested_items(vec![item], problems)
             .into_iter()
             .map(|entry| alone("terraform", Item::Block(alone("required_providers", entry))))
             .collect(),
@@ -82,11 +84,11 @@ fn alias(provider: &Block) -> Option<Str> {
 }
 
 /// An argument replaces its namesake, and a nested block all of its type. `lifecycle` is merged.
-fn merge_bodies(base: &mut Body, mut overriding: Body, decoder: &mut Decoder) {
+fn merge_bodies(base: &mut Body, mut overriding: Body, problems: &mut Diagnostics) {
     let lifecycle = overriding.items.iter().find(|item| item.name() == "lifecycle").map(Item::place);
     if let Some(place) = lifecycle {
-        let mut body = Body { items: nested_items(base.take("lifecycle"), decoder) };
-        replace_items(&mut body, nested_items(overriding.take("lifecycle"), decoder));
+        let mut body = Body { items: nested_items(base.take("lifecycle"), problems) };
+        replace_items(&mut body, nested_items(overriding.take("lifecycle"), problems));
         base.items.push(Item::Block(Block { kind: "lifecycle".into(), labels: Vec::new(), body, place }));
     }
     replace_items(base, overriding.items);
@@ -116,7 +118,7 @@ fn what_it_sets(item: &Item) -> &Str {
     }
 }
 
-fn nested_items(blocks: Vec<Item>, decoder: &mut Decoder) -> Vec<Item> {
-    let blocks = blocks.into_iter().filter_map(|item| decoder.problems.absorb(item.into_blocks(&[])));
+fn nested_items(blocks: Vec<Item>, problems: &mut Diagnostics) -> Vec<Item> {
+    let blocks = blocks.into_iter().filter_map(|item| problems.absorb(item.into_blocks(&[])));
     blocks.flatten().flat_map(|block| block.body.items).collect()
 }

@@ -1,8 +1,12 @@
 //! Takes the arguments and nested blocks that the language itself defines out of a block.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
 use super::Decoder;
-use crate::lang::interpreter::{AsText, constant, invalid};
-use crate::lang::reference::Reference;
+use crate::lang::errors::invalid;
+use crate::lang::interpreter::constant;
+use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Attribute, Block, Body, Expr, ExprKind};
 use crate::model::{Code, Diagnostic, Place, Quoted, Str, Type, Value};
 
@@ -123,8 +127,27 @@ impl<'a, 'files> Reader<'a, 'files> {
     }
 }
 
+/// Adds a declaration, unless its name is taken.
+pub(super) fn declare<K: Ord + std::fmt::Display, V>(
+    declared: &mut BTreeMap<K, V>,
+    name: K,
+    declaration: V,
+    place: fn(&V) -> &Place,
+) -> Result<(), Diagnostic> {
+    match declared.entry(name) {
+        Entry::Vacant(entry) => {
+            entry.insert(declaration);
+            Ok(())
+        }
+        Entry::Occupied(entry) => {
+            let detail = format!("\"{}\" is already declared at {}.", entry.key(), place(entry.get()));
+            Err(invalid("Duplicate declaration", detail).at(place(&declaration).clone()))
+        }
+    }
+}
+
 fn check_whole_object(reference: &Reference) -> Result<(), Diagnostic> {
-    let is_module = matches!(reference.target, crate::lang::reference::Target::Module(_));
+    let is_module = matches!(reference.target, Target::Module(_));
     let after_key = &reference.rest[usize::from(reference.key().is_some())..];
     let detail = match after_key {
         _ if !reference.rest.iter().all(|step| step.is_fixed()) => "It cannot hold a calculated index or a splat.",

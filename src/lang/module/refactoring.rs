@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::reader::Reader;
-use super::{Decoder, Module, ProviderName, provisioners, unsupported};
-use crate::lang::interpreter::{AsText, invalid};
+use super::{Decoder, ProviderName};
+use crate::lang::errors::{invalid, provisioners, unsupported};
+use crate::lang::reference::NAMESPACES;
 use crate::lang::syntax::{Block, Expr, ExprKind, Step};
 use crate::model::{
     Diagnostic, Diagnostics, InstanceKey, Mark, Mode, ModuleStep, Place, ResourceName, Selector, Str, Value,
@@ -40,7 +41,7 @@ pub struct AddressPattern {
 impl AddressPattern {
     fn of(written: &Expr) -> Result<Self, Diagnostic> {
         let pattern = match written.unquoted()?.kind() {
-            ExprKind::Name(root, steps) => Self::of_words(&words(root, steps).unwrap_or_default()),
+            ExprKind::Name(root, steps) => words(root, steps).and_then(|words| Self::of_words(&words)),
             _ => None,
         };
         let detail = "An address is written like module.NAME, TYPE.NAME or module.NAME[\"key\"].TYPE.NAME[0].";
@@ -59,9 +60,7 @@ impl AddressPattern {
             [] if !modules.is_empty() => return Some(Self { modules, resource: None }),
             [(keyword, None), (type_name, None), name] if keyword == "data" => (Mode::Data, type_name, name),
             [(keyword, None), (type_name, None), name] if keyword == "resource" => (Mode::Managed, type_name, name),
-            [(type_name, None), name] if !crate::lang::reference::NAMESPACES.contains(&type_name.as_str()) => {
-                (Mode::Managed, type_name, name)
-            }
+            [(type_name, None), name] if !NAMESPACES.contains(&type_name.as_str()) => (Mode::Managed, type_name, name),
             _ => return None,
         };
         let name = Arc::new(ResourceName { mode, type_name: type_name.clone(), name: name.clone() });
@@ -104,8 +103,11 @@ fn words(root: &Str, steps: &[Step]) -> Option<Vec<(Str, Option<Expr>)>> {
 }
 
 fn instance_key(value: &Value) -> Option<InstanceKey> {
+    if value.mark() == Mark::Sensitive {
+        return None;
+    }
     let index = || Some(InstanceKey::Index(value.as_number()?.as_i64()?.try_into().ok()?));
-    value.as_text().map(InstanceKey::Name).or_else(index).filter(|_| value.mark() != Mark::Sensitive)
+    value.as_text().map(InstanceKey::Name).or_else(index)
 }
 
 impl Reader<'_, '_> {
@@ -198,26 +200,23 @@ impl ImportBlock {
     }
 }
 
-impl Module {
-    /// Each object moves to one place and from one place, and never in a circle.
-    pub(super) fn check_refactoring(&self, problems: &mut Diagnostics) {
-        let (mut sources, mut targets) = (HashMap::new(), HashMap::new());
-        for block in &self.moves {
-            let rivals = [sources.insert(&block.from, block), targets.insert(&block.to, block)];
-            if let Some(rival) = rivals.into_iter().flatten().find(|it| (&it.from, &it.to) != (&block.from, &block.to))
-            {
-                let detail = format!("The block at {} already moves {} to {}.", rival.place, rival.from, rival.to);
-                problems.push(invalid("Ambiguous moved blocks", detail).at(block.place.clone()));
-            }
+/// Each object moves to one place and from one place, and never in a circle.
+pub(super) fn check_moves(moves: &[MovedBlock], problems: &mut Diagnostics) {
+    let (mut sources, mut targets) = (HashMap::new(), HashMap::new());
+    for block in moves {
+        let rivals = [sources.insert(&block.from, block), targets.insert(&block.to, block)];
+        if let Some(rival) = rivals.into_iter().flatten().find(|it| (&it.from, &it.to) != (&block.from, &block.to)) {
+            let detail = format!("The block at {} already moves {} to {}.", rival.place, rival.from, rival.to);
+            problems.push(invalid("Ambiguous moved blocks", detail).at(block.place.clone()));
         }
-        for start in &self.moves {
-            let mut next = &start.from;
-            while let Some(block) = sources.remove(next) {
-                next = &block.to;
-                if *next == start.from {
-                    let detail = format!("The moves that start at {next} lead back to it.");
-                    problems.push(invalid("Moves in a circle", detail).at(start.place.clone()));
-                }
+    }
+    for start in moves {
+        let mut next = &start.from;
+        while let Some(block) = sources.remove(next) {
+            next = &block.to;
+            if *next == start.from {
+                let detail = format!("The moves that start at {next} lead back to it.");
+                problems.push(invalid("Moves in a circle", detail).at(start.place.clone()));
             }
         }
     }

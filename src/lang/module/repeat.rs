@@ -1,6 +1,6 @@
 //! `count` and `for_each`, and the values that they take.
 
-use crate::lang::interpreter::{ANYTHING, AsText, invalid};
+use crate::lang::errors::invalid;
 use crate::lang::limits;
 use crate::lang::syntax::Expr;
 use crate::model::{Data, Diagnostic, Mark, Type, Value};
@@ -46,7 +46,7 @@ fn count(value: &Value) -> Result<Value, Diagnostic> {
     let refuse = |detail: String| invalid("Invalid count", detail);
     let value = value.convert(&Type::Number).map_err(|error| refuse(format!("Unsuitable value: {error}.")))?;
     match value.as_number() {
-        _ if value.is_unknown() => Ok(ANYTHING),
+        _ if value.is_unknown() => Ok(Value::UNKNOWN),
         Some(number) if *number > (limits::INSTANCES as i64).into() => Err(limits::too_many_instances()),
         Some(number) if let Some(count @ 0..) = number.as_i64() => Ok(count.into()),
         _ => Err(refuse(format!("It must be a whole number, 0 or more, and it is {value}."))),
@@ -61,7 +61,7 @@ fn for_each(value: &Value) -> Result<Value, Diagnostic> {
     match value.data() {
         Data::Null(_) => refuse("It is null, where a map or a set of strings is required."),
         Data::Map(_) | Data::Object(_) => Ok(value.clone()),
-        Data::Set(_) if value.has_unknown() => Ok(ANYTHING),
+        Data::Set(_) if value.has_unknown() => Ok(Value::UNKNOWN),
         Data::Set(items) => {
             match items.iter().map(|item| Some((item.as_text()?, item.clone()))).collect::<Option<Vec<_>>>() {
                 Some(entries) => Ok(Value::map(Type::String, entries).marked(value.mark())),
@@ -70,7 +70,7 @@ fn for_each(value: &Value) -> Result<Value, Diagnostic> {
             }
         }
         _ => match value.ty() {
-            Type::Dynamic | Type::Map(_) | Type::Object(_) | Type::Set(_) => Ok(ANYTHING),
+            Type::Dynamic | Type::Map(_) | Type::Object(_) | Type::Set(_) => Ok(Value::UNKNOWN),
             ty @ (Type::List(_) | Type::Tuple(_)) => {
                 refuse(&format!("It must be a map or a set of strings, and it is a {ty}. Convert it with toset()."))
             }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::reader::Reader;
-use super::{Condition, Decoder, ProviderName, Repeat, actions, provisioners, unsupported};
-use crate::lang::interpreter::invalid;
-use crate::lang::reference::{Reference, Target, Use, Walker};
+use super::{Condition, Decoder, ProviderName, Repeat};
+use crate::lang::errors::{actions, invalid, provisioners, unsupported};
+use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Block, Body, Expr, ExprKind, Step};
+use crate::lang::walker::{Use, Walker};
 use crate::model::{Diagnostic, Mode, Path, PathStep, Place, ResourceName, Str};
 
 pub struct ResourceBlock {

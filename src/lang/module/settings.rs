@@ -1,15 +1,14 @@
 //! `terraform` and `provider` blocks.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use super::reader::Reader;
+use super::Decoder;
+use super::reader::{Reader, declare};
 use super::version::{self, TERRAFORM_VERSION};
-use super::{Decoder, Module, declare, unsupported};
-use crate::lang::interpreter::{AsText, invalid};
+use crate::lang::errors::{invalid, unsupported};
 use crate::lang::syntax::{Attribute, Block, Body, Expr, ExprKind, Item, is_identifier};
 use crate::model::{Code, Diagnostic, Place, ProviderSource, Quoted, Str, Type};
-
-const DEFAULT_HOST: &str = "registry.terraform.io";
 
 /// A provider configuration as one module names it: `kubernetes`, `kubernetes.eu`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,6 +66,11 @@ impl fmt::Display for ProviderName {
     }
 }
 
+/// The last segment of a source, which is what a backend answers to.
+pub fn provider_type(source: &str) -> Str {
+    source.rsplit('/').next().unwrap_or(source).into()
+}
+
 fn repeated_providers() -> Diagnostic {
     unsupported("for_each on a provider is not supported", "Write one provider block, with an alias, for each.")
 }
@@ -90,46 +94,34 @@ impl ProviderBlock {
     }
 }
 
-impl Module {
-    /// The source of the provider that this module calls `local`.
-    pub fn source_of(&self, local: &str) -> Str {
-        let declared = self.requirements.get(local).and_then(|requirement| requirement.source.clone());
-        declared.unwrap_or_else(|| match local {
-            "terraform" => "terraform.io/builtin/terraform".into(),
-            _ => format!("{DEFAULT_HOST}/hashicorp/{local}").into(),
-        })
+/// Checks the settings of a `terraform` block, and adds its `required_providers` to `requirements`.
+pub(super) fn decode_terraform_block(
+    block: Block,
+    requirements: &mut BTreeMap<Str, Requirement>,
+    decoder: &mut Decoder,
+) {
+    let mut reader = Reader::new(block, decoder);
+    if let Some((constraint, place)) = reader.text("required_version") {
+        reader.accept(check_required_version(&constraint).map_err(|problem| problem.at(place)));
     }
-
-    /// The last segment of the source that `required_providers` gives for `local`.
-    pub fn required_provider(&self, local: &str) -> Option<Str> {
-        self.requirements.get(local).and_then(|_| self.source_of(local).rsplit('/').next().map(Str::from))
+    for item in reader.blocks("required_providers", &[]).into_iter().flat_map(|block| block.body.items) {
+        let Some(entry) = reader.accept(item.into_attribute()) else { continue };
+        let requirement = Requirement::decode(&entry, &mut reader);
+        reader.accept(declare(requirements, entry.name, requirement, |it| &it.place));
     }
-
-    pub(super) fn add_settings(&mut self, block: Block, decoder: &mut Decoder) {
-        let mut reader = Reader::new(block, decoder);
-        if let Some((constraint, place)) = reader.text("required_version") {
-            reader.accept(check_required_version(&constraint).map_err(|problem| problem.at(place)));
-        }
-        for item in reader.blocks("required_providers", &[]).into_iter().flat_map(|block| block.body.items) {
-            let Some(entry) = reader.accept(item.into_attribute()) else { continue };
-            let requirement = Requirement::decode(&entry, &mut reader);
-            reader.accept(declare(&mut self.requirements, entry.name, requirement, |it| &it.place));
-        }
-        let state = "trueup keeps the workspace's state in its own database. To take over existing state, import it.";
-        let without_effect = [
-            ("backend", state),
-            ("cloud", state),
-            ("encryption", "trueup encrypts all state and plans with the server's own key."),
-            ("provider_meta", "trueup passes no metadata about modules to providers."),
-        ];
-        for (kind, reason) in without_effect {
-            reader.flag_each(kind, || {
-                Diagnostic::warning(Code::NoEffect, format!("The {kind} block has no effect"), reason)
-            });
-        }
-        reader.flag_each("experiments", || unsupported("Experiments are not supported", "trueup has none."));
-        reader.finish();
+    let state = "trueup keeps the workspace's state in its own database. To take over existing state, import it.";
+    let without_effect = [
+        ("backend", state),
+        ("cloud", state),
+        ("encryption", "trueup encrypts all state and plans with the server's own key."),
+        ("provider_meta", "trueup passes no metadata about modules to providers."),
+    ];
+    for (kind, reason) in without_effect {
+        reader
+            .flag_each(kind, || Diagnostic::warning(Code::NoEffect, format!("The {kind} block has no effect"), reason));
     }
+    reader.flag_each("experiments", || unsupported("Experiments are not supported", "trueup has none."));
+    reader.finish();
 }
 
 fn check_required_version(constraint: &str) -> Result<(), Diagnostic> {

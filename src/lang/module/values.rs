@@ -1,11 +1,10 @@
 //! Variables, local values, outputs and checks.
 
-use super::constraint::Constraint;
 use super::reader::Reader;
+use super::type_constraint::Constraint;
 use super::{Condition, Decoder, ResourceBlock};
-use crate::lang::interpreter::invalid;
+use crate::lang::errors::{ephemeral_values, invalid};
 use crate::lang::limits;
-use crate::lang::reference::ephemeral_values;
 use crate::lang::syntax::{Block, Expr};
 use crate::model::{Diagnostic, Mode, Place, Str, Type, Value};
 
@@ -74,7 +73,7 @@ impl Variable {
             let default =
                 written.and_then(|it| reader.accept(variable.accept(it).map_err(|it| it.at(attribute.place))));
             // A wrong default is reported once, and not again as a missing value.
-            variable.default = default.or(Some(crate::lang::interpreter::ANYTHING));
+            variable.default = default.or(Some(Value::UNKNOWN));
         }
         reader.finish();
         variable

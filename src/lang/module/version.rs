@@ -1,6 +1,6 @@
 //! Version constraints, such as `>= 1.5, != 1.6.2` and `~> 1.9`.
 
-use crate::lang::interpreter::invalid;
+use crate::lang::errors::invalid;
 use crate::model::{Diagnostic, Str};
 
 /// The version of Terraform whose language trueup reads, and which `required_version` must allow.

@@ -1,6 +1,7 @@
 //! Bodies: the arguments and blocks of a file or a block.
 
-use super::{Expr, ExprKind, syntax_error};
+use super::source::syntax_error;
+use super::{Expr, ExprKind};
 use crate::lang::documents::Notation;
 use crate::model::{Code, Diagnostic, Place, Quoted, Str, Value};
 

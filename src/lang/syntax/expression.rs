@@ -1,7 +1,8 @@
 //! HCL's grammar of expressions.
 
 use super::parser::{Lines, Parsed, Parser};
-use super::{BinaryOperator, Call, Expr, ExprKind, Loop, Step, StepKind, UnaryOperator, syntax_error};
+use super::source::syntax_error;
+use super::{BinaryOperator, Call, Expr, ExprKind, Loop, Step, StepKind, UnaryOperator};
 use crate::model::{Number, Place, Str, Value};
 
 /// Each with its precedence. A symbol comes before any that it starts with.

@@ -8,8 +8,9 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::source::{Locator, stray_character, syntax_error};
 use super::template::data_string;
-use super::{Allowance, Expr, ExprKind, Locator, stray_character, syntax_error};
+use super::{Allowance, Expr, ExprKind};
 use crate::lang::limits;
 use crate::model::{Diagnostic, FilePath, Number, Place, Value};
 

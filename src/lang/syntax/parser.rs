@@ -5,7 +5,8 @@
 
 use unicode_ident::{is_xid_continue, is_xid_start};
 
-use super::{Allowance, Expr, ExprKind, Locator, stray_character, syntax_error};
+use super::source::{Locator, stray_character, syntax_error};
+use super::{Allowance, Expr, ExprKind};
 use crate::lang::limits;
 use crate::model::{Diagnostic, FilePath, Place, Str};
 

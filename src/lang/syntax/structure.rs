@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::parser::{Lines, Parsed, Parser};
-use super::{Attribute, Block, Body, Item, syntax_error};
+use super::source::syntax_error;
+use super::{Attribute, Block, Body, Item};
 use crate::lang::documents::Notation;
 use crate::model::{Place, Str};
 

@@ -4,8 +4,9 @@
 //! strips only the piece beside it, and a heredoc's indentation is measured after that.
 
 use super::expression::LoopHead;
-use super::parser::{Lines, Parsed, Parser, unclosed};
-use super::{Expr, ExprKind, syntax_error};
+use super::parser::{Lines, Parsed, Parser, is_identifier, unclosed};
+use super::source::syntax_error;
+use super::{Allowance, Expr, ExprKind};
 use crate::model::Place;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +51,7 @@ impl Parser<'_> {
         if self.rest.starts_with('\r') {
             self.first_heredoc_with_crlf.get_or_insert(place.clone());
         }
-        if !super::is_identifier(marker) || !self.take_line_break() {
+        if !is_identifier(marker) || !self.take_line_break() {
             let detail = "A heredoc starts with << or <<-, a word, and then at once the end of the line.";
             return Err(syntax_error("Invalid heredoc", detail, place));
         }
@@ -255,7 +256,7 @@ fn remove_indentation(pieces: &mut Pieces) {
 }
 
 /// A string of JSON or YAML.
-pub fn data_string(text: &str, place: Place, allowance: &mut super::Allowance) -> Expr {
+pub fn data_string(text: &str, place: Place, allowance: &mut Allowance) -> Expr {
     if !text.contains("${") && !text.contains("%{") {
         return Expr::literal(text, place);
     }

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
+use super::source::syntax_error;
 use super::template::data_string;
-use super::{Allowance, Expr, ExprKind, body, syntax_error};
+use super::{Allowance, Expr, ExprKind, body};
 use crate::lang::limits;
 use crate::model::{Diagnostic, FilePath, Number, Place, Value};
 
@@ -66,13 +67,14 @@ impl Builder<'_> {
                 let is_key = self.open.last().is_some_and(|parent| parent.is_mapping && parent.parts.len() % 2 == 0);
                 let is_typed =
                     tag.map_or(matches!(style, ScalarStyle::Plain { .. }), |tag| !tag.is_yaml_core_schema_tag("str"));
-                let before = self.allowance.0;
+                let before = self.allowance.left();
                 self.allowance.spend(1, &place)?;
-                let expression = match (is_typed && !is_key).then(|| typed_scalar(&value)).flatten() {
+                let typed = if is_typed && !is_key { typed_scalar(&value) } else { None };
+                let expression = match typed {
                     Some(value) => Expr::literal(value, place),
                     None => data_string(&value, place, self.allowance),
                 };
-                self.add(Node { expression, nodes: before - self.allowance.0, depth: 0 }, anchor_id)
+                self.add(Node { expression, nodes: before - self.allowance.left(), depth: 0 }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let unfinished = || invalid("An alias cannot stand inside its own anchor.", place.clone());

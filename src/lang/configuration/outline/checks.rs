@@ -7,7 +7,8 @@ use super::Planned;
 use crate::lang::configuration::graph::{Node, Part};
 use crate::lang::configuration::{Configuration, ModuleId};
 use crate::lang::module::Check;
-use crate::lang::reference::{Reference, Target, Use, Walker};
+use crate::lang::reference::{Reference, Target};
+use crate::lang::walker::{Use, Walker};
 use crate::model::{Diagnostic, ModulePath, Place, ResourceAddress, Selector, Str};
 
 pub struct CheckOutline {

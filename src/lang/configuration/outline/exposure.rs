@@ -8,8 +8,9 @@ use std::collections::{HashMap, HashSet};
 
 use crate::lang::configuration::{ModuleId, Tree};
 use crate::lang::module::Repeat;
-use crate::lang::reference::{Reference, Target, Use, Walker};
+use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, Step};
+use crate::lang::walker::{Use, Walker};
 use crate::model::{Attribute, Data, InstanceAddress, Place, Presence, ResourceAddress, Str, Type, Value};
 
 /// The last words of the names of provider settings that hold no credentials. Providers mark few of their

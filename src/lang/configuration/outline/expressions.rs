@@ -5,13 +5,14 @@ use std::fmt::Write;
 
 use super::exposure::{Exposure, Secrets, calls_sensitive, is_each_value, is_public_setting, unknown_argument};
 use crate::lang::configuration::{ModuleId, Resource};
+use crate::lang::content::{Nested, Shape};
 use crate::lang::documents::Notation;
 use crate::lang::interpreter::{Budget, constant};
 use crate::lang::limits::with_stack;
 use crate::lang::module::{ProviderBlock, Repeat};
-use crate::lang::reference::{Reference, Target, Use, Walker};
-use crate::lang::shape::{Nested, Shape};
+use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Body, Expr, Item, Step};
+use crate::lang::walker::{Use, Walker};
 use crate::model::{Attribute, BlockSchema, Diagnostics, NestedBlock, Nesting, Place, Str, Value};
 
 pub type BodyOutline = BTreeMap<Str, PartOutline>;

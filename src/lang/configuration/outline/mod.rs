@@ -5,6 +5,7 @@
 mod checks;
 mod exposure;
 mod expressions;
+mod planned;
 mod providers;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub use checks::CheckOutline;
 pub use expressions::{BodyOutline, ExpressionOutline, PartOutline};
+pub use planned::Planned;
 pub use providers::ProviderOutline;
 
 use self::exposure::{Exposure, Secrets, Source};
@@ -20,20 +22,9 @@ use self::providers::ProviderKeys;
 use super::{Configuration, ModuleId, Resource, Tree};
 use crate::lang::documents::Documents;
 use crate::lang::interpreter::Budget;
-use crate::lang::module::{Module, ModuleCall, Output, Repeat, Repetition, Variable};
+use crate::lang::module::{Module, ModuleCall, Output, ProviderName, Repeat, Repetition, Variable, provider_type};
 use crate::lang::variables;
-use crate::model::{
-    Diagnostics, InstanceAddress, ModulePath, ProviderSchema, ResourceAddress, ResourceName, Str, Value,
-};
-
-/// What is known of the plan that the documents gave.
-pub struct Planned<'a> {
-    /// By provider name. Of two that fit a block, the first is taken.
-    pub schemas: &'a [(&'a str, &'a ProviderSchema)],
-    /// The attributes of its objects and data sources, before and after.
-    pub objects: Vec<(&'a InstanceAddress, &'a Value)>,
-    pub warnings: &'a Diagnostics,
-}
+use crate::model::{ModulePath, ProviderSchema, ResourceAddress, ResourceName, Str, Value};
 
 #[derive(Default)]
 pub struct Outline {
@@ -139,6 +130,22 @@ impl<'a> Outliner<'a> {
 
     fn schemas_of(&self, provider: &str) -> Vec<&'a ProviderSchema> {
         self.planned.schemas.iter().filter(|(name, _)| *name == provider).map(|(_, schema)| *schema).collect()
+    }
+
+    fn providers(&mut self) -> BTreeMap<String, ProviderOutline> {
+        let own = self.keys.own_configurations();
+        own.iter().map(|(id, name)| (self.keys.used_in(*id, name), self.provider(*id, name))).collect()
+    }
+
+    fn provider(&mut self, id: ModuleId, name: &ProviderName) -> ProviderOutline {
+        let node = &self.configuration.tree[id];
+        let mut outline = ProviderOutline::without_body(node, name);
+        if let Some(block) = node.module.providers.get(name) {
+            let schemas = self.schemas_of(&provider_type(&outline.source));
+            let settings = Vec::from_iter(schemas.into_iter().map(|schema| &schema.settings));
+            outline.body = self.describer(id).provider(block, &settings);
+        }
+        outline
     }
 
     fn resource(&mut self, resource: &Resource) -> ResourceOutline {

@@ -1,11 +1,10 @@
 //! Provider configurations under the keys that Terraform's JSON gives them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
-use super::{BodyOutline, Outliner};
-use crate::lang::configuration::providers::kind;
-use crate::lang::configuration::{ModuleId, Tree};
-use crate::lang::module::{Module, ProviderName};
+use super::BodyOutline;
+use crate::lang::configuration::{ModuleId, ModuleNode, Tree};
+use crate::lang::module::{Module, ProviderName, provider_type};
 use crate::model::{ModulePath, Str};
 
 /// In the order in which Terraform lists the terms of a constraint that name one version.
@@ -45,6 +44,11 @@ impl ProviderKeys {
         Self { origins, paths: tree.iter().map(|node| node.path.clone()).collect() }
     }
 
+    /// The configurations that are neither passed nor inherited from a caller.
+    pub fn own_configurations(&self) -> Vec<(ModuleId, ProviderName)> {
+        self.origins.iter().filter(|(used, origin)| used == origin).map(|(used, _)| used.clone()).collect()
+    }
+
     pub fn used_in(&self, module: ModuleId, name: &ProviderName) -> String {
         let used = (module, name.clone());
         let (module, name) = self.origins.get(&used).unwrap_or(&used);
@@ -58,40 +62,35 @@ fn names_in(module: &Module) -> BTreeSet<ProviderName> {
     let default = |local: Str| ProviderName { local, alias: None };
     let used = module.resources.values().map(|resource| &resource.provider);
     let locals = used.chain(module.providers.keys()).map(|name| &name.local).chain(module.requirements.keys());
-    let mut names: BTreeSet<_> = locals.map(|local| default(kind(&module.source_of(local)))).collect();
+    let mut names: BTreeSet<_> = locals.map(|local| default(provider_type(&module.source_of(local)))).collect();
     names.extend(module.requirements.keys().cloned().map(default));
     names.extend(module.requirements.values().flat_map(|requirement| &requirement.aliases).cloned());
     names.extend(module.providers.keys().cloned());
     names
 }
 
-impl Outliner<'_> {
-    pub(super) fn providers(&mut self) -> BTreeMap<String, ProviderOutline> {
-        let own = self.keys.origins.iter().filter(|(used, origin)| used == origin).map(|(used, _)| used.clone());
-        let own = Vec::from_iter(own);
-        own.iter().map(|(id, name)| (self.keys.used_in(*id, name), self.provider(*id, name))).collect()
-    }
-
-    fn provider(&mut self, id: ModuleId, name: &ProviderName) -> ProviderOutline {
-        let node = &self.configuration.tree[id];
+impl ProviderOutline {
+    /// The outline of the configuration `name` of a module, with an empty body.
+    pub(super) fn without_body(node: &ModuleNode, name: &ProviderName) -> Self {
         let (module, block) = (&node.module, node.module.providers.get(name));
         // A provider that is required under another name is also listed under its own.
         let mut required = module.requirements.keys().map(|local| module.source_of(local));
         let source = match module.requirements.contains_key(&name.local) {
             true => module.source_of(&name.local),
-            false => required.find(|it| kind(it) == name.local).unwrap_or_else(|| module.source_of(&name.local)),
+            false => {
+                required.find(|it| provider_type(it) == name.local).unwrap_or_else(|| module.source_of(&name.local))
+            }
         };
         let pins = (module.requirements.iter().map(|(local, requirement)| (local, &requirement.pin)))
             .chain(module.providers.values().map(|block| (&block.name.local, &block.pin)))
             .filter(|(local, _)| module.source_of(local) == source)
             .filter_map(|(_, pin)| Some(pin.as_ref()?.constraint.as_str()));
         let version_constraint = joined(pins);
-        let schemas = Vec::from_iter(self.schemas_of(&kind(&source)).into_iter().map(|schema| &schema.settings));
-        ProviderOutline {
+        Self {
             name: name.local.clone(),
             alias: block.and(name.alias.clone()),
             module: node.path.clone(),
-            body: block.map(|block| self.describer(id).provider(block, &schemas)).unwrap_or_default(),
+            body: BodyOutline::new(),
             version_constraint,
             source,
         }

@@ -65,7 +65,8 @@ impl Encoder<'_> {
                 self.floor += WINDOW;
             }
             let held_length = held.map_or(0, Token::length);
-            let candidate = self.remember(at).filter(|_| held_length < EAGER_MATCH);
+            let same_hash = self.remember(at);
+            let candidate = if held_length < EAGER_MATCH { same_hash } else { None };
             let found = self.longest_match(at, candidate).unwrap_or(Token::Byte(self.input[at]));
             held.inspect(|token| {
                 let is_beaten = found.length() > token.length();

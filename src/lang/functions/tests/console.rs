@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::lang::documents::Run;
-use crate::lang::interpreter::{Budget, Host, Interpreter, Library, Outcome, invalid};
+use crate::lang::errors::invalid;
+use crate::lang::interpreter::{Budget, Host, Interpreter, Library, Lookup, Outcome};
 use crate::lang::reference::Reference;
+use crate::lang::run::Run;
 use crate::lang::syntax::{self, Expr};
-use crate::model::{Code, Data, Diagnostic, FilePath, Files, Place, Str, Type, Value};
+use crate::model::{Code, Data, FilePath, Files, Place, Str, Type, Value};
 
 pub const PLANNED_AT: &str = "2031-02-03T04:05:06Z";
 
@@ -74,7 +75,7 @@ impl Host for Console {
         Some(self.library.clone())
     }
 
-    fn read(&mut self, _: &Reference, _: Option<&Value>) -> Outcome<Result<Value, Diagnostic>> {
+    fn read(&mut self, _: &Reference, _: Option<&Value>) -> Outcome<Lookup> {
         Err(invalid("Nothing is declared here", "").into())
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::lang::documents::Notation;
-use crate::lang::interpreter::{Budget, Outcome, constant, invalid};
+use crate::lang::errors::invalid;
+use crate::lang::interpreter::{Budget, Outcome, constant};
 use crate::lang::limits;
 use crate::lang::syntax::{Attribute, Call, Expr, ExprKind};
 use crate::model::{ConvertError, Diagnostics, Str, Type, Value};
@@ -64,12 +65,10 @@ impl Constraint {
         let (ty, parts) = match (name, argument.kind()) {
             ("list" | "set" | "map", _) => {
                 let element = Self::of(argument, budget)?;
-                let collection = if name == "list" {
-                    Type::list
-                } else if name == "set" {
-                    Type::set
-                } else {
-                    Type::map
+                let collection = match name {
+                    "list" => Type::list,
+                    "set" => Type::set,
+                    _ => Type::map,
                 };
                 (collection(element.ty.clone()), Parts::Elements(Box::new(element)))
             }

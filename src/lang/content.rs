@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::documents::Notation;
-use super::interpreter::{access, invalid};
+use super::errors::invalid;
+use super::interpreter::access;
 use super::limits::with_stack;
-use super::reference::Walker;
-use super::syntax::{Attribute, Block, Body, Expr, ExprKind, Item};
+use super::syntax::{Block, Body, Expr, ExprKind, Item};
+use super::walker::iterator_of;
 use crate::model::{
     BlockSchema, Code, Diagnostic, Diagnostics, NestedBlock, Nesting, Path, PathStep, Place, Presence, Quoted, Str,
     Type, Value,
@@ -49,7 +49,7 @@ impl Shape {
     fn add(&mut self, item: Item, schema: &BlockSchema, problems: &mut Diagnostics) -> Result<(), Diagnostic> {
         let name = item.name().clone();
         let is_block = matches!(item, Item::Block(_)) && written_as_blocks(schema, &name).is_some();
-        if let Some(attribute) = schema.attribute(&name).filter(|_| !is_block) {
+        if !is_block && let Some(attribute) = schema.attribute(&name) {
             if attribute.is_server_owned() {
                 let detail = format!("The system decides {}, so a document cannot set it.", Quoted(&name));
                 return Err(invalid("Read-only attribute", detail));
@@ -78,7 +78,7 @@ impl Shape {
         for attribute in &schema.attributes {
             let (argument, has_blocks) =
                 (self.arguments.get(&attribute.name), self.blocks.contains_key(&attribute.name));
-            if let Some(argument) = argument.filter(|_| has_blocks) {
+            if has_blocks && let Some(argument) = argument {
                 problems.push(invalid("Repeated argument", "It is also written as a block.").at(argument.place()));
             }
             if matches!(attribute.presence, Presence::Required) && argument.is_none() && !has_blocks {
@@ -184,95 +184,4 @@ impl Nested {
         let content = Shape::of(&content.body, &content.place, &nested.schema, problems);
         Ok(Self { generator: Some(Generator { collection: collection.value, iterator }), label, content })
     }
-}
-
-fn iterator_of(dynamic: &Block) -> Option<Str> {
-    match dynamic.body.attribute("iterator") {
-        Some(iterator) => iterator.value.unquoted().ok()?.as_keyword().cloned(),
-        None => dynamic.labels.first().cloned(),
-    }
-}
-
-/// Visits the expressions of a body whose schema is not known.
-pub fn walk(body: &Body, walker: &mut Walker) {
-    body.items.iter().for_each(|item| with_stack(|| walk_item(item, walker)));
-}
-
-fn walk_item(item: &Item, walker: &mut Walker) {
-    match item {
-        _ if let Some(blocks) = as_dynamic_blocks(item) => blocks.iter().for_each(|block| walk_dynamic(block, walker)),
-        Item::Block(block) => walk(&block.body, walker),
-        Item::Attribute(Attribute { value, notation: Notation::Hcl, .. }) => walker.expression(value),
-        Item::Attribute(attribute) => walk_data(attribute, walker),
-    }
-}
-
-/// An object of JSON or YAML may be a value or a block, and so may hold dynamic blocks.
-fn walk_data(attribute: &Attribute, walker: &mut Walker) {
-    let part = |name: &str, value: &Expr| Attribute { name: name.into(), value: value.clone(), ..attribute.clone() };
-    match attribute.value.kind() {
-        ExprKind::Tuple(items) => items.iter().for_each(|item| walk_data(&part("", item), walker)),
-        ExprKind::Object { items, .. } => items.iter().for_each(|(key, value)| {
-            walker.expression(key);
-            with_stack(|| walk_item(&Item::Attribute(part(key.as_text().unwrap_or_default(), value)), walker));
-        }),
-        _ => walker.expression(&attribute.value),
-    }
-}
-
-fn as_dynamic_blocks(item: &Item) -> Option<Vec<Block>> {
-    let blocks = (item.name() == "dynamic").then(|| item.clone().into_blocks(&["TYPE"]).ok())??;
-    blocks.iter().all(|block| block.body.attribute("for_each").is_some()).then_some(blocks)
-}
-
-fn walk_dynamic(block: &Block, walker: &mut Walker) {
-    let outer = walker.bound.len();
-    for item in block.body.items.iter().filter(|item| item.name() != "iterator") {
-        walker.bound.extend(iterator_of(block).filter(|_| item.name() != "for_each"));
-        with_stack(|| walk_item(item, walker));
-        walker.bound.truncate(outer);
-    }
-}
-
-/// Where the written part of `body` that is nearest to `path` stands.
-pub fn place_in(body: &Body, path: &Path) -> Option<Place> {
-    place_of_steps(body, path.steps())
-}
-
-fn place_of_steps(body: &Body, steps: &[PathStep]) -> Option<Place> {
-    let [PathStep::Attribute(name) | PathStep::Key(name), rest @ ..] = steps else { return None };
-    let is_generator = |block: &Block| block.kind == "dynamic" && block.labels.first() == Some(name);
-    let (position, inside) = match rest {
-        [PathStep::Index(index), inside @ ..] => (*index, inside),
-        _ => (0, rest),
-    };
-    let mut blocks_before = 0;
-    for item in &body.items {
-        match item {
-            Item::Attribute(attribute) if attribute.name == *name => {
-                return Some(place_in_value(&attribute.value, rest).unwrap_or_else(|| attribute.place.clone()));
-            }
-            Item::Block(block) if is_generator(block) => return Some(block.place.clone()),
-            Item::Block(block) if block.kind == *name && blocks_before == position => {
-                return Some(place_of_steps(&block.body, inside).unwrap_or_else(|| block.place.clone()));
-            }
-            Item::Block(block) if block.kind == *name => blocks_before += 1,
-            _ => {}
-        }
-    }
-    None
-}
-
-fn place_in_value(value: &Expr, steps: &[PathStep]) -> Option<Place> {
-    let (step, rest) = steps.split_first()?;
-    let (start, inner) = match (value.kind(), step) {
-        (ExprKind::Tuple(items), PathStep::Index(index)) => items.get(*index).map(|item| (item, item))?,
-        (ExprKind::Object { items, .. }, PathStep::Attribute(name) | PathStep::Key(name)) => {
-            items.iter().rfind(|(key, _)| key.as_text() == Some(name)).map(|(key, value)| (key, value))?
-        }
-        // JSON and YAML can write a list of one block as that block.
-        (ExprKind::Object { .. }, PathStep::Index(0)) => return place_in_value(value, rest),
-        _ => return None,
-    };
-    Some(place_in_value(inner, rest).unwrap_or_else(|| start.place()))
 }

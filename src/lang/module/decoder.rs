@@ -1,10 +1,29 @@
 //! From the files of a folder to its top-level blocks.
 
-use super::{TOP_LEVEL, overrides};
+use super::overrides;
 use crate::lang::documents::{Notation, is_configuration_file};
-use crate::lang::interpreter::{Budget, invalid};
+use crate::lang::errors::invalid;
+use crate::lang::interpreter::Budget;
 use crate::lang::syntax::{self, Allowance, Block, Item};
 use crate::model::{Diagnostics, FilePath, Files, Quoted};
+
+/// The blocks that a file can hold, with their labels.
+const TOP_LEVEL: [(&str, &[&str]); 14] = [
+    ("terraform", &[]),
+    ("provider", &["NAME"]),
+    ("variable", &["NAME"]),
+    ("locals", &[]),
+    ("output", &["NAME"]),
+    ("resource", &["TYPE", "NAME"]),
+    ("data", &["TYPE", "NAME"]),
+    ("module", &["NAME"]),
+    ("check", &["NAME"]),
+    ("moved", &[]),
+    ("removed", &[]),
+    ("import", &[]),
+    ("ephemeral", &["TYPE", "NAME"]),
+    ("action", &["TYPE", "NAME"]),
+];
 
 /// What the decoding of all modules of a configuration shares.
 pub struct Decoder<'a> {
@@ -51,7 +70,7 @@ impl<'a> Decoder<'a> {
                 if is_override_file(path) { &mut overriding } else { &mut blocks }.extend(found.into_iter().flatten());
             }
         }
-        (overrides::merge(blocks, overriding, self), is_complete)
+        (overrides::merge(blocks, overriding, &mut self.problems), is_complete)
     }
 
     fn top_level(&mut self, item: Item) -> Option<Vec<Block>> {

@@ -137,18 +137,6 @@ impl Expr {
         }
     }
 
-    /// The expression itself, where it stands for an address or a keyword and not for a value. JSON,
-    /// YAML and old HCL put those in quotes.
-    pub fn unquoted(&self) -> Result<Expr, Diagnostic> {
-        match self.kind() {
-            ExprKind::Enclosed(inner) | ExprKind::Marked { template: Ok(inner), .. } => inner.unquoted(),
-            _ => match self.as_text() {
-                Some(text) => super::parse_expression(text, &self.place()),
-                None => Ok(self.clone()),
-            },
-        }
-    }
-
     /// Whether, as an object's key, it could be meant as a reference or as text with dots in it.
     pub fn is_ambiguous_key(&self) -> bool {
         matches!(self.kind(), ExprKind::Name(_, steps) if steps.iter().all(Step::is_fixed))

@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{ModuleId, Tree};
 use crate::lang::body;
-use crate::lang::interpreter::{ANYTHING, Budget, Host, Interpreter, Library, Outcome};
+use crate::lang::content::Shape;
+use crate::lang::interpreter::{Budget, Host, Interpreter, Library, Lookup, Outcome};
 use crate::lang::module::{Module, ModuleCall, Variable};
 use crate::lang::reference::{Reference, Target};
-use crate::lang::shape::Shape;
-use crate::lang::syntax::Expr;
-use crate::model::{BlockSchema, Diagnostic, Diagnostics, Files, Type, Value};
+use crate::lang::syntax::{Body, Expr};
+use crate::model::{BlockSchema, Diagnostics, Files, Place, Type, Value};
 
 pub struct Draft {
     tree: Arc<Tree>,
@@ -54,6 +54,22 @@ impl Draft {
         let result = work(&mut Trial { draft: self, id: module, module: &self.tree[module].module, memory });
         memory.budget.pause();
         result
+    }
+}
+
+/// What is wrong with a body: against its schema and then, if there is a validator, in its expressions.
+pub(super) fn check_body(
+    body: &Body,
+    place: &Place,
+    schema: &BlockSchema,
+    draft: Option<&Draft>,
+    module: ModuleId,
+) -> Diagnostics {
+    let mut problems = Diagnostics::default();
+    let shape = Shape::of(body, place, schema, &mut problems);
+    match draft {
+        Some(draft) if !problems.has_errors() => draft.check_body(module, &shape, schema),
+        _ => problems,
     }
 }
 
@@ -136,20 +152,20 @@ impl Host for Trial<'_> {
         Some(self.draft.library.clone())
     }
 
-    fn read(&mut self, reference: &Reference, _: Option<&Value>) -> Outcome<Result<Value, Diagnostic>> {
+    fn read(&mut self, reference: &Reference, _: Option<&Value>) -> Outcome<Lookup> {
         let module = self.module;
-        Ok(Ok(match &reference.target {
+        Ok(Lookup::Found(match &reference.target {
             Target::Variable(name) if let Some(variable) = module.variables.get(name) => any_value_of(variable),
             Target::Local(name) if let Some(local) = module.locals.get(name) => self.local(&local.value)?,
             Target::Module(name) if let Some((call, child)) = module.calls.get(name).zip(self.child(name)) => {
                 let output = reference.member(call.repeat.is_some()).map(|output| child.output(output));
-                return Ok(output.transpose().map(|_| ANYTHING));
+                return Ok(output.transpose().map(|_| Value::UNKNOWN).into());
             }
             Target::ModuleFolder => self.draft.tree.relative_folder(self.id).into(),
             Target::RootFolder => ".".into(),
             Target::WorkingFolder | Target::Workspace => Value::unknown(Type::String),
             Target::Count => Value::unknown(Type::Number),
-            _ => ANYTHING,
+            _ => Value::UNKNOWN,
         }))
     }
 

@@ -1,0 +1,52 @@
+//! Each value is computed once, and kept with what it read.
+//!
+//! A known value is final. One with an unknown in it, or with a condition still open, is computed
+//! again once a block that it read has been published anew.
+
+use super::reads::Reads;
+use crate::lang::configuration::{ModuleId, ResourceId};
+use crate::lang::interpreter::Outcome;
+use crate::lang::syntax::Expr;
+use crate::model::{Str, Value};
+
+/// A value that an instance of a module keeps.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Name {
+    Variable(Str),
+    Local(Str),
+    Output(Str),
+    /// The `count` or `for_each` of a resource.
+    Instances(ResourceId),
+    /// All instances of a resource, as one value.
+    Resource(ResourceId),
+    /// The `count` or `for_each` of the call of a module.
+    Calls(ModuleId),
+    /// An argument that is the same for all instances of a called module.
+    Argument(ModuleId, Str),
+    /// What all instances of a called module wait for. Only its reads matter.
+    Entry(ModuleId),
+    /// All instances of a called module as one value, with one of their outputs or with all.
+    Module(ModuleId, Option<Str>),
+    /// A costly expression that is the same for each instance or element.
+    Invariant(Expr),
+}
+
+/// A value, and whether every condition on it has been decided.
+pub struct Computed {
+    pub value: Value,
+    pub is_decided: bool,
+}
+
+pub struct Cell {
+    pub value: Outcome,
+    pub reads: Reads,
+    /// When it was computed, unless it is final.
+    pub provisional_since: Option<u64>,
+    pub size: u64,
+}
+
+impl From<Value> for Computed {
+    fn from(value: Value) -> Self {
+        Self { value, is_decided: true }
+    }
+}
