@@ -1,20 +1,22 @@
 //! The value of a body: its arguments converted to the schema's types, and its dynamic blocks expanded.
 
 use super::errors::invalid;
-use crate::lang::content::{Generator, Nested, Shape, check_number};
-use crate::lang::interpreter::{Interpreter, Outcome, elements, not_iterable};
+use crate::lang::content::{BodyContent, DynamicBlock, NestedContent, check_block_count};
+use crate::lang::interpreter::{EvalResult, Interpreter, elements, not_iterable};
 use crate::lang::limits;
 use crate::lang::syntax::Expr;
 use crate::model::{Attribute, BlockSchema, Diagnostics, Mark, NestedBlock, Nesting, Presence, Str, Type, Value};
 
 /// An object with every attribute and block of `schema`. What is not written is null or empty.
-pub fn evaluate(interpreter: &mut Interpreter, shape: &Shape, schema: &BlockSchema) -> Outcome {
+pub fn evaluate(interpreter: &mut Interpreter, content: &BodyContent, schema: &BlockSchema) -> EvalResult {
     let mut problems = Diagnostics::default();
     let mut parts = Vec::with_capacity(schema.attributes.len() + schema.blocks.len());
     for attribute in &schema.attributes {
-        let value = match shape.arguments.get(&attribute.name) {
+        let value = match content.arguments.get(&attribute.name) {
             Some(written) => problems.absorb(argument(interpreter, written, attribute)),
-            None if let Some((written, nested)) = shape.blocks.get(&attribute.name).zip(attribute.nested.as_ref()) => {
+            None if let Some((written, nested)) =
+                content.blocks.get(&attribute.name).zip(attribute.nested.as_ref()) =>
+            {
                 let bodies = problems.absorb(limits::with_stack(|| blocks(interpreter, written, nested)));
                 bodies.map(|bodies| if bodies.length() == Some(0) { Value::null(attribute.ty.clone()) } else { bodies })
             }
@@ -23,55 +25,57 @@ pub fn evaluate(interpreter: &mut Interpreter, shape: &Shape, schema: &BlockSche
         parts.extend(value.map(|value| (attribute.name.clone(), value)));
     }
     for nested in &schema.blocks {
-        let value = match shape.blocks.get(&nested.name) {
+        let value = match content.blocks.get(&nested.name) {
             Some(written) => problems.absorb(limits::with_stack(|| blocks(interpreter, written, nested))),
             None => Some(nested.empty_value()),
         };
         parts.extend(value.map(|value| (nested.name.clone(), value)));
     }
     let value = problems.or_ok(Value::object(parts))?;
-    limits::check_size(value.size()).map_err(|problem| problem.at(shape.place.clone()))?;
+    limits::check_size(value.size()).map_err(|problem| problem.at(content.place.clone()))?;
     Ok(value)
 }
 
-fn argument(interpreter: &mut Interpreter, written: &Expr, attribute: &Attribute) -> Outcome {
+fn argument(interpreter: &mut Interpreter, written: &Expr, attribute: &Attribute) -> EvalResult {
     let name = &attribute.name;
     let problem = match attribute.convert(&interpreter.evaluate(written)?) {
         Ok(value) if value.is_null() && matches!(attribute.presence, Presence::Required) => {
             invalid("Missing required argument", format!("\"{name}\" is required, and it is null."))
         }
         Ok(value) => return Ok(value),
-        Err(error) => interpreter.discreet(invalid("Unsuitable value", format!("For \"{name}\": {error}."))),
+        Err(error) => {
+            interpreter.without_secret_detail(invalid("Unsuitable value", format!("For \"{name}\": {error}.")))
+        }
     };
     Err(problem.at(written.place()).into())
 }
 
-/// The blocks of one type that have been made so far.
+/// The values of the nested blocks of one type, as far as they have been evaluated.
 #[derive(Default)]
-struct Made {
+struct BlockValues {
     labels: Vec<Str>,
     bodies: Vec<Value>,
     size: u64,
     /// Whether their number or their labels depend on something unknown.
-    is_undecided: bool,
+    is_unknown: bool,
     mark: Mark,
 }
 
-fn blocks(interpreter: &mut Interpreter, written: &[Nested], nested: &NestedBlock) -> Outcome {
-    let mut made = Made::default();
+fn blocks(interpreter: &mut Interpreter, written: &[NestedContent], nested: &NestedBlock) -> EvalResult {
+    let mut values = BlockValues::default();
     for block in written {
-        match &block.generator {
-            Some(generator) => made.generate(interpreter, generator, block, &nested.schema)?,
-            None => made.add(interpreter, block, &nested.schema)?,
+        match &block.dynamic {
+            Some(dynamic) => values.expand(interpreter, dynamic, block, &nested.schema)?,
+            None => values.add(interpreter, block, &nested.schema)?,
         }
     }
     let place = written.last().map(|block| block.content.place.clone());
-    let (count, mark) = (made.bodies.len(), made.mark);
-    if made.is_undecided {
+    let (count, mark) = (values.bodies.len(), values.mark);
+    if values.is_unknown {
         return Ok(Value::unknown(nested.ty()).marked(mark));
     }
-    check_number(nested, count).map_err(|problem| problem.at(place.clone()))?;
-    let value = made.into_value(nested);
+    check_block_count(nested, count).map_err(|problem| problem.at(place.clone()))?;
+    let value = values.into_value(nested);
     if nested.nesting == Nesting::Map && value.entries().len() < count {
         let detail = format!("Two \"{}\" blocks have the same label.", nested.name);
         return Err(invalid("Repeated block", detail).at(place).into());
@@ -79,40 +83,40 @@ fn blocks(interpreter: &mut Interpreter, written: &[Nested], nested: &NestedBloc
     Ok(value.marked(mark))
 }
 
-impl Made {
-    fn generate(
+impl BlockValues {
+    fn expand(
         &mut self,
         interpreter: &mut Interpreter,
-        generator: &Generator,
-        block: &Nested,
+        dynamic: &DynamicBlock,
+        block: &NestedContent,
         schema: &BlockSchema,
-    ) -> Outcome<()> {
-        let collection = interpreter.evaluate(&generator.collection)?;
+    ) -> EvalResult<()> {
+        let collection = interpreter.evaluate(&dynamic.collection)?;
         if let Some(found) = not_iterable(&collection) {
             let detail = format!("Its for_each must be a collection, and it is {found}.");
-            return Err(invalid("Invalid dynamic block", detail).at(generator.collection.place()).into());
+            return Err(invalid("Invalid dynamic block", detail).at(dynamic.collection.place()).into());
         }
         self.mark = self.mark.max(collection.mark());
         if collection.is_unknown() || collection.length().is_none() {
-            // One block stands for all, to find what they will read and what is wrong with them.
-            self.is_undecided = true;
+            // Evaluate the content once with an unknown element, to find its dependencies and its errors.
+            self.is_unknown = true;
             let value = collection.ty().element().cloned().map_or(Value::UNKNOWN, Value::unknown);
             let element = Value::object([("key", Value::UNKNOWN), ("value", value)]);
-            return interpreter.with_binding(generator.iterator.clone(), element, |it| self.add(it, block, schema));
+            return interpreter.with_binding(dynamic.iterator.clone(), element, |it| self.add(it, block, schema));
         }
         interpreter.with_elements_of(&collection, |interpreter| {
             elements(&collection).try_for_each(|(key, value)| {
                 let element = Value::object([("key", key), ("value", value.clone())]);
-                interpreter.with_binding(generator.iterator.clone(), element, |it| self.add(it, block, schema))
+                interpreter.with_binding(dynamic.iterator.clone(), element, |it| self.add(it, block, schema))
             })
         })
     }
 
-    fn add(&mut self, interpreter: &mut Interpreter, block: &Nested, schema: &BlockSchema) -> Outcome<()> {
+    fn add(&mut self, interpreter: &mut Interpreter, block: &NestedContent, schema: &BlockSchema) -> EvalResult<()> {
         if let Some(written) = &block.label {
             let label = interpreter.evaluate(written)?.convert(&Type::String).ok().filter(|label| !label.is_null());
             let label = label.ok_or_else(|| invalid("Invalid label", "It must be a string.").at(written.place()))?;
-            self.is_undecided |= label.is_unknown();
+            self.is_unknown |= label.is_unknown();
             self.mark = self.mark.max(label.mark());
             self.labels.extend(label.as_text());
         }

@@ -1,4 +1,4 @@
-//! A body read against its schema: which items are arguments, which are blocks, and which are wrong.
+//! A body matched with its schema: which items are arguments, which are blocks, and which are wrong.
 
 use std::collections::BTreeMap;
 
@@ -12,38 +12,40 @@ use crate::model::{
     Type, Value,
 };
 
-pub struct Shape {
+/// The arguments and nested blocks of a body, not yet evaluated, like HCL's `BodyContent`.
+pub struct BodyContent {
     pub place: Place,
     pub arguments: BTreeMap<Str, Expr>,
-    pub blocks: BTreeMap<Str, Vec<Nested>>,
+    pub blocks: BTreeMap<Str, Vec<NestedContent>>,
 }
 
 /// A nested block as it is written, which makes one block or, if it is dynamic, any number.
-pub struct Nested {
-    pub generator: Option<Generator>,
+pub struct NestedContent {
+    pub dynamic: Option<DynamicBlock>,
     /// The key, where blocks of this type make a map.
     pub label: Option<Expr>,
-    pub content: Shape,
+    pub content: BodyContent,
 }
 
-pub struct Generator {
+/// The `for_each` and the iterator of a `dynamic` block.
+pub struct DynamicBlock {
     pub collection: Expr,
     pub iterator: Str,
 }
 
-impl Shape {
+impl BodyContent {
     pub fn of(body: &Body, place: &Place, schema: &BlockSchema, problems: &mut Diagnostics) -> Self {
-        let mut shape = Self { place: place.clone(), arguments: BTreeMap::new(), blocks: BTreeMap::new() };
-        let mut is_whole = true;
+        let mut content = Self { place: place.clone(), arguments: BTreeMap::new(), blocks: BTreeMap::new() };
+        let mut all_are_valid = true;
         for item in &body.items {
-            let added = with_stack(|| shape.add(item.clone(), schema, problems));
-            is_whole &= problems.absorb(added.map_err(|problem| problem.at(item.place()))).is_some();
+            let added = with_stack(|| content.add(item.clone(), schema, problems));
+            all_are_valid &= problems.absorb(added.map_err(|problem| problem.at(item.place()))).is_some();
         }
-        // A misspelt name is one mistake, and not also a missing argument.
-        if is_whole {
-            shape.check_presence(schema, problems);
+        // A misspelt argument is one mistake, and must not also be reported as missing.
+        if all_are_valid {
+            content.check_presence(schema, problems);
         }
-        shape
+        content
     }
 
     fn add(&mut self, item: Item, schema: &BlockSchema, problems: &mut Diagnostics) -> Result<(), Diagnostic> {
@@ -60,16 +62,16 @@ impl Shape {
         if name == "dynamic" {
             for block in item.into_blocks(&["TYPE"])? {
                 let kind = block.labels[0].clone();
-                let nested = written_as_blocks(schema, &kind).ok_or_else(|| unknown(&kind, schema))?;
-                self.blocks.entry(kind).or_default().push(Nested::dynamic(block, nested, problems)?);
+                let nested = written_as_blocks(schema, &kind).ok_or_else(|| unknown_name(&kind, schema))?;
+                self.blocks.entry(kind).or_default().push(NestedContent::dynamic(block, nested, problems)?);
             }
             return Ok(());
         }
-        let nested = written_as_blocks(schema, &name).ok_or_else(|| unknown(&name, schema))?;
+        let nested = written_as_blocks(schema, &name).ok_or_else(|| unknown_name(&name, schema))?;
         for block in item.into_blocks(if nested.nesting == Nesting::Map { &["KEY"] } else { &[] })? {
             let label = block.labels.first().map(|label| Expr::literal(label.as_str(), block.place.clone()));
-            let content = Shape::of(&block.body, &block.place, &nested.schema, problems);
-            self.blocks.entry(name.clone()).or_default().push(Nested { generator: None, label, content });
+            let content = BodyContent::of(&block.body, &block.place, &nested.schema, problems);
+            self.blocks.entry(name.clone()).or_default().push(NestedContent { dynamic: None, label, content });
         }
         Ok(())
     }
@@ -88,21 +90,21 @@ impl Shape {
         }
         for nested in &schema.blocks {
             let written = self.blocks.get(&nested.name).map_or(&[][..], Vec::as_slice);
-            if written.iter().all(|block| block.generator.is_none()) {
+            if written.iter().all(|block| block.dynamic.is_none()) {
                 let place = written.last().map_or(&self.place, |block| &block.content.place);
-                problems.absorb(check_number(nested, written.len()).map_err(|problem| problem.at(place.clone())));
+                problems.absorb(check_block_count(nested, written.len()).map_err(|problem| problem.at(place.clone())));
             }
         }
     }
 }
 
-/// A block, or an attribute that may be written as blocks.
+/// The schema of the blocks called `name`. Some attributes may be written as blocks too.
 fn written_as_blocks<'a>(schema: &'a BlockSchema, name: &str) -> Option<&'a NestedBlock> {
     let attribute = || schema.attribute(name)?.nested.as_deref().filter(|nested| nested.is_inferred);
     schema.block(name).or_else(attribute)
 }
 
-pub fn check_number(nested: &NestedBlock, found: usize) -> Result<(), Diagnostic> {
+pub fn check_block_count(nested: &NestedBlock, found: usize) -> Result<(), Diagnostic> {
     let name = &nested.name;
     match nested.max_items {
         Some(most) if found > most => {
@@ -115,15 +117,17 @@ pub fn check_number(nested: &NestedBlock, found: usize) -> Result<(), Diagnostic
     }
 }
 
-/// Whether a body of this schema, as an `instance` of which nothing is known, has a part at `path`.
-pub fn check_part(path: &Path, schema: &BlockSchema, instance: &Value) -> Result<(), Diagnostic> {
+/// Checks that the objects of `schema` have a part at `path`. `instance` is an unknown value of their type.
+pub fn check_attribute_path(path: &Path, schema: &BlockSchema, instance: &Value) -> Result<(), Diagnostic> {
     let (mut schema, mut part) = (Some(schema), instance.clone());
     for step in path.steps() {
         if let (Some(body), PathStep::Attribute(name), Type::Object(attributes)) = (schema, step, part.ty()) {
             if !attributes.contains_key(name) {
                 let detail = format!("There is no attribute {} here.", Quoted(name));
                 let problem = || Diagnostic::error(Code::UnknownAttribute, "Unknown attribute", detail);
-                return Err(unsupported(name, body).unwrap_or_else(|| problem().suggesting(name, attributes.keys())));
+                return Err(
+                    unsupported_name(name, body).unwrap_or_else(|| problem().suggesting(name, attributes.keys()))
+                );
             }
             schema = body.block(name).map(|nested| &nested.schema);
         }
@@ -136,13 +140,13 @@ pub fn check_part(path: &Path, schema: &BlockSchema, instance: &Value) -> Result
     Ok(())
 }
 
-fn unsupported(name: &str, schema: &BlockSchema) -> Option<Diagnostic> {
+fn unsupported_name(name: &str, schema: &BlockSchema) -> Option<Diagnostic> {
     let reason = schema.why_without(name)?;
     Some(Diagnostic::error(Code::Unsupported, format!("\"{name}\" is not supported"), reason.as_str()))
 }
 
-fn unknown(name: &str, schema: &BlockSchema) -> Diagnostic {
-    if let Some(refusal) = unsupported(name, schema) {
+fn unknown_name(name: &str, schema: &BlockSchema) -> Diagnostic {
+    if let Some(refusal) = unsupported_name(name, schema) {
         return refusal;
     }
     if schema.attribute(name).is_some() {
@@ -161,7 +165,7 @@ fn unknown(name: &str, schema: &BlockSchema) -> Diagnostic {
     .suggesting(name, names.chain(["count", "for_each", "depends_on", "lifecycle", "provider", "dynamic"]))
 }
 
-impl Nested {
+impl NestedContent {
     fn dynamic(mut block: Block, nested: &NestedBlock, problems: &mut Diagnostics) -> Result<Self, Diagnostic> {
         let wrong = |detail: &str, place: &Place| invalid("Invalid dynamic block", detail).at(place.clone());
         let iterator = iterator_of(&block).ok_or_else(|| wrong("The iterator must be a single name.", &block.place))?;
@@ -181,7 +185,7 @@ impl Nested {
             (_, true) => return Err(wrong("Blocks of this type have one label. Write labels = [KEY].", &block.place)),
             (_, false) => return Err(wrong("Blocks of this type have no labels.", &block.place)),
         };
-        let content = Shape::of(&content.body, &content.place, &nested.schema, problems);
-        Ok(Self { generator: Some(Generator { collection: collection.value, iterator }), label, content })
+        let content = BodyContent::of(&content.body, &content.place, &nested.schema, problems);
+        Ok(Self { dynamic: Some(DynamicBlock { collection: collection.value, iterator }), label, content })
     }
 }

@@ -17,11 +17,11 @@ pub struct Documents {
 }
 
 impl Documents {
-    /// This file in the root module's folder has the path of the upload's top folder, such as `envs/prod`. It gives
-    /// absolute paths their real names, and is not itself one of the user's files.
+    /// A file in the root module's folder that holds the path of the upload's top folder, such as `envs/prod`. It gives
+    /// absolute paths their real folder names, and is not one of the user's files.
     pub const LOCATION: &str = ".trueup/location";
 
-    /// What [`Self::LOCATION`] says. Without it, the top folder has no name.
+    /// The path that [`Self::LOCATION`] holds, or the empty path where there is no such file.
     pub fn location(files: &Files, root: &FilePath) -> FilePath {
         find_file(files, root, Self::LOCATION)
             .and_then(|(_, content)| FilePath::new(str::from_utf8(content).ok()?.trim_end_matches('\n')).ok())
@@ -52,9 +52,9 @@ pub(super) fn find_file<'a>(files: &'a Files, folder: &FilePath, relative: &str)
 pub struct Variables {
     /// `TF_VAR_` variables, without the prefix. The files win over them.
     pub environment: BTreeMap<Str, String>,
-    /// These win over the files.
+    /// Values that are given with the plan, as by `-var`. They win over the files.
     pub given: BTreeMap<Str, Given>,
-    /// The workspace's own. They win over the files and lose to `given`, and need not be declared.
+    /// The workspace's stored variables. They win over the files, lose to `given`, and need not be declared.
     pub stored: BTreeMap<Str, StoredVariable>,
 }
 
@@ -73,7 +73,7 @@ pub enum Given {
     Text(String),
 }
 
-/// Names only, since any of the values may be a secret.
+/// Prints only the names, since any of the values may be a secret.
 impl fmt::Debug for Variables {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.environment.keys()).entries(self.given.keys()).entries(self.stored.keys()).finish()
@@ -88,7 +88,7 @@ pub struct ModuleManifest(pub Vec<FetchedModule>);
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FetchedModule {
     pub source: Str,
-    /// The constraint, as the `module` block writes it.
+    /// The version constraint, as the `module` block writes it.
     #[serde(default)]
     pub version: Option<Str>,
     /// The module's own folder, from the top of the upload.
@@ -103,7 +103,7 @@ pub struct ModuleSource {
 }
 
 impl ModuleManifest {
-    /// Its path from the root module's folder.
+    /// The manifest's path from the root module's folder.
     pub const PATH: &str = ".trueup/modules.json";
 
     pub fn folder_of(&self, wanted: &ModuleSource) -> Option<&FilePath> {
@@ -114,11 +114,11 @@ impl ModuleManifest {
     }
 }
 
-/// Where an upload holds only some of the folders under its top, this file in the root module's folder
-/// lists those as JSON. Of any other path, nobody can tell whether it exists.
+/// A file in the root module's folder that lists the uploaded folders as JSON, if the upload holds only some of those
+/// under its top. Whether a path outside them exists cannot be known.
 pub const UPLOADED_FOLDERS: &str = ".trueup/folders.json";
 
-/// It lists, as `.gitignore` does, what is not to be uploaded.
+/// The file that lists what is not to be uploaded, in the syntax of `.gitignore`.
 pub const IGNORE_FILE: &str = ".terraformignore";
 
 /// Whether a file or folder of this name holds history, caches, keys or state. No ignore file can bring it back.
@@ -133,20 +133,20 @@ impl ModuleSource {
     }
 }
 
-/// The notations that a configuration or variable file can be written in.
+/// The formats that a configuration or variable file can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Notation {
+pub(super) enum FileFormat {
     Hcl,
     Json,
     Yaml,
 }
 
-impl Notation {
-    /// Splits a file's name into the notation and what stands before the notation's own suffix.
+impl FileFormat {
+    /// The format of a file, and its name without that format's suffix: `main.tf.json` is JSON and `main.tf`.
     pub fn of(name: &str) -> (Self, &str) {
         [(".json", Self::Json), (".yaml", Self::Yaml), (".yml", Self::Yaml)]
             .into_iter()
-            .find_map(|(suffix, notation)| Some((notation, name.strip_suffix(suffix)?)))
+            .find_map(|(suffix, file_format)| Some((file_format, name.strip_suffix(suffix)?)))
             .unwrap_or((Self::Hcl, name))
     }
 }
@@ -154,6 +154,6 @@ impl Notation {
 /// Whether the file is part of the module in its folder. Hidden files, such as an editor's locks,
 /// are not, and a plain `*.yaml` or `*.json` file is data.
 pub fn is_configuration_file(path: &FilePath) -> bool {
-    let (_, name) = Notation::of(path.file_name());
+    let (_, name) = FileFormat::of(path.file_name());
     !name.starts_with('.') && (name.ends_with(".tf") || name.ends_with(".tofu"))
 }

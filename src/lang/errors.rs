@@ -6,6 +6,7 @@ pub fn invalid(summary: impl Into<String>, detail: impl Into<String>) -> Diagnos
     Diagnostic::error(Code::Invalid, summary, detail)
 }
 
+/// The error for valid Terraform that trueup cannot do.
 pub fn unsupported(summary: &str, detail: &str) -> Diagnostic {
     Diagnostic::error(Code::Unsupported, summary, detail)
 }

@@ -1,5 +1,5 @@
-//! How far a document may go. Every limit lies well above real use, and `try` and `can` cannot
-//! catch a refusal. `docs/documents.md` lists them for users.
+//! The limits on a document. Each lies well above real use, and `try` and `can` cannot catch the error for passing one.
+//! `docs/documents.md` lists them for users.
 
 use std::time::Duration;
 
@@ -15,8 +15,8 @@ pub const MODULE_CALLS: usize = 10_000;
 /// Resources, variables, locals and outputs, counted like module calls.
 pub const DECLARATIONS: usize = 1_000_000;
 /// Pairs of a resource block and something that depends on it.
-pub const LINKS: usize = 10_000_000;
-/// Instances of resources, and apart from those, instances of modules.
+pub const DEPENDENCIES: usize = 10_000_000;
+/// Instances of resources. Instances of modules are counted separately, up to the same number.
 pub const INSTANCES: usize = 500_000;
 pub const VALUE_SIZE: u64 = Value::MAX_SIZE;
 pub const VALUE_DEPTH: u32 = Value::MAX_DEPTH;
@@ -60,6 +60,6 @@ pub(super) fn check_value(value: &Value) -> Result<(), Diagnostic> {
 
 /// Runs one level of a recursion that the input controls, on a new stack if this one is nearly used.
 pub(crate) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    const ROOM_FOR_A_FUNCTION_CALL: usize = 1 << 20;
-    stacker::maybe_grow(ROOM_FOR_A_FUNCTION_CALL, 8 << 20, level)
+    const RED_ZONE: usize = 1 << 20;
+    stacker::maybe_grow(RED_ZONE, 8 << 20, level)
 }

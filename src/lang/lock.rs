@@ -3,7 +3,7 @@
 use super::documents::find_file;
 use super::errors::invalid;
 use super::interpreter::{Budget, constant};
-use super::syntax::{self, Allowance, Block};
+use super::syntax::{self, Block, NodeBudget};
 use crate::model::{Diagnostics, FilePath, Files, Place, ProviderSource, Str, Value};
 
 const FILE_NAME: &str = ".terraform.lock.hcl";
@@ -15,13 +15,13 @@ pub struct Lock {
     pub place: Place,
 }
 
-/// The entries of the root module's lock file. None where it has none.
+/// The entries of the root module's lock file. Without a lock file there are none.
 pub fn read_locks(files: &Files, root: &FilePath) -> Result<Vec<Lock>, Diagnostics> {
     let Some((path, content)) = find_file(files, root, FILE_NAME) else {
         return Ok(Vec::new());
     };
     let (mut locks, mut problems) = (Vec::new(), Diagnostics::default());
-    let body = syntax::parse_file(path, content, &mut Allowance::default(), &mut problems);
+    let body = syntax::parse_file(path, content, &mut NodeBudget::default(), &mut problems);
     for item in problems.or_ok(body)?.unwrap_or_default().take("provider") {
         let place = item.place();
         for block in item.into_blocks(&["SOURCE"]).map_err(|problem| problem.at(place))? {
@@ -33,7 +33,7 @@ pub fn read_locks(files: &Files, root: &FilePath) -> Result<Vec<Lock>, Diagnosti
 
 fn lock(block: &Block) -> Result<Lock, Diagnostics> {
     let value = |name| match block.body.attribute(name) {
-        Some(attribute) => constant(&attribute.value, attribute.notation, &mut Budget::default()),
+        Some(attribute) => constant(&attribute.value, attribute.file_format, &mut Budget::default()),
         None => Ok(Value::NULL),
     };
     let (version, hashes) = (value("version")?, value("hashes")?);

@@ -1,8 +1,8 @@
 //! Terraform's language: from uploaded files to a checked configuration, and from that to values.
 //!
-//! `syntax` parses a file and `module` decodes a folder. `configuration` joins the folders into one
-//! graph of blocks. `interpreter` computes one expression, and `evaluator` tells it what references
-//! stand for in one run.
+//! `syntax` parses a file and `module` decodes a folder. `configuration` joins the folders into one graph of blocks.
+//! `content` matches a block's body with its schema, and `body` gives its value. `interpreter` computes one expression,
+//! and `evaluator` tells it what references stand for in one run.
 
 mod body;
 mod configuration;

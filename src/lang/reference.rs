@@ -11,19 +11,21 @@ pub enum Target {
     Resource(ResourceName),
     /// A module call.
     Module(Str),
-    ModuleFolder,
-    RootFolder,
-    WorkingFolder,
+    PathModule,
+    PathRoot,
+    PathCwd,
     Workspace,
-    /// `count.index`, `each.key`, `each.value` and `self`, which the enclosing block provides.
+    /// `count.index`. The enclosing block provides it, and the next two.
     Count,
+    /// `each.key` or `each.value`.
     Each,
-    Itself,
+    /// `self`.
+    SelfObject,
 }
 
 pub struct Reference<'a> {
     pub target: Target,
-    /// The steps into the target's value.
+    /// The steps that follow the target, such as `[0].id`.
     pub rest: &'a [Step],
     pub place: Place,
 }
@@ -46,7 +48,7 @@ impl<'a> Reference<'a> {
             "module" => name(0, "module.NAME").map(|name| (Target::Module(name), 1)),
             "data" => resource(Mode::Data, "data.TYPE.NAME"),
             "resource" => resource(Mode::Managed, "resource.TYPE.NAME"),
-            "self" => Ok((Target::Itself, 0)),
+            "self" => Ok((Target::SelfObject, 0)),
             "ephemeral" => Err(ephemeral_values()),
             "count" | "each" | "path" | "terraform" | "tofu" => {
                 built_in(root, steps.first().and_then(Step::as_attribute)).map(|target| (target, 1))
@@ -67,7 +69,7 @@ impl<'a> Reference<'a> {
     /// Reads an expression that must be nothing but a reference.
     pub fn of(expression: &'a Expr) -> Result<Self, Diagnostic> {
         match expression.kind() {
-            ExprKind::Name(root, steps) => Self::parse(root, steps, expression.place()),
+            ExprKind::ScopeTraversal(root, steps) => Self::parse(root, steps, expression.place()),
             _ => {
                 let detail = "A single reference is needed here, such as terraform_data.example, with no calculation.";
                 Err(Diagnostic::error(Code::Invalid, "Invalid reference", detail).at(expression.place()))
@@ -95,7 +97,7 @@ fn built_in(root: &str, attribute: Option<&Str>) -> Result<Target, Diagnostic> {
     let choices: &[(&str, Target)] = match root {
         "count" => &[("index", Target::Count)],
         "each" => &[("key", Target::Each), ("value", Target::Each)],
-        "path" => &[("module", Target::ModuleFolder), ("root", Target::RootFolder), ("cwd", Target::WorkingFolder)],
+        "path" => &[("module", Target::PathModule), ("root", Target::PathRoot), ("cwd", Target::PathCwd)],
         _ if attribute.is_some_and(|name| name == "applying") => return Err(ephemeral_values()),
         _ => &[("workspace", Target::Workspace)],
     };
@@ -106,7 +108,7 @@ fn built_in(root: &str, attribute: Option<&Str>) -> Result<Target, Diagnostic> {
     })
 }
 
-/// The word is not repeated: it may be a password that lacks its quotes.
+/// The error does not quote the word, as it may be a password that lacks its quotes.
 fn bare_name() -> Diagnostic {
     let detail = "This word names nothing here. Text goes in quotes; a reference is written as var.NAME, \
                   local.NAME or TYPE.NAME.";

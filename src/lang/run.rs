@@ -7,9 +7,9 @@ use crate::model::Str;
 #[derive(Clone)]
 pub struct Run {
     pub workspace: Str,
-    /// `timestamp`, `uuid` and `bcrypt` are unknown until this holds.
+    /// Whether this is the apply. In a plan, `timestamp`, `uuid` and `bcrypt` are unknown.
     pub applying: bool,
-    /// In RFC 3339.
+    /// The result of `plantimestamp`, in RFC 3339.
     pub planned_at: Str,
     pub functions: ProviderFunctions,
 }

@@ -2,43 +2,50 @@
 
 use std::collections::BTreeMap;
 
-use super::documents::{Given, Notation, StoredVariable, Variables};
+use super::documents::{FileFormat, Given, StoredVariable, Variables};
 use super::errors::invalid;
-use super::interpreter::{Budget, Outcome, constant};
+use super::interpreter::{Budget, EvalResult, constant};
 use super::limits;
 use super::module::{Module, Variable, files_in};
-use super::syntax::{self, Allowance, Item};
+use super::syntax::{self, Item, NodeBudget};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, Quoted, Str, Type, Value};
 
 /// A value for a variable, and the line of a file that gives it.
-type Setting = (Given, Option<Place>);
+type Assignment = (Given, Option<Place>);
 
 /// Whether a plan reads this file of the root module's folder without being told to.
 fn is_automatic_variable_file(path: &FilePath) -> bool {
-    let (_, name) = Notation::of(path.file_name());
+    let (_, name) = FileFormat::of(path.file_name());
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
-/// Reads a variable file, in the notation that its name ends with.
+/// Reads a variable file, in the format that its name ends with.
 pub fn read_variable_file(path: &FilePath, content: &[u8]) -> Result<BTreeMap<Str, Value>, Diagnostics> {
     let mut problems = Diagnostics::default();
-    let entries = entries_of(path, content, &mut Allowance::default(), &mut Budget::default(), &mut problems);
-    problems.or_ok(entries.into_iter().map(|(name, value, _)| (name, value)).collect())
+    let entries = entries_of(path, content, &mut NodeBudget::default(), &mut Budget::default(), &mut problems);
+    problems.or_ok(entries.into_iter().map(|entry| (entry.name, entry.value)).collect())
+}
+
+/// One `NAME = VALUE` of a variable file.
+struct FileEntry {
+    name: Str,
+    value: Value,
+    place: Place,
 }
 
 fn entries_of(
     path: &FilePath,
     content: &[u8],
-    allowance: &mut Allowance,
+    node_budget: &mut NodeBudget,
     budget: &mut Budget,
     problems: &mut Diagnostics,
-) -> Vec<(Str, Value, Place)> {
+) -> Vec<FileEntry> {
     let mut entries = Vec::new();
-    for item in syntax::parse_file(path, content, allowance, problems).unwrap_or_default().items {
+    for item in syntax::parse_file(path, content, node_budget, problems).unwrap_or_default().items {
         match item {
             Item::Attribute(it) => {
-                let value = problems.absorb(constant(&it.value, it.notation, budget));
-                entries.extend(value.map(|value| (it.name, value, it.place)));
+                let value = problems.absorb(constant(&it.value, it.file_format, budget));
+                entries.extend(value.map(|value| FileEntry { name: it.name, value, place: it.place }));
             }
             Item::Block(block) => {
                 let detail = "A variable file holds only lines like NAME = VALUE. Declare variables in a .tf file.";
@@ -49,7 +56,7 @@ fn entries_of(
     entries
 }
 
-/// A value for each variable of the root module. One that is wrong or missing is unknown.
+/// A value for each variable of the root module. A wrong or missing value is reported, and reads as unknown.
 pub(super) fn resolve(
     module: &Module,
     (files, root): (&Files, &FilePath),
@@ -57,23 +64,23 @@ pub(super) fn resolve(
     budget: &mut Budget,
 ) -> (BTreeMap<Str, Value>, Diagnostics) {
     let mut problems = Diagnostics::default();
-    let mut settings: BTreeMap<Str, Setting> =
+    let mut assignments: BTreeMap<Str, Assignment> =
         variables.environment.iter().map(|(name, text)| (name.clone(), (Given::Text(text.clone()), None))).collect();
     let in_files = in_automatic_files(files, root, budget, &mut problems);
     let is_complete = !problems.has_errors();
     let given = variables.given.iter().map(|(name, given)| (name.clone(), (given.clone(), None)));
-    for (name, setting) in in_files.into_iter().chain(given) {
+    for (name, assignment) in in_files.into_iter().chain(given) {
         if !module.variables.contains_key(&name) {
-            problems.push(undeclared(&name, &setting, module));
+            problems.push(undeclared(&name, &assignment, module));
         }
-        settings.insert(name, setting);
+        assignments.insert(name, assignment);
     }
     let mut values = BTreeMap::new();
     for (name, variable) in &module.variables {
         let stored = if variables.given.contains_key(name) { None } else { variables.stored.get(name) };
-        let value = match (stored, settings.remove(name), &variable.default) {
+        let value = match (stored, assignments.remove(name), &variable.default) {
             (Some(stored), ..) => accept_stored(variable, stored, budget),
-            (None, Some(setting), _) => accept(variable, setting, budget),
+            (None, Some(assignment), _) => accept(variable, assignment, budget),
             (None, None, Some(default)) => Ok(default.clone()),
             (None, None, None) if is_complete => Err(missing(variable).into()),
             (None, None, None) => Ok(Value::UNKNOWN),
@@ -83,24 +90,27 @@ pub(super) fn resolve(
     (values, problems)
 }
 
-/// From the weakest to the strongest: `terraform.tfvars`, then the others in the order of their names.
+/// The values in the files that are read automatically, from the lowest precedence to the highest: `terraform.tfvars`,
+/// then the `*.auto.tfvars` files by name.
 fn in_automatic_files(
     files: &Files,
     root: &FilePath,
     budget: &mut Budget,
     problems: &mut Diagnostics,
-) -> Vec<(Str, Setting)> {
+) -> Vec<(Str, Assignment)> {
     let mut found: Vec<_> = files_in(files, root).filter(|(path, _)| is_automatic_variable_file(path)).collect();
-    found.sort_by_key(|(path, _)| Notation::of(path.file_name()).1 != "terraform.tfvars");
-    let (mut settings, mut allowance) = (Vec::new(), Allowance::default());
+    found.sort_by_key(|(path, _)| FileFormat::of(path.file_name()).1 != "terraform.tfvars");
+    let (mut assignments, mut node_budget) = (Vec::new(), NodeBudget::default());
     for (path, content) in found {
-        let entries = entries_of(path, content, &mut allowance, budget, problems);
-        settings.extend(entries.into_iter().map(|(name, value, place)| (name, (Given::Value(value), Some(place)))));
+        let entries = entries_of(path, content, &mut node_budget, budget, problems);
+        assignments.extend(
+            entries.into_iter().map(|FileEntry { name, value, place }| (name, (Given::Value(value), Some(place)))),
+        );
     }
-    settings
+    assignments
 }
 
-fn accept(variable: &Variable, (given, place): Setting, budget: &mut Budget) -> Outcome {
+fn accept(variable: &Variable, (given, place): Assignment, budget: &mut Budget) -> EvalResult {
     let place = place.unwrap_or_else(|| variable.place.clone());
     let value = match given {
         Given::Value(value) => value,
@@ -109,8 +119,8 @@ fn accept(variable: &Variable, (given, place): Setting, budget: &mut Budget) -> 
     Ok(limits::check_value(&value).and_then(|()| variable.accept(value)).map_err(|problem| problem.at(place))?)
 }
 
-/// What is wrong with a secret is not said, since that could quote it.
-fn accept_stored(variable: &Variable, stored: &StoredVariable, budget: &mut Budget) -> Outcome {
+/// For a sensitive variable the error gives no cause, since that could quote the value.
+fn accept_stored(variable: &Variable, stored: &StoredVariable, budget: &mut Budget) -> EvalResult {
     match accept(variable, (stored.value.clone(), None), budget) {
         Err(_) if stored.sensitive => {
             let detail = format!("The workspace's sensitive value for var.{} does not fit its type.", variable.name);
@@ -120,12 +130,12 @@ fn accept_stored(variable: &Variable, stored: &StoredVariable, budget: &mut Budg
     }
 }
 
-fn from_text(variable: &Variable, text: String, budget: &mut Budget) -> Outcome {
+fn from_text(variable: &Variable, text: String, budget: &mut Budget) -> EvalResult {
     if variable.constraint.as_ref().map(|constraint| &constraint.ty).is_none_or(Type::is_primitive) {
         return Ok(text.into());
     }
     let parsed = syntax::parse_expression(&text, &variable.place).map_err(Diagnostics::from);
-    parsed.and_then(|expression| constant(&expression, Notation::Hcl, budget)).map_err(|problems| {
+    parsed.and_then(|expression| constant(&expression, FileFormat::Hcl, budget)).map_err(|problems| {
         let explain = |problem: Diagnostic| {
             let detail =
                 format!("The text given for var.{} is read as an expression. {}", variable.name, problem.detail);
@@ -136,7 +146,7 @@ fn from_text(variable: &Variable, text: String, budget: &mut Budget) -> Outcome 
 }
 
 /// One file often serves several configurations, so as in Terraform only `-var` makes this an error.
-fn undeclared(name: &str, (given, place): &Setting, module: &Module) -> Diagnostic {
+fn undeclared(name: &str, (given, place): &Assignment, module: &Module) -> Diagnostic {
     let report = if matches!(given, Given::Text(_)) { Diagnostic::error } else { Diagnostic::warning };
     let detail = format!("The root module declares no variable {}.", Quoted(name));
     report(Code::Undeclared, "Value for an undeclared variable", detail)

@@ -1,8 +1,8 @@
 //! Finds the references and function calls in expressions, without evaluating them.
 
-use super::documents::Notation;
+use super::documents::FileFormat;
 use super::limits::with_stack;
-use super::syntax::{Attribute, Block, Body, Expr, ExprKind, Item, Loop, Step, StepKind};
+use super::syntax::{Attribute, Block, Body, Expr, ExprKind, ForExpr, Item, Step, StepKind};
 use crate::model::{Diagnostic, Place, Str};
 
 /// Something that an expression needs from outside itself.
@@ -20,7 +20,7 @@ pub enum Use<'a> {
     Malformed(&'a Diagnostic),
 }
 
-/// Finds uses without evaluating, so in every branch.
+/// Reports each [`Use`] in an expression. Nothing is evaluated, so both branches of a conditional count.
 pub struct Walker<'a> {
     /// The names that loops and dynamic blocks have bound.
     pub bound: Vec<Str>,
@@ -35,19 +35,19 @@ impl<'a> Walker<'a> {
     pub fn expression(&mut self, expression: &Expr) {
         with_stack(|| match expression.kind() {
             ExprKind::Literal(_) => {}
-            ExprKind::Name(root, steps) => {
+            ExprKind::ScopeTraversal(root, steps) => {
                 if !self.bound.contains(root) {
                     (self.found)(Use::Name { root, steps, place: expression.place() });
                 }
                 self.steps(steps);
             }
-            ExprKind::Traversal(start, steps) => {
+            ExprKind::RelativeTraversal(start, steps) => {
                 self.expression(start);
                 self.steps(steps);
             }
-            ExprKind::Enclosed(inner) | ExprKind::Unary(_, inner) => self.expression(inner),
-            ExprKind::Marked { template: Ok(inner), .. } => self.expression(inner),
-            ExprKind::Marked { template: Err(problem), .. } => (self.found)(Use::Malformed(problem)),
+            ExprKind::Wrapped(inner) | ExprKind::Unary(_, inner) => self.expression(inner),
+            ExprKind::MaybeTemplate { template: Ok(inner), .. } => self.expression(inner),
+            ExprKind::MaybeTemplate { template: Err(problem), .. } => (self.found)(Use::Malformed(problem)),
             ExprKind::Tuple(parts) | ExprKind::Template(parts) => self.all(parts),
             ExprKind::Object { items, .. } => items.iter().for_each(|(key, value)| {
                 self.all([key].into_iter().filter(|key| !key.is_ambiguous_key()).chain([value]));
@@ -58,9 +58,9 @@ impl<'a> Walker<'a> {
                 (self.found)(Use::Function { name: &call.name, place: expression.place() });
                 self.all(&call.arguments);
             }
-            ExprKind::For(each) | ExprKind::Repeat(each) => {
-                self.expression(&each.collection);
-                self.loop_body(each);
+            ExprKind::For(for_expr) | ExprKind::TemplateFor(for_expr) => {
+                self.expression(&for_expr.collection);
+                self.loop_body(for_expr);
             }
         });
     }
@@ -69,10 +69,10 @@ impl<'a> Walker<'a> {
         expressions.into_iter().for_each(|expression| self.expression(expression));
     }
 
-    pub fn loop_body(&mut self, each: &Loop) {
+    pub fn loop_body(&mut self, for_expr: &ForExpr) {
         let outer = self.bound.len();
-        self.bound.extend(each.names().cloned());
-        self.all(each.body());
+        self.bound.extend(for_expr.names().cloned());
+        self.all(for_expr.body());
         self.bound.truncate(outer);
     }
 
@@ -87,7 +87,7 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// Visits the expressions of a body whose schema is not known.
+/// Visits the expressions of a body without its schema.
 pub fn walk_body(body: &Body, walker: &mut Walker) {
     body.items.iter().for_each(|item| with_stack(|| walk_item(item, walker)));
 }
@@ -96,16 +96,16 @@ fn walk_item(item: &Item, walker: &mut Walker) {
     match item {
         _ if let Some(blocks) = as_dynamic_blocks(item) => blocks.iter().for_each(|block| walk_dynamic(block, walker)),
         Item::Block(block) => walk_body(&block.body, walker),
-        Item::Attribute(Attribute { value, notation: Notation::Hcl, .. }) => walker.expression(value),
-        Item::Attribute(attribute) => walk_data(attribute, walker),
+        Item::Attribute(Attribute { value, file_format: FileFormat::Hcl, .. }) => walker.expression(value),
+        Item::Attribute(attribute) => walk_json_or_yaml(attribute, walker),
     }
 }
 
 /// An object of JSON or YAML may be a value or a block, and so may hold dynamic blocks.
-fn walk_data(attribute: &Attribute, walker: &mut Walker) {
+fn walk_json_or_yaml(attribute: &Attribute, walker: &mut Walker) {
     let part = |name: &str, value: &Expr| Attribute { name: name.into(), value: value.clone(), ..attribute.clone() };
     match attribute.value.kind() {
-        ExprKind::Tuple(items) => items.iter().for_each(|item| walk_data(&part("", item), walker)),
+        ExprKind::Tuple(items) => items.iter().for_each(|item| walk_json_or_yaml(&part("", item), walker)),
         ExprKind::Object { items, .. } => items.iter().for_each(|(key, value)| {
             walker.expression(key);
             with_stack(|| walk_item(&Item::Attribute(part(key.as_text().unwrap_or_default(), value)), walker));

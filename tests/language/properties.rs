@@ -29,7 +29,7 @@ fn value() -> impl Strategy<Value = Value> {
 }
 
 /// Pieces of all three notations, in any order.
-fn rubble() -> impl Strategy<Value = String> {
+fn token_soup() -> impl Strategy<Value = String> {
     let pieces =
         r#"{ } [ ] ( ) " ${ %{ ~} if for in endif <<-E E = : , . * ? ... \ \u # /* é 1 1e a - & | ' null var. - "#;
     let pieces: Vec<&str> = pieces.split(' ').chain(["\n", "\r\n", " ", "\t", "\u{feff}"]).collect();
@@ -96,11 +96,14 @@ fn evaluate(expression: &str, chosen: [bool; 5], wrap: fn(&str, &str) -> String)
 }
 
 /// Whether `planned` differs from `actual` only where it is unknown.
-fn foretells(planned: &Value, actual: &Value) -> bool {
+fn is_consistent_with(planned: &Value, actual: &Value) -> bool {
     match planned {
         _ if planned.is_unknown() => planned.known_to_equal(actual) != Some(false),
         _ if !planned.has_unknown() => planned.to_json() == actual.to_json(),
-        _ => planned.length() == actual.length() && planned.parts().zip(actual.parts()).all(|(a, b)| foretells(a, b)),
+        _ => {
+            planned.length() == actual.length()
+                && planned.parts().zip(actual.parts()).all(|(a, b)| is_consistent_with(a, b))
+        }
     }
 }
 
@@ -117,7 +120,7 @@ proptest! {
     }
 
     #[test]
-    fn any_text_gives_a_result_or_an_error_with_a_place(text in rubble()) {
+    fn any_text_gives_a_result_or_an_error_with_a_place(text in token_soup()) {
         let in_json = serde_json::json!({ "locals": { "a": text } }).to_string();
         let files = [
             ("a.tf", text.clone()),
@@ -137,7 +140,7 @@ proptest! {
     fn what_a_plan_shows_as_known_is_what_the_apply_gets(expression in expression(), unknown in any::<[bool; 5]>()) {
         let later = |name: &str, _: &str| format!("terraform_data.{name}.output");
         if let (Ok(planned), Ok(actual)) = (evaluate(&expression, unknown, later), evaluate(&expression, [false; 5], later)) {
-            prop_assert!(foretells(&planned, &actual), "planned {}, got {}", planned, actual);
+            prop_assert!(is_consistent_with(&planned, &actual), "planned {}, got {}", planned, actual);
         }
     }
 

@@ -19,7 +19,7 @@ pub struct Documents {
 pub struct Outcome {
     pub instances: Vec<Instance>,
     /// Imports, triggers, moves and the settings of providers, as text.
-    pub remarks: Vec<String>,
+    pub notes: Vec<String>,
     pub outputs: BTreeMap<Str, Value>,
     pub diagnostics: Diagnostics,
 }
@@ -30,7 +30,7 @@ pub struct Instance {
     pub dependencies: BTreeSet<Dependency>,
 }
 
-/// Of `terraform_data`, or else one with every kind of nested block.
+/// The schema of `terraform_data`, or for any other type one with every kind of nested block.
 fn schema(resource: &Resource) -> BlockSchema {
     let id = Attribute::server_owned("id", Type::String);
     if resource.address.resource.type_name == "terraform_data" {
@@ -113,10 +113,10 @@ impl Documents {
         let (outputs, problems) = evaluator.finish();
         outcome.diagnostics.extend(problems);
         outcome
-            .remarks
+            .notes
             .extend(configuration.moves().iter().map(|it| format!("move {} to {} in [{}]", it.from, it.to, it.module)));
         outcome
-            .remarks
+            .notes
             .extend(configuration.removals().iter().map(|it| format!("remove {}, destroy = {}", it.from, it.destroy)));
         Outcome { outputs, ..outcome }
     }
@@ -126,13 +126,13 @@ impl Outcome {
     fn add_block(&mut self, evaluator: &mut Evaluator, resource: &Resource, applying: bool) -> Result<(), Diagnostics> {
         let schema = schema(resource);
         if let Some(settings) = evaluator.provider_settings(&resource.provider, &provider_schema())? {
-            self.remarks.push(format!("{} uses {} {}", resource.address, resource.provider, settings.value));
+            self.notes.push(format!("{} uses {} {}", resource.address, resource.provider, settings.value));
         }
-        self.remarks.extend(evaluator.imports(resource)?.iter().map(|it| format!("import {} into {}", it.id, it.to)));
+        self.notes.extend(evaluator.imports(resource)?.iter().map(|it| format!("import {} into {}", it.id, it.to)));
         for address in evaluator.instances(resource)? {
             let evaluated = evaluator.arguments(&address, &schema)?;
             let triggers = evaluator.replace_triggers(&address)?;
-            self.remarks
+            self.notes
                 .extend(triggers.iter().map(|(watched, path)| format!("{address} watches {watched} at [{path}]")));
             let attributes = completed(&address, &evaluated.value, applying);
             evaluator.publish(address.clone(), attributes.clone());

@@ -16,16 +16,16 @@ const CLEAN: [(&str, &str); 5] = [
 ];
 
 #[test]
-fn line_ends_marks_and_tabs_change_nothing() {
-    let habits: [fn(&str) -> String; 5] = [
+fn line_ends_byte_order_marks_and_tabs_change_nothing() {
+    let variants: [fn(&str) -> String; 5] = [
         str::to_owned,
         |text| text.replace('\n', "\r\n"),
         |text| format!("\u{feff}{text}"),
         |text| text.trim_end().to_owned(),
         |text| if text.starts_with("locals:") { text.to_owned() } else { text.replace("  ", "\t") },
     ];
-    for habit in habits {
-        let plan = Documents::of(CLEAN.map(|(path, text)| (path, habit(text)))).plan();
+    for variant in variants {
+        let plan = Documents::of(CLEAN.map(|(path, text)| (path, variant(text)))).plan();
         assert!(plan.diagnostics.is_empty(), "{}", plan.diagnostics);
         assert_eq!(plan.outputs["v"].to_string(), r#"[{ k = "v" }, 2, "x\ny"]"#);
     }

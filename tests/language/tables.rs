@@ -64,14 +64,14 @@ fn describe(documents: &Documents) -> String {
     let plan = documents.plan();
     let mut lines = problems(&plan.diagnostics);
     if !plan.diagnostics.has_errors() {
-        lines.extend(plan.instances.iter().map(instance).chain(plan.remarks.iter().cloned()));
+        lines.extend(plan.instances.iter().map(instance).chain(plan.notes.iter().cloned()));
         lines.extend(plan.outputs.iter().map(|(name, value)| format!("{name} = {value}")));
-        lines.extend(news(&plan, &documents.apply(&plan)).iter().map(|line| format!("then {line}")));
+        lines.extend(changes_in_apply(&plan, &documents.apply(&plan)).iter().map(|line| format!("then {line}")));
     }
     lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
-fn news(plan: &Outcome, applied: &Outcome) -> Vec<String> {
+fn changes_in_apply(plan: &Outcome, applied: &Outcome) -> Vec<String> {
     let new = applied.diagnostics.iter().filter(|problem| !plan.diagnostics.contains(problem));
     let changed = applied.outputs.iter().filter(|(name, value)| plan.outputs[*name] != **value);
     problems(&new.cloned().collect())

@@ -1,24 +1,25 @@
-//! Follows whole resource instances through locals, loops and modules, to where something is read of them.
+//! Finds which attributes of a resource type the documents read. It follows whole instances through locals, loops and
+//! modules to the places where an attribute is taken from them.
 //!
-//! A reference such as `keycloak_realm.main.otp_policy` names its attribute. `each.value.otp_policy` does not say of
-//! what, and inside `try` a missing attribute would not even be an error.
+//! A reference such as `keycloak_realm.main.otp_policy` names its resource. `each.value.otp_policy` does not, and
+//! inside `try` a missing attribute would not even be an error.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::graph::{Node, Part};
-use super::{Configuration, ModuleId, Resource, ResourceId, Tree};
+use super::graph::{Node, NodeKind};
+use super::{Configuration, ModuleId, ModuleTree, Resource, ResourceId};
 use crate::lang::limits::with_stack;
-use crate::lang::module::{Needs, Repeat, Repetition};
+use crate::lang::module::{BlockExpressions, Repetition, RepetitionExpr};
 use crate::lang::reference::{Reference, Target};
-use crate::lang::syntax::{Body, Call, Expr, ExprKind, Item, Loop, Step, StepKind};
+use crate::lang::syntax::{Body, Call, Expr, ExprKind, ForExpr, Item, Step, StepKind};
 use crate::model::{Place, Str};
 
 /// An instance inside more collections than this counts as used whole.
-const DEEPEST: usize = 8;
-/// Past this many ways to an instance in one value, their keys are no longer told apart.
-const MOST_WAYS: usize = 64;
+const MAX_DEPTH: usize = 8;
+/// Past this many paths to instances in one value, their keys are no longer told apart.
+const MAX_PATHS: usize = 64;
 
-/// Something that expressions take from the instances of a type.
+/// An attribute that expressions read from the instances of a type.
 pub struct Taken<'a> {
     /// The type's first block.
     pub resource: &'a Resource,
@@ -27,12 +28,12 @@ pub struct Taken<'a> {
     pub place: Place,
 }
 
-/// The ways from a value to the instances inside it: their type's first block, and the collections around them,
-/// from the inside out.
-type Holds = BTreeSet<(ResourceId, Vec<Around>)>;
+/// The instances that a value holds. Each is given by the first block of its type, and the collections around it from
+/// the inside out.
+type InstancePaths = BTreeSet<(ResourceId, Vec<Container>)>;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Around {
+enum Container {
     Sequence,
     /// A map or an object, with the key if that is known.
     Entry(Option<Str>),
@@ -41,28 +42,32 @@ enum Around {
 struct Tracer<'a> {
     configuration: &'a Configuration,
     /// From each watched block to the first of its type.
-    first: HashMap<ResourceId, ResourceId>,
-    known: HashMap<Node, Holds>,
+    first_of_type: HashMap<ResourceId, ResourceId>,
+    known: HashMap<Node, InstancePaths>,
     taken: BTreeMap<(ResourceId, Option<Str>), Place>,
 }
 
 struct Scope {
     module: ModuleId,
-    /// Also `each` and `self`.
-    bound: Vec<(Str, Holds)>,
+    /// The names that loops and dynamic blocks have bound, and `each` and `self`.
+    bound: Vec<(Str, InstancePaths)>,
 }
 
 impl Configuration {
-    /// What is taken from the instances of the watched blocks, once for each type.
+    /// The attributes that are read from the instances of the watched blocks, once for each type.
     pub fn taken_from(&self, is_watched: impl Fn(&Resource) -> bool) -> Vec<Taken<'_>> {
         let mut types = HashMap::new();
-        let first = self.resources.iter().filter(|it| is_watched(it)).map(|it| {
+        let first_of_type = self.resources.iter().filter(|it| is_watched(it)).map(|it| {
             let name = &it.address.resource;
             (it.id, *types.entry((&it.provider.name, name.mode, &name.type_name)).or_insert(it.id))
         });
-        let mut tracer =
-            Tracer { configuration: self, first: first.collect(), known: HashMap::new(), taken: BTreeMap::new() };
-        if !tracer.first.is_empty() {
+        let mut tracer = Tracer {
+            configuration: self,
+            first_of_type: first_of_type.collect(),
+            known: HashMap::new(),
+            taken: BTreeMap::new(),
+        };
+        if !tracer.first_of_type.is_empty() {
             tracer.trace_all();
         }
         let taken = tracer.taken.into_iter();
@@ -74,21 +79,21 @@ impl Tracer<'_> {
     fn trace_all(&mut self) {
         let configuration = self.configuration;
         for (id, node) in configuration.tree.iter().enumerate() {
-            for Needs { shared, each, body, repetition, .. } in node.module.needs() {
-                let for_each = if repetition == Some(Repetition::ForEach) { shared.first().copied() } else { None };
+            for BlockExpressions { once, per_instance, body, repetition, .. } in node.module.expressions() {
+                let for_each = if repetition == Some(Repetition::ForEach) { once.first().copied() } else { None };
                 let mut scope = self.scope(id, for_each);
-                shared.iter().chain(&each).for_each(|expression| _ = self.trace(&mut scope, expression));
+                once.iter().chain(&per_instance).for_each(|expression| _ = self.trace(&mut scope, expression));
                 body.into_iter().for_each(|body| self.trace_body(&mut scope, body));
             }
         }
         for resource in configuration.resources.iter().filter(|it| !it.block.postconditions.is_empty()) {
             let mut scope = self.scope(resource.module, for_each_of(resource.block.repeat.as_ref()));
             scope.bound.push(("self".into(), self.instance(resource)));
-            resource.block.needs().after.iter().for_each(|expression| _ = self.trace(&mut scope, expression));
+            resource.block.expressions().with_self.iter().for_each(|expression| _ = self.trace(&mut scope, expression));
         }
-        for (name, output) in &configuration.tree[Tree::ROOT].module.outputs {
-            let holds = self.named(Node(Tree::ROOT, Part::Output(name.clone())));
-            self.take_whole(holds, &output.place);
+        for (name, output) in &configuration.tree[ModuleTree::ROOT].module.outputs {
+            let paths = self.named(Node(ModuleTree::ROOT, NodeKind::Output(name.clone())));
+            self.take_whole(paths, &output.place);
         }
     }
 
@@ -100,12 +105,14 @@ impl Tracer<'_> {
 
     fn bind_iterator(&mut self, scope: &mut Scope, name: Str, collection: &Expr) {
         let elements = self.elements(scope, collection);
-        scope.bound.push((name, self.inside(elements, Around::Entry(Some("value".into())), &collection.place())));
+        scope
+            .bound
+            .push((name, self.wrapped_in(elements, Container::Entry(Some("value".into())), &collection.place())));
     }
 
-    fn elements(&mut self, scope: &mut Scope, collection: &Expr) -> Holds {
-        let holds = self.trace(scope, collection);
-        self.part(holds, None, &collection.place())
+    fn elements(&mut self, scope: &mut Scope, collection: &Expr) -> InstancePaths {
+        let paths = self.trace(scope, collection);
+        self.part(paths, None, &collection.place())
     }
 
     fn trace_body(&mut self, scope: &mut Scope, body: &Body) {
@@ -130,237 +137,247 @@ impl Tracer<'_> {
     }
 
     fn use_whole(&mut self, scope: &mut Scope, expression: &Expr) {
-        let holds = self.trace(scope, expression);
-        self.take_whole(holds, &expression.place());
+        let paths = self.trace(scope, expression);
+        self.take_whole(paths, &expression.place());
     }
 
-    fn take_whole(&mut self, holds: Holds, place: &Place) {
-        holds.into_iter().for_each(|(id, _)| _ = self.taken.entry((id, None)).or_insert_with(|| place.clone()));
+    fn take_whole(&mut self, paths: InstancePaths, place: &Place) {
+        paths.into_iter().for_each(|(id, _)| _ = self.taken.entry((id, None)).or_insert_with(|| place.clone()));
     }
 
-    fn trace(&mut self, scope: &mut Scope, expression: &Expr) -> Holds {
+    fn trace(&mut self, scope: &mut Scope, expression: &Expr) -> InstancePaths {
         let place = &expression.place();
         with_stack(|| match expression.kind() {
-            ExprKind::Name(root, steps) => {
-                let (holds, steps) = match scope.bound.iter().rfind(|(name, _)| name == root) {
-                    Some((_, holds)) => (holds.clone(), &steps[..]),
+            ExprKind::ScopeTraversal(root, steps) => {
+                let (paths, steps) = match scope.bound.iter().rfind(|(name, _)| name == root) {
+                    Some((_, paths)) => (paths.clone(), &steps[..]),
                     None => match Reference::parse(root, steps, place.clone()) {
                         Ok(reference) => (self.referenced(scope.module, &reference), reference.rest),
-                        Err(_) => return Holds::new(),
+                        Err(_) => return InstancePaths::new(),
                     },
                 };
-                self.follow(scope, holds, steps)
+                self.follow(scope, paths, steps)
             }
-            ExprKind::Traversal(start, steps) => {
-                let holds = self.trace(scope, start);
-                self.follow(scope, holds, steps)
+            ExprKind::RelativeTraversal(start, steps) => {
+                let paths = self.trace(scope, start);
+                self.follow(scope, paths, steps)
             }
-            ExprKind::Enclosed(inner) | ExprKind::Marked { template: Ok(inner), .. } => self.trace(scope, inner),
+            ExprKind::Wrapped(inner) | ExprKind::MaybeTemplate { template: Ok(inner), .. } => self.trace(scope, inner),
             ExprKind::Tuple(items) => {
-                let holds = self.any_of(scope, items);
-                self.inside(holds, Around::Sequence, place)
+                let paths = self.any_of(scope, items);
+                self.wrapped_in(paths, Container::Sequence, place)
             }
             ExprKind::Object { items, .. } => {
-                let mut all = Holds::new();
+                let mut all = InstancePaths::new();
                 for (key, value) in items {
                     let name = key.as_keyword().cloned().or_else(|| key.as_literal()?.as_str().map(Str::from));
                     self.trace(scope, key);
-                    let holds = self.trace(scope, value);
-                    all.extend(self.inside(holds, Around::Entry(name), place));
+                    let paths = self.trace(scope, value);
+                    all.extend(self.wrapped_in(paths, Container::Entry(name), place));
                 }
-                blurred(all)
+                widened(all)
             }
             ExprKind::Conditional { condition, when_true, when_false } => {
                 self.trace(scope, condition);
                 self.any_of(scope, [when_true, when_false])
             }
             ExprKind::Call(call) => self.call(scope, call, place),
-            ExprKind::For(each) | ExprKind::Repeat(each) => self.repeat(scope, each, place),
-            ExprKind::Unary(_, inner) => self.none_of(scope, [inner]),
-            ExprKind::Template(parts) => self.none_of(scope, parts),
+            ExprKind::For(for_expr) | ExprKind::TemplateFor(for_expr) => self.for_expression(scope, for_expr, place),
+            ExprKind::Unary(_, inner) => self.trace_operands(scope, [inner]),
+            ExprKind::Template(parts) => self.trace_operands(scope, parts),
             ExprKind::Operation(first, rest) => {
-                self.none_of(scope, [first].into_iter().chain(rest.iter().map(|(_, next)| next)))
+                self.trace_operands(scope, [first].into_iter().chain(rest.iter().map(|(_, next)| next)))
             }
-            ExprKind::Literal(_) | ExprKind::Marked { template: Err(_), .. } => Holds::new(),
+            ExprKind::Literal(_) | ExprKind::MaybeTemplate { template: Err(_), .. } => InstancePaths::new(),
         })
     }
 
-    fn any_of<'e>(&mut self, scope: &mut Scope, expressions: impl IntoIterator<Item = &'e Expr>) -> Holds {
-        blurred(expressions.into_iter().flat_map(|expression| self.trace(scope, expression)).collect())
+    fn any_of<'e>(&mut self, scope: &mut Scope, expressions: impl IntoIterator<Item = &'e Expr>) -> InstancePaths {
+        widened(expressions.into_iter().flat_map(|expression| self.trace(scope, expression)).collect())
     }
 
-    /// For operands whose result holds no instance.
-    fn none_of<'e>(&mut self, scope: &mut Scope, expressions: impl IntoIterator<Item = &'e Expr>) -> Holds {
+    /// Traces the operands of an expression whose result can hold no instance.
+    fn trace_operands<'e>(
+        &mut self,
+        scope: &mut Scope,
+        expressions: impl IntoIterator<Item = &'e Expr>,
+    ) -> InstancePaths {
         self.any_of(scope, expressions);
-        Holds::new()
+        InstancePaths::new()
     }
 
-    fn repeat(&mut self, scope: &mut Scope, each: &Loop, place: &Place) -> Holds {
-        let (outer, elements) = (scope.bound.len(), self.elements(scope, &each.collection));
-        scope.bound.extend(each.key_name.iter().map(|name| (name.clone(), Holds::new())));
-        scope.bound.push((each.value_name.clone(), elements));
-        self.any_of(scope, each.condition.iter().chain(&each.key));
-        let mut holds = self.trace(scope, &each.value);
+    fn for_expression(&mut self, scope: &mut Scope, for_expr: &ForExpr, place: &Place) -> InstancePaths {
+        let (outer, elements) = (scope.bound.len(), self.elements(scope, &for_expr.collection));
+        scope.bound.extend(for_expr.key_name.iter().map(|name| (name.clone(), InstancePaths::new())));
+        scope.bound.push((for_expr.value_name.clone(), elements));
+        self.any_of(scope, for_expr.condition.iter().chain(&for_expr.key));
+        let mut paths = self.trace(scope, &for_expr.value);
         scope.bound.truncate(outer);
-        if each.groups {
-            holds = self.inside(holds, Around::Sequence, place);
+        if for_expr.groups {
+            paths = self.wrapped_in(paths, Container::Sequence, place);
         }
-        self.inside(holds, if each.key.is_some() { Around::Entry(None) } else { Around::Sequence }, place)
+        self.wrapped_in(paths, if for_expr.key.is_some() { Container::Entry(None) } else { Container::Sequence }, place)
     }
 
-    fn call(&mut self, scope: &mut Scope, call: &Call, place: &Place) -> Holds {
+    fn call(&mut self, scope: &mut Scope, call: &Call, place: &Place) -> InstancePaths {
         let (last, others) = call.arguments.split_last().unzip();
-        let mut holds = self.any_of(scope, others.into_iter().flatten());
+        let mut paths = self.any_of(scope, others.into_iter().flatten());
         match last {
             Some(last) if call.name == "lookup" && call.arguments.len() > 1 => {
-                holds = self.part(holds, call.arguments[1].as_literal().and_then(|key| key.as_str()), place);
-                holds.extend(self.trace(scope, last));
-                return holds;
+                paths = self.part(paths, call.arguments[1].as_literal().and_then(|key| key.as_str()), place);
+                paths.extend(self.trace(scope, last));
+                return paths;
             }
-            Some(last) if call.expands_last => holds.extend(self.elements(scope, last)),
-            _ => holds.extend(self.any_of(scope, last)),
+            Some(last) if call.expands_last => paths.extend(self.elements(scope, last)),
+            _ => paths.extend(self.any_of(scope, last)),
         }
         match call.name.as_str() {
-            "can" | "contains" | "keys" | "length" => Holds::new(),
+            "can" | "contains" | "keys" | "length" => InstancePaths::new(),
             "coalesce" | "coalescelist" | "concat" | "distinct" | "merge" | "nonsensitive" | "reverse"
-            | "sensitive" | "setunion" | "slice" | "tolist" | "tomap" | "toset" | "try" => holds,
-            "element" | "one" => self.part(holds, None, place),
+            | "sensitive" | "setunion" | "slice" | "tolist" | "tomap" | "toset" | "try" => paths,
+            "element" | "one" => self.part(paths, None, place),
             name @ ("values" | "zipmap") => {
-                let elements = self.part(holds, None, place);
-                self.inside(elements, if name == "values" { Around::Sequence } else { Around::Entry(None) }, place)
+                let elements = self.part(paths, None, place);
+                self.wrapped_in(
+                    elements,
+                    if name == "values" { Container::Sequence } else { Container::Entry(None) },
+                    place,
+                )
             }
             "flatten" => {
-                let flat = holds.into_iter().map(|(id, mut way)| {
-                    while way.pop_if(|around| *around == Around::Sequence).is_some() {}
-                    (id, way)
+                let flat = paths.into_iter().map(|(id, mut containers)| {
+                    while containers.pop_if(|container| *container == Container::Sequence).is_some() {}
+                    (id, containers)
                 });
-                self.inside(flat.collect(), Around::Sequence, place)
+                self.wrapped_in(flat.collect(), Container::Sequence, place)
             }
             _ => {
-                self.take_whole(holds, place);
-                Holds::new()
+                self.take_whole(paths, place);
+                InstancePaths::new()
             }
         }
     }
 
-    fn follow(&mut self, scope: &mut Scope, mut holds: Holds, steps: &[Step]) -> Holds {
+    fn follow(&mut self, scope: &mut Scope, mut paths: InstancePaths, steps: &[Step]) -> InstancePaths {
         for Step { kind, place } in steps {
-            holds = match kind {
-                StepKind::Attribute(name) => self.part(holds, Some(name), place),
+            paths = match kind {
+                StepKind::Attribute(name) => self.part(paths, Some(name), place),
                 StepKind::Index(key) => {
                     self.trace(scope, key);
-                    self.part(holds, key.as_literal().and_then(|key| key.as_str()), place)
+                    self.part(paths, key.as_literal().and_then(|key| key.as_str()), place)
                 }
                 StepKind::Splat(each) => {
                     // Anything but a sequence is its own only element.
-                    let elements = holds.into_iter().map(|(id, mut way)| {
-                        way.pop_if(|around| *around == Around::Sequence);
-                        (id, way)
+                    let elements = paths.into_iter().map(|(id, mut containers)| {
+                        containers.pop_if(|container| *container == Container::Sequence);
+                        (id, containers)
                     });
                     let results = with_stack(|| self.follow(scope, elements.collect(), each));
-                    self.inside(results, Around::Sequence, place)
+                    self.wrapped_in(results, Container::Sequence, place)
                 }
             };
         }
-        holds
+        paths
     }
 
-    /// What the part of this name holds or, with no name, any part.
-    fn part(&mut self, holds: Holds, name: Option<&str>, place: &Place) -> Holds {
-        let step = |(id, mut way): (ResourceId, Vec<Around>)| match (way.pop(), name) {
+    /// The instances in the part called `name`, or in any part where there is no name. A part of an instance itself is
+    /// an attribute that is read.
+    fn part(&mut self, paths: InstancePaths, name: Option<&str>, place: &Place) -> InstancePaths {
+        let step = |(id, mut containers): (ResourceId, Vec<Container>)| match (containers.pop(), name) {
             (None, _) => {
                 self.taken.entry((id, name.map(Str::from))).or_insert_with(|| place.clone());
                 None
             }
-            (Some(Around::Entry(Some(key))), Some(name)) if key != name => None,
-            _ => Some((id, way)),
+            (Some(Container::Entry(Some(key))), Some(name)) if key != name => None,
+            _ => Some((id, containers)),
         };
-        holds.into_iter().filter_map(step).collect()
+        paths.into_iter().filter_map(step).collect()
     }
 
-    fn inside(&mut self, holds: Holds, around: Around, place: &Place) -> Holds {
-        let (shallow, deep): (Holds, Holds) = holds.into_iter().partition(|(_, way)| way.len() < DEEPEST);
+    fn wrapped_in(&mut self, paths: InstancePaths, container: Container, place: &Place) -> InstancePaths {
+        let (shallow, deep): (InstancePaths, InstancePaths) =
+            paths.into_iter().partition(|(_, containers)| containers.len() < MAX_DEPTH);
         self.take_whole(deep, place);
-        shallow.into_iter().map(|(id, way)| (id, [way, vec![around.clone()]].concat())).collect()
+        shallow.into_iter().map(|(id, containers)| (id, [containers, vec![container.clone()]].concat())).collect()
     }
 
-    fn instance(&self, resource: &Resource) -> Holds {
-        self.first.get(&resource.id).map(|&id| (id, Vec::new())).into_iter().collect()
+    fn instance(&self, resource: &Resource) -> InstancePaths {
+        self.first_of_type.get(&resource.id).map(|&id| (id, Vec::new())).into_iter().collect()
     }
 
-    fn referenced(&mut self, module: ModuleId, reference: &Reference) -> Holds {
+    fn referenced(&mut self, module: ModuleId, reference: &Reference) -> InstancePaths {
         let (configuration, place) = (self.configuration, &reference.place);
-        let (holds, repetition) = match &reference.target {
-            Target::Local(name) => return self.named(Node(module, Part::Local(name.clone()))),
-            Target::Variable(name) => return self.named(Node(module, Part::Variable(name.clone()))),
+        let (paths, repetition) = match &reference.target {
+            Target::Local(name) => return self.named(Node(module, NodeKind::Local(name.clone()))),
+            Target::Variable(name) => return self.named(Node(module, NodeKind::Variable(name.clone()))),
             Target::Resource(name) if let Some(resource) = configuration.resource_in(module, name) => {
                 (self.instance(resource), resource.repetition)
             }
             Target::Module(name) if let Some(&child) = configuration.tree[module].children.get(name) => {
                 let repeat = configuration.tree[child].caller.as_ref().and_then(|(_, call)| call.repeat.as_ref());
-                // The other outputs may need what is being traced.
-                let holds = match reference.member(repeat.is_some()) {
+                // Trace only the output that is asked for, as the others may depend on the value being traced.
+                let paths = match reference.member(repeat.is_some()) {
                     Some(output) => self.output(child, output, place),
-                    None => self.named(Node(child, Part::Outputs)),
+                    None => self.named(Node(child, NodeKind::Outputs)),
                 };
-                (holds, Repetition::of(repeat))
+                (paths, Repetition::of(repeat))
             }
-            _ => return Holds::new(),
+            _ => return InstancePaths::new(),
         };
         match repetition {
-            Repetition::Single => holds,
-            Repetition::Count => self.inside(holds, Around::Sequence, place),
-            Repetition::ForEach => self.inside(holds, Around::Entry(None), place),
+            Repetition::Single => paths,
+            Repetition::Count => self.wrapped_in(paths, Container::Sequence, place),
+            Repetition::ForEach => self.wrapped_in(paths, Container::Entry(None), place),
         }
     }
 
-    /// What the module's value holds by way of one output.
-    fn output(&mut self, module: ModuleId, name: &Str, place: &Place) -> Holds {
-        let holds = self.named(Node(module, Part::Output(name.clone())));
-        self.inside(holds, Around::Entry(Some(name.clone())), place)
+    /// The instances that a module's value holds in one of its outputs.
+    fn output(&mut self, module: ModuleId, name: &Str, place: &Place) -> InstancePaths {
+        let paths = self.named(Node(module, NodeKind::Output(name.clone())));
+        self.wrapped_in(paths, Container::Entry(Some(name.clone())), place)
     }
 
-    fn named(&mut self, node: Node) -> Holds {
-        if let Some(holds) = self.known.get(&node) {
-            return holds.clone();
+    fn named(&mut self, node: Node) -> InstancePaths {
+        if let Some(paths) = self.known.get(&node) {
+            return paths.clone();
         }
         // A cycle is reported elsewhere, and ends here.
-        self.known.insert(node.clone(), Holds::new());
+        self.known.insert(node.clone(), InstancePaths::new());
         let (id, declared) = (node.0, &self.configuration.tree[node.0]);
         let module = &declared.module;
         let source = match &node.1 {
-            Part::Local(name) => module.locals.get(name).map(|local| (id, None, &local.value)),
-            Part::Output(name) => module.outputs.get(name).map(|output| (id, None, &output.value)),
-            Part::Variable(name) => declared.caller.as_ref().and_then(|(parent, call)| {
+            NodeKind::Local(name) => module.locals.get(name).map(|local| (id, None, &local.value)),
+            NodeKind::Output(name) => module.outputs.get(name).map(|output| (id, None, &output.value)),
+            NodeKind::Variable(name) => declared.caller.as_ref().and_then(|(parent, call)| {
                 Some((*parent, for_each_of(call.repeat.as_ref()), &call.arguments.get(name)?.value))
             }),
             _ => None,
         };
-        let holds = match source {
+        let paths = match source {
             Some((module, for_each, expression)) => {
                 let mut scope = self.scope(module, for_each);
                 self.trace(&mut scope, expression)
             }
-            None if node.1 == Part::Outputs => {
-                blurred(module.outputs.iter().flat_map(|(name, it)| self.output(id, name, &it.place)).collect())
+            None if node.1 == NodeKind::Outputs => {
+                widened(module.outputs.iter().flat_map(|(name, it)| self.output(id, name, &it.place)).collect())
             }
-            None => Holds::new(),
+            None => InstancePaths::new(),
         };
-        self.known.insert(node, holds.clone());
-        holds
+        self.known.insert(node, paths.clone());
+        paths
     }
 }
 
-fn for_each_of(repeat: Option<&Repeat>) -> Option<&Expr> {
-    repeat.filter(|repeat| matches!(repeat, Repeat::ForEach(_))).map(Repeat::expression)
+fn for_each_of(repeat: Option<&RepetitionExpr>) -> Option<&Expr> {
+    repeat.filter(|repeat| matches!(repeat, RepetitionExpr::ForEach(_))).map(RepetitionExpr::expression)
 }
 
-fn blurred(holds: Holds) -> Holds {
-    if holds.len() <= MOST_WAYS {
-        return holds;
+fn widened(paths: InstancePaths) -> InstancePaths {
+    if paths.len() <= MAX_PATHS {
+        return paths;
     }
-    let blur = |around| if around == Around::Sequence { around } else { Around::Entry(None) };
-    holds.into_iter().map(|(id, way)| (id, way.into_iter().map(blur).collect())).collect()
+    let without_key = |container| if container == Container::Sequence { container } else { Container::Entry(None) };
+    paths.into_iter().map(|(id, containers)| (id, containers.into_iter().map(without_key).collect())).collect()
 }
 
 #[cfg(test)]

@@ -20,20 +20,20 @@ pub use refactoring::{Move, Removal};
 pub use requirements::Requirements;
 pub use resource::Resource;
 pub use tree::module_sources;
-pub(super) use tree::{ModuleId, ModuleNode, Tree};
+pub(super) use tree::{ModuleId, ModuleNode, ModuleTree};
 
-use self::graph::{Graph, Node, Part};
-use self::validator::Draft;
+use self::graph::{Graph, Node, NodeKind};
+use self::validator::Validator;
 use super::module::Repetition;
 use super::reference::{Reference, Target};
 use crate::model::{Diagnostics, FilePath, Files, Mode, ProviderAddress, ResourceAddress, ResourceName};
 
 pub struct Configuration {
     pub(super) files: Arc<Files>,
-    pub(super) tree: Arc<Tree>,
+    pub(super) tree: Arc<ModuleTree>,
     graph: Graph,
     resources: Vec<Resource>,
-    /// For each module of the tree.
+    /// The resources of each module of the tree, by name.
     resource_ids: Vec<HashMap<Arc<ResourceName>, ResourceId>>,
     providers: BTreeMap<ProviderAddress, Provider>,
     moves: Vec<Move>,
@@ -41,10 +41,10 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    /// As much as can be made out, so that all problems can be reported at once. With an error among
-    /// them, the result is fit for further checks but not for evaluation.
+    /// Loads as much as it can, so that all problems are reported at once. If one of them is an error, the result can
+    /// be checked further but not evaluated.
     pub fn load(files: Arc<Files>, root: &FilePath) -> (Self, Diagnostics) {
-        let (tree, mut problems) = Tree::load(&files, root);
+        let (tree, mut problems) = ModuleTree::load(&files, root);
         let providers = providers::check(&tree, &mut problems);
         let imports = refactoring::imports(&tree, &mut problems);
         let mut configuration = Self {
@@ -57,17 +57,17 @@ impl Configuration {
             removals: refactoring::removals(&tree, &mut problems),
             tree: Arc::new(tree),
         };
-        let draft = || Arc::new(Draft::new(configuration.tree.clone(), configuration.files.clone()));
-        let draft = (!problems.has_errors()).then(draft);
-        problems.extend(draft.iter().flat_map(|draft| draft.check_modules()));
-        configuration.link(imports, draft);
+        let validator = || Arc::new(Validator::new(configuration.tree.clone(), configuration.files.clone()));
+        let validator = (!problems.has_errors()).then(validator);
+        problems.extend(validator.iter().flat_map(|validator| validator.check_modules()));
+        configuration.link(imports, validator);
         (configuration, problems)
     }
 
-    /// Lists the resources in the graph's order, and tells them and the providers what they need.
-    fn link(&mut self, mut imports: refactoring::Imports, draft: Option<Arc<Draft>>) {
+    /// Lists the resources in the graph's order, and fills in what they and the providers depend on.
+    fn link(&mut self, mut imports: refactoring::Imports, validator: Option<Arc<Validator>>) {
         for (id, (module, block)) in self.graph.resources.iter().cloned().enumerate() {
-            let node = Node(module, Part::Resource(block.name.clone()));
+            let node = Node(module, NodeKind::Resource(block.name.clone()));
             let resource = Resource {
                 address: ResourceAddress { module: self.tree[module].path.clone(), resource: block.name.clone() },
                 provider: providers::used_by(&self.tree, module, &block.provider).address,
@@ -79,30 +79,33 @@ impl Configuration {
                 depends_on: BTreeSet::new(),
                 in_check: block.check.is_some(),
                 imports: imports.remove(&(module, block.name.clone())).unwrap_or_default(),
-                neighbours: self.tree[module].module.clone(),
-                draft: draft.clone(),
+                containing_module: self.tree[module].module.clone(),
+                validator: validator.clone(),
                 id,
                 module,
                 block,
             };
-            let resource = Resource { depends_on: self.depended_on_by(&resource), ..resource };
-            let awaited =
-                if resource.address.resource.mode == Mode::Data { self.named_by(&resource) } else { BTreeSet::new() };
+            let resource = Resource { depends_on: self.depends_on_of(&resource), ..resource };
+            let awaited = if resource.address.resource.mode == Mode::Data {
+                self.directly_named_by(&resource)
+            } else {
+                BTreeSet::new()
+            };
             self.resource_ids[module].insert(resource.address.resource.clone(), id);
             self.resources.push(Resource { awaited, ..resource });
         }
         let mut providers = std::mem::take(&mut self.providers);
         for provider in providers.values_mut() {
-            provider.draft = draft.clone();
+            provider.validator = validator.clone();
             provider.upstream =
                 Node::of_provider(provider).map_or_else(Vec::new, |it| self.addresses(self.graph.upstream(&it)));
         }
         self.providers = providers;
     }
 
-    fn named_by(&self, resource: &Resource) -> BTreeSet<ResourceAddress> {
+    fn directly_named_by(&self, resource: &Resource) -> BTreeSet<ResourceAddress> {
         let mut named = resource.depends_on.clone();
-        resource.block.needs().references(|reference| {
+        resource.block.expressions().references(|reference| {
             if let Target::Resource(name) = &reference.target {
                 named.extend(self.resource_in(resource.module, name).map(|it| it.address.clone()));
             }
@@ -110,15 +113,15 @@ impl Configuration {
         named
     }
 
-    fn depended_on_by(&self, resource: &Resource) -> BTreeSet<ResourceAddress> {
+    fn depends_on_of(&self, resource: &Resource) -> BTreeSet<ResourceAddress> {
         let mut named = BTreeSet::new();
-        let mut waiter = Some((resource.module, &resource.block.depends_on));
-        while let Some((module, entries)) = waiter {
+        let mut next = Some((resource.module, &resource.block.depends_on));
+        while let Some((module, entries)) = next {
             let entries = entries.iter().filter_map(|entry| Reference::of(entry).ok());
-            let ids = entries.flat_map(|entry| self.awaited(module, &entry).to_vec());
+            let ids = entries.flat_map(|entry| self.depends_on_entry(module, &entry).to_vec());
             // In a cycle, which is reported, a block may come before what it waits for.
             named.extend(ids.filter_map(|id| Some(self.resources.get(id)?.address.clone())));
-            waiter = self.tree[module].caller.as_ref().map(|(parent, call)| (*parent, &call.depends_on));
+            next = self.tree[module].caller.as_ref().map(|(parent, call)| (*parent, &call.depends_on));
         }
         named
     }
@@ -127,7 +130,7 @@ impl Configuration {
         ids.iter().map(|&id| self.resources[id].address.clone()).collect()
     }
 
-    /// Each comes after all that is upstream of it.
+    /// The resources, each after all that is upstream of it.
     pub fn resources(&self) -> &[Resource] {
         &self.resources
     }
@@ -161,7 +164,7 @@ impl Configuration {
     }
 
     /// The blocks that an entry of `depends_on` stands for.
-    pub(super) fn awaited(&self, module: ModuleId, entry: &Reference) -> &[ResourceId] {
-        Node::awaited(&self.tree, module, entry).map_or(&[], |node| self.graph.stands_for(&node))
+    pub(super) fn depends_on_entry(&self, module: ModuleId, entry: &Reference) -> &[ResourceId] {
+        Node::of_depends_on(&self.tree, module, entry).map_or(&[], |node| self.graph.resources_for(&node))
     }
 }

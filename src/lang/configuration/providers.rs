@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use super::validator::{Draft, check_body};
-use super::{ModuleId, Tree};
+use super::validator::{Validator, check_body};
+use super::{ModuleId, ModuleTree};
 use crate::lang::errors::{about, invalid};
 use crate::lang::module::{Module, ModuleCall, ProviderBlock, ProviderName, provider_type};
 use crate::lang::syntax::place_in;
@@ -15,7 +15,7 @@ use crate::model::{BlockSchema, Code, Diagnostic, Diagnostics, Path, Place, Prov
 /// A provider configuration that has a block, or that a resource uses.
 pub struct Provider {
     pub address: ProviderAddress,
-    /// In full, such as `registry.terraform.io/hashicorp/kubernetes`.
+    /// The source address in full, such as `registry.terraform.io/hashicorp/kubernetes`.
     pub source: Str,
     /// `None` where there is no block.
     pub place: Option<Place>,
@@ -23,14 +23,14 @@ pub struct Provider {
     pub upstream: Vec<ResourceAddress>,
     pub(in crate::lang) module: ModuleId,
     pub(in crate::lang) block: Option<Arc<ProviderBlock>>,
-    pub(super) draft: Option<Arc<Draft>>,
+    pub(super) validator: Option<Arc<Validator>>,
 }
 
 impl Provider {
     /// What is wrong with its arguments and blocks, whatever values the run brings.
     pub fn check_shape(&self, schema: &BlockSchema) -> Diagnostics {
         let Some(block) = &self.block else { return Diagnostics::default() };
-        let problems = check_body(&block.body, &block.place, schema, self.draft.as_deref(), self.module);
+        let problems = check_body(&block.body, &block.place, schema, self.validator.as_deref(), self.module);
         about(problems, &self.address)
     }
 
@@ -41,7 +41,7 @@ impl Provider {
 }
 
 /// The configuration that `name` stands for in `module`. For an alias that nothing declares, it has no block.
-pub fn used_by(tree: &Tree, module: ModuleId, name: &ProviderName) -> Provider {
+pub fn used_by(tree: &ModuleTree, module: ModuleId, name: &ProviderName) -> Provider {
     let node = &tree[module];
     let source = node.module.source_of(&name.local);
     let block = node.module.providers.get(name);
@@ -62,21 +62,21 @@ pub fn used_by(tree: &Tree, module: ModuleId, name: &ProviderName) -> Provider {
         upstream: Vec::new(),
         module,
         block: block.cloned(),
-        draft: None,
+        validator: None,
     }
 }
 
 /// The default configuration for `source` in `module`, whatever that module calls the provider.
-fn inherited(tree: &Tree, module: ModuleId, source: Str) -> Provider {
+fn inherited(tree: &ModuleTree, module: ModuleId, source: Str) -> Provider {
     let (node, wanted) = (&tree[module], provider_type(&source));
     let passed = node.caller.iter().flat_map(|(_, call)| call.providers.keys());
     let mut defaults = node.module.providers.keys().chain(passed).filter(|name| name.alias.is_none());
-    match (defaults.find(|name| kind_in(&node.module, name) == wanted), &node.caller) {
+    match (defaults.find(|name| provider_type_in(&node.module, name) == wanted), &node.caller) {
         (Some(name), _) => used_by(tree, module, name),
         (None, Some((parent, _))) => inherited(tree, *parent, source),
         (None, None) => {
             let address = ProviderAddress::default_for(wanted);
-            Provider { address, source, place: None, upstream: Vec::new(), module, block: None, draft: None }
+            Provider { address, source, place: None, upstream: Vec::new(), module, block: None, validator: None }
         }
     }
 }
@@ -86,12 +86,12 @@ fn is_placeholder(block: &ProviderBlock) -> bool {
     block.body.items.is_empty()
 }
 
-fn kind_in(module: &Module, name: &ProviderName) -> Str {
+fn provider_type_in(module: &Module, name: &ProviderName) -> Str {
     provider_type(&module.source_of(&name.local))
 }
 
-/// All configurations that have a block or a user.
-pub fn check(tree: &Tree, problems: &mut Diagnostics) -> BTreeMap<ProviderAddress, Provider> {
+/// Checks and returns every configuration that has a block or that a resource uses.
+pub fn check(tree: &ModuleTree, problems: &mut Diagnostics) -> BTreeMap<ProviderAddress, Provider> {
     let mut providers = BTreeMap::new();
     for (id, node) in tree.iter().enumerate() {
         for block in node.module.providers.values() {
@@ -123,7 +123,7 @@ fn add(providers: &mut BTreeMap<ProviderAddress, Provider>, provider: Provider) 
 }
 
 /// A provider's address has no instance keys, so a module with its own can have only one instance.
-fn check_block(tree: &Tree, module: ModuleId, block: &ProviderBlock) -> Result<(), Diagnostic> {
+fn check_block(tree: &ModuleTree, module: ModuleId, block: &ProviderBlock) -> Result<(), Diagnostic> {
     if is_placeholder(block) {
         return Ok(());
     }
@@ -137,7 +137,7 @@ fn check_block(tree: &Tree, module: ModuleId, block: &ProviderBlock) -> Result<(
     Err(invalid("The module has its own provider configuration", detail).at(call.place.clone()))
 }
 
-fn check_alias(tree: &Tree, module: ModuleId, name: &ProviderName) -> Result<(), Diagnostic> {
+fn check_alias(tree: &ModuleTree, module: ModuleId, name: &ProviderName) -> Result<(), Diagnostic> {
     let node = &tree[module];
     let mut known: Vec<&ProviderName> = node.module.providers.keys().collect();
     if let Some((_, call)) = &node.caller {
@@ -153,9 +153,9 @@ fn check_alias(tree: &Tree, module: ModuleId, name: &ProviderName) -> Result<(),
     Err(problem.suggesting(&name.to_string(), known.iter().map(ToString::to_string)))
 }
 
-fn check_passing(tree: &Tree, parent: ModuleId, call: &ModuleCall, child: &Module, problems: &mut Diagnostics) {
+fn check_passing(tree: &ModuleTree, parent: ModuleId, call: &ModuleCall, child: &Module, problems: &mut Diagnostics) {
     for (inner, (outer, place)) in &call.providers {
-        let (wanted, given) = (kind_in(child, inner), kind_in(&tree[parent].module, outer));
+        let (wanted, given) = (provider_type_in(child, inner), provider_type_in(&tree[parent].module, outer));
         let checked = if child.providers.get(inner).is_some_and(|block| !is_placeholder(block)) {
             Err(invalid("Cannot pass this provider", format!("The module configures {inner} itself.")))
         } else if wanted != given {

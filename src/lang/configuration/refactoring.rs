@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{ModuleId, Tree, providers};
+use super::{ModuleId, ModuleTree, providers};
 use crate::lang::errors::invalid;
 use crate::lang::module::ImportBlock;
 use crate::model::{Code, Diagnostic, Diagnostics, InstanceKey, ModulePath, ModuleStep, Place, ResourceName, Selector};
 
-/// A `moved` block. Its addresses start at `module`, and hold in each instance of that.
+/// A `moved` block. Its addresses are relative to `module`, and it applies in each instance of that module.
 pub struct Move {
     pub module: ModulePath,
     pub from: Selector,
@@ -27,7 +27,7 @@ pub struct Removal {
 /// The `import` blocks, by the resource that they import into.
 pub type Imports = HashMap<(ModuleId, Arc<ResourceName>), Vec<Arc<ImportBlock>>>;
 
-pub fn moves(tree: &Tree, problems: &mut Diagnostics) -> Vec<Move> {
+pub fn moves(tree: &ModuleTree, problems: &mut Diagnostics) -> Vec<Move> {
     let mut moves = Vec::new();
     for (id, node) in tree.iter().enumerate() {
         for block in &node.module.moves {
@@ -47,7 +47,7 @@ impl Move {
     }
 }
 
-pub fn removals(tree: &Tree, problems: &mut Diagnostics) -> Vec<Removal> {
+pub fn removals(tree: &ModuleTree, problems: &mut Diagnostics) -> Vec<Removal> {
     let mut removals = Vec::new();
     for (id, node) in tree.iter().enumerate() {
         for block in &node.module.removals {
@@ -65,7 +65,7 @@ pub fn removals(tree: &Tree, problems: &mut Diagnostics) -> Vec<Removal> {
 }
 
 /// Whether the block that `selector` names is there. Behind an instance key, only evaluation can tell.
-fn is_declared(tree: &Tree, start: ModuleId, selector: &Selector) -> bool {
+fn is_declared(tree: &ModuleTree, start: ModuleId, selector: &Selector) -> bool {
     let steps = selector.module.steps();
     let Some(module) = tree.find_from(start, steps.iter().map(|step| &step.name)) else { return false };
     let mut calls_on_the_way = tree.callers(module).take(steps.len()).skip(usize::from(selector.resource.is_none()));
@@ -74,12 +74,12 @@ fn is_declared(tree: &Tree, start: ModuleId, selector: &Selector) -> bool {
         && selector.resource.as_ref().is_none_or(|(name, _)| tree[module].module.resources.contains_key(&**name))
 }
 
-pub fn imports(tree: &Tree, problems: &mut Diagnostics) -> Imports {
+pub fn imports(tree: &ModuleTree, problems: &mut Diagnostics) -> Imports {
     for import in tree.iter().skip(1).flat_map(|node| &node.module.imports) {
         problems.push(invalid("Invalid import block", "Only the root module can import.").at(import.place.clone()));
     }
     let mut imports = Imports::new();
-    for import in &tree[Tree::ROOT].module.imports {
+    for import in &tree[ModuleTree::ROOT].module.imports {
         if let Some(target) = problems.absorb(target_of(tree, import).map_err(|it| it.at(import.place.clone()))) {
             imports.entry(target).or_default().push(import.clone());
         }
@@ -87,16 +87,20 @@ pub fn imports(tree: &Tree, problems: &mut Diagnostics) -> Imports {
     imports
 }
 
-fn target_of(tree: &Tree, import: &ImportBlock) -> Result<(ModuleId, Arc<ResourceName>), Diagnostic> {
-    let nowhere = |detail: String| Diagnostic::error(Code::Undeclared, "Nothing to import into", detail);
+fn target_of(tree: &ModuleTree, import: &ImportBlock) -> Result<(ModuleId, Arc<ResourceName>), Diagnostic> {
+    let no_target = |detail: String| Diagnostic::error(Code::Undeclared, "Nothing to import into", detail);
     let calls = || import.to.modules.iter().map(|(name, _)| name);
     let Some((module, (name, _))) = tree.find(calls()).zip(import.to.resource.as_ref()) else {
-        return Err(nowhere(format!("The documents declare no {}.", calls().cloned().collect::<ModulePath>())));
+        return Err(no_target(format!("The documents declare no {}.", calls().cloned().collect::<ModulePath>())));
     };
     let declared = &tree[module].module;
-    let resource = declared.resources.get(&**name).ok_or_else(|| nowhere(declared.undeclared_resource(name).detail))?;
+    let resource =
+        declared.resources.get(&**name).ok_or_else(|| no_target(declared.undeclared_resource(name).detail))?;
     let provider = providers::used_by(tree, module, &resource.provider).address;
-    if import.provider.as_ref().is_some_and(|written| providers::used_by(tree, Tree::ROOT, written).address != provider)
+    if import
+        .provider
+        .as_ref()
+        .is_some_and(|written| providers::used_by(tree, ModuleTree::ROOT, written).address != provider)
     {
         return Err(invalid("Invalid import block", format!("It names another provider than {name}'s, {provider}.")));
     }

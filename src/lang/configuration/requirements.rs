@@ -3,20 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::Configuration;
-use crate::lang::module::{Pin, provider_type};
+use crate::lang::module::{VersionConstraint, provider_type};
 use crate::model::{Place, Str};
 
 #[derive(Default)]
 pub struct Requirements {
-    /// Those that `required_providers` entries stand for.
+    /// The source address of each `required_providers` entry for it.
     pub sources: Vec<(Str, Place)>,
-    pub pins: Vec<Pin>,
-    /// The calls of its functions, by their own names.
+    /// The constraints on its version.
+    pub pins: Vec<VersionConstraint>,
+    /// Each call of one of its functions, by the name without `provider::LOCAL::`.
     pub calls: Vec<(Str, Place)>,
 }
 
 impl Configuration {
-    /// By the last segment of the provider's source.
+    /// The requirements by provider type, which is the last segment of a source.
     pub fn requirements(&self) -> BTreeMap<Str, Requirements> {
         let mut all = BTreeMap::<Str, Requirements>::new();
         for module in self.tree.iter().map(|node| &node.module) {
@@ -24,20 +25,20 @@ impl Configuration {
                 let source = module.source_of(local);
                 let wanted = all.entry(provider_type(&source)).or_default();
                 wanted.sources.push((source, requirement.place.clone()));
-                wanted.pins.extend(requirement.pin.clone());
+                wanted.pins.extend(requirement.version_constraint.clone());
             }
             for block in module.providers.values() {
                 all.entry(provider_type(&module.source_of(&block.name.local)))
                     .or_default()
                     .pins
-                    .extend(block.pin.clone());
+                    .extend(block.version_constraint.clone());
             }
             // Only a module with `required_providers` can call a provider's functions.
             if module.requirements.is_empty() {
                 continue;
             }
-            for needs in module.needs() {
-                needs.provider_calls(|local, name, place| {
+            for expressions in module.expressions() {
+                expressions.provider_calls(|local, name, place| {
                     if let Some(provider) = module.required_provider(local) {
                         all.entry(provider).or_default().calls.push((name.into(), place));
                     }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::validator::{Draft, check_body};
+use super::validator::{Validator, check_body};
 use super::{ModuleId, ResourceId};
-use crate::lang::content::check_part;
+use crate::lang::content::check_attribute_path;
 use crate::lang::errors::about;
 use crate::lang::module::{ImportBlock, Lifecycle, Module, Repetition, ResourceBlock};
 use crate::lang::syntax::place_in;
@@ -20,19 +20,20 @@ pub struct Resource {
     pub repetition: Repetition,
     /// The blocks that it or its provider may read or waits for, with no other block between.
     pub upstream: Vec<ResourceAddress>,
-    /// Of a data source: the blocks that it names itself or has in a `depends_on`, its modules' too.
+    /// For a data source, the blocks that it refers to directly and those of `depends_on`. A pending change to one of
+    /// them defers its read to the apply.
     pub awaited: BTreeSet<ResourceAddress>,
     /// The blocks in its `depends_on`, and in those of its modules' calls.
     pub depends_on: BTreeSet<ResourceAddress>,
-    /// Of a data source: it stands in a `check` block, so its failures only warn.
+    /// Whether it is the data source of a `check` block, whose failures only warn.
     pub in_check: bool,
     pub(in crate::lang) id: ResourceId,
     pub(in crate::lang) module: ModuleId,
     pub(in crate::lang) block: Arc<ResourceBlock>,
     pub(in crate::lang) imports: Vec<Arc<ImportBlock>>,
-    pub(super) neighbours: Arc<Module>,
-    /// `None` where the configuration is too broken for a trial.
-    pub(super) draft: Option<Arc<Draft>>,
+    pub(super) containing_module: Arc<Module>,
+    /// `None` where the configuration has errors that keep it from being evaluated.
+    pub(super) validator: Option<Arc<Validator>>,
 }
 
 impl Resource {
@@ -43,14 +44,12 @@ impl Resource {
     /// What is wrong with its arguments and blocks, and with references to its attributes, whatever
     /// values the run brings.
     pub fn check_shape(&self, schema: &BlockSchema) -> Diagnostics {
-        let mut problems = check_body(&self.block.body, &self.place, schema, self.draft.as_deref(), self.module);
-        if let Some(parts) = self.neighbours.named_parts.get(&*self.block.name) {
+        let mut problems = check_body(&self.block.body, &self.place, schema, self.validator.as_deref(), self.module);
+        if let Some(parts) = self.containing_module.attribute_paths.get(&*self.block.name) {
             let instance = Value::unknown(schema.ty());
-            problems.extend(
-                parts
-                    .iter()
-                    .filter_map(|(path, place)| Some(check_part(path, schema, &instance).err()?.at(place.clone()))),
-            );
+            problems.extend(parts.iter().filter_map(|(path, place)| {
+                Some(check_attribute_path(path, schema, &instance).err()?.at(place.clone()))
+            }));
         }
         about(problems, &self.address)
     }

@@ -10,11 +10,11 @@ use crate::lang::limits;
 use crate::lang::module::{Decoder, Module, ModuleCall};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, ModulePath, Place, Quoted, Str};
 
-/// A position in the [`Tree`].
+/// A position in the [`ModuleTree`].
 pub type ModuleId = usize;
 
-/// Callers come before the modules that they call.
-pub struct Tree(Vec<ModuleNode>);
+/// The root module and every module call, with callers before the modules that they call.
+pub struct ModuleTree(Vec<ModuleNode>);
 
 pub struct ModuleNode {
     pub path: ModulePath,
@@ -25,7 +25,7 @@ pub struct ModuleNode {
     pub children: BTreeMap<Str, ModuleId>,
 }
 
-impl Tree {
+impl ModuleTree {
     pub const ROOT: ModuleId = 0;
 
     pub fn load(files: &Files, root: &FilePath) -> (Self, Diagnostics) {
@@ -51,16 +51,17 @@ impl Tree {
         std::iter::successors(self[module].caller.as_ref(), |(parent, _)| self[*parent].caller.as_ref())
     }
 
-    /// `path.module`: the way from the root module's folder to that of `module`.
+    /// `path.module`: the path from the root module's folder to that of `module`.
     pub fn relative_folder(&self, module: ModuleId) -> String {
         let parts = |module: ModuleId| self[module].folder.as_str().split('/').filter(|part| !part.is_empty());
         let shared = parts(Self::ROOT).zip(parts(module)).take_while(|(a, b)| a == b).count();
-        let way: Vec<&str> = parts(Self::ROOT).skip(shared).map(|_| "..").chain(parts(module).skip(shared)).collect();
-        if way.is_empty() { ".".into() } else { way.join("/") }
+        let relative: Vec<&str> =
+            parts(Self::ROOT).skip(shared).map(|_| "..").chain(parts(module).skip(shared)).collect();
+        if relative.is_empty() { ".".into() } else { relative.join("/") }
     }
 }
 
-impl Deref for Tree {
+impl Deref for ModuleTree {
     type Target = [ModuleNode];
 
     fn deref(&self) -> &[ModuleNode] {
@@ -87,7 +88,7 @@ struct Loader<'a> {
     decoder: Decoder<'a>,
     manifest: ModuleManifest,
     modules: HashMap<FilePath, Arc<Module>>,
-    tree: Tree,
+    tree: ModuleTree,
     declarations: usize,
 }
 
@@ -140,7 +141,7 @@ impl Loader<'_> {
             let joined = self.tree[caller].folder.join(&source.source);
             joined.map_err(|error| invalid("Invalid module source", format!("For {written}: {error}.")))?
         } else {
-            // The source is not repeated: a URL may hold a token.
+            // The error does not quote the source, as a URL may hold a token.
             let detail = "The server fetches no modules, and this one is not in the upload. The trueup command \
                           fetches remote modules before it plans. A local source starts with ./ or ../.";
             self.manifest.folder_of(source).cloned().ok_or_else(|| not_found(detail.into()))?

@@ -1,58 +1,59 @@
-//! A trial evaluation of each module on its own, with its variables and all resources unknown.
+//! Evaluates each module on its own, with its variables and all resources unknown, as `terraform validate` does.
 //!
-//! It finds the mistakes that no value can mend, such as a misspelt function or a list where a map
-//! belongs. It needs no variables, and it reaches blocks and modules that have no instances.
+//! It finds the mistakes that no value can mend, such as a misspelt function or a list where a map belongs. It needs no
+//! variables, and it reaches blocks and modules that have no instances.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{ModuleId, Tree};
+use super::{ModuleId, ModuleTree};
 use crate::lang::body;
-use crate::lang::content::Shape;
-use crate::lang::interpreter::{Budget, Host, Interpreter, Library, Lookup, Outcome};
+use crate::lang::content::BodyContent;
+use crate::lang::interpreter::{Budget, EvalResult, FunctionEnvironment, Interpreter, Lookup, Scope};
 use crate::lang::module::{Module, ModuleCall, Variable};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Body, Expr};
 use crate::model::{BlockSchema, Diagnostics, Files, Place, Type, Value};
 
-pub struct Draft {
-    tree: Arc<Tree>,
-    library: Arc<Library>,
-    memory: Mutex<Memory>,
+pub struct Validator {
+    tree: Arc<ModuleTree>,
+    environment: Arc<FunctionEnvironment>,
+    cache: Mutex<Cache>,
 }
 
 #[derive(Default)]
-struct Memory {
+struct Cache {
     budget: Budget,
-    /// Of local values, and of costly expressions that are the same for each element of a loop.
-    results: HashMap<Expr, Outcome>,
+    /// The results of local values, and of costly expressions that are the same for each element of a loop.
+    results: HashMap<Expr, EvalResult>,
 }
 
-impl Draft {
+impl Validator {
     /// `tree` must be free of cycles and of undeclared names.
-    pub fn new(tree: Arc<Tree>, files: Arc<Files>) -> Self {
-        let library = Arc::new(Library::new(files, tree[Tree::ROOT].folder.clone(), None));
-        Self { tree, library, memory: Mutex::default() }
+    pub fn new(tree: Arc<ModuleTree>, files: Arc<Files>) -> Self {
+        let environment = Arc::new(FunctionEnvironment::new(files, tree[ModuleTree::ROOT].folder.clone(), None));
+        Self { tree, environment, cache: Mutex::default() }
     }
 
-    /// Tries all that needs no schema.
+    /// Evaluates every expression that needs no schema.
     pub fn check_modules(&self) -> Diagnostics {
         let mut folders = HashSet::new();
         let distinct = (0..self.tree.len()).filter(|&id| folders.insert(&self.tree[id].folder));
-        distinct.flat_map(|id| self.within(id, |trial| trial.check_module())).collect()
+        distinct.flat_map(|id| self.in_module(id, |scope| scope.check_module())).collect()
     }
 
-    pub fn check_body(&self, module: ModuleId, shape: &Shape, schema: &BlockSchema) -> Diagnostics {
-        let tried =
-            self.within(module, |trial| body::evaluate(&mut Interpreter::new(trial, Vec::new()), shape, schema));
-        tried.err().unwrap_or_default()
+    pub fn check_body(&self, module: ModuleId, content: &BodyContent, schema: &BlockSchema) -> Diagnostics {
+        let evaluated =
+            self.in_module(module, |scope| body::evaluate(&mut Interpreter::new(scope, Vec::new()), content, schema));
+        evaluated.err().unwrap_or_default()
     }
 
-    fn within<T>(&self, module: ModuleId, work: impl FnOnce(&mut Trial) -> T) -> T {
-        let memory = &mut *self.memory.lock().unwrap_or_else(PoisonError::into_inner);
-        memory.budget.resume();
-        let result = work(&mut Trial { draft: self, id: module, module: &self.tree[module].module, memory });
-        memory.budget.pause();
+    fn in_module<T>(&self, module: ModuleId, work: impl FnOnce(&mut ValidationScope) -> T) -> T {
+        let cache = &mut *self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        cache.budget.resume();
+        let result =
+            work(&mut ValidationScope { validator: self, id: module, module: &self.tree[module].module, cache });
+        cache.budget.pause();
         result
     }
 }
@@ -62,25 +63,25 @@ pub(super) fn check_body(
     body: &Body,
     place: &Place,
     schema: &BlockSchema,
-    draft: Option<&Draft>,
+    validator: Option<&Validator>,
     module: ModuleId,
 ) -> Diagnostics {
     let mut problems = Diagnostics::default();
-    let shape = Shape::of(body, place, schema, &mut problems);
-    match draft {
-        Some(draft) if !problems.has_errors() => draft.check_body(module, &shape, schema),
+    let content = BodyContent::of(body, place, schema, &mut problems);
+    match validator {
+        Some(validator) if !problems.has_errors() => validator.check_body(module, &content, schema),
         _ => problems,
     }
 }
 
-struct Trial<'a> {
-    draft: &'a Draft,
+struct ValidationScope<'a> {
+    validator: &'a Validator,
     id: ModuleId,
     module: &'a Module,
-    memory: &'a mut Memory,
+    cache: &'a mut Cache,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> ValidationScope<'a> {
     fn check_module(&mut self) -> Diagnostics {
         let (module, mut problems) = (self.module, Diagnostics::default());
         for local in module.locals.values() {
@@ -100,7 +101,7 @@ impl<'a> Trial<'a> {
             .chain(module.checks.values().flat_map(|check| &check.assertions))
             .chain(of_resources);
         for condition in conditions {
-            problems.absorb(condition.judge(&mut Interpreter::new(self, Vec::new())));
+            problems.absorb(condition.status(&mut Interpreter::new(self, Vec::new())));
         }
         problems
     }
@@ -117,65 +118,65 @@ impl<'a> Trial<'a> {
     }
 
     fn child(&self, call: &str) -> Option<&'a Module> {
-        let tree = &self.draft.tree;
+        let tree = &self.validator.tree;
         tree[self.id].children.get(call).map(|&child| &*tree[child].module)
     }
 
-    fn evaluate(&mut self, expression: &Expr) -> Outcome {
+    fn evaluate(&mut self, expression: &Expr) -> EvalResult {
         Interpreter::new(self, Vec::new()).evaluate(expression)
     }
 
-    fn local(&mut self, expression: &Expr) -> Outcome {
-        if let Some(result) = self.memory.results.get(expression) {
+    fn local(&mut self, expression: &Expr) -> EvalResult {
+        if let Some(result) = self.cache.results.get(expression) {
             return result.clone();
         }
-        let work = self.memory.budget.work();
+        let work = self.cache.budget.work();
         let result = self.evaluate(expression);
-        let size = result.as_ref().map_or(0, Value::size).min(self.memory.budget.work() - work);
-        self.memory.budget.hold(size).map_err(|problem| problem.at(expression.place()))?;
-        self.memory.results.insert(expression.clone(), result.clone());
+        let size = result.as_ref().map_or(0, Value::size).min(self.cache.budget.work() - work);
+        self.cache.budget.hold(size).map_err(|problem| problem.at(expression.place()))?;
+        self.cache.results.insert(expression.clone(), result.clone());
         result
     }
 }
 
-fn any_value_of(variable: &Variable) -> Value {
+fn unknown_value_of(variable: &Variable) -> Value {
     let ty = variable.constraint.as_ref().map_or(Type::Dynamic, |constraint| constraint.ty.clone());
     Value::unknown(ty).sensitive_if(variable.sensitive)
 }
 
-impl Host for Trial<'_> {
+impl Scope for ValidationScope<'_> {
     fn budget(&mut self) -> &mut Budget {
-        &mut self.memory.budget
+        &mut self.cache.budget
     }
 
-    fn library(&self) -> Option<Arc<Library>> {
-        Some(self.draft.library.clone())
+    fn environment(&self) -> Option<Arc<FunctionEnvironment>> {
+        Some(self.validator.environment.clone())
     }
 
-    fn read(&mut self, reference: &Reference, _: Option<&Value>) -> Outcome<Lookup> {
+    fn read(&mut self, reference: &Reference, _: Option<&Value>) -> EvalResult<Lookup> {
         let module = self.module;
         Ok(Lookup::Found(match &reference.target {
-            Target::Variable(name) if let Some(variable) = module.variables.get(name) => any_value_of(variable),
+            Target::Variable(name) if let Some(variable) = module.variables.get(name) => unknown_value_of(variable),
             Target::Local(name) if let Some(local) = module.locals.get(name) => self.local(&local.value)?,
             Target::Module(name) if let Some((call, child)) = module.calls.get(name).zip(self.child(name)) => {
                 let output = reference.member(call.repeat.is_some()).map(|output| child.output(output));
                 return Ok(output.transpose().map(|_| Value::UNKNOWN).into());
             }
-            Target::ModuleFolder => self.draft.tree.relative_folder(self.id).into(),
-            Target::RootFolder => ".".into(),
-            Target::WorkingFolder | Target::Workspace => Value::unknown(Type::String),
+            Target::PathModule => self.validator.tree.relative_folder(self.id).into(),
+            Target::PathRoot => ".".into(),
+            Target::PathCwd | Target::Workspace => Value::unknown(Type::String),
             Target::Count => Value::unknown(Type::Number),
             _ => Value::UNKNOWN,
         }))
     }
 
-    fn recall_or_begin(&mut self, expression: &Expr) -> Option<Value> {
-        self.memory.results.get(expression)?.clone().ok()
+    fn begin_cacheable(&mut self, expression: &Expr) -> Option<Value> {
+        self.cache.results.get(expression)?.clone().ok()
     }
 
-    fn finish(&mut self, kept: Option<(&Expr, &Value)>) -> Outcome<()> {
+    fn end_cacheable(&mut self, kept: Option<(&Expr, &Value)>) -> EvalResult<()> {
         let Some((expression, value)) = kept else { return Ok(()) };
-        self.memory.results.insert(expression.clone(), Ok(value.clone()));
-        Ok(self.memory.budget.hold(value.size()).map_err(|problem| problem.at(expression.place()))?)
+        self.cache.results.insert(expression.clone(), Ok(value.clone()));
+        Ok(self.cache.budget.hold(value.size()).map_err(|problem| problem.at(expression.place()))?)
     }
 }

@@ -1,4 +1,4 @@
-//! Changes the literals of HCL documents so that they say what is live, and leaves every other byte alone.
+//! Changes the literals of HCL documents to match the live values, and leaves every other byte alone.
 
 mod error;
 mod splice;
@@ -12,8 +12,8 @@ pub use error::Unwritable;
 
 use self::error::Result;
 use self::splice::{Source, Splice, literal};
-use super::configuration::Tree;
-use super::documents::{Documents, Notation};
+use super::configuration::ModuleTree;
+use super::documents::{Documents, FileFormat};
 use super::interpreter::{Budget, constant};
 use super::module::Decoder;
 use super::syntax::{Block, Expr, ExprKind, Item};
@@ -22,18 +22,19 @@ use crate::model::{Data, Difference, FilePath, Files, InstanceAddress, InstanceK
 pub struct Editor {
     original: Arc<Files>,
     files: Files,
-    tree: Tree,
+    tree: ModuleTree,
     /// Writes a value on one line.
     write: fn(&Value) -> String,
 }
 
 impl Editor {
     pub fn new(documents: &Documents, write: fn(&Value) -> String) -> Self {
-        let (tree, _) = Tree::load(&documents.files, &documents.root);
+        let (tree, _) = ModuleTree::load(&documents.files, &documents.root);
         Self { original: documents.files.clone(), files: (*documents.files).clone(), tree, write }
     }
 
-    /// Makes the block of `address` give `difference.after`. No line that shows a secret of `attributes` is touched.
+    /// Edits the block of `address` so that it gives `difference.after`. A line that shows a secret of `attributes` is
+    /// never touched.
     pub fn accept(&mut self, address: &InstanceAddress, attributes: &Value, difference: &Difference) -> Result<()> {
         if difference.is_hidden() {
             return Err(Unwritable::Sensitive);
@@ -76,7 +77,7 @@ impl Editor {
     }
 
     fn source<'a>(&'a self, file: &'a FilePath) -> Result<Source<'a>> {
-        let is_hcl = Notation::of(file.file_name()).0 == Notation::Hcl;
+        let is_hcl = FileFormat::of(file.file_name()).0 == FileFormat::Hcl;
         match self.files.get(file).map(|content| str::from_utf8(content)) {
             Some(Ok(text)) if is_hcl => Ok(Source { file, text }),
             _ => Err(Unwritable::NotHcl(file.clone())),
@@ -96,7 +97,7 @@ impl Editor {
         let [PathStep::Attribute(name), rest @ ..] = steps else { return Err(whole_block()) };
         if let Some(attribute) = block.body.attribute(name) {
             let splice = match rest {
-                [] if difference.after.is_null() && !is_element(applied.get(name), difference) => {
+                [] if difference.after.is_null() && !is_set_element(applied.get(name), difference) => {
                     self.source(&attribute.place.file)?.remove(&attribute.place, literal(&attribute.value)?)?
                 }
                 _ => self.edit_expression(&attribute.value, applied.get(name), rest, difference)?,
@@ -108,17 +109,17 @@ impl Editor {
         if nested.clone().any(|inner| inner.kind == "dynamic" && inner.labels.first() == Some(name)) {
             return Err(whole_block());
         }
-        let mut namesakes = nested.filter(|inner| inner.kind == *name).peekable();
-        match (namesakes.peek().is_some(), rest) {
+        let mut same_type = nested.filter(|inner| inner.kind == *name).peekable();
+        match (same_type.peek().is_some(), rest) {
             (true, [PathStep::Index(index), rest @ ..]) => {
-                let inner = namesakes.nth(*index).ok_or_else(whole_block)?;
+                let inner = same_type.nth(*index).ok_or_else(whole_block)?;
                 self.edit_block(inner, applied.get(name).item(*index), rest, difference)
             }
             (true, _) => {
-                self.edit_block(namesakes.next().ok_or_else(whole_block)?, applied.get(name), rest, difference)
+                self.edit_block(same_type.next().ok_or_else(whole_block)?, applied.get(name), rest, difference)
             }
             (false, _) => {
-                let value = omitted(applied.get(name), rest, difference)
+                let value = value_for_omitted(applied.get(name), rest, difference)
                     .ok_or_else(|| Unwritable::Omitted(block.place.clone()))?;
                 Ok((
                     block.place.file.clone(),
@@ -139,25 +140,28 @@ impl Editor {
         let (source, written) = (self.source(&place.file)?, (self.write)(after));
         let unexpected = || Unwritable::Unexpected(place.clone());
         match (expression.kind(), steps) {
-            (ExprKind::Tuple(items), []) if is_element(applied, difference) => match after.is_null() {
-                true => source.remove_item(items.iter().find(|item| says(item, before)).ok_or_else(unexpected)?),
+            (ExprKind::Tuple(items), []) if is_set_element(applied, difference) => match after.is_null() {
+                true => {
+                    source.remove_item(items.iter().find(|item| is_literal_for(item, before)).ok_or_else(unexpected)?)
+                }
                 false => source.add_item(expression, items, items.len(), &written),
             },
-            (_, []) if is_element(applied, difference) => Err(Unwritable::Computed(place.clone())),
+            (_, []) if is_set_element(applied, difference) => Err(Unwritable::Computed(place.clone())),
             (_, []) => source.replace(literal(expression)?, written),
             (ExprKind::Tuple(items), [PathStep::Index(index)]) if before.is_null() => {
                 source.add_item(expression, items, (*index).min(items.len()), &written)
             }
-            // Earlier removals have moved it forward.
-            (ExprKind::Tuple(items), [PathStep::Index(index)]) if after.is_null() => source
-                .remove_item(items.iter().take(index + 1).rfind(|item| says(item, before)).ok_or_else(unexpected)?),
+            // Earlier removals may have moved the item to a lower index.
+            (ExprKind::Tuple(items), [PathStep::Index(index)]) if after.is_null() => source.remove_item(
+                items.iter().take(index + 1).rfind(|item| is_literal_for(item, before)).ok_or_else(unexpected)?,
+            ),
             (ExprKind::Tuple(items), [PathStep::Index(index), rest @ ..]) => {
                 self.edit_expression(items.get(*index).ok_or_else(unexpected)?, applied.item(*index), rest, difference)
             }
             (ExprKind::Object { items, .. }, [PathStep::Attribute(key) | PathStep::Key(key), rest @ ..]) => {
                 match items.iter().rfind(|(name, _)| name.as_text() == Some(key)) {
                     Some((name, value))
-                        if rest.is_empty() && after.is_null() && !is_element(applied.get(key), difference) =>
+                        if rest.is_empty() && after.is_null() && !is_set_element(applied.get(key), difference) =>
                     {
                         source.remove(&name.place(), literal(value)?)
                     }
@@ -174,18 +178,18 @@ impl Editor {
 }
 
 /// Whether the difference is of one element of the set `applied`, and not of the whole value.
-fn is_element(applied: &Value, Difference { before, after, .. }: &Difference) -> bool {
+fn is_set_element(applied: &Value, Difference { before, after, .. }: &Difference) -> bool {
     let is_set = matches!(applied.data(), Data::Set(_));
     is_set && (before.is_null() || after.is_null()) && before != applied
 }
 
 /// The value for an argument that the document leaves out. `None` where it may be a block, or is not known whole.
-fn omitted(applied: &Value, steps: &[PathStep], difference: &Difference) -> Option<Value> {
+fn value_for_omitted(applied: &Value, steps: &[PathStep], difference: &Difference) -> Option<Value> {
     let after = difference.after.clone();
     let is_plain = after.parts().next().is_none() && !after.is_null();
     match steps {
         _ if !is_plain || applied.parts().next().is_some() => None,
-        [] if is_element(applied, difference) => Some(Value::tuple([after])),
+        [] if is_set_element(applied, difference) => Some(Value::tuple([after])),
         // An omitted set may be stored as null, and its element then looks like a whole value.
         [] if applied.is_null() && difference.before.is_null() => None,
         [] => Some(after),
@@ -196,8 +200,8 @@ fn omitted(applied: &Value, steps: &[PathStep], difference: &Difference) -> Opti
 }
 
 /// Whether a literal stands for `value`, as `3` does for `"3"`.
-fn says(expression: &Expr, value: &Value) -> bool {
+fn is_literal_for(expression: &Expr, value: &Value) -> bool {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_json().to_string(), str::to_owned);
-    let written = literal(expression).ok().and_then(|it| constant(it, Notation::Hcl, &mut Budget::default()).ok());
+    let written = literal(expression).ok().and_then(|it| constant(it, FileFormat::Hcl, &mut Budget::default()).ok());
     written.is_some_and(|written| text(&written) == text(value))
 }

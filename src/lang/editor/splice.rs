@@ -25,7 +25,7 @@ impl Source<'_> {
         self.remove(&item.place(), item)
     }
 
-    /// Takes out all from `start` through `value`, with its comma and, if it has them to itself, its lines.
+    /// Removes everything from `start` to the end of `value`, with its comma. Lines that hold nothing else go too.
     pub fn remove(&self, start: &Place, value: &Expr) -> Result<Splice> {
         let (start, end) = (self.offset(start)?, self.extent(value)?.end);
         let after = self.text[end..].trim_start_matches(BLANK);
@@ -60,7 +60,7 @@ impl Source<'_> {
         }
     }
 
-    /// Puts `text` after an object's last entry or, where the end of that is not plain to see, before it.
+    /// Puts `text` after an object's last entry, or before that entry where its end is hard to find.
     pub fn add_entry(&self, object: &Expr, entries: &[(Expr, Expr)], text: &str) -> Result<Splice> {
         let Some((key, value)) = entries.last() else { return self.replace(object, format!("{{ {text} }}")) };
         let start = self.offset(&key.place())?;
@@ -107,7 +107,7 @@ impl Source<'_> {
         self.text.as_bytes()[..offset].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1)
     }
 
-    /// Past the line break.
+    /// The offset just past the line break that ends the line of `offset`.
     fn line_end(&self, offset: usize) -> usize {
         self.text.as_bytes()[offset..]
             .iter()

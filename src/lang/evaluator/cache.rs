@@ -1,30 +1,30 @@
-//! Each value is computed once, and kept with what it read.
+//! The evaluator's cache. Each value is computed once, and kept with what it read.
 //!
-//! A known value is final. One with an unknown in it, or with a condition still open, is computed
-//! again once a block that it read has been published anew.
+//! A known value is final. One that holds an unknown, or has a condition that is still unknown, is computed again once
+//! a block that it read has been published anew.
 
 use super::reads::Reads;
 use crate::lang::configuration::{ModuleId, ResourceId};
-use crate::lang::interpreter::Outcome;
+use crate::lang::interpreter::EvalResult;
 use crate::lang::syntax::Expr;
 use crate::model::{Str, Value};
 
-/// A value that an instance of a module keeps.
+/// Names one cached value of an instance of a module.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Name {
+pub enum CacheKey {
     Variable(Str),
     Local(Str),
     Output(Str),
     /// The `count` or `for_each` of a resource.
-    Instances(ResourceId),
+    ResourceExpansion(ResourceId),
     /// All instances of a resource, as one value.
     Resource(ResourceId),
     /// The `count` or `for_each` of the call of a module.
-    Calls(ModuleId),
+    ModuleExpansion(ModuleId),
     /// An argument that is the same for all instances of a called module.
     Argument(ModuleId, Str),
     /// What all instances of a called module wait for. Only its reads matter.
-    Entry(ModuleId),
+    CallDependencies(ModuleId),
     /// All instances of a called module as one value, with one of their outputs or with all.
     Module(ModuleId, Option<Str>),
     /// A costly expression that is the same for each instance or element.
@@ -37,10 +37,10 @@ pub struct Computed {
     pub is_decided: bool,
 }
 
-pub struct Cell {
-    pub value: Outcome,
+pub struct CacheEntry {
+    pub value: EvalResult,
     pub reads: Reads,
-    /// When it was computed, unless it is final.
+    /// The evaluator's clock when it was computed. `None` for a final value.
     pub provisional_since: Option<u64>,
     pub size: u64,
 }

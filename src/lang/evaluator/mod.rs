@@ -19,16 +19,16 @@ use std::sync::Arc;
 pub use refactoring::Import;
 pub use state::Evaluator;
 
-use self::cache::Name;
-use self::module_instance::Site;
+use self::cache::CacheKey;
+use self::module_instance::ModuleInstanceId;
 use self::named::check_finite;
 use self::reads::{Reads, SIZE_OF_A_DEPENDENCY};
 use self::state::Published;
-use super::configuration::{Configuration, Resource, Tree};
-use super::content::Shape;
+use super::configuration::{Configuration, ModuleTree, Resource};
+use super::content::BodyContent;
 use super::documents::Variables;
 use super::errors::about;
-use super::interpreter::{Budget, Library, Outcome};
+use super::interpreter::{Budget, EvalResult, FunctionEnvironment};
 use super::module::Condition;
 use super::run::Run;
 use super::{body, variables};
@@ -46,17 +46,21 @@ pub struct Evaluated {
 impl Evaluator {
     /// `configuration` must have loaded without errors. The problems are those of the root module's variables.
     pub fn new(configuration: Arc<Configuration>, variables: &Variables, run: Run) -> (Self, Diagnostics) {
-        let (root, mut budget) = (&configuration.tree[Tree::ROOT], Budget::default());
+        let (root, mut budget) = (&configuration.tree[ModuleTree::ROOT], Budget::default());
         let (root_variables, mut problems) =
             variables::resolve(&root.module, (&configuration.files, &root.folder), variables, &mut budget);
         budget.pause();
         let mut evaluator = Self {
-            library: Arc::new(Library::new(configuration.files.clone(), root.folder.clone(), Some(run.clone()))),
+            environment: Arc::new(FunctionEnvironment::new(
+                configuration.files.clone(),
+                root.folder.clone(),
+                Some(run.clone()),
+            )),
             run,
             budget,
             root_variables,
             blocks: configuration.resources().iter().map(|_| Published::default()).collect(),
-            cells: HashMap::new(),
+            cache: HashMap::new(),
             reads: Reads::default(),
             clock: 0,
             resource_instances: 0,
@@ -64,9 +68,12 @@ impl Evaluator {
             warnings: Diagnostics::default(),
             configuration: configuration.clone(),
         };
-        // Now, so that a wrong value is refused before any backend is asked.
+        // Evaluate the variables now, so that a wrong value is refused before any backend is called.
         for name in root.module.variables.keys() {
-            problems.absorb(evaluator.timed(|this| this.named(&Site::default(), Name::Variable(name.clone()))));
+            problems.absorb(
+                evaluator
+                    .timed(|this| this.named_value(&ModuleInstanceId::default(), CacheKey::Variable(name.clone()))),
+            );
         }
         (evaluator, problems)
     }
@@ -80,39 +87,43 @@ impl Evaluator {
     pub fn instances(&mut self, resource: &Resource) -> Result<Vec<InstanceAddress>, Diagnostics> {
         self.timed(|this| {
             let mut instances = Vec::new();
-            for site in this.sites(resource.module)? {
-                let expansion = this.expansion(&site, Name::Instances(resource.id))?;
-                let keys =
-                    expansion.keys().ok_or_else(|| expansion::undecided(&site, resource.block.repeat.as_ref()))?;
-                let address =
-                    |key| InstanceAddress { module: site.address.clone(), resource: resource.block.name.clone(), key };
+            for within in this.instances_of_module(resource.module)? {
+                let expansion = this.expansion(&within, CacheKey::ResourceExpansion(resource.id))?;
+                let keys = expansion
+                    .keys()
+                    .ok_or_else(|| expansion::unknown_expansion(&within, resource.block.repeat.as_ref()))?;
+                let address = |key| InstanceAddress {
+                    module: within.address.clone(),
+                    resource: resource.block.name.clone(),
+                    key,
+                };
                 instances.extend(keys.into_iter().map(address));
             }
             Ok(instances)
         })
     }
 
-    /// What the document sets for an instance, in the shape of `schema`. Its preconditions must not fail.
+    /// What the document sets for an instance, in the shape of `schema`. A failed precondition is an error.
     pub fn arguments(&mut self, address: &InstanceAddress, schema: &BlockSchema) -> Result<Evaluated, Diagnostics> {
-        self.in_instance(address, |this, resource, site, mut bindings| {
-            let (shape, block) = (this.shape(resource, schema)?, &resource.block);
-            this.await_caller(site)?;
-            this.await_all(site, &block.depends_on);
-            this.triggers(resource, site, &bindings)?;
-            let value = this.interpret(site, bindings.clone(), |interpreter| {
+        self.for_instance(address, |this, resource, within, mut bindings| {
+            let (content, block) = (this.content(resource, schema)?, &resource.block);
+            this.note_call_dependencies(within)?;
+            this.note_depends_on(within, &block.depends_on);
+            this.triggers(resource, within, &bindings)?;
+            let value = this.interpret(within, bindings.clone(), |interpreter| {
                 Condition::require_all(&block.preconditions, "Precondition failed", interpreter)?;
-                body::evaluate(interpreter, &shape, schema)
+                body::evaluate(interpreter, &content, schema)
             })?;
             bindings.push(("self".into(), Value::NULL));
             let after = block.postconditions.iter().flat_map(Condition::expressions);
-            this.interpret(site, bindings, |interpreter| interpreter.pass_over(|walker| walker.all(after)))?;
+            this.interpret(within, bindings, |interpreter| interpreter.note_unevaluated(|walker| walker.all(after)))?;
             Ok(this.evaluated(value).map_err(|problem| problem.at(resource.place.clone()))?)
         })
     }
 
     /// Makes an instance's attributes visible to expressions. One whose block is not declared is ignored.
     pub fn publish(&mut self, address: InstanceAddress, attributes: Value) {
-        if let Some(block) = self.change(&address.block()) {
+        if let Some(block) = self.mark_changed(&address.block()) {
             block.values.insert((address.module, address.key), attributes);
         }
     }
@@ -122,21 +133,21 @@ impl Evaluator {
         for address in addresses {
             self.publish(address.clone(), Value::UNKNOWN);
         }
-        self.forget_what_read_resources();
+        self.evict_resource_readers();
     }
 
     /// Makes a whole block read as unknown, its number of instances too.
     pub fn withhold(&mut self, block: &ResourceAddress) {
-        if let Some(block) = self.change(block) {
+        if let Some(block) = self.mark_changed(block) {
             block.is_withheld = true;
         }
     }
 
-    /// Checks both kinds of condition of an instance that is not evaluated again.
+    /// Checks the preconditions and postconditions of an instance whose arguments are not evaluated again.
     pub fn conditions(&mut self, address: &InstanceAddress) -> Diagnostics {
-        let checked = self.in_instance(address, |this, resource, site, bindings| {
+        let checked = self.for_instance(address, |this, resource, within, bindings| {
             let conditions = &resource.block.preconditions;
-            this.interpret(site, bindings, |it| Condition::require_all(conditions, "Precondition failed", it))
+            this.interpret(within, bindings, |it| Condition::require_all(conditions, "Precondition failed", it))
         });
         checked.err().unwrap_or_else(|| self.postconditions(address))
     }
@@ -148,10 +159,10 @@ impl Evaluator {
             return Diagnostics::default();
         };
         let own = self.blocks[resource.id].values.get(&(address.module.clone(), address.key.clone())).cloned();
-        let checked = self.in_instance(address, |this, resource, site, mut bindings| {
+        let checked = self.for_instance(address, |this, resource, within, mut bindings| {
             bindings.extend(own.map(|own| ("self".into(), own)));
             let conditions = &resource.block.postconditions;
-            this.interpret(site, bindings, |it| Condition::require_all(conditions, "Postcondition failed", it))
+            this.interpret(within, bindings, |it| Condition::require_all(conditions, "Postcondition failed", it))
         });
         checked.err().unwrap_or_default()
     }
@@ -166,12 +177,12 @@ impl Evaluator {
         let Some(provider) = configuration.provider(address) else { return Ok(None) };
         let Some(block) = &provider.block else { return Ok(None) };
         let steps = address.module.names().iter().map(|name| ModuleStep { name: name.clone(), key: InstanceKey::None });
-        let site = Site { module: provider.module, address: steps.collect() };
+        let within = ModuleInstanceId { module: provider.module, address: steps.collect() };
         let settings = self.timed(|this| {
             let mut problems = Diagnostics::default();
-            let shape = Shape::of(&block.body, &block.place, schema, &mut problems);
+            let content = BodyContent::of(&block.body, &block.place, schema, &mut problems);
             problems.or_ok(())?;
-            let value = this.interpret(&site, Vec::new(), |it| body::evaluate(it, &shape, schema))?;
+            let value = this.interpret(&within, Vec::new(), |it| body::evaluate(it, &content, schema))?;
             Ok(this.evaluated(value)?)
         });
         settings.map(Some).map_err(|problems| about(problems, address))
@@ -181,28 +192,28 @@ impl Evaluator {
     pub fn finish(&mut self) -> (BTreeMap<Str, Value>, Diagnostics) {
         let mut problems = Diagnostics::default();
         let outputs = self.timed(|this| {
-            this.complete(&Site::default(), &mut problems);
+            this.evaluate_all(&ModuleInstanceId::default(), &mut problems);
             this.root_outputs(&mut problems)
         });
         problems.extend(std::mem::take(&mut self.warnings));
         (outputs, problems)
     }
 
-    fn change(&mut self, block: &ResourceAddress) -> Option<&mut Published> {
+    fn mark_changed(&mut self, block: &ResourceAddress) -> Option<&mut Published> {
         let published = &mut self.blocks[self.configuration.resource(block)?.id];
         self.clock += 1;
         published.changed_at = self.clock;
         Some(published)
     }
 
-    fn shape(&mut self, resource: &Resource, schema: &BlockSchema) -> Outcome<Arc<Shape>> {
-        let kept = &mut self.blocks[resource.id].shape;
-        if let Some(shape) = kept {
-            return Ok(shape.clone());
+    fn content(&mut self, resource: &Resource, schema: &BlockSchema) -> EvalResult<Arc<BodyContent>> {
+        let kept = &mut self.blocks[resource.id].content;
+        if let Some(content) = kept {
+            return Ok(content.clone());
         }
         let mut problems = Diagnostics::default();
-        let shape = Shape::of(&resource.block.body, &resource.place, schema, &mut problems);
-        Ok(kept.insert(Arc::new(problems.or_ok(shape)?)).clone())
+        let content = BodyContent::of(&resource.block.body, &resource.place, schema, &mut problems);
+        Ok(kept.insert(Arc::new(problems.or_ok(content)?)).clone())
     }
 
     fn evaluated(&mut self, value: Value) -> Result<Evaluated, Diagnostic> {

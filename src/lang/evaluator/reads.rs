@@ -1,7 +1,7 @@
 //! Which instances a value was computed from.
 //!
-//! Of each block, it notes a few instances or else one group. So the note stays small however many
-//! instances were read, and the number of edges in a plan stays linear.
+//! For each block, it notes a few instances or else one group. So the record stays small however many instances were
+//! read, and the number of edges in a plan stays linear.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,13 +11,13 @@ use crate::model::{Dependency, InstanceAddress, InstanceKey, ModuleInstance};
 /// What one dependency counts towards the size of all values.
 pub const SIZE_OF_A_DEPENDENCY: u64 = 64;
 
-const MOST_INSTANCES_OF_A_BLOCK: usize = 8;
+const MAX_INSTANCES_OF_A_BLOCK: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Reads {
     blocks: BTreeMap<ResourceId, Extent>,
-    /// Something read as unknown only because the run leaves it out.
-    pub has_gap: bool,
+    /// Whether something read as unknown only because it was withheld or never published, as in a targeted plan.
+    pub has_unpublished: bool,
 }
 
 #[derive(Clone)]
@@ -31,7 +31,7 @@ impl Reads {
         let extent = self.blocks.entry(block).or_insert(Extent::Instances(Vec::new()));
         match extent {
             Extent::Instances(read) if read.iter().any(|(m, k)| k == key && m == module) => {}
-            Extent::Instances(read) if read.len() < MOST_INSTANCES_OF_A_BLOCK => {
+            Extent::Instances(read) if read.len() < MAX_INSTANCES_OF_A_BLOCK => {
                 read.push((module.clone(), key.clone()))
             }
             _ => extent.widen(module),
@@ -43,7 +43,7 @@ impl Reads {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.has_gap |= other.has_gap;
+        self.has_unpublished |= other.has_unpublished;
         for (&block, extent) in &other.blocks {
             match extent {
                 Extent::Instances(read) => read.iter().for_each(|(module, key)| self.add_instance(block, module, key)),

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::cache::Name;
-use super::module_instance::Site;
+use super::cache::CacheKey;
+use super::module_instance::ModuleInstanceId;
 use super::{Evaluator, expansion};
 use crate::lang::configuration::{Move, Resource};
 use crate::lang::errors::invalid;
-use crate::lang::interpreter::{Outcome, elements};
+use crate::lang::interpreter::{EvalResult, elements};
 use crate::lang::module::{ImportBlock, Repetition};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, path_step};
@@ -45,9 +45,9 @@ impl Evaluator {
     }
 
     /// Unlike a resource, an import can repeat over a list.
-    fn import_bindings(&mut self, block: &ImportBlock) -> Outcome<Vec<Vec<(Str, Value)>>> {
+    fn import_bindings(&mut self, block: &ImportBlock) -> EvalResult<Vec<Vec<(Str, Value)>>> {
         let Some(written) = &block.for_each else { return Ok(vec![Vec::new()]) };
-        let collection = self.evaluate(&Site::default(), Vec::new(), written)?;
+        let collection = self.evaluate(&ModuleInstanceId::default(), Vec::new(), written)?;
         let problem = if collection.is_unknown() {
             not_yet_known("for_each")
         } else if collection.mark() == Mark::Sensitive
@@ -61,8 +61,8 @@ impl Evaluator {
         Err(problem.at(written.place()).into())
     }
 
-    fn import(&mut self, block: &ImportBlock, resource: &Resource, bindings: &Bindings) -> Outcome<Import> {
-        let mut value_of = |written: &Expr| self.evaluate(&Site::default(), bindings.to_vec(), written);
+    fn import(&mut self, block: &ImportBlock, resource: &Resource, bindings: &Bindings) -> EvalResult<Import> {
+        let mut value_of = |written: &Expr| self.evaluate(&ModuleInstanceId::default(), bindings.to_vec(), written);
         let (Selector { module, resource: named }, id) = (block.to.resolve(&mut value_of)?, value_of(&block.id)?);
         let key = named.map(|(_, key)| key).unwrap_or_default();
         let to = InstanceAddress { module, resource: resource.block.name.clone(), key };
@@ -70,7 +70,8 @@ impl Evaluator {
             _ if id.is_unknown() => not_yet_known("id"),
             _ if id.mark() == Mark::Sensitive => invalid("Invalid import id", "It is sensitive, and a plan shows it."),
             Some(text) if !text.is_empty() => {
-                self.warnings.extend(id.is_hidden().then(|| expansion::shown_anyway("This id", block.id.place())));
+                self.warnings
+                    .extend(id.is_hidden().then(|| expansion::masked_value_shown("This id", block.id.place())));
                 return Ok(Import { to, id: text, place: block.place.clone() });
             }
             _ => invalid("Invalid import id", "It must be a string that is not empty."),
@@ -83,61 +84,62 @@ impl Evaluator {
         if self.configuration.resource(&address.block()).is_none_or(|resource| resource.block.triggers.is_empty()) {
             return Ok(Vec::new());
         }
-        self.in_instance(address, |this, resource, site, bindings| this.triggers(resource, site, &bindings))
+        self.for_instance(address, |this, resource, within, bindings| this.triggers(resource, within, &bindings))
     }
 
-    /// They count as read.
+    /// Evaluates `replace_triggered_by`. The instances that it names count as read.
     pub(super) fn triggers(
         &mut self,
         resource: &Resource,
-        site: &Site,
+        within: &ModuleInstanceId,
         bindings: &Bindings,
-    ) -> Outcome<Vec<(Selector, Path)>> {
+    ) -> EvalResult<Vec<(Selector, Path)>> {
         let configuration = self.configuration.clone();
         let mut triggers = Vec::new();
         for written in &resource.block.triggers {
-            self.evaluate(site, bindings.to_vec(), written)?;
+            self.evaluate(within, bindings.to_vec(), written)?;
             let reference = Reference::of(written)?;
             let Target::Resource(name) = &reference.target else { continue };
-            let Some(watched) = configuration.resource_in(site.module, name) else { continue };
+            let Some(watched) = configuration.resource_in(within.module, name) else { continue };
             let (key, inside) = match reference.key() {
                 Some(key) if watched.repetition != Repetition::Single => (
-                    instance_key(&self.evaluate(site, bindings.to_vec(), key)?, watched.repetition),
+                    instance_key(&self.evaluate(within, bindings.to_vec(), key)?, watched.repetition),
                     &reference.rest[1..],
                 ),
                 _ => (InstanceKey::None, reference.rest),
             };
             let mut path = Vec::new();
             for step in inside {
-                let key = step.as_index().map(|key| self.evaluate(site, bindings.to_vec(), key)).transpose()?;
+                let key = step.as_index().map(|key| self.evaluate(within, bindings.to_vec(), key)).transpose()?;
                 path.push(key.map_or_else(|| step.as_path_step(), |key| path_step(&key)));
             }
-            let selector = Selector { module: site.address.clone(), resource: Some((watched.block.name.clone(), key)) };
+            let selector =
+                Selector { module: within.address.clone(), resource: Some((watched.block.name.clone(), key)) };
             triggers.push((selector, path.into_iter().map_while(|step| step).collect()));
         }
         Ok(triggers)
     }
 
     /// The `moved` blocks of an instance of a module that move an instance which is still declared.
-    pub(super) fn check_moves(&mut self, site: &Site) -> Vec<Diagnostic> {
-        let module = self.configuration.tree[site.module].module.clone();
+    pub(super) fn check_moves(&mut self, within: &ModuleInstanceId) -> Vec<Diagnostic> {
+        let module = self.configuration.tree[within.module].module.clone();
         let moves = module.moves.iter().filter(|block| block.is_of_one_instance());
-        let wrong = moves.filter(|block| self.is_declared(site.clone(), &block.from) == Some(true));
-        wrong.map(|block| site.locate(Move::still_declared(&block.from).at(block.place.clone()))).collect()
+        let wrong = moves.filter(|block| self.is_declared(within.clone(), &block.from) == Some(true));
+        wrong.map(|block| within.with_address(Move::still_declared(&block.from).at(block.place.clone()))).collect()
     }
 
-    fn is_declared(&mut self, mut site: Site, selector: &Selector) -> Option<bool> {
+    fn is_declared(&mut self, mut within: ModuleInstanceId, selector: &Selector) -> Option<bool> {
         let configuration = self.configuration.clone();
         for step in selector.module.steps() {
-            let child = *configuration.tree[site.module].children.get(&step.name)?;
-            if !self.expansion(&site, Name::Calls(child)).ok()?.has(&step.key) {
+            let child = *configuration.tree[within.module].children.get(&step.name)?;
+            if !self.expansion(&within, CacheKey::ModuleExpansion(child)).ok()?.has(&step.key) {
                 return Some(false);
             }
-            site = site.child(&configuration.tree, child, step.key.clone());
+            within = within.child(&configuration.tree, child, step.key.clone());
         }
         let Some((name, key)) = &selector.resource else { return Some(true) };
-        let resource = configuration.resource_in(site.module, name)?;
-        Some(self.expansion(&site, Name::Instances(resource.id)).ok()?.has(key))
+        let resource = configuration.resource_in(within.module, name)?;
+        Some(self.expansion(&within, CacheKey::ResourceExpansion(resource.id)).ok()?.has(key))
     }
 }
 

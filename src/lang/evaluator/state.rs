@@ -3,26 +3,27 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::cache::{Cell, Name};
+use super::cache::{CacheEntry, CacheKey};
 use super::reads::Reads;
 use crate::lang::configuration::Configuration;
-use crate::lang::content::Shape;
-use crate::lang::interpreter::{Budget, Library};
+use crate::lang::content::BodyContent;
+use crate::lang::interpreter::{Budget, FunctionEnvironment};
 use crate::lang::run::Run;
 use crate::model::{Diagnostics, InstanceKey, ModuleInstance, Str, Value};
 
+/// Evaluates the expressions of one configuration, in one plan or apply.
 pub struct Evaluator {
     pub(super) configuration: Arc<Configuration>,
     pub(super) run: Run,
-    pub(super) library: Arc<Library>,
+    pub(super) environment: Arc<FunctionEnvironment>,
     pub(super) budget: Budget,
     pub(super) root_variables: BTreeMap<Str, Value>,
-    /// For each resource of the configuration.
+    /// What has been published of each resource of the configuration.
     pub(super) blocks: Vec<Published>,
-    pub(super) cells: HashMap<(ModuleInstance, Name), Cell>,
+    pub(super) cache: HashMap<(ModuleInstance, CacheKey), CacheEntry>,
     /// What the value that is being computed has read so far.
     pub(super) reads: Reads,
-    /// Counts the publications.
+    /// Advances whenever a block is published or withheld.
     pub(super) clock: u64,
     pub(super) resource_instances: usize,
     pub(super) module_instances: usize,
@@ -34,7 +35,7 @@ pub(super) struct Published {
     pub values: HashMap<(ModuleInstance, InstanceKey), Value>,
     pub is_withheld: bool,
     pub changed_at: u64,
-    pub shape: Option<Arc<Shape>>,
+    pub content: Option<Arc<BodyContent>>,
 }
 
 impl Evaluator {

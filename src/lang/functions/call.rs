@@ -1,4 +1,4 @@
-//! What every call has in common.
+//! How a function is declared, and the checks that every call goes through.
 
 use std::fmt::Display;
 use std::ops::Deref;
@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use super::FunctionError;
 use crate::model::{Data, FilePath, Files, Mark, Number, NumberError, Quoted, Type, Value};
 
-pub(super) type Outcome<T = Value> = Result<T, FunctionError>;
-type Body = fn(&mut Call) -> Outcome;
+pub(super) type CallResult<T = Value> = Result<T, FunctionError>;
+type Body = fn(&mut Call) -> CallResult;
 type TypeRule = fn(&[Value]) -> Option<Type>;
 
-/// The evaluator looks at its own clock only between calls.
+/// The limit for one call. The evaluator checks its own time limit only between calls.
 const MAX_TIME: Duration = Duration::from_secs(20);
 
 /// What functions can see beyond their arguments.
@@ -21,10 +21,10 @@ pub trait CallContext {
     /// The folder where relative paths start.
     fn root(&self) -> &FilePath;
 
-    /// `timestamp`, `uuid` and `bcrypt` are unknown until this holds.
+    /// Whether this is the apply. In a plan, `timestamp`, `uuid` and `bcrypt` are unknown.
     fn is_applying(&self) -> bool;
 
-    /// In RFC 3339.
+    /// The result of `plantimestamp`, in RFC 3339.
     fn planned_at(&self) -> &str;
 
     /// `variables` is a known map or object, whose values may be unknown or sensitive.
@@ -39,7 +39,7 @@ pub trait CallContext {
 pub struct Function {
     pub(super) name: &'static str,
     parameters: Vec<Parameter>,
-    /// Takes any number of further arguments.
+    /// The parameter for any number of further arguments.
     rest: Option<Parameter>,
     /// The type of the result while an argument is unknown.
     returns: Type,
@@ -51,7 +51,7 @@ pub struct Function {
 #[derive(Clone)]
 pub(super) struct Parameter {
     ty: Type,
-    shape: Option<Shape>,
+    collection: Option<CollectionKind>,
     takes_null: bool,
     takes_unknown: bool,
     takes_unknown_parts: bool,
@@ -60,16 +60,16 @@ pub(super) struct Parameter {
 
 /// Kinds of collection that a parameter takes as they are, without converting them.
 #[derive(Clone, Copy)]
-enum Shape {
+enum CollectionKind {
     Ordered,
     Items,
     Entries,
 }
 
-impl Shape {
+impl CollectionKind {
     fn fits(self, value: &Value) -> bool {
         let ty = match value.data() {
-            // Their own types take a walk to work out.
+            // The type of a tuple or an object takes a walk to work out, so it is not asked for.
             Data::Tuple(_) => return !matches!(self, Self::Entries),
             Data::Object(_) => return matches!(self, Self::Entries),
             _ => value.ty(),
@@ -92,9 +92,9 @@ impl Shape {
     }
 }
 
-pub(super) const ORDERED: Parameter = Parameter::new(Type::Dynamic, Some(Shape::Ordered));
-pub(super) const ITEMS: Parameter = Parameter::new(Type::Dynamic, Some(Shape::Items));
-pub(super) const ENTRIES: Parameter = Parameter::new(Type::Dynamic, Some(Shape::Entries));
+pub(super) const ORDERED: Parameter = Parameter::new(Type::Dynamic, Some(CollectionKind::Ordered));
+pub(super) const ITEMS: Parameter = Parameter::new(Type::Dynamic, Some(CollectionKind::Items));
+pub(super) const ENTRIES: Parameter = Parameter::new(Type::Dynamic, Some(CollectionKind::Entries));
 pub(super) const ANY: Parameter = Parameter::of(Type::Dynamic);
 pub(super) const NUMBER: Parameter = Parameter::of(Type::Number);
 pub(super) const TEXT: Parameter = Parameter::of(Type::String);
@@ -104,8 +104,8 @@ impl Parameter {
         Self::new(ty, None)
     }
 
-    const fn new(ty: Type, shape: Option<Shape>) -> Self {
-        Self { ty, shape, takes_null: false, takes_unknown: false, takes_unknown_parts: false, keeps_marks: false }
+    const fn new(ty: Type, collection: Option<CollectionKind>) -> Self {
+        Self { ty, collection, takes_null: false, takes_unknown: false, takes_unknown_parts: false, keeps_marks: false }
     }
 
     pub fn list(element: Type) -> Self {
@@ -132,17 +132,17 @@ impl Parameter {
         Self { keeps_marks: true, ..self }
     }
 
-    fn accept(&self, position: usize, argument: &Value) -> Outcome {
+    fn accept(&self, position: usize, argument: &Value) -> CallResult {
         if argument.is_null() && !self.takes_null {
             return Err(FunctionError::at(position, "the argument must not be null"));
         }
-        if let Some(shape) = self.shape.filter(|shape| !shape.fits(argument)) {
-            return Err(wrong_type(position, shape.name(), argument));
+        if let Some(collection) = self.collection.filter(|collection| !collection.fits(argument)) {
+            return Err(wrong_type(position, collection.name(), argument));
         }
         argument.convert(&self.ty).map_err(|error| FunctionError::at(position, error))
     }
 
-    fn must_wait_for(&self, argument: &Value) -> bool {
+    fn rejects_unknowns_in(&self, argument: &Value) -> bool {
         (argument.is_unknown() && !self.takes_unknown) || (argument.has_unknown() && !self.takes_unknown_parts)
     }
 }
@@ -157,7 +157,7 @@ impl Function {
         Self { rest: Some(parameter), ..self }
     }
 
-    /// Works out a closer result type from arguments of which some are unknown.
+    /// Sets a rule that gives a more exact result type while some arguments are unknown.
     pub(super) fn typed(self, returns_for: TypeRule) -> Self {
         Self { returns_for: Some(returns_for), ..self }
     }
@@ -166,7 +166,7 @@ impl Function {
         Self { may_return_null: true, ..self }
     }
 
-    pub fn call(&self, arguments: Vec<Value>, context: &mut dyn CallContext) -> Outcome {
+    pub fn call(&self, arguments: Vec<Value>, context: &mut dyn CallContext) -> CallResult {
         self.call_until(Instant::now() + MAX_TIME, arguments, context)
     }
 
@@ -175,23 +175,23 @@ impl Function {
         deadline: Instant,
         arguments: Vec<Value>,
         context: &mut dyn CallContext,
-    ) -> Outcome {
+    ) -> CallResult {
         self.check_arity(arguments.len())?;
         let mut call = Call { given: Vec::new(), arguments, mark: Mark::Clear, deadline, context };
-        let (mut waiting, mut undecided) = (false, false);
+        let (mut has_unknown, mut has_dynamic) = (false, false);
         let parameters = self.parameters.iter().chain(self.rest.iter().cycle());
         for (position, (argument, parameter)) in call.arguments.iter_mut().zip(parameters).enumerate() {
             let accepted = parameter.accept(position, argument)?;
-            if parameter.must_wait_for(&accepted) {
-                waiting = true;
-                undecided |= accepted.is_unknown() && accepted.ty() == Type::Dynamic;
+            if parameter.rejects_unknowns_in(&accepted) {
+                has_unknown = true;
+                has_dynamic |= accepted.is_unknown() && accepted.ty() == Type::Dynamic;
             }
             call.mark = call.mark.max(if parameter.keeps_marks { accepted.mark() } else { accepted.strongest_mark() });
             *argument = if parameter.keeps_marks { accepted.clone().unmarked() } else { accepted.revealed() };
             call.given.push(accepted);
         }
-        let result = match waiting {
-            true if undecided => Value::unknown(Type::Dynamic),
+        let result = match has_unknown {
+            true if has_dynamic => Value::unknown(Type::Dynamic),
             true => Value::unknown(self.result_type(&call)),
             false => within_limits((self.body)(&mut call)?)?,
         };
@@ -202,7 +202,7 @@ impl Function {
         self.returns_for.and_then(|closer| closer(arguments)).unwrap_or_else(|| self.returns.clone())
     }
 
-    fn check_arity(&self, given: usize) -> Outcome<()> {
+    fn check_arity(&self, given: usize) -> CallResult<()> {
         let wanted = self.parameters.len();
         if given == wanted || (given > wanted && self.rest.is_some()) {
             return Ok(());
@@ -217,7 +217,7 @@ impl Function {
 /// One call's arguments, converted to their parameters' types and without their marks.
 pub(super) struct Call<'a> {
     arguments: Vec<Value>,
-    /// The same with their marks.
+    /// The same arguments with their marks.
     given: Vec<Value>,
     /// What the result will be marked with.
     pub mark: Mark,
@@ -238,23 +238,23 @@ impl Call<'_> {
         self[position].as_str().unwrap_or_default()
     }
 
-    pub fn number(&self, position: usize) -> Outcome<&Number> {
+    pub fn number(&self, position: usize) -> CallResult<&Number> {
         self[position].as_number().ok_or_else(|| FunctionError::at(position, NumberError::Malformed))
     }
 
-    pub fn integer(&self, position: usize) -> Outcome<i64> {
+    pub fn integer(&self, position: usize) -> CallResult<i64> {
         let number = self.number(position)?.as_i64();
         number.ok_or_else(|| FunctionError::at(position, "a whole number within 64 bits is required"))
     }
 
     /// An integer that is not negative.
-    pub fn count(&self, position: usize) -> Outcome<usize> {
+    pub fn count(&self, position: usize) -> CallResult<usize> {
         let count = usize::try_from(self.integer(position)?);
         count.map_err(|_| FunctionError::at(position, "the number must not be negative"))
     }
 
-    /// For loops whose time the size of their result does not bound.
-    pub fn check_time(&self) -> Outcome<()> {
+    /// Fails once the call has run too long. It is for loops whose time the size of their result does not bound.
+    pub fn check_time(&self) -> CallResult<()> {
         if Instant::now() < self.deadline {
             return Ok(());
         }
@@ -292,7 +292,7 @@ pub(super) fn wrong_type(position: usize, wanted: &str, given: &Value) -> Functi
 }
 
 /// Refuses a result of `size` before it is built.
-pub(super) fn check_size(size: u64) -> Outcome<()> {
+pub(super) fn check_size(size: u64) -> CallResult<()> {
     if size <= Value::MAX_SIZE {
         return Ok(());
     }
@@ -301,16 +301,16 @@ pub(super) fn check_size(size: u64) -> Outcome<()> {
 }
 
 /// Refuses a result that adds `count` times `each` to a size of `base`, before it is built.
-pub(super) fn check_growth(base: usize, count: usize, each: usize) -> Outcome<()> {
+pub(super) fn check_growth(base: usize, count: usize, each: usize) -> CallResult<()> {
     check_size(count.saturating_mul(each).saturating_add(base) as u64)
 }
 
 /// Refuses a result of `count` values, however small, before it is built.
-pub(super) fn check_count(count: usize) -> Outcome<()> {
+pub(super) fn check_count(count: usize) -> CallResult<()> {
     check_size(Value::NULL.size().saturating_mul(count as u64))
 }
 
-pub(super) fn check_depth(depth: usize) -> Outcome<()> {
+pub(super) fn check_depth(depth: usize) -> CallResult<()> {
     if depth <= Value::MAX_DEPTH as usize { Ok(()) } else { Err(too_deep()) }
 }
 
@@ -318,14 +318,14 @@ fn too_deep() -> FunctionError {
     FunctionError::limit(format!("the result would pass the nesting limit of {} levels", Value::MAX_DEPTH))
 }
 
-pub(super) fn within_limits(value: Value) -> Outcome {
+pub(super) fn within_limits(value: Value) -> CallResult {
     check_size(value.size())?;
     check_depth(value.depth() as usize)?;
     Ok(value)
 }
 
 /// A length or a position as a number of the language.
-pub(super) fn counted(count: usize) -> Value {
+pub(super) fn count_value(count: usize) -> Value {
     (count as i64).into()
 }
 

@@ -1,7 +1,7 @@
 //! Functions that change a value's type or its mark.
 
 use super::FunctionError;
-use super::call::{ANY, Call, Function, Outcome, Parameter};
+use super::call::{ANY, Call, CallResult, Function, Parameter};
 use crate::model::{Mark, Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -19,12 +19,12 @@ pub(super) fn functions() -> Vec<Function> {
         of_any_value("sensitive", |call| Ok(call[0].clone().sensitive())),
         of_any_value("nonsensitive", nonsensitive),
         of_any_value("issensitive", is_sensitive),
-        // No value here is ephemeral.
+        // trueup has no ephemeral values, so there is nothing to replace.
         of_any_value("ephemeralasnull", |call| Ok(call[0].clone())),
     ]
 }
 
-fn convert(call: &Call, to: Type) -> Outcome {
+fn convert(call: &Call, to: Type) -> CallResult {
     call[0].convert(&to).map_err(|error| match call[0].as_str() {
         Some(_) => call.error(0, &error.message, format_args!("cannot convert {}", call.quoted(0))),
         None if call.mark != Mark::Clear => FunctionError::at(0, error.message),
@@ -32,13 +32,13 @@ fn convert(call: &Call, to: Type) -> Outcome {
     })
 }
 
-fn nonsensitive(call: &mut Call) -> Outcome {
+fn nonsensitive(call: &mut Call) -> CallResult {
     call.mark = Mark::Clear;
     Ok(call[0].clone())
 }
 
 /// An unknown value may yet turn out to be sensitive.
-fn is_sensitive(call: &mut Call) -> Outcome {
+fn is_sensitive(call: &mut Call) -> CallResult {
     let marked = std::mem::take(&mut call.mark) == Mark::Sensitive;
     Ok(if !marked && call[0].is_unknown() { Value::unknown(Type::Bool).not_null() } else { marked.into() })
 }

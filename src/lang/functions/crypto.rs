@@ -9,12 +9,12 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 use uuid::Uuid;
 
-use super::call::{Call, Function, NUMBER, Outcome, TEXT};
+use super::call::{Call, CallResult, Function, NUMBER, TEXT};
 use super::encoding::{base64_argument, to_base64, utf8};
 use super::{FunctionError, files};
 use crate::model::{Type, Value};
 
-/// Each step doubles the time, and this one takes about a second.
+/// Each step of the cost doubles the time, and this cost takes about a second.
 const MAX_BCRYPT_COST: i64 = 14;
 
 pub(super) fn functions() -> Vec<Function> {
@@ -39,11 +39,11 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-fn in_hex<Hash: Digest>(content: impl AsRef<[u8]>) -> Outcome {
+fn in_hex<Hash: Digest>(content: impl AsRef<[u8]>) -> CallResult {
     Ok(hex::encode(Hash::digest(content)).into())
 }
 
-fn bcrypt(call: &mut Call) -> Outcome {
+fn bcrypt(call: &mut Call) -> CallResult {
     let cost = match call.len() {
         1 => 10,
         2 => Some(call.integer(1)?).filter(|cost| *cost >= 4).unwrap_or(10),
@@ -62,12 +62,12 @@ fn bcrypt(call: &mut Call) -> Outcome {
     Ok(hash.map_err(FunctionError::new)?.format_for_version(bcrypt::Version::TwoA).into())
 }
 
-fn random_uuid(call: &mut Call) -> Outcome {
+fn random_uuid(call: &mut Call) -> CallResult {
     let known = call.context.is_applying();
     Ok(if known { Uuid::new_v4().to_string().into() } else { Value::unknown(Type::String) })
 }
 
-fn named_uuid(call: &mut Call) -> Outcome {
+fn named_uuid(call: &mut Call) -> CallResult {
     let namespace = match call.text(0) {
         "dns" => Uuid::NAMESPACE_DNS,
         "url" => Uuid::NAMESPACE_URL,
@@ -80,7 +80,7 @@ fn named_uuid(call: &mut Call) -> Outcome {
     Ok(Uuid::new_v5(&namespace, call.text(1).as_bytes()).to_string().into())
 }
 
-fn rsa_decrypt(call: &mut Call) -> Outcome {
+fn rsa_decrypt(call: &mut Call) -> CallResult {
     let ciphertext = base64_argument(call)?;
     let key = private_key(call.text(1)).ok_or_else(|| {
         let wanted = "an unencrypted RSA key of 2048 to 8192 bits in PEM is required";

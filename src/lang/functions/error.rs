@@ -6,7 +6,7 @@ use crate::model::NumberError;
 pub struct FunctionError {
     /// The argument at fault, counted from zero.
     pub argument: Option<usize>,
-    /// It holds nothing of a sensitive argument.
+    /// The message, which never quotes a sensitive argument.
     pub message: String,
     /// One of trueup's limits was reached. `try` must not hide that, as Terraform would have gone on.
     pub over_limit: bool,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use globset::GlobBuilder;
 
 use super::FunctionError;
-use super::call::{Call, ENTRIES, Function, Outcome, TEXT};
+use super::call::{Call, CallResult, ENTRIES, Function, TEXT};
 use super::encoding::to_base64;
 use crate::lang::documents::{Documents, UPLOADED_FOLDERS, find_file};
 use crate::model::{FilePath, FilePathError, Files, Mark, Type, Value};
@@ -42,7 +42,7 @@ fn top(files: &Files, root: &FilePath) -> String {
     cleaned(&format!("{UPLOAD}/{}", Documents::location(files, root)))
 }
 
-/// The shortest path to the same place.
+/// `path` without `.`, `..` and repeated slashes, like Go's `path.Clean`.
 fn cleaned(path: &str) -> String {
     let (absolute, mut parts) = (path.starts_with('/'), Vec::new());
     for part in path.split('/') {
@@ -63,8 +63,8 @@ fn base_name(path: &str) -> &str {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(if path.is_empty() { "." } else { "/" })
 }
 
-/// The server's home folder is not a document's to know, so `~` stays as it is.
-fn expand_home(call: &mut Call) -> Outcome {
+/// A document must not learn the server's home folder, so `~` stays as it is.
+fn expand_home(call: &mut Call) -> CallResult {
     match call.text(0).as_bytes() {
         [b'~', next, ..] if !b"/\\".contains(next) => {
             Err(FunctionError::at(0, "another user's home folder cannot be expanded"))
@@ -80,24 +80,24 @@ fn resolve(files: &Files, root: &FilePath, path: &str) -> Result<FilePath, FileP
     }
 }
 
-/// The place that the first argument names.
-fn path(call: &Call) -> Outcome<FilePath> {
+/// The path in the upload that the first argument names.
+fn path(call: &Call) -> CallResult<FilePath> {
     resolve(call.context.files(), call.context.root(), call.text(0))
         .map_err(|error| call.error(0, &error.to_string(), call.quoted(0)))
 }
 
 /// The content of the file that the first argument names.
-pub(super) fn read(call: &Call) -> Outcome<Arc<[u8]>> {
+pub(super) fn read(call: &Call) -> CallResult<Arc<[u8]>> {
     let content = call.context.files().get(&path(call)?).cloned();
     content.ok_or_else(|| call.error(0, "there is no such file among the uploaded ones", call.quoted(0)))
 }
 
-fn text_of<'a>(call: &Call, content: &'a [u8]) -> Outcome<&'a str> {
+fn text_of<'a>(call: &Call, content: &'a [u8]) -> CallResult<&'a str> {
     let problem = "the file is not UTF-8 text (filebase64 reads any file)";
     str::from_utf8(content).map_err(|_| call.error(0, problem, call.quoted(0)))
 }
 
-/// The paths of all the files under `folder`, from there.
+/// The paths of all the files under `folder`, relative to it.
 fn paths_from<'a>(call: &'a Call, folder: &FilePath) -> impl Iterator<Item = &'a str> {
     let prefix = if *folder == FilePath::ROOT { String::new() } else { format!("{folder}/") };
     let name = folder.clone();
@@ -106,8 +106,9 @@ fn paths_from<'a>(call: &'a Call, folder: &FilePath) -> impl Iterator<Item = &'a
     after.take_while(move |path| path.starts_with(name.as_str())).filter_map(move |path| path.strip_prefix(&prefix))
 }
 
-/// To answer "nothing" for a folder that was left out would plan to delete what its files declare.
-fn require_uploaded(call: &Call, path: &FilePath) -> Outcome<()> {
+/// Fails for a path in a folder that was not uploaded. Reporting it as empty would plan to delete the objects that its
+/// files declare.
+fn require_uploaded(call: &Call, path: &FilePath) -> CallResult<()> {
     let Some((_, list)) = find_file(call.context.files(), call.context.root(), UPLOADED_FOLDERS) else { return Ok(()) };
     let folders: Vec<FilePath> = serde_json::from_slice(list)
         .map_err(|_| FunctionError::at(0, format!("{UPLOADED_FOLDERS} is not a JSON list of folders")))?;
@@ -117,7 +118,7 @@ fn require_uploaded(call: &Call, path: &FilePath) -> Outcome<()> {
     Err(call.error(0, "it reaches into a folder that was not uploaded, which --include adds", call.quoted(0)))
 }
 
-fn exists(call: &mut Call) -> Outcome {
+fn exists(call: &mut Call) -> CallResult {
     let path = path(call)?;
     require_uploaded(call, &path)?;
     if paths_from(call, &path).next().is_some() {
@@ -126,7 +127,7 @@ fn exists(call: &mut Call) -> Outcome {
     Ok(call.context.files().contains_key(&path).into())
 }
 
-fn file_set(call: &mut Call) -> Outcome {
+fn file_set(call: &mut Call) -> CallResult {
     if call.text(1).len() > MAX_GLOB_LENGTH {
         return Err(FunctionError::limit(format!("the pattern passes the limit of {MAX_GLOB_LENGTH} bytes")));
     }
@@ -144,21 +145,21 @@ fn file_set(call: &mut Call) -> Outcome {
     Ok(Value::set(Type::String, found.map(|path| format!("{climb}{path}").into())))
 }
 
-fn template_file(call: &mut Call) -> Outcome {
+fn template_file(call: &mut Call) -> CallResult {
     let content = read(call)?;
     render(call, text_of(call, &content)?, Some(&path(call)?))
 }
 
-fn template_string(call: &mut Call) -> Outcome {
+fn template_string(call: &mut Call) -> CallResult {
     let source = call[0].clone();
     let result = render(call, source.as_str().unwrap_or_default(), None)?.convert(&Type::String);
     result.map_err(|error| FunctionError::at(0, format!("the template must give a string: {}", error.message)))
 }
 
-fn render(call: &mut Call, source: &str, file: Option<&FilePath>) -> Outcome {
+fn render(call: &mut Call, source: &str, file: Option<&FilePath>) -> CallResult {
     let variables = call[1].clone();
     let rendered = call.context.render_template(source, file, &variables).map_err(|error| {
-        // The evaluator saw neither mark, so what it says may repeat a secret.
+        // The template was rendered without the marks of the arguments, so its error may quote a secret.
         let hidden = "the template failed, and the reason is not shown as an argument is sensitive";
         if call.mark != Mark::Clear { FunctionError { message: hidden.to_owned(), ..error } } else { error }
     })?;

@@ -7,7 +7,7 @@ use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::FunctionError;
-use super::call::{ANY, Call, Function, Outcome, TEXT, check_growth, check_size};
+use super::call::{ANY, Call, CallResult, Function, TEXT, check_growth, check_size};
 use super::encoding::json_text;
 use crate::model::{Data, Notation, Number, Type, Value};
 
@@ -19,7 +19,7 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-fn format(call: &mut Call) -> Outcome {
+fn format(call: &mut Call) -> CallResult {
     if call.iter().any(Value::has_unknown) {
         let prefix = call.text(0).split_once('%').map_or("", |(prefix, _)| prefix);
         return Ok(Value::unknown_starting_with(prefix));
@@ -28,7 +28,7 @@ fn format(call: &mut Call) -> Outcome {
 }
 
 /// Formats once for each element of the lists among the operands; the others repeat.
-fn format_list(call: &mut Call) -> Outcome {
+fn format_list(call: &mut Call) -> CallResult {
     let operands = &call[1..];
     let is_list = |value: &Value| {
         !value.is_null() && matches!(value.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_))
@@ -68,7 +68,7 @@ struct Verb<'a> {
     flags: &'a str,
     width: usize,
     precision: Option<usize>,
-    /// Counted from one, which makes it the argument's position in the call.
+    /// The number of its operand, counted from one, which is also that argument's position in the call.
     operand: usize,
     letter: char,
 }
@@ -78,7 +78,7 @@ static VERB: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-fn parse<'a>(call: &'a Call) -> Outcome<Vec<Piece<'a>>> {
+fn parse<'a>(call: &'a Call) -> CallResult<Vec<Piece<'a>>> {
     check_growth(0, call.text(0).matches('%').count(), 2 * size_of::<Piece>())?;
     let (mut rest, mut pieces, mut operand) = (call.text(0), Vec::new(), 0usize);
     let number = |digits: &str| if digits.is_empty() { 0 } else { digits.parse().unwrap_or(usize::MAX) };
@@ -108,7 +108,7 @@ fn parse<'a>(call: &'a Call) -> Outcome<Vec<Piece<'a>>> {
     Ok(pieces)
 }
 
-fn render(call: &Call, pieces: &[Piece], operands: &[Value]) -> Outcome<String> {
+fn render(call: &Call, pieces: &[Piece], operands: &[Value]) -> CallResult<String> {
     let (mut text, mut used) = (String::new(), 0);
     for piece in pieces {
         call.check_time()?;
@@ -139,7 +139,7 @@ impl Verb<'_> {
         FunctionError::at(self.operand, format!("the value does not fit its verb: {reason}"))
     }
 
-    fn apply(&self, operand: &Value) -> Outcome<String> {
+    fn apply(&self, operand: &Value) -> CallResult<String> {
         let ty = match self.letter {
             'v' => Type::Dynamic,
             't' => Type::Bool,
@@ -191,7 +191,7 @@ impl Verb<'_> {
         }
     }
 
-    fn integer(&self, number: &Number) -> Outcome<String> {
+    fn integer(&self, number: &Number) -> CallResult<String> {
         let integer = number.as_integer().ok_or_else(|| self.unfit("an integer is required"))?;
         let (sign, size) = (self.sign(integer < 0.into()), integer.unsigned_abs());
         let (prefix, digits) = match self.letter {

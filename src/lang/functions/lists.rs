@@ -6,7 +6,8 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use super::FunctionError;
 use super::call::{
-    ANY, Call, Function, ITEMS, NUMBER, ORDERED, Outcome, Parameter, check_size, counted, element_type, wrong_type,
+    ANY, Call, CallResult, Function, ITEMS, NUMBER, ORDERED, Parameter, check_size, count_value, element_type,
+    wrong_type,
 };
 use crate::model::{Data, Mark, Type, Value};
 
@@ -46,9 +47,9 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-fn length(call: &mut Call) -> Outcome {
+fn length(call: &mut Call) -> CallResult {
     match call[0].length().or_else(|| Some(call[0].as_str()?.graphemes(true).count())) {
-        Some(length) => Ok(counted(length)),
+        Some(length) => Ok(count_value(length)),
         None if matches!(call[0].ty(), Type::Bool | Type::Number) => {
             Err(wrong_type(0, "a string or a collection", &call[0]))
         }
@@ -57,13 +58,13 @@ fn length(call: &mut Call) -> Outcome {
 }
 
 /// The index wraps around, in both directions.
-fn element(call: &mut Call) -> Outcome {
+fn element(call: &mut Call) -> CallResult {
     let items = call[0].items();
     let index = call.integer(1)?.checked_rem_euclid(items.len() as i64);
     Ok(items[index.ok_or_else(|| FunctionError::at(0, "the list is empty"))? as usize].clone())
 }
 
-fn one(call: &mut Call) -> Outcome {
+fn one(call: &mut Call) -> CallResult {
     let element = || element_type(&call[0]).unwrap_or(Type::Dynamic);
     match call[0].items() {
         [] => Ok(Value::null(element())),
@@ -73,7 +74,7 @@ fn one(call: &mut Call) -> Outcome {
     }
 }
 
-fn slice(call: &mut Call) -> Outcome {
+fn slice(call: &mut Call) -> CallResult {
     let (items, start, end) = (call[0].items(), call.count(1)?, call.count(2)?);
     match items.get(start..end) {
         Some(items) => Ok(call[0].with_items(items.iter().cloned())),
@@ -82,7 +83,7 @@ fn slice(call: &mut Call) -> Outcome {
     }
 }
 
-fn reverse(call: &mut Call) -> Outcome {
+fn reverse(call: &mut Call) -> CallResult {
     let reversed = call[0].items().iter().rev().cloned();
     Ok(match call[0].data() {
         Data::Tuple(_) => Value::tuple(reversed),
@@ -99,7 +100,7 @@ fn common_list(arguments: &[Value]) -> Option<Type> {
     Type::unify(&types.collect::<Option<Vec<_>>>()?)
 }
 
-fn concat(call: &mut Call) -> Outcome {
+fn concat(call: &mut Call) -> CallResult {
     check_size(call.iter().map(Value::size).sum())?;
     let list_type = common_list(call);
     let mut items = Vec::new();
@@ -115,8 +116,8 @@ fn concat(call: &mut Call) -> Outcome {
     }
 }
 
-fn flatten(call: &mut Call) -> Outcome {
-    /// Whether the number of leaves is known.
+fn flatten(call: &mut Call) -> CallResult {
+    /// Collects the leaves, and returns whether their number is known.
     fn gather(value: &Value, leaves: &mut Vec<Value>, mark: &mut Mark) -> bool {
         let may_nest = || matches!(value.ty(), Type::Dynamic | Type::List(_) | Type::Set(_) | Type::Tuple(_));
         if value.as_items().is_none() && !(value.is_unknown() && may_nest()) {
@@ -133,23 +134,23 @@ fn flatten(call: &mut Call) -> Outcome {
     Ok(if known { Value::tuple(leaves) } else { Value::unknown(Type::Dynamic) }.marked(mark))
 }
 
-fn chunk(call: &mut Call) -> Outcome {
+fn chunk(call: &mut Call) -> CallResult {
     let size = Some(call.count(1)?).filter(|size| *size > 0).unwrap_or(usize::MAX);
     let chunks = call[0].items().chunks(size).map(|chunk| call[0].with_items(chunk.iter().cloned()));
     Ok(Value::list(call[0].ty(), chunks))
 }
 
-fn distinct(call: &mut Call) -> Outcome {
+fn distinct(call: &mut Call) -> CallResult {
     let mut seen = HashSet::new();
     Ok(call[0].with_items(call[0].items().iter().filter(|item| seen.insert(*item)).cloned()))
 }
 
-fn compact(call: &mut Call) -> Outcome {
+fn compact(call: &mut Call) -> CallResult {
     let has_text = |item: &&Value| item.as_str().is_some_and(|text| !text.is_empty());
     Ok(call[0].with_items(call[0].items().iter().filter(has_text).cloned()))
 }
 
-fn sort(call: &mut Call) -> Outcome {
+fn sort(call: &mut Call) -> CallResult {
     if call[0].has_unknown() {
         return Ok(call[0].map_parts(|_| Value::unknown(Type::String)));
     }
@@ -161,7 +162,7 @@ fn sort(call: &mut Call) -> Outcome {
     Ok(call[0].with_items(items))
 }
 
-fn contains(call: &mut Call) -> Outcome {
+fn contains(call: &mut Call) -> CallResult {
     let (items, wanted) = (call[0].items(), &call[1]);
     if matches!(call[0].data(), Data::Set(_)) && wanted.as_str().is_some() && !call[0].has_unknown() {
         return Ok(items.binary_search(wanted).is_ok().into());
@@ -169,7 +170,7 @@ fn contains(call: &mut Call) -> Outcome {
     Ok(any(items.iter().map(|item| item.known_to_equal(wanted))))
 }
 
-/// True if one is, else unknown if one is.
+/// True if any answer is true, otherwise unknown if any is unknown, otherwise false.
 fn any(answers: impl Iterator<Item = Option<bool>>) -> Value {
     let mut result = Value::from(false);
     for answer in answers {
@@ -182,28 +183,28 @@ fn any(answers: impl Iterator<Item = Option<bool>>) -> Value {
     result
 }
 
-fn any_true(call: &mut Call) -> Outcome {
+fn any_true(call: &mut Call) -> CallResult {
     let answer = |item: &Value| (!item.is_unknown()).then(|| item.as_bool() == Some(true));
     Ok(any(call[0].items().iter().map(answer)))
 }
 
-fn all_true(call: &mut Call) -> Outcome {
+fn all_true(call: &mut Call) -> CallResult {
     Ok(match call[0].items().iter().find(|item| item.as_bool() != Some(true)) {
         Some(item) if item.is_unknown() => Value::unknown(Type::Bool),
         exception => exception.is_none().into(),
     })
 }
 
-fn index(call: &mut Call) -> Outcome {
+fn index(call: &mut Call) -> CallResult {
     let mut answers = call[0].items().iter().map(|item| item.known_to_equal(&call[1])).enumerate();
     match answers.find(|(_, answer)| *answer != Some(false)) {
-        Some((at, Some(_))) => Ok(counted(at)),
+        Some((at, Some(_))) => Ok(count_value(at)),
         Some((_, None)) => Ok(Value::unknown(Type::Number)),
         None => Err(FunctionError::at(1, "the list does not hold this value")),
     }
 }
 
-fn match_keys(call: &mut Call) -> Outcome {
+fn match_keys(call: &mut Call) -> CallResult {
     let mismatch = || FunctionError::at(2, "the keys and the search set must be of the same type");
     let ty = common_list(&call[1..]).ok_or_else(mismatch)?;
     if call.iter().any(Value::has_unknown) {
@@ -219,7 +220,7 @@ fn match_keys(call: &mut Call) -> Outcome {
     Ok(call[0].with_items(found.map(|(value, _)| value.clone())))
 }
 
-fn coalesce(call: &mut Call) -> Outcome {
+fn coalesce(call: &mut Call) -> CallResult {
     let mismatch = || FunctionError::new("all arguments must have the same type");
     let ty = Type::unify(&call.iter().map(Value::ty).collect::<Vec<_>>()).ok_or_else(mismatch)?;
     let is_empty = |value: &Value| value.is_null() || (ty == Type::String && value.as_str() == Some(""));
@@ -230,7 +231,7 @@ fn coalesce(call: &mut Call) -> Outcome {
     }
 }
 
-fn coalesce_list(call: &mut Call) -> Outcome {
+fn coalesce_list(call: &mut Call) -> CallResult {
     let is_bare_null = |list: &Value| matches!(list.data(), Data::Null(Type::Dynamic));
     if let Some(position) = call.iter().take_while(|list| !list.is_unknown()).position(is_bare_null) {
         return Err(wrong_type(position, "a list or tuple", &call[position]));

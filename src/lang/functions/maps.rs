@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::FunctionError;
-use super::call::{ANY, Call, ENTRIES, Function, ORDERED, Outcome, Parameter, TEXT, check_size, element_type, strings};
+use super::call::{
+    ANY, Call, CallResult, ENTRIES, Function, ORDERED, Parameter, TEXT, check_size, element_type, strings,
+};
 use crate::model::{Data, Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -27,7 +29,7 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-fn keys(call: &mut Call) -> Outcome {
+fn keys(call: &mut Call) -> CallResult {
     match call[0].data() {
         Data::Map(entries) => Ok(strings(entries.iter().map(|(key, _)| key.as_str()))),
         Data::Object(entries) => Ok(Value::tuple(entries.iter().map(|(key, _)| Value::string(key.clone())))),
@@ -39,7 +41,7 @@ fn keys(call: &mut Call) -> Outcome {
     }
 }
 
-fn values(call: &mut Call) -> Outcome {
+fn values(call: &mut Call) -> CallResult {
     let values = call[0].entries().iter().map(|(_, value)| value.clone());
     Ok(match call[0].data() {
         Data::Map(_) => Value::list(element_type(&call[0]).unwrap_or(Type::Dynamic), values),
@@ -47,7 +49,7 @@ fn values(call: &mut Call) -> Outcome {
     })
 }
 
-fn lookup(call: &mut Call) -> Outcome {
+fn lookup(call: &mut Call) -> CallResult {
     if call.len() > 3 {
         return Err(FunctionError::at(3, "lookup takes at most 3 arguments"));
     }
@@ -78,7 +80,7 @@ fn common_map(arguments: &[Value]) -> Option<Type> {
     arguments.iter().all(|value| map_type(value).as_ref() == Some(&first)).then_some(first)
 }
 
-fn merge(call: &mut Call) -> Outcome {
+fn merge(call: &mut Call) -> CallResult {
     let merged = (0..call.len()).map(|position| call.given(position)).filter(|argument| !argument.is_null());
     call.mark = merged.map(Value::mark).max().unwrap_or_default();
     let merged: BTreeMap<_, _> = call.iter().flat_map(Value::entries).cloned().collect();
@@ -88,7 +90,7 @@ fn merge(call: &mut Call) -> Outcome {
     })
 }
 
-fn zip(call: &mut Call) -> Outcome {
+fn zip(call: &mut Call) -> CallResult {
     let (keys, values) = (call[0].items(), call[1].items());
     if keys.len() != values.len() {
         return Err(FunctionError::at(1, "there must be as many values as keys"));
@@ -102,7 +104,7 @@ fn zip(call: &mut Call) -> Outcome {
     })
 }
 
-fn transpose(call: &mut Call) -> Outcome {
+fn transpose(call: &mut Call) -> CallResult {
     let groups = call[0].entries();
     check_size(groups.iter().map(|(key, members)| (key.len() * members.items().len()) as u64).sum())?;
     let null = || FunctionError::at(0, "the lists and their elements must not be null");

@@ -60,10 +60,10 @@ pub trait ProviderFunction: Send + Sync {
     fn call(&self, arguments: Vec<Value>) -> Result<Value, FunctionError>;
 }
 
-/// By the last segment of the provider's source, and then by name.
+/// The functions of plugins, by provider type and then by name.
 pub type ProviderFunctions = BTreeMap<Str, BTreeMap<Str, Arc<dyn ProviderFunction>>>;
 
-/// `try` and `can` are not here: they take expressions, so the evaluator has them.
+/// The built-in function of that name. `try` and `can` take unevaluated expressions, so the interpreter has them.
 pub fn lookup(name: &str) -> Option<&'static Function> {
     FUNCTIONS.get(name)
 }

@@ -6,7 +6,7 @@ use dashu_int::IBig;
 use ipnet::IpNet;
 
 use super::FunctionError;
-use super::call::{Call, Function, NUMBER, Outcome, TEXT};
+use super::call::{Call, CallResult, Function, NUMBER, TEXT};
 use crate::model::{Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -29,7 +29,7 @@ fn parse_address(text: &str) -> Option<IpAddr> {
     octets.and_then(|octets| <[u8; 4]>::try_from(octets).ok()).map(IpAddr::from).or_else(|| text.parse().ok())
 }
 
-fn network(call: &Call, position: usize) -> Outcome<IpNet> {
+fn network(call: &Call, position: usize) -> CallResult<IpNet> {
     let parsed = call
         .text(position)
         .split_once('/')
@@ -38,7 +38,7 @@ fn network(call: &Call, position: usize) -> Outcome<IpNet> {
     Ok(parsed.ok_or_else(|| call.error(position, problem, call.quoted(position)))?.trunc())
 }
 
-fn whole_number(call: &Call, position: usize) -> Outcome<IBig> {
+fn whole_number(call: &Call, position: usize) -> CallResult<IBig> {
     call.number(position)?.as_integer().ok_or_else(|| FunctionError::at(position, "a whole number is required"))
 }
 
@@ -60,7 +60,7 @@ fn address_at(network: IpNet, offset: &IBig) -> Option<IpAddr> {
 }
 
 /// The prefix length after adding the bits of the argument at `position`.
-fn extended(call: &Call, network: IpNet, position: usize) -> Outcome<u8> {
+fn extended(call: &Call, network: IpNet, position: usize) -> CallResult<u8> {
     let length = u8::try_from(call.count(position)? + usize::from(network.prefix_len())).ok();
     let most = network.max_prefix_len();
     length
@@ -69,21 +69,21 @@ fn extended(call: &Call, network: IpNet, position: usize) -> Outcome<u8> {
 }
 
 /// A negative number counts from the end.
-fn host(call: &mut Call) -> Outcome {
+fn host(call: &mut Call) -> CallResult {
     let (network, number) = (network(call, 0)?, whole_number(call, 1)?);
     let offset = if number < IBig::ZERO { number + size(network, network.prefix_len()) } else { number };
     let address = address_at(network, &offset);
     Ok(address.ok_or_else(|| FunctionError::at(1, "the range has no host of that number"))?.to_string().into())
 }
 
-fn netmask(call: &mut Call) -> Outcome {
+fn netmask(call: &mut Call) -> CallResult {
     match network(call, 0)? {
         IpNet::V4(network) => Ok(network.netmask().to_string().into()),
         IpNet::V6(_) => Err(FunctionError::at(0, "only IPv4 ranges have a netmask")),
     }
 }
 
-fn subnet(call: &mut Call) -> Outcome {
+fn subnet(call: &mut Call) -> CallResult {
     let network = network(call, 0)?;
     let length = extended(call, network, 1)?;
     let first = address_at(network, &(whole_number(call, 2)? * size(network, length)));
@@ -91,8 +91,8 @@ fn subnet(call: &mut Call) -> Outcome {
     Ok(format!("{first}/{length}").into())
 }
 
-/// One after the other, each at the next multiple of its own size.
-fn subnets(call: &mut Call) -> Outcome {
+/// Allocates the subnets one after the other, each at the next multiple of its own size.
+fn subnets(call: &mut Call) -> CallResult {
     let (network, mut used) = (network(call, 0)?, IBig::ZERO);
     let subnets = (1..call.len()).map(|position| {
         let length = extended(call, network, position)?;
@@ -106,10 +106,10 @@ fn subnets(call: &mut Call) -> Outcome {
         used = offset + size;
         Ok(format!("{first}/{length}").into())
     });
-    Ok(Value::list(Type::String, subnets.collect::<Outcome<Vec<_>>>()?))
+    Ok(Value::list(Type::String, subnets.collect::<CallResult<Vec<_>>>()?))
 }
 
-fn contains(call: &mut Call) -> Outcome {
+fn contains(call: &mut Call) -> CallResult {
     let outer = network(call, 0)?;
     let inner = parse_address(call.text(1)).map_or_else(|| network(call, 1), |address| Ok(address.into()))?;
     if outer.max_prefix_len() != inner.max_prefix_len() {

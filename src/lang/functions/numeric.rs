@@ -6,7 +6,7 @@ use std::f64::consts::LOG2_E;
 use dashu_int::IBig;
 
 use super::FunctionError;
-use super::call::{ANY, Call, Function, ITEMS, NUMBER, Outcome, wrong_type};
+use super::call::{ANY, Call, CallResult, Function, ITEMS, NUMBER, wrong_type};
 use crate::model::{Number, NumberError, Type, Value};
 
 /// Terraform's own limit.
@@ -33,7 +33,7 @@ fn extreme(numbers: &[Value], wanted: Ordering) -> Value {
     numbers.iter().fold(&numbers[0], |best, next| if next.cmp(best) == wanted { next } else { best }).clone()
 }
 
-fn on_floats(call: &Call, operation: fn(f64, f64) -> f64) -> Outcome {
+fn on_floats(call: &Call, operation: fn(f64, f64) -> f64) -> CallResult {
     let float = |position| {
         let number = call.number(position)?;
         Some(number.to_f64())
@@ -44,7 +44,7 @@ fn on_floats(call: &Call, operation: fn(f64, f64) -> f64) -> Outcome {
     result.map(Value::from).ok_or_else(|| FunctionError::new("the result is not a real number"))
 }
 
-/// By repeated squaring, as Go does it. `powf` is more exact, so its last digit would differ.
+/// Computes a power by repeated squaring, as Go does. `powf` is more exact, so its last digit would differ.
 fn power(base: f64, exponent: f64) -> f64 {
     let (mut whole, mut fraction) = (exponent.abs().trunc() as u64, exponent.abs().fract());
     if fraction > 0.5 {
@@ -78,7 +78,7 @@ fn exponential(x: f64) -> f64 {
     libm::ldexp(half.mul_add(half + 2.0, 1.0), twos as i32)
 }
 
-fn parse_integer(call: &mut Call) -> Outcome {
+fn parse_integer(call: &mut Call) -> CallResult {
     let text = call[0].as_str().ok_or_else(|| wrong_type(0, "a string", &call[0]))?;
     let base = u32::try_from(call.integer(1)?).ok().filter(|base| (2..=62).contains(base));
     let base = base.ok_or_else(|| FunctionError::at(1, "the base must be from 2 to 62"))?;
@@ -98,7 +98,7 @@ fn parse_integer(call: &mut Call) -> Outcome {
     Ok(Number::from_integer(if text.starts_with('-') { -value } else { value })?.into())
 }
 
-fn sum(call: &mut Call) -> Outcome {
+fn sum(call: &mut Call) -> CallResult {
     let mut numbers = call[0].items().iter().map(|item| {
         let number = item.convert(&Type::Number).ok().and_then(|item| item.as_number().cloned());
         number.ok_or_else(|| FunctionError::at(0, "every element must be a number"))
@@ -107,7 +107,7 @@ fn sum(call: &mut Call) -> Outcome {
     numbers.try_fold(first, |total, number| Ok(total.add(&number?)?)).map(Value::from)
 }
 
-fn range(call: &mut Call) -> Outcome {
+fn range(call: &mut Call) -> CallResult {
     let zero = Number::from(0);
     let (start, end) = match call.len() {
         1 => (&zero, call.number(0)?),

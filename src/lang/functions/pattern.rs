@@ -5,7 +5,7 @@ use std::rc::Rc;
 use regex::Captures;
 
 use super::FunctionError;
-use super::call::{Call, Function, Outcome, TEXT, check_growth, check_size};
+use super::call::{Call, CallResult, Function, TEXT, check_growth, check_size};
 use super::regexp::{Pattern, PatternError, ReplacementPiece, replacement_pieces};
 use crate::model::{Type, Value};
 
@@ -19,7 +19,7 @@ pub(super) fn functions() -> Vec<Function> {
 
 impl Pattern {
     /// `source` is the argument at `position`, or a part of it.
-    fn of(call: &Call, position: usize, source: &str) -> Outcome<Rc<Self>> {
+    fn of(call: &Call, position: usize, source: &str) -> CallResult<Rc<Self>> {
         Self::cached(source).map_err(|error| match error {
             PatternError::Malformed(reason) | PatternError::Untranslatable(reason) => {
                 call.error(position, "the pattern is invalid", reason)
@@ -29,7 +29,11 @@ impl Pattern {
     }
 
     /// Each search may read to the end of the text, so all of them together can take quadratic time.
-    fn matches<'a>(&'a self, call: &'a Call, position: usize) -> Outcome<impl Iterator<Item = Outcome<Captures<'a>>>> {
+    fn matches<'a>(
+        &'a self,
+        call: &'a Call,
+        position: usize,
+    ) -> CallResult<impl Iterator<Item = CallResult<Captures<'a>>>> {
         let text = call.text(position);
         if !self.can_search(text) {
             return Err(FunctionError::limit("the pattern and the string together pass the limit for one search"));
@@ -38,7 +42,7 @@ impl Pattern {
     }
 
     /// A string if there are no groups, else a tuple of unnamed groups or an object of named ones.
-    fn result(&self, group: impl Fn(usize) -> Value) -> Outcome {
+    fn result(&self, group: impl Fn(usize) -> Value) -> CallResult {
         let values = (1..=self.groups.len()).map(&group);
         match self.groups.iter().flatten().count() {
             0 if self.groups.is_empty() => Ok(group(0)),
@@ -48,16 +52,16 @@ impl Pattern {
         }
     }
 
-    fn result_type(&self) -> Outcome<Type> {
+    fn result_type(&self) -> CallResult<Type> {
         Ok(self.result(|_| Value::null(Type::String))?.ty())
     }
 
-    fn result_of(&self, found: &Captures) -> Outcome {
+    fn result_of(&self, found: &Captures) -> CallResult {
         self.result(|group| found.get(group).map_or(Value::null(Type::String), |part| part.as_str().into()))
     }
 }
 
-fn first_match(call: &mut Call) -> Outcome {
+fn first_match(call: &mut Call) -> CallResult {
     let pattern = Pattern::of(call, 0, call.text(0))?;
     if call[1].is_unknown() {
         return Ok(Value::unknown(pattern.result_type()?));
@@ -68,7 +72,7 @@ fn first_match(call: &mut Call) -> Outcome {
     pattern.result_of(&found)
 }
 
-fn all_matches(call: &mut Call) -> Outcome {
+fn all_matches(call: &mut Call) -> CallResult {
     let pattern = Pattern::of(call, 0, call.text(0))?;
     let ty = pattern.result_type()?;
     if call[1].is_unknown() {
@@ -86,7 +90,7 @@ fn all_matches(call: &mut Call) -> Outcome {
 }
 
 /// What is searched for is a pattern if it stands between slashes, and else plain text.
-fn replace(call: &mut Call) -> Outcome {
+fn replace(call: &mut Call) -> CallResult {
     let (text, wanted, replacement) = (call.text(0), call.text(1), call.text(2));
     let Some(source) = wanted.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) else {
         let growth = replacement.len().saturating_sub(wanted.len());

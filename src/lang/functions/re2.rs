@@ -43,9 +43,9 @@ struct Weight {
 
 #[derive(Default)]
 struct Weigher {
-    /// Of the innermost open group, or else of the whole pattern.
+    /// The weight of the innermost open group, or else of the whole pattern.
     current: Weight,
-    /// Of the atom or group that a repetition would apply to.
+    /// The weight of the atom or group that a repetition would apply to.
     last: Weight,
     enclosing: Vec<Weight>,
 }
@@ -156,7 +156,7 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    /// Names are left out, as RE2 allows more of them, and repeats.
+    /// A group's name is recorded but left out of the output, as RE2 allows repeated names and more characters in them.
     fn group(&mut self) -> Rewritten {
         const UNSUPPORTED: &str = "a group is malformed, or looks ahead or behind, which RE2 cannot";
         self.output.push('(');

@@ -11,7 +11,7 @@ use super::re2::{self, Translation};
 const MAX_PATTERN_LENGTH: usize = 64 << 10;
 /// A search keeps the place of every group for every state, so its memory is their product.
 const MAX_GROUPS: usize = 200;
-/// For one compiled pattern and for all those kept. `\pL{1,1000}` needs most of it.
+/// The memory for one compiled pattern, and also for all cached ones together. `\pL{1,1000}` needs most of it.
 const MEMORY: usize = 64 << 20;
 /// One search cannot be interrupted, and at worst tries every atom of the pattern at every byte.
 const MAX_SEARCH_STEPS: usize = 1 << 31;
@@ -24,7 +24,7 @@ pub struct Pattern {
     /// The name of each group after the whole match.
     pub groups: Vec<Option<String>>,
     atoms: usize,
-    /// The bytes that it stays within.
+    /// An upper bound on the bytes of the compiled pattern.
     memory: usize,
 }
 
@@ -68,7 +68,8 @@ impl Pattern {
         for memory in [128 << 10, 1 << 20, MEMORY / (1 + groups.len() / 8)] {
             match RegexBuilder::new(&syntax).size_limit(memory).build() {
                 Ok(regex) => return Ok(Self { regex, groups, atoms, memory }),
-                // The lines before the last draw the rewritten pattern, which nobody wrote.
+                // Only the message's last line is kept. The others quote the rewritten pattern, which the user never
+                // wrote.
                 Err(regex::Error::Syntax(text)) => {
                     let reason = text.rsplit("error: ").next().unwrap_or_default().to_owned();
                     // In Go, a repetition after flags such as `(?i)` applies to what is before them.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::FunctionError;
-use super::call::{Call, Function, ITEMS, Outcome, Parameter, check_size, element_type, wrong_type};
+use super::call::{Call, CallResult, Function, ITEMS, Parameter, check_size, element_type, wrong_type};
 use crate::model::{Data, Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -18,7 +18,7 @@ pub(super) fn functions() -> Vec<Function> {
 }
 
 fn common_set(sets: &[Value]) -> Option<Type> {
-    // An empty set of no particular type has no say.
+    // An empty set of no particular type does not affect the result's type.
     let elements = sets
         .iter()
         .filter_map(|set| element_type(set).filter(|element| *element != Type::Dynamic || set.length() != Some(0)));
@@ -26,10 +26,11 @@ fn common_set(sets: &[Value]) -> Option<Type> {
     (if elements.is_empty() { Some(Type::Dynamic) } else { Type::unify(&elements) }).map(Type::set)
 }
 
-fn converted(sets: &[Value]) -> Outcome<Vec<Value>> {
+fn converted(sets: &[Value]) -> CallResult<Vec<Value>> {
     let mismatch = || FunctionError::new("the sets must have compatible element types");
     let ty = common_set(sets).ok_or_else(mismatch)?;
-    let sets: Vec<Value> = sets.iter().map(|set| set.convert(&ty).map_err(|_| mismatch())).collect::<Outcome<_>>()?;
+    let sets: Vec<Value> =
+        sets.iter().map(|set| set.convert(&ty).map_err(|_| mismatch())).collect::<CallResult<_>>()?;
     if sets.iter().any(|set| !set.is_unknown() && !set.ty().may_equal(&sets[0].ty())) {
         Err(mismatch())
     } else {
@@ -37,7 +38,7 @@ fn converted(sets: &[Value]) -> Outcome<Vec<Value>> {
     }
 }
 
-fn union(call: &mut Call) -> Outcome {
+fn union(call: &mut Call) -> CallResult {
     check_size(call.iter().map(Value::size).sum())?;
     let sets = converted(call)?;
     if sets.iter().any(Value::is_unknown) {
@@ -47,7 +48,7 @@ fn union(call: &mut Call) -> Outcome {
 }
 
 /// The elements of the first set that all the others hold, or that none of them does.
-fn filter(call: &Call, held: bool) -> Outcome {
+fn filter(call: &Call, held: bool) -> CallResult {
     let sets = converted(call)?;
     if sets.iter().any(Value::has_unknown) {
         return Ok(Value::unknown(sets[0].ty()));
@@ -60,7 +61,7 @@ fn filter(call: &Call, held: bool) -> Outcome {
     Ok(sets[0].with_items(kept))
 }
 
-/// Of a list, set or tuple.
+/// The element type of a list, set or tuple.
 fn factor_element(factor: &Value) -> Option<Type> {
     match factor.ty() {
         Type::List(element) | Type::Set(element) => Some(Type::clone(&element)),
@@ -77,7 +78,7 @@ fn product_type(factors: &[Value]) -> Option<Type> {
     Some(if has_set { Type::set(row) } else { Type::list(row) })
 }
 
-fn product(call: &mut Call) -> Outcome {
+fn product(call: &mut Call) -> CallResult {
     if call.iter().any(|factor| factor.is_unknown() && factor.ty() == Type::Dynamic) {
         return Ok(Value::unknown(Type::Dynamic));
     }
@@ -88,7 +89,7 @@ fn product(call: &mut Call) -> Outcome {
         });
         converted.ok_or_else(|| wrong_type(position, "a list of one type", &call[position]))
     });
-    let factors: Vec<Value> = factors.collect::<Outcome<_>>()?;
+    let factors: Vec<Value> = factors.collect::<CallResult<_>>()?;
     let ty = product_type(&factors).unwrap_or(Type::Dynamic);
     let length = |factor: &Value| if factor.is_unknown() { None } else { factor.length() };
     let Some(lengths) = factors.iter().map(length).collect::<Option<Vec<_>>>() else {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::FunctionError;
-use super::call::{Call, Function, NUMBER, Outcome, Parameter, TEXT, check_count, check_growth, strings};
+use super::call::{Call, CallResult, Function, NUMBER, Parameter, TEXT, check_count, check_growth, strings};
 use crate::model::{Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -36,7 +36,7 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-/// Case changes one character into one, so `ß` has no capital.
+/// As in Go, each character maps to exactly one, so `ß` stays as it is.
 fn upper(character: char) -> char {
     let shifted = |by| char::from_u32(u32::from(character) + by).unwrap_or(character);
     let mut capitals = character.to_uppercase();
@@ -68,12 +68,12 @@ fn title(text: &str) -> String {
     pairs.map(|(before, next)| if separates(before) { initial(next) } else { next }).collect()
 }
 
-fn trim(call: &mut Call) -> Outcome {
+fn trim(call: &mut Call) -> CallResult {
     let unwanted: HashSet<char> = call.text(1).chars().collect();
     Ok(call.text(0).trim_matches(|character| unwanted.contains(&character)).into())
 }
 
-fn starts_with(call: &mut Call) -> Outcome {
+fn starts_with(call: &mut Call) -> CallResult {
     let (known, prefix) = (call[0].known_prefix(), call.text(1));
     if call[0].is_unknown() && known.len() < prefix.len() {
         return Ok(Value::unknown(Type::Bool));
@@ -81,20 +81,20 @@ fn starts_with(call: &mut Call) -> Outcome {
     Ok(known.starts_with(prefix).into())
 }
 
-fn split(call: &mut Call) -> Outcome {
+fn split(call: &mut Call) -> CallResult {
     let (separator, text) = (call.text(0), call.text(1));
     check_count(text.matches(separator).count())?;
     // An empty separator gives the characters, with nothing before the first or after the last.
     Ok(strings(text.split(separator).filter(|part| !(separator.is_empty() && part.is_empty()))))
 }
 
-fn indent(call: &mut Call) -> Outcome {
+fn indent(call: &mut Call) -> CallResult {
     let (width, text) = (call.count(0)?, call.text(1));
     check_growth(text.len(), text.matches('\n').count().max(1), width)?;
     Ok(text.replace('\n', &format!("\n{}", " ".repeat(width))).into())
 }
 
-fn substring(call: &mut Call) -> Outcome {
+fn substring(call: &mut Call) -> CallResult {
     let (characters, offset, length) = (call.text(0).graphemes(true), call.integer(1)?, call.integer(2)?);
     let skipped = usize::try_from(offset)
         .unwrap_or_else(|_| characters.clone().count().saturating_sub(offset.unsigned_abs() as usize));
@@ -103,7 +103,7 @@ fn substring(call: &mut Call) -> Outcome {
     Ok(characters.skip(skipped).take(taken.unwrap_or(usize::MAX)).collect::<String>().into())
 }
 
-fn join(call: &mut Call) -> Outcome {
+fn join(call: &mut Call) -> CallResult {
     let mut parts = Vec::new();
     for (position, list) in call.iter().enumerate().skip(1) {
         check_count(parts.len() + list.items().len())?;

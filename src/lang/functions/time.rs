@@ -6,7 +6,7 @@ use chrono::{DateTime, Datelike, FixedOffset, TimeDelta, Timelike, Utc};
 use regex::Regex;
 
 use super::FunctionError;
-use super::call::{Call, Function, Outcome, TEXT};
+use super::call::{Call, CallResult, Function, TEXT};
 use crate::model::{Type, Value};
 
 const MAX_DURATION_LENGTH: usize = 1024;
@@ -25,12 +25,12 @@ pub(super) fn functions() -> Vec<Function> {
     ]
 }
 
-fn now(call: &mut Call) -> Outcome {
+fn now(call: &mut Call) -> CallResult {
     let known = call.context.is_applying();
     Ok(if known { rfc3339(Utc::now().fixed_offset()).into() } else { Value::unknown(Type::String) })
 }
 
-/// In whole seconds.
+/// A timestamp in RFC 3339, in whole seconds.
 pub(super) fn rfc3339(time: Timestamp) -> String {
     let sign = if time.year() < 0 { "-" } else { "" };
     format!("{sign}{:04}{}{}", time.year().abs(), time.format("-%m-%dT%H:%M:%S"), time.format(zone(time, "Z", "%:z")))
@@ -40,7 +40,7 @@ fn zone(time: Timestamp, utc: &'static str, other: &'static str) -> &'static str
     if time.offset().local_minus_utc() == 0 { utc } else { other }
 }
 
-fn timestamp(call: &Call, position: usize) -> Outcome<Timestamp> {
+fn timestamp(call: &Call, position: usize) -> CallResult<Timestamp> {
     let text = call.text(position);
     // chrono also takes lowercase letters, a space for the T and leap seconds; Terraform does not.
     let is_strict = |time: &Timestamp| !text.contains(['t', 'z', ' ', '−']) && time.nanosecond() < 1_000_000_000;
@@ -49,7 +49,7 @@ fn timestamp(call: &Call, position: usize) -> Outcome<Timestamp> {
     time.ok_or_else(|| call.error(position, problem, call.quoted(position)))
 }
 
-fn add(call: &mut Call) -> Outcome {
+fn add(call: &mut Call) -> CallResult {
     let time = timestamp(call, 0)?;
     if call.text(1).len() > MAX_DURATION_LENGTH {
         return Err(FunctionError::limit(format!("the duration passes the limit of {MAX_DURATION_LENGTH} bytes")));
@@ -89,7 +89,7 @@ fn duration(text: &str) -> Option<TimeDelta> {
 }
 
 /// A run of one letter is a field, and text in single quotes is copied.
-fn format_date(call: &mut Call) -> Outcome {
+fn format_date(call: &mut Call) -> CallResult {
     let (mut rest, time, mut text) = (call.text(0), timestamp(call, 1)?, String::new());
     while let Some(first) = rest.chars().next() {
         call.check_time()?;
@@ -110,7 +110,7 @@ fn format_date(call: &mut Call) -> Outcome {
     Ok(text.into())
 }
 
-/// Gives what follows the quoted text. Two quotes stand for one, both inside it and on their own.
+/// Copies quoted text, and returns what follows it. Two quotes stand for one, both inside it and on their own.
 fn copy_quoted<'a>(format: &'a str, text: &mut String) -> Option<&'a str> {
     if let Some(rest) = format.strip_prefix("''") {
         text.push('\'');
@@ -128,7 +128,7 @@ fn copy_quoted<'a>(format: &'a str, text: &mut String) -> Option<&'a str> {
     }
 }
 
-/// In chrono's notation.
+/// The chrono specifier for a field of `formatdate`.
 fn field(run: &str, time: Timestamp) -> Option<&'static str> {
     Some(match run {
         "YYYY" => "%Y",

@@ -10,11 +10,11 @@ use dashu_int::IBig;
 use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
 
 use super::FunctionError;
-use super::call::{Call, Outcome, check_depth, check_size, within_limits};
+use super::call::{Call, CallResult, check_depth, check_size, within_limits};
 use super::time::rfc3339;
 use crate::model::{Number, Str, Type, Value};
 
-pub(super) fn decode(call: &mut Call) -> Outcome {
+pub(super) fn decode(call: &mut Call) -> CallResult {
     let parser = Parser::new_from_str(call.text(0).trim_start_matches('\u{feff}'));
     let mut reader = Reader { call, parser, span: Span::default(), anchors: HashMap::new(), size: 0 };
     let Event::DocumentStart { .. } = reader.next()? else {
@@ -31,10 +31,10 @@ pub(super) fn decode(call: &mut Call) -> Outcome {
 struct Reader<'a, 'call> {
     call: &'a Call<'call>,
     parser: Parser<'a, StrInput<'a>>,
-    /// Of the last event.
+    /// The span of the last event.
     span: Span,
     anchors: HashMap<usize, Value>,
-    /// Of all that has been read, with aliases written out.
+    /// The size of all that has been read, with aliases written out.
     size: u64,
 }
 
@@ -43,7 +43,7 @@ impl<'a> Reader<'a, '_> {
         FunctionError::at(0, format!("on line {}: {problem}", self.span.start.line()))
     }
 
-    fn next(&mut self) -> Outcome<Event<'a>> {
+    fn next(&mut self) -> CallResult<Event<'a>> {
         for step in self.parser.by_ref() {
             let event;
             (event, self.span) = step.map_err(|error| self.call.parse_error("it is not YAML", error))?;
@@ -54,7 +54,7 @@ impl<'a> Reader<'a, '_> {
         Err(self.error("the text ends too early"))
     }
 
-    fn node(&mut self, event: Event<'a>, depth: usize) -> Outcome {
+    fn node(&mut self, event: Event<'a>, depth: usize) -> CallResult {
         let tag = event.tag().map(tag_name);
         let value = match (&event, tag.as_deref()) {
             (Event::Alias { anchor_id, .. }, _) => {
@@ -79,7 +79,7 @@ impl<'a> Reader<'a, '_> {
         within_limits(value)
     }
 
-    fn sequence(&mut self, depth: usize) -> Outcome {
+    fn sequence(&mut self, depth: usize) -> CallResult {
         check_depth(depth)?;
         let mut items = Vec::new();
         loop {
@@ -90,7 +90,7 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn mapping(&mut self, depth: usize) -> Outcome {
+    fn mapping(&mut self, depth: usize) -> CallResult {
         check_depth(depth)?;
         let mut entries = Vec::new();
         loop {
@@ -112,7 +112,7 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn key(&mut self, event: Event<'a>, depth: usize) -> Outcome<Str> {
+    fn key(&mut self, event: Event<'a>, depth: usize) -> CallResult<Str> {
         let key = self.node(event, depth + 1)?.convert(&Type::String).ok();
         key.as_ref().and_then(Value::as_str).map(Str::from).ok_or_else(|| self.error("a key must be a string"))
     }

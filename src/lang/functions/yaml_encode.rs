@@ -1,14 +1,14 @@
 //! `yamlencode`. Its layout ends up in live objects, so it is Terraform's to the byte: sorted keys,
 //! every string quoted or in a literal block, and long lines folded.
 
-use super::call::{Call, Outcome, check_size};
+use super::call::{Call, CallResult, check_size};
 use crate::model::{Data, Type, Value};
 
 const INDENT: usize = 2;
 const FOLD_AFTER_COLUMN: usize = 80;
 const LONGEST_SIMPLE_KEY: usize = 128;
 
-pub(super) fn encode(call: &mut Call) -> Outcome {
+pub(super) fn encode(call: &mut Call) -> CallResult {
     let value = &call[0];
     if value.has_unknown() {
         return Ok(Value::unknown(Type::String));
@@ -62,7 +62,7 @@ impl Writer {
         (self.column, self.only_indented) = (0, true);
     }
 
-    fn start_line(&mut self, indent: usize) -> Outcome<()> {
+    fn start_line(&mut self, indent: usize) -> CallResult<()> {
         if !self.only_indented || self.column > indent {
             self.line_break('\n');
         }
@@ -71,7 +71,7 @@ impl Writer {
         check_size(self.text.len() as u64)
     }
 
-    fn marker(&mut self, indent: usize, marker: &str) -> Outcome<()> {
+    fn marker(&mut self, indent: usize, marker: &str) -> CallResult<()> {
         self.start_line(indent)?;
         self.write(marker);
         self.only_indented = true;
@@ -79,7 +79,7 @@ impl Writer {
     }
 
     /// `outer` is the indent of the enclosing collection. A list under a key shares it.
-    fn node(&mut self, value: &Value, outer: Option<usize>, after_key: bool) -> Outcome<()> {
+    fn node(&mut self, value: &Value, outer: Option<usize>, after_key: bool) -> CallResult<()> {
         let inner = outer.map_or(0, |outer| outer + INDENT);
         match value.data() {
             Data::String(text) => self.string(text, inner.max(INDENT))?,
@@ -98,7 +98,7 @@ impl Writer {
         Ok(())
     }
 
-    fn entry(&mut self, key: &str, value: &Value, indent: usize) -> Outcome<()> {
+    fn entry(&mut self, key: &str, value: &Value, indent: usize) -> CallResult<()> {
         let is_simple = key.len() <= LONGEST_SIMPLE_KEY && !key.contains(is_break);
         if is_simple {
             self.start_line(indent)?;
@@ -112,11 +112,11 @@ impl Writer {
         self.node(value, Some(indent), is_simple)
     }
 
-    fn string(&mut self, text: &str, indent: usize) -> Outcome<()> {
+    fn string(&mut self, text: &str, indent: usize) -> CallResult<()> {
         if fits_literal_block(text) { self.literal_block(text, indent) } else { self.quoted(text, Some(indent)) }
     }
 
-    fn literal_block(&mut self, text: &str, indent: usize) -> Outcome<()> {
+    fn literal_block(&mut self, text: &str, indent: usize) -> CallResult<()> {
         let indent_hint = if text.starts_with(|c| c == ' ' || is_break(c)) { "2" } else { "" };
         let chomping = match text.strip_suffix(is_break) {
             None => "-",
@@ -137,7 +137,7 @@ impl Writer {
     }
 
     /// With an indent to fold to, a long line breaks at the first space past the margin.
-    fn quoted(&mut self, text: &str, fold_to: Option<usize>) -> Outcome<()> {
+    fn quoted(&mut self, text: &str, fold_to: Option<usize>) -> CallResult<()> {
         self.word("\"");
         for (at, character) in text.char_indices() {
             let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);

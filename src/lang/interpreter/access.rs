@@ -1,16 +1,16 @@
 //! Attributes, indexes and splats.
 
-use super::{Interpreter, Outcome};
+use super::{EvalResult, Interpreter};
 use crate::lang::errors::invalid;
 use crate::lang::limits::with_stack;
 use crate::lang::syntax::{Step, StepKind};
 use crate::model::{Data, Diagnostic, Place, Str, Type, Value};
 
-/// Among more keys than this no near miss is sought, so that `try(big[key], ...)` stays a look-up.
-const MOST_KEYS_TO_SEARCH: usize = 100;
+/// With more keys than this an error suggests none, so that `try(big[key], ...)` stays a single look-up.
+const MAX_KEYS_TO_SEARCH: usize = 100;
 
 impl Interpreter<'_> {
-    pub(super) fn follow(&mut self, mut value: Value, steps: &[Step]) -> Outcome {
+    pub(super) fn follow(&mut self, mut value: Value, steps: &[Step]) -> EvalResult {
         for step in steps {
             let next = match &step.kind {
                 StepKind::Attribute(name) => attribute(&value, name),
@@ -22,7 +22,7 @@ impl Interpreter<'_> {
         Ok(value)
     }
 
-    fn splat(&mut self, source: &Value, each: &[Step], place: &Place) -> Outcome {
+    fn splat(&mut self, source: &Value, each: &[Step], place: &Place) -> EvalResult {
         let is_sequence = |ty: &Type| matches!(ty, Type::List(_) | Type::Set(_) | Type::Tuple(_));
         let result = match source.data() {
             Data::Tuple(items) => Value::tuple(self.follow_each(source, items, each, place)?),
@@ -46,11 +46,11 @@ impl Interpreter<'_> {
                     Value::unknown(Type::list(self.type_after(&element, each)?)).not_null()
                 }
                 Type::Tuple(items) => {
-                    let items = items.iter().map(|item| self.type_after(item, each)).collect::<Outcome<_>>()?;
+                    let items = items.iter().map(|item| self.type_after(item, each)).collect::<EvalResult<_>>()?;
                     Value::unknown(Type::Tuple(items)).not_null()
                 }
                 _ if source.is_never_null() => Value::tuple([self.follow(source.clone(), each)?]),
-                // Whether it makes one element or none is open.
+                // A null gives no element and anything else gives one, so the result is unknown.
                 ty => self.type_after(&ty, each).map(|_| Value::UNKNOWN)?,
             },
             _ => Value::tuple([self.follow(source.clone(), each)?]),
@@ -59,11 +59,17 @@ impl Interpreter<'_> {
     }
 
     /// Stops at the first element that fails.
-    fn follow_each(&mut self, source: &Value, items: &[Value], steps: &[Step], place: &Place) -> Outcome<Vec<Value>> {
+    fn follow_each(
+        &mut self,
+        source: &Value,
+        items: &[Value],
+        steps: &[Step],
+        place: &Place,
+    ) -> EvalResult<Vec<Value>> {
         self.with_elements_of(source, |this| {
             let (errors, mut results) = (this.errors.len(), Vec::with_capacity(items.len()));
             for item in items {
-                this.host.budget().step().map_err(|problem| problem.at(place.clone()))?;
+                this.scope.budget().step().map_err(|problem| problem.at(place.clone()))?;
                 results.push(this.follow(item.clone(), steps)?);
                 if this.errors.len() > errors {
                     return Ok(vec![Value::UNKNOWN; items.len()]);
@@ -73,9 +79,9 @@ impl Interpreter<'_> {
         })
     }
 
-    fn type_after(&mut self, element: &Type, steps: &[Step]) -> Outcome<Type> {
+    fn type_after(&mut self, element: &Type, steps: &[Step]) -> EvalResult<Type> {
         let result = self.follow(Value::unknown(element.clone()), steps)?;
-        self.pass_over(|walker| walker.steps(steps))?;
+        self.note_unevaluated(|walker| walker.steps(steps))?;
         Ok(result.ty())
     }
 }
@@ -108,7 +114,7 @@ pub fn index(collection: &Value, key: &Value) -> Result<Value, Diagnostic> {
     }
     let found = match Container::of(collection) {
         _ if key.is_null() => return refuse("The key is null.".into()),
-        Container::Undecided => Value::UNKNOWN,
+        Container::Dynamic => Value::UNKNOWN,
         _ if key.is_unknown() && key.ty() == Type::Dynamic => Value::UNKNOWN,
         Container::Sequence => item(collection, &key_as(key, &Type::Number)?)?.marked(key.mark()),
         kind @ (Container::Map | Container::Object) => {
@@ -138,7 +144,7 @@ enum Container {
     Set,
     Map,
     Object,
-    Undecided,
+    Dynamic,
     None,
 }
 
@@ -152,7 +158,7 @@ impl Container {
                 Type::Set(_) => Self::Set,
                 Type::Map(_) => Self::Map,
                 Type::Object(_) => Self::Object,
-                Type::Dynamic => Self::Undecided,
+                Type::Dynamic => Self::Dynamic,
                 Type::Bool | Type::Number | Type::String => Self::None,
             },
         }
@@ -203,17 +209,17 @@ fn no_such_entry(collection: &Value, key: &Value) -> Diagnostic {
     if Container::of(collection) != Container::Object {
         return no_such_key(collection, key);
     }
-    with_near_miss(invalid("Unsupported attribute", format!("This object has no attribute {key}.")), collection, key)
+    with_suggestion(invalid("Unsupported attribute", format!("This object has no attribute {key}.")), collection, key)
 }
 
 pub fn no_such_key(collection: &Value, key: &Value) -> Diagnostic {
-    with_near_miss(invalid("Invalid index", format!("There is no element with the key {key}.")), collection, key)
+    with_suggestion(invalid("Invalid index", format!("There is no element with the key {key}.")), collection, key)
 }
 
-fn with_near_miss(problem: Diagnostic, collection: &Value, key: &Value) -> Diagnostic {
+fn with_suggestion(problem: Diagnostic, collection: &Value, key: &Value) -> Diagnostic {
     let is_public = !collection.is_hidden() && !key.is_hidden();
     match key.as_str() {
-        Some(written) if is_public && collection.entries().len() <= MOST_KEYS_TO_SEARCH => {
+        Some(written) if is_public && collection.entries().len() <= MAX_KEYS_TO_SEARCH => {
             problem.suggesting(written, collection.entries().iter().map(|(name, _)| name))
         }
         _ => problem,

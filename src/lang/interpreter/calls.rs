@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Interpreter, Library, Outcome};
+use super::{EvalResult, FunctionEnvironment, Interpreter};
 use crate::lang::errors::{invalid, not_constant};
 use crate::lang::functions::{self, CallContext, FunctionError, ProviderFunction};
 use crate::lang::limits;
@@ -13,8 +13,8 @@ fn without_namespace(name: &str) -> &str {
     name.strip_prefix("core::").unwrap_or(name)
 }
 
-/// Whether two calls with the same arguments differ.
-pub fn gives_fresh_results(name: &str) -> bool {
+/// Whether two calls with the same arguments give different results.
+pub fn is_nondeterministic(name: &str) -> bool {
     matches!(without_namespace(name), "uuid" | "bcrypt")
 }
 
@@ -23,7 +23,7 @@ pub fn provider_function(name: &str) -> Option<(&str, &str)> {
     name.strip_prefix("provider::")?.split_once("::")
 }
 
-/// The refusal of a function that Terraform or OpenTofu has and trueup lacks.
+/// The error for a function that Terraform or OpenTofu has and trueup lacks.
 pub fn unsupported_function(name: &str) -> Option<Diagnostic> {
     let detail = match without_namespace(name) {
         _ if name.starts_with("provider::") => format!("No plugin that the documents use has the function {name}."),
@@ -37,20 +37,20 @@ pub fn unsupported_function(name: &str) -> Option<Diagnostic> {
 
 enum Callee {
     BuiltIn(&'static functions::Function),
-    Provided(Arc<dyn ProviderFunction>),
+    Provider(Arc<dyn ProviderFunction>),
 }
 
 impl Interpreter<'_> {
-    pub(super) fn call(&mut self, call: &Call, place: &Place) -> Outcome {
-        let library = self.host.library().ok_or_else(|| not_constant().at(place.clone()))?;
+    pub(super) fn call(&mut self, call: &Call, place: &Place) -> EvalResult {
+        let environment = self.scope.environment().ok_or_else(|| not_constant().at(place.clone()))?;
         let name = without_namespace(&call.name);
         let provided = provider_function(name).and_then(|(local, name)| {
-            library.run.as_ref()?.functions.get(&self.host.provider(local)?)?.get(name).cloned()
+            environment.run.as_ref()?.functions.get(&self.scope.provider(local)?)?.get(name).cloned()
         });
-        let function = match (name, functions::lookup(name).map(Callee::BuiltIn).or(provided.map(Callee::Provided))) {
-            ("try" | "can", _) => return self.guarded(name, call, place),
-            ("plantimestamp", _) if library.run.is_none() => return Ok(Value::unknown(Type::String)),
-            _ if library.run.is_none() && provider_function(name).is_some() => return Ok(Value::UNKNOWN),
+        let function = match (name, functions::lookup(name).map(Callee::BuiltIn).or(provided.map(Callee::Provider))) {
+            ("try" | "can", _) => return self.try_or_can(name, call, place),
+            ("plantimestamp", _) if environment.run.is_none() => return Ok(Value::unknown(Type::String)),
+            _ if environment.run.is_none() && provider_function(name).is_some() => return Ok(Value::UNKNOWN),
             (_, Some(function)) => function,
             (_, None) => return self.unknown_function(&call.name, place),
         };
@@ -59,27 +59,27 @@ impl Interpreter<'_> {
             Some(arguments) if self.errors.len() == errors => arguments,
             _ => return Ok(Value::UNKNOWN),
         };
-        if gives_fresh_results(name) {
+        if is_nondeterministic(name) {
             self.outermost_read = 0;
         }
-        arguments.iter().for_each(|argument| self.host.budget().spend(argument.size()));
+        arguments.iter().for_each(|argument| self.scope.budget().spend(argument.size()));
         let is_hidden = arguments.iter().any(Value::has_hidden);
-        let mut context = Context { interpreter: self, library, place, is_hidden, fatal: None };
+        let mut context = ActiveCall { interpreter: self, environment, place, is_hidden, fatal: None };
         let result = match function {
             Callee::BuiltIn(function) => function.call(arguments, &mut context),
-            Callee::Provided(function) => function.call(arguments),
+            Callee::Provider(function) => function.call(arguments),
         };
         match (result, context.fatal) {
             (_, Some(fatal)) => Err(fatal),
             (Ok(result), _) => {
-                self.host.budget().spend(result.size());
+                self.scope.budget().spend(result.size());
                 Ok(result)
             }
             (Err(error), _) => self.failed_call(call, place, error),
         }
     }
 
-    fn unknown_function(&mut self, name: &str, place: &Place) -> Outcome {
+    fn unknown_function(&mut self, name: &str, place: &Place) -> EvalResult {
         if let Some(refusal) = unsupported_function(name) {
             return Err(refusal.at(place.clone()).into());
         }
@@ -87,7 +87,7 @@ impl Interpreter<'_> {
         Ok(self.fail(problem.suggesting(name, functions::names().chain(["try", "can"])), place.clone()))
     }
 
-    fn failed_call(&mut self, call: &Call, place: &Place, error: FunctionError) -> Outcome {
+    fn failed_call(&mut self, call: &Call, place: &Place, error: FunctionError) -> EvalResult {
         let written = error.argument.and_then(|position| call.arguments.get(position).or(call.arguments.last()));
         let place = written.map_or_else(|| place.clone(), Expr::place);
         let detail = format!("In the call of {}: {}.", call.name, error.message.trim_end_matches('.'));
@@ -97,8 +97,8 @@ impl Interpreter<'_> {
         }
     }
 
-    /// `None` where it is not known how many there are.
-    fn arguments(&mut self, call: &Call) -> Outcome<Option<Vec<Value>>> {
+    /// The values of the arguments, or `None` where `...` leaves their number unknown.
+    fn arguments(&mut self, call: &Call) -> EvalResult<Option<Vec<Value>>> {
         let mut arguments = self.values(&call.arguments)?;
         let Some((last, written)) = arguments.pop_if(|_| call.expands_last).zip(call.arguments.last()) else {
             return Ok(Some(arguments));
@@ -114,10 +114,10 @@ impl Interpreter<'_> {
         Ok(None)
     }
 
-    /// A result with unknowns in it may still fail once they are known, so it settles nothing.
-    fn guarded(&mut self, name: &str, call: &Call, place: &Place) -> Outcome {
+    /// An argument with unknowns in it may still fail once they are known, so the result is then unknown too.
+    fn try_or_can(&mut self, name: &str, call: &Call, place: &Place) -> EvalResult {
         match (name, &call.arguments[..]) {
-            ("can", [argument]) if !call.expands_last => Ok(match self.attempt(argument)? {
+            ("can", [argument]) if !call.expands_last => Ok(match self.value_and_errors(argument)? {
                 (_, errors) if !errors.is_empty() => false.into(),
                 (value, _) if value.has_unknown() => Value::unknown(Type::Bool),
                 _ => true.into(),
@@ -130,14 +130,16 @@ impl Interpreter<'_> {
         }
     }
 
-    fn first_success(&mut self, alternatives: &[Expr], place: &Place) -> Outcome {
+    fn first_success(&mut self, alternatives: &[Expr], place: &Place) -> EvalResult {
         let mut causes = Vec::new();
         for (position, alternative) in alternatives.iter().enumerate() {
-            match self.attempt(alternative)? {
+            match self.value_and_errors(alternative)? {
                 (_, errors) if !errors.is_empty() => causes.extend(errors.into_iter().next()),
                 (value, _) if !value.has_unknown() => return Ok(value),
                 _ => {
-                    return self.pass_over(|walker| walker.all(&alternatives[position + 1..])).map(|()| Value::UNKNOWN);
+                    return self
+                        .note_unevaluated(|walker| walker.all(&alternatives[position + 1..]))
+                        .map(|()| Value::UNKNOWN);
                 }
             }
         }
@@ -146,9 +148,9 @@ impl Interpreter<'_> {
     }
 }
 
-struct Context<'a, 'host> {
-    interpreter: &'a mut Interpreter<'host>,
-    library: Arc<Library>,
+struct ActiveCall<'a, 'scope> {
+    interpreter: &'a mut Interpreter<'scope>,
+    environment: Arc<FunctionEnvironment>,
     place: &'a Place,
     /// Whether an argument is sensitive. A template gets them without their marks.
     is_hidden: bool,
@@ -156,38 +158,38 @@ struct Context<'a, 'host> {
     fatal: Option<Diagnostics>,
 }
 
-impl Context<'_, '_> {
-    fn render(&mut self, template: &Expr, variables: &[(Str, Value)]) -> Outcome<(Value, Vec<Diagnostic>)> {
+impl ActiveCall<'_, '_> {
+    fn render(&mut self, template: &Expr, variables: &[(Str, Value)]) -> EvalResult<(Value, Vec<Diagnostic>)> {
         let this = &mut *self.interpreter;
         if this.templates >= limits::TEMPLATE_DEPTH {
             let detail = format!("The limit is {} templates inside one another.", limits::TEMPLATE_DEPTH);
             return Err(limits::exceeded("Templates nested too deeply", detail).at(self.place.clone()).into());
         }
-        let outer = (std::mem::replace(&mut this.bindings, variables.to_vec()), this.near_secrets);
-        this.near_secrets |= self.is_hidden;
+        let outer = (std::mem::replace(&mut this.bindings, variables.to_vec()), this.in_sensitive_collection);
+        this.in_sensitive_collection |= self.is_hidden;
         this.templates += 1;
-        let rendered = this.attempt(template);
+        let rendered = this.value_and_errors(template);
         this.templates -= 1;
-        (this.bindings, this.near_secrets) = outer;
+        (this.bindings, this.in_sensitive_collection) = outer;
         rendered
     }
 }
 
-impl CallContext for Context<'_, '_> {
+impl CallContext for ActiveCall<'_, '_> {
     fn files(&self) -> &Files {
-        &self.library.files
+        &self.environment.files
     }
 
     fn root(&self) -> &FilePath {
-        &self.library.root
+        &self.environment.root
     }
 
     fn is_applying(&self) -> bool {
-        self.library.run.as_ref().is_some_and(|run| run.applying)
+        self.environment.run.as_ref().is_some_and(|run| run.applying)
     }
 
     fn planned_at(&self) -> &str {
-        self.library.run.as_ref().map_or("", |run| &run.planned_at)
+        self.environment.run.as_ref().map_or("", |run| &run.planned_at)
     }
 
     fn render_template(
@@ -205,7 +207,7 @@ impl CallContext for Context<'_, '_> {
             },
             over_limit: problem.code == Code::LimitExceeded,
         };
-        let template = self.library.template(source, file, self.place).map_err(|problem| failure(&problem))?;
+        let template = self.environment.template(source, file, self.place).map_err(|problem| failure(&problem))?;
         match self.render(&template, variables.entries()) {
             Ok((value, errors)) => errors.first().map_or(Ok(value), |problem| Err(failure(problem))),
             Err(fatal) => {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Budget, Host, Interpreter, Library, Lookup, Outcome};
-use crate::lang::documents::Notation;
+use super::{Budget, EvalResult, FunctionEnvironment, Interpreter, Lookup, Scope};
+use crate::lang::documents::FileFormat;
 use crate::lang::errors::not_constant;
 use crate::lang::limits;
 use crate::lang::reference::Reference;
@@ -12,9 +12,9 @@ use crate::lang::walker::{Use, Walker};
 use crate::model::Value;
 
 /// In JSON and YAML, a constant's strings are plain text and not templates.
-pub fn constant(expression: &Expr, notation: Notation, budget: &mut Budget) -> Outcome {
-    if notation != Notation::Hcl {
-        let value = verbatim(expression);
+pub fn constant(expression: &Expr, file_format: FileFormat, budget: &mut Budget) -> EvalResult {
+    if file_format != FileFormat::Hcl {
+        let value = json_or_yaml_value(expression);
         limits::check_value(&value).map_err(|problem| problem.at(expression.place()))?;
         return Ok(value);
     }
@@ -27,33 +27,33 @@ pub fn constant(expression: &Expr, notation: Notation, budget: &mut Budget) -> O
     .expression(expression);
     match first_use {
         Some(place) => Err(not_constant().at(place).into()),
-        None => Interpreter::new(&mut Nothing(budget), Vec::new()).evaluate(expression),
+        None => Interpreter::new(&mut EmptyScope(budget), Vec::new()).evaluate(expression),
     }
 }
 
-fn verbatim(expression: &Expr) -> Value {
+fn json_or_yaml_value(expression: &Expr) -> Value {
     limits::with_stack(|| match expression.kind() {
-        ExprKind::Tuple(items) => Value::tuple(items.iter().map(verbatim)),
-        ExprKind::Object { items, .. } => {
-            Value::object(items.iter().map(|(key, value)| (key.as_text().unwrap_or_default(), verbatim(value))))
-        }
-        ExprKind::Marked { text, .. } => Value::string(text.clone()),
+        ExprKind::Tuple(items) => Value::tuple(items.iter().map(json_or_yaml_value)),
+        ExprKind::Object { items, .. } => Value::object(
+            items.iter().map(|(key, value)| (key.as_text().unwrap_or_default(), json_or_yaml_value(value))),
+        ),
+        ExprKind::MaybeTemplate { text, .. } => Value::string(text.clone()),
         _ => expression.as_literal().cloned().unwrap_or(Value::NULL),
     })
 }
 
-struct Nothing<'a>(&'a mut Budget);
+struct EmptyScope<'a>(&'a mut Budget);
 
-impl Host for Nothing<'_> {
+impl Scope for EmptyScope<'_> {
     fn budget(&mut self) -> &mut Budget {
         self.0
     }
 
-    fn library(&self) -> Option<Arc<Library>> {
+    fn environment(&self) -> Option<Arc<FunctionEnvironment>> {
         None
     }
 
-    fn read(&mut self, _: &Reference, _: Option<&Value>) -> Outcome<Lookup> {
+    fn read(&mut self, _: &Reference, _: Option<&Value>) -> EvalResult<Lookup> {
         Ok(Lookup::Failed(not_constant()))
     }
 }

@@ -8,16 +8,16 @@ use crate::lang::syntax::{self, Expr};
 use crate::model::{Diagnostic, FilePath, Files, Place};
 
 /// What functions can see of a run.
-pub struct Library {
+pub struct FunctionEnvironment {
     pub(super) files: Arc<Files>,
     pub(super) root: FilePath,
-    /// `None` in a trial, which belongs to no run.
+    /// `None` during validation, which belongs to no run.
     pub(super) run: Option<Run>,
-    /// Parsed once, however many instances render them.
+    /// The template files, each parsed once however many instances render it.
     templates: Mutex<HashMap<FilePath, Expr>>,
 }
 
-impl Library {
+impl FunctionEnvironment {
     pub fn new(files: Arc<Files>, root: FilePath, run: Option<Run>) -> Self {
         Self { files, root, run, templates: Mutex::default() }
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Interpreter, Outcome, Tally};
+use super::{EvalResult, Interpreter, RunningSize};
 use crate::lang::errors::invalid;
 use crate::lang::limits;
-use crate::lang::syntax::{Expr, Loop};
+use crate::lang::syntax::{Expr, ForExpr};
 use crate::model::{Data, Mark, Str, Type, Value};
 
 /// The keys and values of a collection. A set's elements are their own keys.
@@ -30,81 +30,82 @@ pub fn not_iterable(value: &Value) -> Option<String> {
 struct Results {
     items: Vec<Value>,
     groups: BTreeMap<Str, Vec<Value>>,
-    tally: Tally,
+    size: RunningSize,
     /// Whether the number of items or the keys depend on something unknown.
-    is_undecided: bool,
+    is_unknown: bool,
     mark: Mark,
 }
 
 impl Interpreter<'_> {
-    /// Runs `inside`, which takes `collection` apart, and keeps any secret of it out of errors.
+    /// Runs `inside`, which iterates over `collection`. If that is sensitive, errors meanwhile lose their detail.
     pub fn with_elements_of<T>(&mut self, collection: &Value, inside: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.near_secrets;
-        self.near_secrets |= collection.is_hidden();
+        let outer = self.in_sensitive_collection;
+        self.in_sensitive_collection |= collection.is_hidden();
         let result = inside(self);
-        self.near_secrets = outer;
+        self.in_sensitive_collection = outer;
         result
     }
 
-    pub(super) fn for_expression(&mut self, each: &Loop) -> Outcome {
-        let collection = self.value(&each.collection)?;
+    pub(super) fn for_expression(&mut self, for_expr: &ForExpr) -> EvalResult {
+        let collection = self.value(&for_expr.collection)?;
         let mut results = Results { mark: collection.mark(), ..Results::default() };
         if let Some(found) = not_iterable(&collection) {
             let detail = format!("\"for\" needs a collection, and this value is {found}.");
-            return Ok(self.fail(invalid("Cannot iterate", detail), each.collection.place()));
+            return Ok(self.fail(invalid("Cannot iterate", detail), for_expr.collection.place()));
         }
-        self.with_elements_of(&collection, |this| this.iterate(each, &collection, &mut results))?;
-        let result = if results.is_undecided || collection.is_unknown() {
-            self.pass_over(|walker| walker.loop_body(each))?;
+        self.with_elements_of(&collection, |this| this.iterate(for_expr, &collection, &mut results))?;
+        let result = if results.is_unknown || collection.is_unknown() {
+            self.note_unevaluated(|walker| walker.loop_body(for_expr))?;
             Value::UNKNOWN
-        } else if each.key.is_none() {
+        } else if for_expr.key.is_none() {
             Value::tuple(results.items)
         } else {
-            let value = |mut group: Vec<Value>| if each.groups { Value::tuple(group) } else { group.swap_remove(0) };
+            let value =
+                |mut group: Vec<Value>| if for_expr.groups { Value::tuple(group) } else { group.swap_remove(0) };
             Value::object(results.groups.into_iter().map(|(key, group)| (key, value(group))))
         };
         Ok(result.marked(results.mark))
     }
 
     /// Stops at the first element that fails.
-    fn iterate(&mut self, each: &Loop, collection: &Value, results: &mut Results) -> Outcome<()> {
+    fn iterate(&mut self, for_expr: &ForExpr, collection: &Value, results: &mut Results) -> EvalResult<()> {
         let (outer, errors) = (self.bindings.len(), self.errors.len());
         for (key, value) in elements(collection) {
-            self.bindings.extend(each.key_name.clone().map(|name| (name, key)));
-            self.bindings.push((each.value_name.clone(), value.clone()));
-            let outcome = self.add_element(each, results);
+            self.bindings.extend(for_expr.key_name.clone().map(|name| (name, key)));
+            self.bindings.push((for_expr.value_name.clone(), value.clone()));
+            let outcome = self.add_element(for_expr, results);
             self.bindings.truncate(outer);
             outcome?;
             if self.errors.len() > errors {
-                results.is_undecided = true;
+                results.is_unknown = true;
                 break;
             }
         }
         Ok(())
     }
 
-    fn add_element(&mut self, each: &Loop, results: &mut Results) -> Outcome<()> {
-        if let Some(condition) = &each.condition {
+    fn add_element(&mut self, for_expr: &ForExpr, results: &mut Results) -> EvalResult<()> {
+        if let Some(condition) = &for_expr.condition {
             let included = self.value_of_type(condition, &Type::Bool, "condition")?;
             results.mark = results.mark.max(included.mark());
-            results.is_undecided |= included.is_unknown();
+            results.is_unknown |= included.is_unknown();
             if included.as_bool() != Some(true) {
                 return Ok(());
             }
         }
-        let Some(written_key) = &each.key else {
-            results.items.push(results.tally.add(self.value(&each.value)?, &each.value)?);
+        let Some(written_key) = &for_expr.key else {
+            results.items.push(results.size.add(self.value(&for_expr.value)?, &for_expr.value)?);
             return Ok(());
         };
-        let key = results.tally.add(self.value_of_type(written_key, &Type::String, "key")?, written_key)?;
+        let key = results.size.add(self.value_of_type(written_key, &Type::String, "key")?, written_key)?;
         results.mark = results.mark.max(key.mark());
         let Some(text) = key.as_text() else {
-            results.is_undecided = true;
+            results.is_unknown = true;
             return Ok(());
         };
         let group = results.groups.entry(text).or_insert_with(|| Vec::with_capacity(1));
-        group.push(results.tally.add(self.value(&each.value)?, &each.value)?);
-        if group.len() > 1 && !each.groups {
+        group.push(results.size.add(self.value(&for_expr.value)?, &for_expr.value)?);
+        if group.len() > 1 && !for_expr.groups {
             let key = key.marked(results.mark);
             let detail = format!("Two elements have the key {key}. To group them, put ... after the value.");
             self.fail(invalid("Duplicate object key", detail), written_key.place());
@@ -112,24 +113,23 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    pub(super) fn template(&mut self, parts: &[Expr]) -> Outcome {
-        let mut tally = Tally::default();
-        let texts =
-            parts.iter().map(|part| tally.add(self.value_of_type(part, &Type::String, "template value")?, part));
-        let texts = texts.collect::<Outcome<Vec<Value>>>()?;
+    pub(super) fn template(&mut self, parts: &[Expr]) -> EvalResult {
+        let mut size = RunningSize::default();
+        let texts = parts.iter().map(|part| size.add(self.value_of_type(part, &Type::String, "template value")?, part));
+        let texts = texts.collect::<EvalResult<Vec<Value>>>()?;
         Ok(self.join(&texts))
     }
 
-    pub(super) fn repeat(&mut self, each: &Loop) -> Outcome {
-        let texts = self.for_expression(each)?;
-        limits::check_value(&texts).map_err(|problem| problem.at(each.collection.place()))?;
+    pub(super) fn template_for(&mut self, for_expr: &ForExpr) -> EvalResult {
+        let texts = self.for_expression(for_expr)?;
+        limits::check_value(&texts).map_err(|problem| problem.at(for_expr.collection.place()))?;
         let text = if texts.has_unknown() { Value::unknown(Type::String) } else { self.join(texts.items()) };
         Ok(text.marked(texts.strongest_mark()))
     }
 
     fn join(&mut self, texts: &[Value]) -> Value {
         let known: String = texts.iter().map_while(Value::as_str).collect();
-        self.host.budget().spend(known.len() as u64);
+        self.scope.budget().spend(known.len() as u64);
         let joined =
             if texts.iter().any(Value::is_unknown) { Value::unknown_starting_with(&known) } else { known.into() };
         texts.iter().map(Value::mark).fold(joined, Value::marked)

@@ -1,9 +1,9 @@
-//! Evaluates expressions as Terraform does. What references stand for is up to a [`Host`].
+//! Evaluates expressions as Terraform does. A [`Scope`] says what their references stand for.
 //!
 //! There are two kinds of failure. An *error* is noted, and evaluation goes on with an unknown of the
 //! type that the result would have had: `try` may catch it, and a conditional drops the errors of the
 //! branch not taken but still uses its type. A *fatal* problem, such as a limit or a broken local
-//! value, is the `Err` of an [`Outcome`], and nothing catches it.
+//! value, is the `Err` of an [`EvalResult`], and nothing catches it.
 
 pub mod access;
 mod budget;
@@ -16,9 +16,9 @@ mod operators;
 use std::sync::Arc;
 
 pub use budget::Budget;
-pub use calls::{gives_fresh_results, provider_function, unsupported_function};
+pub use calls::{is_nondeterministic, provider_function, unsupported_function};
 pub use constant::constant;
-pub use environment::Library;
+pub use environment::FunctionEnvironment;
 pub use loops::{elements, not_iterable};
 
 use super::errors::invalid;
@@ -28,10 +28,10 @@ use super::syntax::{Expr, ExprKind, Step, StepKind};
 use super::walker::{Use, Walker};
 use crate::model::{Diagnostic, Diagnostics, Mark, Place, Quoted, Str, Type, Value};
 
-pub type Outcome<T = Value> = Result<T, Diagnostics>;
+pub type EvalResult<T = Value> = Result<T, Diagnostics>;
 
-/// The work, in bytes handled, from which a result is worth keeping for the next instance or element.
-const WORTH_KEEPING: u64 = 4096;
+/// A result that took this much work, in bytes handled, is worth caching for the next instance or element.
+const MIN_WORK_TO_CACHE: u64 = 4096;
 
 /// What a reference gives, unless reading it is a fatal problem.
 pub enum Lookup {
@@ -46,12 +46,12 @@ impl From<Result<Value, Diagnostic>> for Lookup {
     }
 }
 
-/// The world outside an expression.
-pub trait Host {
+/// All that an expression can see outside itself.
+pub trait Scope {
     fn budget(&mut self) -> &mut Budget;
 
-    /// What functions need. `None` where only a constant can stand.
-    fn library(&self) -> Option<Arc<Library>>;
+    /// What functions can see. `None` where only a constant is allowed, so that no function can be called.
+    fn environment(&self) -> Option<Arc<FunctionEnvironment>>;
 
     /// The provider that `local` stands for in the module at hand.
     fn provider(&self, _local: &str) -> Option<Str> {
@@ -59,26 +59,26 @@ pub trait Host {
     }
 
     /// The value of the reference's target, indexed by `key` if there is one.
-    fn read(&mut self, reference: &Reference, key: Option<&Value>) -> Outcome<Lookup>;
+    fn read(&mut self, reference: &Reference, key: Option<&Value>) -> EvalResult<Lookup>;
 
     /// Notes a reference that was not evaluated, but may be once more is known.
-    fn may_read(&mut self, _reference: &Reference) -> Outcome<()> {
+    fn note_possible_read(&mut self, _reference: &Reference) -> EvalResult<()> {
         Ok(())
     }
 
-    /// The kept result of an expression. Where there is none, a call of `finish` follows.
-    fn recall_or_begin(&mut self, _expression: &Expr) -> Option<Value> {
+    /// The cached result of an expression. If there is none, its evaluation begins, and `end_cacheable` must follow.
+    fn begin_cacheable(&mut self, _expression: &Expr) -> Option<Value> {
         None
     }
 
-    /// Ends the evaluation last begun, with its result if that is to be kept.
-    fn finish(&mut self, _kept: Option<(&Expr, &Value)>) -> Outcome<()> {
+    /// Ends the evaluation that was begun last, and caches its result if one is given.
+    fn end_cacheable(&mut self, _kept: Option<(&Expr, &Value)>) -> EvalResult<()> {
         Ok(())
     }
 }
 
 pub struct Interpreter<'a> {
-    host: &'a mut dyn Host,
+    scope: &'a mut dyn Scope,
     /// `each`, `count`, `self`, and the names of loops and dynamic blocks; the innermost last.
     bindings: Vec<(Str, Value)>,
     /// The position of the outermost binding that the current expression has read.
@@ -88,17 +88,25 @@ pub struct Interpreter<'a> {
     /// How many template files or strings are being rendered. They see nothing but their variables.
     templates: usize,
     /// Whether a binding holds an element of a sensitive collection. Such elements are not marked.
-    near_secrets: bool,
+    in_sensitive_collection: bool,
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(host: &'a mut dyn Host, bindings: Vec<(Str, Value)>) -> Self {
-        Self { host, bindings, outermost_read: 0, errors: Vec::new(), steps: 0, templates: 0, near_secrets: false }
+    pub fn new(scope: &'a mut dyn Scope, bindings: Vec<(Str, Value)>) -> Self {
+        Self {
+            scope,
+            bindings,
+            outermost_read: 0,
+            errors: Vec::new(),
+            steps: 0,
+            templates: 0,
+            in_sensitive_collection: false,
+        }
     }
 
     /// The value of an expression, or else all that is wrong with it.
-    pub fn evaluate(&mut self, expression: &Expr) -> Outcome {
-        let (value, errors) = self.attempt(expression)?;
+    pub fn evaluate(&mut self, expression: &Expr) -> EvalResult {
+        let (value, errors) = self.value_and_errors(expression)?;
         if errors.is_empty() { Ok(value) } else { Err(errors.into_iter().collect()) }
     }
 
@@ -110,8 +118,8 @@ impl<'a> Interpreter<'a> {
         result
     }
 
-    /// Tells the host of the references in what `walk` visits, which is not evaluated for now.
-    pub fn pass_over(&mut self, walk: impl FnOnce(&mut Walker)) -> Outcome<()> {
+    /// Tells the scope of the references that `walk` visits, which are dependencies although they are not evaluated.
+    pub fn note_unevaluated(&mut self, walk: impl FnOnce(&mut Walker)) -> EvalResult<()> {
         if self.templates > 0 {
             return Ok(());
         }
@@ -121,7 +129,7 @@ impl<'a> Interpreter<'a> {
             if let (Use::Name { root, steps, place }, Ok(())) = (used, &outcome)
                 && let Ok(reference) = Reference::parse(root, steps, place)
             {
-                outcome = self.host.may_read(&reference);
+                outcome = self.scope.note_possible_read(&reference);
             }
         };
         let mut walker = Walker::new(&mut found);
@@ -131,31 +139,31 @@ impl<'a> Interpreter<'a> {
         outcome
     }
 
-    /// The value and the errors of an expression, without noting those.
-    fn attempt(&mut self, expression: &Expr) -> Outcome<(Value, Vec<Diagnostic>)> {
+    /// The value of an expression and its errors, which are left for the caller to record or drop.
+    fn value_and_errors(&mut self, expression: &Expr) -> EvalResult<(Value, Vec<Diagnostic>)> {
         let before = self.errors.len();
         let value = self.value(expression);
         let errors = self.errors.split_off(before);
         Ok((value?, errors))
     }
 
-    fn value(&mut self, expression: &Expr) -> Outcome {
+    fn value(&mut self, expression: &Expr) -> EvalResult {
         let at = |problem: Diagnostic| Diagnostics::from(problem.at(expression.place()));
         self.steps += 1;
-        self.host.budget().enter(self.steps).map_err(at)?;
+        self.scope.budget().enter(self.steps).map_err(at)?;
         let value = match expression.kind() {
             ExprKind::Literal(value) => Ok(value.clone()),
-            _ if self.is_worth_recalling(expression) => limits::with_stack(|| self.recall_or_compute(expression)),
+            _ if self.may_be_worth_caching(expression) => limits::with_stack(|| self.cached_or_compute(expression)),
             _ => limits::with_stack(|| self.compute(expression)),
         };
-        self.host.budget().leave();
+        self.scope.budget().leave();
         value
     }
 
-    fn is_worth_recalling(&self, expression: &Expr) -> bool {
+    fn may_be_worth_caching(&self, expression: &Expr) -> bool {
         let may_be_costly = match expression.kind() {
-            ExprKind::Name(_, steps) => steps.iter().any(|step| matches!(step.kind, StepKind::Splat(_))),
-            ExprKind::Enclosed(_) | ExprKind::Marked { .. } | ExprKind::Unary(..) => false,
+            ExprKind::ScopeTraversal(_, steps) => steps.iter().any(|step| matches!(step.kind, StepKind::Splat(_))),
+            ExprKind::Wrapped(_) | ExprKind::MaybeTemplate { .. } | ExprKind::Unary(..) => false,
             _ => true,
         };
         may_be_costly && !self.bindings.is_empty() && self.templates == 0
@@ -163,31 +171,33 @@ impl<'a> Interpreter<'a> {
 
     /// Computes a costly expression that reads no binding once, and not for each instance or element.
     /// That keeps `element(x[*].id, count.index)` linear.
-    fn recall_or_compute(&mut self, expression: &Expr) -> Outcome {
-        if let Some(value) = self.host.recall_or_begin(expression) {
+    fn cached_or_compute(&mut self, expression: &Expr) -> EvalResult {
+        if let Some(value) = self.scope.begin_cacheable(expression) {
             return Ok(value);
         }
         let read_before = std::mem::replace(&mut self.outermost_read, usize::MAX);
-        let (errors, work) = (self.errors.len(), self.host.budget().work());
+        let (errors, work) = (self.errors.len(), self.scope.budget().work());
         let value = self.compute(expression);
-        let is_kept = self.outermost_read >= self.bindings.len()
+        let should_cache = self.outermost_read >= self.bindings.len()
             && self.errors.len() == errors
-            && self.host.budget().work() - work >= WORTH_KEEPING;
-        self.host.finish(match &value {
-            Ok(value) if is_kept => Some((expression, value)),
+            && self.scope.budget().work() - work >= MIN_WORK_TO_CACHE;
+        self.scope.end_cacheable(match &value {
+            Ok(value) if should_cache => Some((expression, value)),
             _ => None,
         })?;
         self.outermost_read = self.outermost_read.min(read_before);
         value
     }
 
-    fn compute(&mut self, expression: &Expr) -> Outcome {
+    fn compute(&mut self, expression: &Expr) -> EvalResult {
         let built = match expression.kind() {
             ExprKind::Literal(value) => return Ok(value.clone()),
-            ExprKind::Name(root, steps) => return self.name(root, steps, expression),
-            ExprKind::Traversal(start, steps) => return self.value(start).and_then(|start| self.follow(start, steps)),
-            ExprKind::Enclosed(inner) | ExprKind::Marked { template: Ok(inner), .. } => return self.value(inner),
-            ExprKind::Marked { template: Err(problem), .. } => return Err(Diagnostic::clone(problem).into()),
+            ExprKind::ScopeTraversal(root, steps) => return self.name(root, steps, expression),
+            ExprKind::RelativeTraversal(start, steps) => {
+                return self.value(start).and_then(|start| self.follow(start, steps));
+            }
+            ExprKind::Wrapped(inner) | ExprKind::MaybeTemplate { template: Ok(inner), .. } => return self.value(inner),
+            ExprKind::MaybeTemplate { template: Err(problem), .. } => return Err(Diagnostic::clone(problem).into()),
             ExprKind::Unary(operator, operand) => return self.unary(*operator, operand),
             ExprKind::Operation(first, rest) => return self.operation(first, rest),
             ExprKind::Conditional { condition, when_true, when_false } => {
@@ -196,20 +206,20 @@ impl<'a> Interpreter<'a> {
             ExprKind::Tuple(items) => self.values(items).map(Value::tuple),
             ExprKind::Object { items, allows_repeats } => self.object(items, *allows_repeats),
             ExprKind::Call(call) => self.call(call, &expression.place()),
-            ExprKind::For(each) => self.for_expression(each),
+            ExprKind::For(for_expr) => self.for_expression(for_expr),
             ExprKind::Template(parts) => self.template(parts),
-            ExprKind::Repeat(each) => self.repeat(each),
+            ExprKind::TemplateFor(for_expr) => self.template_for(for_expr),
         }?;
         limits::check_value(&built).map_err(|problem| problem.at(expression.place()))?;
         Ok(built)
     }
 
-    fn values(&mut self, expressions: &[Expr]) -> Outcome<Vec<Value>> {
-        let mut tally = Tally::default();
-        expressions.iter().map(|item| self.value(item).and_then(|value| tally.add(value, item))).collect()
+    fn values(&mut self, expressions: &[Expr]) -> EvalResult<Vec<Value>> {
+        let mut size = RunningSize::default();
+        expressions.iter().map(|item| self.value(item).and_then(|value| size.add(value, item))).collect()
     }
 
-    fn name(&mut self, root: &Str, steps: &[Step], expression: &Expr) -> Outcome {
+    fn name(&mut self, root: &Str, steps: &[Step], expression: &Expr) -> EvalResult {
         if let Some(position) = self.bindings.iter().rposition(|(name, _)| name == root) {
             self.outermost_read = self.outermost_read.min(position);
             return self.follow(self.bindings[position].1.clone(), steps);
@@ -221,14 +231,14 @@ impl<'a> Interpreter<'a> {
         }
         let reference = Reference::parse(root, steps, place)?;
         let key = reference.key().map(|key| self.value(key)).transpose()?;
-        match self.host.read(&reference, key.as_ref())? {
+        match self.scope.read(&reference, key.as_ref())? {
             Lookup::Found(value) => self.follow(value, &reference.rest[usize::from(key.is_some())..]),
             Lookup::Failed(problem) => Ok(self.fail(problem, reference.place)),
         }
     }
 
-    fn object(&mut self, items: &[(Expr, Expr)], allows_repeats: bool) -> Outcome {
-        let (mut entries, mut tally) = (Vec::with_capacity(items.len()), Tally::default());
+    fn object(&mut self, items: &[(Expr, Expr)], allows_repeats: bool) -> EvalResult {
+        let (mut entries, mut size) = (Vec::with_capacity(items.len()), RunningSize::default());
         let (mut is_known, mut mark) = (true, Mark::Clear);
         for (written_key, item) in items {
             let key = if written_key.is_ambiguous_key() {
@@ -237,7 +247,7 @@ impl<'a> Interpreter<'a> {
             } else {
                 self.value_of_type(written_key, &Type::String, "key")?
             };
-            let value = tally.add(self.value(item)?, item)?;
+            let value = size.add(self.value(item)?, item)?;
             mark = mark.max(key.mark());
             match key.as_text() {
                 Some(key) => entries.push((key, value)),
@@ -251,7 +261,7 @@ impl<'a> Interpreter<'a> {
         Ok(object.marked(mark))
     }
 
-    fn value_of_type(&mut self, expression: &Expr, ty: &Type, role: &str) -> Outcome {
+    fn value_of_type(&mut self, expression: &Expr, ty: &Type, role: &str) -> EvalResult {
         let value = self.value(expression)?;
         Ok(self.require(&value, ty, role, expression))
     }
@@ -267,15 +277,15 @@ impl<'a> Interpreter<'a> {
         Value::unknown(ty.clone())
     }
 
-    /// Notes an error, and gives the value to go on with.
+    /// Records an error, and returns the unknown that evaluation goes on with.
     fn fail(&mut self, problem: Diagnostic, place: Place) -> Value {
-        self.errors.push(self.discreet(problem).at(place));
+        self.errors.push(self.without_secret_detail(problem).at(place));
         Value::UNKNOWN
     }
 
     /// `problem`, without its detail where that could show an element of a sensitive collection.
-    pub fn discreet(&self, mut problem: Diagnostic) -> Diagnostic {
-        if self.near_secrets {
+    pub fn without_secret_detail(&self, mut problem: Diagnostic) -> Diagnostic {
+        if self.in_sensitive_collection {
             problem.detail = "The details are left out, since they could show a sensitive value.".into();
         }
         problem
@@ -284,10 +294,10 @@ impl<'a> Interpreter<'a> {
 
 /// The size of a collection that is still being built, so that it is refused before it fills memory.
 #[derive(Default)]
-struct Tally(u64);
+struct RunningSize(u64);
 
-impl Tally {
-    fn add(&mut self, part: Value, written: &Expr) -> Outcome {
+impl RunningSize {
+    fn add(&mut self, part: Value, written: &Expr) -> EvalResult {
         self.0 = self.0.saturating_add(part.size());
         limits::check_size(self.0).map_err(|problem| problem.at(written.place()))?;
         Ok(part)

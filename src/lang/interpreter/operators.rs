@@ -1,15 +1,15 @@
 //! Operators and the conditional.
 
-use super::{Interpreter, Outcome};
+use super::{EvalResult, Interpreter};
 use crate::lang::errors::invalid;
 use crate::lang::syntax::{BinaryOperator, Expr, UnaryOperator};
 use crate::model::{Diagnostic, Number, NumberError, Type, Value};
 
-/// A value with the errors met on the way to it, which may yet be dropped.
-type Attempt = (Value, Vec<Diagnostic>);
+/// A value and the errors from computing it, which an operator may yet drop.
+type ValueAndErrors = (Value, Vec<Diagnostic>);
 
 impl Interpreter<'_> {
-    pub(super) fn unary(&mut self, operator: UnaryOperator, operand: &Expr) -> Outcome {
+    pub(super) fn unary(&mut self, operator: UnaryOperator, operand: &Expr) -> EvalResult {
         let ty = if operator == UnaryOperator::Not { Type::Bool } else { Type::Number };
         let value = self.value_of_type(operand, &ty, "operand")?;
         let result = match (value.as_bool(), value.as_number()) {
@@ -20,11 +20,11 @@ impl Interpreter<'_> {
         Ok(result.marked(value.mark()))
     }
 
-    pub(super) fn operation(&mut self, first: &Expr, rest: &[(BinaryOperator, Expr)]) -> Outcome {
+    pub(super) fn operation(&mut self, first: &Expr, rest: &[(BinaryOperator, Expr)]) -> EvalResult {
         let start = self.errors.len();
         let mut left = self.value(first)?;
         for (operator, second) in rest {
-            let (left_errors, right) = (self.errors.split_off(start), self.attempt(second)?);
+            let (left_errors, right) = (self.errors.split_off(start), self.value_and_errors(second)?);
             left = match operator {
                 BinaryOperator::And | BinaryOperator::Or => {
                     self.logic(*operator == BinaryOperator::Or, [(left, left_errors), right], [first, second])
@@ -40,7 +40,7 @@ impl Interpreter<'_> {
 
     /// `||` where `decisive` is true, and `&&` where it is false. An operand that decides the result
     /// makes the other one's errors irrelevant, whichever side it is on.
-    fn logic(&mut self, decisive: bool, operands: [Attempt; 2], written: [&Expr; 2]) -> Value {
+    fn logic(&mut self, decisive: bool, operands: [ValueAndErrors; 2], written: [&Expr; 2]) -> Value {
         let mark = operands[0].0.mark().max(operands[1].0.mark());
         let [(left, left_errors), (right, right_errors)] = operands;
         let (result, errors) = match (left.convert(&Type::Bool), right.convert(&Type::Bool)) {
@@ -63,7 +63,7 @@ impl Interpreter<'_> {
 
     fn binary(&mut self, operator: BinaryOperator, [left, right]: [&Value; 2], written: [&Expr; 2]) -> Value {
         if matches!(operator, BinaryOperator::Equal | BinaryOperator::NotEqual) {
-            self.host.budget().spend(left.size().min(right.size()));
+            self.scope.budget().spend(left.size().min(right.size()));
             let equal = left.equals(right);
             return match equal.as_bool() {
                 Some(same) => Value::from(same == (operator == BinaryOperator::Equal)).marked(equal.mark()),
@@ -79,9 +79,10 @@ impl Interpreter<'_> {
         result.marked(left.mark()).marked(right.mark())
     }
 
-    pub(super) fn conditional(&mut self, condition: &Expr, when_true: &Expr, when_false: &Expr) -> Outcome {
+    pub(super) fn conditional(&mut self, condition: &Expr, when_true: &Expr, when_false: &Expr) -> EvalResult {
         let choice = self.value_of_type(condition, &Type::Bool, "condition")?;
-        let ((yes, yes_errors), (no, no_errors)) = (self.attempt(when_true)?, self.attempt(when_false)?);
+        let ((yes, yes_errors), (no, no_errors)) =
+            (self.value_and_errors(when_true)?, self.value_and_errors(when_false)?);
         let mark = choice.mark().max(yes.mark()).max(no.mark());
         let Some(ty) = self.common_type(&yes, &no) else {
             return Ok(self.fail(inconsistent(&yes, &no), when_true.place()));
@@ -108,7 +109,7 @@ impl Interpreter<'_> {
             [other, Type::Dynamic] if no.is_null() => Some(other),
             [Type::Dynamic, _] | [_, Type::Dynamic] => Some(Type::Dynamic),
             types => {
-                self.host.budget().spend(yes.size().saturating_add(no.size()));
+                self.scope.budget().spend(yes.size().saturating_add(no.size()));
                 Type::unify(&types)
             }
         }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::reader::{Reader, declare};
-use super::{Decoder, ProviderName, Repeat};
+use super::reader::{BlockReader, declare};
+use super::{Decoder, ProviderName, RepetitionExpr};
 use crate::lang::documents::ModuleSource;
 use crate::lang::errors::{invalid, unsupported};
-use crate::lang::interpreter::gives_fresh_results;
+use crate::lang::interpreter::is_nondeterministic;
 use crate::lang::syntax::{Attribute, Block, Expr, ExprKind};
 use crate::lang::walker::{Use, Walker};
 use crate::model::{Place, Str, Type};
@@ -16,9 +16,9 @@ pub struct ModuleCall {
     pub place: Place,
     /// `None` where it is missing or wrong.
     pub source: Option<ModuleSource>,
-    pub repeat: Option<Repeat>,
+    pub repeat: Option<RepetitionExpr>,
     pub depends_on: Vec<Expr>,
-    /// From the name inside the module to the caller's.
+    /// The `providers` argument, from the name inside the module to the name in the caller.
     pub providers: BTreeMap<ProviderName, (ProviderName, Place)>,
     pub arguments: BTreeMap<Str, Argument>,
 }
@@ -27,13 +27,13 @@ pub struct Argument {
     pub value: Expr,
     pub place: Place,
     /// Whether all instances of the call get the same value.
-    pub is_uniform: bool,
+    pub is_same_for_all: bool,
 }
 
 impl ModuleCall {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Self {
         let name = block.labels[0].clone();
-        let mut reader = Reader::new(block, decoder);
+        let mut reader = BlockReader::new(block, decoder);
         let mut call = Self {
             name,
             place: reader.place.clone(),
@@ -44,13 +44,13 @@ impl ModuleCall {
             arguments: BTreeMap::new(),
         };
         if let Some(lifecycle) = reader.block("lifecycle") {
-            let mut lifecycle = Reader::new(lifecycle, reader.decoder);
+            let mut lifecycle = BlockReader::new(lifecycle, reader.decoder);
             lifecycle.refuse_enabled();
             lifecycle.finish();
         }
-        for item in reader.rest().items {
+        for item in reader.remaining_body().items {
             let added = item.into_attribute().and_then(|Attribute { name, value, place, .. }| {
-                let argument = Argument { is_uniform: is_uniform(&value), value, place };
+                let argument = Argument { is_same_for_all: is_same_for_all(&value), value, place };
                 declare(&mut call.arguments, name, argument, |it| &it.place)
             });
             decoder.problems.absorb(added);
@@ -59,31 +59,31 @@ impl ModuleCall {
     }
 }
 
-fn is_uniform(argument: &Expr) -> bool {
+fn is_same_for_all(argument: &Expr) -> bool {
     let mut varies = false;
     Walker::new(&mut |used| match used {
         Use::Name { root, .. } => varies |= root == "count" || root == "each",
-        Use::Function { name, .. } => varies |= gives_fresh_results(name),
+        Use::Function { name, .. } => varies |= is_nondeterministic(name),
         Use::Malformed(_) => {}
     })
     .expression(argument);
     !varies
 }
 
-fn source(reader: &mut Reader) -> Option<ModuleSource> {
+fn source(reader: &mut BlockReader) -> Option<ModuleSource> {
     let (source, version) = (reader.required("source"), reader.attribute("version"));
     let version = match version {
-        Some(version) => Some(fixed_text(&version, reader)?),
+        Some(version) => Some(constant_text(&version, reader)?),
         None => None,
     };
-    let source = ModuleSource { source: fixed_text(&source?, reader)?, version };
+    let source = ModuleSource { source: constant_text(&source?, reader)?, version };
     if source.is_local() && source.version.is_some() {
         reader.report(invalid("Invalid module version", "Only a module from a registry has versions."));
     }
     Some(source)
 }
 
-fn fixed_text(attribute: &Attribute, reader: &mut Reader) -> Option<Str> {
+fn constant_text(attribute: &Attribute, reader: &mut BlockReader) -> Option<Str> {
     let mut uses_values = false;
     Walker::new(&mut |used| uses_values |= matches!(used, Use::Name { root, .. } if root == "var" || root == "local"))
         .expression(&attribute.value);
@@ -93,10 +93,12 @@ fn fixed_text(attribute: &Attribute, reader: &mut Reader) -> Option<Str> {
         return None;
     }
     let text = reader.constant(attribute, &Type::String)?.as_text();
-    reader.accept(text.ok_or_else(|| invalid("Unsuitable value", format!("\"{}\" cannot be null.", attribute.name))))
+    reader.ok_or_report(
+        text.ok_or_else(|| invalid("Unsuitable value", format!("\"{}\" cannot be null.", attribute.name))),
+    )
 }
 
-fn passed_providers(reader: &mut Reader) -> BTreeMap<ProviderName, (ProviderName, Place)> {
+fn passed_providers(reader: &mut BlockReader) -> BTreeMap<ProviderName, (ProviderName, Place)> {
     let mut passed = BTreeMap::new();
     let Some(written) = reader.expression("providers") else { return passed };
     let ExprKind::Object { items, .. } = written.kind() else {
@@ -107,7 +109,7 @@ fn passed_providers(reader: &mut Reader) -> BTreeMap<ProviderName, (ProviderName
     for (inner, outer) in items {
         let added = ProviderName::of(inner)
             .and_then(|inner| declare(&mut passed, inner, (ProviderName::of(outer)?, outer.place()), |it| &it.1));
-        reader.accept(added);
+        reader.ok_or_report(added);
     }
     passed
 }

@@ -12,7 +12,7 @@ use crate::model::{Diagnostic, Path, Place, ProviderAddress, Quoted, ResourceNam
 
 #[derive(Default)]
 pub struct Module {
-    /// False where a file could not be read, so that a name may be declared without our knowing.
+    /// False where a file could not be read. A name that seems undeclared may then be declared in that file.
     pub is_complete: bool,
     pub requirements: BTreeMap<Str, Requirement>,
     pub providers: BTreeMap<ProviderName, Arc<ProviderBlock>>,
@@ -25,11 +25,11 @@ pub struct Module {
     pub moves: Vec<MovedBlock>,
     pub removals: Vec<RemovedBlock>,
     pub imports: Vec<Arc<ImportBlock>>,
-    pub named_parts: NamedParts,
+    pub attribute_paths: AttributePaths,
 }
 
-/// For each resource, the fixed paths into it, and where they are written.
-pub type NamedParts = HashMap<ResourceName, Vec<(Path, Place)>>;
+/// For each resource, the constant paths into it that the module uses, and where they are written.
+pub type AttributePaths = HashMap<ResourceName, Vec<(Path, Place)>>;
 
 impl Module {
     /// The output that a caller asks for.
@@ -46,7 +46,7 @@ impl Module {
         declared.unwrap_or_else(|| ProviderAddress::default_for(local).implied_source())
     }
 
-    /// The last segment of the source that `required_providers` gives for `local`.
+    /// The type of the provider that `required_providers` calls `local`, if it has such an entry.
     pub fn required_provider(&self, local: &str) -> Option<Str> {
         self.requirements.contains_key(local).then(|| provider_type(&self.source_of(local)))
     }

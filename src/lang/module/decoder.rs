@@ -1,10 +1,10 @@
 //! From the files of a folder to its top-level blocks.
 
 use super::overrides;
-use crate::lang::documents::{Notation, is_configuration_file};
+use crate::lang::documents::{FileFormat, is_configuration_file};
 use crate::lang::errors::invalid;
 use crate::lang::interpreter::Budget;
-use crate::lang::syntax::{self, Allowance, Block, Item};
+use crate::lang::syntax::{self, Block, Item, NodeBudget};
 use crate::model::{Diagnostics, FilePath, Files, Quoted};
 
 /// The blocks that a file can hold, with their labels.
@@ -30,7 +30,7 @@ pub struct Decoder<'a> {
     pub files: &'a Files,
     pub problems: Diagnostics,
     pub budget: Budget,
-    allowance: Allowance,
+    node_budget: NodeBudget,
 }
 
 /// The files under `folder`, at any depth, in the order of their paths.
@@ -47,14 +47,14 @@ pub fn files_in<'a>(files: &'a Files, folder: &FilePath) -> impl Iterator<Item =
 
 impl<'a> Decoder<'a> {
     pub fn new(files: &'a Files) -> Self {
-        Self { files, problems: Diagnostics::default(), budget: Budget::default(), allowance: Allowance::default() }
+        Self { files, problems: Diagnostics::default(), budget: Budget::default(), node_budget: NodeBudget::default() }
     }
 
     pub fn has_folder(&self, folder: &FilePath) -> bool {
         files_under(self.files, folder).next().is_some()
     }
 
-    /// The blocks with the override files merged in, and whether every file could be read.
+    /// The top-level blocks of a folder with its override files merged in, and whether every file could be read.
     pub(in crate::lang) fn blocks_in(&mut self, folder: &FilePath) -> (Vec<Block>, bool) {
         let (mut blocks, mut overriding, mut is_complete) = (Vec::new(), Vec::new(), true);
         let files = self.files;
@@ -62,7 +62,7 @@ impl<'a> Decoder<'a> {
             if !is_configuration_file(path) || has_tofu_twin(files, path) {
                 continue;
             }
-            let body = syntax::parse_file(path, content, &mut self.allowance, &mut self.problems);
+            let body = syntax::parse_file(path, content, &mut self.node_budget, &mut self.problems);
             is_complete &= body.is_some();
             for item in body.unwrap_or_default().items {
                 let found = self.top_level(item);
@@ -77,7 +77,7 @@ impl<'a> Decoder<'a> {
         let name = item.name();
         let blocks = match (TOP_LEVEL.iter().find(|(kind, _)| kind == name), &item) {
             (Some((_, labels)), _) => item.into_blocks(labels),
-            (None, Item::Attribute(attribute)) if attribute.notation == Notation::Hcl => {
+            (None, Item::Attribute(attribute)) if attribute.file_format == FileFormat::Hcl => {
                 let detail = "A configuration file holds only blocks. Values for variables go in a .tfvars file.";
                 Err(invalid("Unexpected argument", detail).at(item.place()))
             }
@@ -101,12 +101,12 @@ impl<'a> Decoder<'a> {
 
 /// As in OpenTofu, `main.tofu` takes the place of `main.tf`.
 fn has_tofu_twin(files: &Files, path: &FilePath) -> bool {
-    let (_, name) = Notation::of(path.as_str());
+    let (_, name) = FileFormat::of(path.as_str());
     let twin = name.strip_suffix(".tf").map(|stem| format!("{stem}.tofu{}", &path.as_str()[name.len()..]));
     twin.and_then(|twin| FilePath::new(&twin).ok()).is_some_and(|twin| files.contains_key(&twin))
 }
 
 fn is_override_file(path: &FilePath) -> bool {
-    let (_, name) = Notation::of(path.file_name());
+    let (_, name) = FileFormat::of(path.file_name());
     name.rsplit_once('.').is_some_and(|(stem, _)| stem == "override" || stem.ends_with("_override"))
 }

@@ -1,23 +1,25 @@
 //! The expressions of each declaration, grouped by the names that they can use.
 
-use super::{Check, Condition, ImportBlock, Module, ModuleCall, Output, Repeat, Repetition, ResourceBlock, Variable};
+use super::{
+    Check, Condition, ImportBlock, Module, ModuleCall, Output, Repetition, RepetitionExpr, ResourceBlock, Variable,
+};
 use crate::lang::interpreter::provider_function;
 use crate::lang::reference::Reference;
 use crate::lang::syntax::{Body, Expr};
 use crate::lang::walker::{Use, Walker, walk_body};
 use crate::model::{Place, Str};
 
-/// The expressions of a declaration, by what they can see.
+/// The expressions of one declaration.
 #[derive(Default)]
-pub struct Needs<'a> {
-    /// Evaluated once.
-    pub shared: Vec<&'a Expr>,
-    /// Evaluated for each instance.
-    pub each: Vec<&'a Expr>,
+pub struct BlockExpressions<'a> {
+    /// Those that are evaluated once, such as `count`.
+    pub once: Vec<&'a Expr>,
+    /// Those that are evaluated for each instance, as the body is, and can use `count` or `each`.
+    pub per_instance: Vec<&'a Expr>,
     pub body: Option<&'a Body>,
-    /// Evaluated with `self`.
-    pub after: Vec<&'a Expr>,
-    /// Never evaluated.
+    /// Those that can also use `self`.
+    pub with_self: Vec<&'a Expr>,
+    /// The entries of `depends_on`, which are never evaluated.
     pub depends_on: &'a [Expr],
     pub repetition: Option<Repetition>,
     /// The check block whose data source it can use.
@@ -26,22 +28,22 @@ pub struct Needs<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stage {
-    Shared,
-    Each,
-    After,
+    Once,
+    PerInstance,
+    WithSelf,
 }
 
-impl<'a> Needs<'a> {
+impl<'a> BlockExpressions<'a> {
     pub fn of(expressions: impl IntoIterator<Item = &'a Expr>) -> Self {
-        Self { shared: expressions.into_iter().collect(), ..Self::default() }
+        Self { once: expressions.into_iter().collect(), ..Self::default() }
     }
 
     pub fn of_body(body: &'a Body) -> Self {
         Self { body: Some(body), ..Self::default() }
     }
 
-    fn repeated(repeat: Option<&'a Repeat>) -> Self {
-        Self { repetition: Some(Repetition::of(repeat)), ..Self::of(repeat.map(Repeat::expression)) }
+    fn repeated(repeat: Option<&'a RepetitionExpr>) -> Self {
+        Self { repetition: Some(Repetition::of(repeat)), ..Self::of(repeat.map(RepetitionExpr::expression)) }
     }
 
     /// Calls `found` with the provider's local name and the function's, for each `provider::LOCAL::NAME(...)`.
@@ -65,12 +67,12 @@ impl<'a> Needs<'a> {
     }
 
     pub(super) fn uses(&self, mut found: impl FnMut(Use, Stage)) {
-        Walker::new(&mut |used| found(used, Stage::Shared)).all(self.shared.iter().copied().chain(self.depends_on));
-        let mut found_in_instance = |used: Use| found(used, Stage::Each);
+        Walker::new(&mut |used| found(used, Stage::Once)).all(self.once.iter().copied().chain(self.depends_on));
+        let mut found_in_instance = |used: Use| found(used, Stage::PerInstance);
         let mut walker = Walker::new(&mut found_in_instance);
-        walker.all(self.each.iter().copied());
+        walker.all(self.per_instance.iter().copied());
         self.body.into_iter().for_each(|body| walk_body(body, &mut walker));
-        Walker::new(&mut |used| found(used, Stage::After)).all(self.after.iter().copied());
+        Walker::new(&mut |used| found(used, Stage::WithSelf)).all(self.with_self.iter().copied());
     }
 }
 
@@ -79,62 +81,70 @@ fn condition_expressions(conditions: &[Condition]) -> impl Iterator<Item = &Expr
 }
 
 impl Variable {
-    pub fn needs(&self) -> Needs<'_> {
-        Needs::of(condition_expressions(&self.validations))
+    pub fn expressions(&self) -> BlockExpressions<'_> {
+        BlockExpressions::of(condition_expressions(&self.validations))
     }
 }
 
 impl Output {
-    pub fn needs(&self) -> Needs<'_> {
-        Needs {
+    pub fn expressions(&self) -> BlockExpressions<'_> {
+        BlockExpressions {
             depends_on: &self.depends_on,
-            ..Needs::of(condition_expressions(&self.preconditions).chain([&self.value]))
+            ..BlockExpressions::of(condition_expressions(&self.preconditions).chain([&self.value]))
         }
     }
 }
 
 impl Check {
-    fn needs<'a>(&'a self, name: &'a Str) -> Needs<'a> {
-        Needs { check: Some(name), ..Needs::of(condition_expressions(&self.assertions)) }
+    fn expressions<'a>(&'a self, name: &'a Str) -> BlockExpressions<'a> {
+        BlockExpressions { check: Some(name), ..BlockExpressions::of(condition_expressions(&self.assertions)) }
     }
 }
 
 impl ResourceBlock {
-    pub fn needs(&self) -> Needs<'_> {
-        Needs {
-            each: condition_expressions(&self.preconditions).chain(&self.triggers).collect(),
+    pub fn expressions(&self) -> BlockExpressions<'_> {
+        BlockExpressions {
+            per_instance: condition_expressions(&self.preconditions).chain(&self.triggers).collect(),
             body: Some(&self.body),
-            after: condition_expressions(&self.postconditions).collect(),
+            with_self: condition_expressions(&self.postconditions).collect(),
             depends_on: &self.depends_on,
-            ..Needs::repeated(self.repeat.as_ref())
+            ..BlockExpressions::repeated(self.repeat.as_ref())
         }
     }
 }
 
 impl ModuleCall {
-    fn needs(&self) -> Needs<'_> {
-        let each = self.arguments.values().map(|argument| &argument.value).collect();
-        Needs { each, depends_on: &self.depends_on, ..Needs::repeated(self.repeat.as_ref()) }
+    fn expressions(&self) -> BlockExpressions<'_> {
+        let per_instance = self.arguments.values().map(|argument| &argument.value).collect();
+        BlockExpressions {
+            per_instance,
+            depends_on: &self.depends_on,
+            ..BlockExpressions::repeated(self.repeat.as_ref())
+        }
     }
 }
 
 impl ImportBlock {
-    pub fn needs(&self) -> Needs<'_> {
+    pub fn expressions(&self) -> BlockExpressions<'_> {
         let repetition = self.for_each.as_ref().map(|_| Repetition::ForEach);
-        Needs { each: self.to.keys().chain([&self.id]).collect(), repetition, ..Needs::of(&self.for_each) }
+        BlockExpressions {
+            per_instance: self.to.keys().chain([&self.id]).collect(),
+            repetition,
+            ..BlockExpressions::of(&self.for_each)
+        }
     }
 }
 
 impl Module {
-    /// The needs of every declaration.
-    pub fn needs(&self) -> impl Iterator<Item = Needs<'_>> {
-        (self.variables.values().map(Variable::needs))
-            .chain(self.locals.values().map(|local| Needs::of([&local.value])))
-            .chain(self.providers.values().map(|provider| Needs::of_body(&provider.body)))
-            .chain(self.resources.values().map(|resource| resource.needs()))
-            .chain(self.calls.values().map(|call| call.needs()))
-            .chain(self.imports.iter().map(|import| import.needs()))
-            .chain(self.outputs.values().map(Output::needs))
-            .chain(self.checks.iter().map(|(name, check)| check.needs(name)))
+    /// The expressions of every declaration.
+    pub fn expressions(&self) -> impl Iterator<Item = BlockExpressions<'_>> {
+        (self.variables.values().map(Variable::expressions))
+            .chain(self.locals.values().map(|local| BlockExpressions::of([&local.value])))
+            .chain(self.providers.values().map(|provider| BlockExpressions::of_body(&provider.body)))
+            .chain(self.resources.values().map(|resource| resource.expressions()))
+            .chain(self.calls.values().map(|call| call.expressions()))
+            .chain(self.imports.iter().map(|import| import.expressions()))
+            .chain(self.outputs.values().map(Output::expressions))
+            .chain(self.checks.iter().map(|(name, check)| check.expressions(name)))
     }
 }

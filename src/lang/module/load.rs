@@ -14,15 +14,15 @@ use crate::lang::syntax::{Block, Item};
 use crate::model::{FilePath, Mode, ResourceName};
 
 impl Module {
-    /// As much of the module as can be made out. The problems go to the decoder.
+    /// Decodes and checks as much of the module as it can. The problems are added to the decoder's.
     pub fn load(folder: &FilePath, decoder: &mut Decoder) -> Self {
         let module = Self::declared_in(folder, decoder);
-        module.check_names(&mut decoder.problems);
+        module.check_references(&mut decoder.problems);
         check_moves(&module.moves, &mut decoder.problems);
-        Self { named_parts: module.find_named_parts(), ..module }
+        Self { attribute_paths: module.find_attribute_paths(), ..module }
     }
 
-    /// The declarations, without a look at what they refer to.
+    /// Decodes the declarations, but does not check what they refer to.
     pub fn declared_in(folder: &FilePath, decoder: &mut Decoder) -> Self {
         let (blocks, is_complete) = decoder.blocks_in(folder);
         let mut module = Self { is_complete, ..Self::default() };

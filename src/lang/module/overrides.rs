@@ -16,7 +16,7 @@ pub fn merge(blocks: Vec<Block>, overrides: Vec<Block>, problems: &mut Diagnosti
     for block in overrides {
         let needs_no_base = block.kind == "terraform" || block.kind == "provider" && alias(&block).is_none();
         match positions.get(&identity(&block)) {
-            _ if let Some(refusal) = refusal(&block) => problems.push(refusal),
+            _ if let Some(not_overridable) = not_overridable(&block) => problems.push(not_overridable),
             Some(&position) => merge_bodies(&mut blocks[position].body, block.body, problems),
             None if needs_no_base => {
                 positions.insert(identity(&block), blocks.len());
@@ -31,7 +31,7 @@ pub fn merge(blocks: Vec<Block>, overrides: Vec<Block>, problems: &mut Diagnosti
     blocks
 }
 
-fn refusal(block: &Block) -> Option<Diagnostic> {
+fn not_overridable(block: &Block) -> Option<Diagnostic> {
     let refuse =
         |what: &str, place| invalid("Cannot override", format!("An override file cannot set {what}.")).at(place);
     if ["moved", "removed", "import", "check"].contains(&block.kind.as_str()) {
@@ -40,8 +40,8 @@ fn refusal(block: &Block) -> Option<Diagnostic> {
     if block.kind == "locals" {
         return None;
     }
-    let is_fixed = |item: &&Item| ["depends_on", "validation", "precondition"].contains(&item.name().as_str());
-    let fixed = block.body.items.iter().find(is_fixed)?;
+    let is_constant = |item: &&Item| ["depends_on", "validation", "precondition"].contains(&item.name().as_str());
+    let fixed = block.body.items.iter().find(is_constant)?;
     Some(refuse(fixed.name(), fixed.place()))
 }
 
@@ -83,7 +83,8 @@ fn alias(provider: &Block) -> Option<Str> {
     provider.body.attribute("alias")?.value.as_text().map(Str::from)
 }
 
-/// An argument replaces its namesake, and a nested block all of its type. `lifecycle` is merged.
+/// An argument replaces the one of the same name, and a nested block replaces all of its type. Only `lifecycle` is
+/// merged.
 fn merge_bodies(base: &mut Body, mut overriding: Body, problems: &mut Diagnostics) {
     let lifecycle = overriding.items.iter().find(|item| item.name() == "lifecycle").map(Item::place);
     if let Some(place) = lifecycle {
@@ -96,9 +97,9 @@ fn merge_bodies(base: &mut Body, mut overriding: Body, problems: &mut Diagnostic
 
 fn replace_items(base: &mut Body, overriding: Vec<Item>) {
     let overriding = with_dynamic_blocks(overriding);
-    let replaced: HashSet<&Str> = overriding.iter().map(what_it_sets).collect();
+    let replaced: HashSet<&Str> = overriding.iter().map(overridden_name).collect();
     base.items = with_dynamic_blocks(std::mem::take(&mut base.items));
-    base.items.retain(|item| !replaced.contains(what_it_sets(item)));
+    base.items.retain(|item| !replaced.contains(overridden_name(item)));
     base.items.extend(overriding);
 }
 
@@ -111,7 +112,7 @@ fn with_dynamic_blocks(items: Vec<Item>) -> Vec<Item> {
     items.into_iter().flat_map(unpack).collect()
 }
 
-fn what_it_sets(item: &Item) -> &Str {
+fn overridden_name(item: &Item) -> &Str {
     match item {
         Item::Block(Block { kind, labels, .. }) if kind == "dynamic" => labels.first().unwrap_or(kind),
         _ => item.name(),

@@ -10,16 +10,16 @@ use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Attribute, Block, Body, Expr, ExprKind};
 use crate::model::{Code, Diagnostic, Place, Quoted, Str, Type, Value};
 
-pub struct Reader<'a, 'files> {
+pub struct BlockReader<'a, 'files> {
     pub decoder: &'a mut Decoder<'files>,
     pub place: Place,
     kind: Str,
     body: Body,
-    /// The names asked for, among which a near miss is sought.
+    /// The names that have been asked for. One of them may be suggested for a misspelt name.
     known: Vec<&'static str>,
 }
 
-impl<'a, 'files> Reader<'a, 'files> {
+impl<'a, 'files> BlockReader<'a, 'files> {
     pub fn new(block: Block, decoder: &'a mut Decoder<'files>) -> Self {
         Self { decoder, place: block.place, kind: block.kind, body: block.body, known: Vec::new() }
     }
@@ -28,7 +28,8 @@ impl<'a, 'files> Reader<'a, 'files> {
         self.decoder.problems.push(problem.at(self.place.clone()));
     }
 
-    pub fn accept<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+    /// The value of `result`, or `None` after reporting its error.
+    pub fn ok_or_report<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|problem| self.report(problem)).ok()
     }
 
@@ -39,7 +40,7 @@ impl<'a, 'files> Reader<'a, 'files> {
         if let Some(second) = items.next() {
             self.report(invalid("Repeated argument", format!("\"{name}\" can only be set once.")).at(second.place()));
         }
-        self.accept(first.into_attribute())
+        self.ok_or_report(first.into_attribute())
     }
 
     pub fn required(&mut self, name: &'static str) -> Option<Attribute> {
@@ -54,14 +55,14 @@ impl<'a, 'files> Reader<'a, 'files> {
     }
 
     pub fn constant(&mut self, attribute: &Attribute, ty: &Type) -> Option<Value> {
-        let value = constant(&attribute.value, attribute.notation, &mut self.decoder.budget);
+        let value = constant(&attribute.value, attribute.file_format, &mut self.decoder.budget);
         let converted = self.decoder.problems.absorb(value)?.convert(ty).map_err(|error| {
             invalid("Unsuitable value", format!("For \"{}\": {error}.", attribute.name)).at(attribute.value.place())
         });
-        self.accept(converted)
+        self.ok_or_report(converted)
     }
 
-    pub fn flag(&mut self, name: &'static str) -> Option<bool> {
+    pub fn boolean(&mut self, name: &'static str) -> Option<bool> {
         self.attribute(name).and_then(|attribute| self.constant(&attribute, &Type::Bool))?.as_bool()
     }
 
@@ -77,19 +78,25 @@ impl<'a, 'files> Reader<'a, 'files> {
             self.report(invalid("A list is required", "Write the list out in brackets: [a, b].").at(list.place()));
             return Vec::new();
         };
-        items.iter().filter_map(|item| self.accept(item.unquoted())).collect()
+        items.iter().filter_map(|item| self.ok_or_report(item.unquoted())).collect()
     }
 
     pub fn depends_on(&mut self) -> Vec<Expr> {
         let list = self.expression("depends_on");
         let mut entries = self.addresses(list);
-        entries.retain(|entry| self.accept(Reference::of(entry).and_then(|it| check_whole_object(&it))).is_some());
+        entries
+            .retain(|entry| self.ok_or_report(Reference::of(entry).and_then(|it| check_whole_object(&it))).is_some());
         entries
     }
 
     pub fn blocks(&mut self, kind: &'static str, labels: &[&str]) -> Vec<Block> {
         self.known.push(kind);
-        self.body.take(kind).into_iter().filter_map(|item| self.accept(item.into_blocks(labels))).flatten().collect()
+        self.body
+            .take(kind)
+            .into_iter()
+            .filter_map(|item| self.ok_or_report(item.into_blocks(labels)))
+            .flatten()
+            .collect()
     }
 
     /// A block that can be written once.
@@ -104,20 +111,20 @@ impl<'a, 'files> Reader<'a, 'files> {
         Some(first)
     }
 
-    /// Reports each argument or block of that name.
-    pub fn flag_each(&mut self, name: &str, problem: impl Fn() -> Diagnostic) {
+    /// Removes each argument or block of that name, and reports `problem` for it.
+    pub fn report_each(&mut self, name: &str, problem: impl Fn() -> Diagnostic) {
         self.body.take(name).into_iter().for_each(|item| self.report(problem().at(item.place())));
     }
 
-    /// What is left for a provider's schema or a module's variables. A `_` block holds those of
-    /// their names that the language would otherwise take for itself.
-    pub fn rest(mut self) -> Body {
+    /// The items that are left for a provider's schema or a module's variables. Those in an escaping block, `_`, are
+    /// added, as it holds arguments whose names the language reserves.
+    pub fn remaining_body(mut self) -> Body {
         let escaped = self.block("_").map(|block| block.body.items);
         self.body.items.extend(escaped.into_iter().flatten());
         self.body
     }
 
-    /// Reports all that was not asked for.
+    /// Reports each item that was not asked for as unknown.
     pub fn finish(self) {
         for item in &self.body.items {
             let detail = format!("A {} block has no argument or block {}.", self.kind, Quoted(item.name()));
@@ -150,7 +157,7 @@ fn check_whole_object(reference: &Reference) -> Result<(), Diagnostic> {
     let is_module = matches!(reference.target, Target::Module(_));
     let after_key = &reference.rest[usize::from(reference.key().is_some())..];
     let detail = match after_key {
-        _ if !reference.rest.iter().all(|step| step.is_fixed()) => "It cannot hold a calculated index or a splat.",
+        _ if !reference.rest.iter().all(|step| step.is_constant()) => "It cannot hold a calculated index or a splat.",
         [] => return Ok(()),
         [output] if is_module && output.as_attribute().is_some() => return Ok(()),
         _ => "It must name a whole resource or module, not one of its attributes.",

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::reader::Reader;
+use super::reader::BlockReader;
 use super::{Decoder, ProviderName};
 use crate::lang::errors::{invalid, provisioners, unsupported};
 use crate::lang::reference::NAMESPACES;
@@ -41,7 +41,7 @@ pub struct AddressPattern {
 impl AddressPattern {
     fn of(written: &Expr) -> Result<Self, Diagnostic> {
         let pattern = match written.unquoted()?.kind() {
-            ExprKind::Name(root, steps) => words(root, steps).and_then(|words| Self::of_words(&words)),
+            ExprKind::ScopeTraversal(root, steps) => words(root, steps).and_then(|words| Self::of_words(&words)),
             _ => None,
         };
         let detail = "An address is written like module.NAME, TYPE.NAME or module.NAME[\"key\"].TYPE.NAME[0].";
@@ -110,10 +110,10 @@ fn instance_key(value: &Value) -> Option<InstanceKey> {
     value.as_text().map(InstanceKey::Name).or_else(index)
 }
 
-impl Reader<'_, '_> {
+impl BlockReader<'_, '_> {
     fn selector(&mut self, name: &'static str) -> Option<Selector> {
         let written = self.required(name)?.value;
-        let selector = self.accept(AddressPattern::of(&written))?.resolve(|key| {
+        let selector = self.ok_or_report(AddressPattern::of(&written))?.resolve(|key| {
             let calculated = || invalid("Invalid address", "A key cannot be calculated here.").at(key.place()).into();
             key.as_literal().cloned().ok_or_else(calculated)
         });
@@ -132,7 +132,7 @@ fn mode(selector: &Selector) -> Option<Mode> {
 
 impl MovedBlock {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Option<Self> {
-        let mut reader = Reader::new(block, decoder);
+        let mut reader = BlockReader::new(block, decoder);
         let (from, to, place) = (reader.selector("from"), reader.selector("to"), reader.place.clone());
         reader.finish();
         let (from, to) = (from?, to?);
@@ -156,7 +156,7 @@ impl MovedBlock {
 
 impl RemovedBlock {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Option<Self> {
-        let mut reader = Reader::new(block, decoder);
+        let mut reader = BlockReader::new(block, decoder);
         let (from, place) = (reader.selector("from"), reader.place.clone());
         if from.as_ref().is_some_and(|from| has_keys(from) || mode(from) == Some(Mode::Data)) {
             reader.report(invalid(
@@ -164,11 +164,11 @@ impl RemovedBlock {
                 "\"from\" names a managed resource or a module, without keys.",
             ));
         }
-        reader.flag_each("provisioner", provisioners);
-        reader.flag_each("connection", provisioners);
+        reader.report_each("provisioner", provisioners);
+        reader.report_each("connection", provisioners);
         let destroy = reader.block("lifecycle").and_then(|lifecycle| {
-            let mut lifecycle = Reader::new(lifecycle, reader.decoder);
-            let destroy = lifecycle.flag("destroy");
+            let mut lifecycle = BlockReader::new(lifecycle, reader.decoder);
+            let destroy = lifecycle.boolean("destroy");
             lifecycle.finish();
             destroy
         });
@@ -179,8 +179,8 @@ impl RemovedBlock {
 
 impl ImportBlock {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Option<Self> {
-        let mut reader = Reader::new(block, decoder);
-        let to = reader.required("to").and_then(|to| reader.accept(AddressPattern::of(&to.value)));
+        let mut reader = BlockReader::new(block, decoder);
+        let to = reader.required("to").and_then(|to| reader.ok_or_report(AddressPattern::of(&to.value)));
         let id = match reader.attribute("identity") {
             Some(identity) => {
                 reader
@@ -189,7 +189,8 @@ impl ImportBlock {
             }
             None => reader.required("id"),
         };
-        let provider = reader.expression("provider").and_then(|written| reader.accept(ProviderName::of(&written)));
+        let provider =
+            reader.expression("provider").and_then(|written| reader.ok_or_report(ProviderName::of(&written)));
         let (for_each, place) = (reader.expression("for_each"), reader.place.clone());
         let is_managed = |to: &AddressPattern| to.resource.as_ref().is_some_and(|(name, _)| name.mode == Mode::Managed);
         if to.as_ref().is_some_and(|to| !is_managed(to)) {
@@ -200,13 +201,15 @@ impl ImportBlock {
     }
 }
 
-/// Each object moves to one place and from one place, and never in a circle.
+/// Checks that no two moves share a source or a destination, and that none form a cycle.
 pub(super) fn check_moves(moves: &[MovedBlock], problems: &mut Diagnostics) {
     let (mut sources, mut targets) = (HashMap::new(), HashMap::new());
     for block in moves {
-        let rivals = [sources.insert(&block.from, block), targets.insert(&block.to, block)];
-        if let Some(rival) = rivals.into_iter().flatten().find(|it| (&it.from, &it.to) != (&block.from, &block.to)) {
-            let detail = format!("The block at {} already moves {} to {}.", rival.place, rival.from, rival.to);
+        let conflicts = [sources.insert(&block.from, block), targets.insert(&block.to, block)];
+        if let Some(conflict) =
+            conflicts.into_iter().flatten().find(|it| (&it.from, &it.to) != (&block.from, &block.to))
+        {
+            let detail = format!("The block at {} already moves {} to {}.", conflict.place, conflict.from, conflict.to);
             problems.push(invalid("Ambiguous moved blocks", detail).at(block.place.clone()));
         }
     }

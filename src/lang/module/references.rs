@@ -1,23 +1,23 @@
-//! What each declaration refers to, and whether all of that is declared.
+//! Checks that every reference names something that is declared, and that can be used where it stands.
 
-use super::expressions::{Needs, Stage};
-use super::{Condition, Module, Repeat, Repetition, ResourceBlock};
+use super::expressions::{BlockExpressions, Stage};
+use super::{Condition, Module, Repetition, RepetitionExpr, ResourceBlock};
 use crate::lang::errors::{invalid, undeclared};
 use crate::lang::interpreter::{provider_function, unsupported_function};
 use crate::lang::reference::{NAMESPACES, Reference, Target};
 use crate::lang::walker::Use;
 use crate::model::{Code, Diagnostic, Diagnostics, Mode, ResourceName};
 
-/// Past this many problems the rest go unreported, as each search for a near miss takes time.
-const MOST_PROBLEMS: usize = 200;
+/// Past this many problems the rest go unreported, as each search for a suggestion takes time.
+const MAX_PROBLEMS: usize = 200;
 
 impl Module {
-    pub(super) fn check_names(&self, problems: &mut Diagnostics) {
+    pub(super) fn check_references(&self, problems: &mut Diagnostics) {
         let mut count = 0;
-        for needs in self.needs() {
-            needs.uses(|used, stage| {
-                if count < MOST_PROBLEMS
-                    && let Err(problem) = self.check_use(used, stage, &needs)
+        for expressions in self.expressions() {
+            expressions.uses(|used, stage| {
+                if count < MAX_PROBLEMS
+                    && let Err(problem) = self.check_use(used, stage, &expressions)
                 {
                     count += 1;
                     problems.push(problem);
@@ -27,7 +27,7 @@ impl Module {
         self.check_conditions(problems);
     }
 
-    fn check_use(&self, used: Use, stage: Stage, needs: &Needs) -> Result<(), Diagnostic> {
+    fn check_use(&self, used: Use, stage: Stage, expressions: &BlockExpressions) -> Result<(), Diagnostic> {
         let reference = match used {
             Use::Name { root, steps, place } => Reference::parse(root, steps, place)?,
             Use::Function { name, place } if let Some((local, _)) = provider_function(name) => {
@@ -38,14 +38,16 @@ impl Module {
             Use::Function { name, place } => return unsupported_function(name).map_or(Ok(()), |it| Err(it.at(place))),
             Use::Malformed(problem) => return Err(problem.clone()),
         };
-        let is_within = |repetition| stage >= Stage::Each && needs.repetition == Some(repetition);
+        let is_within = |repetition| stage >= Stage::PerInstance && expressions.repetition == Some(repetition);
         let misplaced = |detail| Some(invalid("Invalid reference", detail));
         let problem = match &reference.target {
             Target::Count if !is_within(Repetition::Count) => misplaced("count.index needs a block that has count."),
             Target::Each if !is_within(Repetition::ForEach) => misplaced("\"each\" needs a block that has for_each."),
-            Target::Itself if stage != Stage::After => misplaced("\"self\" can only be used in a postcondition."),
+            Target::SelfObject if stage != Stage::WithSelf => {
+                misplaced("\"self\" can only be used in a postcondition.")
+            }
             Target::Resource(name) if let Some(resource) = self.resources.get(name) => {
-                check_resource_reference(resource, &reference, needs)
+                check_resource_reference(resource, &reference, expressions)
             }
             _ if !self.is_complete => None,
             target => self.undeclared(target),
@@ -86,7 +88,7 @@ impl Module {
     fn check_conditions(&self, problems: &mut Diagnostics) {
         let mut require = |condition: &Condition, is_wanted: &dyn Fn(&Target) -> bool, what: &str| {
             let mut is_found = false;
-            Needs::of([&condition.test]).references(|reference| is_found |= is_wanted(&reference.target));
+            BlockExpressions::of([&condition.test]).references(|reference| is_found |= is_wanted(&reference.target));
             if !is_found {
                 let detail = format!("It must refer to {what}, or its result would check nothing.");
                 problems.push(invalid("Invalid condition", detail).at(condition.test.place()));
@@ -103,15 +105,19 @@ impl Module {
     }
 }
 
-fn check_resource_reference(resource: &ResourceBlock, reference: &Reference, needs: &Needs) -> Option<Diagnostic> {
+fn check_resource_reference(
+    resource: &ResourceBlock,
+    reference: &Reference,
+    expressions: &BlockExpressions,
+) -> Option<Diagnostic> {
     let name = &resource.name;
-    if let Some(check) = resource.check.as_ref().filter(|check| needs.check != Some(check)) {
+    if let Some(check) = resource.check.as_ref().filter(|check| expressions.check != Some(check)) {
         let detail = format!("{name} can only be used inside check \"{check}\".");
         return Some(Diagnostic::error(Code::Undeclared, "Data source of a check", detail));
     }
     let (argument, key) = match resource.repeat.as_ref()? {
-        Repeat::Count(_) => ("count", "count.index"),
-        Repeat::ForEach(_) => ("for_each", "each.key"),
+        RepetitionExpr::Count(_) => ("count", "count.index"),
+        RepetitionExpr::ForEach(_) => ("for_each", "each.key"),
     };
     let attribute = reference.rest.first()?.as_attribute()?;
     let detail = format!("{name} has {argument}, so pick an instance first, as in {name}[{key}].{attribute}.");

@@ -14,28 +14,28 @@ pub enum Repetition {
 }
 
 /// The `count` or `for_each` of a block.
-pub enum Repeat {
+pub enum RepetitionExpr {
     Count(Expr),
     ForEach(Expr),
 }
 
 impl Repetition {
-    pub(in crate::lang) fn of(repeat: Option<&Repeat>) -> Self {
+    pub(in crate::lang) fn of(repeat: Option<&RepetitionExpr>) -> Self {
         match repeat {
             None => Self::Single,
-            Some(Repeat::Count(_)) => Self::Count,
-            Some(Repeat::ForEach(_)) => Self::ForEach,
+            Some(RepetitionExpr::Count(_)) => Self::Count,
+            Some(RepetitionExpr::ForEach(_)) => Self::ForEach,
         }
     }
 }
 
-impl Repeat {
+impl RepetitionExpr {
     pub fn expression(&self) -> &Expr {
         let (Self::Count(expression) | Self::ForEach(expression)) = self;
         expression
     }
 
-    /// The instances that the expression's value stands for: a number, a map or an object, or unknown.
+    /// Checks the expression's value, and gives a number for `count`, a map or an object for `for_each`, or an unknown.
     pub fn accept(&self, value: &Value) -> Result<Value, Diagnostic> {
         let accepted = if matches!(self, Self::Count(_)) { count(value) } else { for_each(value) };
         accepted.map_err(|problem| problem.at(self.expression().place()))

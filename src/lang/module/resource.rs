@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::reader::Reader;
-use super::{Condition, Decoder, ProviderName, Repeat};
+use super::reader::BlockReader;
+use super::{Condition, Decoder, ProviderName, RepetitionExpr};
 use crate::lang::errors::{actions, invalid, provisioners, unsupported};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Block, Body, Expr, ExprKind, Step};
@@ -14,18 +14,18 @@ pub struct ResourceBlock {
     pub name: Arc<ResourceName>,
     pub place: Place,
     pub provider: ProviderName,
-    pub repeat: Option<Repeat>,
+    pub repeat: Option<RepetitionExpr>,
     pub depends_on: Vec<Expr>,
     pub lifecycle: Lifecycle,
     /// Where each path of `ignore_changes` is written.
     pub ignored_at: Vec<Place>,
     pub preconditions: Vec<Condition>,
     pub postconditions: Vec<Condition>,
-    /// `replace_triggered_by`
+    /// The entries of `replace_triggered_by`.
     pub triggers: Vec<Expr>,
     /// The check block that it stands in.
     pub check: Option<Str>,
-    /// What the type's schema gives meaning to.
+    /// The arguments and blocks that the type's schema defines.
     pub body: Body,
 }
 
@@ -33,33 +33,34 @@ pub struct ResourceBlock {
 pub struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
-    /// `all` is the root path.
+    /// The paths to ignore. `all` is the root path.
     pub ignore_changes: Vec<Path>,
 }
 
-impl Reader<'_, '_> {
-    pub fn repeat(&mut self) -> Option<Repeat> {
+impl BlockReader<'_, '_> {
+    pub fn repeat(&mut self) -> Option<RepetitionExpr> {
         let (count, for_each) = (self.expression("count"), self.expression("for_each"));
         if let (Some(_), Some(for_each)) = (&count, &for_each) {
             self.report(invalid("Both count and for_each", "A block can have only one of them.").at(for_each.place()));
         }
-        count.map(Repeat::Count).or(for_each.map(Repeat::ForEach))
+        count.map(RepetitionExpr::Count).or(for_each.map(RepetitionExpr::ForEach))
     }
 
     pub fn refuse_enabled(&mut self) {
-        self.flag_each("enabled", || unsupported("\"enabled\" is not supported", "Write count = CONDITION ? 1 : 0."));
+        self.report_each("enabled", || unsupported("\"enabled\" is not supported", "Write count = CONDITION ? 1 : 0."));
     }
 }
 
 impl ResourceBlock {
     pub fn decode(block: Block, mode: Mode, decoder: &mut Decoder) -> Self {
         let name = ResourceName { mode, type_name: block.labels[0].clone(), name: block.labels[1].clone() };
-        let mut reader = Reader::new(block, decoder);
-        let provider = reader.expression("provider").and_then(|written| reader.accept(ProviderName::of(&written)));
+        let mut reader = BlockReader::new(block, decoder);
+        let provider =
+            reader.expression("provider").and_then(|written| reader.ok_or_report(ProviderName::of(&written)));
         let lifecycle = reader.block("lifecycle");
         if mode == Mode::Managed {
-            reader.flag_each("provisioner", provisioners);
-            reader.flag_each("connection", provisioners);
+            reader.report_each("provisioner", provisioners);
+            reader.report_each("connection", provisioners);
         }
         let mut resource = Self {
             provider: provider.unwrap_or_else(|| ProviderName::implied_by(&name.type_name)),
@@ -73,34 +74,34 @@ impl ResourceBlock {
             postconditions: Vec::new(),
             triggers: Vec::new(),
             check: None,
-            body: reader.rest(),
+            body: reader.remaining_body(),
         };
-        lifecycle.into_iter().for_each(|block| resource.read_lifecycle(Reader::new(block, decoder)));
+        lifecycle.into_iter().for_each(|block| resource.read_lifecycle(BlockReader::new(block, decoder)));
         resource
     }
 
-    fn read_lifecycle(&mut self, mut reader: Reader) {
+    fn read_lifecycle(&mut self, mut reader: BlockReader) {
         self.preconditions = reader.conditions("precondition");
         self.postconditions = reader.conditions("postcondition");
         reader.refuse_enabled();
         if self.name.mode == Mode::Managed {
-            reader.flag_each("action_trigger", actions);
+            reader.report_each("action_trigger", actions);
             let ignore_changes;
             (ignore_changes, self.ignored_at) = ignored_paths(&mut reader).into_iter().unzip();
             self.lifecycle = Lifecycle {
-                create_before_destroy: reader.flag("create_before_destroy").unwrap_or(false),
-                prevent_destroy: reader.flag("prevent_destroy").unwrap_or(false),
+                create_before_destroy: reader.boolean("create_before_destroy").unwrap_or(false),
+                prevent_destroy: reader.boolean("prevent_destroy").unwrap_or(false),
                 ignore_changes,
             };
             let list = reader.expression("replace_triggered_by");
             self.triggers = reader.addresses(list);
-            self.triggers.retain(|trigger| reader.accept(check_trigger(trigger)).is_some());
+            self.triggers.retain(|trigger| reader.ok_or_report(check_trigger(trigger)).is_some());
         }
         reader.finish();
     }
 }
 
-fn ignored_paths(reader: &mut Reader) -> Vec<(Path, Place)> {
+fn ignored_paths(reader: &mut BlockReader) -> Vec<(Path, Place)> {
     let written = reader.expression("ignore_changes");
     let keyword = written.as_ref().and_then(|written| written.unquoted().ok());
     if keyword.is_some_and(|keyword| keyword.as_keyword().is_some_and(|word| word == "all")) {
@@ -109,13 +110,13 @@ fn ignored_paths(reader: &mut Reader) -> Vec<(Path, Place)> {
     reader
         .addresses(written)
         .iter()
-        .filter_map(|entry| Some((reader.accept(ignored_path(entry))?, entry.place())))
+        .filter_map(|entry| Some((reader.ok_or_report(ignored_path(entry))?, entry.place())))
         .collect()
 }
 
 fn ignored_path(entry: &Expr) -> Result<Path, Diagnostic> {
     let path = match entry.kind() {
-        ExprKind::Name(root, steps) => {
+        ExprKind::ScopeTraversal(root, steps) => {
             [Some(PathStep::Attribute(root.clone()))].into_iter().chain(steps.iter().map(Step::as_path_step)).collect()
         }
         _ => None,

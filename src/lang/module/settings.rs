@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::Decoder;
-use super::reader::{Reader, declare};
+use super::reader::{BlockReader, declare};
 use super::version::{self, TERRAFORM_VERSION};
 use crate::lang::errors::{invalid, unsupported};
 use crate::lang::syntax::{Attribute, Block, Body, Expr, ExprKind, Item, is_identifier};
@@ -20,23 +20,23 @@ pub struct ProviderName {
 pub struct ProviderBlock {
     pub name: ProviderName,
     pub place: Place,
-    pub pin: Option<Pin>,
+    pub version_constraint: Option<VersionConstraint>,
     pub body: Body,
 }
 
 /// A constraint on a provider's version.
 #[derive(Clone)]
-pub struct Pin {
+pub struct VersionConstraint {
     pub constraint: Str,
     pub place: Place,
 }
 
 /// An entry of `required_providers`.
 pub struct Requirement {
-    /// In full, with the host.
+    /// The source address in full, with the host.
     pub source: Option<Str>,
-    pub pin: Option<Pin>,
-    /// The configurations that a caller must pass.
+    pub version_constraint: Option<VersionConstraint>,
+    /// `configuration_aliases`: the configurations that a caller must pass.
     pub aliases: Vec<ProviderName>,
     pub place: Place,
 }
@@ -44,10 +44,12 @@ pub struct Requirement {
 impl ProviderName {
     pub fn of(written: &Expr) -> Result<Self, Diagnostic> {
         match written.unquoted()?.kind() {
-            ExprKind::Name(local, steps) if steps.len() <= 1 && steps.iter().all(|it| it.as_attribute().is_some()) => {
+            ExprKind::ScopeTraversal(local, steps)
+                if steps.len() <= 1 && steps.iter().all(|it| it.as_attribute().is_some()) =>
+            {
                 Ok(Self { local: local.clone(), alias: steps.first().and_then(|it| it.as_attribute()).cloned() })
             }
-            ExprKind::Name(_, steps) if matches!(&steps[..], [_, key] if key.as_index().is_some()) => {
+            ExprKind::ScopeTraversal(_, steps) if matches!(&steps[..], [_, key] if key.as_index().is_some()) => {
                 Err(repeated_providers().at(written.place()))
             }
             _ => Err(invalid("Invalid provider reference", "It is written as NAME or NAME.ALIAS.").at(written.place())),
@@ -66,7 +68,7 @@ impl fmt::Display for ProviderName {
     }
 }
 
-/// The last segment of a source, which is what a backend answers to.
+/// A provider's type: the last segment of its source, by which its backend is found.
 pub fn provider_type(source: &str) -> Str {
     source.rsplit('/').next().unwrap_or(source).into()
 }
@@ -78,18 +80,19 @@ fn repeated_providers() -> Diagnostic {
 impl ProviderBlock {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Self {
         let local = block.labels[0].clone();
-        let mut reader = Reader::new(block, decoder);
+        let mut reader = BlockReader::new(block, decoder);
         let alias = reader.text("alias");
         if let Some((_, place)) = alias.as_ref().filter(|(alias, _)| !is_identifier(alias)) {
             reader.report(invalid("Invalid name", "An alias is a name, like that of a resource.").at(place.clone()));
         }
-        let pin = reader.attribute("version").and_then(|version| Pin::decode(&version, &mut reader));
-        reader.flag_each("for_each", repeated_providers);
+        let version_constraint =
+            reader.attribute("version").and_then(|version| VersionConstraint::decode(&version, &mut reader));
+        reader.report_each("for_each", repeated_providers);
         Self {
             name: ProviderName { local, alias: alias.map(|it| it.0) },
             place: reader.place.clone(),
-            pin,
-            body: reader.rest(),
+            version_constraint,
+            body: reader.remaining_body(),
         }
     }
 }
@@ -100,14 +103,14 @@ pub(super) fn decode_terraform_block(
     requirements: &mut BTreeMap<Str, Requirement>,
     decoder: &mut Decoder,
 ) {
-    let mut reader = Reader::new(block, decoder);
+    let mut reader = BlockReader::new(block, decoder);
     if let Some((constraint, place)) = reader.text("required_version") {
-        reader.accept(check_required_version(&constraint).map_err(|problem| problem.at(place)));
+        reader.ok_or_report(check_required_version(&constraint).map_err(|problem| problem.at(place)));
     }
     for item in reader.blocks("required_providers", &[]).into_iter().flat_map(|block| block.body.items) {
-        let Some(entry) = reader.accept(item.into_attribute()) else { continue };
+        let Some(entry) = reader.ok_or_report(item.into_attribute()) else { continue };
         let requirement = Requirement::decode(&entry, &mut reader);
-        reader.accept(declare(requirements, entry.name, requirement, |it| &it.place));
+        reader.ok_or_report(declare(requirements, entry.name, requirement, |it| &it.place));
     }
     let state = "trueup keeps the workspace's state in its own database. To take over existing state, import it.";
     let without_effect = [
@@ -117,10 +120,11 @@ pub(super) fn decode_terraform_block(
         ("provider_meta", "trueup passes no metadata about modules to providers."),
     ];
     for (kind, reason) in without_effect {
-        reader
-            .flag_each(kind, || Diagnostic::warning(Code::NoEffect, format!("The {kind} block has no effect"), reason));
+        reader.report_each(kind, || {
+            Diagnostic::warning(Code::NoEffect, format!("The {kind} block has no effect"), reason)
+        });
     }
-    reader.flag_each("experiments", || unsupported("Experiments are not supported", "trueup has none."));
+    reader.report_each("experiments", || unsupported("Experiments are not supported", "trueup has none."));
     reader.finish();
 }
 
@@ -134,25 +138,32 @@ fn check_required_version(constraint: &str) -> Result<(), Diagnostic> {
 }
 
 impl Requirement {
-    fn decode(entry: &Attribute, outer: &mut Reader) -> Self {
-        let mut requirement = Self { source: None, pin: None, aliases: Vec::new(), place: entry.place.clone() };
+    fn decode(entry: &Attribute, outer: &mut BlockReader) -> Self {
+        let mut requirement =
+            Self { source: None, version_constraint: None, aliases: Vec::new(), place: entry.place.clone() };
         let ExprKind::Object { items, .. } = entry.value.kind() else {
-            return Self { pin: Pin::decode(entry, outer), ..requirement };
+            return Self { version_constraint: VersionConstraint::decode(entry, outer), ..requirement };
         };
         let item = |(key, value): &(Expr, Expr)| {
             let name = key.as_text().unwrap_or_default().into();
-            Item::Attribute(Attribute { name, value: value.clone(), place: key.place(), notation: entry.notation })
+            Item::Attribute(Attribute {
+                name,
+                value: value.clone(),
+                place: key.place(),
+                file_format: entry.file_format,
+            })
         };
         let body = Body { items: items.iter().map(item).collect() };
         let block = Block { kind: "required_providers".into(), labels: Vec::new(), body, place: entry.place.clone() };
-        let mut reader = Reader::new(block, outer.decoder);
+        let mut reader = BlockReader::new(block, outer.decoder);
         let source = reader.text("source");
         requirement.source =
-            source.and_then(|(text, place)| reader.accept(full_source(&text).map_err(|it| it.at(place))));
-        requirement.pin = reader.attribute("version").and_then(|version| Pin::decode(&version, &mut reader));
+            source.and_then(|(text, place)| reader.ok_or_report(full_source(&text).map_err(|it| it.at(place))));
+        requirement.version_constraint =
+            reader.attribute("version").and_then(|version| VersionConstraint::decode(&version, &mut reader));
         let aliases = reader.expression("configuration_aliases");
         requirement.aliases =
-            reader.addresses(aliases).iter().filter_map(|it| reader.accept(ProviderName::of(it))).collect();
+            reader.addresses(aliases).iter().filter_map(|it| reader.ok_or_report(ProviderName::of(it))).collect();
         reader.finish();
         requirement
     }
@@ -163,10 +174,10 @@ fn full_source(written: &str) -> Result<Str, Diagnostic> {
     source.ok_or_else(|| invalid("Invalid provider source", "It is written as NAMESPACE/NAME or HOST/NAMESPACE/NAME."))
 }
 
-impl Pin {
-    fn decode(written: &Attribute, reader: &mut Reader) -> Option<Self> {
+impl VersionConstraint {
+    fn decode(written: &Attribute, reader: &mut BlockReader) -> Option<Self> {
         let (constraint, place) = (reader.constant(written, &Type::String)?.as_text()?, written.place.clone());
-        reader.accept(version::allows(&constraint, "0").map_err(|problem| problem.at(place.clone())))?;
+        reader.ok_or_report(version::allows(&constraint, "0").map_err(|problem| problem.at(place.clone())))?;
         Some(Self { constraint, place })
     }
 }

@@ -1,7 +1,7 @@
 //! Variables, local values, outputs and checks.
 
-use super::reader::Reader;
-use super::type_constraint::Constraint;
+use super::reader::BlockReader;
+use super::type_constraint::TypeConstraint;
 use super::{Condition, Decoder, ResourceBlock};
 use crate::lang::errors::{ephemeral_values, invalid};
 use crate::lang::limits;
@@ -16,13 +16,13 @@ pub struct Variable {
     pub name: Str,
     pub place: Place,
     /// `None` where no type is declared.
-    pub constraint: Option<Constraint>,
-    /// Converted to the type.
+    pub constraint: Option<TypeConstraint>,
+    /// The default, converted to the variable's type.
     pub default: Option<Value>,
     pub sensitive: bool,
     pub nullable: bool,
     pub description: Option<Str>,
-    /// What to tell those who still set it.
+    /// The message of `deprecated`, for the callers that still set it.
     pub deprecation: Option<Str>,
     pub validations: Vec<Condition>,
 }
@@ -35,7 +35,7 @@ pub struct Local {
 pub struct Output {
     pub value: Expr,
     pub place: Place,
-    pub constraint: Option<Constraint>,
+    pub constraint: Option<TypeConstraint>,
     pub sensitive: bool,
     pub description: Option<Str>,
     pub deprecation: Option<Str>,
@@ -51,7 +51,7 @@ pub struct Check {
 impl Variable {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Self {
         let name = block.labels[0].clone();
-        let mut reader = Reader::new(block, decoder);
+        let mut reader = BlockReader::new(block, decoder);
         if RESERVED_NAMES.contains(&name.as_str()) {
             reader.report(invalid("Invalid name", format!("\"{name}\" has a meaning of its own in a module block.")));
         }
@@ -60,18 +60,19 @@ impl Variable {
             place: reader.place.clone(),
             constraint: reader.constraint(),
             default: None,
-            sensitive: reader.flag("sensitive").unwrap_or(false),
-            nullable: reader.flag("nullable").unwrap_or(true),
+            sensitive: reader.boolean("sensitive").unwrap_or(false),
+            nullable: reader.boolean("nullable").unwrap_or(true),
             description: reader.text("description").map(|(text, _)| text),
-            deprecation: reader.remarks(),
+            deprecation: reader.deprecation(),
             validations: reader.conditions("validation"),
         };
-        // It promises that the value is known early, which matters only where a module's source uses it.
-        reader.flag("const");
+        // `const` has no effect here: it matters only where a module's source uses the variable, which is not
+        // supported.
+        reader.boolean("const");
         if let Some(attribute) = reader.attribute("default") {
             let written = reader.constant(&attribute, &Type::Dynamic);
             let default =
-                written.and_then(|it| reader.accept(variable.accept(it).map_err(|it| it.at(attribute.place))));
+                written.and_then(|it| reader.ok_or_report(variable.accept(it).map_err(|it| it.at(attribute.place))));
             // A wrong default is reported once, and not again as a missing value.
             variable.default = default.or(Some(Value::UNKNOWN));
         }
@@ -79,13 +80,13 @@ impl Variable {
         variable
     }
 
-    /// A variable that reads the same settings as this one, and keeps their values as they are given.
+    /// A copy that takes its value from the same sources, but neither converts nor validates it.
     pub fn unconverted(&self) -> Self {
         let reads_expressions = self.constraint.as_ref().is_some_and(|constraint| !constraint.ty.is_primitive());
         Self {
             name: self.name.clone(),
             place: self.place.clone(),
-            constraint: reads_expressions.then_some(Constraint::ANY),
+            constraint: reads_expressions.then_some(TypeConstraint::ANY),
             default: self.default.clone(),
             sensitive: self.sensitive,
             nullable: true,
@@ -112,15 +113,15 @@ impl Variable {
 
 impl Output {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Self {
-        let mut reader = Reader::new(block, decoder);
+        let mut reader = BlockReader::new(block, decoder);
         let place = reader.place.clone();
         let output = Self {
             value: reader.required("value").map_or_else(|| Expr::literal(Value::NULL, place.clone()), |it| it.value),
             place,
             constraint: reader.constraint(),
-            sensitive: reader.flag("sensitive").unwrap_or(false),
+            sensitive: reader.boolean("sensitive").unwrap_or(false),
             description: reader.text("description").map(|(text, _)| text),
-            deprecation: reader.remarks(),
+            deprecation: reader.deprecation(),
             depends_on: reader.depends_on(),
             preconditions: reader.conditions("precondition"),
         };
@@ -143,7 +144,7 @@ impl Check {
     /// The check, and the data source that only it can use.
     pub fn decode(block: Block, decoder: &mut Decoder) -> (Self, Vec<ResourceBlock>) {
         let name = block.labels[0].clone();
-        let mut reader = Reader::new(block, decoder);
+        let mut reader = BlockReader::new(block, decoder);
         let check = Self { place: reader.place.clone(), assertions: reader.conditions("assert") };
         let mut data = Vec::new();
         for block in reader.blocks("data", &["TYPE", "NAME"]) {
@@ -163,15 +164,15 @@ impl Check {
     }
 }
 
-impl Reader<'_, '_> {
-    fn constraint(&mut self) -> Option<Constraint> {
-        let constraint = Constraint::decode(&self.attribute("type")?, &mut self.decoder.budget);
+impl BlockReader<'_, '_> {
+    fn constraint(&mut self) -> Option<TypeConstraint> {
+        let constraint = TypeConstraint::decode(&self.attribute("type")?, &mut self.decoder.budget);
         self.decoder.problems.absorb(constraint)
     }
 
-    /// Reads the arguments that variables and outputs share, and gives the deprecation.
-    fn remarks(&mut self) -> Option<Str> {
-        if self.flag("ephemeral") == Some(true) {
+    /// Reads `deprecated`, and refuses `ephemeral`. Variables and outputs have both.
+    fn deprecation(&mut self) -> Option<Str> {
+        if self.boolean("ephemeral") == Some(true) {
             self.report(ephemeral_values());
         }
         self.text("deprecated").map(|(message, _)| message)

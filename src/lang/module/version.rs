@@ -9,9 +9,9 @@ pub const TERRAFORM_VERSION: &str = "1.15.5";
 /// What a constraint is about. Terraform reads `~> 1` in two ways.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Subject {
-    /// It stays within major version 1.
+    /// For a provider, `~> 1` stays within major version 1.
     Provider,
-    /// Of a module, or of Terraform itself. It allows any later version.
+    /// For a module or Terraform itself, `~> 1` allows any later version.
     Other,
 }
 
@@ -31,7 +31,7 @@ pub fn newest_allowed<'a>(versions: impl IntoIterator<Item = &'a str>, constrain
     newest(Subject::Provider, versions, constraints)
 }
 
-/// As [`newest_allowed`], of a module's versions.
+/// Like [`newest_allowed`], but for the versions of a module.
 pub fn newest_allowed_module<'a>(versions: impl IntoIterator<Item = &'a str>, constraints: &[Str]) -> Option<&'a str> {
     newest(Subject::Other, versions, constraints)
 }

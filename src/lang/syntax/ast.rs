@@ -1,22 +1,22 @@
-//! Expressions.
+//! The syntax tree of expressions.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::model::{Diagnostic, PathStep, Place, Str, Value};
 
-/// Cheap to clone. Two are equal when they are the same node.
+/// An expression and its place. It is cheap to clone, and two are equal only if they are the same node.
 #[derive(Clone)]
 pub struct Expr(Arc<(ExprKind, Place)>);
 
 pub enum ExprKind {
     Literal(Value),
     /// A name, and the attributes, indexes and splats that follow it.
-    Name(Str, Vec<Step>),
-    /// Steps from anything but a name.
-    Traversal(Expr, Vec<Step>),
-    /// `(x)`, and `"${x}"`, which is `x` and not a string.
-    Enclosed(Expr),
+    ScopeTraversal(Str, Vec<Step>),
+    /// The same steps after anything but a name, as in `f(x).id`.
+    RelativeTraversal(Expr, Vec<Step>),
+    /// `(x)`, or `"${x}"`, which HCL reads as `x` itself and not as a string.
+    Wrapped(Expr),
     Tuple(Vec<Expr>),
     Object {
         items: Vec<(Expr, Expr)>,
@@ -32,13 +32,13 @@ pub enum ExprKind {
         when_false: Expr,
     },
     Call(Call),
-    For(Box<Loop>),
+    For(Box<ForExpr>),
     /// Parts joined into a string.
     Template(Vec<Expr>),
     /// A `%{ for }` directive: the loop's results, joined.
-    Repeat(Box<Loop>),
-    /// A JSON or YAML string with template marks. Where it stands decides whether they count.
-    Marked {
+    TemplateFor(Box<ForExpr>),
+    /// A JSON or YAML string that holds `${` or `%{`. It is a template in an expression, and plain text in a constant.
+    MaybeTemplate {
         text: Str,
         template: Result<Expr, Box<Diagnostic>>,
     },
@@ -63,13 +63,14 @@ pub struct Call {
     pub expands_last: bool,
 }
 
-pub struct Loop {
+pub struct ForExpr {
     pub key_name: Option<Str>,
     pub value_name: Str,
     pub collection: Expr,
-    /// Set where the result is an object.
+    /// The key, where the result is an object.
     pub key: Option<Expr>,
     pub value: Expr,
+    /// Whether `...` follows the value, which groups the values of equal keys.
     pub groups: bool,
     pub condition: Option<Expr>,
 }
@@ -121,10 +122,10 @@ impl Expr {
         }
     }
 
-    /// A string as it is written, with any template marks of JSON or YAML taken as text.
+    /// A string as it is written. In JSON and YAML, `${` and `%{` count as plain text.
     pub fn as_text(&self) -> Option<&str> {
         match self.kind() {
-            ExprKind::Marked { text, .. } => Some(text),
+            ExprKind::MaybeTemplate { text, .. } => Some(text),
             _ => self.as_literal()?.as_str(),
         }
     }
@@ -132,14 +133,14 @@ impl Expr {
     /// A name with nothing after it.
     pub fn as_keyword(&self) -> Option<&Str> {
         match self.kind() {
-            ExprKind::Name(name, steps) if steps.is_empty() => Some(name),
+            ExprKind::ScopeTraversal(name, steps) if steps.is_empty() => Some(name),
             _ => None,
         }
     }
 
     /// Whether, as an object's key, it could be meant as a reference or as text with dots in it.
     pub fn is_ambiguous_key(&self) -> bool {
-        matches!(self.kind(), ExprKind::Name(_, steps) if steps.iter().all(Step::is_fixed))
+        matches!(self.kind(), ExprKind::ScopeTraversal(_, steps) if steps.iter().all(Step::is_constant))
     }
 }
 
@@ -181,12 +182,12 @@ impl Step {
     }
 
     /// Whether it is an attribute or a literal index.
-    pub fn is_fixed(&self) -> bool {
+    pub fn is_constant(&self) -> bool {
         self.as_attribute().is_some() || self.as_index().is_some_and(|key| key.as_literal().is_some())
     }
 }
 
-/// The step that `[key]` takes.
+/// The path step that `[key]` stands for.
 pub fn path_step(key: &Value) -> Option<PathStep> {
     match key.as_str() {
         Some(text) => Some(PathStep::Key(text.into())),
@@ -194,7 +195,7 @@ pub fn path_step(key: &Value) -> Option<PathStep> {
     }
 }
 
-impl Loop {
+impl ForExpr {
     /// The parts that are evaluated for each element.
     pub fn body(&self) -> impl Iterator<Item = &Expr> {
         self.key.iter().chain([&self.value]).chain(&self.condition)

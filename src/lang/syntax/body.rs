@@ -2,7 +2,7 @@
 
 use super::source::syntax_error;
 use super::{Expr, ExprKind};
-use crate::lang::documents::Notation;
+use crate::lang::documents::FileFormat;
 use crate::model::{Code, Diagnostic, Place, Quoted, Str, Value};
 
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ pub struct Attribute {
     pub value: Expr,
     pub place: Place,
     /// JSON and YAML write blocks as attributes, so only the reader of a body can tell them apart.
-    pub notation: Notation,
+    pub file_format: FileFormat,
 }
 
 #[derive(Clone)]
@@ -37,9 +37,14 @@ type Properties = [(Expr, Expr)];
 
 impl Body {
     /// The body that a JSON or YAML object stands for.
-    pub(super) fn of_data(properties: &Properties, notation: Notation) -> Result<Self, Diagnostic> {
+    pub(super) fn from_properties(properties: &Properties, file_format: FileFormat) -> Result<Self, Diagnostic> {
         let attributes = properties.iter().filter(|(key, _)| key.as_text() != Some("//")).map(|(key, value)| {
-            Ok(Item::Attribute(Attribute { name: name_of(key)?, value: value.clone(), place: key.place(), notation }))
+            Ok(Item::Attribute(Attribute {
+                name: name_of(key)?,
+                value: value.clone(),
+                place: key.place(),
+                file_format,
+            }))
         });
         Ok(Self { items: attributes.collect::<Result<_, Diagnostic>>()? })
     }
@@ -51,7 +56,7 @@ impl Body {
         })
     }
 
-    /// Removes the items of that name, and hands them over.
+    /// Removes and returns the items of that name.
     pub fn take(&mut self, name: &str) -> Vec<Item> {
         self.items.extract_if(.., |item| item.name() == name).collect()
     }
@@ -72,7 +77,7 @@ impl Item {
         }
     }
 
-    /// Reads it where an argument belongs.
+    /// The item as an argument. A block is an error.
     pub fn into_attribute(self) -> Result<Attribute, Diagnostic> {
         match self {
             Self::Attribute(attribute) => Ok(attribute),
@@ -83,7 +88,8 @@ impl Item {
         }
     }
 
-    /// Reads it where blocks with the named labels belong.
+    /// The item as blocks that have the named labels. An argument is an error in HCL, but in JSON and YAML it stands
+    /// for any number of blocks.
     pub fn into_blocks(self, labels: &[&str]) -> Result<Vec<Block>, Diagnostic> {
         let invalid = |summary, detail: String, place| Err(Diagnostic::error(Code::Invalid, summary, detail).at(place));
         match self {
@@ -92,7 +98,7 @@ impl Item {
                 let form: String = labels.iter().map(|label| format!(" \"{label}\"")).collect();
                 invalid("Wrong number of labels", format!("This block is written as {kind}{form} {{ ... }}."), place)
             }
-            Self::Attribute(Attribute { notation: Notation::Hcl, name, place, .. }) => {
+            Self::Attribute(Attribute { file_format: FileFormat::Hcl, name, place, .. }) => {
                 let detail = format!("{} is a block, not an argument. Write it without the \"=\".", Quoted(&name));
                 invalid("Unexpected argument", detail, place)
             }
@@ -116,13 +122,13 @@ impl Attribute {
         blocks: &mut Vec<Block>,
     ) -> Result<(), Diagnostic> {
         let block = |body| Block { kind: self.name.clone(), labels: labels.to_vec(), body, place: place.clone() };
-        if self.notation == Notation::Yaml && wanted > 0 && labels.len() == wanted && is_null(value) {
+        if self.file_format == FileFormat::Yaml && wanted > 0 && labels.len() == wanted && is_null(value) {
             // In YAML, a name with nothing under it is how one writes an empty block.
             blocks.push(block(Body::default()));
         }
         for properties in objects(value)? {
             if labels.len() == wanted {
-                blocks.push(block(Body::of_data(properties, self.notation)?));
+                blocks.push(block(Body::from_properties(properties, self.file_format)?));
                 continue;
             }
             for (key, inner) in properties.iter().filter(|(key, _)| key.as_text() != Some("//")) {

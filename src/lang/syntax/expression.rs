@@ -1,11 +1,11 @@
 //! HCL's grammar of expressions.
 
-use super::parser::{Lines, Parsed, Parser};
+use super::parser::{Newlines, ParseResult, Parser};
 use super::source::syntax_error;
-use super::{BinaryOperator, Call, Expr, ExprKind, Loop, Step, StepKind, UnaryOperator};
+use super::{BinaryOperator, Call, Expr, ExprKind, ForExpr, Step, StepKind, UnaryOperator};
 use crate::model::{Number, Place, Str, Value};
 
-/// Each with its precedence. A symbol comes before any that it starts with.
+/// The binary operators and their precedence. A symbol comes before any shorter one that it starts with.
 const OPERATORS: [(&str, BinaryOperator, u8); 13] = [
     ("||", BinaryOperator::Or, 1),
     ("&&", BinaryOperator::And, 2),
@@ -30,20 +30,20 @@ pub struct LoopHead {
 }
 
 impl LoopHead {
-    pub fn around(self, value: Expr) -> Loop {
+    pub fn with_body(self, value: Expr) -> ForExpr {
         let Self { key_name, value_name, collection } = self;
-        Loop { key_name, value_name, collection, key: None, value, groups: false, condition: None }
+        ForExpr { key_name, value_name, collection, key: None, value, groups: false, condition: None }
     }
 }
 
 impl Parser<'_> {
-    pub fn whole_expression(&mut self) -> Parsed<Expr> {
+    pub fn whole_expression(&mut self) -> ParseResult<Expr> {
         let expression = self.expression()?;
         self.skip_space();
         if self.rest.is_empty() { Ok(expression) } else { Err(self.expected("the end of the expression")) }
     }
 
-    pub fn expression(&mut self) -> Parsed<Expr> {
+    pub fn expression(&mut self) -> ParseResult<Expr> {
         let condition = self.operation(0)?;
         if !self.eat("?") {
             return Ok(condition);
@@ -57,7 +57,7 @@ impl Parser<'_> {
     }
 
     /// Operands joined by operators whose precedence is above `floor`.
-    fn operation(&mut self, floor: u8) -> Parsed<Expr> {
+    fn operation(&mut self, floor: u8) -> ParseResult<Expr> {
         let first = self.operand()?;
         let mut rest = Vec::new();
         while let Some((operator, precedence)) = self.operator(floor) {
@@ -76,7 +76,7 @@ impl Parser<'_> {
         (precedence > floor && self.take(symbol)).then_some((operator, precedence))
     }
 
-    fn operand(&mut self) -> Parsed<Expr> {
+    fn operand(&mut self) -> ParseResult<Expr> {
         let place = self.next_place();
         let term = match self.rest.as_bytes() {
             [b'-', ..] => return self.unary(UnaryOperator::Negate, place),
@@ -97,15 +97,15 @@ impl Parser<'_> {
                 name if name == "true" || name == "false" => {
                     self.node(ExprKind::Literal((name == "true").into()), place.clone())?
                 }
-                name => return self.steps().and_then(|steps| self.node(ExprKind::Name(name, steps), place)),
+                name => return self.steps().and_then(|steps| self.node(ExprKind::ScopeTraversal(name, steps), place)),
             },
         };
         let steps = self.steps()?;
-        if steps.is_empty() { Ok(term) } else { self.node(ExprKind::Traversal(term, steps), place) }
+        if steps.is_empty() { Ok(term) } else { self.node(ExprKind::RelativeTraversal(term, steps), place) }
     }
 
-    /// Passes over a constant or a bare key, and over none of the space after it.
-    pub fn skip_constant(&mut self) -> Parsed<()> {
+    /// Skips a constant or a bare key, but not the space after it.
+    pub fn skip_constant(&mut self) -> ParseResult<()> {
         let place = self.next_place();
         match self.rest.as_bytes() {
             [b'-', ..] => {
@@ -121,19 +121,23 @@ impl Parser<'_> {
         }
     }
 
-    fn after_bracket(&mut self, place: &Place, parse: fn(&mut Self, &Place) -> Parsed<ExprKind>) -> Parsed<Expr> {
+    fn after_bracket(
+        &mut self,
+        place: &Place,
+        parse: fn(&mut Self, &Place) -> ParseResult<ExprKind>,
+    ) -> ParseResult<Expr> {
         self.advance(1);
-        let kind = self.bracketed(Lines::AreSpace, |parser| parse(parser, place))?;
+        let kind = self.bracketed(Newlines::Ignored, |parser| parse(parser, place))?;
         self.node(kind, place.clone())
     }
 
-    fn unary(&mut self, operator: UnaryOperator, place: Place) -> Parsed<Expr> {
+    fn unary(&mut self, operator: UnaryOperator, place: Place) -> ParseResult<Expr> {
         self.advance(1);
         let operand = self.nested(Self::operand)?;
         self.node(ExprKind::Unary(operator, operand), place)
     }
 
-    fn number(&mut self) -> Parsed<Expr> {
+    fn number(&mut self) -> ParseResult<Expr> {
         let mut length = 0;
         loop {
             length += match &self.rest.as_bytes()[length..] {
@@ -145,7 +149,7 @@ impl Parser<'_> {
         }
     }
 
-    fn number_of_length(&mut self, length: usize) -> Parsed<Expr> {
+    fn number_of_length(&mut self, length: usize) -> ParseResult<Expr> {
         let place = self.place();
         match self.advance(length).parse::<Number>() {
             Ok(number) => self.node(ExprKind::Literal(number.into()), place),
@@ -156,13 +160,13 @@ impl Parser<'_> {
         }
     }
 
-    fn parenthesised(&mut self, opened: &Place) -> Parsed<ExprKind> {
+    fn parenthesised(&mut self, opened: &Place) -> ParseResult<ExprKind> {
         let inner = self.expression()?;
         self.close(")", opened, "\")\"")?;
-        Ok(ExprKind::Enclosed(inner))
+        Ok(ExprKind::Wrapped(inner))
     }
 
-    fn tuple(&mut self, opened: &Place) -> Parsed<ExprKind> {
+    fn tuple(&mut self, opened: &Place) -> ParseResult<ExprKind> {
         if self.eat_keyword("for") {
             return self.for_expression("]", opened);
         }
@@ -172,7 +176,7 @@ impl Parser<'_> {
     }
 
     /// Expressions between commas, up to but without `closer`.
-    fn list(&mut self, closer: &str) -> Parsed<Vec<Expr>> {
+    fn list(&mut self, closer: &str) -> ParseResult<Vec<Expr>> {
         let mut items = Vec::new();
         while !self.sees(closer) && !self.rest.is_empty() {
             items.push(self.expression()?);
@@ -183,11 +187,11 @@ impl Parser<'_> {
         Ok(items)
     }
 
-    fn object(&mut self, opened: &Place) -> Parsed<ExprKind> {
+    fn object(&mut self, opened: &Place) -> ParseResult<ExprKind> {
         if self.eat_keyword("for") {
             return self.for_expression("}", opened);
         }
-        self.set_lines(Lines::EndItems);
+        self.set_newlines(Newlines::Significant);
         let mut items = Vec::new();
         while !self.sees("}") && !self.rest.is_empty() {
             let key = self.object_key()?;
@@ -205,16 +209,16 @@ impl Parser<'_> {
     }
 
     /// A bare word is the key's text, even a word like `null`.
-    fn object_key(&mut self) -> Parsed<Expr> {
+    fn object_key(&mut self) -> ParseResult<Expr> {
         let key = self.expression()?;
         Ok(match key.kind() {
-            ExprKind::Name(word, steps) if steps.is_empty() => Expr::literal(word.as_str(), key.place()),
+            ExprKind::ScopeTraversal(word, steps) if steps.is_empty() => Expr::literal(word.as_str(), key.place()),
             ExprKind::Literal(value) if value.is_null() => Expr::literal("null", key.place()),
             _ => key,
         })
     }
 
-    pub fn loop_head(&mut self) -> Parsed<LoopHead> {
+    pub fn loop_head(&mut self) -> ParseResult<LoopHead> {
         let first = self.name("a name after \"for\"")?;
         let (key_name, value_name) =
             if self.eat(",") { (Some(first), self.name("a name for the value")?) } else { (None, first) };
@@ -224,29 +228,29 @@ impl Parser<'_> {
         Ok(LoopHead { key_name, value_name, collection: self.expression()? })
     }
 
-    fn for_expression(&mut self, closer: &str, opened: &Place) -> Parsed<ExprKind> {
+    fn for_expression(&mut self, closer: &str, opened: &Place) -> ParseResult<ExprKind> {
         let head = self.loop_head()?;
         self.expect(":", "after the collection")?;
-        let mut each = head.around(self.expression()?);
+        let mut for_expr = head.with_body(self.expression()?);
         if closer == "}" {
             self.expect("=>", "between the key and the value")?;
-            each.key = Some(std::mem::replace(&mut each.value, self.expression()?));
-            each.groups = self.eat("...");
+            for_expr.key = Some(std::mem::replace(&mut for_expr.value, self.expression()?));
+            for_expr.groups = self.eat("...");
         }
         if self.eat_keyword("if") {
-            each.condition = Some(self.expression()?);
+            for_expr.condition = Some(self.expression()?);
         }
         self.close(closer, opened, &format!("\"{closer}\" to end the \"for\" expression"))?;
-        Ok(ExprKind::For(Box::new(each)))
+        Ok(ExprKind::For(Box::new(for_expr)))
     }
 
-    fn call(&mut self, first: Str, place: &Place) -> Parsed<Expr> {
+    fn call(&mut self, first: Str, place: &Place) -> ParseResult<Expr> {
         let mut name = String::from(first);
         while self.eat("::") {
             name.extend(["::", &self.name("a function's name")?]);
         }
         self.expect("(", "after the function's name")?;
-        let call = self.bracketed(Lines::AreSpace, |parser| {
+        let call = self.bracketed(Newlines::Ignored, |parser| {
             let arguments = parser.list(")")?;
             let expands_last = parser.eat("...");
             parser.close(")", place, "\",\" or \")\"")?;
@@ -255,7 +259,7 @@ impl Parser<'_> {
         self.node(ExprKind::Call(call), place.clone())
     }
 
-    fn steps(&mut self) -> Parsed<Vec<Step>> {
+    fn steps(&mut self) -> ParseResult<Vec<Step>> {
         let mut steps = Vec::new();
         while self.sees("[") || self.sees_dot() {
             let place = self.place();
@@ -274,8 +278,8 @@ impl Parser<'_> {
         self.sees(".") && !self.sees("...")
     }
 
-    fn index_or_splat(&mut self, opened: &Place) -> Parsed<StepKind> {
-        let key = self.bracketed(Lines::AreSpace, |parser| {
+    fn index_or_splat(&mut self, opened: &Place) -> ParseResult<StepKind> {
+        let key = self.bracketed(Newlines::Ignored, |parser| {
             let key = if parser.eat("*") { None } else { Some(parser.expression()?) };
             parser.close("]", opened, "\"]\"")?;
             Ok(key)
@@ -286,8 +290,8 @@ impl Parser<'_> {
         }
     }
 
-    /// What the old splat `.*` applies to each element: only steps with a dot.
-    fn dotted_steps(&mut self) -> Parsed<Vec<Step>> {
+    /// The steps that the legacy splat `.*` applies to each element, which are only those with a dot.
+    fn dotted_steps(&mut self) -> ParseResult<Vec<Step>> {
         let mut steps = Vec::new();
         while self.sees_dot() {
             let place = self.place();
@@ -298,7 +302,7 @@ impl Parser<'_> {
         Ok(steps)
     }
 
-    fn dotted_step(&mut self) -> Parsed<StepKind> {
+    fn dotted_step(&mut self) -> ParseResult<StepKind> {
         self.skip_space();
         let digits = self.rest.bytes().take_while(u8::is_ascii_digit).count();
         match &self.rest.as_bytes()[digits..] {

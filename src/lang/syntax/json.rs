@@ -9,14 +9,14 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::source::{Locator, stray_character, syntax_error};
-use super::template::data_string;
-use super::{Allowance, Expr, ExprKind};
+use super::template::json_or_yaml_string;
+use super::{Expr, ExprKind, NodeBudget};
 use crate::lang::limits;
 use crate::model::{Diagnostic, FilePath, Number, Place, Value};
 
-pub fn parse(text: &str, file: &FilePath, allowance: &mut Allowance) -> Result<Expr, Diagnostic> {
+pub fn parse(text: &str, file: &FilePath, node_budget: &mut NodeBudget) -> Result<Expr, Diagnostic> {
     let root = serde_json::from_str(text).map_err(|error| malformed(&error, text, file))?;
-    Lowering { locator: Locator::new(text, file), allowance }.lower(root, 0)
+    Lowering { locator: Locator::new(text, file), node_budget }.lower(root, 0)
 }
 
 fn malformed(error: &serde_json::Error, text: &str, file: &FilePath) -> Diagnostic {
@@ -32,7 +32,7 @@ fn cause(error: &serde_json::Error) -> String {
 
 struct Lowering<'a> {
     locator: Locator<'a>,
-    allowance: &'a mut Allowance,
+    node_budget: &'a mut NodeBudget,
 }
 
 impl Lowering<'_> {
@@ -42,7 +42,7 @@ impl Lowering<'_> {
         if depth > limits::NESTING {
             return Err(limits::too_deeply_nested().at(place));
         }
-        self.allowance.spend(1, &place)?;
+        self.node_budget.spend(1, &place)?;
         let mut inner = |part| limits::with_stack(|| self.lower(part, depth + 1));
         let kind = match text.as_bytes() {
             [b'{', ..] => {
@@ -53,7 +53,7 @@ impl Lowering<'_> {
             [b'[', ..] => {
                 ExprKind::Tuple(read::<Vec<&RawValue>>(text, &place)?.into_iter().map(inner).collect::<Result<_, _>>()?)
             }
-            [b'"', ..] => return Ok(data_string(&read::<String>(text, &place)?, place, self.allowance)),
+            [b'"', ..] => return Ok(json_or_yaml_string(&read::<String>(text, &place)?, place, self.node_budget)),
             b"null" => ExprKind::Literal(Value::NULL),
             b"true" | b"false" => ExprKind::Literal((text == "true").into()),
             _ => match text.parse::<Number>() {

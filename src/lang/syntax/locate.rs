@@ -3,14 +3,14 @@
 use super::{Block, Body, Expr, ExprKind, Item};
 use crate::model::{Path, PathStep, Place};
 
-/// Where the written part of `body` that is nearest to `path` stands.
+/// Where the value at `path` is written in `body`, or else the nearest part around it that is.
 pub fn place_in(body: &Body, path: &Path) -> Option<Place> {
     place_of_steps(body, path.steps())
 }
 
 fn place_of_steps(body: &Body, steps: &[PathStep]) -> Option<Place> {
     let [PathStep::Attribute(name) | PathStep::Key(name), rest @ ..] = steps else { return None };
-    let is_generator = |block: &Block| block.kind == "dynamic" && block.labels.first() == Some(name);
+    let is_dynamic = |block: &Block| block.kind == "dynamic" && block.labels.first() == Some(name);
     let (position, inside) = match rest {
         [PathStep::Index(index), inside @ ..] => (*index, inside),
         _ => (0, rest),
@@ -21,7 +21,7 @@ fn place_of_steps(body: &Body, steps: &[PathStep]) -> Option<Place> {
             Item::Attribute(attribute) if attribute.name == *name => {
                 return Some(place_in_value(&attribute.value, rest).unwrap_or_else(|| attribute.place.clone()));
             }
-            Item::Block(block) if is_generator(block) => return Some(block.place.clone()),
+            Item::Block(block) if is_dynamic(block) => return Some(block.place.clone()),
             Item::Block(block) if block.kind == *name && blocks_before == position => {
                 return Some(place_of_steps(&block.body, inside).unwrap_or_else(|| block.place.clone()));
             }

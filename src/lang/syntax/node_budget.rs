@@ -4,15 +4,15 @@ use crate::lang::limits;
 use crate::model::{Diagnostic, Place};
 
 /// How many more nodes the files that are read together may have.
-pub struct Allowance(usize);
+pub struct NodeBudget(usize);
 
-impl Default for Allowance {
+impl Default for NodeBudget {
     fn default() -> Self {
         Self(limits::SYNTAX_NODES)
     }
 }
 
-impl Allowance {
+impl NodeBudget {
     pub(super) fn left(&self) -> usize {
         self.0
     }

@@ -6,46 +6,46 @@
 use unicode_ident::{is_xid_continue, is_xid_start};
 
 use super::source::{Locator, stray_character, syntax_error};
-use super::{Allowance, Expr, ExprKind};
+use super::{Expr, ExprKind, NodeBudget};
 use crate::lang::limits;
 use crate::model::{Diagnostic, FilePath, Place, Str};
 
-pub type Parsed<T> = Result<T, Diagnostic>;
+pub type ParseResult<T> = Result<T, Diagnostic>;
 
 pub struct Parser<'a> {
     /// What is still to be read.
     pub rest: &'a str,
     pub first_heredoc_with_crlf: Option<Place>,
     origin: Origin<'a>,
-    lines: Lines,
+    newlines: Newlines,
     depth: usize,
-    allowance: &'a mut Allowance,
+    node_budget: &'a mut NodeBudget,
 }
 
 enum Origin<'a> {
     File(Locator<'a>),
-    /// Escapes keep us from placing anything inside a string more exactly.
+    /// Inside a string, escapes shift the columns, so everything gets the place of the whole string.
     String(Place),
 }
 
-/// What a line break means.
+/// Whether a line break ends an item, as in a body, or is only space, as inside brackets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lines {
-    EndItems,
-    AreSpace,
+pub enum Newlines {
+    Significant,
+    Ignored,
 }
 
 impl<'a> Parser<'a> {
-    pub fn of_file(text: &'a str, file: &FilePath, allowance: &'a mut Allowance) -> Self {
-        Self::new(text, Origin::File(Locator::new(text, file)), Lines::EndItems, allowance)
+    pub fn of_file(text: &'a str, file: &FilePath, node_budget: &'a mut NodeBudget) -> Self {
+        Self::new(text, Origin::File(Locator::new(text, file)), Newlines::Significant, node_budget)
     }
 
-    pub fn of_string(text: &'a str, place: &Place, allowance: &'a mut Allowance) -> Self {
-        Self::new(text, Origin::String(place.clone()), Lines::AreSpace, allowance)
+    pub fn of_string(text: &'a str, place: &Place, node_budget: &'a mut NodeBudget) -> Self {
+        Self::new(text, Origin::String(place.clone()), Newlines::Ignored, node_budget)
     }
 
-    fn new(text: &'a str, origin: Origin<'a>, lines: Lines, allowance: &'a mut Allowance) -> Self {
-        Self { rest: text, first_heredoc_with_crlf: None, origin, lines, depth: 0, allowance }
+    fn new(text: &'a str, origin: Origin<'a>, newlines: Newlines, node_budget: &'a mut NodeBudget) -> Self {
+        Self { rest: text, first_heredoc_with_crlf: None, origin, newlines, depth: 0, node_budget }
     }
 
     pub fn place(&mut self) -> Place {
@@ -81,7 +81,7 @@ impl<'a> Parser<'a> {
         loop {
             let length = match self.rest.as_bytes() {
                 [b' ' | b'\t', ..] => 1,
-                [b'\n', ..] | [b'\r', b'\n', ..] if self.lines == Lines::AreSpace => 1,
+                [b'\n', ..] | [b'\r', b'\n', ..] if self.newlines == Newlines::Ignored => 1,
                 [b'#', ..] | [b'/', b'/', ..] => self.rest.find(['\r', '\n']).unwrap_or(self.rest.len()),
                 [b'/', b'*', ..] => match self.rest[2..].find("*/") {
                     Some(length) => length + 4,
@@ -112,12 +112,12 @@ impl<'a> Parser<'a> {
         self.take_line_break()
     }
 
-    pub fn expect(&mut self, token: &str, purpose: &str) -> Parsed<()> {
+    pub fn expect(&mut self, token: &str, purpose: &str) -> ParseResult<()> {
         if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("\"{token}\" {purpose}"))) }
     }
 
     /// Takes the bracket that closes the one at `opened`.
-    pub fn close(&mut self, bracket: &str, opened: &Place, wanted: &str) -> Parsed<()> {
+    pub fn close(&mut self, bracket: &str, opened: &Place, wanted: &str) -> ParseResult<()> {
         match self.eat(bracket) {
             true => Ok(()),
             false if self.rest.is_empty() => Err(unclosed(bracket, opened)),
@@ -131,7 +131,7 @@ impl<'a> Parser<'a> {
         (length > 0).then(|| self.advance(length).into())
     }
 
-    pub fn name(&mut self, wanted: &str) -> Parsed<Str> {
+    pub fn name(&mut self, wanted: &str) -> ParseResult<Str> {
         self.identifier().ok_or_else(|| self.expected(wanted))
     }
 
@@ -139,8 +139,8 @@ impl<'a> Parser<'a> {
         self.sees(keyword) && identifier_length(self.rest) == keyword.len() && self.take(keyword)
     }
 
-    /// Parses one level further in.
-    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    /// Parses one level of nesting, within the limit on depth.
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> ParseResult<T>) -> ParseResult<T> {
         if self.depth >= limits::NESTING {
             return Err(limits::too_deeply_nested().at(self.place()));
         }
@@ -151,22 +151,26 @@ impl<'a> Parser<'a> {
     }
 
     /// Parses what stands between brackets, the closing one included.
-    pub fn bracketed<T>(&mut self, lines: Lines, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let outer = std::mem::replace(&mut self.lines, lines);
+    pub fn bracketed<T>(
+        &mut self,
+        newlines: Newlines,
+        parse: impl FnOnce(&mut Self) -> ParseResult<T>,
+    ) -> ParseResult<T> {
+        let outer = std::mem::replace(&mut self.newlines, newlines);
         let parsed = self.nested(parse);
-        self.lines = outer;
+        self.newlines = outer;
         parsed
     }
 
-    pub fn set_lines(&mut self, lines: Lines) {
-        self.lines = lines;
+    pub fn set_newlines(&mut self, newlines: Newlines) {
+        self.newlines = newlines;
     }
 
-    pub fn count_node(&mut self, place: &Place) -> Parsed<()> {
-        self.allowance.spend(1, place)
+    pub fn count_node(&mut self, place: &Place) -> ParseResult<()> {
+        self.node_budget.spend(1, place)
     }
 
-    pub fn node(&mut self, kind: ExprKind, place: Place) -> Parsed<Expr> {
+    pub fn node(&mut self, kind: ExprKind, place: Place) -> ParseResult<Expr> {
         self.count_node(&place)?;
         Ok(Expr::new(kind, place))
     }

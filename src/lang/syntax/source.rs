@@ -58,7 +58,7 @@ pub(super) fn syntax_error(summary: &str, detail: impl Into<String>, place: Plac
     Diagnostic::error(Code::Syntax, summary, detail).at(place)
 }
 
-/// What to say of a character that gets into files by accident.
+/// An explanation for a character that gets into files by accident.
 pub(super) fn stray_character(character: char) -> Option<String> {
     let code = u32::from(character);
     Some(match character {

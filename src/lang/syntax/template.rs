@@ -4,9 +4,9 @@
 //! strips only the piece beside it, and a heredoc's indentation is measured after that.
 
 use super::expression::LoopHead;
-use super::parser::{Lines, Parsed, Parser, is_identifier, unclosed};
+use super::parser::{Newlines, ParseResult, Parser, is_identifier, unclosed};
 use super::source::syntax_error;
-use super::{Allowance, Expr, ExprKind};
+use super::{Expr, ExprKind, NodeBudget};
 use crate::model::Place;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,20 +29,20 @@ type Pieces = Vec<(Piece, Place)>;
 type Remaining = std::iter::Peekable<std::vec::IntoIter<(Piece, Place)>>;
 
 impl Parser<'_> {
-    pub fn quoted_template(&mut self) -> Parsed<Expr> {
+    pub fn quoted_template(&mut self) -> ParseResult<Expr> {
         let place = self.place();
         self.advance(1);
         let pieces = self.pieces(Form::Quoted, &place)?;
         self.assemble(pieces, place)
     }
 
-    pub fn bare_template(&mut self) -> Parsed<Expr> {
+    pub fn bare_template(&mut self) -> ParseResult<Expr> {
         let place = self.place();
         let pieces = self.pieces(Form::Bare, &place)?;
         self.assemble(pieces, place)
     }
 
-    pub fn heredoc(&mut self) -> Parsed<Expr> {
+    pub fn heredoc(&mut self) -> ParseResult<Expr> {
         let place = self.place();
         self.advance(2);
         let indented = self.take("-");
@@ -62,7 +62,7 @@ impl Parser<'_> {
         self.assemble(pieces, place)
     }
 
-    fn pieces(&mut self, form: Form, opened: &Place) -> Parsed<Pieces> {
+    fn pieces(&mut self, form: Form, opened: &Place) -> ParseResult<Pieces> {
         let mut pieces = Pieces::new();
         let (mut strips_next, mut starts_line) = (false, true);
         while !self.take_end(form, starts_line, opened)? {
@@ -89,7 +89,7 @@ impl Parser<'_> {
         Ok(pieces)
     }
 
-    fn take_end(&mut self, form: Form, starts_line: bool, opened: &Place) -> Parsed<bool> {
+    fn take_end(&mut self, form: Form, starts_line: bool, opened: &Place) -> ParseResult<bool> {
         match form {
             Form::Bare => Ok(self.rest.is_empty()),
             Form::Quoted if self.rest.is_empty() || self.rest.starts_with(['\n', '\r']) => {
@@ -107,7 +107,7 @@ impl Parser<'_> {
     }
 
     /// Text, up to the next sequence or through the end of the line.
-    fn text(&mut self, form: Form) -> Parsed<String> {
+    fn text(&mut self, form: Form) -> ParseResult<String> {
         let quoted = form == Form::Quoted;
         let mut text = String::new();
         loop {
@@ -125,7 +125,7 @@ impl Parser<'_> {
         }
     }
 
-    fn escape(&mut self) -> Parsed<char> {
+    fn escape(&mut self) -> ParseResult<char> {
         let code_point = |digits: usize| {
             let hex = self.rest.get(2..2 + digits).filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
             Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, 2 + digits))
@@ -147,8 +147,8 @@ impl Parser<'_> {
     }
 
     /// The inside of `${ }` or `%{ }`, and whether it ends with a `~`.
-    fn sequence(&mut self, is_directive: bool, opened: &Place) -> Parsed<(Piece, bool)> {
-        self.bracketed(Lines::AreSpace, |parser| {
+    fn sequence(&mut self, is_directive: bool, opened: &Place) -> ParseResult<(Piece, bool)> {
+        self.bracketed(Newlines::Ignored, |parser| {
             let piece = if is_directive { parser.directive()? } else { Piece::Interpolation(parser.expression()?) };
             let strips = parser.eat("~}");
             if !strips {
@@ -158,7 +158,7 @@ impl Parser<'_> {
         })
     }
 
-    fn directive(&mut self) -> Parsed<Piece> {
+    fn directive(&mut self) -> ParseResult<Piece> {
         if self.eat_keyword("if") {
             return self.expression().map(Piece::If);
         }
@@ -170,9 +170,9 @@ impl Parser<'_> {
             .ok_or_else(|| self.expected("if, else, endif, for or endfor (to keep %{ as text, write %%{)"))
     }
 
-    fn assemble(&mut self, pieces: Pieces, place: Place) -> Parsed<Expr> {
+    fn assemble(&mut self, pieces: Pieces, place: Place) -> ParseResult<Expr> {
         if let [(Piece::Interpolation(only), _)] = &pieces[..] {
-            return self.node(ExprKind::Enclosed(only.clone()), place);
+            return self.node(ExprKind::Wrapped(only.clone()), place);
         }
         let mut remaining = pieces.into_iter().peekable();
         let template = self.parts(&mut remaining, place)?;
@@ -183,7 +183,7 @@ impl Parser<'_> {
     }
 
     /// The template of the pieces before the next end directive.
-    fn parts(&mut self, remaining: &mut Remaining, place: Place) -> Parsed<Expr> {
+    fn parts(&mut self, remaining: &mut Remaining, place: Place) -> ParseResult<Expr> {
         let (mut parts, mut text) = (Vec::new(), String::new());
         while let Some((piece, at)) = remaining.next_if(|(piece, _)| !matches!(piece, Piece::End(_))) {
             let part = match piece {
@@ -208,7 +208,7 @@ impl Parser<'_> {
         self.node(ExprKind::Template(parts), place)
     }
 
-    fn if_directive(&mut self, condition: Expr, remaining: &mut Remaining, place: Place) -> Parsed<Expr> {
+    fn if_directive(&mut self, condition: Expr, remaining: &mut Remaining, place: Place) -> ParseResult<Expr> {
         let when_true = self.parts(remaining, place.clone())?;
         let has_else = take_directive(remaining, "else");
         let when_false =
@@ -219,12 +219,12 @@ impl Parser<'_> {
         self.node(ExprKind::Conditional { condition, when_true, when_false }, place)
     }
 
-    fn for_directive(&mut self, head: LoopHead, remaining: &mut Remaining, place: Place) -> Parsed<Expr> {
+    fn for_directive(&mut self, head: LoopHead, remaining: &mut Remaining, place: Place) -> ParseResult<Expr> {
         let body = self.parts(remaining, place.clone())?;
         if !take_directive(remaining, "endfor") {
             return Err(unclosed("%{ endfor }.", &place));
         }
-        self.node(ExprKind::Repeat(Box::new(head.around(body))), place)
+        self.node(ExprKind::TemplateFor(Box::new(head.with_body(body))), place)
     }
 }
 
@@ -255,11 +255,11 @@ fn remove_indentation(pieces: &mut Pieces) {
     }
 }
 
-/// A string of JSON or YAML.
-pub fn data_string(text: &str, place: Place, allowance: &mut Allowance) -> Expr {
+/// The expression for a string of JSON or YAML.
+pub fn json_or_yaml_string(text: &str, place: Place, node_budget: &mut NodeBudget) -> Expr {
     if !text.contains("${") && !text.contains("%{") {
         return Expr::literal(text, place);
     }
-    let template = Parser::of_string(text, &place, allowance).bare_template().map_err(Box::new);
-    Expr::new(ExprKind::Marked { text: text.into(), template }, place)
+    let template = Parser::of_string(text, &place, node_budget).bare_template().map_err(Box::new);
+    Expr::new(ExprKind::MaybeTemplate { text: text.into(), template }, place)
 }

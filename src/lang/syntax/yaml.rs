@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet};
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, Tag};
 
 use super::source::syntax_error;
-use super::template::data_string;
-use super::{Allowance, Expr, ExprKind, body};
+use super::template::json_or_yaml_string;
+use super::{Expr, ExprKind, NodeBudget, body};
 use crate::lang::limits;
 use crate::model::{Diagnostic, FilePath, Number, Place, Value};
 
-pub fn parse(text: &str, file: &FilePath, allowance: &mut Allowance) -> Result<Vec<Expr>, Diagnostic> {
+pub fn parse(text: &str, file: &FilePath, node_budget: &mut NodeBudget) -> Result<Vec<Expr>, Diagnostic> {
     let place =
         |marker: &Marker| Place { file: file.clone(), line: marker.line() as u32, column: marker.col() as u32 + 1 };
-    let mut builder = Builder { allowance, open: Vec::new(), anchors: HashMap::new(), documents: Vec::new() };
+    let mut builder = Builder { node_budget, open: Vec::new(), anchors: HashMap::new(), documents: Vec::new() };
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             let hint = match text.lines().nth(error.marker().line().saturating_sub(1)) {
@@ -34,13 +34,13 @@ fn invalid(detail: &str, place: Place) -> Diagnostic {
 }
 
 struct Builder<'a> {
-    allowance: &'a mut Allowance,
+    node_budget: &'a mut NodeBudget,
     open: Vec<Collection>,
     anchors: HashMap<usize, Node>,
     documents: Vec<Expr>,
 }
 
-/// An expression, with what it would come to if its aliases were written out.
+/// An expression, with the size and the depth that it would have if its aliases were written out.
 #[derive(Clone)]
 struct Node {
     expression: Expr,
@@ -50,7 +50,7 @@ struct Node {
 
 struct Collection {
     is_mapping: bool,
-    /// Of a mapping, keys and values in turn.
+    /// The items of a sequence, or the keys and values of a mapping in turn.
     parts: Vec<Node>,
     anchor: usize,
     place: Place,
@@ -67,23 +67,23 @@ impl Builder<'_> {
                 let is_key = self.open.last().is_some_and(|parent| parent.is_mapping && parent.parts.len() % 2 == 0);
                 let is_typed =
                     tag.map_or(matches!(style, ScalarStyle::Plain { .. }), |tag| !tag.is_yaml_core_schema_tag("str"));
-                let before = self.allowance.left();
-                self.allowance.spend(1, &place)?;
+                let before = self.node_budget.left();
+                self.node_budget.spend(1, &place)?;
                 let typed = if is_typed && !is_key { typed_scalar(&value) } else { None };
                 let expression = match typed {
                     Some(value) => Expr::literal(value, place),
-                    None => data_string(&value, place, self.allowance),
+                    None => json_or_yaml_string(&value, place, self.node_budget),
                 };
-                self.add(Node { expression, nodes: before - self.allowance.left(), depth: 0 }, anchor_id)
+                self.add(Node { expression, nodes: before - self.node_budget.left(), depth: 0 }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let unfinished = || invalid("An alias cannot stand inside its own anchor.", place.clone());
                 let node = self.anchors.get(&anchor_id).cloned().ok_or_else(unfinished)?;
-                self.allowance.spend(node.nodes, &place)?;
+                self.node_budget.spend(node.nodes, &place)?;
                 self.add(node, 0)
             }
             Event::MappingStart { anchor_id, .. } | Event::SequenceStart { anchor_id, .. } => {
-                self.allowance.spend(1, &place)?;
+                self.node_budget.spend(1, &place)?;
                 self.check_depth(1, &place)?;
                 self.open.push(Collection { is_mapping, parts: Vec::new(), anchor: anchor_id, place });
                 Ok(())

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Planned;
-use crate::lang::configuration::graph::{Node, Part};
+use crate::lang::configuration::graph::{Node, NodeKind};
 use crate::lang::configuration::{Configuration, ModuleId};
 use crate::lang::module::Check;
 use crate::lang::reference::{Reference, Target};
@@ -14,7 +14,8 @@ use crate::model::{Diagnostic, ModulePath, Place, ResourceAddress, Selector, Str
 pub struct CheckOutline {
     pub module: ModulePath,
     pub name: Str,
-    /// The messages of the assertions that fail, by the instance of the module. The root module's is empty.
+    /// The messages of the assertions that fail, by the address of the module instance. That of the root module is
+    /// empty.
     pub failures: BTreeMap<Str, Vec<String>>,
     /// False where it reads an object with values that only the apply decides.
     pub is_decided: bool,
@@ -34,7 +35,7 @@ pub fn of(configuration: &Configuration, planned: &Planned) -> Vec<CheckOutline>
             let mut failures: BTreeMap<Str, Vec<String>> = BTreeMap::new();
             let found = check.assertions.iter().filter_map(|assertion| warnings.get(&assertion.test.place()));
             for warning in found.flatten() {
-                // Several calls of one folder share its places.
+                // Several calls of one folder have the same places, so the address tells them apart.
                 let instance = warning.address.clone().unwrap_or_default();
                 if without_keys(&instance) == node.path.to_string() {
                     failures.entry(instance).or_default().push(warning.detail.clone());
@@ -57,23 +58,23 @@ fn reads_any(configuration: &Configuration, id: ModuleId, check: &Check, blocks:
     Walker::new(&mut |used| {
         let Use::Name { root, steps, place } = used else { return };
         let node = match Reference::parse(root, steps, place).map(|reference| reference.target) {
-            Ok(Target::Variable(name)) => Node(id, Part::Variable(name)),
-            Ok(Target::Local(name)) => Node(id, Part::Local(name)),
-            Ok(Target::Resource(name)) => Node(id, Part::Resource(Arc::new(name))),
+            Ok(Target::Variable(name)) => Node(id, NodeKind::Variable(name)),
+            Ok(Target::Local(name)) => Node(id, NodeKind::Local(name)),
+            Ok(Target::Resource(name)) => Node(id, NodeKind::Resource(Arc::new(name))),
             Ok(Target::Module(name)) if let Some(&child) = configuration.tree[id].children.get(&name) => {
                 let outputs = configuration.tree[child].module.outputs.keys();
-                let mut nodes = outputs.map(|output| Node(child, Part::Output(output.clone())));
-                is_read |= nodes.any(|node| stands_for_any(configuration, &node, blocks));
+                let mut nodes = outputs.map(|output| Node(child, NodeKind::Output(output.clone())));
+                is_read |= nodes.any(|node| depends_on_any(configuration, &node, blocks));
                 return;
             }
             _ => return,
         };
-        is_read |= stands_for_any(configuration, &node, blocks);
+        is_read |= depends_on_any(configuration, &node, blocks);
     })
     .all(check.assertions.iter().map(|assertion| &assertion.test));
     is_read
 }
 
-fn stands_for_any(configuration: &Configuration, node: &Node, blocks: &HashSet<ResourceAddress>) -> bool {
-    configuration.graph.stands_for(node).iter().any(|&id| blocks.contains(&configuration.resources[id].address))
+fn depends_on_any(configuration: &Configuration, node: &Node, blocks: &HashSet<ResourceAddress>) -> bool {
+    configuration.graph.resources_for(node).iter().any(|&id| blocks.contains(&configuration.resources[id].address))
 }

@@ -6,8 +6,8 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use crate::lang::configuration::{ModuleId, Tree};
-use crate::lang::module::Repeat;
+use crate::lang::configuration::{ModuleId, ModuleTree};
+use crate::lang::module::RepetitionExpr;
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, Step};
 use crate::lang::walker::{Use, Walker};
@@ -47,11 +47,11 @@ const PUBLIC_PARAMETERS: [&str; 4] = ["archive", "checksum", "depth", "ref"];
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exposure {
-    /// Shown, but for a URL with credentials in it.
+    /// The value is shown, unless it is a URL with credentials in it.
     #[default]
     Public,
     /// A part of it may be a secret, so it shows only the texts and numbers that the plan's objects show anyway.
-    Suspect,
+    PartlySecret,
     Secret,
 }
 
@@ -64,17 +64,17 @@ pub enum Source {
     /// All outputs of a module.
     Outputs(ModuleId),
     /// The `for_each` of a module's call.
-    Instances(ModuleId),
+    ForEach(ModuleId),
 }
 
-pub struct Secrets<'a> {
-    tree: &'a Tree,
+pub struct ExposureTracer<'a> {
+    tree: &'a ModuleTree,
     objects: &'a [(&'a InstanceAddress, &'a Value)],
     /// For each block that has objects, the attributes that are masked in any of them, in whole or in part.
     masked_attributes: HashMap<ResourceAddress, HashSet<&'a Str>>,
     shown_texts: OnceCell<HashSet<Str>>,
     exposures: HashMap<Source, Exposure>,
-    /// The sources whose own sources have yet to learn of their exposure.
+    /// The sources whose exposure has yet to be passed on to what they are computed from.
     pending: Vec<Source>,
 }
 
@@ -83,8 +83,8 @@ impl Exposure {
         let nested = attribute.nested.iter().flat_map(|nested| &nested.schema.attributes);
         match nested.map(Self::of_argument).max() {
             _ if attribute.sensitive => Self::Secret,
-            _ if attribute.write_only => Self::Suspect,
-            Some(Self::Secret | Self::Suspect) => Self::Suspect,
+            _ if attribute.write_only => Self::PartlySecret,
+            Some(Self::Secret | Self::PartlySecret) => Self::PartlySecret,
             Some(Self::Public) | None => Self::Public,
         }
     }
@@ -100,13 +100,13 @@ pub fn is_public_setting(name: &str) -> bool {
     name.rsplit('_').next().is_some_and(|word| PUBLIC_SETTINGS.contains(&word))
 }
 
-/// Stands for an argument whose schema is not at hand.
+/// The schema to assume for an argument whose own is not available. It counts as a secret.
 pub fn unknown_argument(name: Str) -> Attribute {
     Attribute::new(name, Type::Dynamic, Presence::Optional).sensitive()
 }
 
-impl<'a> Secrets<'a> {
-    pub fn new(tree: &'a Tree, objects: &'a [(&'a InstanceAddress, &'a Value)]) -> Self {
+impl<'a> ExposureTracer<'a> {
+    pub fn new(tree: &'a ModuleTree, objects: &'a [(&'a InstanceAddress, &'a Value)]) -> Self {
         let mut masked_attributes: HashMap<_, HashSet<_>> = HashMap::new();
         for (address, attributes) in objects {
             let masked = attributes.entries().iter().filter(|(_, it)| it.has_hidden() || attributes.is_hidden());
@@ -121,7 +121,7 @@ impl<'a> Secrets<'a> {
         self.masked_attributes.get(block).map(|masked| masked.contains(name))
     }
 
-    /// It is final once [`Secrets::trace`] has run.
+    /// The exposure of `source`, which is final once [`ExposureTracer::trace`] has run.
     pub fn exposure_of(&self, source: &Source) -> Exposure {
         self.exposures.get(source).copied().unwrap_or_default()
     }
@@ -156,14 +156,14 @@ impl<'a> Secrets<'a> {
                 if variable.sensitive {
                     self.raise(Source::Variable(id, name.clone()), Exposure::Secret);
                 } else if argument.is_some_and(|argument| calls_sensitive(&argument.value)) {
-                    self.raise(Source::Variable(id, name.clone()), Exposure::Suspect);
+                    self.raise(Source::Variable(id, name.clone()), Exposure::PartlySecret);
                 }
             }
             for (name, _) in module.locals.iter().filter(|(_, local)| calls_sensitive(&local.value)) {
-                self.raise(Source::Local(id, name.clone()), Exposure::Suspect);
+                self.raise(Source::Local(id, name.clone()), Exposure::PartlySecret);
             }
             for (name, _) in module.outputs.iter().filter(|(_, it)| it.sensitive || calls_sensitive(&it.value)) {
-                self.raise(Source::Output(id, name.clone()), Exposure::Suspect);
+                self.raise(Source::Output(id, name.clone()), Exposure::PartlySecret);
             }
         }
         while let Some(source) = self.pending.pop() {
@@ -200,12 +200,12 @@ impl<'a> Secrets<'a> {
             {
                 let reads_element = self.note_uses(*caller, &argument.value, exposure);
                 if reads_element {
-                    self.raise(Source::Instances(*id), exposure);
+                    self.raise(Source::ForEach(*id), exposure);
                 }
             }
-            Source::Instances(id)
+            Source::ForEach(id)
                 if let Some((caller, call)) = &tree[*id].caller
-                    && let Some(Repeat::ForEach(collection)) = &call.repeat =>
+                    && let Some(RepetitionExpr::ForEach(collection)) = &call.repeat =>
             {
                 self.note_uses(*caller, collection, exposure);
             }
@@ -213,7 +213,7 @@ impl<'a> Secrets<'a> {
         }
     }
 
-    /// Tells whether the expression reads `each.value`.
+    /// Notes every use in `expression`, and returns whether it reads `each.value`.
     pub fn note_uses(&mut self, module: ModuleId, expression: &Expr, exposure: Exposure) -> bool {
         let mut reads_element = false;
         Walker::new(&mut |used| {
@@ -226,7 +226,7 @@ impl<'a> Secrets<'a> {
         reads_element
     }
 
-    /// A switch that only chooses between secrets is none itself.
+    /// A bool or a null is never masked: it may choose between secrets, but is not one.
     pub fn mask_variable(&self, value: Value, exposure: Exposure) -> Value {
         if value.is_null() || value.as_bool().is_some() { value } else { self.mask(value, exposure) }
     }
@@ -236,7 +236,7 @@ impl<'a> Secrets<'a> {
             return value.sensitive();
         }
         match text_of(&value) {
-            Some(text) if exposure == Exposure::Suspect || has_credentials(&text) => {
+            Some(text) if exposure == Exposure::PartlySecret || has_credentials(&text) => {
                 value.sensitive_if(!self.shown_texts().contains(&text))
             }
             Some(_) => value,

@@ -16,21 +16,23 @@ pub use expressions::{BodyOutline, ExpressionOutline, PartOutline};
 pub use planned::Planned;
 pub use providers::ProviderOutline;
 
-use self::exposure::{Exposure, Secrets, Source};
+use self::exposure::{Exposure, ExposureTracer, Source};
 use self::expressions::{Describer, addresses};
 use self::providers::ProviderKeys;
-use super::{Configuration, ModuleId, Resource, Tree};
+use super::{Configuration, ModuleId, ModuleTree, Resource};
 use crate::lang::documents::Documents;
 use crate::lang::interpreter::Budget;
-use crate::lang::module::{Module, ModuleCall, Output, ProviderName, Repeat, Repetition, Variable, provider_type};
+use crate::lang::module::{
+    Module, ModuleCall, Output, ProviderName, Repetition, RepetitionExpr, Variable, provider_type,
+};
 use crate::lang::variables;
 use crate::model::{ModulePath, ProviderSchema, ResourceAddress, ResourceName, Str, Value};
 
 #[derive(Default)]
 pub struct Outline {
-    /// The root module's, as they were given: not converted to their types.
+    /// The root module's variables as they were given, not converted to their types.
     pub variables: BTreeMap<Str, Value>,
-    /// By [`ResourceOutline::provider_key`].
+    /// The provider configurations, by [`ResourceOutline::provider_key`].
     pub providers: BTreeMap<String, ProviderOutline>,
     pub root: ModuleOutline,
     pub checks: Vec<CheckOutline>,
@@ -87,7 +89,7 @@ impl Outline {
         let mut outliner = Outliner {
             configuration: &configuration,
             planned,
-            secrets: Secrets::new(tree, &planned.objects),
+            tracer: ExposureTracer::new(tree, &planned.objects),
             keys: ProviderKeys::of(tree),
             budget: Budget::default(),
         };
@@ -97,9 +99,9 @@ impl Outline {
         for resource in configuration.resources() {
             modules[resource.module].resources.insert(resource.block.name.clone(), outliner.resource(resource));
         }
-        outliner.secrets.trace();
+        outliner.tracer.trace();
         Self {
-            root: outliner.module(Tree::ROOT, &mut modules),
+            root: outliner.module(ModuleTree::ROOT, &mut modules),
             variables: outliner.root_variables(documents),
             checks: checks::of(&configuration, planned),
             providers,
@@ -118,14 +120,14 @@ impl Outline {
 struct Outliner<'a> {
     configuration: &'a Configuration,
     planned: &'a Planned<'a>,
-    secrets: Secrets<'a>,
+    tracer: ExposureTracer<'a>,
     keys: ProviderKeys,
     budget: Budget,
 }
 
 impl<'a> Outliner<'a> {
     fn describer(&mut self, module: ModuleId) -> Describer<'_, 'a> {
-        Describer::new(module, &mut self.secrets, &mut self.budget)
+        Describer::new(module, &mut self.tracer, &mut self.budget)
     }
 
     fn schemas_of(&self, provider: &str) -> Vec<&'a ProviderSchema> {
@@ -168,13 +170,13 @@ impl<'a> Outliner<'a> {
         }
     }
 
-    /// `started` holds the resources of each module.
+    /// `started` holds an outline of each module that has only its resources.
     fn module(&mut self, id: ModuleId, started: &mut [ModuleOutline]) -> ModuleOutline {
         let node = &self.configuration.tree[id];
         let mut outline = std::mem::take(&mut started[id]);
         for (name, variable) in &node.module.variables {
-            let exposure = self.secrets.exposure_of(&Source::Variable(id, name.clone()));
-            let default = variable.default.clone().map(|default| self.secrets.mask_variable(default, exposure));
+            let exposure = self.tracer.exposure_of(&Source::Variable(id, name.clone()));
+            let default = variable.default.clone().map(|default| self.tracer.mask_variable(default, exposure));
             let (description, sensitive) = (variable.description.clone(), variable.sensitive);
             outline.variables.insert(name.clone(), VariableOutline { default, description, sensitive });
         }
@@ -189,7 +191,7 @@ impl<'a> Outliner<'a> {
     }
 
     fn output(&mut self, module: ModuleId, name: &Str, output: &Output) -> OutputOutline {
-        let exposure = self.secrets.exposure_of(&Source::Output(module, name.clone()));
+        let exposure = self.tracer.exposure_of(&Source::Output(module, name.clone()));
         let mut value = self.describer(module).expression(&output.value, exposure);
         value.constant = value.constant.map(|constant| constant.sensitive_if(output.sensitive));
         OutputOutline {
@@ -203,14 +205,14 @@ impl<'a> Outliner<'a> {
     fn call(&mut self, (caller, child): (ModuleId, ModuleId), call: &ModuleCall, module: ModuleOutline) -> CallOutline {
         let mut arguments = BodyOutline::new();
         for (name, argument) in &call.arguments {
-            let exposure = self.secrets.exposure_of(&Source::Variable(child, name.clone()));
+            let exposure = self.tracer.exposure_of(&Source::Variable(child, name.clone()));
             let described = self.describer(caller).expression(&argument.value, exposure);
             arguments.insert(name.clone(), PartOutline::Expression(described));
         }
-        let repeat_exposure = self.secrets.exposure_of(&Source::Instances(child));
+        let repeat_exposure = self.tracer.exposure_of(&Source::ForEach(child));
         let source = call.source.as_ref().map_or(Value::NULL, |source| Value::string(source.source.clone()));
         CallOutline {
-            source: self.secrets.mask(source, Exposure::Public),
+            source: self.tracer.mask(source, Exposure::Public),
             version: call.source.as_ref().and_then(|source| source.version.clone()),
             repeat: repeat(&mut self.describer(caller), call.repeat.as_ref(), repeat_exposure),
             depends_on: addresses(&call.depends_on),
@@ -220,14 +222,14 @@ impl<'a> Outliner<'a> {
     }
 
     fn root_variables(&mut self, documents: &Documents) -> BTreeMap<Str, Value> {
-        let root = &self.configuration.tree[Tree::ROOT];
+        let root = &self.configuration.tree[ModuleTree::ROOT];
         let unconverted = |(name, variable): (&Str, &Variable)| (name.clone(), variable.unconverted());
         let module = Module { variables: root.module.variables.iter().map(unconverted).collect(), ..Module::default() };
         let (values, _) =
             variables::resolve(&module, (&documents.files, &root.folder), &documents.variables, &mut self.budget);
         let masked = |(name, value): (Str, Value)| {
-            let exposure = self.secrets.exposure_of(&Source::Variable(Tree::ROOT, name.clone()));
-            (name, self.secrets.mask_variable(value, exposure))
+            let exposure = self.tracer.exposure_of(&Source::Variable(ModuleTree::ROOT, name.clone()));
+            (name, self.tracer.mask_variable(value, exposure))
         };
         values.into_iter().map(masked).collect()
     }
@@ -235,7 +237,7 @@ impl<'a> Outliner<'a> {
 
 fn repeat(
     describer: &mut Describer,
-    repeat: Option<&Repeat>,
+    repeat: Option<&RepetitionExpr>,
     exposure: Exposure,
 ) -> Option<(Repetition, ExpressionOutline)> {
     Some((Repetition::of(repeat), describer.expression(repeat?.expression(), exposure)))

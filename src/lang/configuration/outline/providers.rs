@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::BodyOutline;
-use crate::lang::configuration::{ModuleId, ModuleNode, Tree};
+use crate::lang::configuration::{ModuleId, ModuleNode, ModuleTree};
 use crate::lang::module::{Module, ProviderName, provider_type};
 use crate::model::{ModulePath, Str};
 
-/// In the order in which Terraform lists the terms of a constraint that name one version.
+/// The operators, in the order in which Terraform lists the terms of a constraint that name one version.
 const OPERATORS: [&str; 7] = [">", ">=", "", "~>", "<=", "<", "!="];
 
 pub struct ProviderOutline {
-    /// As its module calls it.
+    /// The provider's local name in its module.
     pub name: Str,
     pub source: Str,
     pub alias: Option<Str>,
@@ -27,7 +27,7 @@ pub struct ProviderKeys {
 }
 
 impl ProviderKeys {
-    pub fn of(tree: &Tree) -> Self {
+    pub fn of(tree: &ModuleTree) -> Self {
         let mut origins = HashMap::new();
         for (id, node) in tree.iter().enumerate() {
             let passed = node.caller.iter().flat_map(|(_, call)| call.providers.keys().cloned());
@@ -81,11 +81,12 @@ impl ProviderOutline {
                 required.find(|it| provider_type(it) == name.local).unwrap_or_else(|| module.source_of(&name.local))
             }
         };
-        let pins = (module.requirements.iter().map(|(local, requirement)| (local, &requirement.pin)))
-            .chain(module.providers.values().map(|block| (&block.name.local, &block.pin)))
-            .filter(|(local, _)| module.source_of(local) == source)
-            .filter_map(|(_, pin)| Some(pin.as_ref()?.constraint.as_str()));
-        let version_constraint = joined(pins);
+        let constraints =
+            (module.requirements.iter().map(|(local, requirement)| (local, &requirement.version_constraint)))
+                .chain(module.providers.values().map(|block| (&block.name.local, &block.version_constraint)))
+                .filter(|(local, _)| module.source_of(local) == source)
+                .filter_map(|(_, written)| Some(written.as_ref()?.constraint.as_str()));
+        let version_constraint = normalised(constraints);
         Self {
             name: name.local.clone(),
             alias: block.and(name.alias.clone()),
@@ -98,7 +99,7 @@ impl ProviderOutline {
 }
 
 /// Constraints in Terraform's normal form: `>=3, <4` is `>= 3.0.0, < 4.0.0`.
-fn joined<'a>(constraints: impl Iterator<Item = &'a str>) -> Option<String> {
+fn normalised<'a>(constraints: impl Iterator<Item = &'a str>) -> Option<String> {
     let mut terms = BTreeSet::new();
     for term in constraints.flat_map(|constraint| constraint.split(',')).map(str::trim) {
         let version = term.trim_start_matches(['<', '>', '=', '!', '~', ' ']);

@@ -119,7 +119,7 @@ fn run_lengths(lengths: &[usize]) -> Vec<Symbol> {
 
 pub(super) struct Bits {
     pub bytes: Vec<u8>,
-    /// Of the last byte.
+    /// The unused bits of the last byte.
     free: usize,
 }
 
@@ -152,7 +152,8 @@ impl Bits {
         self.bytes.extend([&length.to_le_bytes(), &(!length).to_le_bytes(), content].concat());
     }
 
-    /// With the fixed codes, with codes of its own, or as the `original` bytes.
+    /// Writes a block in the smallest of three forms: with the fixed codes, with codes of its own, or as the `original`
+    /// bytes.
     pub fn smallest_block(&mut self, tokens: &[Token], original: Option<&[u8]>) {
         let mut symbols: Vec<_> = tokens.iter().map(|token| token.symbols()).collect();
         symbols.push((Symbol::plain(END_OF_BLOCK), None));

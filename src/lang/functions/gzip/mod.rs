@@ -81,7 +81,7 @@ impl Encoder<'_> {
         held.inspect(|token| self.emit(*token));
     }
 
-    /// Gives the last position before `at` with the same hash.
+    /// Adds `at` to the hash chains, and returns the last position before it with the same hash.
     fn remember(&mut self, at: usize) -> Option<u32> {
         let word = u32::from_be_bytes(*self.input[at..].first_chunk()?);
         let hash = word.wrapping_mul(0x1e35_a7bd) >> (32 - HASH_BITS);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::lang::errors::invalid;
-use crate::lang::interpreter::{Budget, Host, Interpreter, Library, Lookup, Outcome};
+use crate::lang::interpreter::{Budget, EvalResult, FunctionEnvironment, Interpreter, Lookup, Scope};
 use crate::lang::reference::Reference;
 use crate::lang::run::Run;
 use crate::lang::syntax::{self, Expr};
@@ -21,7 +21,7 @@ const FILES: [(&str, &[u8]); 5] = [
 
 pub struct Console {
     budget: Budget,
-    library: Arc<Library>,
+    environment: Arc<FunctionEnvironment>,
 }
 
 impl Console {
@@ -38,15 +38,18 @@ impl Console {
             FILES.iter().map(|(path, bytes)| (FilePath::new(path).unwrap(), Arc::from(*bytes))).collect();
         let run =
             Run { workspace: "default".into(), applying, planned_at: PLANNED_AT.into(), functions: Default::default() };
-        Self { budget: Budget::default(), library: Arc::new(Library::new(Arc::new(files), FilePath::ROOT, Some(run))) }
+        Self {
+            budget: Budget::default(),
+            environment: Arc::new(FunctionEnvironment::new(Arc::new(files), FilePath::ROOT, Some(run))),
+        }
     }
 
-    pub fn run(&mut self, text: &str) -> Outcome {
+    pub fn run(&mut self, text: &str) -> EvalResult {
         self.evaluate(&parse(text))
     }
 
     /// `unknown.string`, `unknown.list` and so on are unknown values of those types.
-    pub fn evaluate(&mut self, expression: &Expr) -> Outcome {
+    pub fn evaluate(&mut self, expression: &Expr) -> EvalResult {
         let types = [
             ("any", Type::Dynamic),
             ("bool", Type::Bool),
@@ -60,22 +63,22 @@ impl Console {
         Interpreter::new(self, vec![("unknown".into(), unknown)]).evaluate(expression)
     }
 
-    pub fn call(&mut self, function: &str, arguments: &[Value]) -> Outcome {
+    pub fn call(&mut self, function: &str, arguments: &[Value]) -> EvalResult {
         let bindings = vec![(Str::from("arguments"), Value::tuple(arguments.iter().cloned()))];
         Interpreter::new(self, bindings).evaluate(&parse(&format!("{function}(arguments...)")))
     }
 }
 
-impl Host for Console {
+impl Scope for Console {
     fn budget(&mut self) -> &mut Budget {
         &mut self.budget
     }
 
-    fn library(&self) -> Option<Arc<Library>> {
-        Some(self.library.clone())
+    fn environment(&self) -> Option<Arc<FunctionEnvironment>> {
+        Some(self.environment.clone())
     }
 
-    fn read(&mut self, _: &Reference, _: Option<&Value>) -> Outcome<Lookup> {
+    fn read(&mut self, _: &Reference, _: Option<&Value>) -> EvalResult<Lookup> {
         Err(invalid("Nothing is declared here", "").into())
     }
 }
@@ -84,7 +87,7 @@ pub fn parse(text: &str) -> Expr {
     syntax::parse_expression(text, &Place { file: FilePath::ROOT, line: 1, column: 1 }).unwrap()
 }
 
-pub fn printed(outcome: &Outcome) -> String {
+pub fn printed(outcome: &EvalResult) -> String {
     let problem = match outcome {
         Ok(value) => return shown(value),
         Err(problems) => problems.iter().next().unwrap(),
