@@ -37,7 +37,7 @@ fn iterations(value: &Value) -> Option<u32> {
     integer(value)?.try_into().ok().filter(|iterations| ITERATIONS.contains(iterations))
 }
 
-/// The one of the two arguments that is given. It may be unknown.
+/// Whichever of `password` and `password_wo` is set. Its value may be unknown.
 fn password(arguments: &Value) -> Option<&Value> {
     ["password", "password_wo"].map(|name| arguments.get(name)).into_iter().find(|password| !password.is_null())
 }

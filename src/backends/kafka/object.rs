@@ -32,7 +32,7 @@ pub trait KafkaObject: Clone + Send + Sync + 'static {
 
     fn id(&self) -> Str;
 
-    /// The attributes that an import id gives. Names may hold its separator, so there may be several readings.
+    /// Every set of attributes that an import id can mean. There may be several, as names may hold its separator.
     fn parse_id(id: &str) -> Result<Vec<Value>, BackendError>;
 
     /// Refuses what the cluster would refuse or misread, and amends the schema's proposal.

@@ -51,7 +51,7 @@ fn number(limit: f64) -> Option<Value> {
     Number::from_f64(limit).map(Value::from)
 }
 
-/// The quotas of single entities. Those of a user and a client id together are other objects.
+/// The quotas of single entities. A quota for a user and a client id together is left out, as no resource can name it.
 async fn describe_all(client: &Client) -> Result<HashMap<Entity, Limits>, BackendError> {
     let answer = client.read(DescribeClientQuotasRequest::default()).await?;
     check(answer.error_code, answer.error_message.as_ref())?;

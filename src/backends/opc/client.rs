@@ -105,7 +105,7 @@ impl Client {
             .map_err(|_| call.failure(call.kind().interrupted(), "the answer is not that of Compute Classic"))
     }
 
-    /// A 401 is an expired cookie or a missing role. Only a new login tells which.
+    /// A 401 means an expired cookie or a missing role, and only a new login tells which.
     async fn call(&self, call: &Call<'_>) -> Result<Answer, BackendError> {
         let cookie = self.cookie(None).await?;
         let mut answer = self.send(call, Some(&cookie)).await?;

@@ -93,8 +93,8 @@ impl Definition {
         self.fields.iter().filter_map(reference).collect()
     }
 
-    /// `proposed` with every name in full. A short `name` is the tracked object's if that has it, and else
-    /// the user's. A short reference stays with the object's owner, so no plan depends on who makes it.
+    /// Checks `proposed`, and writes every name in full. A short `name` keeps the tracked object's owner, or else
+    /// gets the user. A short reference gets the object's owner, so that no plan depends on who makes it.
     pub fn resolve(&self, proposed: &Value, tracked: Option<FullName>, user: &Owner) -> Result<Value, BackendError> {
         let (mut resolved, written) = (proposed.clone(), proposed.get("name"));
         let mut owner = None;

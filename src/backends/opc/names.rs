@@ -46,7 +46,7 @@ impl Owner {
         [&self.domain, &self.user]
     }
 
-    /// Oracle itself, or the holder of a domain's default security list.
+    /// Whether it is Oracle itself, or the holder of a domain's default security list.
     pub fn is_the_system(&self) -> bool {
         self.is_oracle() || self.user == "default"
     }
@@ -55,7 +55,7 @@ impl Owner {
         self.domain == "oracle"
     }
 
-    /// A full name as it is, and a short one as this owner's.
+    /// Parses a full name, or takes a short one to be this owner's.
     pub fn resolve(&self, written: &str) -> Result<FullName, NotAName> {
         if written.starts_with('/') { FullName::parse(written) } else { FullName::new(self.clone(), written) }
     }

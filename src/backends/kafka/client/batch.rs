@@ -14,7 +14,7 @@ use super::cluster::{Client, lock};
 use super::error::missing_answer;
 use crate::engine::{BackendError, ErrorClass};
 
-/// Long enough for the steps that one commit releases to arrive together.
+/// This wait is long enough for the steps that one commit releases to arrive together.
 const LINGER: Duration = Duration::from_millis(2);
 /// Half of the 10,000 metadata records that a KRaft controller takes in one request.
 const HEAVIEST_BATCH: usize = 5000;

@@ -17,9 +17,9 @@ use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
 use crate::net::{self, Stream};
 
-/// A TLS record, read as a length, is above this too.
+/// The start of a TLS record, read as a length, exceeds this, so a TLS listener is noticed at once.
 const LARGEST_ANSWER: u32 = 256 << 20;
-/// Well within the time after which brokers and load balancers drop an idle connection.
+/// This is well within the time after which brokers and load balancers drop an idle connection.
 const LONGEST_IDLE: Duration = Duration::from_secs(50);
 /// The version of Kafka 2.4, which brought incremental reassignments and flexible messages.
 const OLDEST_METADATA_VERSION: i16 = 9;

@@ -13,7 +13,7 @@ pub const CONFIG_RESOURCE: i8 = 2;
 /// Kafka's reassignment tool and rebalancers set these for as long as replicas are copied.
 const THROTTLES: [&str; 2] = ["leader.replication.throttled.replicas", "follower.replication.throttled.replicas"];
 
-/// One spelling for all that Kafka reads alike: ` compact, delete`, `TRUE`, `0.50` or `1.0E-4`.
+/// Gives one spelling to values that Kafka reads alike, such as ` compact, delete`, `TRUE`, `0.50` or `1.0E-4`.
 fn normal(value: &str) -> String {
     let item = |item: &str| match (item.parse::<i64>(), item.parse::<f64>()) {
         (Ok(whole), _) => whole.to_string(),

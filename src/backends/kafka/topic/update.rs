@@ -38,7 +38,7 @@ pub async fn update(client: &Client, topic: &Topic, live: &Value, planned: &Valu
     writes.await.map_err(|error| if has_written { half_done(error, None) } else { error })
 }
 
-/// `None` where every partition has `factor` replicas already.
+/// Plans the new replicas, or gives `None` where every partition has `factor` replicas already.
 async fn reassignment(client: &Client, topic: &Topic, factor: usize) -> Result<Option<Reassign>, BackendError> {
     let gone = || BackendError::new(ErrorClass::Absent, "the topic has been deleted");
     let Description { partitions, .. } = describe_one(client, topic).await?.ok_or_else(gone)?;

@@ -43,9 +43,9 @@ impl<'a> Change<'a> {
     /// The statements for a new name and a new owner. Any that follow use the new name.
     pub fn of_name_and_owner(self, object: &str) -> Vec<String> {
         let (old, new) = (identifier(self.live.get("name")), identifier(self.planned.get("name")));
-        let rename = self.of("name").map(|_| format!("ALTER {object} {old} RENAME TO {new}"));
-        let hand_over = self.of("owner").map(|owner| format!("ALTER {object} {new} OWNER TO {}", identifier(owner)));
-        rename.into_iter().chain(hand_over).collect()
+        let rename = self.of("name").is_some().then(|| format!("ALTER {object} {old} RENAME TO {new}"));
+        let new_owner = self.of("owner").map(|owner| format!("ALTER {object} {new} OWNER TO {}", identifier(owner)));
+        rename.into_iter().chain(new_owner).collect()
     }
 }
 

@@ -56,7 +56,7 @@ fn id(schema: &Value) -> Option<String> {
 
 fn create(planned: &Value) -> Vec<String> {
     let owner = planned.get("owner");
-    let owner = owner.as_str().map(|_| format!("AUTHORIZATION {}", identifier(owner))).unwrap_or_default();
+    let owner = if owner.as_str().is_some() { format!("AUTHORIZATION {}", identifier(owner)) } else { String::new() };
     vec![format!("CREATE SCHEMA {} {owner}", identifier(planned.get("name")))]
 }
 
