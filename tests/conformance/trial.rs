@@ -81,11 +81,16 @@ impl<'a, S: System> Trial<'a, S> {
     async fn edit_by_hand(&mut self, setting: &'a Setting) {
         let declared = self.declared(setting);
         let can_be_edited = !(declared.replaces || setting.replaces || declared.attribute.write_only);
-        let Some(pointer) = setting.pointer.filter(|_| can_be_edited && setting.by_hand) else { return };
+        if !(can_be_edited && setting.by_hand) {
+            return;
+        }
+        let Some(pointer) = setting.pointer else { return };
         self.stage = format!("edit {} by hand", setting.path);
         let mut edited = self.live().await;
         for Choice { setting: other, shown, .. } in self.second_value_of(setting) {
-            if let Some(pointer) = other.pointer.filter(|_| moves(setting, other)) {
+            if moves(setting, other)
+                && let Some(pointer) = other.pointer
+            {
                 put(&mut edited, pointer, resolved(shown, &self.scope()));
             }
         }

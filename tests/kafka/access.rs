@@ -5,8 +5,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket};
 
 use super::cluster::{Kafka, Listener, provider};
-use super::tap::Tap;
-use super::{SHA_256, SHA_512, Scene, acl, assert_says, credential, quota, topic};
+use super::proxy::Proxy;
+use super::{Fixture, SHA_256, SHA_512, acl, assert_says, credential, quota, topic};
+use crate::support::project::Project;
 use crate::support::service::each;
 
 const NO_TLS: &str = "tls_enabled = false\n";
@@ -25,7 +26,7 @@ fn login(mechanism: &str, user: &str, password: &str) -> String {
 
 #[tokio::test]
 async fn every_way_to_connect_reaches_the_same_cluster_and_can_write() {
-    let Some(Scene { kafka, workspace, name, service: _service }) = Scene::set().await else { return };
+    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
     let (user, ca) = (format!("{name}=a,b"), pem(&kafka, "ca_cert", "ca.crt"));
     for mechanism in [SHA_256, SHA_512] {
         kafka.set_credential(&user, mechanism, "pässword", 4096).await;
@@ -52,7 +53,7 @@ async fn every_way_to_connect_reaches_the_same_cluster_and_can_write() {
 
 #[tokio::test]
 async fn a_connection_that_fails_says_why_and_repeats_no_secret() {
-    let Some(Scene { kafka, workspace, name, service: _service }) = Scene::set().await else { return };
+    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
     kafka.set_credential(&name, SHA_256, "right", 4096).await;
     let (ca, advice) = (pem(&kafka, "ca_cert", "ca.crt"), "check that tls_enabled, client_cert and sasl_username");
     let sasl = |mechanism, user| login(mechanism, user, "wr0ng") + NO_TLS;
@@ -80,8 +81,23 @@ async fn a_connection_that_fails_says_why_and_repeats_no_secret() {
 }
 
 #[tokio::test]
+async fn connect_reads_gos_booleans_and_the_variable_of_an_empty_argument() {
+    let Some(Fixture { kafka, service, .. }) = Fixture::new().await else { return };
+    let with_tls = |enabled| {
+        Project::on(&service)
+            .with_variable("KAFKA_ENABLE_TLS", enabled)
+            .with_variable("KAFKA_SASL_USERNAME", "admin")
+            .with_variable("KAFKA_SASL_PASSWORD", &kafka.file("admin.password"))
+    };
+    let line =
+        format!("connect kafka --set bootstrap_servers=127.0.0.1:{} --set sasl_username=", kafka.port(Listener::Sasl));
+    with_tls("F").run(&line).await.exited(0).saying(&["It reaches kafka:"]);
+    with_tls("no").run(&line).await.exited(1).saying(&["KAFKA_ENABLE_TLS must be true or false"]);
+}
+
+#[tokio::test]
 async fn a_denied_read_is_never_absent_or_empty() {
-    let Some(Scene { kafka, workspace, name, service: _service }) = Scene::set().await else { return };
+    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
     let user = format!("User:{name}");
     let right = |operation, ty, resource| [user.as_str(), "*", operation, "Allow", ty, resource, "Literal"];
     let (on_topic, on_cluster) = (right("All", "Topic", &name), right("All", "Cluster", "kafka-cluster"));
@@ -117,7 +133,7 @@ async fn a_denied_read_is_never_absent_or_empty() {
 
 #[tokio::test]
 async fn a_document_cannot_weaken_a_stored_connection() {
-    let Some(Scene { kafka, workspace, name, service: _service }) = Scene::set().await else { return };
+    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
     kafka.set_credential(&name, SHA_256, "secret", 4096).await;
     kafka.create_acl([&format!("User:{name}"), "*", "All", "Allow", "Topic", &name, "Literal"]).await;
     let connection = json!({
@@ -136,20 +152,23 @@ async fn a_document_cannot_weaken_a_stored_connection() {
 
 #[tokio::test]
 async fn a_bootstrap_server_that_is_down_is_passed_over_and_an_advertised_one_is_named() {
-    let Some(scene) = Scene::set().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let deaf = TcpSocket::new_v4().expect("a socket");
     deaf.bind(([127, 0, 0, 1], 0).into()).expect("a free port");
-    let (down, block) = (deaf.local_addr().expect("an address"), topic("t", &scene.name, 1, 1, ""));
-    scene.workspace.apply(scene.document(&block).replacen("[\"", &format!("[\"{down}, "), 1)).await;
+    let (down, block) = (deaf.local_addr().expect("an address"), topic("t", &fixture.name, 1, 1, ""));
+    fixture.workspace.apply(fixture.document(&block).replacen("[\"", &format!("[\"{down}, "), 1)).await;
 
-    let tap = Tap::start(&scene.kafka).await;
-    tap.advertise(down.port());
-    assert_says(&scene.workspace.try_plan(tap.provider() + &block).await, &format!("advertises {down}, but cannot"));
+    let proxy = Proxy::start(&fixture.kafka).await;
+    proxy.advertise(down.port());
+    assert_says(
+        &fixture.workspace.try_plan(proxy.provider() + &block).await,
+        &format!("advertises {down}, but cannot"),
+    );
 }
 
 #[tokio::test]
 async fn a_garbled_answer_fails_the_plan_and_not_the_server() {
-    let Some(scene) = Scene::set().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
     let port = listener.local_addr().expect("an address").port();
     tokio::spawn(async move {
@@ -159,6 +178,6 @@ async fn a_garbled_answer_fails_the_plan_and_not_the_server() {
             stream.write_all(&billions_of_versions).await.expect("the client listens");
         }
     });
-    let plan = scene.workspace.try_plan(provider(port, NO_TLS) + &topic("t", &scene.name, 1, 1, "")).await;
+    let plan = fixture.workspace.try_plan(provider(port, NO_TLS) + &topic("t", &fixture.name, 1, 1, "")).await;
     assert_says(&plan, "what it sent is not Kafka's protocol");
 }

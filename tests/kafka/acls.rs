@@ -1,56 +1,56 @@
 use super::cluster::Acl;
-use super::{Scene, acl, topic};
+use super::{Fixture, acl, topic};
 use crate::support::service::each;
 
 #[tokio::test]
 async fn a_delete_matches_its_one_acl_even_where_that_is_made_of_wildcards() {
-    let Some(scene) = Scene::set().await else { return };
-    let (user, name) = (format!("User:{}", scene.name), format!("{}-orders", scene.name));
+    let Some(fixture) = Fixture::new().await else { return };
+    let (user, name) = (format!("User:{}", fixture.name), format!("{}-orders", fixture.name));
     let plain: Acl = [&user, "192.0.2.1", "Read", "Allow", "Topic", &name, "Literal"];
     let with = |changes: &[(usize, &'static str)]| {
         let mut acl = plain;
         changes.iter().for_each(|&(at, value)| acl[at] = value);
         acl
     };
-    let covering_prefix: Acl = [&user, "192.0.2.1", "Read", "Allow", "Topic", &scene.name, "Prefixed"];
+    let covering_prefix: Acl = [&user, "192.0.2.1", "Read", "Allow", "Topic", &fixture.name, "Prefixed"];
     let widest = with(&[(1, "*"), (2, "All"), (5, "*")]);
     let near =
         [(0, "User:*"), (1, "*"), (2, "All"), (2, "Write"), (3, "Deny"), (4, "Group"), (5, "*"), (6, "Prefixed")];
     let mut others = Vec::from(near.map(|change| with(&[change])));
     others.push(covering_prefix);
     for other in &others {
-        scene.kafka.create_acl(*other).await;
+        fixture.kafka.create_acl(*other).await;
     }
-    let before = scene.kafka.acls(&scene.name).await;
+    let before = fixture.kafka.acls(&fixture.name).await;
 
-    let plan = scene.converge(&(acl("plain", plain) + &acl("widest", widest))).await;
+    let plan = fixture.converge(&(acl("plain", plain) + &acl("widest", widest))).await;
     assert_eq!(plan.changes(), ["create kafka_acl.plain", "create kafka_acl.widest"]);
-    assert_eq!(scene.kafka.acls(&scene.name).await.len(), others.len() + 2);
-    scene.workspace.destroy().await;
-    assert_eq!(scene.kafka.acls(&scene.name).await, before);
+    assert_eq!(fixture.kafka.acls(&fixture.name).await.len(), others.len() + 2);
+    fixture.workspace.destroy().await;
+    assert_eq!(fixture.kafka.acls(&fixture.name).await, before);
 }
 
 #[tokio::test]
 async fn every_word_means_to_kafka_what_it_says() {
-    let Some(scene) = Scene::set().await else { return };
-    let user = format!("User:{}", scene.name);
+    let Some(fixture) = Fixture::new().await else { return };
+    let user = format!("User:{}", fixture.name);
     let operations = "All Read Write Create Delete Alter Describe ClusterAction DescribeConfigs AlterConfigs \
                       IdempotentWrite CreateTokens DescribeTokens";
     let on_cluster = operations.split(' ').map(|it| [&user, "*", it, "Deny", "Cluster", "kafka-cluster", "Literal"]);
     let types = ["Topic", "Group", "TransactionalID", "DelegationToken", "User"];
     let acls: Vec<Acl> =
         on_cluster.chain(types.map(|ty| [&user, "::1", "All", "Allow", ty, "x-", "Prefixed"])).collect();
-    scene.converge(&String::from_iter(acls.iter().zip(0..).map(|(it, at)| acl(&format!("a{at}"), *it)))).await;
+    fixture.converge(&String::from_iter(acls.iter().zip(0..).map(|(it, at)| acl(&format!("a{at}"), *it)))).await;
 
     let mut ids = Vec::from_iter(acls.iter().map(|acl| acl.join("|").replace("TransactionalID", "TransactionalId")));
     ids.sort();
-    assert_eq!(scene.kafka.acls(&scene.name).await, ids);
+    assert_eq!(fixture.kafka.acls(&fixture.name).await, ids);
 }
 
 #[tokio::test]
 async fn what_kafka_would_misread_or_refuse_fails_the_plan() {
-    let Some(scene) = Scene::set().await else { return };
-    let valid: Acl = ["User:a", "*", "Read", "Allow", "Topic", &scene.name, "Literal"];
+    let Some(fixture) = Fixture::new().await else { return };
+    let valid: Acl = ["User:a", "*", "Read", "Allow", "Topic", &fixture.name, "Literal"];
     let long = "x".repeat(40_000);
     for (at, value, complaint) in [
         (0, "alice", "acl_principal must be a type and a name"),
@@ -65,35 +65,36 @@ async fn what_kafka_would_misread_or_refuse_fails_the_plan() {
     ] {
         let mut fields = valid;
         fields[at] = value;
-        scene.assert_refused(&acl("a", fields), complaint).await;
+        fixture.assert_refused(&acl("a", fields), complaint).await;
     }
-    scene.assert_refused(&(acl("a", valid) + &acl("b", valid)), "One object is declared twice").await;
+    fixture.assert_refused(&(acl("a", valid) + &acl("b", valid)), "One object is declared twice").await;
 }
 
 #[tokio::test]
 async fn an_acl_that_is_already_there_is_not_adopted_although_kafka_would_allow_the_create() {
-    let Some(scene) = Scene::set().await else { return };
-    let theirs: Acl = ["User:a", "*", "Read", "Allow", "Topic", &scene.name, "Literal"];
-    scene.kafka.create_acl(theirs).await;
-    let plan = scene.workspace.plan(scene.document(&acl("a", theirs))).await;
-    super::assert_says(&scene.workspace.carry_out(&plan).await, "already exists");
-    assert_eq!(scene.workspace.addresses().await, [""; 0]);
+    let Some(fixture) = Fixture::new().await else { return };
+    let theirs: Acl = ["User:a", "*", "Read", "Allow", "Topic", &fixture.name, "Literal"];
+    fixture.kafka.create_acl(theirs).await;
+    let plan = fixture.workspace.plan(fixture.document(&acl("a", theirs))).await;
+    super::assert_says(&fixture.workspace.carry_out(&plan).await, "already exists");
+    assert_eq!(fixture.workspace.addresses().await, [""; 0]);
 }
 
 #[tokio::test]
 async fn drift_lists_what_others_made_under_the_names_that_the_workspace_speaks_of() {
-    let Some(scene) = Scene::set().await else { return };
-    let [own, prefix, beside, elsewhere] = ["own", "team-", "team-a", "other"].map(|it| format!("{}-{it}", scene.name));
+    let Some(fixture) = Fixture::new().await else { return };
+    let [own, prefix, beside, elsewhere] =
+        ["own", "team-", "team-a", "other"].map(|it| format!("{}-{it}", fixture.name));
     let on = |name| -> Acl { ["User:a", "*", "Read", "Allow", "Topic", name, "Literal"] };
     let team: Acl = ["User:a", "*", "All", "Allow", "Topic", &prefix, "Prefixed"];
-    scene.converge(&(topic("own", &own, 1, 1, "") + &acl("team", team))).await;
+    fixture.converge(&(topic("own", &own, 1, 1, "") + &acl("team", team))).await;
     for name in [&beside, &elsewhere] {
-        scene.kafka.create_topic(name).await;
+        fixture.kafka.create_topic(name).await;
     }
     for name in [&own, &elsewhere] {
-        scene.kafka.create_acl(on(name)).await;
+        fixture.kafka.create_acl(on(name)).await;
     }
-    let report = scene.workspace.drift().await.with_status("clean");
+    let report = fixture.workspace.drift().await.with_status("clean");
     let listed = [format!("kafka_acl {}", on(&own).join("|")), format!("kafka_topic {beside}")];
     assert_eq!(each(&report["unmanaged"], &["type", "id"]), listed);
 }

@@ -148,7 +148,7 @@ impl Kafka {
         self.change("alter-quota", json!({"entity": entity, "config": config}), is_set).await;
     }
 
-    /// Of a credential, or `None` if it is absent.
+    /// The iterations of a credential, or `None` if it is absent.
     pub async fn iterations(&self, user: &str, mechanism: &str) -> Option<u64> {
         self.ask("credentials", json!({"name": user})).await[mechanism].as_u64()
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Scene;
+use super::Fixture;
 use super::cluster::{Acl, Listener};
 
 const FIRST_WRITER: Acl = ["User:CN=collector", "192.0.2.10", "Write", "Allow", "Topic", "syslog", "Literal"];
@@ -12,13 +12,13 @@ const READER: Acl = ["User:CN=indexer", "*", "Read", "Allow", "Topic", "syslog",
 
 #[tokio::test]
 async fn acls_that_nearly_match_are_never_taken_for_each_other() {
-    let Some(Scene { kafka, workspace, service: _service, .. }) = Scene::set().await else { return };
-    let mut order = json!({
+    let Some(Fixture { kafka, workspace, service: _service, .. }) = Fixture::new().await else { return };
+    let mut request = json!({
         "files": {"main.tf": include_str!("../../examples/kafka/main.tf")},
         "variables": {"bootstrap_servers": [format!("127.0.0.1:{}", kafka.port(Listener::MutualTls))]},
     });
     for name in ["ca.crt", "client.crt", "client.key"] {
-        order["files"][format!("secrets/{name}")] = kafka.file(name).into();
+        request["files"][format!("secrets/{name}")] = kafka.file(name).into();
     }
     let all = [FIRST_WRITER, SECOND_WRITER, GROUPS, READER];
     let ids = |acls: &[Acl]| Vec::from_iter(acls.iter().map(|acl| acl.join("|")));
@@ -28,23 +28,23 @@ async fn acls_that_nearly_match_are_never_taken_for_each_other() {
         kafka.delete_acl(acl).await;
     }
 
-    workspace.apply(order.clone()).await;
+    workspace.apply(request.clone()).await;
     let topic = kafka.topic("syslog").await;
     assert_eq!(topic["replicas"], json!([1, 1, 1, 1]));
     assert_eq!(topic["config"], json!({"cleanup.policy": "delete", "retention.ms": "86400000"}));
     assert_eq!(kafka.acls("|syslog|").await, ids(&all));
-    assert_eq!(workspace.plan(order.clone()).await["has_changes"], false);
+    assert_eq!(workspace.plan(request.clone()).await["has_changes"], false);
 
     let labels = [r#"write["192.0.2.10"]"#, r#"write["192.0.2.11"]"#, "join_groups", "read_topic"];
     for (acl, label) in all.into_iter().zip(labels) {
         kafka.delete_acl(acl).await;
         assert_eq!(workspace.drift().await.findings(), [format!("missing kafka_acl.{label}")]);
-        assert_eq!(workspace.apply(order.clone()).await.changes(), [format!("create kafka_acl.{label}")]);
+        assert_eq!(workspace.apply(request.clone()).await.changes(), [format!("create kafka_acl.{label}")]);
         assert_eq!(kafka.acls("|syslog|").await, ids(&all));
     }
 
-    order["variables"]["writer_hosts"] = json!(["192.0.2.11"]);
-    assert_eq!(workspace.apply(order.clone()).await.changes(), [r#"delete kafka_acl.write["192.0.2.10"]"#]);
+    request["variables"]["writer_hosts"] = json!(["192.0.2.11"]);
+    assert_eq!(workspace.apply(request.clone()).await.changes(), [r#"delete kafka_acl.write["192.0.2.10"]"#]);
     assert_eq!(kafka.acls("|syslog|").await, ids(&all[1..]));
 
     workspace.apply(json!({"destroy": true, "targets": ["kafka_acl.join_groups"]})).await;

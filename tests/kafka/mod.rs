@@ -5,8 +5,8 @@ mod acls;
 pub mod cluster;
 mod example;
 mod imports;
+mod proxy;
 mod scale;
-mod tap;
 mod topics;
 mod users;
 
@@ -17,21 +17,21 @@ use crate::support::unique;
 use cluster::{ACL_ATTRIBUTES, Acl, Kafka};
 
 /// A cluster, a workspace of a server of its own, and a name that no other test uses.
-struct Scene {
+struct Fixture {
     kafka: Kafka,
     service: Service,
     workspace: Workspace,
     name: String,
 }
 
-impl Scene {
+impl Fixture {
     /// `None` where the test is to be skipped.
-    async fn set() -> Option<Self> {
+    async fn new() -> Option<Self> {
         let (kafka, service) = (Kafka::connect()?, Service::start().await?);
         Some(Self { kafka, workspace: service.workspace("kafka"), service, name: unique("k") })
     }
 
-    /// As a super user.
+    /// A document that connects as a super user.
     fn document(&self, blocks: &str) -> String {
         self.kafka.provider() + blocks
     }

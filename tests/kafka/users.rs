@@ -2,76 +2,77 @@
 
 use serde_json::json;
 
-use super::{SHA_256, SHA_512, Scene, credential, quota};
+use super::{Fixture, SHA_256, SHA_512, credential, quota};
 use crate::support::eventually;
 use crate::support::service::each;
 
 /// A new password does not show in any read, so nothing tells when a broker has it.
-async fn await_login(scene: &Scene, mechanism: &str, password: &str) {
-    eventually("the login", async || scene.kafka.logs_in(&scene.name, mechanism, password).await.then_some(())).await;
+async fn await_login(fixture: &Fixture, mechanism: &str, password: &str) {
+    eventually("the login", async || fixture.kafka.logs_in(&fixture.name, mechanism, password).await.then_some(()))
+        .await;
 }
 
 #[tokio::test]
 async fn a_password_logs_in_until_it_is_changed_and_shows_nowhere() {
-    let Some(scene) = Scene::set().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let both = |password: &str| {
         let password = format!("password = {password:?}");
-        credential("a", &scene.name, SHA_256, &password) + &credential("b", &scene.name, SHA_512, &password)
+        credential("a", &fixture.name, SHA_256, &password) + &credential("b", &fixture.name, SHA_512, &password)
     };
-    scene.converge(&both("first-s3cret")).await;
-    await_login(&scene, SHA_256, "first-s3cret").await;
+    fixture.converge(&both("first-s3cret")).await;
+    await_login(&fixture, SHA_256, "first-s3cret").await;
 
-    let plan = scene.converge(&both("sécond, s3cret=|")).await;
+    let plan = fixture.converge(&both("sécond, s3cret=|")).await;
     for mechanism in [SHA_256, SHA_512] {
-        await_login(&scene, mechanism, "sécond, s3cret=|").await;
+        await_login(&fixture, mechanism, "sécond, s3cret=|").await;
     }
-    assert!(!scene.kafka.logs_in(&scene.name, SHA_256, "first-s3cret").await);
-    assert!(!format!("{plan}{}", scene.workspace.state().await).contains("s3cret"));
+    assert!(!fixture.kafka.logs_in(&fixture.name, SHA_256, "first-s3cret").await);
+    assert!(!format!("{plan}{}", fixture.workspace.state().await).contains("s3cret"));
 }
 
 #[tokio::test]
 async fn a_write_only_password_is_sent_when_its_version_changes_and_is_never_stored() {
-    let Some(scene) = Scene::set().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let with = |password: &str, version: u8| {
-        credential("c", &scene.name, SHA_512, &format!("password_wo = {password:?}\npassword_wo_version = {version}"))
+        credential("c", &fixture.name, SHA_512, &format!("password_wo = {password:?}\npassword_wo_version = {version}"))
     };
-    scene.converge(&with("first-s3cret", 1)).await;
-    assert_eq!(scene.converge(&with("second-s3cret", 1)).await["has_changes"], false);
-    await_login(&scene, SHA_512, "first-s3cret").await;
+    fixture.converge(&with("first-s3cret", 1)).await;
+    assert_eq!(fixture.converge(&with("second-s3cret", 1)).await["has_changes"], false);
+    await_login(&fixture, SHA_512, "first-s3cret").await;
 
-    let plan = scene.converge(&with("second-s3cret", 2)).await;
-    await_login(&scene, SHA_512, "second-s3cret").await;
-    let exported = scene.workspace.get("/state?format=tfstate").await.ok();
+    let plan = fixture.converge(&with("second-s3cret", 2)).await;
+    await_login(&fixture, SHA_512, "second-s3cret").await;
+    let exported = fixture.workspace.get("/state?format=tfstate").await.ok();
     assert!(!format!("{plan}{exported}").contains("s3cret"));
 }
 
 #[tokio::test]
 async fn a_quota_is_not_confused_with_the_default_or_with_that_of_a_pair() {
-    let Some(scene) = Scene::set().await else { return };
-    let (own, default) = (json!({"client-id": scene.name}), json!({"client-id": null}));
-    let pair = json!({"client-id": scene.name, "user": scene.name});
-    scene.kafka.set_quota(&pair, json!({"producer_byte_rate": 7.0})).await;
-    let blocks = quota("own", "client-id", Some(&scene.name), "producer_byte_rate = 1024, request_percentage = 0.1")
+    let Some(fixture) = Fixture::new().await else { return };
+    let (own, default) = (json!({"client-id": fixture.name}), json!({"client-id": null}));
+    let pair = json!({"client-id": fixture.name, "user": fixture.name});
+    fixture.kafka.set_quota(&pair, json!({"producer_byte_rate": 7.0})).await;
+    let blocks = quota("own", "client-id", Some(&fixture.name), "producer_byte_rate = 1024, request_percentage = 0.1")
         + &quota("default", "client-id", None, "consumer_byte_rate = 4000000000")
         + &quota("ip", "ip", Some("192.0.2.7"), "connection_creation_rate = 5");
-    scene.converge(&blocks).await;
-    assert_eq!(scene.kafka.quota(&own).await, json!({"producer_byte_rate": 1024.0, "request_percentage": 0.1}));
-    assert_eq!(scene.kafka.quota(&default).await, json!({"consumer_byte_rate": 4e9}));
-    assert_eq!(scene.kafka.quota(&json!({"ip": "192.0.2.7"})).await, json!({"connection_creation_rate": 5.0}));
+    fixture.converge(&blocks).await;
+    assert_eq!(fixture.kafka.quota(&own).await, json!({"producer_byte_rate": 1024.0, "request_percentage": 0.1}));
+    assert_eq!(fixture.kafka.quota(&default).await, json!({"consumer_byte_rate": 4e9}));
+    assert_eq!(fixture.kafka.quota(&json!({"ip": "192.0.2.7"})).await, json!({"connection_creation_rate": 5.0}));
 
-    let importer = scene.service.workspace("importer");
+    let importer = fixture.service.workspace("importer");
     let import = "import {\n  to = kafka_quota.default\n  id = \"entity-default|client-id\"\n}\n";
-    let document = scene.document(&(quota("default", "client-id", Some(""), "consumer_byte_rate = 4e9") + import));
+    let document = fixture.document(&(quota("default", "client-id", Some(""), "consumer_byte_rate = 4e9") + import));
     assert_eq!(importer.plan(document).await.changes(), ["import kafka_quota.default"]);
 
-    scene.workspace.destroy().await;
-    assert!(scene.kafka.quota(&own).await.is_null() && scene.kafka.quota(&default).await.is_null());
-    assert_eq!(scene.kafka.quota(&pair).await, json!({"producer_byte_rate": 7.0}));
+    fixture.workspace.destroy().await;
+    assert!(fixture.kafka.quota(&own).await.is_null() && fixture.kafka.quota(&default).await.is_null());
+    assert_eq!(fixture.kafka.quota(&pair).await, json!({"producer_byte_rate": 7.0}));
 }
 
 #[tokio::test]
 async fn what_kafka_would_refuse_fails_the_plan() {
-    let Some(scene) = Scene::set().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     for (blocks, complaint) in [
         (quota("q", "group", None, "producer_byte_rate = 1"), "entity_type must be user, client-id or ip"),
         (quota("q", "user", Some("a"), ""), "config must set a limit"),
@@ -83,19 +84,19 @@ async fn what_kafka_would_refuse_fails_the_plan() {
         (credential("c", "a", SHA_256, "password = \"p1\"\npassword_wo = \"p2\""), "cannot be set together"),
         (credential("c", "a", SHA_256, "password = \"p1\"\nscram_iterations = 20000"), "must be 4096 to 16384"),
     ] {
-        scene.assert_refused(&blocks, complaint).await;
+        fixture.assert_refused(&blocks, complaint).await;
     }
 }
 
 #[tokio::test]
 async fn drift_lists_what_others_gave_to_a_managed_user() {
-    let Some(scene) = Scene::set().await else { return };
-    let (name, other) = (&scene.name, format!("{}-other", scene.name));
+    let Some(fixture) = Fixture::new().await else { return };
+    let (name, other) = (&fixture.name, format!("{}-other", fixture.name));
     let blocks = credential("c", name, SHA_256, r#"password = "secret""#)
         + &quota("q", "user", Some(&other), "producer_byte_rate = 1024");
-    scene.converge(&blocks).await;
-    scene.kafka.set_credential(name, SHA_512, "back door", 4096).await;
-    scene.kafka.set_quota(&json!({"user": name}), json!({"producer_byte_rate": 7.0})).await;
-    let listed = each(&scene.workspace.drift().await["unmanaged"], &["id"]);
+    fixture.converge(&blocks).await;
+    fixture.kafka.set_credential(name, SHA_512, "back door", 4096).await;
+    fixture.kafka.set_quota(&json!({"user": name}), json!({"producer_byte_rate": 7.0})).await;
+    let listed = each(&fixture.workspace.drift().await["unmanaged"], &["id"]);
     assert_eq!(listed, [format!("{name}|user"), format!("{name}|{SHA_512}")]);
 }

@@ -14,25 +14,25 @@ use crate::support::service::{Service, Workspace, detail};
 use simulator::{ANN, Opc};
 
 /// A workspace with a stored connection, as Ann, to a site of its own. It derefs to the workspace.
-struct Stage {
+struct Fixture {
     service: Service,
     workspace: Workspace,
     site: Opc,
 }
 
-impl Stage {
+impl Fixture {
     async fn new() -> Option<Self> {
         let (service, site) = (Service::start().await?, Opc::new().await);
-        let stage = Self { workspace: service.workspace("w"), service, site };
-        stage.put("", json!({})).await;
-        stage.log_in_as(ANN).await;
-        Some(stage)
+        let fixture = Self { workspace: service.workspace("w"), service, site };
+        fixture.put("", json!({})).await;
+        fixture.log_in_as(ANN).await;
+        Some(fixture)
     }
 
     async fn having(document: &str) -> Option<Self> {
-        let stage = Self::new().await?;
-        stage.converge(document).await;
-        Some(stage)
+        let fixture = Self::new().await?;
+        fixture.converge(document).await;
+        Some(fixture)
     }
 
     async fn log_in_as(&self, user: &str) {
@@ -48,7 +48,7 @@ impl Stage {
     }
 }
 
-impl Deref for Stage {
+impl Deref for Fixture {
     type Target = Workspace;
 
     fn deref(&self) -> &Workspace {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::simulator::{ANN, BOB, EXCHANGES, NETWORKS};
-use super::{Stage, detail, resource, rule};
+use super::{Fixture, detail, resource, rule};
 use crate::support::service::each;
 
 const SSH: &str = "/oracle/public/ssh";
@@ -28,78 +28,78 @@ fn everything(note: &str) -> String {
 
 #[tokio::test]
 async fn after_the_user_changes_the_same_objects_are_managed() {
-    let Some(stage) = Stage::having(&everything("old")).await else { return };
-    stage.site.by_hand(EXCHANGES, json!({"name": format!("{BOB}/hub")}));
-    stage.site.by_hand(NETWORKS, json!({"name": format!("{BOB}/lan"), "ipAddressPrefix": "10.7.0.0/24"}));
-    stage.log_in_as(BOB).await;
-    stage.assert_settled(everything("old")).await;
-    assert_eq!(stage.converge(&everything("new")).await, [format!("PUT {NETWORKS}{ANN}/lan")]);
-    assert_eq!(stage.site.object(NETWORKS, ANN, "lan")["ipNetworkExchange"], format!("{ANN}/hub"));
+    let Some(fixture) = Fixture::having(&everything("old")).await else { return };
+    fixture.site.by_hand(EXCHANGES, json!({"name": format!("{BOB}/hub")}));
+    fixture.site.by_hand(NETWORKS, json!({"name": format!("{BOB}/lan"), "ipAddressPrefix": "10.7.0.0/24"}));
+    fixture.log_in_as(BOB).await;
+    fixture.assert_settled(everything("old")).await;
+    assert_eq!(fixture.converge(&everything("new")).await, [format!("PUT {NETWORKS}{ANN}/lan")]);
+    assert_eq!(fixture.site.object(NETWORKS, ANN, "lan")["ipNetworkExchange"], format!("{ANN}/hub"));
 
-    stage.site.model().objects.remove(&format!("/sshkey{ANN}/ops"));
-    stage.converge(&everything("new").replace(r#"application = "http""#, &format!("application = {SSH:?}"))).await;
+    fixture.site.model().objects.remove(&format!("/sshkey{ANN}/ops"));
+    fixture.converge(&everything("new").replace(r#"application = "http""#, &format!("application = {SSH:?}"))).await;
     assert_eq!(
-        stage.site.object("/secrule", ANN, "in")["dst_list"],
+        fixture.site.object("/secrule", ANN, "in")["dst_list"],
         format!("seclist:{ANN}/web"),
         "a successor stays Ann's"
     );
-    assert_eq!(stage.site.object("/sshkey", ANN, "ops")["enabled"], true, "and so does one that went missing");
+    assert_eq!(fixture.site.object("/sshkey", ANN, "ops")["enabled"], true, "and so does one that went missing");
 
-    stage.destroy().await;
-    let left = Vec::from_iter(stage.site.model().objects.keys().filter(|path| path.contains("@")).cloned());
+    fixture.destroy().await;
+    let left = Vec::from_iter(fixture.site.model().objects.keys().filter(|path| path.contains("@")).cloned());
     assert_eq!(left, [format!("{NETWORKS}{BOB}/lan"), format!("{EXCHANGES}{BOB}/hub")]);
 }
 
 #[tokio::test]
 async fn short_and_full_spellings_are_equal_and_namesakes_are_not() {
     let document = |name: &str, list: &str| resource("security_list", name, "") + &rule(list, SSH);
-    let Some(stage) = Stage::having(&document("web", "web")).await else { return };
+    let Some(fixture) = Fixture::having(&document("web", "web")).await else { return };
     let (anns, bobs) = (format!("{ANN}/web"), format!("{BOB}/web"));
     for (name, list) in [(&*anns, "web"), ("web", &anns), (&anns, "${opc_compute_security_list.web.name}")] {
-        stage.assert_settled(document(name, list)).await;
+        fixture.assert_settled(document(name, list)).await;
     }
 
-    stage.site.by_hand("/seclist", json!({"name": bobs}));
+    fixture.site.by_hand("/seclist", json!({"name": bobs}));
     for (list, before, after) in [(&*bobs, &anns, &bobs), ("web", &bobs, &anns)] {
-        let plan = stage.apply(document("web", list)).await;
+        let plan = fixture.apply(document("web", list)).await;
         let diff = each(plan.diff("opc_compute_sec_rule.in"), &["path", "before", "after"]);
         assert_eq!(diff, [format!("destination_list seclist:{before} seclist:{after}")]);
-        stage.assert_settled(document("web", list)).await;
+        fixture.assert_settled(document("web", list)).await;
     }
     let twice = document("web", "web") + &resource("security_list", &anns, "").replace("\"web\" {", "\"again\" {");
-    assert_eq!(stage.try_plan(twice).await.error()["code"], "duplicate_object");
+    assert_eq!(fixture.try_plan(twice).await.error()["code"], "duplicate_object");
 }
 
 #[tokio::test]
 async fn a_reference_to_an_imported_object_gets_its_real_owner() {
-    let Some(stage) = Stage::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     for owner in [ANN, BOB] {
-        stage.site.by_hand("/seclist", json!({"name": format!("{owner}/web")}));
+        fixture.site.by_hand("/seclist", json!({"name": format!("{owner}/web")}));
     }
     let import = format!("import {{\n  to = opc_compute_security_list.web\n  id = \"{BOB}/web\"\n}}\n");
-    stage
+    fixture
         .converge(
             &(import + &resource("security_list", "web", "") + &rule("${opc_compute_security_list.web.name}", SSH)),
         )
         .await;
-    assert_eq!(stage.site.object("/secrule", ANN, "in")["dst_list"], format!("seclist:{BOB}/web"));
+    assert_eq!(fixture.site.object("/secrule", ANN, "in")["dst_list"], format!("seclist:{BOB}/web"));
 }
 
 #[tokio::test]
 async fn an_exchange_swapped_for_its_namesake_is_drift() {
-    let Some(stage) = Stage::having(&everything("")).await else { return };
-    stage.site.model().objects.get_mut(&format!("{NETWORKS}{ANN}/lan")).unwrap()["ipNetworkExchange"] =
+    let Some(fixture) = Fixture::having(&everything("")).await else { return };
+    fixture.site.model().objects.get_mut(&format!("{NETWORKS}{ANN}/lan")).unwrap()["ipNetworkExchange"] =
         json!(format!("{BOB}/hub"));
-    let diff = each(stage.drift().await.diff("opc_compute_ip_network.lan"), &["path", "after"]);
+    let diff = each(fixture.drift().await.diff("opc_compute_ip_network.lan"), &["path", "after"]);
     assert_eq!(diff, [format!("ip_network_exchange {BOB}/hub")]);
-    assert_eq!(stage.converge(&everything("")).await, [format!("PUT {NETWORKS}{ANN}/lan")]);
+    assert_eq!(fixture.converge(&everything("")).await, [format!("PUT {NETWORKS}{ANN}/lan")]);
 }
 
 #[tokio::test]
-async fn the_providers_state_is_taken_over_with_an_empty_plan() {
-    let Some(stage) = Stage::new().await else { return };
-    stage.site.by_hand("/seclist", json!({"name": format!("{ANN}/web")}));
-    stage.site.by_hand(NETWORKS, json!({"name": format!("{BOB}/lan"), "ipAddressPrefix": "10.0.0.0/24"}));
+async fn the_providers_state_is_imported_with_an_empty_plan() {
+    let Some(fixture) = Fixture::new().await else { return };
+    fixture.site.by_hand("/seclist", json!({"name": format!("{ANN}/web")}));
+    fixture.site.by_hand(NETWORKS, json!({"name": format!("{BOB}/lan"), "ipAddressPrefix": "10.0.0.0/24"}));
     let stored = |kind: &str, attributes: serde_json::Value| {
         json!({
             "mode": "managed", "type": format!("opc_compute_{kind}"), "name": attributes["name"],
@@ -120,20 +120,20 @@ async fn the_providers_state_is_taken_over_with_an_empty_plan() {
             }),
         ),
     ];
-    let taken = stage.put("/state", json!({"version": 4, "serial": 3, "lineage": "a", "resources": resources})).await;
+    let taken = fixture.put("/state", json!({"version": 4, "serial": 3, "lineage": "a", "resources": resources})).await;
     assert!(taken.status < 300, "{}", taken.text);
 
     let document =
         resource("security_list", "web", "") + &resource("ip_network", "lan", r#"ip_address_prefix = "10.0.0.0/24""#);
-    assert_eq!(stage.apply(&document).await.changes(), [""; 0]);
-    stage.log_in_as(BOB).await;
-    stage.assert_settled(&document).await;
-    assert_eq!(each(&stage.state().await["resources"], &["id"]), [format!("{BOB}/lan"), format!("{ANN}/web")]);
+    assert_eq!(fixture.apply(&document).await.changes(), [""; 0]);
+    fixture.log_in_as(BOB).await;
+    fixture.assert_settled(&document).await;
+    assert_eq!(each(&fixture.state().await["resources"], &["id"]), [format!("{BOB}/lan"), format!("{ANN}/web")]);
 }
 
 #[tokio::test]
 async fn what_cannot_work_fails_the_plan() {
-    let Some(stage) = Stage::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     for (document, cause) in [
         (resource("security_list", "../bob/web", ""), "name must be a name of letters"),
         (resource("security_list", "/oracle/public/web", ""), "a predefined object"),
@@ -144,7 +144,7 @@ async fn what_cannot_work_fails_the_plan() {
         (resource("security_application", "web", r#"protocol = "tcp"; dport = "90-80""#), "an ascending range"),
         (rule("web", SSH).replace("seclist:", ""), "destination_list must start with \"seclist:\""),
     ] {
-        let refusal = detail(&stage.try_plan(document).await);
+        let refusal = detail(&fixture.try_plan(document).await);
         assert!(refusal.contains(cause), "{refusal}");
     }
 }

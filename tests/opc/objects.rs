@@ -3,34 +3,34 @@
 use serde_json::json;
 
 use super::simulator::{ANN, BOB, EXCHANGES, NETWORKS};
-use super::{Stage, resource, rule};
+use super::{Fixture, resource, rule};
 use crate::support::simulator::{Fault, Reply};
 
 #[tokio::test]
 async fn an_ip_list_is_never_appended_to() {
-    let Some(stage) = Stage::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let list = |name| resource("security_ip_list", name, r#"ip_entries = ["198.51.100.7", "192.0.2.0/24"]"#);
-    stage.site.next("POST /seciplist/", Fault::LoseAnswer);
-    assert_eq!(stage.converge(&list("offices")).await, ["POST /seciplist/"]);
+    fixture.site.next("POST /seciplist/", Fault::LoseAnswer);
+    assert_eq!(fixture.converge(&list("offices")).await, ["POST /seciplist/"]);
 
     // Someone takes the name between the apply's own check and its create.
-    let (plan, name) = (stage.plan(list("offices") + &list("late")).await, format!("{ANN}/late"));
-    stage.site.by_hand("/seciplist", json!({"name": name, "secipentries": ["203.0.113.1"]}));
-    stage
+    let (plan, name) = (fixture.plan(list("offices") + &list("late")).await, format!("{ANN}/late"));
+    fixture.site.by_hand("/seciplist", json!({"name": name, "secipentries": ["203.0.113.1"]}));
+    fixture
         .site
         .next(&format!("GET /seciplist{name}"), Fault::Answer(Reply::json(404, &json!({"message": "not found"}))));
-    assert_eq!(stage.carry_out(&plan).await.error()["code"], "already_exists");
-    assert_eq!(stage.site.object("/seciplist", ANN, "late")["secipentries"], json!(["203.0.113.1"]));
+    assert_eq!(fixture.carry_out(&plan).await.error()["code"], "already_exists");
+    assert_eq!(fixture.site.object("/seciplist", ANN, "late")["secipentries"], json!(["203.0.113.1"]));
 }
 
 #[tokio::test]
 async fn a_key_is_stored_whole_even_if_its_create_is_interrupted() {
-    let Some(stage) = Stage::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let put = format!("PUT /sshkey{ANN}/ops");
-    stage.site.next(&put, Fault::Answer(Reply::json(500, &json!({"message": "An internal error occurred."}))));
-    let writes = stage.converge(&resource("ssh_key", "ops", r#"key = "ssh-ed25519 AAAA ann@laptop\r\n""#)).await;
+    fixture.site.next(&put, Fault::Answer(Reply::json(500, &json!({"message": "An internal error occurred."}))));
+    let writes = fixture.converge(&resource("ssh_key", "ops", r#"key = "ssh-ed25519 AAAA ann@laptop\r\n""#)).await;
     assert_eq!(writes, ["POST /sshkey/", &put, &put]);
-    assert_eq!(stage.site.object("/sshkey", ANN, "ops")["key"], "ssh-ed25519 AAAA ann@laptop");
+    assert_eq!(fixture.site.object("/sshkey", ANN, "ops")["key"], "ssh-ed25519 AAAA ann@laptop");
 }
 
 #[tokio::test]
@@ -40,43 +40,43 @@ async fn a_network_lets_go_of_an_exchange_that_is_replaced() {
         resource("ip_network_exchange", "hub", &format!("description = {note:?}"))
             + &resource("ip_network", "lan", network)
     };
-    let Some(stage) = Stage::having(&document("old")).await else { return };
+    let Some(fixture) = Fixture::having(&document("old")).await else { return };
     let (put, delete) = (format!("PUT {NETWORKS}{ANN}/lan"), format!("DELETE {EXCHANGES}{ANN}/hub"));
-    assert_eq!(stage.converge(&document("new")).await, [&*put, &delete, &format!("POST {EXCHANGES}/"), &put]);
+    assert_eq!(fixture.converge(&document("new")).await, [&*put, &delete, &format!("POST {EXCHANGES}/"), &put]);
 }
 
 #[tokio::test]
 async fn what_a_rule_uses_is_not_deleted_under_it() {
     let application = |port| resource("security_application", "http", &format!(r#"protocol = "tcp"; dport = {port}"#));
     let list = resource("security_list", "web", "");
-    let Some(stage) = Stage::having(&(application(80) + &list + &rule("web", "http"))).await else { return };
-    assert_eq!(stage.try_plan(application(81) + &list + &rule("web", "http")).await.error()["code"], "in_use");
+    let Some(fixture) = Fixture::having(&(application(80) + &list + &rule("web", "http"))).await else { return };
+    assert_eq!(fixture.try_plan(application(81) + &list + &rule("web", "http")).await.error()["code"], "in_use");
 
     let trigger = "lifecycle {\nreplace_triggered_by = [opc_compute_security_application.http]\n}\naction";
-    stage.converge(&(application(81) + &list + &rule("web", "http").replace("action", trigger))).await;
+    fixture.converge(&(application(81) + &list + &rule("web", "http").replace("action", trigger))).await;
 
-    let mut bobs = stage.site.object("/secrule", ANN, "in");
+    let mut bobs = fixture.site.object("/secrule", ANN, "in");
     bobs["name"] = json!(format!("{BOB}/in"));
-    stage.site.model().objects.insert(format!("/secrule{BOB}/in"), bobs);
-    assert!(stage.failure(&list).await.contains(&format!("409 Conflict: {ANN}/http is in use by")));
-    assert_eq!(stage.addresses().await, ["opc_compute_security_application.http", "opc_compute_security_list.web"]);
+    fixture.site.model().objects.insert(format!("/secrule{BOB}/in"), bobs);
+    assert!(fixture.failure(&list).await.contains(&format!("409 Conflict: {ANN}/http is in use by")));
+    assert_eq!(fixture.addresses().await, ["opc_compute_security_application.http", "opc_compute_security_list.web"]);
 }
 
 #[tokio::test]
 async fn many_objects_are_read_from_one_list_which_also_shows_the_unmanaged() {
     let many =
         resource("security_list", "many", "count = 20").replace(r#"name = "many""#, r#"name = "list-${count.index}""#);
-    let Some(stage) = Stage::having(&(many + &resource("security_list", "shop/web", ""))).await else { return };
+    let Some(fixture) = Fixture::having(&(many + &resource("security_list", "shop/web", ""))).await else { return };
     for owner in [ANN, BOB] {
-        stage.site.by_hand("/seclist", json!({"name": format!("{owner}/stray")}));
+        fixture.site.by_hand("/seclist", json!({"name": format!("{owner}/stray")}));
     }
-    stage.site.model().objects.remove(&format!("/seclist{ANN}/list-7"));
-    let report = stage.drift().await;
+    fixture.site.model().objects.remove(&format!("/seclist{ANN}/list-7"));
+    let report = fixture.drift().await;
     assert_eq!(report.findings(), ["missing opc_compute_security_list.many[7]"]);
     assert_eq!(
         report["unmanaged"],
         json!([{"provider": "opc", "type": "opc_compute_security_list", "id": format!("{ANN}/stray")}])
     );
     let list = format!("GET /seclist{ANN}/");
-    assert_eq!(stage.site.take_calls(), ["POST /authenticate/", &list, &format!("{list}shop/web"), &list]);
+    assert_eq!(fixture.site.take_calls(), ["POST /authenticate/", &list, &format!("{list}shop/web"), &list]);
 }

@@ -11,7 +11,7 @@ use crate::support::simulator::{Model, Reply, Simulator};
 
 pub const ANN: &str = "/Compute-acme/ann@example.test";
 pub const BOB: &str = "/Compute-acme/bob@example.test";
-/// May read, but not write.
+/// A user who may read, but not write.
 pub const AUDITOR: &str = "/Compute-acme/audit@example.test";
 pub const PASSWORD: &str = "password-for-tests";
 pub const NETWORKS: &str = "/network/v1/ipnetwork";
@@ -75,7 +75,7 @@ impl Opc {
         assert!(created.is_ok(), "{}", created.unwrap_or_else(|refusal| refusal).body);
     }
 
-    /// Null where there is none.
+    /// The object, or null where there is none.
     pub fn object(&self, root: &str, owner: &str, name: &str) -> Json {
         self.model().objects.get(&format!("{root}{owner}/{name}")).cloned().unwrap_or_default()
     }

@@ -39,13 +39,13 @@ async fn names_and_passwords_are_only_text() {
     let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
     let (workspace, name) = (service.workspace("test"), unique(r#"Ü"; DROP ROLE x; --'\ $$."#));
     let password = r"it's \'; SELECT 1; -- ünï";
-    let order = shop(&postgres, json!({"name": name, "password": password}));
-    workspace.apply(order.clone()).await;
+    let request = shop(&postgres, json!({"name": name, "password": password}));
+    workspace.apply(request.clone()).await;
 
     assert!(postgres.accepts(&name, password).await && !postgres.accepts(&name, "it").await);
     let schema = postgres.row(&name, "SELECT nspowner FROM pg_namespace WHERE nspname = $1", &[&name]).await;
     assert_eq!(schema.expect("the schema")["nspowner"], postgres.role(&name).await.expect("the role")["oid"]);
-    assert_eq!(workspace.plan(order).await.changes(), [""; 0]);
+    assert_eq!(workspace.plan(request).await.changes(), [""; 0]);
 
     workspace.apply(shop(&postgres, json!({"name": name}))).await;
     assert_eq!(postgres.role(&name).await.expect("the role")["rolpassword"], Json::Null);

@@ -1,4 +1,4 @@
-//! A proxy before broker 1 that counts requests and can lose an answer. It advertises itself in place
+//! A proxy in front of broker 1 that counts requests and can lose an answer. It advertises itself in place
 //! of both brokers, so no request goes around it.
 
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use super::cluster::{Kafka, Listener, provider};
 
 /// It stops with the test's runtime.
 #[derive(Clone)]
-pub struct Tap {
+pub struct Proxy {
     port: u16,
     broker: u16,
     state: Arc<Mutex<State>>,
@@ -27,18 +27,18 @@ struct State {
     advertised: Option<u16>,
 }
 
-impl Tap {
+impl Proxy {
     pub async fn start(kafka: &Kafka) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
         let port = listener.local_addr().expect("an address").port();
-        let tap = Self { port, broker: kafka.port(Listener::Plaintext), state: Arc::default() };
-        let serving = tap.clone();
+        let proxy = Self { port, broker: kafka.port(Listener::Plaintext), state: Arc::default() };
+        let serving = proxy.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 tokio::spawn(serving.clone().relay(client));
             }
         });
-        tap
+        proxy
     }
 
     pub fn provider(&self) -> String {
@@ -88,7 +88,7 @@ impl Tap {
     }
 }
 
-/// With its length in front.
+/// Reads one frame, and keeps the length in front of it.
 async fn read_frame(stream: &mut TcpStream) -> io::Result<Vec<u8>> {
     let length = stream.read_u32().await?;
     let mut frame = length.to_be_bytes().to_vec();
