@@ -5,6 +5,7 @@
 pub mod api;
 pub mod backends;
 pub mod cli;
+pub mod domain;
 pub mod engine;
 pub mod forge;
 pub mod lang;

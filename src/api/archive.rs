@@ -9,6 +9,7 @@ use tar::EntryType;
 
 use super::problem::{ApiError, Result};
 use super::upload::{Gathered, MOST_FILES, MOST_MEBIBYTES, path_from};
+use crate::domain::ErrorCode;
 use crate::model::{FilePath, Files};
 
 /// Bounds the headers, folders and long names too, which count against no other limit.
@@ -108,5 +109,5 @@ fn damaged(error: io::Error) -> ApiError {
 }
 
 fn invalid(detail: impl Into<String>) -> ApiError {
-    ApiError::invalid("invalid_archive", detail)
+    ApiError::invalid(ErrorCode::InvalidArchive, detail)
 }

@@ -15,6 +15,7 @@ use uuid::Uuid;
 
 use super::Api;
 use super::problem::{ApiError, Result};
+use crate::domain::ErrorCode;
 
 /// A part of a path that is recorded is cut to this many characters.
 const LONGEST_SEGMENT: usize = 100;
@@ -52,12 +53,16 @@ pub(super) async fn admit(State(api): State<Api>, mut request: Request, next: Ne
     let (_, token) = (header.and_then(|header| header.split_once(' ')))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| {
-            ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", "Send a token, as `Authorization: Bearer TOKEN`.")
+            ApiError::new(
+                StatusCode::UNAUTHORIZED,
+                ErrorCode::Unauthorized,
+                "Send a token, as `Authorization: Bearer TOKEN`.",
+            )
         })?;
     let id = request.extensions().get().map(|&RequestId(id)| id);
     let caller = api.service.authenticate(&api.access, token.trim(), id).await?;
     tracing::Span::current().record("token", &caller.actor.name);
-    api.access.keep_pace(&caller)?;
+    api.access.check_rate_limit(&caller)?;
 
     let attempt = recorded_attempt(&request);
     request.extensions_mut().insert(caller.clone());
@@ -104,5 +109,5 @@ fn refuse_unread_query(request: &Request) -> Result<()> {
     if is_safe || READERS.contains(&(request.method().clone(), route)) {
         return Ok(());
     }
-    Err(ApiError::invalid("invalid_query", "This route takes no query."))
+    Err(ApiError::invalid(ErrorCode::InvalidQuery, "This route takes no query."))
 }

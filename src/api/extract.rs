@@ -13,9 +13,9 @@ use uuid::Uuid;
 
 use super::Api;
 use super::problem::{ApiError, Result};
+use crate::domain::{ErrorCode, Window, WorkspaceName};
 use crate::model::{Quoted, nearest};
 use crate::service::Caller;
-use crate::store::{Window, WorkspaceName};
 
 /// In mebibytes, the most that a body with files or a state in it may hold.
 pub(super) const LARGE: usize = 128;
@@ -54,7 +54,7 @@ impl FromRequestParts<Api> for IdempotencyKey {
         let key = parts.headers.get("idempotency-key").map(|key| {
             let key = key.to_str().ok().filter(|key| (1..=LONGEST_IDEMPOTENCY_KEY).contains(&key.len()));
             let detail = format!("An Idempotency-Key has from 1 to {LONGEST_IDEMPOTENCY_KEY} ASCII characters.");
-            key.map(str::to_owned).ok_or_else(|| ApiError::invalid("invalid_header", detail))
+            key.map(str::to_owned).ok_or_else(|| ApiError::invalid(ErrorCode::InvalidHeader, detail))
         });
         key.transpose().map(Self)
     }
@@ -81,11 +81,11 @@ impl<const MEBIBYTES: usize> FromRequest<Api> for Body<MEBIBYTES> {
         let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
         let stalled = |_| {
             let detail = format!("No more of the body came for {} seconds.", LONGEST_SILENCE.as_secs());
-            ApiError::new(StatusCode::REQUEST_TIMEOUT, "request_timeout", detail)
+            ApiError::new(StatusCode::REQUEST_TIMEOUT, ErrorCode::RequestTimeout, detail)
         };
         while let Some(chunk) = tokio::time::timeout(LONGEST_SILENCE, chunks.next()).await.map_err(stalled)? {
-            let chunk =
-                chunk.map_err(|error| ApiError::invalid("invalid_body", format!("The body broke off: {error}.")))?;
+            let chunk = chunk
+                .map_err(|error| ApiError::invalid(ErrorCode::InvalidBody, format!("The body broke off: {error}.")))?;
             within_limit(bytes.len() + chunk.len())?;
             bytes.extend_from_slice(&chunk);
         }
@@ -107,7 +107,7 @@ impl<T: DeserializeOwned> FromRequestParts<Api> for Query<T> {
     async fn from_request_parts(parts: &mut Parts, _: &Api) -> Result<Self> {
         axum::extract::Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(|rejection| {
             let cause = std::error::Error::source(&rejection).map(ToString::to_string).unwrap_or_default();
-            ApiError::invalid("invalid_query", format!("The query is wrong at {cause}.{}", near_miss(&cause)))
+            ApiError::invalid(ErrorCode::InvalidQuery, format!("The query is wrong at {cause}.{}", near_miss(&cause)))
         })
     }
 }
@@ -118,21 +118,22 @@ impl<T: DeserializeOwned + Send> FromRequestParts<Api> for Path<T> {
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self> {
         let path = axum::extract::Path::from_request_parts(parts, api).await;
         path.map(|path| Self(path.0))
-            .map_err(|cause| ApiError::new(StatusCode::NOT_FOUND, "not_found", cause.body_text()))
+            .map_err(|cause| ApiError::new(StatusCode::NOT_FOUND, ErrorCode::NotFound, cause.body_text()))
     }
 }
 
 pub(super) fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let mut json = serde_json::Deserializer::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-    let malformed =
-        |error: &serde_json::Error| ApiError::invalid("malformed_json", format!("The body is not JSON: {error}."));
+    let malformed = |error: &serde_json::Error| {
+        ApiError::invalid(ErrorCode::MalformedJson, format!("The body is not JSON: {error}."))
+    };
     let parsed = serde_path_to_error::deserialize(&mut json).map_err(|error| {
         if !error.inner().is_data() {
             return malformed(error.inner());
         }
         let cause = without_value(&error.inner().to_string());
         let place = error.path().iter().next().map(|_| format!(" at `{}`", error.path())).unwrap_or_default();
-        ApiError::invalid("invalid_body", format!("The body is wrong{place}: {cause}.{}", near_miss(&cause)))
+        ApiError::invalid(ErrorCode::InvalidBody, format!("The body is wrong{place}: {cause}.{}", near_miss(&cause)))
     })?;
     json.end().map_err(|error| malformed(&error))?;
     Ok(parsed)
@@ -156,7 +157,7 @@ fn near_miss(message: &str) -> String {
 }
 
 pub(super) fn workspace_name(name: &str) -> Result<WorkspaceName> {
-    name.parse().map_err(|detail: String| ApiError::invalid("invalid_workspace", detail))
+    name.parse().map_err(|detail: String| ApiError::invalid(ErrorCode::InvalidWorkspace, detail))
 }
 
 pub(super) fn workspace_names(names: &[String]) -> Result<Vec<WorkspaceName>> {
@@ -165,7 +166,7 @@ pub(super) fn workspace_names(names: &[String]) -> Result<Vec<WorkspaceName>> {
 
 pub(super) fn address<T: FromStr<Err: Display>>(field: &str, text: &str) -> Result<T> {
     let invalid = |error| format!("{} in `{field}` is not an address: {error}.", Quoted(text));
-    text.parse().map_err(|error| ApiError::invalid("invalid_address", invalid(error)))
+    text.parse().map_err(|error| ApiError::invalid(ErrorCode::InvalidAddress, invalid(error)))
 }
 
 pub(super) fn addresses<T: FromStr<Err: Display>>(field: &str, texts: &[String]) -> Result<Vec<T>> {
@@ -173,7 +174,7 @@ pub(super) fn addresses<T: FromStr<Err: Display>>(field: &str, texts: &[String])
         let detail = format!(
             "`{field}` has more than the limit of {MOST_ADDRESSES} addresses. Name whole resources or modules."
         );
-        return Err(ApiError::invalid("invalid_body", detail));
+        return Err(ApiError::invalid(ErrorCode::InvalidBody, detail));
     }
     texts.iter().map(|text| address(field, text)).collect()
 }
@@ -181,7 +182,7 @@ pub(super) fn addresses<T: FromStr<Err: Display>>(field: &str, texts: &[String])
 pub(super) fn patience(wait: Option<u32>) -> Result<Duration> {
     match wait.unwrap_or(0) {
         seconds @ ..=LONGEST_WAIT => Ok(Duration::from_secs(seconds.into())),
-        _ => Err(ApiError::invalid("invalid_query", format!("`wait` is at most {LONGEST_WAIT} seconds."))),
+        _ => Err(ApiError::invalid(ErrorCode::InvalidQuery, format!("`wait` is at most {LONGEST_WAIT} seconds."))),
     }
 }
 
@@ -190,7 +191,10 @@ pub(super) fn period(field: &str, text: &str) -> Result<Duration> {
     match humantime::parse_duration(text) {
         _ if text == "never" => Ok(Duration::ZERO),
         Ok(period) if !period.is_zero() => Ok(period),
-        _ => Err(ApiError::invalid("invalid_body", format!("`{field}` is not a time such as 30s, 15min or 12h."))),
+        _ => Err(ApiError::invalid(
+            ErrorCode::InvalidBody,
+            format!("`{field}` is not a time such as 30s, 15min or 12h."),
+        )),
     }
 }
 
@@ -201,9 +205,9 @@ pub(super) fn window(cursor: Option<&str>, limit: Option<u32>) -> Result<Window>
 pub(super) fn window_of<Cursor: FromStr>(cursor: Option<&str>, limit: Option<u32>) -> Result<Window<Cursor>> {
     let before = cursor.map(str::parse).transpose();
     let before =
-        before.map_err(|_| ApiError::invalid("invalid_query", "`cursor` is not the `next` of such a list."))?;
+        before.map_err(|_| ApiError::invalid(ErrorCode::InvalidQuery, "`cursor` is not the `next` of such a list."))?;
     match limit.unwrap_or(100) {
         limit @ 1..=LONGEST_PAGE => Ok(Window { before, limit }),
-        _ => Err(ApiError::invalid("invalid_query", format!("`limit` is from 1 to {LONGEST_PAGE}."))),
+        _ => Err(ApiError::invalid(ErrorCode::InvalidQuery, format!("`limit` is from 1 to {LONGEST_PAGE}."))),
     }
 }

@@ -11,7 +11,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use crate::store::{Census, JobCount};
+use crate::domain::{JobCount, Keyword, LatestCheck, Metrics};
 
 const SECONDS: [f64; 9] = [0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0, 300.0];
 const KINDS: [&str; 3] = ["plan", "apply", "drift_check"];
@@ -44,12 +44,12 @@ fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
     pairs.into_iter().map(|(name, value)| (name, value.to_owned())).collect()
 }
 
-pub(super) fn render(requests: &Requests, census: Census) -> Result<String, fmt::Error> {
+pub(super) fn render(requests: &Requests, metrics: Metrics) -> Result<String, fmt::Error> {
     let mut registry = Registry::with_prefix("trueup");
     registry.register("http_requests", "Answers of this process", requests.answers.clone());
     registry.register("http_request_duration_seconds", "Time to an answer, waits included", requests.durations.clone());
     let abandoned: Gauge = Gauge::default();
-    abandoned.set(census.abandoned_intents);
+    abandoned.set(metrics.abandoned_intents);
     registry.register("unsettled_writes", "Writes that ended applies left with an unknown outcome", abandoned);
     let mut gauges = |name: &str, help: &str| {
         let family = Family::<Labels, Gauge>::default();
@@ -63,16 +63,16 @@ pub(super) fn render(requests: &Requests, census: Census) -> Result<String, fmt:
     let checked = gauges("drift_checked_timestamp_seconds", "When that check ended");
 
     for (kind, status) in KINDS.into_iter().flat_map(|kind| [(kind, "queued"), (kind, "running")]) {
-        let found = census.jobs.iter().find(|jobs| jobs.kind == kind && jobs.status == status);
+        let found = metrics.jobs.iter().find(|jobs| jobs.kind == kind && jobs.status == status);
         unfinished(labels([("kind", kind), ("status", status)]), found.map_or(0, |jobs| jobs.count));
         oldest(labels([("kind", kind), ("status", status)]), found.and_then(|jobs| jobs.oldest_seconds).unwrap_or(0));
     }
-    for JobCount { kind, status, count, .. } in census.jobs.iter().filter(|jobs| jobs.oldest_seconds.is_none()) {
+    for JobCount { kind, status, count, .. } in metrics.jobs.iter().filter(|jobs| jobs.oldest_seconds.is_none()) {
         ended(labels([("kind", kind), ("status", status)]), *count);
     }
-    for (workspace, status, at) in &census.drift {
-        drift(labels([("workspace", workspace.as_str()), ("status", status)]), 1);
-        checked(labels([("workspace", workspace.as_str())]), *at);
+    for LatestCheck { workspace, status, finished_at } in &metrics.drift {
+        drift(labels([("workspace", workspace.as_str()), ("status", status.as_str())]), 1);
+        checked(labels([("workspace", workspace.as_str())]), *finished_at);
     }
     let mut text = String::new();
     encode(&mut text, &registry).map(|()| text)

@@ -40,7 +40,7 @@ struct Api {
 #[openapi(
     info(title = "trueup", description = "Plans, applies and drift checks for Terraform-compatible documents."),
     security(("token" = [])),
-    components(schemas(types::Problem, types::ApplyEvent, types::AuditAction, types::Occasion))
+    components(schemas(types::Problem, types::ApplyEvent, types::AuditAction, types::NotificationEvent))
 )]
 struct Document;
 

@@ -8,6 +8,7 @@ use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
 use super::types::{Diagnostic, Problem};
+use crate::domain::ErrorCode;
 use crate::service::{self, Refusal, RefusalKind};
 
 const MEDIA_TYPE: &str = "application/problem+json";
@@ -15,7 +16,7 @@ const MEDIA_TYPE: &str = "application/problem+json";
 #[derive(Debug)]
 pub struct ApiError {
     pub status: StatusCode,
-    code: &'static str,
+    code: ErrorCode,
     pub detail: String,
     diagnostics: Vec<Diagnostic>,
 }
@@ -23,25 +24,25 @@ pub struct ApiError {
 pub(super) type Result<T> = std::result::Result<T, ApiError>;
 
 impl ApiError {
-    pub(super) fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
+    pub(super) fn new(status: StatusCode, code: ErrorCode, detail: impl Into<String>) -> Self {
         Self { status, code, detail: detail.into(), diagnostics: Vec::new() }
     }
 
-    pub(super) fn invalid(code: &'static str, detail: impl Into<String>) -> Self {
+    pub(super) fn invalid(code: ErrorCode, detail: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, code, detail)
     }
 
     pub(super) fn too_large(detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, ErrorCode::TooLarge, detail)
     }
 
     pub(super) fn unsupported_media_type(detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "unsupported_media_type", detail)
+        Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, ErrorCode::UnsupportedMediaType, detail)
     }
 
     pub(super) fn internal() -> Self {
         let detail = "This is a bug in trueup. The server's log has more, under this answer's X-Request-Id.";
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail)
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, ErrorCode::Internal, detail)
     }
 }
 
@@ -60,14 +61,14 @@ impl From<service::Error> for ApiError {
                 };
                 Self { status, code, detail, diagnostics: diagnostics.iter().map(Into::into).collect() }
             }
-            service::Error::Store(error) => {
+            service::Error::DatabaseUnavailable(error) => {
                 tracing::error!(%error, "the store failed");
-                if error.is_transient() {
-                    let detail = "The server cannot use its database just now. Its log says why.";
-                    Self::new(StatusCode::SERVICE_UNAVAILABLE, "database_unavailable", detail)
-                } else {
-                    Self::new(StatusCode::INTERNAL_SERVER_ERROR, "damaged_data", error.to_string())
-                }
+                let detail = "The server cannot use its database just now. Its log says why.";
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::DatabaseUnavailable, detail)
+            }
+            service::Error::DamagedData(error) => {
+                tracing::error!(%error, "the store failed");
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, ErrorCode::DamagedData, error)
             }
         }
     }
@@ -77,7 +78,7 @@ impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let Self { status, code, detail, diagnostics } = self;
         let title = status.canonical_reason().unwrap_or_default().to_owned();
-        let problem = Problem { status: status.as_u16(), title, code: code.to_owned(), detail, diagnostics };
+        let problem = Problem { status: status.as_u16(), title, code, detail, diagnostics };
         (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(problem)).into_response()
     }
 }

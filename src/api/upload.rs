@@ -1,4 +1,4 @@
-//! Turns the bodies of `POST /plans` into an order for the service.
+//! Turns the bodies of `POST /plans` into the parameters of a plan.
 
 use std::sync::Arc;
 
@@ -9,11 +9,11 @@ use super::archive;
 use super::extract::{addresses, parse_json, workspace_name};
 use super::problem::{ApiError, Result};
 use super::types::{PlanRequest, Upload, UploadQuery};
+use crate::domain::{ErrorCode, Provenance, WorkspaceOrigin};
 use crate::engine::{PlanMode, PlanOptions};
 use crate::lang::{Documents, Given, Variables};
 use crate::model::{FilePath, Files, Quoted, Serial, Value};
-use crate::service::{PlanOrder, Source};
-use crate::store::{Affiliation, Provenance};
+use crate::service::{DocumentSource, PlanParams};
 
 pub(super) const MOST_FILES: usize = Upload::MOST_FILES;
 pub(super) const MOST_MEBIBYTES: usize = Upload::MOST_MEBIBYTES;
@@ -47,10 +47,10 @@ impl Gathered {
 
     pub(super) fn add_reserved(&mut self, path: FilePath, content: Arc<[u8]>) -> Result<()> {
         if path == FilePath::ROOT {
-            return Err(ApiError::invalid("invalid_path", "A file has no name."));
+            return Err(ApiError::invalid(ErrorCode::InvalidPath, "A file has no name."));
         }
         match self.files.insert(path.clone(), content) {
-            Some(_) => Err(ApiError::invalid("invalid_path", format!("The upload has \"{path}\" twice."))),
+            Some(_) => Err(ApiError::invalid(ErrorCode::InvalidPath, format!("The upload has \"{path}\" twice."))),
             None => Ok(()),
         }
     }
@@ -59,12 +59,12 @@ impl Gathered {
 /// Follows `path` from `folder`, without leaving the upload.
 pub(super) fn path_from(folder: &FilePath, path: &str) -> Result<FilePath> {
     if folder.as_str().len() + path.len() > LONGEST_PATH {
-        return Err(ApiError::invalid("invalid_path", format!("A path is longer than {LONGEST_PATH} bytes.")));
+        return Err(ApiError::invalid(ErrorCode::InvalidPath, format!("A path is longer than {LONGEST_PATH} bytes.")));
     }
-    folder.join(path).map_err(|error| ApiError::invalid("invalid_path", format!("{}: {error}.", Quoted(path))))
+    folder.join(path).map_err(|error| ApiError::invalid(ErrorCode::InvalidPath, format!("{}: {error}.", Quoted(path))))
 }
 
-pub(super) fn plan_order(content_type: &str, body: Vec<u8>, query: UploadQuery) -> Result<PlanOrder> {
+pub(super) fn plan_params(content_type: &str, body: Vec<u8>, query: UploadQuery) -> Result<PlanParams> {
     let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let (mut request, files) = match media_type.as_str() {
         // The last is what `curl -d` says of anything.
@@ -94,21 +94,21 @@ pub(super) fn plan_order(content_type: &str, body: Vec<u8>, query: UploadQuery) 
         author: None,
     };
     let options = options(&request)?;
-    Ok(PlanOrder { workspace: workspace_name(&workspace)?, options, provenance, source: source(request, files)? })
+    Ok(PlanParams { workspace: workspace_name(&workspace)?, options, provenance, source: source(request, files)? })
 }
 
 /// The documents that a request names. `files` are those of a body that is not JSON.
-pub(super) fn source(mut request: PlanRequest, files: Option<Files>) -> Result<Source> {
+pub(super) fn source(mut request: PlanRequest, files: Option<Files>) -> Result<DocumentSource> {
     let variables = variables(&mut request)?;
     match (files.or(listed_files(&mut request)?), request.snapshot, request.root) {
         (Some(files), None, root) => {
             let root = path_from(&FilePath::ROOT, &root.unwrap_or_default())?;
-            Ok(Source::Upload(Documents { files: Arc::new(files), root, variables }))
+            Ok(DocumentSource::Upload(Documents { files: Arc::new(files), root, variables }))
         }
         (Some(_), Some(_), _) => Err(invalid("Send `files` or a `snapshot`, not both.")),
         (None, _, Some(_)) => Err(invalid("`root` is a folder among the files, and there are none.")),
-        (None, Some(serial), None) => Ok(Source::Snapshot(Serial(serial), variables)),
-        (None, None, None) => Ok(Source::LastApplied(variables)),
+        (None, Some(serial), None) => Ok(DocumentSource::Snapshot(Serial(serial), variables)),
+        (None, None, None) => Ok(DocumentSource::LastApplied(variables)),
     }
 }
 
@@ -188,8 +188,8 @@ fn either(field: &str, body: Option<String>, query: Option<String>) -> Result<Op
     }
 }
 
-pub(super) fn affiliation(origin: Option<String>, terraform_workspace: Option<String>) -> Result<Affiliation> {
-    Ok(Affiliation {
+pub(super) fn workspace_origin(origin: Option<String>, terraform_workspace: Option<String>) -> Result<WorkspaceOrigin> {
+    Ok(WorkspaceOrigin {
         origin: label("origin", origin)?,
         terraform_workspace: self::terraform_workspace(terraform_workspace)?,
     })
@@ -213,5 +213,5 @@ fn label(field: &str, text: Option<String>) -> Result<Option<String>> {
 }
 
 fn invalid(detail: impl Into<String>) -> ApiError {
-    ApiError::invalid("invalid_body", detail)
+    ApiError::invalid(ErrorCode::InvalidBody, detail)
 }

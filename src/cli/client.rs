@@ -14,6 +14,8 @@ use super::failure::root_cause;
 use super::{Failure, Result};
 use crate::api::LocalServer;
 use crate::api::types::{Page, PageQuery, Problem, WaitQuery};
+use crate::cli::failure::FailureCode;
+use crate::domain::ErrorCode;
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 /// Below the minute after which proxies commonly hang up.
@@ -38,8 +40,8 @@ impl Client {
         let local_token =
             local.filter(|local| Url::parse(&local.url).as_ref() == Ok(&base)).and_then(|local| local.token);
         let token = std::env::var("TRUEUP_TOKEN").ok().filter(|token| !token.trim().is_empty()).or(local_token);
-        let token =
-            token.ok_or_else(|| Failure::new("no_token", format!("Set TRUEUP_TOKEN to a token for {base}.")))?;
+        let token = token
+            .ok_or_else(|| Failure::new(FailureCode::NoToken, format!("Set TRUEUP_TOKEN to a token for {base}.")))?;
         Self::at(base, Some(&token))
     }
 
@@ -50,8 +52,9 @@ impl Client {
     pub fn at(base: Url, token: Option<&str>) -> Result<Self> {
         let mut headers = HeaderMap::new();
         if let Some(token) = token {
-            let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
-                .map_err(|_| Failure::new("invalid_token", "TRUEUP_TOKEN holds a character that no token has."))?;
+            let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim())).map_err(|_| {
+                Failure::new(ErrorCode::InvalidToken, "TRUEUP_TOKEN holds a character that no token has.")
+            })?;
             bearer.set_sensitive(true);
             headers.insert(AUTHORIZATION, bearer);
         }
@@ -62,13 +65,15 @@ impl Client {
 
     fn base(url: Option<&str>, local: Option<&LocalServer>) -> Result<Url> {
         let url = url.or(local.map(|local| local.url.as_str())).ok_or_else(|| {
-            Failure::new("no_server", "No server has been started on this machine.")
+            Failure::new(FailureCode::NoServer, "No server has been started on this machine.")
                 .advising("Start one with `trueup serve`, or set TRUEUP_URL and TRUEUP_TOKEN.")
         })?;
         Url::parse(url)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https") && url.username().is_empty())
-            .ok_or_else(|| Failure::new("invalid_url", "The server's URL is not like https://trueup.example.com."))
+            .ok_or_else(|| {
+                Failure::new(FailureCode::InvalidUrl, "The server's URL is not like https://trueup.example.com.")
+            })
     }
 
     /// Each segment is escaped.
@@ -121,7 +126,7 @@ impl Client {
 
     pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
         serde_json::from_str(&self.text(request).await?).map_err(|error| {
-            Failure::new("unexpected_answer", format!("The answer of {} cannot be read: {error}.", self.base))
+            Failure::new(FailureCode::UnexpectedAnswer, format!("The answer of {} cannot be read: {error}.", self.base))
                 .advising("Check that it is a trueup server, of the same version as this command.")
         })
     }
@@ -144,7 +149,7 @@ impl Client {
                 Failure::from(problem).advising(format_args!("Set TRUEUP_TOKEN to a token for {}.", self.base))
             }
             Ok(problem) => problem.into(),
-            Err(_) => Failure::new("unexpected_answer", format!("{} answered {status}.", self.base))
+            Err(_) => Failure::new(FailureCode::UnexpectedAnswer, format!("{} answered {status}.", self.base))
                 .advising("That answer is not trueup's. Check TRUEUP_URL, and any proxy in between."),
         })
     }
@@ -164,8 +169,11 @@ impl Client {
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> Failure {
-        Failure::new("unreachable", format!("Cannot reach the server at {}: {}.", self.base, root_cause(error)))
-            .advising("Start it with `trueup serve`, or set TRUEUP_URL to the right one.")
+        Failure::new(
+            FailureCode::Unreachable,
+            format!("Cannot reach the server at {}: {}.", self.base, root_cause(error)),
+        )
+        .advising("Start it with `trueup serve`, or set TRUEUP_URL to the right one.")
     }
 }
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::excerpt::{self, Sources};
 use super::{Failure, Result};
 use crate::api::types::Diagnostic;
+use crate::cli::failure::FailureCode;
 use crate::render::{Colour, Page, Printable, Tone};
 
 /// Returns to the left edge and erases the line.
@@ -146,5 +147,5 @@ pub fn read_secret(what: &str) -> Result<String> {
     let line =
         io::stdin().lines().next().transpose().map_err(|error| Failure::system(&format!("read {what}"), error))?;
     let secret = line.map(|line| line.trim_start_matches('\u{feff}').trim().to_owned()).filter(|line| !line.is_empty());
-    secret.ok_or_else(|| Failure::new("usage", format!("Give {what} on standard input.")))
+    secret.ok_or_else(|| Failure::new(FailureCode::Usage, format!("Give {what} on standard input.")))
 }

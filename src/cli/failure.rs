@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use crate::api::types::{Diagnostic, Problem};
+use crate::domain::ErrorCode;
 use crate::model::Diagnostics;
 
 pub type Result<T> = std::result::Result<T, Failure>;
@@ -24,24 +25,65 @@ pub enum Outcome {
 /// An error that is yet to be shown. As JSON it has the fields of the API's errors.
 #[derive(Debug, Serialize)]
 pub struct Failure {
-    pub code: String,
+    pub code: FailureCode,
     /// The cause and, on further lines, what to do about it.
     pub detail: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// One of the codes that only the CLI gives, or one of the API's.
+#[derive(Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureCode {
+    ChecksumMismatch,
+    Declined,
+    Demo,
+    Download,
+    File,
+    Invalid,
+    InvalidUrl,
+    Key,
+    Module,
+    NoCredentials,
+    NoServer,
+    NoToken,
+    OtherOrigin,
+    OtherWorkspace,
+    OutputNotFound,
+    ServerStopped,
+    StillDeferred,
+    System,
+    UnexpectedAnswer,
+    UnknownType,
+    Unreachable,
+    Unsupported,
+    Usage,
+    #[serde(untagged)]
+    Api(ErrorCode),
+}
+
+impl From<ErrorCode> for FailureCode {
+    fn from(code: ErrorCode) -> Self {
+        Self::Api(code)
+    }
+}
+
 impl Failure {
-    pub fn new(code: &str, detail: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), detail: detail.into(), diagnostics: Vec::new() }
+    pub fn new(code: impl Into<FailureCode>, detail: impl Into<String>) -> Self {
+        Self { code: code.into(), detail: detail.into(), diagnostics: Vec::new() }
     }
 
     pub fn file(verb: &str, path: &Path, cause: impl Display) -> Self {
-        Self::new("file", format!("Cannot {verb} {}: {cause}.", path.display()))
+        Self::new(FailureCode::File, format!("Cannot {verb} {}: {cause}.", path.display()))
     }
 
     pub fn system(attempt: &str, cause: impl Display) -> Self {
-        Self::new("system", format!("trueup cannot {attempt}: {cause}."))
+        Self::new(FailureCode::System, format!("trueup cannot {attempt}: {cause}."))
+    }
+
+    pub fn is(&self, code: impl Into<FailureCode>) -> bool {
+        self.code == code.into()
     }
 
     /// Adds what to do next.
@@ -53,7 +95,7 @@ impl Failure {
 
 impl From<Problem> for Failure {
     fn from(Problem { code, detail, diagnostics, .. }: Problem) -> Self {
-        Self { code, detail, diagnostics }
+        Self { code: code.into(), detail, diagnostics }
     }
 }
 
@@ -62,7 +104,7 @@ impl From<Diagnostics> for Failure {
         let first = diagnostics.iter().find(|problem| problem.is_error()).map(ToString::to_string);
         Self {
             diagnostics: diagnostics.iter().map(Into::into).collect(),
-            ..Self::new("invalid", first.unwrap_or_default())
+            ..Self::new(FailureCode::Invalid, first.unwrap_or_default())
         }
     }
 }

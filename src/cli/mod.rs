@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use arguments::{Cli, Command};
 use console::Console;
-use failure::{Failure, Outcome, Result};
+use failure::{Failure, FailureCode, Outcome, Result};
 use interrupts::Interrupts;
 use session::Context;
 
@@ -47,7 +47,7 @@ fn start(context: &Context, command: Command) -> Result<Outcome> {
         std::env::set_current_dir(folder).map_err(|error| Failure::file("enter", folder, error))?;
     }
     let served = |result: anyhow::Result<()>| {
-        result.map(|()| Outcome::Done).map_err(|error| Failure::new("server_stopped", format!("{error:#}")))
+        result.map(|()| Outcome::Done).map_err(|error| Failure::new(FailureCode::ServerStopped, format!("{error:#}")))
     };
     match command {
         Command::Demo(arguments) => served(serve::demo(context, arguments)),
@@ -57,7 +57,7 @@ fn start(context: &Context, command: Command) -> Result<Outcome> {
             context.console.write_exactly(&Cli::completions(shell)).map(|()| Outcome::Done)
         }
         Command::Key(command) => {
-            command.run().map(|()| Outcome::Done).map_err(|error| Failure::new("key", format!("{error:#}")))
+            command.run().map(|()| Outcome::Done).map_err(|error| Failure::new(FailureCode::Key, format!("{error:#}")))
         }
         Command::Client(command) => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::client::{http_builder, is_loopback};
 use super::failure::root_cause;
 use super::{Failure, Result};
+use crate::cli::failure::FailureCode;
 
 pub struct Registry<'a> {
     pub host: &'a str,
@@ -69,5 +70,5 @@ pub fn broke_off(error: reqwest::Error) -> Failure {
 }
 
 pub fn failed(detail: impl ToString) -> Failure {
-    Failure::new("download", detail.to_string())
+    Failure::new(FailureCode::Download, detail.to_string())
 }

@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::{Failure, Result};
+use crate::cli::failure::FailureCode;
 
 /// The one that Terraform is in until another is selected.
 const DEFAULT: &str = "default";
@@ -45,7 +46,7 @@ impl Selection {
         match selected {
             Some(Self { name: other, source: Source::Variable }) if other != name => {
                 let detail = format!("{} is the state of {name:?}, and TF_WORKSPACE is {other:?}.", file.display());
-                Err(Failure::new("other_workspace", detail))
+                Err(Failure::new(FailureCode::OtherWorkspace, detail))
             }
             _ => Ok(Some(Self { name: name.to_owned(), source: Source::StateFile(file.to_owned()) })),
         }

@@ -9,6 +9,8 @@ use super::client::Client;
 use super::selection::{Selection, Source};
 use super::{Console, Failure, Interrupts, Result, git};
 use crate::api::types::{ClaimRequest, Workspace};
+use crate::cli::failure::FailureCode;
+use crate::domain::ErrorCode;
 
 const NAME_IT: &str = "Name the workspace with --workspace or TRUEUP_WORKSPACE.";
 
@@ -65,14 +67,15 @@ impl Context {
                 let folder = real_folder(folder)?;
                 let name = name_of(&folder);
                 if name.is_empty() {
-                    let failure = Failure::new("invalid_workspace", "This folder has no name to give a workspace.");
+                    let failure =
+                        Failure::new(ErrorCode::InvalidWorkspace, "This folder has no name to give a workspace.");
                     return Err(failure.advising(NAME_IT));
                 }
                 (selection.as_ref().map_or(name.clone(), |selection| selection.workspace_name(&name)), Some(folder))
             }
         };
         if !workspace.contains(char::is_alphanumeric) {
-            return Err(Failure::new("invalid_workspace", format!("{workspace:?} cannot name a workspace.")));
+            return Err(Failure::new(ErrorCode::InvalidWorkspace, format!("{workspace:?} cannot name a workspace.")));
         }
         let session = Session { client, workspace, selection, named_after };
         if session.named_after.is_some() || session.selection.is_some() {
@@ -99,19 +102,19 @@ impl Session {
 
     /// Tells a new workspace the value of `terraform.workspace`, before anything evaluates its documents.
     pub async fn announce_selection(&self) -> Result<()> {
-        self.claim(None).await
+        self.set_origin(None).await
     }
 
     /// Keeps other folders of the same name away from a workspace that has just got this one's settings.
-    pub async fn claim_for_folder(&self) -> Result<()> {
+    pub async fn bind_to_folder(&self) -> Result<()> {
         let origin = match &self.named_after {
             Some(folder) => Some(git::origin_of(folder).await),
             None => None,
         };
-        self.claim(origin).await
+        self.set_origin(origin).await
     }
 
-    async fn claim(&self, origin: Option<String>) -> Result<()> {
+    async fn set_origin(&self, origin: Option<String>) -> Result<()> {
         let terraform_workspace = self.selection.as_ref().map(|selection| selection.name.clone());
         if origin.is_none() && terraform_workspace.is_none() {
             return Ok(());
@@ -123,8 +126,8 @@ impl Session {
     async fn find(&self, name: &str) -> Result<Option<Workspace>> {
         match self.client.json(self.client.get(&["workspaces", name])).await {
             Ok(workspace) => Ok(Some(workspace)),
-            Err(failure) if failure.code == "workspace_not_found" => Ok(None),
-            Err(failure) if failure.code == "invalid_workspace" && self.named_after.is_some() => {
+            Err(failure) if failure.is(ErrorCode::WorkspaceNotFound) => Ok(None),
+            Err(failure) if failure.is(ErrorCode::InvalidWorkspace) && self.named_after.is_some() => {
                 Err(failure.advising(NAME_IT))
             }
             Err(failure) => Err(failure),
@@ -141,7 +144,7 @@ impl Session {
             let advice = format!(
                 "If it is the one you mean, pass --workspace {name}. If not, pass --workspace with a new name."
             );
-            return Err(Failure::new("other_origin", detail).advising(advice));
+            return Err(Failure::new(FailureCode::OtherOrigin, detail).advising(advice));
         }
         let Some(selection) = &self.selection else { return Ok(()) };
         let value = workspace.terraform_workspace.as_ref().or((workspace.serial > 0).then_some(name));
@@ -151,7 +154,7 @@ impl Session {
                 let detail = format!("{}, and in \"{name}\" terraform.workspace is {value:?}.", selection.describe());
                 let advice = "Each of Terraform's workspaces needs one of its own here. Name another with \
                               --workspace, or leave the name to trueup. If this is the one you mean, select nothing.";
-                Err(Failure::new("other_workspace", detail).advising(advice))
+                Err(Failure::new(FailureCode::OtherWorkspace, detail).advising(advice))
             }
             None => Ok(()),
         }
@@ -162,7 +165,7 @@ impl Session {
         let (Some(folder), Some(selection)) = (&self.named_after, &self.selection) else { return Ok(()) };
         let (name, new) = (name_of(folder), &self.workspace);
         let earlier = match self.find(&name).await {
-            Err(failure) if failure.code == "forbidden" => None,
+            Err(failure) if failure.is(ErrorCode::Forbidden) => None,
             found => found?,
         };
         let Some(earlier) = earlier.filter(|it| it.terraform_workspace.as_ref() == Some(&name)) else { return Ok(()) };
@@ -172,7 +175,7 @@ impl Session {
             return Ok(());
         }
         let detail = format!("{}, which has no workspace yet. Its state may be in \"{name}\".", selection.describe());
-        Err(Failure::new("other_workspace", detail)
+        Err(Failure::new(FailureCode::OtherWorkspace, detail)
             .advising(format_args!("To go on with \"{name}\", unset TF_WORKSPACE and delete .terraform/environment."))
             .advising(format_args!("To start a new workspace, pass --workspace {new} once.")))
     }
@@ -186,7 +189,7 @@ impl Session {
 pub fn real_folder(folder: &Path) -> Result<PathBuf> {
     match folder.canonicalize() {
         Ok(real) if real.is_dir() => Ok(real),
-        Ok(_) => Err(Failure::new("file", format!("{} is not a folder.", folder.display()))
+        Ok(_) => Err(Failure::new(FailureCode::File, format!("{} is not a folder.", folder.display()))
             .advising("Name the folder that holds the configuration. A saved plan is applied with --plan ID.")),
         Err(error) => Err(Failure::file("open the folder", folder, error)),
     }

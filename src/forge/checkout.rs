@@ -10,11 +10,11 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::tree::{Entry, Tree};
 use super::{CommitId, ForgeError, Repository, Result, if_present};
+use crate::domain::Binding;
 use crate::lang::{
     Documents, IGNORE_FILE, UPLOADED_FOLDERS, Variables, is_configuration_file, is_private, module_sources,
 };
 use crate::model::{FilePath, Files};
-use crate::store::Binding;
 
 /// Each file is a request, and forges ration those.
 const MOST_FILES: usize = 2000;

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::refs::Numbered;
 use super::{Repository, Result, if_present};
-use crate::store::Forge;
+use crate::domain::Forge;
 
 /// GitHub's limit.
 const LONGEST_DESCRIPTION: usize = 140;

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use super::refs::User;
 use super::repository::parse;
 use super::{CommitId, Repository, Result, if_present};
+use crate::domain::Forge;
 use crate::model::FilePath;
-use crate::store::Forge;
 
 const PURPOSE: &str = "list the branch's commits";
 const MOST_PAGES: usize = 100;

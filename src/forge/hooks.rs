@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::refs::login;
+use crate::domain::Forge;
 use crate::net::standard_webhooks::{self, Secret, Unverified};
-use crate::store::Forge;
 
 /// A request as it arrived, which anyone may have sent.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Deserialize;
 
 use super::{ForgeError, Repository, Result, if_present};
-use crate::store::Forge;
+use crate::domain::Forge;
 
 /// A full hash.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]

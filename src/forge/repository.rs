@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{ForgeError, Result, Trouble};
+use crate::domain::{Binding, Forge};
 use crate::net::{self, Answer, Client, Fate, Tls};
-use crate::store::{Binding, Forge};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_COMPLAINT: usize = 200;

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::repository::parse;
 use super::{CommitId, ForgeError, Repository, Result};
+use crate::domain::Forge;
 use crate::model::FilePath;
-use crate::store::Forge;
 
 /// GitHub lists no more.
 const MOST_ENTRIES: usize = 100_000;

@@ -2,15 +2,15 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::store::Message;
+use crate::domain::Message;
 
 /// Slack's limit for the text of a section.
 const LONGEST_SECTION: usize = 3000;
 
 pub fn webhook(message: &Message) -> Json {
-    let Message { occasion, at, workspace, id, status, summary, details, url } = message;
+    let Message { event, at, workspace, id, status, summary, details, url } = message;
     json!({
-        "type": occasion,
+        "type": event,
         "timestamp": at,
         "data": {"workspace": workspace, "id": id, "status": status, "summary": summary, "details": details, "url": url},
     })

@@ -1,4 +1,4 @@
-//! Sends messages to endpoints, as signed webhooks or in Slack's format.
+//! Sends messages to receivers, as signed webhooks or in Slack's format.
 
 mod bodies;
 
@@ -7,11 +7,10 @@ use std::time::Duration;
 use chrono::Utc;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, StatusCode, Url};
-use uuid::Uuid;
 
+use crate::domain::{Message, MessageFormat, MessageId, Receiver};
 pub use crate::net::standard_webhooks::Secret;
 use crate::net::{self, Client, Tls};
-use crate::store::{Endpoint, Message, MessageFormat};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -20,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(20);
 #[error("{cause}")]
 pub struct Unsent {
     cause: String,
-    /// The endpoint wants no more messages.
+    /// The receiver wants no more messages.
     pub is_gone: bool,
     pub retry_after: Option<Duration>,
 }
@@ -41,17 +40,17 @@ fn client(url: &str) -> Result<Client, String> {
 }
 
 /// Makes one attempt. Every attempt at one message has the same `id`.
-pub async fn send(endpoint: &Endpoint, id: Uuid, message: &Message) -> Result<(), Unsent> {
+pub async fn send(receiver: &Receiver, id: MessageId, message: &Message) -> Result<(), Unsent> {
     let unsent = |cause: String| Unsent { cause, is_gone: false, retry_after: None };
-    let client = client(&endpoint.target.url).map_err(unsent)?;
-    let secret: Secret = endpoint.target.secret.parse().map_err(|cause: &str| unsent(cause.to_owned()))?;
-    let body = match endpoint.format {
+    let client = client(&receiver.destination.url).map_err(unsent)?;
+    let secret: Secret = receiver.destination.secret.parse().map_err(|cause: &str| unsent(cause.to_owned()))?;
+    let body = match receiver.format {
         MessageFormat::Webhook => bodies::webhook(message),
         MessageFormat::Slack => bodies::slack(message),
     }
     .to_string();
     let mut request = client.request_endpoint(Method::POST).timeout(TIMEOUT).header(CONTENT_TYPE, "application/json");
-    for (name, value) in secret.sign(&format!("msg_{}", id.simple()), Utc::now(), body.as_bytes()) {
+    for (name, value) in secret.sign(&format!("msg_{}", id.0.simple()), Utc::now(), body.as_bytes()) {
         request = request.header(name, value);
     }
     let answer = net::send_for_head(request.body(body)).await.map_err(|error| unsent(error.to_string()))?;

@@ -1,20 +1,26 @@
+use crate::domain::ErrorCode;
 use crate::model::Diagnostics;
 use crate::store::StoreError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}", .0.detail)]
     Refused(Refusal),
-    #[error(transparent)]
-    Store(#[from] StoreError),
+    /// The same request may work later. The cause is for the log, and not for the caller.
+    #[error("{0}")]
+    DatabaseUnavailable(String),
+    /// A stored record cannot be read, and trying again will not help.
+    #[error("{0}")]
+    DamagedData(String),
 }
 
 /// A request that is not carried out, and that has changed nothing.
 #[derive(Debug)]
 pub struct Refusal {
     pub kind: RefusalKind,
-    /// Stable, and meant for programs.
-    pub code: &'static str,
+    pub code: ErrorCode,
     pub detail: String,
     pub diagnostics: Diagnostics,
 }
@@ -36,42 +42,52 @@ pub enum RefusalKind {
     Unavailable,
 }
 
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        if error.is_transient() {
+            Self::DatabaseUnavailable(error.to_string())
+        } else {
+            Self::DamagedData(error.to_string())
+        }
+    }
+}
+
 impl Error {
-    pub(super) fn invalid(code: &'static str, detail: impl Into<String>) -> Self {
+    pub(super) fn invalid(code: ErrorCode, detail: impl Into<String>) -> Self {
         Self::refused(RefusalKind::Invalid, code, detail.into())
     }
 
     pub(super) fn unauthenticated(detail: impl Into<String>) -> Self {
-        Self::refused(RefusalKind::Unauthenticated, "unauthorized", detail.into())
+        Self::refused(RefusalKind::Unauthenticated, ErrorCode::Unauthorized, detail.into())
     }
 
     pub(super) fn forbidden(detail: impl Into<String>) -> Self {
-        Self::refused(RefusalKind::Forbidden, "forbidden", detail.into())
+        Self::refused(RefusalKind::Forbidden, ErrorCode::Forbidden, detail.into())
     }
 
-    pub(super) fn overloaded(code: &'static str, detail: impl Into<String>) -> Self {
+    pub(super) fn overloaded(code: ErrorCode, detail: impl Into<String>) -> Self {
         Self::refused(RefusalKind::Overloaded, code, detail.into())
     }
 
-    pub(super) fn unavailable(code: &'static str, detail: impl Into<String>) -> Self {
+    pub(super) fn unavailable(code: ErrorCode, detail: impl Into<String>) -> Self {
         Self::refused(RefusalKind::Unavailable, code, detail.into())
     }
 
-    pub(super) fn not_found(code: &'static str, detail: impl Into<String>) -> Self {
+    pub(super) fn not_found(code: ErrorCode, detail: impl Into<String>) -> Self {
         Self::refused(RefusalKind::NotFound, code, detail.into())
     }
 
-    pub(super) fn conflict(code: &'static str, detail: impl Into<String>) -> Self {
+    pub(super) fn conflict(code: ErrorCode, detail: impl Into<String>) -> Self {
         Self::refused(RefusalKind::Conflict, code, detail.into())
     }
 
     /// Its detail is the first error, for clients that show no more than that.
-    pub(super) fn diagnosed(code: &'static str, diagnostics: Diagnostics) -> Self {
+    pub(super) fn diagnosed(code: ErrorCode, diagnostics: Diagnostics) -> Self {
         let detail = diagnostics.iter().find(|problem| problem.is_error()).map(ToString::to_string).unwrap_or_default();
         Self::Refused(Refusal { kind: RefusalKind::Invalid, code, detail, diagnostics })
     }
 
-    fn refused(kind: RefusalKind, code: &'static str, detail: String) -> Self {
+    fn refused(kind: RefusalKind, code: ErrorCode, detail: String) -> Self {
         Self::Refused(Refusal { kind, code, detail, diagnostics: Diagnostics::default() })
     }
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use http::Uri;
 
+use super::error::Result;
+
 /// The server's address as its users see it.
 #[derive(Clone, Debug)]
 pub struct PublicUrl(Arc<str>);

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Caller, Result, Service};
-use crate::store::{Census, Retention, Role};
+use super::access::caller::Caller;
+use super::error::Result;
+use super::handle::Service;
+use crate::domain::{Metrics, Retention, Role};
 
 const SCHEDULING_INTERVAL: Duration = Duration::from_secs(1);
 const PRUNING_INTERVAL: Duration = Duration::from_secs(3600);
@@ -37,8 +39,8 @@ impl Service {
         self.shutdown.run_until_cancelled(scheduling).await;
     }
 
-    pub async fn census(&self, caller: &Caller) -> Result<Census> {
+    pub async fn metrics(&self, caller: &Caller) -> Result<Metrics> {
         caller.require_everywhere(Role::Viewer, "The metrics are about every workspace")?;
-        Ok(self.store.census().await?)
+        Ok(self.store.metrics().await?)
     }
 }

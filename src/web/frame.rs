@@ -11,8 +11,8 @@ use super::HOME;
 use super::parts::workspace_link;
 use super::session::Visitor;
 use crate::api::ApiError;
+use crate::domain::{Role, WorkspaceName};
 use crate::service;
-use crate::store::{Role, WorkspaceName};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::parts::escaped;
-use crate::store::Window;
+use crate::domain::Window;
 
 const PAGE: usize = 100;
 

@@ -9,9 +9,9 @@ use uuid::Uuid;
 
 use super::Result;
 use super::frame::Trouble;
+use crate::domain::WorkspaceName;
 use crate::model::{Diagnostics, Difference};
 use crate::render::{Line, Page, Printable, Sign, Tone, counted};
-use crate::store::WorkspaceName;
 
 /// Of one object. These keep a page of huge values quick.
 const MOST_LINES: usize = 200;
@@ -37,12 +37,13 @@ pub fn workspace_link(name: &WorkspaceName) -> Markup {
 }
 
 /// `section` is `plans`, `applies` or `drift`.
-pub fn job_url(section: &str, id: Uuid) -> String {
+pub fn job_url(section: &str, id: impl Display) -> String {
     format!("/ui/{section}/{id}")
 }
 
 /// An id starts with its time, so its end tells it from its neighbours.
-pub fn job_link(section: &str, id: Uuid) -> Markup {
+pub fn job_link(section: &str, id: impl Into<Uuid>) -> Markup {
+    let id: Uuid = id.into();
     html! { a href=(job_url(section, id)) { code { (format!("{:08x}", id.as_u128() as u32)) } } }
 }
 

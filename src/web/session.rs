@@ -18,8 +18,8 @@ use super::frame::{Trouble, View};
 use super::parts::escaped;
 use super::{HOME, Result, Web};
 use crate::api::{RequestId, recorded_attempt};
+use crate::domain::Role;
 use crate::service::{Caller, Error, Refusal, RefusalKind, SESSION_LIFETIME};
-use crate::store::Role;
 
 pub const SIGN_IN: &str = "/ui/sign-in";
 const COOKIE: &str = "trueup_session";
@@ -66,7 +66,7 @@ pub async fn admit(State(Web { service, access }): State<Web>, mut request: Requ
             resumed => resumed?,
         };
     tracing::Span::current().record("token", &caller.actor.name);
-    access.keep_pace(&caller)?;
+    access.check_rate_limit(&caller)?;
     let visitor =
         Visitor { caller, proof: hex::encode(Sha256::new_with_prefix("proof").chain_update(secret).finalize()) };
     if !request.method().is_safe() {

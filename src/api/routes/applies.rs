@@ -4,7 +4,6 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
-use uuid::Uuid;
 
 use super::{accepted, large};
 use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, patience, window, workspace_name};
@@ -12,6 +11,7 @@ use crate::api::problem::{ApiError, Result};
 use crate::api::shapes::ApplyEventFrame;
 use crate::api::types::{Apply, ApplyRequest, ApplySummary, JobListQuery, Page, WaitQuery};
 use crate::api::{Api, views};
+use crate::domain::{ApplyId, ErrorCode};
 use crate::service::{Caller, EventFeed};
 
 /// Apply a plan
@@ -55,13 +55,13 @@ pub(super) async fn list_applies(
 
 /// Read an apply
 #[utoipa::path(
-    get, path = "/applies/{id}", tag = "applies", params(("id" = Uuid, Path), WaitQuery),
+    get, path = "/applies/{id}", tag = "applies", params(("id" = uuid::Uuid, Path), WaitQuery),
     responses((status = OK, body = Apply), ApiError),
 )]
 pub(super) async fn get_apply(
     State(api): State<Api>,
     caller: Caller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<ApplyId>,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response> {
     let apply = api.service.apply(&caller, id, patience(query.wait)?).await?;
@@ -72,13 +72,13 @@ pub(super) async fn get_apply(
 ///
 /// Calls in flight finish and are recorded, and no more are started.
 #[utoipa::path(
-    post, path = "/applies/{id}/cancel", tag = "applies", params(("id" = Uuid, Path), WaitQuery),
+    post, path = "/applies/{id}/cancel", tag = "applies", params(("id" = uuid::Uuid, Path), WaitQuery),
     responses((status = ACCEPTED, body = Apply, headers(("Location" = String))), ApiError),
 )]
 pub(super) async fn cancel_apply(
     State(api): State<Api>,
     caller: Caller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<ApplyId>,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response> {
     let patience = patience(query.wait)?;
@@ -93,17 +93,18 @@ pub(super) async fn cancel_apply(
 /// resumed.
 #[utoipa::path(
     get, path = "/applies/{id}/events", tag = "applies",
-    params(("id" = Uuid, Path), ("Last-Event-ID" = Option<u32>, Header)),
+    params(("id" = uuid::Uuid, Path), ("Last-Event-ID" = Option<u32>, Header)),
     responses((status = OK, body = ApplyEventFrame, content_type = "text/event-stream"), ApiError),
 )]
 pub(super) async fn follow_apply(
     State(api): State<Api>,
     caller: Caller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<ApplyId>,
     headers: HeaderMap,
 ) -> Result<Response> {
     let after = headers.get("last-event-id").map_or(Some(0), |id| id.to_str().ok()?.parse::<u32>().ok());
-    let after = after.ok_or_else(|| ApiError::invalid("invalid_header", "Last-Event-ID is not an event's id."))?;
+    let after =
+        after.ok_or_else(|| ApiError::invalid(ErrorCode::InvalidHeader, "Last-Event-ID is not an event's id."))?;
     let feed = api.service.follow_apply(&caller, id, after.into()).await?;
     let events = stream::unfold(feed, async |mut feed| Some((stream::iter(next_events(&mut feed).await?), feed)));
     Ok(Sse::new(events.flatten()).keep_alive(KeepAlive::default()).into_response())

@@ -5,8 +5,8 @@ use crate::api::extract::{Query, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{AuditEntry, AuditQuery, Page};
 use crate::api::{Api, views};
+use crate::domain::{AuditFilter, ErrorCode};
 use crate::service::Caller;
-use crate::store::AuditFilter;
 
 /// Read the audit log
 #[utoipa::path(
@@ -19,7 +19,7 @@ pub(super) async fn list_audit_entries(
     Query(AuditQuery { workspace, actor, action, cursor, limit }): Query<AuditQuery>,
 ) -> Result<Json<Page<AuditEntry>>> {
     if actor.as_ref().is_some_and(|name| name.contains(char::is_control)) {
-        return Err(ApiError::invalid("invalid_query", "`actor` holds a control character."));
+        return Err(ApiError::invalid(ErrorCode::InvalidQuery, "`actor` holds a control character."));
     }
     let (workspace, window) =
         (workspace.as_deref().map(workspace_name).transpose()?, window(cursor.as_deref(), limit)?);

@@ -6,10 +6,10 @@ use crate::api::extract::{JsonBody, Path, Query, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest, ConnectionTested, Page};
 use crate::api::{Api, views};
+use crate::domain::{ConnectionKey, Credentials, ErrorCode};
 use crate::engine::CredentialCommand;
 use crate::model::Value;
-use crate::service::{Caller, ConnectionOrder};
-use crate::store::{ConnectionKey, Credentials};
+use crate::service::{Caller, ConnectionParams};
 
 /// List a workspace's connections, without the values of their settings
 #[utoipa::path(
@@ -40,15 +40,16 @@ pub(super) async fn put_connection(
     Query(query): Query<ConnectionQuery>,
     JsonBody(ConnectionRequest { settings, command, test }): JsonBody<ConnectionRequest>,
 ) -> Result<Json<Connection>> {
-    let settings = Value::from_json(&settings.into_iter().collect())
-        .map_err(|error| ApiError::invalid("invalid_connection", format!("The settings are wrong: {error}.")))?;
+    let settings = Value::from_json(&settings.into_iter().collect()).map_err(|error| {
+        ApiError::invalid(ErrorCode::InvalidConnection, format!("The settings are wrong: {error}."))
+    })?;
     let command = command.map(|ConnectionCommand { program, arguments, environment }| CredentialCommand {
         program,
         arguments,
         environment,
     });
-    let order = ConnectionOrder { key: key(provider, &query), credentials: Credentials { settings, command }, test };
-    let (record, endpoint) = api.service.put_connection(&caller, &workspace_name(&name)?, order).await?;
+    let params = ConnectionParams { key: key(provider, &query), credentials: Credentials { settings, command }, test };
+    let (record, endpoint) = api.service.put_connection(&caller, &workspace_name(&name)?, params).await?;
     Ok(Json(Connection { endpoint: endpoint.map(Into::into), ..record.into() }))
 }
 

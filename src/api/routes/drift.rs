@@ -1,12 +1,12 @@
 use axum::extract::State;
 use axum::response::Response;
-use uuid::Uuid;
 
 use super::{accepted, large};
 use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, patience, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{DriftQuery, DriftReport, DriftRequest, JobListQuery, Page, WaitQuery};
 use crate::api::{Api, views};
+use crate::domain::DriftCheckId;
 use crate::service::Caller;
 
 /// List each workspace's latest finished report
@@ -65,13 +65,13 @@ pub(super) async fn list_drift_checks(
 
 /// Read a drift check
 #[utoipa::path(
-    get, path = "/drift/checks/{id}", tag = "drift", params(("id" = Uuid, Path), WaitQuery),
+    get, path = "/drift/checks/{id}", tag = "drift", params(("id" = uuid::Uuid, Path), WaitQuery),
     responses((status = OK, body = DriftReport), ApiError),
 )]
 pub(super) async fn get_drift_check(
     State(api): State<Api>,
     caller: Caller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<DriftCheckId>,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response> {
     let check = api.service.drift_check(&caller, id, patience(query.wait)?).await?;

@@ -25,6 +25,6 @@ pub(super) async fn check_ready(State(api): State<Api>) -> Result<&'static str> 
     responses((status = OK, body = String, content_type = "application/openmetrics-text"), ApiError),
 )]
 pub(super) async fn get_metrics(State(api): State<Api>, caller: Caller) -> Result<impl IntoResponse> {
-    let text = metrics::render(&api.requests, api.service.census(&caller).await?).map_err(|_| ApiError::internal())?;
+    let text = metrics::render(&api.requests, api.service.metrics(&caller).await?).map_err(|_| ApiError::internal())?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

@@ -27,6 +27,7 @@ use utoipa_axum::routes;
 
 use super::Api;
 use super::problem::ApiError;
+use crate::domain::ErrorCode;
 
 /// The routes that need no token.
 pub(super) fn open() -> OpenApiRouter<Api> {
@@ -90,12 +91,12 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
 
 pub(super) async fn unknown(uri: Uri) -> ApiError {
     let detail = format!("There is no route {}. /docs lists those that there are.", uri.path());
-    ApiError::new(StatusCode::NOT_FOUND, "not_found", detail)
+    ApiError::new(StatusCode::NOT_FOUND, ErrorCode::NotFound, detail)
 }
 
 pub(super) async fn wrong_method(method: Method, uri: Uri) -> ApiError {
     let detail = format!("{} does not take {method}. The Allow header has the methods that it takes.", uri.path());
-    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail)
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, ErrorCode::MethodNotAllowed, detail)
 }
 
 /// A JSON answer that grows with the workspace. It is built where it holds up no other task.

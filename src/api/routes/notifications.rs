@@ -4,9 +4,9 @@ use axum::http::StatusCode;
 
 use crate::api::extract::{JsonBody, Path, workspace_name};
 use crate::api::problem::{ApiError, Result};
-use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, Occasion, Page};
+use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, NotificationEvent, Page};
 use crate::api::{Api, views};
-use crate::service::{Caller, EndpointOrder};
+use crate::service::{Caller, ReceiverParams};
 
 /// List where a workspace's notifications go
 #[utoipa::path(
@@ -18,7 +18,7 @@ pub(super) async fn list_endpoints(
     caller: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<Page<Endpoint>>> {
-    Ok(Json(Page { items: views::all(api.service.endpoints(&caller, &workspace_name(&name)?).await?), next: None }))
+    Ok(Json(Page { items: views::all(api.service.receivers(&caller, &workspace_name(&name)?).await?), next: None }))
 }
 
 /// Store an endpoint
@@ -34,9 +34,10 @@ pub(super) async fn put_endpoint(
     Path((workspace, name)): Path<(String, String)>,
     JsonBody(EndpointRequest { url, format, events, secret }): JsonBody<EndpointRequest>,
 ) -> Result<Json<Endpoint>> {
-    let (format, events) = (format.unwrap_or(MessageFormat::Webhook), events.unwrap_or(Occasion::ALL.into()));
-    let order = EndpointOrder { name, url, format, events, secret };
-    let (record, secret) = api.service.put_endpoint(&caller, &workspace_name(&workspace)?, order).await?;
+    let (format, events) =
+        (format.unwrap_or(MessageFormat::Webhook), events.unwrap_or(NotificationEvent::DEFAULT.into()));
+    let params = ReceiverParams { name, url, format, events, secret };
+    let (record, secret) = api.service.put_receiver(&caller, &workspace_name(&workspace)?, params).await?;
     Ok(Json(Endpoint { secret, ..record.into() }))
 }
 
@@ -51,7 +52,7 @@ pub(super) async fn delete_endpoint(
     caller: Caller,
     Path((workspace, name)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    api.service.delete_endpoint(&caller, &workspace_name(&workspace)?, &name).await?;
+    api.service.delete_receiver(&caller, &workspace_name(&workspace)?, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -66,6 +67,6 @@ pub(super) async fn test_endpoint(
     caller: Caller,
     Path((workspace, name)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    api.service.test_endpoint(&caller, &workspace_name(&workspace)?, &name).await?;
+    api.service.test_receiver(&caller, &workspace_name(&workspace)?, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -5,7 +5,6 @@ use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use tokio::task::block_in_place;
-use uuid::Uuid;
 
 use super::{accepted, large};
 use crate::api::extract::{Body, IdempotencyKey, LARGE, Path, Query, patience, window, workspace_name};
@@ -13,8 +12,9 @@ use crate::api::problem::{ApiError, Result};
 use crate::api::shapes::PlanInAnyFormat;
 use crate::api::types::{JobListQuery, Page, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary, UploadQuery};
 use crate::api::{Api, upload, views};
+use crate::domain::PlanId;
 use crate::render::{self, Colour};
-use crate::service::{self, Caller};
+use crate::service::Caller;
 
 /// Start a plan
 ///
@@ -40,8 +40,8 @@ pub(super) async fn create_plan(
 ) -> Result<Response> {
     let patience = patience(query.wait)?;
     let content_type = headers.get(header::CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let order = block_in_place(|| upload::plan_order(&content_type.unwrap_or_default(), body, query))?;
-    let id = api.service.submit_plan(&caller, key, order).await?;
+    let params = block_in_place(|| upload::plan_params(&content_type.unwrap_or_default(), body, query))?;
+    let id = api.service.submit_plan(&caller, key, params).await?;
     let plan = api.service.plan(&caller, id, patience).await?;
     Ok(accepted(format!("/plans/{id}"), large(|| Plan::from(plan))))
 }
@@ -63,7 +63,7 @@ pub(super) async fn list_plans(
 
 /// Read a plan
 #[utoipa::path(
-    get, path = "/plans/{id}", tag = "plans", params(("id" = Uuid, Path), PlanQuery),
+    get, path = "/plans/{id}", tag = "plans", params(("id" = uuid::Uuid, Path), PlanQuery),
     responses(
         (status = OK, content(
             (PlanInAnyFormat = "application/json"), (String = "text/plain"), (String = "text/markdown"),
@@ -74,7 +74,7 @@ pub(super) async fn list_plans(
 pub(super) async fn get_plan(
     State(api): State<Api>,
     caller: Caller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<PlanId>,
     Query(query): Query<PlanQuery>,
 ) -> Result<Response> {
     let view = api.service.plan(&caller, id, patience(query.wait)?).await?;
@@ -91,7 +91,7 @@ pub(super) async fn get_plan(
         }
         PlanFormat::TerraformJson => {
             let plan = view.ready()?;
-            let basis = api.service.plan_basis(&view.record, plan).await.map_err(service::Error::from)?;
+            let basis = api.service.plan_basis(&view.record, plan).await?;
             large(|| basis.json_plan(plan).masked())
         }
     })
@@ -101,10 +101,10 @@ pub(super) async fn get_plan(
 ///
 /// Its author cannot. The last approval that the plan of a merge needs also applies it.
 #[utoipa::path(
-    post, path = "/plans/{id}/approvals", tag = "reviews", params(("id" = Uuid, Path)),
+    post, path = "/plans/{id}/approvals", tag = "reviews", params(("id" = uuid::Uuid, Path)),
     responses((status = OK, body = Plan), ApiError),
 )]
-pub(super) async fn approve_plan(State(api): State<Api>, caller: Caller, Path(id): Path<Uuid>) -> Result<Response> {
+pub(super) async fn approve_plan(State(api): State<Api>, caller: Caller, Path(id): Path<PlanId>) -> Result<Response> {
     api.service.approve_plan(&caller, id).await?;
     let plan = api.service.plan(&caller, id, Duration::ZERO).await?;
     Ok(large(|| Plan::from(plan)))

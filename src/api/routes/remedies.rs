@@ -2,13 +2,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use uuid::Uuid;
 
 use super::{accepted, large};
 use crate::api::Api;
 use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, addresses, patience, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Acceptance, AdoptRequest, Adoption, Plan, RemedyRequest, WaitQuery};
+use crate::domain::FindingId;
 use crate::service::Caller;
 
 /// Plan to undo drift
@@ -72,13 +72,13 @@ pub(super) async fn adopt(
 /// Reverts leave it alone until it changes. It is still reported.
 #[utoipa::path(
     put, path = "/workspaces/{name}/drift/acknowledgements/{id}", tag = "drift",
-    params(("name" = String, Path), ("id" = Uuid, Path, description = "The finding's")),
+    params(("name" = String, Path), ("id" = uuid::Uuid, Path, description = "The finding's")),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn acknowledge(
     State(api): State<Api>,
     caller: Caller,
-    Path((name, id)): Path<(String, Uuid)>,
+    Path((name, id)): Path<(String, FindingId)>,
 ) -> Result<StatusCode> {
     api.service.acknowledge(&caller, &workspace_name(&name)?, id, true).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -87,13 +87,13 @@ pub(super) async fn acknowledge(
 /// Withdraw an acknowledgement
 #[utoipa::path(
     delete, path = "/workspaces/{name}/drift/acknowledgements/{id}", tag = "drift",
-    params(("name" = String, Path), ("id" = Uuid, Path, description = "The finding's")),
+    params(("name" = String, Path), ("id" = uuid::Uuid, Path, description = "The finding's")),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn withdraw_acknowledgement(
     State(api): State<Api>,
     caller: Caller,
-    Path((name, id)): Path<(String, Uuid)>,
+    Path((name, id)): Path<(String, FindingId)>,
 ) -> Result<StatusCode> {
     api.service.acknowledge(&caller, &workspace_name(&name)?, id, false).await?;
     Ok(StatusCode::NO_CONTENT)

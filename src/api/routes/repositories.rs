@@ -6,9 +6,9 @@ use crate::api::Api;
 use crate::api::extract::{JsonBody, Path, Query, patience, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Delivery, Page, PageQuery, Repository, RepositoryRequest, SyncRequest, WaitQuery};
+use crate::domain::{Binding, ErrorCode};
 use crate::forge::default_server;
 use crate::service::Caller;
-use crate::store::Binding;
 
 /// Read which repository a workspace follows
 #[utoipa::path(
@@ -39,8 +39,8 @@ pub(super) async fn bind(
 ) -> Result<Json<Repository>> {
     let RepositoryRequest { forge, server, repository, branch, folder, include, auto_apply, token } = request;
     let server = server.as_deref().or(default_server(forge)).filter(|server| !server.contains(char::is_control));
-    let server =
-        server.ok_or_else(|| ApiError::invalid("invalid_repository", "Give the forge's address as `server`."))?;
+    let server = server
+        .ok_or_else(|| ApiError::invalid(ErrorCode::InvalidRepository, "Give the forge's address as `server`."))?;
     let binding = Binding {
         forge,
         server: server.trim().trim_end_matches('/').to_owned(),
@@ -81,7 +81,7 @@ pub(super) async fn sync(
     JsonBody(SyncRequest { pull_request }): JsonBody<SyncRequest>,
 ) -> Result<(StatusCode, Json<Delivery>)> {
     if pull_request == Some(0) {
-        return Err(ApiError::invalid("invalid_body", "Pull requests are numbered from 1."));
+        return Err(ApiError::invalid(ErrorCode::InvalidBody, "Pull requests are numbered from 1."));
     }
     let name = workspace_name(&name)?;
     let delivery = api.service.sync(&caller, &name, pull_request.map(i64::from), patience(query.wait)?).await?;

@@ -9,9 +9,9 @@ use crate::api::problem::{ApiError, Result};
 use crate::api::shapes::StateInAnyFormat;
 use crate::api::types::{Page, PageQuery, Snapshot, SnapshotDiff, SnapshotDiffQuery, StateQuery};
 use crate::api::{Api, views};
+use crate::domain::Window;
 use crate::model::Serial;
 use crate::service::Caller;
-use crate::store::Window;
 
 /// List the history
 #[utoipa::path(

@@ -12,8 +12,8 @@ use crate::api::types::{
     StateEdited, StateFormat, StateImported, StateQuery,
 };
 use crate::api::{Api, upload, views};
-use crate::service::{Caller, Effect, ImportOrder};
-use crate::store::{AuditAction, Workspace};
+use crate::domain::{AuditAction, ErrorCode, Workspace};
+use crate::service::{Caller, Effect, ImportParams};
 use crate::{model, render};
 
 /// Read or export the current state
@@ -61,9 +61,9 @@ pub(super) async fn import_state(
     Query(query): Query<ImportQuery>,
     Body(file): Body<LARGE>,
 ) -> Result<Response> {
-    let from = upload::affiliation(query.origin, query.terraform_workspace)?;
-    let order = ImportOrder { file: &file, from, force: query.force == Some(true) };
-    let imported = api.service.import_state(&caller, &workspace_name(&name)?, order, effect(query.dry_run)).await?;
+    let from = upload::workspace_origin(query.origin, query.terraform_workspace)?;
+    let params = ImportParams { file: &file, from, force: query.force == Some(true) };
+    let imported = api.service.import_state(&caller, &workspace_name(&name)?, params, effect(query.dry_run)).await?;
     Ok(large(|| StateImported::from(imported)))
 }
 
@@ -82,7 +82,7 @@ pub(super) async fn move_objects(
 ) -> Result<Json<StateEdited>> {
     let (from, to) = (address("from", &request.from)?, address("to", &request.to)?);
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
-    Ok(Json(api.service.move_objects(&caller, &workspace, (&from, &to), effect(query.dry_run)).await?.into()))
+    Ok(Json(api.service.move_objects(&caller, &workspace, &from, &to, effect(query.dry_run)).await?.into()))
 }
 
 /// Forget objects without deleting them
@@ -102,7 +102,7 @@ pub(super) async fn remove_objects(
 ) -> Result<Json<StateEdited>> {
     let selectors = addresses("addresses", &request.addresses)?;
     if selectors.is_empty() {
-        return Err(ApiError::invalid("invalid_body", "`addresses` is empty."));
+        return Err(ApiError::invalid(ErrorCode::InvalidBody, "`addresses` is empty."));
     }
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
     Ok(Json(api.service.remove_objects(&caller, &workspace, &selectors, effect(query.dry_run)).await?.into()))
@@ -122,7 +122,7 @@ pub(super) async fn get_outputs(
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
     let outputs = api.service.outputs(&workspace).await?;
     let view = if query.reveal == Some(true) {
-        api.service.allow_disclosure(&caller, &workspace, AuditAction::OutputsReveal, workspace.serial).await?;
+        api.service.authorize_reveal(&caller, &workspace, AuditAction::OutputsReveal, workspace.serial).await?;
         views::revealed
     } else {
         views::masked
@@ -146,10 +146,10 @@ pub(super) async fn look_up(
     let (name, address) = (workspace_name(&name)?, address("address", &request.address)?);
     let source = block_in_place(|| upload::source(request.documents.into(), None))?;
     let (schema, object) =
-        api.service.look_up(&caller, &name, source, request.provider.as_deref(), (&address, request.id)).await?;
+        api.service.look_up(&caller, &name, source, request.provider.as_deref(), &address, request.id).await?;
     Ok(Json(LookupResponse { hcl: render::import_hcl(&address, request.provider.as_deref(), &schema, &object) }))
 }
 
 fn effect(dry_run: Option<bool>) -> Effect {
-    if dry_run == Some(true) { Effect::Rehearse } else { Effect::Commit }
+    if dry_run == Some(true) { Effect::DryRun } else { Effect::Commit }
 }

@@ -3,14 +3,13 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use uuid::Uuid;
 
 use crate::api::extract::{JsonBody, Path, Query, window, workspace_names};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Identity, IssuedToken, Page, PageQuery, RevocationQuery, Token, TokenRequest};
 use crate::api::{Api, views};
-use crate::service::{Caller, TokenOrder};
-use crate::store::Revocation;
+use crate::domain::{ErrorCode, Revocation, TokenId};
+use crate::service::{Caller, TokenParams};
 
 /// Issue a token
 #[utoipa::path(
@@ -23,8 +22,8 @@ pub(super) async fn create_token(
     JsonBody(TokenRequest { name, role, workspaces, expires_in }): JsonBody<TokenRequest>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
     let scope = workspaces.as_deref().map(workspace_names).transpose()?.into();
-    let order = TokenOrder { name, role, scope, lifetime: lifetime(expires_in.as_deref().unwrap_or("90d"))? };
-    let (record, token) = api.service.create_token(&caller, order).await?;
+    let params = TokenParams { name, role, scope, lifetime: lifetime(expires_in.as_deref().unwrap_or("90d"))? };
+    let (record, token) = api.service.create_token(&caller, params).await?;
     Ok((StatusCode::CREATED, Json(IssuedToken { token, record: record.into() })))
 }
 
@@ -32,7 +31,10 @@ fn lifetime(text: &str) -> Result<Option<Duration>> {
     match humantime::parse_duration(text) {
         _ if text == "never" => Ok(None),
         Ok(lifetime) if !lifetime.is_zero() => Ok(Some(lifetime)),
-        _ => Err(ApiError::invalid("invalid_token", "`expires_in` is a time such as 15min, 12h or 30d, or `never`.")),
+        _ => Err(ApiError::invalid(
+            ErrorCode::InvalidToken,
+            "`expires_in` is a time such as 15min, 12h or 30d, or `never`.",
+        )),
     }
 }
 
@@ -59,13 +61,13 @@ pub(super) async fn get_own_token(caller: Caller) -> Json<Identity> {
 ///
 /// Its event streams end, and so do the tokens that it has issued, and theirs. The jobs that it has started go on.
 #[utoipa::path(
-    delete, path = "/tokens/{id}", tag = "access", params(("id" = Uuid, Path), RevocationQuery),
+    delete, path = "/tokens/{id}", tag = "access", params(("id" = uuid::Uuid, Path), RevocationQuery),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn revoke_token(
     State(api): State<Api>,
     caller: Caller,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TokenId>,
     Query(query): Query<RevocationQuery>,
 ) -> Result<StatusCode> {
     let reach = if query.keep_issued == Some(true) { Revocation::Alone } else { Revocation::WithIssued };

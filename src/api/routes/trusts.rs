@@ -6,8 +6,8 @@ use crate::api::extract::{JsonBody, Path, period, workspace_names};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{ExchangeRequest, IssuedToken, Page, Trust, TrustRequest};
 use crate::api::{Api, views};
+use crate::domain;
 use crate::service::Caller;
-use crate::store;
 
 /// List trusts
 #[utoipa::path(get, path = "/trusts", tag = "access", responses((status = OK, body = Page<Trust>), ApiError))]
@@ -30,7 +30,7 @@ pub(super) async fn put_trust(
 ) -> Result<Json<Trust>> {
     let scope = workspaces.as_deref().map(workspace_names).transpose()?.into();
     let seconds = period("expires_in", expires_in.as_deref().unwrap_or("1h"))?.as_secs().try_into().unwrap_or(i32::MAX);
-    let trust = store::Trust { name, issuer, audience, claims, role, scope, seconds };
+    let trust = domain::Trust { name, issuer, audience, claims, role, scope, seconds };
     Ok(Json(api.service.put_trust(&caller, trust).await?.into()))
 }
 

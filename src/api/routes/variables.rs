@@ -6,6 +6,7 @@ use crate::api::extract::{JsonBody, Path, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Page, Variable, VariableRequest};
 use crate::api::{Api, views};
+use crate::domain::ErrorCode;
 use crate::lang::Given;
 use crate::model::Value;
 use crate::service::Caller;
@@ -38,7 +39,7 @@ pub(super) async fn put_variable(
     Path((name, variable)): Path<(String, String)>,
     JsonBody(VariableRequest { value, text, sensitive }): JsonBody<VariableRequest>,
 ) -> Result<Json<Variable>> {
-    let invalid = |detail: String| ApiError::invalid("invalid_variable", detail);
+    let invalid = |detail: String| ApiError::invalid(ErrorCode::InvalidVariable, detail);
     let given = match (value, text) {
         (Some(json), None) => {
             Given::Value(Value::from_json(&json).map_err(|error| invalid(format!("`value`: {}.", error.message)))?)
@@ -46,7 +47,7 @@ pub(super) async fn put_variable(
         (None, Some(text)) => Given::Text(text),
         _ => return Err(invalid("Send either a `value` that is not null, or a `text`.".into())),
     };
-    Ok(Json(api.service.put_variable(&caller, &workspace_name(&name)?, &variable, (given, sensitive)).await?.into()))
+    Ok(Json(api.service.put_variable(&caller, &workspace_name(&name)?, &variable, given, sensitive).await?.into()))
 }
 
 /// Delete a variable

@@ -72,8 +72,8 @@ pub(super) async fn receive_plan(
     let (patience, Addressed { workspace }) = (patience(query.wait)?, block_in_place(|| parse_json(&body))?);
     let request = Signed { headers: &headers, body: &body };
     let (caller, key) = api.service.verify_pipeline(&workspace_name(&workspace)?, request).await?;
-    let order = block_in_place(|| upload::plan_order("application/json", body, UploadQuery::default()))?;
-    let id = api.service.submit_plan(&caller, Some(key), order).await?;
+    let params = block_in_place(|| upload::plan_params("application/json", body, UploadQuery::default()))?;
+    let id = api.service.submit_plan(&caller, Some(key), params).await?;
     let plan = api.service.plan(&caller, id, patience).await?;
     Ok(accepted(format!("/plans/{id}"), large(|| Plan::from(plan))))
 }

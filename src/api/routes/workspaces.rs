@@ -6,8 +6,8 @@ use crate::api::extract::{JsonBody, Path, Query, period, window, workspace_name,
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{ClaimRequest, Page, PageQuery, Workspace, WorkspaceRequest};
 use crate::api::{Api, upload, views};
+use crate::domain::WorkspaceSettings;
 use crate::service::Caller;
-use crate::store::WorkspaceSettings;
 
 /// List workspaces
 #[utoipa::path(
@@ -77,8 +77,8 @@ pub(super) async fn claim_workspace(
     Path(name): Path<String>,
     JsonBody(request): JsonBody<ClaimRequest>,
 ) -> Result<Json<Workspace>> {
-    let by = upload::affiliation(request.origin, request.terraform_workspace)?;
-    Ok(Json(api.service.claim_workspace(&caller, &workspace_name(&name)?, &by).await?.into()))
+    let origin = upload::workspace_origin(request.origin, request.terraform_workspace)?;
+    Ok(Json(api.service.set_workspace_origin(&caller, &workspace_name(&name)?, &origin).await?.into()))
 }
 
 /// Delete an empty workspace

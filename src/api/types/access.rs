@@ -4,6 +4,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{AuditAction, Role};
+use crate::domain::TokenId;
 
 /// The body of `POST /tokens`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -32,7 +33,8 @@ pub struct RevocationQuery {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Identity {
     /// Null for the server's own admin token.
-    pub id: Option<Uuid>,
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub id: Option<TokenId>,
     pub name: String,
     pub role: Role,
     /// Null for all.
@@ -80,7 +82,8 @@ pub struct AuditEntry {
     pub at: DateTime<Utc>,
     /// The token's name.
     pub actor: String,
-    pub token_id: Option<Uuid>,
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub token_id: Option<TokenId>,
     /// As in the answer's `X-Request-Id`, and in the server's log.
     pub request_id: Option<Uuid>,
     pub action: AuditAction,

@@ -3,22 +3,25 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use super::{ApplyStatus, Diagnostic, Output, StepStatus};
+use crate::domain::{ApplyId, PlanId};
 use crate::engine::Operation;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ApplyRequest {
-    pub plan_id: Uuid,
+    #[schema(value_type = uuid::Uuid)]
+    pub plan_id: PlanId,
 }
 
 /// An apply as lists show it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ApplySummary {
-    pub id: Uuid,
-    pub plan_id: Uuid,
+    #[schema(value_type = uuid::Uuid)]
+    pub id: ApplyId,
+    #[schema(value_type = uuid::Uuid)]
+    pub plan_id: PlanId,
     pub workspace: String,
     pub status: ApplyStatus,
     pub requested_by: String,

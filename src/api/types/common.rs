@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::domain::ErrorCode;
 use crate::model::{self, Code, FilePath, Place, Severity};
 
 /// A value of a document. Numbers are exact, however long.
@@ -12,8 +13,8 @@ pub struct Problem {
     pub status: u16,
     pub title: String,
     /// Stable, and meant for programs.
-    #[schema(example = "plan_stale")]
-    pub code: String,
+    #[schema(value_type = String, example = "plan_stale")]
+    pub code: ErrorCode,
     pub detail: String,
     /// The separate problems, where a state file, a connection or a look-up has some.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

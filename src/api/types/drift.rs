@@ -1,9 +1,9 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use super::{CheckCause, Diagnostic, Difference, DriftStatus};
+use crate::domain::{DriftCheckId, FindingId};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,7 +27,8 @@ pub struct DriftQuery {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DriftReport {
-    pub id: Uuid,
+    #[schema(value_type = uuid::Uuid)]
+    pub id: DriftCheckId,
     pub workspace: String,
     pub status: DriftStatus,
     pub cause: CheckCause,
@@ -64,7 +65,8 @@ pub struct DriftedResource {
     pub deposed: Option<String>,
     /// Of this finding, for as long as it stays the same. This and what follows are not in a plan's `drift`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub id: Option<Uuid>,
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub id: Option<FindingId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_seen: Option<DateTime<Utc>>,
     /// The latest first, where the system can tell.

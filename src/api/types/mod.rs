@@ -5,6 +5,7 @@ mod applies;
 mod common;
 mod connections;
 mod drift;
+mod keywords;
 mod notifications;
 mod plans;
 mod remedies;
@@ -37,9 +38,9 @@ pub use state::{
 pub use trusts::{ExchangeRequest, Trust, TrustRequest};
 pub use workspaces::{ClaimRequest, Variable, VariableRequest, Workspace, WorkspaceRequest};
 
+pub use crate::domain::{
+    ApplyStatus, AuditAction, CheckCause, DeliveryStatus, DriftStatus, Forge, MessageFormat, NotificationEvent,
+    PlanStatus, Role, SnapshotCause, StepStatus,
+};
 pub use crate::policy::{Level, Ruling};
 pub use crate::render::Hunk;
-pub use crate::store::{
-    ApplyStatus, AuditAction, CheckCause, DeliveryStatus, DriftStatus, Forge, MessageFormat, Occasion, PlanStatus,
-    Role, SnapshotCause, StepStatus,
-};

@@ -2,7 +2,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{MessageFormat, Occasion};
+use super::{MessageFormat, NotificationEvent};
 
 /// The body of `PUT /workspaces/{name}/notifications/{endpoint}`.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -13,7 +13,7 @@ pub struct EndpointRequest {
     /// `webhook` if left out.
     pub format: Option<MessageFormat>,
     /// All if left out.
-    pub events: Option<Vec<Occasion>>,
+    pub events: Option<Vec<NotificationEvent>>,
     /// `whsec_` and 24 to 64 bytes in Base64. If left out, the endpoint keeps its own or gets a new one.
     pub secret: Option<String>,
 }
@@ -23,7 +23,7 @@ pub struct Endpoint {
     pub name: String,
     pub host: String,
     pub format: MessageFormat,
-    pub events: Vec<Occasion>,
+    pub events: Vec<NotificationEvent>,
     /// What its messages are signed with. It is shown once, when the server has made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,

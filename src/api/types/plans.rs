@@ -5,9 +5,9 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use super::{Diagnostic, Difference, DriftedResource, Json, Output, PlanStatus, Review};
+use crate::domain::{ApplyId, PlanId};
 use crate::engine::{Action, Operation, PlanMode};
 use crate::model;
 
@@ -135,7 +135,8 @@ pub enum PlanFormat {
 /// A plan as lists show it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PlanSummary {
-    pub id: Uuid,
+    #[schema(value_type = uuid::Uuid)]
+    pub id: PlanId,
     pub workspace: String,
     pub status: PlanStatus,
     /// `normal`, `destroy` or `refresh_only`.
@@ -146,7 +147,8 @@ pub struct PlanSummary {
     /// The serial of the state that it was made from.
     pub base_serial: Option<i64>,
     /// The apply that has used it.
-    pub apply_id: Option<Uuid>,
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub apply_id: Option<ApplyId>,
     pub requested_by: String,
     pub commit: Option<String>,
     pub origin: Option<String>,

@@ -1,9 +1,9 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use uuid::Uuid;
 
 use super::{DeliveryStatus, Forge};
+use crate::domain::{DeliveryId, PlanId};
 
 /// The body of `PUT /workspaces/{name}/repository`. It replaces the whole binding.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -54,7 +54,8 @@ pub struct Head {
     /// Null for the branch.
     pub pull_request: Option<i64>,
     pub commit: Option<String>,
-    pub plan_id: Option<Uuid>,
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub plan_id: Option<PlanId>,
     /// Why the commit has no plan.
     pub problem: Option<String>,
     /// Why its status or comment has not reached the forge.
@@ -71,14 +72,16 @@ pub struct SyncRequest {
 /// Word that the branch or a pull request may have moved, and what came of it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Delivery {
-    pub id: Uuid,
+    #[schema(value_type = uuid::Uuid)]
+    pub id: DeliveryId,
     pub workspace: String,
     pub status: DeliveryStatus,
     /// Null for the branch.
     pub pull_request: Option<i64>,
     /// The one that the forge had when it was asked.
     pub commit: Option<String>,
-    pub plan_id: Option<Uuid>,
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub plan_id: Option<PlanId>,
     /// Why it was skipped, has failed or is still queued.
     pub detail: Option<String>,
     pub sender: String,

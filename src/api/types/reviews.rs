@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Ruling;
+use crate::domain::ErrorCode;
 
 /// Whether a ready plan may be applied.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -23,8 +24,8 @@ pub struct Approval {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Obstacle {
-    #[schema(example = "approval_required")]
-    pub code: String,
+    #[schema(value_type = String, example = "approval_required")]
+    pub code: ErrorCode,
     pub detail: String,
 }
 

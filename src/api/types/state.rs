@@ -3,9 +3,9 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use uuid::Uuid;
 
 use super::{Diagnostic, Difference, Json, Output, SnapshotCause, Upload};
+use crate::domain::ApplyId;
 use crate::engine::Action;
 
 /// The query of `GET /workspaces/{name}/state` and `GET /workspaces/{name}/snapshots/{serial}`.
@@ -139,7 +139,8 @@ pub struct Moved {
 pub struct Snapshot {
     pub serial: i64,
     pub cause: SnapshotCause,
-    pub apply_id: Option<Uuid>,
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub apply_id: Option<ApplyId>,
     pub commit: Option<String>,
     pub created_by: String,
     pub created_at: DateTime<Utc>,

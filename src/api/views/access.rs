@@ -2,10 +2,10 @@
 
 use super::state::strings;
 use crate::api::types;
+use crate::domain::{AuditRecord, ConnectionRecord, TokenRecord, VariableRecord};
 use crate::lang::Given;
 use crate::model::Value;
 use crate::service::Caller;
-use crate::store::{AuditRecord, ConnectionRecord, TokenRecord, VariableRecord};
 
 impl From<Caller> for types::Identity {
     fn from(Caller { actor, role, scope, expires_at }: Caller) -> Self {

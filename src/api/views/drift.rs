@@ -2,17 +2,17 @@
 
 use super::{all, deposed};
 use crate::api::types;
+use crate::domain::{DriftRecord, FindingRecord};
 use crate::engine::{self, Drift};
 use crate::service::{Acceptance, Adoption, EditedFile};
-use crate::store::{DriftRecord, Sighting};
 
 impl From<DriftRecord> for types::DriftReport {
     fn from(record: DriftRecord) -> Self {
-        let resource = |(finding, sighting): (&engine::Finding, &Sighting)| types::DriftedResource {
-            id: Some(sighting.id),
-            first_seen: Some(sighting.first_seen),
+        let resource = |(finding, known): (&engine::Finding, &FindingRecord)| types::DriftedResource {
+            id: Some(known.id),
+            first_seen: Some(known.first_seen),
             changed_by: all(record.report.edits.get(&finding.slot).into_iter().flatten()),
-            acknowledged: (sighting.acknowledged_by.clone().zip(sighting.acknowledged_at))
+            acknowledged: (known.acknowledged_by.clone().zip(known.acknowledged_at))
                 .map(|(by, at)| types::Acknowledgement { by, at }),
             ..finding.into()
         };

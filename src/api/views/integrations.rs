@@ -2,15 +2,15 @@
 
 use super::{all, period};
 use crate::api::types;
+use crate::domain::{Binding, Delivery, Head, Receiver, ReceiverRecord, Trust, TrustRecord, WorkspaceName};
 use crate::notify;
-use crate::service::{RepositoryView, flaw};
-use crate::store::{Binding, Delivery, Endpoint, EndpointRecord, Head, Trust, TrustRecord, WorkspaceName};
+use crate::service::RepositoryView;
 
-impl From<EndpointRecord> for types::Endpoint {
-    fn from(record: EndpointRecord) -> Self {
-        let EndpointRecord { endpoint, disabled, pending, last_error, updated_by, updated_at, .. } = record;
-        let Endpoint { name, format, events, target } = endpoint;
-        let host = notify::host_of(&target.url);
+impl From<ReceiverRecord> for types::Endpoint {
+    fn from(record: ReceiverRecord) -> Self {
+        let ReceiverRecord { receiver, disabled, pending, last_error, updated_by, updated_at, .. } = record;
+        let Receiver { name, format, events, destination } = receiver;
+        let host = notify::host_of(&destination.url);
         Self { name, host, format, events, secret: None, disabled, pending, last_error, updated_by, updated_at }
     }
 }
@@ -60,7 +60,7 @@ impl From<(WorkspaceName, Delivery)> for types::Delivery {
 
 impl From<TrustRecord> for types::Trust {
     fn from(TrustRecord { trust, updated_by, updated_at }: TrustRecord) -> Self {
-        let problem = flaw(&trust).map(str::to_owned);
+        let problem = trust.problem().map(str::to_owned);
         let Trust { name, issuer, audience, claims, role, scope, seconds } = trust;
         let workspaces = scope.names().map(|names| names.iter().map(ToString::to_string).collect());
         Self {

@@ -2,10 +2,10 @@
 
 use super::{all, deposed, masked, outputs};
 use crate::api::types;
+use crate::domain::{ApplyRecord, Event, EventKind, PlanOutcome, PlanRecord, StepOutline, StepStatus};
 use crate::engine::{self, Action, StepIndex};
 use crate::model::{Diagnostics, Str};
 use crate::service::{ApplyView, PlanView};
-use crate::store::{ApplyRecord, Event, EventKind, PlanRecord, StepOutline, StepStatus};
 
 impl From<PlanRecord> for types::PlanSummary {
     fn from(record: PlanRecord) -> Self {
@@ -31,8 +31,11 @@ impl From<PlanRecord> for types::PlanSummary {
 
 impl From<PlanView> for types::Plan {
     fn from(view: PlanView) -> Self {
-        let failed = |diagnostics| engine::Plan { diagnostics, ..engine::Plan::default() };
-        let plan = view.outcome.map(|outcome| outcome.unwrap_or_else(failed)).unwrap_or_default();
+        let plan = match view.outcome {
+            Some(PlanOutcome::Ready(plan)) => *plan,
+            Some(PlanOutcome::Failed(diagnostics)) => engine::Plan { diagnostics, ..engine::Plan::default() },
+            None => engine::Plan::default(),
+        };
         let (reads, changes) =
             plan.changes.iter().map(types::Change::from).partition(|change| change.action == Action::Read);
         let count = |action| plan.changes.iter().filter(|change| change.action == action).count();
@@ -122,7 +125,9 @@ impl From<ApplyView> for types::Apply {
     fn from(view: ApplyView) -> Self {
         let steps = view.steps.iter().enumerate();
         Self {
-            steps: steps.map(|(index, (step, status, problems))| apply_step(index, step, *status, problems)).collect(),
+            steps: steps
+                .map(|(index, step)| apply_step(index, &step.outline, step.status, &step.diagnostics))
+                .collect(),
             outputs: outputs(&view.outputs, masked),
             diagnostics: all(view.record.diagnostics.iter()),
             summary: view.record.into(),

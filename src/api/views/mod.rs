@@ -13,8 +13,8 @@ use std::fmt::Display;
 pub(super) use jobs::event;
 
 use super::types::{self, Page};
+use crate::domain::Listing;
 use crate::model::{self, Slot, Str, Value};
-use crate::store::Listing;
 
 pub(super) fn page<Record, View: From<Record>>(listing: Listing<Record, impl Display>) -> Page<View> {
     Page { items: all(listing.items), next: listing.next.map(|cursor| cursor.to_string()) }

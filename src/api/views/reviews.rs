@@ -1,18 +1,18 @@
 //! Policies, and the review of a plan.
 
-use uuid::Uuid;
-
 use crate::api::types;
-use crate::service::{Review, explain};
-use crate::store::{Approval, PolicyRecord};
+use crate::domain::{Approval, PlanId, PolicyRecord};
+use crate::service::Review;
 
-pub(super) fn review(plan: Uuid, Review { rulings, approvals, required_approvals, obstacle }: Review) -> types::Review {
-    let obstacle = obstacle.map(|obstacle| explain(plan, obstacle));
+pub(super) fn review(
+    plan: PlanId,
+    Review { rulings, approvals, required_approvals, obstacle }: Review,
+) -> types::Review {
     types::Review {
         rulings,
         approvals: super::all(approvals),
         required_approvals,
-        obstacle: obstacle.map(|(code, detail)| types::Obstacle { code: code.to_owned(), detail }),
+        obstacle: obstacle.map(|obstacle| types::Obstacle { code: obstacle.code(), detail: obstacle.explain(plan) }),
     }
 }
 

@@ -5,12 +5,12 @@ use std::fmt::Display;
 
 use super::{all, deposed, masked, outputs};
 use crate::api::types;
+use crate::domain;
 use crate::model::{self, Path, Str, Value};
 use crate::service::{Comparison, Edited, Imported};
-use crate::store;
 
-impl From<store::Workspace> for types::Workspace {
-    fn from(workspace: store::Workspace) -> Self {
+impl From<domain::Workspace> for types::Workspace {
+    fn from(workspace: domain::Workspace) -> Self {
         Self {
             name: workspace.name.to_string(),
             serial: workspace.serial.0,
@@ -62,9 +62,9 @@ fn sensitive_paths(value: &Value, path: Path) -> Vec<Path> {
         .collect()
 }
 
-impl From<store::Snapshot> for types::Snapshot {
-    fn from(snapshot: store::Snapshot) -> Self {
-        let store::Snapshot { serial, cause, apply_id, commit, documents: _, created_by, created_at } = snapshot;
+impl From<domain::Snapshot> for types::Snapshot {
+    fn from(snapshot: domain::Snapshot) -> Self {
+        let domain::Snapshot { serial, cause, apply_id, commit, documents: _, created_by, created_at } = snapshot;
         Self { serial: serial.0, cause, apply_id, commit, created_by, created_at }
     }
 }

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use clap::Args;
-use uuid::Uuid;
 
 use super::plan::{self, DocumentArgs, Format, ModeArgs, ScopeArgs};
 use super::{progress, values};
 use crate::api::types::{Apply, ApplyRequest, ApplyStatus, Plan, PlanRequest, PlanStatus, StepStatus};
 use crate::cli::client::Client;
+use crate::cli::failure::FailureCode;
 use crate::cli::selection::{Selection, Source};
 use crate::cli::session::Session;
 use crate::cli::upload::VariableArgs;
 use crate::cli::{Context, Failure, Outcome, Result};
+use crate::domain::{ErrorCode, PlanId};
 use crate::engine::{Operation, PlanMode};
 use crate::model::InstanceAddress;
 use crate::render::counted;
@@ -25,7 +26,7 @@ pub struct ApplyArgs {
     #[arg(long, value_name = "ID", conflicts_with_all = [
         "folder", "include", "last_applied", "var", "var-file", "ScopeArgs", "ModeArgs",
     ])]
-    plan: Option<Uuid>,
+    plan: Option<PlanId>,
     #[command(flatten)]
     documents: DocumentArgs,
     #[command(flatten)]
@@ -92,13 +93,13 @@ pub async fn rollback(context: &Context, arguments: RollbackArgs) -> Result<Outc
 }
 
 /// Whoever approved this plan has not seen its follow-up, so none is made.
-async fn apply_saved(context: &Context, id: Uuid) -> Result<Outcome> {
+async fn apply_saved(context: &Context, id: PlanId) -> Result<Outcome> {
     let client = context.client()?;
     let plan = plan::finished(&client, id).await?;
     let own = &plan.summary.workspace;
     if let Some(named) = context.named_workspace().filter(|named| named != own) {
         return Err(Failure::new(
-            "other_workspace",
+            FailureCode::OtherWorkspace,
             format!("This plan is for the workspace \"{own}\", not \"{named}\"."),
         ));
     }
@@ -133,7 +134,7 @@ async fn converge(context: &Context, client: &Client, mut request: PlanRequest, 
         });
         if !deferred_before.insert(deferred) {
             return Err(Failure::new(
-                "still_deferred",
+                FailureCode::StillDeferred,
                 "The same blocks were deferred again, so more plans would not help.",
             )
             .advising("Give their provider settings that stay the same from one plan to the next."));
@@ -148,7 +149,7 @@ impl Approval {
     pub fn require_reader(&self, context: &Context) -> Result<()> {
         if context.console.json && !self.auto_approve {
             return Err(Failure::new(
-                "usage",
+                FailureCode::Usage,
                 "With --json there is no plan to read first, so pass --auto-approve or --plan.",
             ));
         }
@@ -176,12 +177,12 @@ pub async fn offer(context: &Context, client: &Client, plan: &Plan, approval: &A
 /// Nobody is asked about a plan that the server would refuse.
 fn require_way(plan: &Plan) -> Result<()> {
     let (id, Some(obstacle)) = (plan.summary.id, &plan.review.obstacle) else { return Ok(()) };
-    let failure = Failure::new(&obstacle.code, &obstacle.detail);
-    Err(match obstacle.code.as_str() {
-        "approval_required" => failure
+    let failure = Failure::new(obstacle.code.clone(), &obstacle.detail);
+    Err(match obstacle.code {
+        ErrorCode::ApprovalRequired => failure
             .advising(format_args!("Someone else can run: trueup approve {id}"))
             .advising(format_args!("Then run: trueup apply --plan {id}")),
-        "policy_denied" => failure.advising(format_args!("To read them: trueup show {id}")),
+        ErrorCode::PolicyDenied => failure.advising(format_args!("To read them: trueup show {id}")),
         _ => failure,
     })
 }
@@ -194,8 +195,8 @@ async fn ask(context: &Context, plan: &Plan) -> Result<()> {
     };
     match context.console.confirm(&format!("{deed} in the workspace \"{}\"?", plan.summary.workspace)).await {
         Some(true) => Ok(()),
-        Some(false) => Err(Failure::new("declined", "The answer was not \"yes\". Nothing was changed.")),
-        None => Err(Failure::new("declined", "There was no answer. Nothing was changed.")
+        Some(false) => Err(Failure::new(FailureCode::Declined, "The answer was not \"yes\". Nothing was changed.")),
+        None => Err(Failure::new(FailureCode::Declined, "There was no answer. Nothing was changed.")
             .advising(format_args!("Pass --auto-approve, or run: trueup apply --plan {}", plan.summary.id))),
     }
 }

@@ -1,16 +1,16 @@
 use clap::Args;
 use reqwest::Method;
-use uuid::Uuid;
 
 use crate::api::types::Plan;
 use crate::cli::{Context, Outcome, Result};
+use crate::domain::PlanId;
 use crate::render::Tone;
 
 #[derive(Args)]
 pub struct ApproveArgs {
     /// A plan that you have read, with `trueup show`
     #[arg(value_name = "PLAN_ID")]
-    id: Uuid,
+    id: PlanId,
 }
 
 pub async fn approve(context: &Context, ApproveArgs { id }: ApproveArgs) -> Result<Outcome> {

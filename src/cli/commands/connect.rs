@@ -10,6 +10,7 @@ use super::connection::title;
 use super::variable::as_typed;
 use crate::api::types::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest};
 use crate::backends;
+use crate::cli::failure::FailureCode;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::engine::{ConnectContext, CredentialCommand, Discovered};
 use crate::model::{BlockSchema, Quoted, Type, Value, nearest};
@@ -53,7 +54,7 @@ pub async fn connect(context: &Context, arguments: ConnectArgs) -> Result<Outcom
     let settings: BTreeMap<_, _> = set.map(|(name, value)| (name.to_string(), value.revealed().to_json())).collect();
     if settings.is_empty() && command.is_none() {
         let detail = format!("This machine's environment has no settings for {provider}.");
-        return Err(Failure::new("no_credentials", detail).advising("Give them with --set NAME=VALUE."));
+        return Err(Failure::new(FailureCode::NoCredentials, detail).advising("Give them with --set NAME=VALUE."));
     }
 
     let request = session
@@ -61,7 +62,7 @@ pub async fn connect(context: &Context, arguments: ConnectArgs) -> Result<Outcom
         .query(&ConnectionQuery { read_only: Some(read_only) });
     let stored: Connection =
         session.client.json(request.json(&ConnectionRequest { settings, command, test: !no_test })).await?;
-    session.claim_for_folder().await?;
+    session.bind_to_folder().await?;
     context.console.result(&stored, |page| {
         let (title, settings) = (title(&provider, read_only), stored.settings.join(", "));
         page.say(Tone::Good, format_args!("Stored {title} in \"{}\", with {settings}.", session.workspace));
@@ -79,14 +80,14 @@ async fn discover(name: &str, assignments: &[String], command: Option<Credential
     let mut context = ConnectContext::local();
     context.command = command;
     backend.discover(name, &given, &context).await.map_err(|error| {
-        Failure::new("no_credentials", format!("Cannot gather the settings for {name}: {error}."))
+        Failure::new(FailureCode::NoCredentials, format!("Cannot gather the settings for {name}: {error}."))
             .advising("Give what is missing with --set NAME=VALUE.")
     })
 }
 
 /// No error repeats the value.
 fn setting(schema: Option<&BlockSchema>, assignment: &str) -> Result<(String, Value)> {
-    let usage = |detail: String| Failure::new("usage", detail);
+    let usage = |detail: String| Failure::new(FailureCode::Usage, detail);
     let (name, text) =
         assignment.split_once('=').ok_or_else(|| usage("A --set has no \"=\". Write --set NAME=VALUE.".into()))?;
     let text = match text.strip_prefix('@').map(Path::new) {

@@ -8,6 +8,7 @@ use super::table::{or_dash, table, time};
 use crate::api::types::{self, Connection, ConnectionQuery, ConnectionTested};
 use crate::cli::session::Session;
 use crate::cli::{Context, Failure, Outcome, Result};
+use crate::domain::ErrorCode;
 use crate::render::{Page, Tone};
 
 #[derive(Subcommand)]
@@ -63,14 +64,14 @@ async fn test(context: &Context, session: &Session, only: Option<&str>) -> Resul
         let request = session.request(Method::POST, &["connections", &provider, "test"]);
         let result = match session.client.json(request.query(&ConnectionQuery { read_only: Some(read_only) })).await {
             Ok(ConnectionTested { endpoint }) => Ok(endpoint),
-            Err(failure) if failure.code == "connection_failed" => Err(failure.detail),
+            Err(failure) if failure.is(ErrorCode::ConnectionFailed) => Err(failure.detail),
             Err(failure) => return Err(failure),
         };
         results.push((provider, read_only, result));
     }
     if results.is_empty() {
         let detail = format!("The workspace \"{}\" has no such connection.", session.workspace);
-        return Err(Failure::new("connection_not_found", detail).advising("`trueup connect` stores one."));
+        return Err(Failure::new(ErrorCode::ConnectionNotFound, detail).advising("`trueup connect` stores one."));
     }
     let as_json = results.iter().map(|(provider, read_only, result)| {
         json!({"provider": provider, "read_only": read_only, "endpoint": result.as_ref().ok(), "error": result.as_ref().err()})

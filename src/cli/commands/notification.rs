@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::table::{or_dash, table};
-use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, Occasion, Page};
+use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, NotificationEvent, Page};
 use crate::cli::arguments::word;
 use crate::cli::console::read_secret;
 use crate::cli::{Context, Outcome, Result};
@@ -20,8 +20,8 @@ pub enum NotificationCommand {
         #[arg(long, value_parser = word::<MessageFormat>)]
         format: Option<MessageFormat>,
         /// Such as drift.detected,apply.ended [default: all]
-        #[arg(long, value_delimiter = ',', value_parser = word::<Occasion>)]
-        events: Option<Vec<Occasion>>,
+        #[arg(long, value_delimiter = ',', value_parser = word::<NotificationEvent>)]
+        events: Option<Vec<NotificationEvent>>,
     },
     /// List the endpoints, and how they fare
     List,

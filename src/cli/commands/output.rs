@@ -6,6 +6,7 @@ use reqwest::Method;
 
 use super::values;
 use crate::api::types::{Json, Output, Outputs, OutputsQuery};
+use crate::cli::failure::FailureCode;
 use crate::cli::session::Session;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::model::nearest;
@@ -36,7 +37,7 @@ pub async fn output(context: &Context, OutputArgs { name, raw, show_sensitive }:
     let Output { value, .. } = outputs.get(&name).ok_or_else(|| {
         let hint = nearest(&name, outputs.keys()).map(|near| format!(" Did you mean {near:?}?")).unwrap_or_default();
         Failure::new(
-            "output_not_found",
+            FailureCode::OutputNotFound,
             format!("The workspace \"{}\" has no output {name:?}.{hint}", session.workspace),
         )
     })?;
@@ -44,7 +45,12 @@ pub async fn output(context: &Context, OutputArgs { name, raw, show_sensitive }:
         _ if !raw => console.result(value, |page| page.assignment("", &values::value(value)))?,
         Json::String(text) => console.write_exactly(text)?,
         Json::Number(_) | Json::Bool(_) => console.write_exactly(&value.to_string())?,
-        _ => return Err(Failure::new("usage", format!("{name:?} is no string, number or bool. Use --json for it."))),
+        _ => {
+            return Err(Failure::new(
+                FailureCode::Usage,
+                format!("{name:?} is no string, number or bool. Use --json for it."),
+            ));
+        }
     }
     Ok(Outcome::Done)
 }

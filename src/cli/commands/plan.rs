@@ -1,13 +1,13 @@
 //! Asking for a plan, and showing it.
 
 use clap::{Args, ValueEnum};
-use uuid::Uuid;
 
 use crate::api::types::{Level, Plan, PlanFormat, PlanQuery, PlanRequest, PlanStatus, Upload};
 use crate::cli::client::Client;
 use crate::cli::session::Session;
 use crate::cli::upload::{FolderArgs, VariableArgs, environment_variables};
 use crate::cli::{Console, Context, Outcome, Result, git};
+use crate::domain::PlanId;
 use crate::render::Tone;
 
 #[derive(Args)]
@@ -31,7 +31,7 @@ pub struct PlanArgs {
 #[derive(Args)]
 pub struct ShowArgs {
     #[arg(value_name = "PLAN_ID")]
-    id: Uuid,
+    id: PlanId,
     #[command(flatten)]
     display: DisplayArgs,
 }
@@ -180,7 +180,7 @@ pub async fn make(console: &Console, client: &Client, request: &PlanRequest) -> 
     console.during(|| "Planning".to_owned(), finished(client, queued.summary.id)).await
 }
 
-pub async fn finished(client: &Client, id: Uuid) -> Result<Plan> {
+pub async fn finished(client: &Client, id: PlanId) -> Result<Plan> {
     client.await_end(&["plans", &id.to_string()], |plan: &Plan| plan.summary.status.has_ended()).await
 }
 

@@ -6,8 +6,10 @@ use serde_json::json;
 
 use super::table::{or_dash, table, time};
 use crate::api::types::{Page, Policy, PolicyRequest};
+use crate::cli::failure::FailureCode;
 use crate::cli::session::Session;
 use crate::cli::{Context, Failure, Outcome, Result};
+use crate::domain::ErrorCode;
 use crate::render::Tone;
 
 #[derive(Subcommand)]
@@ -33,7 +35,8 @@ impl PolicyCommand {
             Self::Set { files } => store(&session, &files).await?,
             Self::List => list(&session).await?,
             Self::Show { name } => {
-                let missing = || Failure::new("policy_not_found", format!("The workspace has no policy {name:?}."));
+                let missing =
+                    || Failure::new(ErrorCode::PolicyNotFound, format!("The workspace has no policy {name:?}."));
                 let policy = list(&session).await?.into_iter().find(|it| it.name == name).ok_or_else(missing)?;
                 let shown =
                     if console.json { console.write_json(&policy) } else { console.write_exactly(&policy.source) };
@@ -66,7 +69,10 @@ async fn store(session: &Session, files: &[PathBuf]) -> Result<Vec<Policy>> {
         let source = std::fs::read_to_string(file).map_err(|error| Failure::file("read", file, error))?;
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if requests.iter().any(|(taken, _)| *taken == name) {
-            return Err(Failure::new("usage", format!("Two files are named {name}, and one would replace the other.")));
+            return Err(Failure::new(
+                FailureCode::Usage,
+                format!("Two files are named {name}, and one would replace the other."),
+            ));
         }
         requests.push((name, PolicyRequest { source }));
     }

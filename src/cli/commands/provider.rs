@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::backends::plugin::{archive_path, platform};
 use crate::cli::client::is_loopback;
+use crate::cli::failure::FailureCode;
 use crate::cli::registry::{self, Registry, broke_off, failed};
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::lang::{newest_allowed, version_allowed};
@@ -70,12 +71,15 @@ impl ProviderCommand {
     pub async fn run(self, Context { console, .. }: &Context) -> Result<Outcome> {
         let Self::Install(InstallArgs { source, version, plugin_dir }) = self;
         let source = ProviderSource::parse(&source).ok_or_else(|| {
-            Failure::new("usage", format!("{} is neither NAMESPACE/NAME nor HOST/NAMESPACE/NAME.", Quoted(&source)))
+            Failure::new(
+                FailureCode::Usage,
+                format!("{} is neither NAMESPACE/NAME nor HOST/NAMESPACE/NAME.", Quoted(&source)),
+            )
         })?;
         version
             .iter()
             .try_for_each(|it| version_allowed(it, "0").map(drop))
-            .map_err(|problem| Failure::new("usage", format!("{}. {}", problem.summary, problem.detail)))?;
+            .map_err(|problem| Failure::new(FailureCode::Usage, format!("{}. {}", problem.summary, problem.detail)))?;
         let registry = Registry { host: source.host(), kind: "provider" };
         let folder = registry.folder_of(source.without_host()).await?;
         let listing: Listing = registry.read(registry.get(&folder.join("versions").map_err(failed)?).await?).await?;
@@ -174,5 +178,5 @@ async fn download(base: &Url, location: &str) -> Result<Response> {
 }
 
 fn mismatch(detail: String) -> Failure {
-    Failure::new("checksum_mismatch", detail).advising("Nothing was installed.")
+    Failure::new(FailureCode::ChecksumMismatch, detail).advising("Nothing was installed.")
 }

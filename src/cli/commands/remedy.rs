@@ -13,6 +13,7 @@ use super::{drift, import, plan};
 use crate::api::types::{Acceptance, AdoptRequest, Adoption, DriftReport, EditedFile, Left, Plan, RemedyRequest};
 use crate::cli::session::{Session, real_folder};
 use crate::cli::{Context, Failure, Outcome, Result};
+use crate::domain::ErrorCode;
 use crate::model::{FilePath, Selector};
 use crate::render::{Tone, counted};
 
@@ -186,7 +187,7 @@ async fn acknowledge(
             report.resources.iter().filter(|it| it.address.parse().is_ok_and(|address| selector.selects(&address)));
         ids.extend(selected.filter(|it| it.error.is_none()).filter_map(|it| it.id));
         if ids.len() == before {
-            return Err(Failure::new("finding_not_found", format!("There is no drift at {selector}.")));
+            return Err(Failure::new(ErrorCode::FindingNotFound, format!("There is no drift at {selector}.")));
         }
     }
     let (method, deed) = if undo { (Method::DELETE, "No longer acknowledged") } else { (Method::PUT, "Acknowledged") };

@@ -13,6 +13,7 @@ use crate::cli::selection::Source;
 use crate::cli::session::{Session, real_folder};
 use crate::cli::upload::FolderArgs;
 use crate::cli::{Console, Context, Failure, Outcome, Result, git};
+use crate::domain::ErrorCode;
 use crate::model::{InstanceAddress, Quoted, Selector, nearest};
 use crate::render::counted;
 use crate::render::{Page, Tone};
@@ -137,7 +138,7 @@ async fn select(session: &Session, at: &Moment, selectors: &[Selector]) -> Resul
     if let Some(idle) = selectors.iter().find(|selector| !resources.iter().any(|one| selects(selector, one))) {
         let near = nearest(&idle.to_string(), resources.iter().map(|one| &one.address));
         let hint = near.map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
-        return Err(Failure::new("address_not_found", format!("The state has nothing at {idle}.{hint}")));
+        return Err(Failure::new(ErrorCode::AddressNotFound, format!("The state has nothing at {idle}.{hint}")));
     }
     resources.retain(|one| selectors.is_empty() || selectors.iter().any(|selector| selects(selector, one)));
     Ok(resources)

@@ -2,13 +2,14 @@ use chrono::Utc;
 use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;
-use uuid::Uuid;
 
 use super::table::{or_dash, table, time};
 use crate::api::types::{Identity, IssuedToken, RevocationQuery, Role, Token, TokenRequest};
 use crate::cli::arguments::word;
 use crate::cli::client::Client;
+use crate::cli::failure::FailureCode;
 use crate::cli::{Context, Failure, Outcome, Result};
+use crate::domain::{ErrorCode, TokenId};
 use crate::render::{Page, Tone};
 
 #[derive(Subcommand)]
@@ -85,8 +86,12 @@ impl ScopeArgs {
     /// `None` is for all, which a token never is by an oversight.
     pub fn workspaces(mut self, context: &Context) -> Result<Option<Vec<String>>> {
         if self.workspaces.is_empty() && !self.all_workspaces {
-            let unsaid =
-                || Failure::new("usage", "Say where the token may be used: --workspaces A,B or --all-workspaces.");
+            let unsaid = || {
+                Failure::new(
+                    FailureCode::Usage,
+                    "Say where the token may be used: --workspaces A,B or --all-workspaces.",
+                )
+            };
             self.workspaces.push(context.named_workspace().ok_or_else(unsaid)?.to_owned());
         }
         Ok((!self.all_workspaces).then_some(self.workspaces))
@@ -98,7 +103,7 @@ async fn list(client: &Client) -> Result<Vec<Token>> {
 }
 
 /// `given` is not repeated, as it may be the token itself.
-async fn find(client: &Client, given: &str) -> Result<Uuid> {
+async fn find(client: &Client, given: &str) -> Result<TokenId> {
     if let Ok(id) = given.parse() {
         return Ok(id);
     }
@@ -106,8 +111,8 @@ async fn find(client: &Client, given: &str) -> Result<Uuid> {
     let mut matching = tokens.iter().filter(|token| token.identity.name == given && status(token) == "working");
     let (code, detail) = match (matching.next().and_then(|token| token.identity.id), matching.next()) {
         (Some(id), None) => return Ok(id),
-        (Some(_), Some(_)) => ("usage", "Several working tokens have that name."),
-        (None, _) => ("token_not_found", "No working token has that name."),
+        (Some(_), Some(_)) => (FailureCode::Usage, "Several working tokens have that name."),
+        (None, _) => (ErrorCode::TokenNotFound.into(), "No working token has that name."),
     };
     Err(Failure::new(code, detail).advising("`trueup token list` has their ids."))
 }

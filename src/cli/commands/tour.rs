@@ -9,6 +9,7 @@ use super::apply::{self, Approval};
 use super::{drift, plan, remedy};
 use crate::api::types::{DriftStatus, PlanRequest};
 use crate::cli::client::Client;
+use crate::cli::failure::FailureCode;
 use crate::cli::session::Session;
 use crate::cli::{Console, Context, Failure, Outcome, Result};
 use crate::render::{Page, Tone};
@@ -84,7 +85,9 @@ async fn prepare(venue: &Venue) -> Result<Session> {
 }
 
 fn require(went_well: bool) -> Result<()> {
-    went_well.then_some(()).ok_or_else(|| Failure::new("demo", "The demo has stopped, as that step went wrong."))
+    went_well
+        .then_some(())
+        .ok_or_else(|| Failure::new(FailureCode::Demo, "The demo has stopped, as that step went wrong."))
 }
 
 fn invite(page: &mut Page, Venue { url, token, postgres_folder, .. }: &Venue, link: &str) {

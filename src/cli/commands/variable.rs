@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::table::{table, time};
 use crate::api::types::{Page, Variable, VariableRequest};
+use crate::cli::failure::FailureCode;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::render::Tone;
 
@@ -34,7 +35,7 @@ impl VariableCommand {
         match self {
             // Such a name would put the value into a URL, and so into the server's log.
             Self::Set { name, .. } | Self::Rm { name } if name.contains('=') => {
-                return Err(Failure::new("usage", "Write NAME and VALUE as two words, without \"=\"."));
+                return Err(Failure::new(FailureCode::Usage, "Write NAME and VALUE as two words, without \"=\"."));
             }
             Self::Set { name, value, sensitive } => {
                 let text = match value {
@@ -44,7 +45,7 @@ impl VariableCommand {
                 let body = VariableRequest { text: Some(text), sensitive: sensitive.then_some(true), value: None };
                 let stored: Variable =
                     session.client.json(session.request(Method::PUT, &["variables", &name]).json(&body)).await?;
-                session.claim_for_folder().await?;
+                session.bind_to_folder().await?;
                 let said = format!("Stored var.{name} in \"{}\". The next plan uses it.", session.workspace);
                 console.result(&stored, |page| _ = page.say(Tone::Good, said))?;
             }
@@ -76,7 +77,10 @@ async fn read_input(context: &Context) -> Result<String> {
         tokio::task::spawn_blocking(|| io::read_to_string(io::stdin())).await.unwrap_or_else(|error| Err(error.into()));
     match as_typed(&read.map_err(|error| Failure::system("read its input", error))?) {
         // Most often a failed command in a pipe.
-        "" => Err(Failure::new("usage", "Standard input is empty. For an empty value, write '' after the name.")),
+        "" => Err(Failure::new(
+            FailureCode::Usage,
+            "Standard input is empty. For an empty value, write '' after the name.",
+        )),
         text => Ok(text.to_owned()),
     }
 }

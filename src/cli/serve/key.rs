@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::data_folder::{DataFolder, KEY_FILE, NEW_KEY_FILE, parse_key, variable};
 use super::process;
-use crate::store::{Database, Depth, MasterKey, PrivatePostgres, Socket};
+use crate::store::{Database, MasterKey, PrivatePostgres, RotationDepth, Socket};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum KeyCommand {
@@ -26,7 +26,8 @@ impl KeyCommand {
     /// It brings its own runtime.
     pub fn run(self) -> Result<()> {
         let Self::Rotate { reencrypt, data_dir } = self;
-        let (folder, depth) = (DataFolder::at(data_dir)?, if reencrypt { Depth::Data } else { Depth::OperatorsKey });
+        let (folder, depth) =
+            (DataFolder::at(data_dir)?, if reencrypt { RotationDepth::Data } else { RotationDepth::OperatorsKey });
         process::run(super::LOG_FILTER, async |shutdown| {
             let old = current_key(&folder)?;
             let rotate = async |database| {
@@ -55,7 +56,7 @@ fn current_key(folder: &DataFolder) -> Result<MasterKey> {
 }
 
 /// A new key is on disk before the database needs it, and replaces the old one only afterwards.
-async fn rotate(database: Database, folder: &DataFolder, old: &MasterKey, depth: Depth) -> Result<()> {
+async fn rotate(database: Database, folder: &DataFolder, old: &MasterKey, depth: RotationDepth) -> Result<()> {
     if !database.has_key().await? {
         bail!("no server has used this database yet. Check DATABASE_URL");
     }

@@ -14,9 +14,10 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::plugins::PluginArgs;
+use crate::domain::Retention;
 use crate::net::{self, Destination};
 use crate::service::{Access, PublicUrl, Service};
-use crate::store::{Database, PrivatePostgres, Retention, Socket};
+use crate::store::{Database, PrivatePostgres, Socket};
 use crate::{api, backends, web};
 use data_folder::{DataFolder, variable};
 pub use demo::{DemoArgs, demo};

@@ -21,6 +21,8 @@ use super::excerpt::Sources;
 use super::session::real_folder;
 use super::{Console, Failure, Result, git};
 use crate::api::types::Upload;
+use crate::cli::failure::FailureCode;
+use crate::domain::ErrorCode;
 use crate::lang::{
     Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, UPLOADED_FOLDERS, is_configuration_file,
     module_sources,
@@ -61,9 +63,8 @@ impl FolderArgs {
         let folder = real_folder(&self.folder)?;
         if !self.has_configuration() {
             let detail = format!("There is no *.tf, *.tf.json or *.tf.yaml file in {}.", folder.display());
-            return Err(
-                Failure::new("no_configuration", detail).advising("Name the root module's folder, or go there.")
-            );
+            return Err(Failure::new(ErrorCode::NoConfiguration, detail)
+                .advising("Name the root module's folder, or go there."));
         }
         let mut gathering = Gathering {
             root: key_of(&folder)?,
@@ -135,7 +136,7 @@ impl Gathering<'_> {
         // A status line would wipe out git's prompt for a password.
         self.console.note(Tone::Quiet, format_args!("Fetching {name}..."));
         self.fetcher.fetch(call, &self.root, &mut self.collector).await.map_err(|failure| {
-            let code = if failure.code == modules::UNSUPPORTED { Code::Unsupported } else { Code::NotFound };
+            let code = if failure.is(FailureCode::Unsupported) { Code::Unsupported } else { Code::NotFound };
             Diagnostic::error(code, format!("Cannot fetch the module {name}"), failure.detail)
         })
     }

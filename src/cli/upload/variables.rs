@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
 use crate::api::types::Upload;
+use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
 use crate::lang::read_variable_file;
 use crate::model::FilePath;
@@ -24,8 +25,9 @@ impl VariableArgs {
             match assignment {
                 Assignment::Text(text) => {
                     // The text is not repeated, as it may be a secret that lacks its name.
-                    let (name, value) = (text.split_once('='))
-                        .ok_or_else(|| Failure::new("usage", "A --var has no \"=\". Write --var NAME=VALUE."))?;
+                    let (name, value) = (text.split_once('=')).ok_or_else(|| {
+                        Failure::new(FailureCode::Usage, "A --var has no \"=\". Write --var NAME=VALUE.")
+                    })?;
                     upload.variables.remove(name.trim());
                     upload.text_variables.insert(name.trim().to_owned(), value.to_owned());
                 }
@@ -52,7 +54,7 @@ pub fn environment_variables() -> Result<BTreeMap<String, String>> {
         .filter_map(|(name, value)| Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value)));
     ours.map(|(name, value)| match value.into_string() {
         Ok(value) => Ok((name, value)),
-        Err(_) => Err(Failure::new("usage", format!("The value of TF_VAR_{name} is not UTF-8."))),
+        Err(_) => Err(Failure::new(FailureCode::Usage, format!("The value of TF_VAR_{name} is not UTF-8."))),
     })
     .collect()
 }

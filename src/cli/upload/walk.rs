@@ -9,7 +9,9 @@ use std::sync::mpsc;
 use ignore::{DirEntry, WalkBuilder};
 
 use crate::api::types::Upload;
+use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
+use crate::domain::ErrorCode;
 use crate::lang::{self, IGNORE_FILE, is_configuration_file};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
 
@@ -79,7 +81,7 @@ impl Collector {
             let limits = format!("{} files or {} MiB", Upload::MOST_FILES, Upload::MOST_MEBIBYTES);
             let detail = format!("With {}, the upload passes the limit of {limits}.", path.display());
             let advice = format!("List what the configuration does not need in {IGNORE_FILE}.");
-            return Err(Failure::new("too_large", detail).advising(advice));
+            return Err(Failure::new(ErrorCode::TooLarge, detail).advising(advice));
         }
         self.files.insert(key, fs::read(path).map_err(|error| Failure::file("read", path, error))?.into());
         Ok(())
@@ -156,7 +158,7 @@ fn broken_link(error: &ignore::Error) -> Option<&Path> {
 }
 
 fn unreadable(error: &ignore::Error) -> Failure {
-    Failure::new("file", format!("Cannot read the files to upload: {error}."))
+    Failure::new(FailureCode::File, format!("Cannot read the files to upload: {error}."))
 }
 
 #[cfg(test)]
@@ -225,6 +227,6 @@ mod tests {
         let folder = folder(&[]);
         fs::File::create(folder.path().join("disk.img")).unwrap().set_len(1 << 36).unwrap();
         let failure = collect(folder.path(), folder.path()).unwrap_err();
-        assert!(failure.code == "too_large" && failure.detail.contains("disk.img"), "{failure:?}");
+        assert!(failure.is(ErrorCode::TooLarge) && failure.detail.contains("disk.img"), "{failure:?}");
     }
 }

@@ -5,14 +5,13 @@ use std::time::Duration;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use maud::{Markup, html};
-use uuid::Uuid;
 
 use super::Visit;
+use crate::domain::{ApplyId, ApplyStatus, Role, StepStatus};
 use crate::engine::Operation;
-use crate::model::{Diagnostics, Name};
+use crate::model::Name;
 use crate::render::{Page, counted};
-use crate::service::ApplyView;
-use crate::store::{ApplyStatus, Role, StepOutline, StepStatus};
+use crate::service::{ApplyView, StepView};
 use crate::web::Result;
 use crate::web::frame::View;
 use crate::web::listing::Sieve;
@@ -21,17 +20,22 @@ use crate::web::parts::{
 };
 
 /// A step with its number in the plan.
-type Numbered<'a> = (usize, &'a (StepOutline, StepStatus, Diagnostics));
+type Numbered<'a> = (usize, &'a StepView);
 
-pub async fn show(Visit { service, visitor }: Visit, Path(id): Path<Uuid>, Query(sieve): Query<Sieve>) -> Result<View> {
+pub async fn show(
+    Visit { service, visitor }: Visit,
+    Path(id): Path<ApplyId>,
+    Query(sieve): Query<Sieve>,
+) -> Result<View> {
     let ApplyView { record, steps, outputs } = service.apply(&visitor.caller, id, Duration::ZERO).await?;
-    let steps: Vec<Numbered> = (1..).zip(steps.iter().filter(|(step, ..)| step.operation != Operation::Wait)).collect();
-    let done = steps.iter().filter(|(_, (_, status, _))| *status == StepStatus::Done).count();
+    let steps: Vec<Numbered> =
+        (1..).zip(steps.iter().filter(|step| step.outline.operation != Operation::Wait)).collect();
+    let done = steps.iter().filter(|(_, step)| step.status == StepStatus::Done).count();
     let is_running = !record.status.has_ended();
     let took = record.finished_at.zip(record.started_at).map(|(end, start)| (end - start).as_seconds_f64());
     let snapshot = |serial| html! { a href={ (workspace_url(&record.workspace, "/history/diff")) "?to=" (serial) } { "serial " (serial) } };
     let keys =
-        (|(_, (step, ..)): &Numbered| step.subject.clone(), |(_, (_, status, _)): &Numbered| vec![status.to_string()]);
+        (|(_, step): &Numbered| step.outline.subject.clone(), |(_, step): &Numbered| vec![step.status.to_string()]);
     let mut shown_outputs = Page::default();
     outputs.iter().for_each(|(name, value)| shown_outputs.assignment(&format!("{} = ", Name(name)), value));
     let content = html! {
@@ -64,7 +68,7 @@ pub async fn show(Visit { service, visitor }: Visit, Path(id): Path<Uuid>, Query
     Ok(View::new("Apply", content).of(&record.workspace).live_if(is_running))
 }
 
-fn row((number, (step, status, problems)): &Numbered) -> [Markup; 3] {
+fn row((number, StepView { outline: step, status, diagnostics: problems }): &Numbered) -> [Markup; 3] {
     [
         html! { span.together { (number) ". " (step.operation.as_str()) } },
         html! { (code(&step.subject)) @for problem in problems.iter() { p.danger[problem.is_error()] { (problem.summary) } } },
@@ -72,7 +76,7 @@ fn row((number, (step, status, problems)): &Numbered) -> [Markup; 3] {
     ]
 }
 
-pub async fn cancel(Visit { service, visitor }: Visit, Path(id): Path<Uuid>) -> Result<Redirect> {
+pub async fn cancel(Visit { service, visitor }: Visit, Path(id): Path<ApplyId>) -> Result<Redirect> {
     service.cancel_apply(&visitor.caller, id).await?;
     Ok(Redirect::to(&job_url("applies", id)))
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::Visit;
-use crate::store::AuditFilter;
+use crate::domain::AuditFilter;
 use crate::web::Result;
 use crate::web::frame::View;
 use crate::web::listing::{Older, more};

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use axum::extract::{Path, Query};
 use maud::{Markup, html};
-use uuid::Uuid;
 
 use super::Visit;
+use crate::domain::{DriftCheckId, DriftRecord, DriftStatus, FindingRecord, Role};
 use crate::engine::{Drift, Finding, Unmanaged};
-use crate::store::{DriftRecord, DriftStatus, Role, Sighting};
 use crate::web::Result;
 use crate::web::frame::View;
 use crate::web::listing::Sieve;
@@ -18,7 +17,7 @@ use crate::web::session::Visitor;
 const UNMANAGED: &str = "unmanaged";
 
 enum Entry<'a> {
-    Managed(&'a Finding, &'a Sighting),
+    Managed(&'a Finding, &'a FindingRecord),
     Unmanaged(&'a Unmanaged),
 }
 
@@ -29,13 +28,13 @@ struct Report<'a> {
     is_current: bool,
 }
 
-pub async fn show(visit: Visit, Path(id): Path<Uuid>, Query(sieve): Query<Sieve>) -> Result<View> {
+pub async fn show(visit: Visit, Path(id): Path<DriftCheckId>, Query(sieve): Query<Sieve>) -> Result<View> {
     let check = &visit.service.drift_check(&visit.visitor.caller, id, Duration::ZERO).await?;
     let latest = visit.workspace(check.workspace.as_str()).await?.last_drift_check;
     let report = Report { visitor: &visit.visitor, check, is_current: latest == Some(id) };
-    let managed = check.findings().map(|(finding, sighting)| Entry::Managed(finding, sighting));
+    let managed = check.findings().map(|(finding, record)| Entry::Managed(finding, record));
     let entries = Vec::from_iter(managed.chain(check.report.unmanaged.iter().map(Entry::Unmanaged)));
-    let is_open = |(finding, sighting): (&Finding, &Sighting)| is_drift(finding) && sighting.acknowledged_by.is_none();
+    let is_open = |(finding, record): (&Finding, &FindingRecord)| is_drift(finding) && record.acknowledged_by.is_none();
     let content = html! {
         .title {
             (heading("Drift", check.status))
@@ -104,7 +103,7 @@ impl Report<'_> {
 
     fn entry(&self, entry: &Entry) -> Markup {
         let (fate, details) = match entry {
-            Entry::Managed(finding, sighting) => self.finding(finding, sighting),
+            Entry::Managed(finding, record) => self.finding(finding, record),
             Entry::Unmanaged(object) => {
                 let adopt = html! { button name="only" value=(object.label()) { "Adopt" } };
                 ("is not counted as drift", html! { .actions { (self.button("/adopt", Role::Planner, adopt)) } })
@@ -113,23 +112,23 @@ impl Report<'_> {
         object(entry.word(), entry.address(), fate, details)
     }
 
-    fn finding(&self, finding: &Finding, sighting: &Sighting) -> (&'static str, Markup) {
+    fn finding(&self, finding: &Finding, record: &FindingRecord) -> (&'static str, Markup) {
         let (fate, evidence) = match &finding.drift {
             Drift::Modified(diff) => ("has changed", differences(diff)),
             Drift::Missing => ("has been deleted", html! {}),
             Drift::Unreadable(cause) => ("cannot be read", html! { p.danger { (cause) } }),
         };
         let remedy = |words| html! { button name="only" value=(finding.slot.address) { (words) } };
-        let is_acknowledged = sighting.acknowledged_by.is_some();
+        let is_acknowledged = record.acknowledged_by.is_some();
         let acknowledgement = html! {
-            input type="hidden" name="finding" value=(sighting.id);
+            input type="hidden" name="finding" value=(record.id);
             button name="given" value=(!is_acknowledged) { @if is_acknowledged { "Withdraw" } @else { "Acknowledge" } }
         };
         let details = html! {
             p.quiet {
-                "First seen " (ago(sighting.first_seen)) "."
+                "First seen " (ago(record.first_seen)) "."
                 @for edit in self.check.report.edits.get(&finding.slot).into_iter().flatten() { " Changed by " (code(&edit.by)) "." }
-                @if let Some(name) = &sighting.acknowledged_by { " " strong { "Acknowledged by " (name) "." } }
+                @if let Some(name) = &record.acknowledged_by { " " strong { "Acknowledged by " (name) "." } }
             }
             (evidence)
             @if is_drift(finding) {

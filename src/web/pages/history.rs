@@ -6,10 +6,10 @@ use serde::Deserialize;
 
 use super::Visit;
 use super::workspace::Tab;
+use crate::domain::Workspace;
 use crate::engine::Action;
 use crate::model::Serial;
 use crate::service::ObjectChange;
-use crate::store::Workspace;
 use crate::web::Result;
 use crate::web::frame::View;
 use crate::web::listing::{Older, Sieve, more};

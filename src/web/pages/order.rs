@@ -3,10 +3,10 @@
 use axum::extract::{Path, Query};
 use maud::{Markup, html};
 use serde::Deserialize;
-use uuid::Uuid;
 
 use super::Visit;
 use super::plan::Tab;
+use crate::domain::PlanId;
 use crate::engine::{Edge, Plan, StepIndex};
 use crate::render::{Order, Printable};
 use crate::web::Result;
@@ -26,7 +26,7 @@ pub struct Focus {
 
 pub async fn show(
     visit: Visit,
-    Path(id): Path<Uuid>,
+    Path(id): Path<PlanId>,
     Query(Focus { step }): Query<Focus>,
     Query(sieve): Query<Sieve>,
 ) -> Result<View> {

@@ -3,8 +3,8 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::Visit;
+use crate::domain::{DriftStatus, OverviewFilter, Window, WorkspaceOverview};
 use crate::render::counted;
-use crate::store::{DriftStatus, Glance, OverviewFilter, Window};
 use crate::web::Result;
 use crate::web::frame::View;
 use crate::web::listing::{Older, more};
@@ -51,19 +51,19 @@ pub async fn show(
     Ok(View::new("Workspaces", content).live_if(true))
 }
 
-fn row(glance: &Glance) -> [Markup; 3] {
+fn row(workspace: &WorkspaceOverview) -> [Markup; 3] {
     let drift = html! {
-        @if let (Some(id), Some(status), Some(at)) = (glance.check_id, glance.drift, glance.checked_at) {
+        @if let (Some(id), Some(status), Some(at)) = (workspace.check_id, workspace.drift, workspace.checked_at) {
             a href=(job_url("drift", id)) { (badge(status)) } " "
-            @if status == DriftStatus::Drifted { (counted(glance.drifted_objects as usize, "object")) " " }
+            @if status == DriftStatus::Drifted { (counted(workspace.drifted_objects as usize, "object")) " " }
             span.quiet { (ago(at)) }
         } @else { span.quiet { "not checked yet" } }
     };
     let apply = html! {
-        @if let (Some(id), Some(status), Some(at)) = (glance.apply_id, glance.apply_status, glance.applied_at) {
+        @if let (Some(id), Some(status), Some(at)) = (workspace.apply_id, workspace.apply_status, workspace.applied_at) {
             a href=(job_url("applies", id)) { (badge(status)) } " "
-            span.quiet { (ago(at)) " by " (glance.applied_by.as_deref().unwrap_or_default()) }
+            span.quiet { (ago(at)) " by " (workspace.applied_by.as_deref().unwrap_or_default()) }
         } @else { span.quiet { "never" } }
     };
-    [html! { strong { (workspace_link(&glance.name)) } }, drift, apply]
+    [html! { strong { (workspace_link(&workspace.name)) } }, drift, apply]
 }

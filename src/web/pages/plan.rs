@@ -7,14 +7,13 @@ use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use maud::{Markup, html};
 use serde::Deserialize;
-use uuid::Uuid;
 
 use super::Visit;
+use crate::domain::{Obstacle, PlanId, PlanOutcome, Role};
 use crate::engine::{Change, Plan, PlanMode};
 use crate::policy::Level;
 use crate::render::{self, Colour, Page, counted};
-use crate::service::{PlanView, Review, explain};
-use crate::store::{Obstacle, Role};
+use crate::service::{PlanView, Review};
 use crate::web::Result;
 use crate::web::frame::{Trouble, View};
 use crate::web::listing::Sieve;
@@ -36,12 +35,12 @@ pub struct Consent {
 }
 
 impl Visit {
-    async fn plan(&self, id: Uuid) -> Result<PlanView> {
+    async fn plan(&self, id: PlanId) -> Result<PlanView> {
         Ok(self.service.plan(&self.visitor.caller, id, Duration::ZERO).await?)
     }
 
     /// `content` is asked for where the plan is ready.
-    pub(super) async fn plan_page(&self, id: Uuid, tab: Tab, content: impl FnOnce(&Plan) -> Markup) -> Result<View> {
+    pub(super) async fn plan_page(&self, id: PlanId, tab: Tab, content: impl FnOnce(&Plan) -> Markup) -> Result<View> {
         let PlanView { record, outcome, review } = self.plan(id).await?;
         let mode = match record.options.mode {
             PlanMode::Normal => None,
@@ -52,7 +51,7 @@ impl Visit {
         let content = html! {
             .title {
                 (heading("Plan", record.status))
-                @if let Some(Ok(plan)) = &outcome { .actions { (self.next_step(id, plan, &review).await) } }
+                @if let Some(PlanOutcome::Ready(plan)) = &outcome { .actions { (self.next_step(id, plan, &review).await) } }
             }
             (facts([
                 ("By", Some(html! { (record.requested_by) })),
@@ -66,8 +65,8 @@ impl Visit {
             ]))
             @match &outcome {
                 None => .empty { p { "Reading the documents and the live objects…" } },
-                Some(Err(problems)) => { (diagnostics(problems)) p { "Nothing was changed." } },
-                Some(Ok(plan)) => {
+                Some(PlanOutcome::Failed(problems)) => { (diagnostics(problems)) p { "Nothing was changed." } },
+                Some(PlanOutcome::Ready(plan)) => {
                     p.summary { (render::plan_summary(plan)) }
                     (verdicts(id, &review))
                     (losses(id, plan))
@@ -80,7 +79,7 @@ impl Visit {
         Ok(View::new("Plan", content).of(&record.workspace).live_if(outcome.is_none()))
     }
 
-    async fn next_step(&self, id: Uuid, plan: &Plan, review: &Review) -> Markup {
+    async fn next_step(&self, id: PlanId, plan: &Plan, review: &Review) -> Markup {
         let (visitor, url) = (&self.visitor, job_url("plans", id));
         match review.obstacle {
             _ if !visitor.may(Role::Applier) => html! {},
@@ -103,13 +102,13 @@ impl Visit {
     }
 }
 
-fn verdicts(id: Uuid, review: &Review) -> Markup {
+fn verdicts(id: PlanId, review: &Review) -> Markup {
     html! {
         @match review.obstacle {
             Some(Obstacle::Used { by }) => p.notice { "This plan was used by apply " (job_link("applies", by)) "." },
             Some(Obstacle::Unapproved { given, required }) => p.notice.caution { "It waits for approval, and has " (given) " of " (required) "." },
             None | Some(Obstacle::Denied) => {},
-            Some(obstacle) => p.notice.caution { (explain(id, obstacle).1) },
+            Some(obstacle) => p.notice.caution { (obstacle.explain(id)) },
         }
         @for ruling in &review.rulings {
             @let (class, words) = if ruling.level == Level::Deny { ("danger", "Denied by") } else { ("caution", "Warning from") };
@@ -124,7 +123,7 @@ fn verdicts(id: Uuid, review: &Review) -> Markup {
     }
 }
 
-fn losses(id: Uuid, plan: &Plan) -> Markup {
+fn losses(id: PlanId, plan: &Plan) -> Markup {
     let count = render::plan::losses(plan).count();
     html! {
         @if count > 0 {
@@ -141,7 +140,7 @@ fn losses(id: Uuid, plan: &Plan) -> Markup {
     }
 }
 
-pub async fn changes(visit: Visit, Path(id): Path<Uuid>, Query(sieve): Query<Sieve>) -> Result<View> {
+pub async fn changes(visit: Visit, Path(id): Path<PlanId>, Query(sieve): Query<Sieve>) -> Result<View> {
     let words = |change: &&Change| {
         let loss = (!change.data_loss.is_empty()).then_some(DATA_LOSS);
         [change.action.as_str()].into_iter().chain(loss).map(str::to_owned).collect()
@@ -170,17 +169,17 @@ fn change(change: &Change) -> Markup {
     object(change.action.as_str(), &change.slot, render::plan::fate(change).1, details)
 }
 
-pub async fn text(visit: Visit, Path(id): Path<Uuid>) -> Result<String> {
+pub async fn text(visit: Visit, Path(id): Path<PlanId>) -> Result<String> {
     let view = visit.plan(id).await?;
     Ok(render::plan_text(view.ready()?, Colour::Off) + &view.review.outline().to_text(Colour::Off))
 }
 
-pub async fn approve(Visit { service, visitor }: Visit, Path(id): Path<Uuid>) -> Result<Redirect> {
+pub async fn approve(Visit { service, visitor }: Visit, Path(id): Path<PlanId>) -> Result<Redirect> {
     service.approve_plan(&visitor.caller, id).await?;
     Ok(Redirect::to(&job_url("plans", id)))
 }
 
-pub async fn apply(visit: Visit, Path(id): Path<Uuid>, Form(consent): Form<Consent>) -> Result<Redirect> {
+pub async fn apply(visit: Visit, Path(id): Path<PlanId>, Form(consent): Form<Consent>) -> Result<Redirect> {
     if !consent.accepts_loss && render::plan::losses(visit.plan(id).await?.ready()?).next().is_some() {
         return Err(Trouble::invalid("This plan destroys data. Go back, and tick the box that accepts that."));
     }

@@ -5,11 +5,10 @@ use axum::extract::Path;
 use axum::response::Redirect;
 use maud::{Markup, html};
 use serde::Deserialize;
-use uuid::Uuid;
 
 use super::Visit;
+use crate::domain::{FindingId, WorkspaceName};
 use crate::model::Selector;
-use crate::store::WorkspaceName;
 use crate::web::Result;
 use crate::web::frame::{Trouble, View};
 use crate::web::parts::{code, job_url, workspace_named, workspace_url};
@@ -22,7 +21,7 @@ pub struct Choice {
 
 #[derive(Deserialize)]
 pub struct Acknowledgement {
-    finding: Uuid,
+    finding: FindingId,
     given: bool,
 }
 

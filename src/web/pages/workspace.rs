@@ -8,9 +8,9 @@ use maud::{Markup, html};
 use uuid::Uuid;
 
 use super::Visit;
+use crate::domain::{PlanRecord, PlanStatus, Role, Workspace};
 use crate::engine::PlanMode;
-use crate::service::{PlanOrder, Source};
-use crate::store::{PlanRecord, PlanStatus, Role, Workspace};
+use crate::service::{DocumentSource, PlanParams};
 use crate::web::Result;
 use crate::web::frame::View;
 use crate::web::listing::{Older, more};
@@ -116,9 +116,9 @@ pub async fn checks(visit: Visit, Path(name): Path<String>, Query(older): Query<
 }
 
 pub async fn plan_again(Visit { service, visitor }: Visit, Path(name): Path<String>) -> Result<Redirect> {
-    let (workspace, source) = (workspace_named(&name)?, Source::LastApplied(Default::default()));
-    let order = PlanOrder { workspace, source, options: Default::default(), provenance: Default::default() };
-    Ok(Redirect::to(&job_url("plans", service.submit_plan(&visitor.caller, None, order).await?)))
+    let (workspace, source) = (workspace_named(&name)?, DocumentSource::LastApplied(Default::default()));
+    let params = PlanParams { workspace, source, options: Default::default(), provenance: Default::default() };
+    Ok(Redirect::to(&job_url("plans", service.submit_plan(&visitor.caller, None, params).await?)))
 }
 
 pub async fn check(Visit { service, visitor }: Visit, Path(name): Path<String>) -> Result<Redirect> {

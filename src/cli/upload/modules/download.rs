@@ -6,9 +6,10 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 use reqwest::Response;
 
+use super::failed;
 use super::source::{Package, without_credentials};
-use super::{UNSUPPORTED, failed};
 use crate::api::types::Upload;
+use crate::cli::failure::FailureCode;
 use crate::cli::failure::root_cause;
 use crate::cli::registry::{broke_off, get};
 use crate::cli::{Failure, Result, git};
@@ -55,7 +56,7 @@ async fn check_out(remote: &str, reference: &str, folder: &Path) -> std::result:
 fn unpack(archive: &[u8], folder: &Path) -> Result<()> {
     if !archive.starts_with(&GZIP_SIGNATURE) {
         return Err(Failure::new(
-            UNSUPPORTED,
+            FailureCode::Unsupported,
             "Its download is not a .tar.gz, the one kind of archive that trueup reads.",
         ));
     }

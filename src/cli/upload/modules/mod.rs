@@ -13,12 +13,10 @@ pub use source::without_credentials;
 use source::{Address, Package, Source};
 
 use super::walk::Collector;
+use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
 use crate::lang::ModuleSource;
 use crate::model::FilePath;
-
-/// The code of a source that Terraform can fetch and trueup cannot.
-pub const UNSUPPORTED: &str = "unsupported";
 
 #[derive(Default)]
 pub struct Fetcher {
@@ -72,5 +70,5 @@ fn descend(collector: &Collector, folder: &FilePath, part: &str) -> Result<FileP
 }
 
 fn failed(detail: impl ToString) -> Failure {
-    Failure::new("module", detail.to_string())
+    Failure::new(FailureCode::Module, detail.to_string())
 }

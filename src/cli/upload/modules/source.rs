@@ -6,8 +6,9 @@ use regex::Regex;
 use reqwest::Url;
 
 use super::checksum::Checksum;
+use super::failed;
 use super::registry::RegistryModule;
-use super::{UNSUPPORTED, failed};
+use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
 use crate::model::FilePath;
 
@@ -67,7 +68,7 @@ impl Source {
         } else {
             let detail = "trueup fetches from git, from a module registry and from a .tar.gz over HTTP. \
                           A folder's path starts with ./ or ../.";
-            return Err(Failure::new(UNSUPPORTED, detail));
+            return Err(Failure::new(FailureCode::Unsupported, detail));
         };
         Ok(Self { address, folder })
     }
@@ -86,7 +87,12 @@ fn git(remote: &str, query: &str) -> Result<Package> {
             "ref" => reference = percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned(),
             // No history is uploaded at any depth.
             "depth" => {}
-            _ => return Err(Failure::new(UNSUPPORTED, format!("A git source takes ref and depth, and not {name:?}."))),
+            _ => {
+                return Err(Failure::new(
+                    FailureCode::Unsupported,
+                    format!("A git source takes ref and depth, and not {name:?}."),
+                ));
+            }
         }
     }
     if !GIT_REMOTE.is_match(remote) {
@@ -161,14 +167,14 @@ mod tests {
             "git::https://example.com/a?ref=",
             "git::https://example.com/a//../..",
         ] {
-            assert_eq!(Source::parse(text).unwrap_err().code, "module", "{text}");
+            assert_eq!(Source::parse(text).unwrap_err().code, FailureCode::Module, "{text}");
         }
     }
 
     #[test]
     fn other_kinds_of_source_are_named_as_unsupported() {
         for text in ["s3::https://example.com/a.zip", "hg::https://example.com/a", "modules/app", "/srv/a/b", ""] {
-            assert_eq!(Source::parse(text).unwrap_err().code, UNSUPPORTED, "{text}");
+            assert_eq!(Source::parse(text).unwrap_err().code, FailureCode::Unsupported, "{text}");
         }
     }
 

@@ -1,0 +1,49 @@
+//! Describes the domain's enums in OpenAPI, so that the domain needs no utoipa.
+
+use std::borrow::Cow;
+
+use utoipa::openapi::schema::{ObjectBuilder, Type};
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
+
+use crate::domain::{self, Keyword};
+
+macro_rules! describe {
+    ($keyword:ident) => {
+        describe!($keyword, stringify!($keyword), None);
+    };
+    ($keyword:ident, $description:literal) => {
+        describe!($keyword, stringify!($keyword), Some($description));
+    };
+    ($keyword:ident, $name:expr, $description:expr) => {
+        impl PartialSchema for domain::$keyword {
+            fn schema() -> RefOr<Schema> {
+                schema_of::<Self>($description)
+            }
+        }
+
+        impl ToSchema for domain::$keyword {
+            fn name() -> Cow<'static, str> {
+                $name.into()
+            }
+        }
+    };
+}
+
+describe!(ApplyStatus);
+describe!(AuditAction);
+describe!(CheckCause, "What started a drift check.");
+describe!(DeliveryStatus);
+describe!(DriftStatus);
+describe!(Forge, "A kind of server that hosts repositories.");
+describe!(MessageFormat);
+describe!(NotificationEvent, "Occasion", Some("What a notification tells of."));
+describe!(PlanStatus);
+describe!(Role, "Each may do all that those before it may.");
+describe!(SnapshotCause, "What made a snapshot.");
+describe!(StepStatus);
+
+fn schema_of<K: Keyword>(description: Option<&str>) -> RefOr<Schema> {
+    let words = K::ALL.iter().map(|keyword| keyword.as_str());
+    ObjectBuilder::new().schema_type(Type::String).description(description).enum_values(Some(words)).into()
+}

@@ -1,0 +1,81 @@
+//! The entries of the audit log.
+
+use chrono::{DateTime, Utc};
+use uuid::Uuid;
+
+use super::access::Actor;
+use super::keyword::keywords;
+use super::workspace_name::WorkspaceName;
+
+keywords! {
+    pub enum AuditAction {
+        PlanCreate = "plan_create",
+        PlanApprove = "plan_approve",
+        ApplyCreate = "apply_create",
+        ApplyCancel = "apply_cancel",
+        DriftCheck = "drift_check",
+        DriftAcknowledge = "drift_acknowledge",
+        DriftUnacknowledge = "drift_unacknowledge",
+        ObjectLookUp = "object_look_up",
+        StateImport = "state_import",
+        StateMove = "state_move",
+        StateRemove = "state_remove",
+        StateExport = "state_export",
+        OutputsReveal = "outputs_reveal",
+        WorkspacePut = "workspace_put",
+        WorkspaceDelete = "workspace_delete",
+        ConnectionPut = "connection_put",
+        ConnectionTest = "connection_test",
+        ConnectionDelete = "connection_delete",
+        VariablePut = "variable_put",
+        VariableDelete = "variable_delete",
+        PolicyPut = "policy_put",
+        PolicyDelete = "policy_delete",
+        RepositoryBind = "repository_bind",
+        RepositoryUnbind = "repository_unbind",
+        NotificationPut = "notification_put",
+        NotificationDelete = "notification_delete",
+        TrustPut = "trust_put",
+        TrustDelete = "trust_delete",
+        TokenCreate = "token_create",
+        TokenRevoke = "token_revoke",
+        KeyRotate = "key_rotate",
+        SignIn = "sign_in",
+        AccessDenied = "access_denied",
+    }
+}
+
+/// An entry that is yet to be written.
+pub struct NewAuditEntry<'a> {
+    pub actor: &'a Actor,
+    pub action: AuditAction,
+    pub workspace: Option<&'a WorkspaceName>,
+    pub detail: String,
+}
+
+pub struct AuditRecord {
+    pub id: Uuid,
+    pub at: DateTime<Utc>,
+    pub actor: Actor,
+    pub action: AuditAction,
+    pub workspace: Option<WorkspaceName>,
+    pub detail: String,
+}
+
+pub struct AuditFilter {
+    pub actor: Option<String>,
+    pub action: Option<AuditAction>,
+}
+
+impl Actor {
+    /// `detail` is stored in the clear, so it holds names and ids, and never a value or an address.
+    pub fn audit_entry(&self, action: AuditAction, detail: impl Into<String>) -> NewAuditEntry<'_> {
+        NewAuditEntry { actor: self, action, workspace: None, detail: detail.into() }
+    }
+}
+
+impl<'a> NewAuditEntry<'a> {
+    pub fn about(self, workspace: &'a WorkspaceName) -> Self {
+        Self { workspace: Some(workspace), ..self }
+    }
+}

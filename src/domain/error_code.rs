@@ -1,0 +1,95 @@
+use serde::{Deserialize, Serialize};
+
+/// Why a request was refused or has failed, for programs. The API spells each in snake case, and that never changes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    AddressNotFound,
+    AddressTaken,
+    AlreadyApproved,
+    ApplyEnded,
+    ApplyNotFound,
+    ApplyRunning,
+    ApprovalRequired,
+    ConnectionFailed,
+    ConnectionNotFound,
+    DamagedData,
+    DatabaseUnavailable,
+    DriftCheckNotFound,
+    FindingNotFound,
+    Forbidden,
+    Internal,
+    InvalidAddress,
+    InvalidArchive,
+    InvalidBody,
+    InvalidConnection,
+    InvalidHeader,
+    InvalidMove,
+    InvalidNotification,
+    InvalidPath,
+    InvalidPattern,
+    InvalidPolicy,
+    InvalidQuery,
+    InvalidRepository,
+    InvalidSecret,
+    InvalidState,
+    InvalidToken,
+    InvalidTrust,
+    InvalidVariable,
+    InvalidWorkspace,
+    IssuerUnavailable,
+    LookupFailed,
+    MalformedJson,
+    MethodNotAllowed,
+    NoConfiguration,
+    NoDocuments,
+    NoDrift,
+    NotFound,
+    NotificationFailed,
+    NotificationNotFound,
+    OlderState,
+    OtherLineage,
+    PlanNotFound,
+    PlanNotReady,
+    PlanSpeculative,
+    PlanStale,
+    PlanSuperseded,
+    PlanUsed,
+    PluginUnavailable,
+    PolicyDenied,
+    PolicyNotFound,
+    RateLimited,
+    ReportStale,
+    RepositoryNotFound,
+    RequestTimeout,
+    SnapshotNotFound,
+    StateChanged,
+    TokenNotFound,
+    TooLarge,
+    TooManyJobs,
+    TrustNotFound,
+    Unauthorized,
+    UnknownProvider,
+    UnsupportedMediaType,
+    VariableNotFound,
+    WorkspaceBusy,
+    WorkspaceNotEmpty,
+    WorkspaceNotFound,
+    /// A code that a client has read from a server of another version. It is passed on as it came.
+    #[serde(untagged)]
+    Unknown(String),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_keeps_its_spelling_whether_or_not_it_is_known() {
+        let unknown = ErrorCode::Unknown("from_the_future".to_owned());
+        for (json, code) in [(r#""plan_stale""#, ErrorCode::PlanStale), (r#""from_the_future""#, unknown)] {
+            assert_eq!(serde_json::from_str::<ErrorCode>(json).unwrap(), code);
+            assert_eq!(serde_json::to_string(&code).unwrap(), json);
+        }
+    }
+}

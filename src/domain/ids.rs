@@ -1,0 +1,61 @@
+//! One type for each kind of id, so that a plan's cannot be passed where an apply's is meant.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// Each id is written and read as its bare UUID.
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident,)+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(pub Uuid);
+
+        impl From<$name> for Uuid {
+            fn from(id: $name) -> Self {
+                id.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = uuid::Error;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                text.parse().map(Self)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    )+};
+}
+
+ids! {
+    WorkspaceId,
+    PlanId,
+    ApplyId,
+    DriftCheckId,
+    /// A hash of what the finding says. A finding that changes gets a new id, and loses its acknowledgement.
+    FindingId,
+    DeliveryId,
+    /// It is random, so that nobody can forge the mark of the head's comment beforehand.
+    HeadId,
+    ReceiverId,
+    MessageId,
+    TokenId,
+}
+
+impl TokenId {
+    /// Stands for the token that the server is started with, which has no record.
+    pub const SERVER_ADMIN: Self = Self(Uuid::nil());
+}
+
+/// The hash of the manifest that lists an upload's files and variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DocumentsId(pub [u8; 32]);

@@ -1,0 +1,45 @@
+//! The things that trueup's users deal with, and the rules about them that need no I/O.
+//!
+//! The store reads and writes these types, the service hands them out, and the API and the web page show them.
+
+mod access;
+mod admission;
+mod applies;
+mod audit;
+mod drift;
+mod error_code;
+mod ids;
+mod keyword;
+mod notifications;
+mod paging;
+mod plans;
+mod repositories;
+mod snapshots;
+mod trusts;
+mod upkeep;
+mod workspace_name;
+mod workspaces;
+
+pub use access::{Actor, NewToken, Requester, Revocation, Role, Scope, TokenRecord};
+pub use admission::{AdmissionFacts, Approval, Obstacle, TokenInChain, approving_token};
+pub use applies::{ApplyRecord, ApplyStatus, Event, EventKind, StepStatus};
+pub use audit::{AuditAction, AuditFilter, AuditRecord, NewAuditEntry};
+pub use drift::{CheckCause, DriftChange, DriftRecord, DriftStatus, FindingRecord};
+pub use error_code::ErrorCode;
+pub use ids::{
+    ApplyId, DeliveryId, DocumentsId, DriftCheckId, FindingId, HeadId, MessageId, PlanId, ReceiverId, TokenId,
+    WorkspaceId,
+};
+pub use keyword::Keyword;
+pub use notifications::{Destination, Message, MessageFormat, NotificationEvent, Receiver, ReceiverRecord};
+pub use paging::{Listing, Window};
+pub use plans::{NewPlan, PlanOutcome, PlanRecord, PlanStatus, PolicyRecord, Provenance, StepOutline};
+pub use repositories::{Binding, BindingRecord, Delivery, DeliveryStatus, Forge, Head, NewDelivery};
+pub use snapshots::{Snapshot, SnapshotCause};
+pub use trusts::{Trust, TrustRecord};
+pub use upkeep::{JobCount, LatestCheck, Metrics, Retention};
+pub use workspace_name::WorkspaceName;
+pub use workspaces::{
+    ConnectionKey, ConnectionRecord, Credentials, OverviewFilter, VariableRecord, Workspace, WorkspaceOrigin,
+    WorkspaceOverview, WorkspaceSettings,
+};

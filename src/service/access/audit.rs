@@ -1,0 +1,29 @@
+//! Reading the audit log, and adding the refusals to it.
+
+use super::caller::Caller;
+use crate::domain::{AuditAction, AuditFilter, AuditRecord, Listing, Role, Scope, Window, WorkspaceName};
+use crate::service::error::Result;
+use crate::service::handle::Service;
+
+impl Service {
+    /// `workspace` need not exist any more.
+    pub async fn audit_log(
+        &self,
+        caller: &Caller,
+        workspace: Option<WorkspaceName>,
+        filter: &AuditFilter,
+        window: Window,
+    ) -> Result<Listing<AuditRecord>> {
+        caller.require(Role::Admin)?;
+        workspace.iter().try_for_each(|name| caller.require_in(name, Role::Admin))?;
+        let scope = workspace.map_or_else(|| caller.scope.clone(), |name| Scope::Only(vec![name]));
+        Ok(self.store.audit_log(&scope, filter, window).await?)
+    }
+
+    /// The refusal stands whether or not it can be recorded.
+    pub async fn record_denial(&self, caller: &Caller, attempt: String) {
+        if let Err(error) = self.store.audit(caller.actor.audit_entry(AuditAction::AccessDenied, attempt)).await {
+            tracing::error!(%error, "cannot record a refusal in the audit log");
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Issuing and revoking tokens. None can give more than its issuer has.
+
+use std::time::Duration;
+
+use chrono::{Datelike, TimeDelta, Utc};
+
+use super::caller::{Caller, hash};
+use crate::domain::{Actor, ErrorCode, Listing, NewToken, Revocation, Role, Scope, TokenId, TokenRecord, Window};
+use crate::service::error::{Error, Result};
+use crate::service::handle::Service;
+
+const LONGEST_NAME: usize = 100;
+const MOST_WORKSPACES: usize = 1000;
+
+pub struct TokenParams {
+    pub name: String,
+    pub role: Role,
+    pub scope: Scope,
+    /// `None` never ends.
+    pub lifetime: Option<Duration>,
+}
+
+impl Service {
+    /// Gives the token itself too, which is not kept.
+    pub async fn create_token(&self, caller: &Caller, params: TokenParams) -> Result<(TokenRecord, String)> {
+        caller.require(Role::Admin)?;
+        if !caller.scope.covers(&params.scope) {
+            return Err(Error::forbidden(format!(
+                "A token for {} issues tokens for no other workspace.",
+                caller.scope
+            )));
+        }
+        let mut token = params.checked().map_err(|detail| Error::invalid(ErrorCode::InvalidToken, detail))?;
+        token.expires_at = token.expires_at.into_iter().chain(caller.expires_at).min();
+        let secret = new_secret();
+        let record = self.store.create_token(&hash(&secret), &token, &caller.actor).await?;
+        Ok((record.ok_or_else(|| Error::unauthenticated("The token was revoked."))?, secret))
+    }
+
+    pub async fn tokens(&self, caller: &Caller, window: Window) -> Result<Listing<TokenRecord>> {
+        caller.require(Role::Admin)?;
+        Ok(self.store.tokens(&caller.scope, window).await?)
+    }
+
+    /// Any token may revoke itself. One that has issued others is an admin's, and so may spare them.
+    pub async fn revoke_token(&self, caller: &Caller, id: TokenId, reach: Revocation) -> Result<()> {
+        if caller.actor.token_id != Some(id) {
+            caller.require(Role::Admin)?;
+        }
+        let token = self.store.token(id).await?.filter(|token| caller.scope.covers(&token.scope));
+        let token =
+            token.ok_or_else(|| Error::not_found(ErrorCode::TokenNotFound, format!("There is no token {id}.")))?;
+        Ok(self.store.revoke_token(&token, reach, &caller.actor).await?)
+    }
+}
+
+pub fn new_secret() -> String {
+    format!("trueup_{}", hex::encode(rand::random::<[u8; 32]>()))
+}
+
+impl TokenParams {
+    pub(in crate::service) fn checked(self) -> Result<NewToken, String> {
+        let Self { name, role, scope, lifetime } = self;
+        let allowed = |character: char| character.is_alphanumeric() || " -_.@/:+".contains(character);
+        if !(1..=LONGEST_NAME).contains(&name.chars().count()) || !name.chars().all(allowed) || name.trim() != name {
+            return Err(format!("A token's name has up to {LONGEST_NAME} letters, digits, inner spaces and -_.@/:+."));
+        }
+        if name == Actor::SERVER_ADMIN {
+            return Err(format!("\"{name}\" names the server's own token. Choose another name."));
+        }
+        if scope.names().is_some_and(|names| !(1..=MOST_WORKSPACES).contains(&names.len())) {
+            return Err(format!("Name from 1 to {MOST_WORKSPACES} workspaces, or leave `workspaces` out for all."));
+        }
+        let end = |lifetime| {
+            Utc::now().checked_add_signed(TimeDelta::from_std(lifetime).ok()?).filter(|end| end.year() <= 9999)
+        };
+        let expires_at = lifetime.map(|lifetime| end(lifetime).ok_or("That is too long. Say `never` instead."));
+        Ok(NewToken { name, role, scope, expires_at: expires_at.transpose()? })
+    }
+}

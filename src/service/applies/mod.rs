@@ -1,0 +1,4 @@
+//! Asking for applies, and running them.
+
+pub mod job;
+pub mod requests;

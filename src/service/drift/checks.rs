@@ -1,0 +1,71 @@
+//! Asking for drift checks, and reading their reports.
+
+use std::time::Duration;
+
+use crate::domain::{
+    CheckCause, DriftCheckId, DriftRecord, DriftStatus, ErrorCode, FindingId, Listing, Role, Window, WorkspaceName,
+};
+use crate::service::access::caller::Caller;
+use crate::service::error::{Error, Result};
+use crate::service::handle::Service;
+
+impl Service {
+    pub async fn submit_drift_check(
+        &self,
+        caller: &Caller,
+        key: Option<String>,
+        name: &WorkspaceName,
+    ) -> Result<DriftCheckId> {
+        let workspace = self.workspace_for(caller, name, Role::Planner).await?;
+        self.require_room_in_queue(&workspace).await?;
+        let id = self.store.queue_drift_check(&workspace, CheckCause::Request, &caller.requesting(key)).await?;
+        tracing::info!(drift_check = %id, workspace = %name, "queued a drift check");
+        Ok(id)
+    }
+
+    pub async fn drift_check(&self, caller: &Caller, id: DriftCheckId, wait: Duration) -> Result<DriftRecord> {
+        let missing = || Error::not_found(ErrorCode::DriftCheckNotFound, format!("There is no drift check {id}."));
+        let read = || async {
+            self.store.drift_check(id).await?.filter(|check| caller.scope.has(&check.workspace)).ok_or_else(missing)
+        };
+        self.await_end(caller, id, wait, read, |check| check.status.has_ended()).await
+    }
+
+    pub async fn drift_checks(
+        &self,
+        caller: &Caller,
+        workspace: Option<&WorkspaceName>,
+        window: Window,
+    ) -> Result<Listing<DriftRecord>> {
+        Ok(self.store.drift_checks(&self.list_scope(caller, workspace).await?, window).await?)
+    }
+
+    /// Gives or withdraws the word that a finding is known, and is to be left alone until it changes.
+    pub async fn acknowledge(
+        &self,
+        caller: &Caller,
+        name: &WorkspaceName,
+        id: FindingId,
+        is_given: bool,
+    ) -> Result<()> {
+        let workspace = self.workspace_for(caller, name, Role::Applier).await?;
+        if self.store.acknowledge(&workspace, id, is_given, &caller.actor).await? {
+            return Ok(());
+        }
+        Err(Error::not_found(
+            ErrorCode::FindingNotFound,
+            format!("\"{name}\" has no open drift {id}. It may have changed since."),
+        ))
+    }
+
+    /// Each workspace's latest finished check.
+    pub async fn latest_drift_checks(
+        &self,
+        caller: &Caller,
+        workspace: Option<&WorkspaceName>,
+        status: Option<DriftStatus>,
+        window: Window,
+    ) -> Result<Listing<DriftRecord>> {
+        Ok(self.store.latest_drift_checks(&self.list_scope(caller, workspace).await?, status, window).await?)
+    }
+}

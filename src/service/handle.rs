@@ -1,0 +1,55 @@
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::error::Result;
+use super::links::PublicUrl;
+use crate::engine::{self, Backends, PluginCatalog};
+use crate::forge::Issuers;
+use crate::store::{KeysOf, Store};
+
+#[derive(Clone)]
+pub struct Service {
+    pub(super) store: Store,
+    pub(super) backends: Arc<Backends>,
+    pub(super) catalog: Option<Arc<dyn PluginCatalog>>,
+    /// Without it, comments and notifications have no links.
+    pub(super) public_url: Option<PublicUrl>,
+    pub(super) issuers: Arc<Issuers>,
+    /// Ends waits, and makes workers hand their jobs over.
+    pub(super) shutdown: CancellationToken,
+}
+
+impl Service {
+    /// It needs tokio's multi-threaded runtime, whose threads should have roomy stacks.
+    pub fn new(
+        store: Store,
+        backends: Backends,
+        catalog: Option<Arc<dyn PluginCatalog>>,
+        public_url: Option<PublicUrl>,
+        shutdown: CancellationToken,
+    ) -> Self {
+        Self { store, backends: Arc::new(backends), catalog, public_url, issuers: Arc::default(), shutdown }
+    }
+
+    pub fn public_url(&self) -> Option<&PublicUrl> {
+        self.public_url.as_ref()
+    }
+
+    /// The address of a page, where the server knows its own.
+    pub(super) fn link(&self, section: &str, name: impl std::fmt::Display) -> Option<String> {
+        self.public_url.as_ref().map(|url| url.page(section, name))
+    }
+
+    /// What the store needs of the backends' schemas to index the objects that it writes.
+    pub(super) fn keys_of(&self) -> KeysOf {
+        let backends = self.backends.clone();
+        Arc::new(move |slot, record| {
+            engine::keys_of(&backends, &record.provider, &slot.address, &record.object.attributes)
+        })
+    }
+
+    pub async fn check_ready(&self) -> Result<()> {
+        Ok(self.store.ping().await?)
+    }
+}

@@ -1,0 +1,133 @@
+//! Words the notifications about drift checks, plans and applies.
+
+use chrono::Utc;
+use uuid::Uuid;
+
+use crate::domain::{
+    ApplyRecord, DriftChange, DriftCheckId, DriftStatus, Message, NotificationEvent, Obstacle, PlanOutcome, Workspace,
+    WorkspaceName,
+};
+use crate::engine::{Drift, DriftReport, Finding};
+use crate::model::{Diagnostics, Difference};
+use crate::policy::Level;
+use crate::render;
+use crate::render::{Printable, plan_summary};
+use crate::service::handle::Service;
+use crate::service::plans::view::PlanView;
+
+/// With these, a message stays under the 20 kB that receivers are told to expect.
+const MOST_DETAILS: usize = 15;
+const LONGEST_DETAIL: usize = 190;
+
+impl Service {
+    pub(in crate::service) fn drift_messages(
+        &self,
+        workspace: &Workspace,
+        id: DriftCheckId,
+        status: DriftStatus,
+        report: &DriftReport,
+        change: &DriftChange,
+    ) -> Vec<Message> {
+        let subject =
+            Subject { workspace: &workspace.name, id: id.0, status: status.to_string(), url: self.link("drift", id) };
+        let (name, mut messages) = (&workspace.name, Vec::new());
+        if let count @ 1.. = change.appeared.len() {
+            let summary = format!("Drift in {name}: {} changed outside trueup.", render::counted(count, "object"));
+            let details = change.appeared.iter().map(|finding| describe(finding, report));
+            messages.push(subject.message(NotificationEvent::DriftDetected, summary, details.collect()));
+        }
+        if change.cleared {
+            messages.push(subject.message(
+                NotificationEvent::DriftCleared,
+                format!("The drift in {name} is gone."),
+                Vec::new(),
+            ));
+        }
+        if change.began_failing {
+            let summary = format!("{name} cannot be checked for drift.");
+            messages.push(subject.message(NotificationEvent::CheckFailed, summary, errors(&report.diagnostics)));
+        }
+        messages
+    }
+
+    /// For a plan that waits for a person, and for one that has failed where no person is looking.
+    pub(in crate::service) fn plan_message(&self, view: &PlanView, obstacle: Option<Obstacle>) -> Option<Message> {
+        let PlanView { record, review, outcome } = view;
+        let (workspace, id) = (&record.workspace, record.id);
+        let subject = Subject { workspace, id: id.0, status: record.status.to_string(), url: self.link("plans", id) };
+        let what = if record.reverts { "A revert of drift" } else { "A plan" };
+        let failed = |ending: &str, details| {
+            subject.message(NotificationEvent::PlanFailed, format!("{what} in {workspace} {ending}."), details)
+        };
+        match (outcome.as_ref()?, obstacle) {
+            (PlanOutcome::Ready(plan), Some(Obstacle::Unapproved { .. }) | None)
+                if plan.has_changes() && (obstacle.is_some() || record.is_unattended()) =>
+            {
+                let summary = format!("{what} in {workspace} waits for approval. {}", plan_summary(plan));
+                let details = plan.changes.iter().map(|change| format!("{} {}", change.action.as_str(), change.slot));
+                Some(subject.message(NotificationEvent::PlanWaiting, summary, details.collect()))
+            }
+            _ if !record.is_unattended() => None,
+            (PlanOutcome::Ready(_), Some(Obstacle::Denied)) => {
+                let denials = review.rulings.iter().filter(|ruling| ruling.level == Level::Deny);
+                Some(failed("is denied by a policy", denials.map(|ruling| ruling.message.clone()).collect()))
+            }
+            (PlanOutcome::Failed(problems), _) => Some(failed("has failed", errors(problems))),
+            (PlanOutcome::Ready(_), _) => None,
+        }
+    }
+
+    pub(in crate::service) fn apply_message(&self, apply: &ApplyRecord) -> Message {
+        let (workspace, id, status) = (&apply.workspace, apply.id, apply.status.to_string());
+        let summary = format!("An apply in {workspace} has ended: {status}.");
+        let details = [vec![format!("Asked for by {}", apply.requested_by)], errors(&apply.diagnostics)].concat();
+        Subject { workspace, id: id.0, status, url: self.link("applies", id) }.message(
+            NotificationEvent::ApplyEnded,
+            summary,
+            details,
+        )
+    }
+}
+
+struct Subject<'a> {
+    workspace: &'a WorkspaceName,
+    id: Uuid,
+    status: String,
+    url: Option<String>,
+}
+
+impl Subject<'_> {
+    fn message(&self, event: NotificationEvent, summary: String, all: Vec<String>) -> Message {
+        let shown = |detail: &String| format!("{:.LONGEST_DETAIL$}", Printable(detail).to_string());
+        let mut details = Vec::from_iter(all.iter().take(MOST_DETAILS).map(shown));
+        details.extend((all.len() > MOST_DETAILS).then(|| format!("and {} more", all.len() - MOST_DETAILS)));
+        let Self { workspace, id, status, url } = self;
+        Message {
+            event,
+            at: Utc::now(),
+            workspace: workspace.to_string(),
+            id: *id,
+            status: status.clone(),
+            summary,
+            details,
+            url: url.clone(),
+        }
+    }
+}
+
+fn describe(Finding { slot, drift }: &Finding, report: &DriftReport) -> String {
+    let Drift::Modified(diff) = drift else { return format!("{slot} was deleted") };
+    let mut paths = Vec::from_iter(diff.iter().flat_map(Difference::places));
+    paths.dedup();
+    let editor = report.edits.get(slot).and_then(|edits| edits.first());
+    let by = editor.map(|edit| format!(" by {}", edit.by)).unwrap_or_default();
+    format!("{slot} was changed{by}: {}", paths.join(", "))
+}
+
+/// Their details may quote values, which have no place in a chat.
+fn errors(problems: &Diagnostics) -> Vec<String> {
+    let errors = problems.iter().filter(|problem| problem.is_error());
+    errors
+        .map(|error| error.address.as_ref().map_or(error.summary.clone(), |at| format!("{at}: {}", error.summary)))
+        .collect()
+}

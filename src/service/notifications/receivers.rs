@@ -1,0 +1,98 @@
+//! Setting up where notifications go.
+
+use chrono::Utc;
+use uuid::Uuid;
+
+use crate::domain::{
+    Destination, ErrorCode, Message, MessageFormat, MessageId, NotificationEvent, Receiver, ReceiverRecord, Role,
+    Workspace, WorkspaceName,
+};
+use crate::notify::{self, Secret};
+use crate::service::access::caller::Caller;
+use crate::service::error::{Error, Result};
+use crate::service::handle::Service;
+use crate::service::names::check_name;
+
+const MOST_RECEIVERS: usize = 20;
+
+pub struct ReceiverParams {
+    pub name: String,
+    pub url: String,
+    pub format: MessageFormat,
+    pub events: Vec<NotificationEvent>,
+    /// With none, an endpoint keeps the one that it has, or gets a new one.
+    pub secret: Option<String>,
+}
+
+impl Service {
+    /// Gives the secret too, if it was made just now.
+    pub async fn put_receiver(
+        &self,
+        caller: &Caller,
+        workspace: &WorkspaceName,
+        params: ReceiverParams,
+    ) -> Result<(ReceiverRecord, Option<String>)> {
+        caller.require_in(workspace, Role::Admin)?;
+        let ReceiverParams { name, url, format, events, secret } = params;
+        check_name(ErrorCode::InvalidNotification, &name)?;
+        let invalid = |cause: &str| {
+            Error::invalid(ErrorCode::InvalidNotification, format!("The endpoint cannot be used: {cause}."))
+        };
+        notify::check_url(url.trim()).map_err(|cause| invalid(&cause))?;
+        secret.as_deref().map(str::parse::<Secret>).transpose().map_err(invalid)?;
+        if events.is_empty() {
+            return Err(invalid("it wants no event. Leave `events` out for all"));
+        }
+        let workspace = self.ensure_workspace(caller, workspace, Role::Admin).await?;
+        let mut others = self.store.receivers(workspace.id).await?;
+        let earlier = others.extract_if(.., |record| record.receiver.name == name).next();
+        if others.len() >= MOST_RECEIVERS {
+            return Err(invalid(&format!("a workspace has at most {MOST_RECEIVERS}")));
+        }
+        let known = secret.or(earlier.map(|record| record.receiver.destination.secret));
+        let (is_new, secret) = (known.is_none(), known.unwrap_or_else(|| Secret::generate().reveal()));
+        let receiver =
+            Receiver { name, format, events, destination: Destination { url: url.trim().to_owned(), secret } };
+        self.store.put_receiver(&workspace, &receiver, &caller.actor).await?;
+        Ok((self.receiver(&workspace, &receiver.name).await?, is_new.then_some(receiver.destination.secret)))
+    }
+
+    pub async fn receivers(&self, caller: &Caller, workspace: &WorkspaceName) -> Result<Vec<ReceiverRecord>> {
+        Ok(self.store.receivers(self.workspace(caller, workspace).await?.id).await?)
+    }
+
+    pub async fn delete_receiver(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
+        let workspace = self.workspace_for(caller, workspace, Role::Admin).await?;
+        Ok(self.store.delete_receiver(&workspace, &self.receiver(&workspace, name).await?, &caller.actor).await?)
+    }
+
+    /// Sends one message at once, past the outbox.
+    pub async fn test_receiver(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
+        let record = self.receiver(&self.workspace_for(caller, workspace, Role::Admin).await?, name).await?;
+        let message = Message {
+            event: NotificationEvent::Test,
+            at: Utc::now(),
+            workspace: workspace.to_string(),
+            id: Uuid::now_v7(),
+            status: "test".to_owned(),
+            summary: format!("This is a test of the notifications of {workspace}."),
+            details: Vec::new(),
+            url: self.link("workspaces", workspace),
+        };
+        let sent = notify::send(&record.receiver, MessageId(message.id), &message).await;
+        sent.map_err(|cause| {
+            Error::invalid(ErrorCode::NotificationFailed, format!("The message did not arrive: {cause}."))
+        })
+    }
+
+    async fn receiver(&self, workspace: &Workspace, name: &str) -> Result<ReceiverRecord> {
+        let record = self.store.receivers(workspace.id).await?.into_iter().find(|record| record.receiver.name == name);
+        let missing = || {
+            Error::not_found(
+                ErrorCode::NotificationNotFound,
+                format!("\"{}\" has no endpoint of that name.", workspace.name),
+            )
+        };
+        record.ok_or_else(missing)
+    }
+}

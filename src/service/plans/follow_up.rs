@@ -1,0 +1,144 @@
+//! What is due once a plan has ended, was approved, or was applied. It looks at how things stand, so it can be
+//! run at any time and any number of times.
+
+use std::collections::HashSet;
+
+use super::view::PlanView;
+use crate::domain::{
+    Actor, ApplyRecord, ApplyStatus, CheckCause, NewPlan, Obstacle, PlanId, PlanRecord, Requester, WorkspaceId,
+};
+use crate::engine::{Action, Plan};
+use crate::model::{Code, Selector};
+use crate::service::error::Result;
+use crate::service::handle::Service;
+use crate::store::{Admission, HeadMove, Job, StoreError};
+
+impl Service {
+    pub(in crate::service) async fn follow_plan(&self, id: PlanId) -> Result<(), StoreError> {
+        let Some(plan) = self.store.plan(id).await?.filter(|plan| plan.status.has_ended()) else { return Ok(()) };
+        let (workspace, head) = (plan.workspace_id, plan.head_id);
+        match plan.apply_id {
+            Some(apply) => {
+                if let Some(apply) = self.store.apply(apply).await?.filter(|apply| apply.status.has_ended()) {
+                    self.after_apply(&plan, &apply).await?;
+                }
+            }
+            None if plan.is_unattended() || self.store.has_receivers(workspace).await? => {
+                self.apply_or_announce(&self.view_of(plan).await?).await?;
+            }
+            None => {}
+        }
+        match head {
+            Some(head) => self.store.queue(Job::Report(workspace, head)).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Applies a plan that nobody waits for, if it may be, and otherwise says that it waits.
+    async fn apply_or_announce(&self, view: &PlanView) -> Result<(), StoreError> {
+        let PlanView { record, review, .. } = view;
+        let mut obstacle = review.obstacle;
+        if let (Ok(plan), None) = (view.ready(), obstacle)
+            && self.applies_itself(view, plan).await?
+        {
+            let way = if record.reverts { "auto-revert" } else { "merge" };
+            let requester = Requester { actor: Actor::without_token("trueup", way), idempotency_key: None };
+            let Admission::Refused(refusal) = self.admit(record, &requester).await? else { return Ok(()) };
+            obstacle = Some(refusal);
+        }
+        match obstacle {
+            Some(Obstacle::Stale { .. }) if record.reverts => {
+                self.store.mark_reverted(record.workspace_id, false).await
+            }
+            Some(Obstacle::Stale { .. }) if record.is_from_branch() => self.replan_branch(record.workspace_id).await,
+            _ => match self.plan_message(view, obstacle) {
+                Some(message) => self.store.post(record.workspace_id, &message).await,
+                None => Ok(()),
+            },
+        }
+    }
+
+    async fn applies_itself(
+        &self,
+        PlanView { record, review, .. }: &PlanView,
+        plan: &Plan,
+    ) -> Result<bool, StoreError> {
+        if record.reverts {
+            return Ok(plan.has_changes() && (!review.approvals.is_empty() || only_restores(plan)));
+        }
+        if !record.is_from_branch() {
+            return Ok(false);
+        }
+        // A plan with no changes only records its documents.
+        let is_wanted = !plan.has_changes() || !review.approvals.is_empty();
+        Ok(is_wanted || self.store.binding(record.workspace_id).await?.is_some_and(|it| it.binding.auto_apply))
+    }
+
+    async fn after_apply(&self, plan: &PlanRecord, apply: &ApplyRecord) -> Result<(), StoreError> {
+        self.release_authors(plan, apply).await?;
+        let workspace = self.store.workspace(apply.workspace_id).await?;
+        self.store.post(workspace.id, &self.apply_message(apply)).await?;
+        if plan.reverts && has_lost_a_race(apply) {
+            self.store.mark_reverted(workspace.id, false).await?;
+        }
+        // So that drift which it has undone does not stand until the next slot.
+        if self.store.has_open_findings(workspace.id).await? {
+            let idempotency_key = Some(format!("after apply {}", apply.id));
+            let requester = Requester { actor: Actor::without_token("trueup", "after an apply"), idempotency_key };
+            self.store.queue_drift_check(&workspace, CheckCause::Apply, &requester).await?;
+        }
+        self.replan_branch(workspace.id).await
+    }
+
+    /// Plans the bound branch's commit again where its plan was overtaken by another apply, or has left a part
+    /// deferred. While an apply runs the new plan would be stale too, and that apply's end comes back here.
+    async fn replan_branch(&self, workspace: WorkspaceId) -> Result<(), StoreError> {
+        let head = self.store.heads(workspace).await?.into_iter().find(|head| head.pull_request.is_none());
+        let Some((head, plan, commit)) = head.and_then(|head| Some((head.clone(), head.plan_id?, head.commit?))) else {
+            return Ok(());
+        };
+        if self.store.is_applying(workspace).await? {
+            return Ok(());
+        }
+        let view = self.view_of(self.store.existing_plan(plan).await?).await?;
+        let is_due = match (view.ready(), view.review.obstacle) {
+            (Ok(_), Some(Obstacle::Stale { .. })) => true,
+            (Ok(plan), Some(Obstacle::Used { by })) => self.store.apply(by).await?.is_some_and(|apply| {
+                // Without steps it has brought the deferred part no nearer.
+                let has_rest = !plan.deferred.is_empty() && !plan.steps.is_empty();
+                (apply.status == ApplyStatus::Succeeded && has_rest) || has_diagnostic(&apply, Code::PlanStale)
+            }),
+            _ => false,
+        };
+        if is_due {
+            let PlanRecord { documents, options, provenance, requested_by: name, .. } = view.record;
+            let workspace = self.store.workspace(workspace).await?;
+            let plan = NewPlan { workspace, documents, options, provenance, reverts: false };
+            let actor = Actor { name, token_id: view.record.requester_token, request_id: None };
+            let again = HeadMove::Plan(plan.into(), Requester { actor, idempotency_key: None });
+            self.store.move_head(&head, &commit, &again).await?;
+        }
+        Ok(())
+    }
+}
+
+fn has_diagnostic(apply: &ApplyRecord, code: Code) -> bool {
+    apply.diagnostics.iter().any(|problem| problem.code == code)
+}
+
+/// It wrote nothing, as the state or an object had changed since its plan.
+fn has_lost_a_race(apply: &ApplyRecord) -> bool {
+    has_diagnostic(apply, Code::PlanStale) || has_diagnostic(apply, Code::Overtaken)
+}
+
+/// Whether it deletes nothing, and writes only to the drifted objects that it was made for.
+fn only_restores(plan: &Plan) -> bool {
+    let targets: HashSet<_> = plan.options.targets.iter().collect();
+    let drifted: HashSet<_> = plan.drift.iter().map(|finding| &finding.slot).collect();
+    plan.changes.iter().filter(|change| change.action != Action::Read).all(|change| {
+        matches!(change.action, Action::Create | Action::Update)
+            && change.data_loss.is_empty()
+            && drifted.contains(&change.slot)
+            && targets.contains(&Selector::from(change.slot.address.clone()))
+    })
+}

@@ -1,0 +1,72 @@
+//! Makes a queued plan.
+
+use chrono::Utc;
+
+use crate::domain::{PlanId, PlanOutcome, Provenance, Workspace};
+use crate::engine::{self, PlanInput};
+use crate::model::{Code, Diagnostic};
+use crate::service::error::Result;
+use crate::service::handle::Service;
+use crate::service::jobs::attempts::{Attempt, attempt};
+use crate::service::workspaces::environment::Purpose;
+use crate::store::StoreError;
+
+impl Service {
+    pub(in crate::service) async fn run_plan(&self, id: PlanId) -> Result<(), StoreError> {
+        if let Some(starts) = self.store.start_plan(id).await? {
+            let service = self.clone();
+            let outcome = match attempt(starts, async move || service.make_plan(id).await).await? {
+                Attempt::Done(outcome) => outcome,
+                Attempt::Failed(failure) => PlanOutcome::Failed(failure.into()),
+            };
+            let status = self.store.finish_plan(id, outcome).await?;
+            tracing::info!(?status, "the plan has ended");
+        }
+        self.follow_plan(id).await
+    }
+
+    async fn make_plan(&self, id: PlanId) -> Result<PlanOutcome, StoreError> {
+        let record = self.store.existing_plan(id).await?;
+        let workspace = self.store.workspace(record.workspace_id).await?;
+        let (environment, documents, state, open_intents) = tokio::try_join!(
+            self.environment(&workspace, Purpose::Read),
+            self.store.documents(workspace.id, record.documents),
+            self.store.state(workspace.id, workspace.serial),
+            self.store.abandoned_intents(workspace.id),
+        )?;
+        let input = PlanInput {
+            environment: &environment,
+            documents: &documents,
+            state: &state,
+            open_intents: &open_intents,
+            options: record.options,
+            now: Utc::now(),
+        };
+        let warning = if state.objects.is_empty() { None } else { other_origin(&workspace, &record.provenance) };
+        Ok(match engine::plan(input).await {
+            Ok(mut plan) => {
+                plan.diagnostics.extend(warning);
+                PlanOutcome::Ready(Box::new(plan))
+            }
+            Err(mut diagnostics) => {
+                diagnostics.extend(warning);
+                PlanOutcome::Failed(diagnostics)
+            }
+        })
+    }
+}
+
+/// One folder's documents, planned against another's state, delete all that is in it.
+fn other_origin(workspace: &Workspace, provenance: &Provenance) -> Option<Diagnostic> {
+    let (there, here) = (workspace.origin.as_ref()?, provenance.origin.as_ref()?);
+    if there == here {
+        return None;
+    }
+    let (name, verb) = (&workspace.name, if workspace.applied { "applied" } else { "pushed" });
+    let summary = format!("The workspace \"{name}\" was last {verb} from elsewhere");
+    let detail = format!(
+        "It was last {verb} from {there}, and these documents come from {here}. If that is a surprise, look for a \
+         TRUEUP_WORKSPACE that is left over from another folder."
+    );
+    Some(Diagnostic::warning(Code::OtherOrigin, summary, detail))
+}

@@ -1,0 +1,186 @@
+//! Provider settings that a workspace stores, so that its documents need no credentials.
+
+use std::sync::Arc;
+
+use crate::domain::{
+    AuditAction, ConnectionKey, ConnectionRecord, Credentials, ErrorCode, Role, Workspace, WorkspaceName,
+};
+use crate::engine::{self, Backend};
+use crate::model::{
+    BlockSchema, Code, Diagnostic, Diagnostics, NestedBlock, Nesting, Path, ProviderAddress, Quoted, Str, Value,
+    nearest,
+};
+use crate::service::access::caller::Caller;
+use crate::service::error::{Error, Result};
+use crate::service::handle::Service;
+use crate::service::jobs::attempts::isolated;
+
+pub struct ConnectionParams {
+    pub key: ConnectionKey,
+    pub credentials: Credentials,
+    /// Whether to sign in first, so that wrong credentials cannot replace working ones.
+    pub test: bool,
+}
+
+impl Service {
+    /// Creates the workspace if there is none, since a first plan may already need the connection.
+    /// Gives the endpoint too, after a test.
+    pub async fn put_connection(
+        &self,
+        caller: &Caller,
+        workspace: &WorkspaceName,
+        ConnectionParams { key, mut credentials, test }: ConnectionParams,
+    ) -> Result<(ConnectionRecord, Option<Str>)> {
+        caller.require_in(workspace, Role::Admin)?;
+        if credentials.command.is_some() {
+            caller.require_everywhere(Role::Admin, "A credential command runs on the server")?;
+        }
+        let mut attempts = Vec::new();
+        for backend in self.backends_named(workspace, &parse_provider(&key.provider)?.name).await? {
+            let mut problems = Diagnostics::default();
+            let settings = conform(&backend.schema().settings, &credentials.settings, &Path::ROOT, &mut problems);
+            attempts.push(problems.or_ok(settings));
+        }
+        let settings = attempts.into_iter().reduce(|first, next| first.or_else(|problems| next.or(Err(problems))));
+        let settings = settings.unwrap_or_else(|| Err(Diagnostics::default()));
+        credentials.settings = settings.map_err(|problems| Error::diagnosed(ErrorCode::InvalidConnection, problems))?;
+        let workspace = self.store.ensure_workspace(workspace, &caller.actor).await?;
+        let endpoint =
+            if test { Some(self.sign_in(caller, &workspace, &key, credentials.clone()).await?) } else { None };
+        Ok((self.store.put_connection(&workspace, key, credentials, &caller.actor).await?, endpoint))
+    }
+
+    pub async fn connections(&self, caller: &Caller, workspace: &WorkspaceName) -> Result<Vec<ConnectionRecord>> {
+        Ok(self.store.connections(self.workspace(caller, workspace).await?.id).await?)
+    }
+
+    /// Gives the endpoint that the stored credentials reach.
+    pub async fn test_connection(&self, caller: &Caller, name: &WorkspaceName, key: &ConnectionKey) -> Result<Str> {
+        let workspace = self.workspace_for(caller, name, Role::Admin).await?;
+        parse_provider(&key.provider)?;
+        let stored = self.store.connections(workspace.id).await?.into_iter().find(|stored| stored.key == *key);
+        self.sign_in(caller, &workspace, key, stored.ok_or_else(|| no_connection(name, key))?.credentials).await
+    }
+
+    pub async fn delete_connection(&self, caller: &Caller, name: &WorkspaceName, key: &ConnectionKey) -> Result<()> {
+        let workspace = self.workspace_for(caller, name, Role::Admin).await?;
+        parse_provider(&key.provider)?;
+        self.store
+            .delete_connection(&workspace, key, &caller.actor)
+            .await?
+            .then_some(())
+            .ok_or_else(|| no_connection(name, key))
+    }
+
+    async fn sign_in(
+        &self,
+        caller: &Caller,
+        workspace: &Workspace,
+        key: &ConnectionKey,
+        credentials: Credentials,
+    ) -> Result<Str> {
+        let provider = parse_provider(&key.provider)?;
+        self.store
+            .audit(caller.actor.audit_entry(AuditAction::ConnectionTest, key.to_string()).about(&workspace.name))
+            .await?;
+        let environment = self.environment_with(workspace, [(key.provider.as_str().into(), credentials)].into());
+        let endpoint = isolated(async move || engine::test_connection(&environment, &provider).await).await;
+        endpoint.flatten().map_err(|problem| Error::diagnosed(ErrorCode::ConnectionFailed, problem.into()))
+    }
+
+    /// The native backend of that name and the workspace's plugins, of which there must be one.
+    pub(in crate::service) async fn backends_named(
+        &self,
+        workspace: &WorkspaceName,
+        name: &str,
+    ) -> Result<Vec<Arc<dyn Backend>>> {
+        let plugins = self.plugins(self.store.workspace_named(workspace).await?.as_ref()).named(name).await;
+        let plugins = plugins.map_err(|error| Error::invalid(ErrorCode::PluginUnavailable, error.message))?;
+        let native = self.backends.get(name).cloned();
+        let backends: Vec<_> = native.into_iter().chain(plugins.into_iter().map(|plugin| plugin.backend)).collect();
+        if !backends.is_empty() {
+            return Ok(backends);
+        }
+        let hint = nearest(name, self.backends.keys()).map_or_else(
+            || format!("There are: {}.", Vec::from_iter(self.backends.keys().cloned()).join(", ")),
+            |name| format!("Did you mean \"{name}\"?"),
+        );
+        Err(Error::invalid(ErrorCode::UnknownProvider, format!("There is no provider \"{name}\". {hint}")))
+    }
+}
+
+fn no_connection(workspace: &WorkspaceName, key: &ConnectionKey) -> Error {
+    Error::not_found(ErrorCode::ConnectionNotFound, format!("\"{workspace}\" has no {key}."))
+}
+
+pub fn parse_provider(text: &str) -> Result<ProviderAddress> {
+    let (name, alias) = text.split_once('.').map_or((text, None), |(name, alias)| (name, Some(alias)));
+    let is_name = |part: &str| {
+        (1..=100).contains(&part.len()) && part.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+    };
+    if is_name(name) && alias.is_none_or(is_name) {
+        return Ok(ProviderAddress { alias: alias.map(Into::into), ..ProviderAddress::default_for(name) });
+    }
+    Err(Error::invalid(
+        ErrorCode::UnknownProvider,
+        format!("{} is neither NAME nor NAME.ALIAS of a provider.", Quoted(text)),
+    ))
+}
+
+/// `given` in the schema's shape. Nothing is required of it, as the document may supply the rest.
+fn conform(schema: &BlockSchema, given: &Value, path: &Path, problems: &mut Diagnostics) -> Value {
+    if given.as_entries().is_none() {
+        problems.push(wrong(path, "an object is required"));
+    }
+    problems.extend(given.entries().iter().filter_map(|(name, _)| misnamed(schema, name, path)));
+    let attributes = schema.attributes.iter().map(|attribute| {
+        let converted = attribute.convert(given.get(&attribute.name));
+        let converted = converted.map_err(|error| wrong(&path.attribute(attribute.name.clone()), error));
+        let value = problems.absorb(converted).unwrap_or_else(|| Value::null(attribute.ty.clone()));
+        let secret = attribute.sensitive && !value.is_null();
+        (attribute.name.clone(), value.sensitive_if(secret))
+    });
+    let mut entries: Vec<_> = attributes.collect();
+    for block in &schema.blocks {
+        let value = conform_block(block, given.get(&block.name), &path.attribute(block.name.clone()), problems);
+        entries.push((block.name.clone(), value));
+    }
+    Value::object(entries)
+}
+
+/// As in `.tf.json`, a repeatable block is one object or a list of them.
+fn conform_block(block: &NestedBlock, given: &Value, path: &Path, problems: &mut Diagnostics) -> Value {
+    let bodies = given.as_items().map_or(std::slice::from_ref(given), |items| items);
+    if let Some(most) = block.max_items.filter(|most| bodies.len() > *most) {
+        problems.push(wrong(path, format!("at most {most} may be given")));
+    }
+    let mut body = |given: &Value| conform(&block.schema, given, path, problems);
+    match block.nesting {
+        _ if given.is_null() => block.empty_value(),
+        Nesting::Single => body(given),
+        Nesting::List | Nesting::Set => block.empty_value().with_items(bodies.iter().map(body)),
+        Nesting::Map if given.as_entries().is_none() => body(given),
+        Nesting::Map => {
+            block.empty_value().with_entries(given.entries().iter().map(|(key, given)| (key.clone(), body(given))))
+        }
+    }
+}
+
+fn misnamed(schema: &BlockSchema, name: &str, path: &Path) -> Option<Diagnostic> {
+    let path = path.attribute(name);
+    if let Some((_, reason)) = schema.unsupported.iter().find(|(unsupported, _)| unsupported == name) {
+        return Some(Diagnostic::error(
+            Code::Unsupported,
+            format!("The setting {path} is not supported"),
+            reason.clone(),
+        ));
+    }
+    let known = schema.attributes.iter().map(|attribute| &attribute.name);
+    let known = known.chain(schema.blocks.iter().map(|block| &block.name));
+    let unknown = || Diagnostic::error(Code::UnknownAttribute, format!("The provider has no setting {path}"), "");
+    known.clone().all(|known| known != name).then(|| unknown().suggesting(name, known))
+}
+
+fn wrong(path: &Path, cause: impl ToString) -> Diagnostic {
+    Diagnostic::error(Code::Invalid, format!("The setting {path} has the wrong type"), cause.to_string())
+}

@@ -1,0 +1,108 @@
+//! What a workspace lends to the engine.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::domain::{Credentials, Workspace};
+use crate::engine::{BackendError, Environment, ErrorClass, Neighbours, Plugins, ProtectedObject};
+use crate::model::{Str, UniqueKey, Value};
+use crate::service::error::Result;
+use crate::service::handle::Service;
+use crate::store::{Store, StoreError};
+
+/// What a job does with the workspace's connections.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// It gets a connection's read-only credentials, where there are some.
+    Read,
+    Write,
+}
+
+impl Service {
+    pub(in crate::service) async fn environment(
+        &self,
+        workspace: &Workspace,
+        purpose: Purpose,
+    ) -> Result<Environment, StoreError> {
+        let stored = self.store.connections(workspace.id).await?;
+        let main = stored.iter().filter(|connection| !connection.key.read_only);
+        let main_connections =
+            main.map(|it| (it.key.provider.as_str().into(), it.credentials.settings.clone())).collect();
+        let usable = stored.into_iter().filter(|connection| purpose == Purpose::Read || !connection.key.read_only);
+        let usable = usable.map(|it| (it.key.provider.into(), it.credentials)).collect();
+        Ok(Environment { main_connections, ..self.environment_with(workspace, usable) })
+    }
+
+    pub(in crate::service) fn environment_with(
+        &self,
+        workspace: &Workspace,
+        connections: BTreeMap<Str, Credentials>,
+    ) -> Environment {
+        let commands = connections.iter().filter_map(|(name, it)| Some((name.clone(), it.command.clone()?))).collect();
+        Environment {
+            workspace: workspace.terraform_workspace.as_deref().unwrap_or(workspace.name.as_str()).into(),
+            backends: self.backends.clone(),
+            plugins: self.plugins(Some(workspace)),
+            connections: connections.into_iter().map(|(name, credentials)| (name, credentials.settings)).collect(),
+            main_connections: BTreeMap::new(),
+            commands,
+            secrets: Default::default(),
+            host_credentials: workspace.host_credentials,
+            neighbours: Arc::new(NeighboursOf { store: self.store.clone(), workspace: workspace.clone() }),
+        }
+    }
+
+    /// A workspace that does not exist yet has the settings of a new one.
+    pub(in crate::service) fn plugins(&self, workspace: Option<&Workspace>) -> Plugins {
+        let catalog = self.catalog.clone();
+        let Some(workspace) = workspace else { return Plugins { catalog, ..Plugins::default() } };
+        let patterns = |texts: &[String]| texts.iter().map(Str::from).collect();
+        let (allowed, types) = (patterns(&workspace.allowed_plugins), patterns(&workspace.plugin_types));
+        Plugins { catalog, allowed, types, ..Plugins::default() }
+    }
+}
+
+struct NeighboursOf {
+    store: Store,
+    workspace: Workspace,
+}
+
+#[async_trait]
+impl Neighbours for NeighboursOf {
+    async fn shared_outputs(&self, name: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
+        let (name, reader) = (name.parse().map_err(BackendError::rejected)?, &self.workspace.name);
+        match self.store.workspace_named(&name).await.map_err(unavailable)? {
+            Some(other) if other.share_outputs_with.contains(reader) || other.id == self.workspace.id => {
+                self.store.outputs(other.id, other.serial).await.map_err(unavailable)
+            }
+            // One answer for both, so that a document cannot find out which workspaces there are.
+            _ => Err(BackendError::new(
+                ErrorClass::Denied,
+                format!(
+                    "No workspace \"{name}\" shares its outputs with \"{reader}\". An admin can add \"{reader}\" to \
+                     its share_outputs_with setting."
+                ),
+            )),
+        }
+    }
+
+    async fn manage(&self, endpoint: &str, key: &UniqueKey) -> Result<bool, BackendError> {
+        Ok(self
+            .store
+            .are_managed_elsewhere(&[(endpoint, key)], self.workspace.id)
+            .await
+            .map_err(unavailable)?
+            .contains(&true))
+    }
+
+    async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError> {
+        self.store.protected_objects(self.workspace.id).await.map_err(unavailable)
+    }
+}
+
+fn unavailable(error: StoreError) -> BackendError {
+    let class = if error.is_transient() { ErrorClass::Transient } else { ErrorClass::Rejected };
+    BackendError::new(class, format!("cannot read another workspace: {error}"))
+}

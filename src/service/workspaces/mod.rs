@@ -1,0 +1,6 @@
+//! Workspaces, with their connections and variables.
+
+pub mod connections;
+pub mod environment;
+pub mod settings;
+pub mod variables;

@@ -1,0 +1,57 @@
+//! Values that a workspace stores, so that no plan has to send them.
+
+use crate::domain::{ErrorCode, Role, VariableRecord, WorkspaceName};
+use crate::lang::{Given, StoredVariable};
+use crate::model::Quoted;
+use crate::service::access::caller::Caller;
+use crate::service::error::{Error, Result};
+use crate::service::handle::Service;
+
+const LONGEST_NAME: usize = 200;
+
+impl Service {
+    /// Creates the workspace if there is none. Without `sensitive`, a secret's next value is a secret too.
+    pub async fn put_variable(
+        &self,
+        caller: &Caller,
+        workspace: &WorkspaceName,
+        name: &str,
+        value: Given,
+        sensitive: Option<bool>,
+    ) -> Result<VariableRecord> {
+        check_variable_name(name)?;
+        let workspace = self.ensure_workspace(caller, workspace, Role::Admin).await?;
+        let earlier = self.store.variables(workspace.id).await?.into_iter().find(|stored| stored.name == name);
+        let sensitive = sensitive.unwrap_or(earlier.is_some_and(|earlier| earlier.variable.sensitive));
+        Ok(self.store.put_variable(&workspace, name, StoredVariable { value, sensitive }, &caller.actor).await?)
+    }
+
+    pub async fn variables(&self, caller: &Caller, workspace: &WorkspaceName) -> Result<Vec<VariableRecord>> {
+        Ok(self.store.variables(self.workspace(caller, workspace).await?.id).await?)
+    }
+
+    pub async fn delete_variable(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
+        check_variable_name(name)?;
+        let workspace = self.workspace_for(caller, workspace, Role::Admin).await?;
+        if self.store.delete_variable(&workspace, name, &caller.actor).await? {
+            return Ok(());
+        }
+        Err(Error::not_found(
+            ErrorCode::VariableNotFound,
+            format!("\"{}\" has no variable {}.", workspace.name, Quoted(name)),
+        ))
+    }
+}
+
+/// The name is not repeated, as `NAME=VALUE` is a likely mistake.
+fn check_variable_name(name: &str) -> Result<()> {
+    let starts_well = name.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first));
+    let goes_on_well = name.chars().all(|next| next == '-' || unicode_ident::is_xid_continue(next));
+    if starts_well && goes_on_well && name.len() <= LONGEST_NAME {
+        return Ok(());
+    }
+    let detail = format!(
+        "A variable's name is a letter and then letters, digits, \"_\" or \"-\", in {LONGEST_NAME} bytes at most."
+    );
+    Err(Error::invalid(ErrorCode::InvalidVariable, detail))
+}

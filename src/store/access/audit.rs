@@ -1,0 +1,69 @@
+//! The audit log. An entry is committed with the change that it tells of, and Postgres refuses to alter one.
+
+use sqlx::postgres::PgRow;
+use sqlx::{FromRow, PgConnection, Postgres, Row as _, Transaction};
+use uuid::Uuid;
+
+use crate::domain::{Actor, AuditFilter, AuditRecord, Listing, NewAuditEntry, Scope, Window};
+use crate::store::error::Result;
+use crate::store::handle::Store;
+use crate::store::postgres::columns::from_columns;
+
+impl FromRow<'_, PgRow> for AuditRecord {
+    fn from_row(row: &PgRow) -> sqlx::Result<Self> {
+        Ok(from_columns!(row => Self {
+            id, at, action, workspace, detail;
+            actor: from_columns!(row => Actor { token_id, request_id; name: row.try_get("actor")? }),
+        }))
+    }
+}
+
+/// Writes an entry in the transaction of the change that it records.
+pub async fn write_audit_entry(connection: &mut PgConnection, entry: NewAuditEntry<'_>) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO audit_log (id, actor, token_id, request_id, action, workspace, detail)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+    )
+    .bind(Uuid::now_v7())
+    .bind(&entry.actor.name)
+    .bind(entry.actor.token_id)
+    .bind(entry.actor.request_id)
+    .bind(entry.action)
+    .bind(entry.workspace)
+    .bind(entry.detail)
+    .execute(connection)
+    .await?;
+    Ok(())
+}
+
+impl Store {
+    /// For what changes nothing in the database, such as an export.
+    pub async fn audit(&self, entry: NewAuditEntry<'_>) -> Result<()> {
+        write_audit_entry(&mut *self.pool.acquire().await?, entry).await
+    }
+
+    /// A transaction whose commit also records `entry`.
+    pub(in crate::store) async fn audited(&self, entry: NewAuditEntry<'_>) -> Result<Transaction<'static, Postgres>> {
+        let mut transaction = self.pool.begin().await?;
+        write_audit_entry(&mut transaction, entry).await?;
+        Ok(transaction)
+    }
+
+    /// A limited scope leaves out the entries that are about no workspace.
+    pub async fn audit_log(&self, scope: &Scope, filter: &AuditFilter, window: Window) -> Result<Listing<AuditRecord>> {
+        let rows = sqlx::query_as(
+            "SELECT * FROM audit_log
+             WHERE ($1::text[] IS NULL OR workspace = ANY($1)) AND ($2::text IS NULL OR actor = $2)
+                 AND ($3::text IS NULL OR action = $3) AND id < $4
+             ORDER BY id DESC LIMIT $5",
+        )
+        .bind(scope.names())
+        .bind(&filter.actor)
+        .bind(filter.action)
+        .bind(window.upper_bound())
+        .bind(window.row_limit())
+        .fetch_all(&self.pool)
+        .await?;
+        Ok(window.listing(rows, |entry: &AuditRecord| entry.id))
+    }
+}

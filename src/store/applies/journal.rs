@@ -1,0 +1,203 @@
+//! The engine's journal. A commit is one statement, so a worker that freezes holds no lock.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+use uuid::Uuid;
+
+use super::lease::Lease;
+use crate::domain::{DocumentsId, EventKind, StepStatus, WorkspaceId};
+use crate::engine::{Entry, Intent, Journal, JournalError, Progress, StepIndex, StepOutcome};
+use crate::model::Serial;
+use crate::store::encryption::vault::PayloadId;
+use crate::store::error::Result;
+use crate::store::handle::Store;
+use crate::store::queue::signals::Topic;
+use crate::store::state::entries::{KeysOf, write_state};
+
+pub struct ApplyJournal {
+    store: Store,
+    lease: Lease,
+    /// These become the workspace's last applied documents, and its origin, when the apply begins.
+    documents: Option<DocumentsId>,
+    origin: Option<String>,
+    keys_of: KeysOf,
+    /// Nobody else changes the state under the lease, so the serial need not be read back.
+    serial: Mutex<Serial>,
+}
+
+/// All of a commit but its edits of the state, as columns.
+#[derive(Default)]
+struct Batch {
+    began: bool,
+    a_step_ended: bool,
+    steps: Vec<i64>,
+    statuses: Vec<StepStatus>,
+    diagnostics: Vec<Option<Vec<u8>>>,
+    intended: BTreeMap<Uuid, Vec<u8>>,
+    settled: BTreeSet<Uuid>,
+}
+
+const COMMIT: &str = concat!(
+    "WITH held AS (
+         UPDATE workspaces SET serial = $8, applied = applied OR $10,
+             documents = CASE WHEN $10 THEN $11 ELSE documents END,
+             origin = CASE WHEN $10 THEN coalesce($12, origin) ELSE origin END
+         WHERE id = $6 AND lease_token = $7 RETURNING id, serial
+     ), apply AS (
+         UPDATE applies SET began = began OR $10, starts = CASE WHEN $13 THEN 1 ELSE starts END,
+             last_event = last_event + cardinality($14::bigint[])
+         FROM held WHERE applies.id = $9 RETURNING last_event - cardinality($14::bigint[]) AS earlier
+     ), events AS (
+         INSERT INTO apply_events (apply_id, sequence, step, status, diagnostics)
+         SELECT $9, earlier + position, step, status, diagnostics
+         FROM apply, UNNEST($14::bigint[], $15::text[], $16::bytea[])
+             WITH ORDINALITY AS event (step, status, diagnostics, position)
+     ), intended AS (
+         INSERT INTO intents (workspace_id, apply_id, id, payload)
+         SELECT held.id, $9, intent.* FROM held, UNNEST($17::uuid[], $18::bytea[]) intent
+         ON CONFLICT (id) DO UPDATE SET apply_id = excluded.apply_id, payload = excluded.payload
+     ), settled AS (
+         DELETE FROM intents WHERE id = ANY($19) AND EXISTS (SELECT FROM held)
+     ), ",
+    write_state!(),
+    "SELECT pg_notify('trueup', $20) FROM held"
+);
+
+impl Store {
+    pub fn journal(
+        &self,
+        lease: Lease,
+        documents: Option<DocumentsId>,
+        origin: Option<String>,
+        keys_of: KeysOf,
+    ) -> ApplyJournal {
+        ApplyJournal { store: self.clone(), lease, documents, origin, keys_of, serial: Mutex::new(lease.serial) }
+    }
+
+    /// What earlier holders of the lease did of its apply.
+    pub async fn progress(&self, lease: &Lease) -> Result<Progress> {
+        let mut ended = BTreeMap::new();
+        for event in self.events(lease.apply, 0..=i64::MAX).await? {
+            let EventKind::Step(index, status, diagnostics) = event.kind else { continue };
+            match status {
+                StepStatus::Pending | StepStatus::Running => ended.remove(&index),
+                StepStatus::Done => ended.insert(index, StepOutcome::Done),
+                StepStatus::Failed => ended.insert(index, StepOutcome::Failed(diagnostics)),
+                StepStatus::Skipped => ended.insert(index, StepOutcome::Skipped),
+            };
+        }
+        let rows = sqlx::query_as("SELECT id, payload FROM intents WHERE workspace_id = $1 AND apply_id = $2")
+            .bind(lease.workspace)
+            .bind(lease.apply)
+            .fetch_all(&self.pool)
+            .await?;
+        Ok(Progress { began: lease.began, ended, open_intents: self.open_intents(lease.workspace, rows)? })
+    }
+
+    /// The intents that ended applies have left open. A running apply settles its own.
+    pub async fn abandoned_intents(&self, workspace: WorkspaceId) -> Result<Vec<Arc<Intent>>> {
+        let rows = sqlx::query_as(
+            "SELECT i.id, i.payload FROM intents i JOIN applies a ON a.id = i.apply_id
+             WHERE i.workspace_id = $1 AND a.finished_at IS NOT NULL ORDER BY a.id, i.id",
+        );
+        self.open_intents(workspace, rows.bind(workspace).fetch_all(&self.pool).await?)
+    }
+
+    /// Those of the apply that is running, if one is.
+    pub async fn intents_under_way(&self, workspace: WorkspaceId) -> Result<Vec<Arc<Intent>>> {
+        let rows = sqlx::query_as(
+            "SELECT i.id, i.payload FROM intents i JOIN applies a ON a.id = i.apply_id
+             WHERE i.workspace_id = $1 AND a.finished_at IS NULL",
+        );
+        self.open_intents(workspace, rows.bind(workspace).fetch_all(&self.pool).await?)
+    }
+
+    fn open_intents(&self, workspace: WorkspaceId, rows: Vec<(Uuid, Vec<u8>)>) -> Result<Vec<Arc<Intent>>> {
+        rows.iter().map(|(id, sealed)| self.vault.open(PayloadId::Intent(workspace, *id), sealed)).collect()
+    }
+}
+
+#[async_trait]
+impl Journal for ApplyJournal {
+    async fn commit(&self, entries: &[Entry]) -> Result<(), JournalError> {
+        match self.write(entries).await {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(JournalError::Fenced),
+            Err(error) => Err(JournalError::Unavailable(error.to_string())),
+        }
+    }
+}
+
+impl ApplyJournal {
+    /// Whether the lease still held.
+    async fn write(&self, entries: &[Entry]) -> Result<bool> {
+        let Lease { workspace, apply, token, .. } = self.lease;
+        let mut serial = self.serial.lock().await;
+        let edits =
+            || entries.iter().filter_map(|entry| if let Entry::Edited(edit) = entry { Some(edit) } else { None });
+        let next = Serial(serial.0 + i64::from(edits().next().is_some()));
+        let batch = self.batch(entries)?;
+        let (intent_ids, intents): (Vec<_>, Vec<_>) = batch.intended.into_iter().unzip();
+
+        let written = (self.store.state_rows(workspace, next, edits(), &self.keys_of)?.into_query(COMMIT))
+            .bind(workspace)
+            .bind(token)
+            .bind(next)
+            .bind(apply)
+            .bind(batch.began)
+            .bind(self.documents)
+            .bind(&self.origin)
+            .bind(batch.a_step_ended)
+            .bind(batch.steps)
+            .bind(batch.statuses)
+            .bind(batch.diagnostics)
+            .bind(intent_ids)
+            .bind(intents)
+            .bind(Vec::from_iter(batch.settled))
+            .bind(Topic::Events(apply).text())
+            .execute(&self.store.pool)
+            .await?;
+        *serial = next;
+        Ok(written.rows_affected() > 0)
+    }
+
+    fn batch(&self, entries: &[Entry]) -> Result<Batch> {
+        let vault = &self.store.vault;
+        let mut batch = Batch::default();
+        for entry in entries {
+            match entry {
+                Entry::Began => batch.began = true,
+                Entry::StepStarted(step) => batch.push_event(*step, StepStatus::Running, None),
+                Entry::StepEnded(step, StepOutcome::Done) => batch.push_event(*step, StepStatus::Done, None),
+                Entry::StepEnded(step, StepOutcome::Skipped) => batch.push_event(*step, StepStatus::Skipped, None),
+                Entry::StepEnded(step, StepOutcome::Failed(diagnostics)) => {
+                    let sealed = vault.seal(PayloadId::StepDiagnostics(self.lease.apply, *step as i64), diagnostics)?;
+                    batch.push_event(*step, StepStatus::Failed, Some(sealed));
+                }
+                Entry::Intended(intent) => {
+                    let id = intent.id.0;
+                    batch.settled.remove(&id);
+                    batch.intended.insert(id, vault.seal(PayloadId::Intent(self.lease.workspace, id), intent)?);
+                }
+                Entry::Settled(id) => {
+                    batch.intended.remove(&id.0);
+                    batch.settled.insert(id.0);
+                }
+                Entry::Edited(_) => {}
+            }
+        }
+        Ok(batch)
+    }
+}
+
+impl Batch {
+    fn push_event(&mut self, step: StepIndex, status: StepStatus, diagnostics: Option<Vec<u8>>) {
+        self.a_step_ended |= status != StepStatus::Running;
+        self.steps.push(step as i64);
+        self.statuses.push(status);
+        self.diagnostics.push(diagnostics);
+    }
+}

@@ -1,0 +1,5 @@
+//! Drift checks, their schedule and their open findings.
+
+pub mod checks;
+pub mod findings;
+pub mod schedule;

@@ -1,0 +1,113 @@
+//! Uploads. Each file is stored once per workspace, and so is each manifest that lists some.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteArray;
+use tokio::task::block_in_place;
+
+use crate::domain::{DocumentsId, WorkspaceId};
+use crate::lang::{Documents, Variables};
+use crate::model::FilePath;
+use crate::store::encryption::vault::{Hash, PayloadId, encode};
+use crate::store::error::Result;
+use crate::store::handle::Store;
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    files: BTreeMap<FilePath, ByteArray<32>>,
+    root: FilePath,
+    variables: Variables,
+}
+
+impl Store {
+    pub async fn put_documents(&self, workspace: WorkspaceId, documents: &Documents) -> Result<DocumentsId> {
+        let mut blobs: BTreeMap<Hash, Arc<[u8]>> = BTreeMap::new();
+        let mut add = |content: Arc<[u8]>| {
+            let hash = self.vault.hash(workspace, &content);
+            blobs.insert(hash, content);
+            hash
+        };
+        let id = block_in_place(|| {
+            let files = documents.files.iter().map(|(path, content)| (path.clone(), add(content.clone()).into()));
+            let manifest = Manifest {
+                files: files.collect(),
+                root: documents.root.clone(),
+                variables: documents.variables.clone(),
+            };
+            encode("manifest", &manifest).map(|manifest| DocumentsId(add(manifest.into())))
+        })?;
+        self.announce_upload(workspace, id, blobs.keys().copied().collect()).await?;
+        self.put_blobs(workspace, blobs).await?;
+        Ok(id)
+    }
+
+    /// From here on retention spares these blobs, so those that are found to be stored will stay.
+    async fn announce_upload(&self, workspace: WorkspaceId, id: DocumentsId, blobs: Vec<Hash>) -> Result<()> {
+        sqlx::query(
+            "INSERT INTO uploads (workspace_id, hash, blobs)
+             SELECT $1, $2, $3 FROM pg_advisory_xact_lock_shared(hashtextextended($1::uuid::text, 0))
+             ON CONFLICT (workspace_id, hash) DO UPDATE SET uploaded_at = now()",
+        )
+        .bind(workspace)
+        .bind(id)
+        .bind(blobs)
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    /// Inserts in the order of the hashes, so that two uploads cannot deadlock.
+    async fn put_blobs(&self, workspace: WorkspaceId, mut blobs: BTreeMap<Hash, Arc<[u8]>>) -> Result<()> {
+        let stored: Vec<Hash> = sqlx::query_scalar("SELECT hash FROM blobs WHERE workspace_id = $1 AND hash = ANY($2)")
+            .bind(workspace)
+            .bind(Vec::from_iter(blobs.keys().copied()))
+            .fetch_all(&self.pool)
+            .await?;
+        stored.iter().for_each(|hash| drop(blobs.remove(hash)));
+        if blobs.is_empty() {
+            return Ok(());
+        }
+        let sealed: Result<Vec<_>> = block_in_place(|| {
+            blobs
+                .iter()
+                .map(|(hash, content)| self.vault.seal_bytes(PayloadId::Blob(workspace, hash), content))
+                .collect()
+        });
+        sqlx::query("INSERT INTO blobs SELECT $1, * FROM UNNEST($2::bytea[], $3::bytea[]) ON CONFLICT DO NOTHING")
+            .bind(workspace)
+            .bind(Vec::from_iter(blobs.into_keys()))
+            .bind(sealed?)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn documents(&self, workspace: WorkspaceId, id: DocumentsId) -> Result<Documents> {
+        let sealed: Vec<u8> = sqlx::query_scalar("SELECT content FROM blobs WHERE workspace_id = $1 AND hash = $2")
+            .bind(workspace)
+            .bind(id)
+            .fetch_one(&self.pool)
+            .await?;
+        let Manifest { files, root, variables } = self.vault.open(PayloadId::Blob(workspace, &id.0), &sealed)?;
+
+        let rows: Vec<(Hash, Vec<u8>)> =
+            sqlx::query_as("SELECT hash, content FROM blobs WHERE workspace_id = $1 AND hash = ANY($2)")
+                .bind(workspace)
+                .bind(Vec::from_iter(files.values().map(|hash| **hash)))
+                .fetch_all(&self.pool)
+                .await?;
+        let contents: HashMap<Hash, Arc<[u8]>> = block_in_place(|| {
+            let open = |(hash, sealed): (Hash, Vec<u8>)| {
+                Ok((hash, self.vault.open_bytes(PayloadId::Blob(workspace, &hash), &sealed)?.into()))
+            };
+            rows.into_iter().map(open).collect::<Result<_>>()
+        })?;
+        let files = files.into_iter().map(|(path, hash)| {
+            let missing = || PayloadId::Blob(workspace, &hash).unusable("it is missing");
+            Ok((path, contents.get(&*hash).ok_or_else(missing)?.clone()))
+        });
+        Ok(Documents { files: Arc::new(files.collect::<Result<_>>()?), root, variables })
+    }
+}

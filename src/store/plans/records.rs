@@ -1,0 +1,190 @@
+//! Plans, from the request to the outcome.
+
+use sqlx::postgres::PgRow;
+use sqlx::{PgConnection, Row as _};
+use tokio::task::block_in_place;
+use uuid::Uuid;
+
+use crate::domain::{
+    AuditAction, Listing, NewPlan, PlanId, PlanOutcome, PlanRecord, PlanStatus, Provenance, Requester, Scope,
+    StepOutline, Window, WorkspaceId,
+};
+use crate::engine::Plan;
+use crate::model::{Code, Diagnostic, Serial};
+use crate::store::access::audit::write_audit_entry;
+use crate::store::encryption::vault::PayloadId;
+use crate::store::error::Result;
+use crate::store::handle::Store;
+use crate::store::postgres::columns::from_columns;
+use crate::store::queue::jobs::Job;
+use crate::store::queue::signals::Topic;
+
+/// Postgres takes no statement of more than a gigabyte.
+const LARGEST_PLAN_IN_MEBIBYTES: usize = 900;
+
+/// An outcome, as columns.
+struct OutcomeColumns {
+    status: PlanStatus,
+    outcome: Vec<u8>,
+    outline: Vec<u8>,
+    has_changes: bool,
+    base_serial: Option<Serial>,
+}
+
+macro_rules! select_plans {
+    () => {
+        "SELECT p.id, p.workspace_id, w.name AS workspace, p.status, p.documents, p.options, p.has_changes,
+             p.base_serial, a.id AS apply_id, p.commit, p.origin, p.pull_request, p.author, p.head_id, p.reverts,
+             p.requested_by, p.requester_token, p.created_at, p.finished_at
+         FROM plans p JOIN workspaces w ON w.id = p.workspace_id LEFT JOIN applies a ON a.plan_id = p.id "
+    };
+}
+
+impl Store {
+    /// The id of the plan that was asked for with this key.
+    pub async fn repeated_plan(&self, workspace: WorkspaceId, requester: &Requester) -> Result<Option<PlanId>> {
+        let Some(key) = &requester.idempotency_key else { return Ok(None) };
+        let query = sqlx::query_scalar("SELECT id FROM plans WHERE workspace_id = $1 AND idempotency_key = $2");
+        Ok(query.bind(workspace).bind(key).fetch_optional(&self.pool).await?)
+    }
+
+    pub async fn queue_plan(&self, plan: &NewPlan, requester: &Requester) -> Result<PlanId> {
+        let mut transaction = self.pool.begin().await?;
+        let id = self.insert_plan(&mut transaction, plan, requester).await?;
+        transaction.commit().await?;
+        Ok(id)
+    }
+
+    pub(in crate::store) async fn insert_plan(
+        &self,
+        transaction: &mut PgConnection,
+        plan: &NewPlan,
+        requester: &Requester,
+    ) -> Result<PlanId> {
+        let id = PlanId(Uuid::now_v7());
+        // The idle update makes a repeated key return the first row.
+        let stored: PlanId = sqlx::query_scalar(
+            "INSERT INTO plans (id, workspace_id, documents, options, commit, origin, requested_by, idempotency_key,
+                 requester_token, pull_request, author, reverts)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+             ON CONFLICT (workspace_id, idempotency_key) DO UPDATE SET starts = plans.starts RETURNING id",
+        )
+        .bind(id)
+        .bind(plan.workspace.id)
+        .bind(plan.documents)
+        .bind(self.vault.seal(PayloadId::PlanOptions(id), &plan.options)?)
+        .bind(&plan.provenance.commit)
+        .bind(&plan.provenance.origin)
+        .bind(&requester.actor.name)
+        .bind(&requester.idempotency_key)
+        .bind(requester.actor.token())
+        .bind(plan.provenance.pull_request)
+        .bind(&plan.provenance.author)
+        .bind(plan.reverts)
+        .fetch_one(&mut *transaction)
+        .await?;
+        if stored == id {
+            let entry = requester.actor.audit_entry(AuditAction::PlanCreate, format!("plan {id}"));
+            write_audit_entry(transaction, entry.about(&plan.workspace.name)).await?;
+            self.enqueue(transaction, Job::Plan(id), None).await?;
+        }
+        Ok(stored)
+    }
+
+    pub async fn plan(&self, id: PlanId) -> Result<Option<PlanRecord>> {
+        let row = sqlx::query(concat!(select_plans!(), "WHERE p.id = $1")).bind(id).fetch_optional(&self.pool).await?;
+        row.map(|row| self.plan_record(&row)).transpose()
+    }
+
+    /// One that a job or an apply refers to.
+    pub async fn existing_plan(&self, id: PlanId) -> Result<PlanRecord> {
+        self.plan(id).await?.ok_or_else(|| PayloadId::Plan(id).unusable("it is missing"))
+    }
+
+    pub async fn plans(&self, scope: &Scope, window: Window) -> Result<Listing<PlanRecord>> {
+        let rows = sqlx::query(concat!(
+            select_plans!(),
+            "WHERE ($1::text[] IS NULL OR w.name = ANY($1)) AND p.id < $2 ORDER BY p.id DESC LIMIT $3"
+        ))
+        .bind(scope.names())
+        .bind(window.upper_bound())
+        .bind(window.row_limit())
+        .fetch_all(&self.pool)
+        .await?;
+        let records = rows.iter().map(|row| self.plan_record(row)).collect::<Result<_>>()?;
+        Ok(window.listing(records, |plan| plan.id.0))
+    }
+
+    /// Of a plan that has ended.
+    pub async fn plan_outcome(&self, id: PlanId) -> Result<PlanOutcome> {
+        let sealed: Vec<u8> =
+            sqlx::query_scalar("SELECT outcome FROM plans WHERE id = $1").bind(id).fetch_one(&self.pool).await?;
+        block_in_place(|| self.vault.open_compressed(PayloadId::Plan(id), &sealed))
+    }
+
+    /// Of a plan that has ended.
+    pub async fn plan_outline(&self, id: PlanId) -> Result<Vec<StepOutline>> {
+        let sealed: Vec<u8> =
+            sqlx::query_scalar("SELECT outline FROM plans WHERE id = $1").bind(id).fetch_one(&self.pool).await?;
+        block_in_place(|| self.vault.open(PayloadId::PlanOutline(id), &sealed))
+    }
+
+    /// Marks it as running, and says how often it has been started; `None` if it has ended.
+    pub async fn start_plan(&self, id: PlanId) -> Result<Option<i32>> {
+        let query = sqlx::query_scalar(
+            "UPDATE plans SET status = 'running', starts = starts + 1
+             WHERE id = $1 AND finished_at IS NULL RETURNING starts",
+        );
+        Ok(query.bind(id).fetch_optional(&self.control).await?)
+    }
+
+    /// Of two workers with one plan, the first to finish counts.
+    pub async fn finish_plan(&self, id: PlanId, outcome: PlanOutcome) -> Result<PlanStatus> {
+        let columns = block_in_place(|| self.seal_outcome(id, outcome))?;
+        sqlx::query(
+            "UPDATE plans SET status = $2, outcome = $3, outline = $4, has_changes = $5, base_serial = $6,
+                 finished_at = now()
+             WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('trueup', $7)",
+        )
+        .bind(id)
+        .bind(columns.status)
+        .bind(columns.outcome)
+        .bind(columns.outline)
+        .bind(columns.has_changes)
+        .bind(columns.base_serial)
+        .bind(Topic::Ended(id.0).text())
+        .execute(&self.pool)
+        .await?;
+        Ok(columns.status)
+    }
+
+    fn seal_outcome(&self, id: PlanId, outcome: PlanOutcome) -> Result<OutcomeColumns> {
+        let plan = outcome.plan();
+        let steps = plan.iter().flat_map(|plan| &plan.steps);
+        let outline = steps.map(|step| StepOutline { subject: step.subject.to_string(), operation: step.operation });
+        let columns = OutcomeColumns {
+            status: if plan.is_some() { PlanStatus::Ready } else { PlanStatus::Failed },
+            outcome: self.vault.seal_compressed(PayloadId::Plan(id), &outcome)?,
+            outline: self.vault.seal(PayloadId::PlanOutline(id), &Vec::from_iter(outline))?,
+            has_changes: plan.is_some_and(Plan::has_changes),
+            base_serial: plan.map(|plan| plan.base_serial),
+        };
+        if plan.is_some() && columns.outcome.len() + columns.outline.len() > LARGEST_PLAN_IN_MEBIBYTES << 20 {
+            let detail = format!("The limit is {LARGEST_PLAN_IN_MEBIBYTES} MiB. Plan a part of it, with targets.");
+            return self.seal_outcome(
+                id,
+                PlanOutcome::Failed(Diagnostic::error(Code::LimitExceeded, "Plan too large", detail).into()),
+            );
+        }
+        Ok(columns)
+    }
+
+    fn plan_record(&self, row: &PgRow) -> Result<PlanRecord> {
+        Ok(from_columns!(row => PlanRecord {
+            id, workspace_id, workspace, status, documents, has_changes, base_serial, apply_id, head_id, reverts,
+            requested_by, requester_token, created_at, finished_at;
+            options: self.vault.open(PayloadId::PlanOptions(row.try_get("id")?), row.try_get("options")?)?,
+            provenance: from_columns!(row => Provenance { commit, origin, pull_request, author }),
+        }))
+    }
+}

@@ -1,0 +1,97 @@
+//! Puts jobs in the queue, which is graphile_worker's.
+//!
+//! A job is only a hint to look at a row, and may arrive twice. What has been done, how often it was
+//! started and who may write are all in trueup's own tables.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use graphile_worker::{JobSpec, WorkerUtils};
+use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use crate::domain::{DeliveryId, DriftCheckId, HeadId, PlanId, ReceiverId, WorkspaceId};
+use crate::store::error::Result;
+use crate::store::handle::Store;
+
+pub const QUEUE_SCHEMA: &str = "graphile_worker";
+
+/// Only errors of Postgres use these up, and the pauses between them add up to hours.
+pub const MOST_ATTEMPTS: i16 = 12;
+
+/// Each kind has its own workers, so that a plan never waits behind applies, drift checks or a forge that is down.
+pub const LANES: [&str; 5] = ["plan", "apply", "drift_check", "errand", "forge"];
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Plan(PlanId),
+    /// The workspace's oldest unfinished apply, whichever that is by then.
+    Apply(WorkspaceId),
+    DriftCheck(DriftCheckId),
+    /// It gives way to the checks that someone waits for.
+    ScheduledCheck(DriftCheckId),
+    /// Whatever is due, now that the plan was approved or its apply has ended.
+    FollowPlan(PlanId),
+    /// The endpoint's pending messages.
+    Notify(ReceiverId),
+    Delivery(WorkspaceId, DeliveryId),
+    /// Tells the forge how a head stands.
+    Report(WorkspaceId, HeadId),
+}
+
+impl Job {
+    pub fn lane(self) -> &'static str {
+        match self {
+            Self::Plan(_) => LANES[0],
+            Self::Apply(_) => LANES[1],
+            Self::DriftCheck(_) | Self::ScheduledCheck(_) => LANES[2],
+            Self::FollowPlan(_) | Self::Notify(_) => LANES[3],
+            Self::Delivery(..) | Self::Report(..) => LANES[4],
+        }
+    }
+
+    /// Jobs of one line run one at a time.
+    pub(super) fn queue_name(self) -> Option<Uuid> {
+        match self {
+            Self::Notify(ReceiverId(id)) | Self::Delivery(WorkspaceId(id), _) | Self::Report(WorkspaceId(id), _) => {
+                Some(id)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Store {
+    pub(in crate::store) async fn enqueue(
+        &self,
+        connection: &mut PgConnection,
+        job: Job,
+        delay: Option<Duration>,
+    ) -> Result<()> {
+        self.enqueue_at(connection, job, delay.map(|delay| Utc::now() + delay)).await
+    }
+
+    pub(in crate::store) async fn enqueue_at(
+        &self,
+        connection: &mut PgConnection,
+        job: Job,
+        run_at: Option<DateTime<Utc>>,
+    ) -> Result<()> {
+        let spec = JobSpec {
+            run_at,
+            max_attempts: Some(MOST_ATTEMPTS),
+            queue_name: job.queue_name().map(|id| id.to_string()),
+            priority: matches!(job, Job::ScheduledCheck(_)).then_some(1),
+            ..JobSpec::default()
+        };
+        let queue = WorkerUtils::new(self.pool.clone(), QUEUE_SCHEMA);
+        queue.with_executor(connection).add_raw_job(job.lane(), job, spec).await?;
+        Ok(())
+    }
+
+    pub async fn queue(&self, job: Job) -> Result<()> {
+        self.enqueue(&mut *self.pool.acquire().await?, job, None).await
+    }
+}

@@ -1,0 +1,4 @@
+//! State and its history.
+
+pub mod entries;
+pub mod snapshots;

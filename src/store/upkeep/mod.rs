@@ -1,0 +1,4 @@
+//! Retention and metrics.
+
+pub mod metrics;
+pub mod retention;
