@@ -12,12 +12,12 @@ mod toolkit;
 
 use std::sync::Arc;
 
-use crate::engine::{Backend, Backends};
+use crate::engine::Backends;
 
 /// Every backend that is compiled in, by the provider name that it answers to.
 pub fn native() -> Backends {
     Backends::from([
-        ("keycloak".into(), Arc::new(keycloak::Keycloak::new()) as Arc<dyn Backend>),
+        ("keycloak".into(), toolkit::backend::<keycloak::Keycloak>()),
         ("kubernetes".into(), Arc::new(kubernetes::Kubernetes::new())),
         ("cloudstack".into(), Arc::new(cloudstack::CloudStack::new())),
         ("opc".into(), toolkit::backend::<opc::Opc>()),

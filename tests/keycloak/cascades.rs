@@ -3,7 +3,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Site, detail, names};
+use super::{Fixture, detail, names};
 use crate::support::service::Job;
 
 const CLIENT: &str = r#"resource "keycloak_openid_client" "api" {;IN_REALM;client_id = "api";access_type = "CONFIDENTIAL"
@@ -27,7 +27,7 @@ fn policy() -> String {
     block(POLICY, r#"type = "role";role {;id = keycloak_role.clerk.id;required = false;}"#)
 }
 
-impl Site {
+impl Fixture {
     async fn add_by_hand(&self, kind: &str, body: Json) -> String {
         self.post(&format!("{}/{kind}", self.resource_server("api").await), body).await
     }
@@ -53,17 +53,17 @@ fn losses(plan: &Job) -> Vec<String> {
 
 #[tokio::test]
 async fn deleting_the_last_link_of_an_unmanaged_permission_is_data_loss() {
-    let Some(site) = Site::with_a_realm().await else { return };
-    site.converge(&[CLIENT, ROLE, &block(SCOPE, ""), &block(RESOURCE, ""), &policy()].concat()).await;
-    site.add_by_hand("scope", json!({"name": "write"})).await;
-    site.add_by_hand("policy/aggregate", json!({"name": "any of", "policies": ["clerks"]})).await;
-    site.add_by_hand("permission/scope", json!({"name": "one scope", "scopes": ["read"]})).await;
-    site.add_by_hand("permission/scope", json!({"name": "two scopes", "scopes": ["read", "write"]})).await;
-    site.add_by_hand("permission/resource", json!({"name": "one resource", "resources": ["orders"]})).await;
-    site.add_by_hand("permission/scope", json!({"name": "indirect", "policies": ["any of"]})).await;
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    fixture.converge(&[CLIENT, ROLE, &block(SCOPE, ""), &block(RESOURCE, ""), &policy()].concat()).await;
+    fixture.add_by_hand("scope", json!({"name": "write"})).await;
+    fixture.add_by_hand("policy/aggregate", json!({"name": "any of", "policies": ["clerks"]})).await;
+    fixture.add_by_hand("permission/scope", json!({"name": "one scope", "scopes": ["read"]})).await;
+    fixture.add_by_hand("permission/scope", json!({"name": "two scopes", "scopes": ["read", "write"]})).await;
+    fixture.add_by_hand("permission/resource", json!({"name": "one resource", "resources": ["orders"]})).await;
+    fixture.add_by_hand("permission/scope", json!({"name": "indirect", "policies": ["any of"]})).await;
 
     assert_eq!(
-        losses(&site.converge(&[CLIENT, ROLE].concat()).await),
+        losses(&fixture.converge(&[CLIENT, ROLE].concat()).await),
         [
             r#"permission "indirect" is deleted too"#,
             r#"permission "one resource" is deleted too"#,
@@ -72,116 +72,118 @@ async fn deleting_the_last_link_of_an_unmanaged_permission_is_data_loss() {
             r#"policy "any of" is deleted too"#,
         ]
     );
-    assert_eq!(site.rules().await, json!({"two scopes": {"scopes": "[\"write\"]"}}));
+    assert_eq!(fixture.rules().await, json!({"two scopes": {"scopes": "[\"write\"]"}}));
 }
 
 #[tokio::test]
 async fn a_permission_made_after_the_plan_stops_the_apply() {
-    let Some(site) = Site::with_a_realm().await else { return };
-    site.converge(&[CLIENT, &block(SCOPE, "")].concat()).await;
-    let plan = site.workspace.plan(site.document(CLIENT)).await;
-    site.add_by_hand("permission/scope", json!({"name": "late", "scopes": ["read"]})).await;
-    assert!(detail(&site.workspace.carry_out(&plan).await, "overtaken").contains("late\" is deleted too"));
-    assert_eq!(site.rules().await, json!({"late": {"scopes": "[\"read\"]"}}));
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    fixture.converge(&[CLIENT, &block(SCOPE, "")].concat()).await;
+    let plan = fixture.workspace.plan(fixture.document(CLIENT)).await;
+    fixture.add_by_hand("permission/scope", json!({"name": "late", "scopes": ["read"]})).await;
+    assert!(detail(&fixture.workspace.carry_out(&plan).await, "overtaken").contains("late\" is deleted too"));
+    assert_eq!(fixture.rules().await, json!({"late": {"scopes": "[\"read\"]"}}));
 
-    site.add_by_hand("resource", json!({"name": "theirs", "scopes": [{"name": "read"}]})).await;
-    assert!(site.refusal(CLIENT, "in_use").await.contains("theirs\" still has the scope"));
+    fixture.add_by_hand("resource", json!({"name": "theirs", "scopes": [{"name": "read"}]})).await;
+    assert!(fixture.refusal(CLIENT, "in_use").await.contains("theirs\" still has the scope"));
 }
 
 #[tokio::test]
 async fn taking_a_scope_off_a_resource_would_widen_its_permissions() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let permission = block(PERMISSION, &format!("type = \"scope\";resources = [{RESOURCE}.id];scopes = [{SCOPE}.id]"));
     let (with, without) = (block(RESOURCE, &format!("scopes = [{SCOPE}.name]")), block(RESOURCE, ""));
-    site.converge(&[CLIENT, &block(SCOPE, ""), &with, &permission].concat()).await;
-    site.add_by_hand("permission/scope", json!({"name": "theirs", "resources": ["orders"], "scopes": ["read"]})).await;
+    fixture.converge(&[CLIENT, &block(SCOPE, ""), &with, &permission].concat()).await;
+    fixture
+        .add_by_hand("permission/scope", json!({"name": "theirs", "resources": ["orders"], "scopes": ["read"]}))
+        .await;
 
     let renamed = block(SCOPE, "name = \"view\"");
-    assert_eq!(losses(&site.converge(&[CLIENT, &renamed, &with, &permission].concat()).await), [""; 0]);
-    assert_eq!(site.rules().await["theirs"]["scopes"], "[\"view\"]");
+    assert_eq!(losses(&fixture.converge(&[CLIENT, &renamed, &with, &permission].concat()).await), [""; 0]);
+    assert_eq!(fixture.rules().await["theirs"]["scopes"], "[\"view\"]");
 
     let widens = "loses the authorization scope \"view\", and then applies to the whole resource";
-    let refusal = site.refusal(&[CLIENT, &renamed, &without, &permission].concat(), "in_use").await;
+    let refusal = fixture.refusal(&[CLIENT, &renamed, &without, &permission].concat(), "in_use").await;
     assert!(refusal.starts_with(&format!("{PERMISSION} {widens}")), "{refusal}");
-    let plan = site.converge(&[CLIENT, &without].concat()).await;
+    let plan = fixture.converge(&[CLIENT, &without].concat()).await;
     assert_eq!(losses(&plan), vec![format!("permission \"theirs\" {widens}"); 2]);
-    assert_eq!(site.rules().await, json!({"theirs": {"resources": "[\"orders\"]"}}));
+    assert_eq!(fixture.rules().await, json!({"theirs": {"resources": "[\"orders\"]"}}));
 }
 
 #[tokio::test]
 async fn a_managed_permission_outlives_what_it_links_to_or_stops_the_plan() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let permission = block(PERMISSION, &format!("type = \"scope\";scopes = [\"read\"];policies = [{POLICY}.id]"));
     let rest = [CLIENT, ROLE, &policy()].concat();
-    site.converge(&[&*rest, &block(SCOPE, "")].concat()).await;
+    fixture.converge(&[&*rest, &block(SCOPE, "")].concat()).await;
     let whole = [&*rest, &block(SCOPE, ""), &permission].concat();
-    site.converge(&whole).await;
-    let (id, rules) = (site.attribute(PERMISSION, "id").await, site.rules().await);
-    assert!(site.refusal(&[&*rest, &permission].concat(), "in_use").await.contains(PERMISSION));
+    fixture.converge(&whole).await;
+    let (id, rules) = (fixture.attribute(PERMISSION, "id").await, fixture.rules().await);
+    assert!(fixture.refusal(&[&*rest, &permission].concat(), "in_use").await.contains(PERMISSION));
 
-    let replacing = |address| json!({"files": {"main.tf": site.document(&whole)}, "replace": [address]});
-    assert!(detail(&site.workspace.try_plan(replacing(SCOPE)).await, "in_use").contains(PERMISSION));
-    let steps = site.workspace.apply(replacing(POLICY)).await.steps();
+    let replacing = |address| json!({"files": {"main.tf": fixture.document(&whole)}, "replace": [address]});
+    assert!(detail(&fixture.workspace.try_plan(replacing(SCOPE)).await, "in_use").contains(PERMISSION));
+    let steps = fixture.workspace.apply(replacing(POLICY)).await.steps();
     let expected = [("detach", PERMISSION), ("delete", POLICY), ("create", POLICY), ("update", PERMISSION)];
     assert_eq!(steps, expected.map(|(verb, address)| format!("{verb} {address}")));
-    assert_eq!((site.attribute(PERMISSION, "id").await, site.rules().await), (id, rules));
+    assert_eq!((fixture.attribute(PERMISSION, "id").await, fixture.rules().await), (id, rules));
 }
 
 #[tokio::test]
 async fn policies_that_name_a_role_or_a_client_scope_are_foreseen() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let client_scope = r#"resource "keycloak_openid_client_scope" "extra" {;IN_REALM;name = "extra";};"#;
-    site.converge(&[CLIENT, ROLE, client_scope].concat()).await;
-    site.add_by_hand("policy/role", json!({"name": "by role", "roles": [{"id": "clerk"}]})).await;
-    site.add_by_hand("policy/client-scope", json!({"name": "by scope", "clientScopes": [{"id": "extra"}]})).await;
-    site.add_by_hand("permission/scope", json!({"name": "scoped", "policies": ["by scope"]})).await;
+    fixture.converge(&[CLIENT, ROLE, client_scope].concat()).await;
+    fixture.add_by_hand("policy/role", json!({"name": "by role", "roles": [{"id": "clerk"}]})).await;
+    fixture.add_by_hand("policy/client-scope", json!({"name": "by scope", "clientScopes": [{"id": "extra"}]})).await;
+    fixture.add_by_hand("permission/scope", json!({"name": "scoped", "policies": ["by scope"]})).await;
     assert_eq!(
-        losses(&site.converge(CLIENT).await),
+        losses(&fixture.converge(CLIENT).await),
         [
             r#"permission "scoped" is deleted too"#,
             r#"policy "by role" names it, and decides without it from then on"#,
             r#"policy "by scope" is deleted too"#,
         ]
     );
-    assert_eq!(site.rules().await, json!({"by role": {"roles": "[]"}}));
+    assert_eq!(fixture.rules().await, json!({"by role": {"roles": "[]"}}));
 }
 
 #[tokio::test]
 async fn a_client_keeps_its_authorization_data_until_the_plan_says_otherwise() {
-    let Some(site) = Site::with_a_realm().await else { return };
-    site.converge(CLIENT).await;
-    site.add_by_hand("scope", json!({"name": "read"})).await;
-    site.add_by_hand("policy/time", json!({"name": "by day", "hour": "9", "hourEnd": "17"})).await;
-    site.add_by_hand("permission/scope", json!({"name": "theirs", "scopes": ["read"]})).await;
-    let rules = site.rules().await;
-    site.converge(&CLIENT.replace("IN_REALM", "IN_REALM;description = \"edited\"")).await;
-    assert_eq!(site.rules().await, rules);
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    fixture.converge(CLIENT).await;
+    fixture.add_by_hand("scope", json!({"name": "read"})).await;
+    fixture.add_by_hand("policy/time", json!({"name": "by day", "hour": "9", "hourEnd": "17"})).await;
+    fixture.add_by_hand("permission/scope", json!({"name": "theirs", "scopes": ["read"]})).await;
+    let rules = fixture.rules().await;
+    fixture.converge(&CLIENT.replace("IN_REALM", "IN_REALM;description = \"edited\"")).await;
+    assert_eq!(fixture.rules().await, rules);
 
     let held = [r#"authorization scope "read""#, r#"permission "theirs""#, r#"policy "by day""#];
-    assert_eq!(losses(&site.workspace.plan(site.document("")).await), held);
+    assert_eq!(losses(&fixture.workspace.plan(fixture.document("")).await), held);
     let plain = CLIENT.replace(r#"authorization {;policy_enforcement_mode = "ENFORCING";};"#, "");
-    assert_eq!(losses(&site.converge(&plain).await), held.map(|name| format!("{name} is deleted too")));
-    assert_eq!(site.admin.get(&site.path(&site.resource_server("api").await)).await, None);
+    assert_eq!(losses(&fixture.converge(&plain).await), held.map(|name| format!("{name} is deleted too")));
+    assert_eq!(fixture.admin.get(&fixture.path(&fixture.resource_server("api").await)).await, None);
 }
 
 #[tokio::test]
 async fn a_realm_lists_what_people_made_in_it_and_can_be_protected() {
-    let Some(site) = Site::open().await else { return };
+    let Some(fixture) = Fixture::open().await else { return };
     let realm = |protected| {
         format!(
             "resource \"keycloak_realm\" \"it\" {{;realm = {:?};terraform_deletion_protection = {protected};}}",
-            site.realm
+            fixture.realm
         )
     };
-    site.converge(&realm(true)).await;
-    assert!(site.refusal("", "in_use").await.contains("terraform_deletion_protection"));
-    site.converge(&realm(false)).await;
-    site.post("/users", json!({"username": "ada"})).await;
-    let group = site.post("/groups", json!({"name": "staff"})).await;
-    site.post(&format!("/groups/{group}/children"), json!({"name": "night"})).await;
-    assert_eq!(names(&site.get("/groups").await), ["staff"]);
+    fixture.converge(&realm(true)).await;
+    assert!(fixture.refusal("", "in_use").await.contains("terraform_deletion_protection"));
+    fixture.converge(&realm(false)).await;
+    fixture.post("/users", json!({"username": "ada"})).await;
+    let group = fixture.post("/groups", json!({"name": "staff"})).await;
+    fixture.post(&format!("/groups/{group}/children"), json!({"name": "night"})).await;
+    assert_eq!(names(&fixture.get("/groups").await), ["staff"]);
     let lost: Vec<_> =
-        losses(&site.converge("").await).iter().map(|it| it.replace(&format!("{}/", site.realm), "")).collect();
+        losses(&fixture.converge("").await).iter().map(|it| it.replace(&format!("{}/", fixture.realm), "")).collect();
     let keys = "the realm's signing keys and sessions, and everything in it";
     assert_eq!(lost, [r#"group "night""#, r#"group "staff""#, keys, r#"user "ada""#]);
 }

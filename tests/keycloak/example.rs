@@ -1,15 +1,15 @@
-//! The founding case, from `examples/keycloak`: one entry leaves a map of scopes.
+//! `examples/keycloak`: one entry is removed from a map of scopes.
 
 use serde_json::{Value as Json, json};
 
 use super::proxy::Proxy;
-use super::{Site, names};
+use super::{Fixture, names};
 
 const ROOT: &str = include_str!("../../examples/keycloak/main.tf");
 const MODULE: &str = include_str!("../../examples/keycloak/api/main.tf");
 const WITHOUT_REFUND: &str = include_str!("../../examples/keycloak/without-refund.tfvars");
 
-impl Site {
+impl Fixture {
     fn example(&self, url: &str, module: &str, variables: &str) -> Json {
         json!({
             "files": {"main.tf": ROOT, "api/main.tf": module, "terraform.tfvars": variables},
@@ -25,15 +25,15 @@ fn variant(from: &str, to: &str) -> String {
 }
 
 async fn removing_a_scope_takes_one_apply(module: &str) {
-    let Some(site) = Site::open().await else { return };
-    let proxy = Proxy::to(&site.admin.url, "").await;
-    site.workspace.apply(site.example(&proxy.url, module, "")).await;
-    let server = site.resource_server("orders").await;
-    assert_eq!(names(&site.get(&format!("{server}/scope")).await), ["read", "refund", "write"]);
+    let Some(fixture) = Fixture::open().await else { return };
+    let proxy = Proxy::to(&fixture.admin.url, "").await;
+    fixture.workspace.apply(fixture.example(&proxy.url, module, "")).await;
+    let server = fixture.resource_server("orders").await;
+    assert_eq!(names(&fixture.get(&format!("{server}/scope")).await), ["read", "refund", "write"]);
     proxy.take_log();
 
-    let smaller = site.example(&proxy.url, module, WITHOUT_REFUND);
-    let plan = site.workspace.apply(smaller.clone()).await;
+    let smaller = fixture.example(&proxy.url, module, WITHOUT_REFUND);
+    let plan = fixture.workspace.apply(smaller.clone()).await;
     let steps = plan.steps();
     let at = |verb: &str, rest: &str| {
         let step = format!("{verb} module.api[\"orders\"].keycloak_openid_client_{rest}");
@@ -47,7 +47,7 @@ async fn removing_a_scope_takes_one_apply(module: &str) {
     let log = proxy.take_log();
     assert!(log.iter().all(|request| request.starts_with('2')), "the server refused something: {log:#?}");
 
-    let export = site.get(&format!("{server}/settings")).await;
+    let export = fixture.get(&format!("{server}/settings")).await;
     assert_eq!(names(&export["scopes"]), ["read", "write"]);
     assert_eq!(names(&export["resources"][0]["scopes"]), ["read", "write"]);
     let policies = export["policies"].as_array().expect("policies");
@@ -57,15 +57,15 @@ async fn removing_a_scope_takes_one_apply(module: &str) {
         policies.iter().find(|it| it["name"] == "may write").expect("a permission")["config"],
         json!({"resources": "[\"orders\"]", "scopes": "[\"write\"]", "applyPolicies": "[\"has a role for write\"]"})
     );
-    assert_eq!(site.workspace.plan(smaller).await.changes(), [""; 0]);
+    assert_eq!(fixture.workspace.plan(smaller).await.changes(), [""; 0]);
 
-    let exchanged = site.example(&proxy.url, module, &WITHOUT_REFUND.replace("write", "amend"));
-    site.workspace.apply(exchanged).await;
-    let export = site.get(&format!("{server}/settings")).await;
+    let exchanged = fixture.example(&proxy.url, module, &WITHOUT_REFUND.replace("write", "amend"));
+    fixture.workspace.apply(exchanged).await;
+    let export = fixture.get(&format!("{server}/settings")).await;
     assert_eq!([names(&export["scopes"]), names(&export["resources"][0]["scopes"])], [["amend", "read"]; 2]);
-    assert_eq!(site.workspace.drift().await["status"], "clean");
-    site.workspace.destroy().await;
-    assert_eq!(site.admin.get(&site.path("")).await, None);
+    assert_eq!(fixture.workspace.drift().await["status"], "clean");
+    fixture.workspace.destroy().await;
+    assert_eq!(fixture.admin.get(&fixture.path("")).await, None);
 }
 
 #[tokio::test]
@@ -91,25 +91,25 @@ async fn with_names_that_no_expression_ties_to_the_scopes() {
 
 #[tokio::test]
 async fn a_plan_of_150_scopes_takes_no_more_requests_than_one_of_3() {
-    let Some(site) = Site::open().await else { return };
-    let proxy = Proxy::to(&site.admin.url, "").await;
+    let Some(fixture) = Fixture::open().await else { return };
+    let proxy = Proxy::to(&fixture.admin.url, "").await;
     let mut requests = Vec::new();
     for count in [3, 150] {
         let scopes: String = (0..count).map(|number| format!("scope-{number} = [\"clerk\"]\n")).collect();
-        let example = site.example(&proxy.url, MODULE, &format!("apis = {{\norders = {{\n{scopes}}}\n}}\n"));
-        site.workspace.apply(example.clone()).await;
+        let example = fixture.example(&proxy.url, MODULE, &format!("apis = {{\norders = {{\n{scopes}}}\n}}\n"));
+        fixture.workspace.apply(example.clone()).await;
         proxy.take_log();
-        assert_eq!(site.workspace.plan(example).await.changes(), [""; 0]);
+        assert_eq!(fixture.workspace.plan(example).await.changes(), [""; 0]);
         requests.push(proxy.take_log());
     }
     assert_eq!(requests[0].len(), requests[1].len(), "{requests:#?}");
 
     // The server lists by name, and stops at 100 unless told otherwise.
-    let server = site.resource_server("orders").await;
-    let mut last = site.get(&format!("{server}/scope?first=149&max=9")).await[0].take();
+    let server = fixture.resource_server("orders").await;
+    let mut last = fixture.get(&format!("{server}/scope?first=149&max=9")).await[0].take();
     assert_eq!(last["name"], "scope-99");
     last["displayName"] = "edited".into();
-    site.admin.put(&site.path(&format!("{server}/scope/{}", last["id"].as_str().expect("an id"))), last).await;
+    fixture.admin.put(&fixture.path(&format!("{server}/scope/{}", last["id"].as_str().expect("an id"))), last).await;
     let edited = r#"modified module.api["orders"].keycloak_openid_client_authorization_scope.scope["scope-99"]"#;
-    assert_eq!(site.workspace.drift().await.findings(), [edited]);
+    assert_eq!(fixture.workspace.drift().await.findings(), [edited]);
 }

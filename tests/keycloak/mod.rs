@@ -7,7 +7,7 @@ mod example;
 mod objects;
 mod proxy;
 mod reading;
-mod takeover;
+mod state_file;
 
 use serde_json::Value as Json;
 
@@ -15,8 +15,8 @@ use crate::support::service::{Job, Service, Workspace};
 use crate::support::unique;
 use admin::Admin;
 
-/// A trueup, a workspace in it, and Keycloak as someone else sees it.
-struct Site {
+/// A trueup with a workspace, and an independent client of Keycloak.
+struct Fixture {
     admin: Admin,
     service: Service,
     workspace: Workspace,
@@ -24,16 +24,16 @@ struct Site {
     realm: String,
 }
 
-impl Site {
+impl Fixture {
     async fn open() -> Option<Self> {
         let (admin, service) = (Admin::connect().await?, Service::start().await?);
         Some(Self { admin, workspace: service.workspace("test"), service, realm: unique("realm-") })
     }
 
     async fn with_a_realm() -> Option<Self> {
-        let site = Self::open().await?;
-        site.admin.add_realm(&site.realm).await;
-        Some(site)
+        let fixture = Self::open().await?;
+        fixture.admin.add_realm(&fixture.realm).await;
+        Some(fixture)
     }
 
     /// `blocks` with the provider block. A `;` ends a line, and `IN_REALM` is the `realm_id` argument.

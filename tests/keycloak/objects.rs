@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::{Site, detail, names};
+use super::{Fixture, detail, names};
 use crate::cloudstack::simulator::CloudStack;
 use crate::cloudstack::{destroy_around, gate_after};
 use crate::support::service::each;
 
 #[tokio::test]
 async fn an_initial_password_is_set_once_and_never_shown() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let users = |password: &str| {
         format!(
             r#"resource "keycloak_user" "it" {{;for_each = {{ada = false, bob = true}};IN_REALM;username = each.key
@@ -20,21 +20,21 @@ async fn an_initial_password_is_set_once_and_never_shown() {
     };
     let log_in = async |name: &str| {
         let form = format!("grant_type=password&client_id=admin-cli&username={name}&password=first-secret");
-        site.admin.grant(&site.realm, form).await
+        fixture.admin.grant(&fixture.realm, form).await
     };
-    let plan = site.converge(&users("first-secret")).await;
-    assert!(!format!("{plan}{}", site.workspace.state().await).contains("first-secret"));
-    site.converge(&users("a-second-secret")).await;
+    let plan = fixture.converge(&users("first-secret")).await;
+    assert!(!format!("{plan}{}", fixture.workspace.state().await).contains("first-secret"));
+    fixture.converge(&users("a-second-secret")).await;
     assert!(log_in("ada").await["access_token"].is_string());
     assert_eq!(log_in("bob").await["error_description"], "Account is not fully set up");
 }
 
 #[tokio::test]
 async fn only_an_exhaustive_membership_removes_what_others_assigned() {
-    let Some(site) = Site::with_a_realm().await else { return };
-    let group = site.post("/groups", json!({"name": "staff"})).await;
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let group = fixture.post("/groups", json!({"name": "staff"})).await;
     let mappings = format!("/groups/{group}/role-mappings/realm");
-    site.post(&mappings, json!([site.get("/roles/offline_access").await])).await;
+    fixture.post(&mappings, json!([fixture.get("/roles/offline_access").await])).await;
     let membership = |label: &str, exhaustive: bool| {
         format!(
             r#"resource "keycloak_role" "{label}" {{;IN_REALM;name = "{label}";}}
@@ -42,31 +42,31 @@ async fn only_an_exhaustive_membership_removes_what_others_assigned() {
               role_ids = [keycloak_role.{label}.id];}};"#
         )
     };
-    site.converge(&(membership("a", false) + &membership("b", false))).await;
-    assert_eq!(names(&site.get(&mappings).await), ["a", "b", "offline_access"]);
-    site.converge(&membership("a", false)).await;
-    assert_eq!(names(&site.get(&mappings).await), ["a", "offline_access"]);
+    fixture.converge(&(membership("a", false) + &membership("b", false))).await;
+    assert_eq!(names(&fixture.get(&mappings).await), ["a", "b", "offline_access"]);
+    fixture.converge(&membership("a", false)).await;
+    assert_eq!(names(&fixture.get(&mappings).await), ["a", "offline_access"]);
 
-    let import = format!("import {{;to = keycloak_group_roles.c;id = \"{}/{group}\";}};", site.realm);
+    let import = format!("import {{;to = keycloak_group_roles.c;id = \"{}/{group}\";}};", fixture.realm);
     let imported = format!(
         "resource \"keycloak_group_roles\" \"c\" {{;IN_REALM;group_id = {group:?};exhaustive = false;role_ids = [{:?}];}};",
-        site.attribute("keycloak_role.a", "id").await
+        fixture.attribute("keycloak_role.a", "id").await
     );
-    let plan = site.service.workspace("other").plan(site.document(&(import + &imported))).await;
+    let plan = fixture.service.workspace("other").plan(fixture.document(&(import + &imported))).await;
     assert_eq!(plan.changes(), ["import keycloak_group_roles.c"]);
 
-    site.refusal(&(membership("a", true) + &membership("b", true)), "duplicate_object").await;
-    let plan = site.converge(&membership("a", true)).await;
+    fixture.refusal(&(membership("a", true) + &membership("b", true)), "duplicate_object").await;
+    let plan = fixture.converge(&membership("a", true)).await;
     assert_eq!(
         each(&plan["diagnostics"], &["detail"]),
         [r#"role_ids is the whole list, so these are taken away: "offline_access"."#]
     );
-    assert_eq!(names(&site.get(&mappings).await), ["a"]);
+    assert_eq!(names(&fixture.get(&mappings).await), ["a"]);
 }
 
 #[tokio::test]
 async fn a_scope_moves_between_a_clients_two_lists() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let lists = |default: &str, optional: &str| {
         let list = |kind: &str, scopes: &str| {
             format!(
@@ -82,17 +82,17 @@ async fn a_scope_moves_between_a_clients_two_lists() {
     };
     // The server starts a client with `phone` optional and `email` default.
     for (default, optional) in [("extra phone", "email"), ("extra", "email phone")] {
-        site.converge(&lists(default, optional)).await;
-        let client = format!("/clients/{}", site.attribute("keycloak_openid_client.it", "id").await);
-        assert_eq!(names(&site.get(&format!("{client}/default-client-scopes")).await).join(" "), default);
-        assert_eq!(names(&site.get(&format!("{client}/optional-client-scopes")).await).join(" "), optional);
+        fixture.converge(&lists(default, optional)).await;
+        let client = format!("/clients/{}", fixture.attribute("keycloak_openid_client.it", "id").await);
+        assert_eq!(names(&fixture.get(&format!("{client}/default-client-scopes")).await).join(" "), default);
+        assert_eq!(names(&fixture.get(&format!("{client}/optional-client-scopes")).await).join(" "), optional);
     }
-    site.refusal(&lists("extra email", "email"), "duplicate_object").await;
+    fixture.refusal(&lists("extra email", "email"), "duplicate_object").await;
 }
 
 #[tokio::test]
 async fn import_true_adopts_a_built_in_object_and_leaves_it_there() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let role = |name| {
         format!(
             "resource \"keycloak_role\" \"it\" {{;IN_REALM;name = {name:?};description = \"ours\";import = true;}};"
@@ -100,14 +100,14 @@ async fn import_true_adopts_a_built_in_object_and_leaves_it_there() {
     };
     let client = r#"resource "keycloak_openid_client" "it" {;IN_REALM;client_id = "account";access_type = "PUBLIC"
         enabled = false;import = true;};"#;
-    site.converge(&(role("offline_access") + client)).await;
-    site.workspace.destroy().await;
-    assert_eq!(site.get("/roles/offline_access").await["description"], "ours");
-    let account = site.get("/clients?clientId=account").await[0].take();
+    fixture.converge(&(role("offline_access") + client)).await;
+    fixture.workspace.destroy().await;
+    assert_eq!(fixture.get("/roles/offline_access").await["description"], "ours");
+    let account = fixture.get("/clients?clientId=account").await[0].take();
     assert_eq!((&account["enabled"], &account["standardFlowEnabled"]), (&false.into(), &true.into()));
 
-    let plan = site.workspace.plan(site.document(&role("nobody"))).await;
-    assert!(detail(&site.workspace.carry_out(&plan).await, "rejected").contains("no \"nobody\" to adopt"));
+    let plan = fixture.workspace.plan(fixture.document(&role("nobody"))).await;
+    assert!(detail(&fixture.workspace.carry_out(&plan).await, "rejected").contains("no \"nobody\" to adopt"));
 }
 
 fn borrowed_client(label: &str, arguments: &str) -> String {
@@ -116,51 +116,52 @@ fn borrowed_client(label: &str, arguments: &str) -> String {
 
 #[tokio::test]
 async fn import_true_keeps_what_the_document_omits_and_shows_the_rest() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let api = json!({"clientId": "api", "serviceAccountsEnabled": true, "authorizationServicesEnabled": true});
-    site.post("/clients", api).await;
-    let orders = site.resource_server("api").await + "/resource";
-    site.post(&orders, json!({"name": "orders"})).await;
+    fixture.post("/clients", api).await;
+    let orders = fixture.resource_server("api").await + "/resource";
+    fixture.post(&orders, json!({"name": "orders"})).await;
     let ada = json!({"username": "ada", "email": "ada@example.test", "requiredActions": ["VERIFY_EMAIL"]});
-    site.post("/users", ada).await;
+    fixture.post("/users", ada).await;
 
     let blocks = borrowed_client("api", r#"IN_REALM;access_type = "CONFIDENTIAL";name = "Ours""#)
         + &borrowed_client("account-console", r#"IN_REALM;access_type = "PUBLIC";login_theme = "keycloak""#)
         + r#"resource "keycloak_user" "ada" {;IN_REALM;username = "ada";first_name = "Ada";import = true;};"#;
-    let plan = site.converge(&blocks).await;
+    let plan = fixture.converge(&blocks).await;
     let changed = |address| each(plan.diff(address), &["path"]).into_iter().filter(|path| path != "import");
     assert_eq!(Vec::from_iter(changed("keycloak_openid_client.api")), ["name"]);
     assert_eq!(Vec::from_iter(changed("keycloak_openid_client.account-console")), ["login_theme"]);
     assert_eq!(Vec::from_iter(changed("keycloak_user.ada")), ["first_name"]);
 
-    assert!(names(&site.get(&orders).await).contains(&"orders".to_owned()));
-    assert_console_is_whole(&site).await;
-    let ada = site.get("/users?username=ada").await[0].take();
+    assert!(names(&fixture.get(&orders).await).contains(&"orders".to_owned()));
+    assert_console_is_whole(&fixture).await;
+    let ada = fixture.get("/users?username=ada").await[0].take();
     let kept = json!([ada["firstName"], ada["email"], ada["enabled"], ada["requiredActions"]]);
     assert_eq!(kept, json!(["Ada", "ada@example.test", false, ["VERIFY_EMAIL"]]));
 
-    site.admin
-        .put(&site.path(&format!("/users/{}", ada["id"].as_str().unwrap())), {
+    fixture
+        .admin
+        .put(&fixture.path(&format!("/users/{}", ada["id"].as_str().unwrap())), {
             let mut edited = ada.clone();
             edited["lastName"] = "Lovelace".into();
             edited
         })
         .await;
-    site.workspace.drift().await.with_status("clean");
+    fixture.workspace.drift().await.with_status("clean");
 }
 
 #[tokio::test]
 async fn import_true_keeps_what_a_realm_of_the_same_plan_comes_with() {
-    let Some(site) = Site::open().await else { return };
-    let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", site.realm);
+    let Some(fixture) = Fixture::open().await else { return };
+    let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", fixture.realm);
     let arguments = r#"realm_id = keycloak_realm.it.id;access_type = "PUBLIC";login_theme = "keycloak""#;
-    site.converge(&(realm + &borrowed_client("account-console", arguments))).await;
-    assert_console_is_whole(&site).await;
-    site.workspace.destroy().await;
+    fixture.converge(&(realm + &borrowed_client("account-console", arguments))).await;
+    assert_console_is_whole(&fixture).await;
+    fixture.workspace.destroy().await;
 }
 
-async fn assert_console_is_whole(site: &Site) {
-    let console = site.get("/clients?clientId=account-console").await[0].take();
+async fn assert_console_is_whole(fixture: &Fixture) {
+    let console = fixture.get("/clients?clientId=account-console").await[0].take();
     let attributes = &console["attributes"];
     let found =
         json!([attributes["login_theme"], attributes["pkce.code.challenge.method"], console["fullScopeAllowed"]]);
@@ -169,31 +170,32 @@ async fn assert_console_is_whole(site: &Site) {
 
 #[tokio::test]
 async fn an_update_of_a_realm_keeps_the_settings_that_trueup_lacks() {
-    let Some(site) = Site::open().await else { return };
-    let realm =
-        |title| format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};display_name = {title:?};}}", site.realm);
-    site.converge(&realm("one")).await;
+    let Some(fixture) = Fixture::open().await else { return };
+    let realm = |title| {
+        format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};display_name = {title:?};}}", fixture.realm)
+    };
+    fixture.converge(&realm("one")).await;
     let mail =
         json!({"host": "mail.example.test", "from": "a@example.test", "auth": "true", "user": "u", "password": "p"});
     let theirs = json!({"oauth2DeviceCodeLifespan": 88, "webAuthnPolicyRpEntityName": "us", "smtpServer": mail});
-    site.admin.put(&site.path(""), theirs).await;
-    let mut expected = site.get("").await;
+    fixture.admin.put(&fixture.path(""), theirs).await;
+    let mut expected = fixture.get("").await;
     expected["displayName"] = "two".into();
-    site.converge(&realm("two")).await;
-    let mut found = site.get("").await;
+    fixture.converge(&realm("two")).await;
+    let mut found = fixture.get("").await;
     // The server repeats some of the settings there when it is sent them.
     found["attributes"] = expected["attributes"].clone();
     assert_eq!(found, expected);
 
-    site.admin.delete(&site.path(""), None).await;
-    site.admin.add_realm(&site.realm).await;
-    site.workspace.destroy().await;
-    assert!(site.admin.get(&site.path("")).await.is_some(), "a namesake was deleted");
+    fixture.admin.delete(&fixture.path(""), None).await;
+    fixture.admin.add_realm(&fixture.realm).await;
+    fixture.workspace.destroy().await;
+    assert!(fixture.admin.get(&fixture.path("")).await.is_some(), "a namesake was deleted");
 }
 
 #[tokio::test]
 async fn mistakes_are_named() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let client =
         |body| format!("resource \"keycloak_openid_client\" \"it\" {{;IN_REALM;client_id = \"api\";{body};}};");
     let authorization = r#"authorization {;policy_enforcement_mode = "ENFORCING";}"#;
@@ -207,7 +209,7 @@ async fn mistakes_are_named() {
         (r#"resource "keycloak_group" "it" {;realm_id = "..";name = "x";}"#.into(), "rejected", "cannot be a name"),
     ];
     for (blocks, code, words) in mistakes {
-        let detail = site.refusal(&blocks, code).await;
+        let detail = fixture.refusal(&blocks, code).await;
         assert!(detail.contains(words), "{detail}");
     }
 
@@ -217,22 +219,22 @@ async fn mistakes_are_named() {
     let user = r#"resource "keycloak_user" "it" {;IN_REALM;username = "ada";attributes = {floor = "3"};}"#;
     let failures = [(permission, "rejected", "policies holds \"nothing\""), (user, "rejected", "unmanaged attributes")];
     for (block, code, words) in failures {
-        let plan = site.workspace.plan(site.document(&(api.clone() + block))).await;
-        let detail = detail(&site.workspace.carry_out(&plan).await, code);
+        let plan = fixture.workspace.plan(fixture.document(&(api.clone() + block))).await;
+        let detail = detail(&fixture.workspace.carry_out(&plan).await, code);
         assert!(detail.contains(words), "{detail}");
     }
 }
 
 #[tokio::test]
 async fn a_realm_that_takes_the_name_during_an_apply_is_not_deleted() {
-    let (Some(site), cloud) = (Site::open().await, CloudStack::new().await) else { return };
-    site.workspace.connect("cloudstack", cloud.settings()).await;
-    let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", site.realm);
-    site.workspace.apply(site.document(&(realm + &gate_after("keycloak_realm.it")))).await;
-    destroy_around(&site.service, &site.workspace, &cloud, async {
-        site.admin.delete(&site.path(""), None).await;
-        site.admin.add_realm(&site.realm).await;
+    let (Some(fixture), cloud) = (Fixture::open().await, CloudStack::new().await) else { return };
+    fixture.workspace.connect("cloudstack", cloud.settings()).await;
+    let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", fixture.realm);
+    fixture.workspace.apply(fixture.document(&(realm + &gate_after("keycloak_realm.it")))).await;
+    destroy_around(&fixture.service, &fixture.workspace, &cloud, async {
+        fixture.admin.delete(&fixture.path(""), None).await;
+        fixture.admin.add_realm(&fixture.realm).await;
     })
     .await;
-    assert!(site.admin.get(&site.path("")).await.is_some());
+    assert!(fixture.admin.get(&fixture.path("")).await.is_some());
 }

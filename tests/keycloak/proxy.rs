@@ -1,4 +1,4 @@
-//! Stands between trueup and the real server, to count requests, to move its root, and to misbehave.
+//! A proxy between trueup and the real server, which counts requests, adds a base path and injects faults.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;

@@ -3,50 +3,53 @@
 use serde_json::{Value as Json, json};
 
 use super::proxy::{Fault, Proxy};
-use super::{Site, detail, names};
+use super::{Fixture, detail, names};
 use crate::support::service::each;
 
 const AWKWARD: &str = "a/b é|ç %2F+&?#\\\"";
 
 #[tokio::test]
 async fn lists_longer_than_a_page_are_read_to_their_end() {
-    let Some(site) = Site::with_a_realm().await else { return };
-    let proxy = Proxy::to(&site.admin.url, "").await;
-    let document = site.document_with(
-        &site.admin.provider_with(&format!("url = {:?}", proxy.url)),
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let proxy = Proxy::to(&fixture.admin.url, "").await;
+    let document = fixture.document_with(
+        &fixture.admin.provider_with(&format!("url = {:?}", proxy.url)),
         r#"resource "keycloak_user" "it" {;count = 250;IN_REALM;username = format("user-%03d", count.index);}
            resource "keycloak_group" "top" {;IN_REALM;name = "top";}
            resource "keycloak_group" "it" {;count = 15;IN_REALM;parent_id = keycloak_group.top.id
              name = format("group-%02d", count.index);};"#,
     );
-    site.workspace.apply(&document).await;
-    assert_eq!(site.get("/users/count").await, 250);
+    fixture.workspace.apply(&document).await;
+    assert_eq!(fixture.get("/users/count").await, 250);
     proxy.take_log();
-    assert_eq!(site.workspace.plan(&document).await.changes(), [""; 0]);
+    assert_eq!(fixture.workspace.plan(&document).await.changes(), [""; 0]);
     let requests = proxy.take_log();
     assert!(requests.len() < 10, "{requests:#?}");
 
     let (user, group) = ("keycloak_user.it[249]", "keycloak_group.it[14]");
-    site.admin.put(&site.path(&format!("/users/{}", site.attribute(user, "id").await)), json!({"lastName": "L"})).await;
-    site.admin.delete(&site.path(&format!("/groups/{}", site.attribute(group, "id").await)), None).await;
-    let stranger = site.post("/users", json!({"username": "zoe"})).await;
-    let top = site.attribute("keycloak_group.top", "id").await;
-    let stray = site.post(&format!("/groups/{top}/children"), json!({"name": "zoo"})).await;
-    let report = site.workspace.drift().await;
+    fixture
+        .admin
+        .put(&fixture.path(&format!("/users/{}", fixture.attribute(user, "id").await)), json!({"lastName": "L"}))
+        .await;
+    fixture.admin.delete(&fixture.path(&format!("/groups/{}", fixture.attribute(group, "id").await)), None).await;
+    let stranger = fixture.post("/users", json!({"username": "zoe"})).await;
+    let top = fixture.attribute("keycloak_group.top", "id").await;
+    let stray = fixture.post(&format!("/groups/{top}/children"), json!({"name": "zoo"})).await;
+    let report = fixture.workspace.drift().await;
     assert_eq!(report.findings(), [format!("missing {group}"), format!("modified {user}")]);
-    let realm = &site.realm;
+    let realm = &fixture.realm;
     assert_eq!(
         each(&report["unmanaged"], &["type", "id"]),
         [format!("keycloak_group {realm}/{stray}"), format!("keycloak_user {realm}/{stranger}")]
     );
 
     proxy.script().faults = vec![("GET .*/users\\?first=200", Fault::Answer(200, "[{\"id\":"))];
-    assert!(detail(&site.workspace.try_plan(&document).await, "rejected").contains("not Keycloak's"));
+    assert!(detail(&fixture.workspace.try_plan(&document).await, "rejected").contains("not Keycloak's"));
 }
 
 #[tokio::test]
 async fn names_are_only_text() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let in_api = "IN_REALM;resource_server_id = keycloak_openid_client.it.id";
     let blocks = format!(
         r#"locals {{;name = {AWKWARD:?};}}
@@ -71,32 +74,33 @@ async fn names_are_only_text() {
           scopes = [keycloak_openid_client_authorization_scope.it.id]
           resources = [keycloak_openid_client_authorization_resource.it.id];}};"#
     );
-    site.converge(&blocks).await;
-    let group = site.get(&format!("/groups/{}", site.attribute("keycloak_group.sub", "id").await)).await;
+    fixture.converge(&blocks).await;
+    let group = fixture.get(&format!("/groups/{}", fixture.attribute("keycloak_group.sub", "id").await)).await;
     assert_eq!((&group["name"], &group["clientRoles"]), (&AWKWARD.into(), &json!({AWKWARD: [AWKWARD]})));
-    assert_eq!(site.get("/users").await[0]["username"], "zoë@example.test");
+    assert_eq!(fixture.get("/users").await[0]["username"], "zoë@example.test");
 
     // Another workspace finds each name taken, and a name that is only a part of one free.
     let taken = async |blocks: &str| {
-        let plan = site.service.workspace("other").plan(site.document(blocks)).await;
+        let plan = fixture.service.workspace("other").plan(fixture.document(blocks)).await;
         each(&plan["diagnostics"], &["code"]).iter().filter(|code| *code == "already_exists").count()
     };
     assert_eq!(taken(&blocks).await, 7);
     assert_eq!(taken(r#"resource "keycloak_user" "it" {;IN_REALM;username = "zoë";}"#).await, 0);
-    site.workspace.destroy().await;
-    assert_eq!(names(&site.get("/groups").await), [""; 0]);
+    fixture.workspace.destroy().await;
+    assert_eq!(names(&fixture.get("/groups").await), [""; 0]);
 }
 
 #[tokio::test]
 async fn data_sources_find_what_others_manage() {
-    let Some(site) = Site::with_a_realm().await else { return };
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
     let (top, other) =
-        (site.post("/groups", json!({"name": "a/b"})).await, site.post("/groups", json!({"name": "x"})).await);
-    let night = site.post(&format!("/groups/{top}/children"), json!({"name": "night"})).await;
-    let day = site.post(&format!("/groups/{top}/children"), json!({"name": "day"})).await;
-    site.post(&format!("/groups/{other}/children"), json!({"name": "night"})).await;
-    site.converge(&format!(
-        r#"data "keycloak_realm" "it" {{;realm = {:?};}}
+        (fixture.post("/groups", json!({"name": "a/b"})).await, fixture.post("/groups", json!({"name": "x"})).await);
+    let night = fixture.post(&format!("/groups/{top}/children"), json!({"name": "night"})).await;
+    let day = fixture.post(&format!("/groups/{top}/children"), json!({"name": "day"})).await;
+    fixture.post(&format!("/groups/{other}/children"), json!({"name": "night"})).await;
+    fixture
+        .converge(&format!(
+            r#"data "keycloak_realm" "it" {{;realm = {:?};}}
         data "keycloak_openid_client" "it" {{;realm_id = data.keycloak_realm.it.id;client_id = "realm-management";}}
         data "keycloak_role" "it" {{;IN_REALM;client_id = data.keycloak_openid_client.it.id;name = "view-users";}}
         data "keycloak_role" "plain" {{;IN_REALM;name = "offline_access";}}
@@ -107,24 +111,24 @@ async fn data_sources_find_what_others_manage() {
           data.keycloak_openid_client.it.access_type, length(data.keycloak_role.it.composite_roles),
           data.keycloak_role.plain.id, data.keycloak_group.by_name.id, data.keycloak_group.by_path.id,
         ];}}"#,
-        site.realm
-    ))
-    .await;
-    let role: Json = site.get("/roles/offline_access").await;
+            fixture.realm
+        ))
+        .await;
+    let role: Json = fixture.get("/roles/offline_access").await;
     let expected = json!(["5m0s", "5", "BEARER-ONLY", 2, role["id"], day, night]);
-    assert_eq!(site.workspace.state().await["outputs"]["found"]["value"], expected);
+    assert_eq!(fixture.workspace.state().await["outputs"]["found"]["value"], expected);
 
     let group = |name| format!("data \"keycloak_group\" \"it\" {{;IN_REALM;name = {name:?};}}");
-    assert!(site.refusal(&group("night"), "rejected").await.contains("\"/x/night\""));
-    assert!(site.refusal(&group("nigh"), "not_found").await.contains("name = \"nigh\""));
+    assert!(fixture.refusal(&group("night"), "rejected").await.contains("\"/x/night\""));
+    assert!(fixture.refusal(&group("nigh"), "not_found").await.contains("name = \"nigh\""));
 }
 
 #[tokio::test]
 async fn a_lost_answer_makes_no_duplicate_and_leaves_nothing_half_written() {
-    let Some(site) = Site::with_a_realm().await else { return };
-    let proxy = Proxy::to(&site.admin.url, "").await;
-    let document = site.document_with(
-        &site.admin.provider_with(&format!("url = {:?}", proxy.url)),
+    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let proxy = Proxy::to(&fixture.admin.url, "").await;
+    let document = fixture.document_with(
+        &fixture.admin.provider_with(&format!("url = {:?}", proxy.url)),
         r#"resource "keycloak_role" "part" {;IN_REALM;name = "part";}
            resource "keycloak_role" "whole" {;IN_REALM;name = "whole";composite_roles = [keycloak_role.part.id];}
            resource "keycloak_user" "it" {;IN_REALM;username = "ada";initial_password {;value = "secret-1";};}
@@ -134,12 +138,12 @@ async fn a_lost_answer_makes_no_duplicate_and_leaves_nothing_half_written() {
     );
     let lost = ["POST .*/roles$", "POST .*/roles$", "POST .*/users$", "POST .*/clients$", "POST .*/role-mappings"];
     proxy.script().faults = lost.map(|request| (request, Fault::LoseAnswer)).into();
-    site.workspace.apply(&document).await;
+    fixture.workspace.apply(&document).await;
     assert!(proxy.script().faults.is_empty());
-    assert_eq!(names(&site.get("/roles/whole/composites").await), ["part"]);
-    assert_eq!(site.get(&site.resource_server("api").await).await["policyEnforcementMode"], "PERMISSIVE");
-    assert_eq!(site.workspace.plan(&document).await.changes(), [""; 0]);
+    assert_eq!(names(&fixture.get("/roles/whole/composites").await), ["part"]);
+    assert_eq!(fixture.get(&fixture.resource_server("api").await).await["policyEnforcementMode"], "PERMISSIVE");
+    assert_eq!(fixture.workspace.plan(&document).await.changes(), [""; 0]);
 
     proxy.script().faults = vec![("GET .*/users/[^/]*$", Fault::Answer(404, "<h1>No such upstream</h1>"))];
-    assert_eq!(site.workspace.drift().await.findings(), ["unreadable keycloak_user.it"]);
+    assert_eq!(fixture.workspace.drift().await.findings(), ["unreadable keycloak_user.it"]);
 }

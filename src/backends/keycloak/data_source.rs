@@ -1,14 +1,17 @@
 //! Looks up a realm, a role, a group or a client that is managed elsewhere.
 
+use async_trait::async_trait;
+
 use super::client::{Client, Outcome, string};
 use super::entity::{self, Entity, read};
-use super::field::invalid;
 use super::keys::text;
 use super::types::{client::OpenidClient, group, realm::Realm, role::Role};
+use crate::backends::toolkit::DataSource;
+use crate::backends::toolkit::invalid;
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{Attribute, BlockSchema, Presence, ResourceSchema, Type, Value};
 
-struct Source {
+pub struct Source {
     entity: &'static dyn Entity,
     required: &'static [&'static str],
     /// Arguments that narrow the search, and are filled in where omitted.
@@ -17,7 +20,7 @@ struct Source {
     entries: Option<&'static str>,
 }
 
-const SOURCES: [Source; 4] = [
+pub const SOURCES: [Source; 4] = [
     Source { entity: &Realm, required: &["realm"], optional: &[], entries: Some("attributes") },
     Source { entity: &Role, required: &["realm_id", "name"], optional: &["client_id"], entries: None },
     Source { entity: &group::Group, required: &["realm_id"], optional: &["name", "group_path"], entries: None },
@@ -29,49 +32,48 @@ const SOURCES: [Source; 4] = [
     },
 ];
 
-pub fn schemas() -> impl Iterator<Item = ResourceSchema> {
-    SOURCES.iter().map(|source| {
-        let resource = entity::schema(source.entity).block;
+#[async_trait]
+impl DataSource<Client> for Source {
+    fn schema(&self) -> ResourceSchema {
+        let resource = entity::schema(self.entity).block;
         let blocks = resource.blocks.iter().map(|block| Attribute::optional(block.name.clone(), block.ty()));
-        let path = source.optional.iter().filter(|name| resource.attribute(name).is_none());
+        let own = self.optional.iter().filter(|name| resource.attribute(name).is_none());
         let attributes = (resource.attributes.iter().cloned().chain(blocks))
-            .chain(path.map(|name| Attribute::optional(*name, Type::String)))
+            .chain(own.map(|name| Attribute::optional(*name, Type::String)))
             .filter(|attribute| !["import", "terraform_deletion_protection"].contains(&attribute.name.as_str()))
             .map(|attribute| {
                 let presence = match attribute.name.as_str() {
-                    name if source.required.contains(&name) => Presence::Required,
-                    name if source.optional.contains(&name) => Presence::UnmanagedWhenOmitted,
+                    name if self.required.contains(&name) => Presence::Required,
+                    name if self.optional.contains(&name) => Presence::UnmanagedWhenOmitted,
                     _ => Presence::ServerOwned,
                 };
                 Attribute { presence, ..attribute }
             });
         let block = BlockSchema { unsupported: resource.unsupported.clone(), ..BlockSchema::new(attributes) };
-        ResourceSchema::new(source.entity.name(), block)
-    })
+        ResourceSchema::new(self.entity.type_name(), block)
+    }
+
+    async fn read(&self, client: &Client, schema: &ResourceSchema, arguments: &Value) -> Outcome<Value> {
+        let given = Value::object(arguments.entries().iter().filter(|(_, value)| !value.is_unknown()).cloned());
+        let found = match schema.block.attribute("group_path") {
+            Some(_) => find_group(client, &given).await?,
+            None => read::search(client, self.entity, &given).await?,
+        };
+        let entries = found.iter().flat_map(|found| found["attributes"].as_object()).flatten();
+        let entries = Value::map(Type::String, entries.map(|(key, value)| (key, string(value).into())));
+        let found = read::to_object(client, self.entity, found, &given).await?.ok_or_else(|| {
+            BackendError::new(ErrorClass::Absent, format!("No {} has {}.", schema.name, describe(&given)))
+        })?;
+        let value = |attribute: &Attribute| match attribute.name.as_str() {
+            "group_path" => found.attributes.get("path").clone(),
+            name if self.entries == Some(name) => entries.clone(),
+            name => found.attributes.get(name).clone(),
+        };
+        Ok(schema.block.build(value, |block| block.empty_value()))
+    }
 }
 
-pub async fn read(client: &Client, schema: &ResourceSchema, arguments: &Value) -> Outcome<Value> {
-    let source = SOURCES.iter().find(|source| source.entity.name() == schema.name);
-    let source = source.ok_or_else(|| BackendError::rejected(format!("Keycloak has no {}.", schema.name)))?;
-    let given = Value::object(arguments.entries().iter().filter(|(_, value)| !value.is_unknown()).cloned());
-    let found = match schema.block.attribute("group_path") {
-        Some(_) => find_group(client, &given).await?,
-        None => read::search(client, source.entity, &given).await?,
-    };
-    let entries = found.iter().flat_map(|found| found["attributes"].as_object()).flatten();
-    let entries = Value::map(Type::String, entries.map(|(key, value)| (key, string(value).into())));
-    let found = read::understand(client, source.entity, found, &given).await?.ok_or_else(|| {
-        BackendError::new(ErrorClass::Absent, format!("No {} has {}.", schema.name, describe(&given)))
-    })?;
-    let value = |attribute: &Attribute| match attribute.name.as_str() {
-        "group_path" => found.attributes.get("path").clone(),
-        name if source.entries == Some(name) => entries.clone(),
-        name => found.attributes.get(name).clone(),
-    };
-    Ok(schema.block.build(value, |block| block.empty_value()))
-}
-
-/// A name alone may be that of a group at any depth, so long as there is just one.
+/// Finds a group by its path, or by a name that only one group has at any depth.
 async fn find_group(client: &Client, given: &Value) -> Outcome<Option<serde_json::Value>> {
     let (name, path) = (text(given, "name"), text(given, "group_path"));
     if name.is_empty() == path.is_empty() {
@@ -85,11 +87,11 @@ async fn find_group(client: &Client, given: &Value) -> Outcome<Option<serde_json
     for name in names {
         groups.extend(group::named_anywhere(client, given, name).await?);
     }
-    read::prove_sight(client, &group::Group, given, &groups).await?;
+    read::check_view_permission(client, &group::Group, given, &groups).await?;
     groups.retain(|group| path.is_empty() || group["path"] == full_path);
     if groups.len() > 1 {
         let paths: Vec<&str> = groups.iter().map(|group| string(&group["path"])).collect();
-        return Err(invalid("name", &format!("fits several groups: {paths:?}. Choose one with group_path")));
+        return Err(invalid("name", format!("fits several groups: {paths:?}. Choose one with group_path")));
     }
     Ok(groups.pop())
 }

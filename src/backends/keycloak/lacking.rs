@@ -1,6 +1,6 @@
-//! The types of Terraform's provider that trueup does not have, so that they are not taken for slips.
+//! The types of Terraform's provider that trueup does not have, so that they are not reported as typing mistakes.
 
-use crate::model::Mode;
+use crate::backends::toolkit::Lacking;
 
 const RESOURCES: &str = "\
     attribute_importer_identity_provider_mapper attribute_to_role_identity_provider_mapper authentication_bindings \
@@ -34,7 +34,4 @@ const DATA_SOURCES: &str = "\
     openid_client_authorization_policy openid_client_scope openid_client_service_account_user organization \
     realm_keys saml_client saml_client_installation_provider saml_client_scope user user_realm_roles";
 
-pub fn lacks(mode: Mode, type_name: &str) -> bool {
-    let known = if mode == Mode::Managed { RESOURCES } else { DATA_SOURCES };
-    type_name.strip_prefix("keycloak_").is_some_and(|name| known.split(' ').any(|known| known == name))
-}
+pub const LACKING: Lacking = Lacking { prefix: "keycloak_", resources: RESOURCES, data_sources: DATA_SOURCES };

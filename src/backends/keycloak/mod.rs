@@ -1,75 +1,59 @@
 //! Keycloak, under the type and attribute names of Terraform's provider.
 //!
-//! `types` has a short file for each kind of object that the server stores, and `entity` does for
-//! all of them what is the same. `membership` has the types that only link such objects.
+//! `types` has a short file for each kind of object that the server stores, `entity` reads and writes any of them,
+//! and `entity_type` makes each a resource type. `membership` has the types that only link such objects.
 
 mod client;
 mod data_source;
 mod entity;
+mod entity_type;
 mod field;
 mod keys;
 mod lacking;
 mod membership;
-mod session;
 mod settings;
 mod side_effects;
+mod state_file;
 mod types;
-
-use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use crate::engine::{Backend, BackendError, ConnectContext, Discovered, Session};
-use crate::model::{BlockSchema, Object, Presence, ProviderSchema, ResourceSchema, Value};
-use session::Kind;
+use super::toolkit::{Lacking, Provider, Settings, Types, Variables};
+use crate::engine::BackendError;
+use crate::model::{BlockSchema, Str};
+use client::Client;
+use entity_type::EntityType;
 
-pub struct Keycloak(ProviderSchema);
-
-impl Keycloak {
-    pub fn new() -> Self {
-        let by_name = |schema: ResourceSchema| (schema.name.clone(), Arc::new(schema));
-        Self(ProviderSchema {
-            settings: settings::schema(),
-            resources: Kind::all().map(Kind::schema).map(by_name).collect(),
-            data_sources: data_source::schemas().map(by_name).collect(),
-            lacks: lacking::lacks,
-        })
-    }
-}
+pub struct Keycloak;
 
 #[async_trait]
-impl Backend for Keycloak {
-    fn schema(&self) -> &ProviderSchema {
-        &self.0
+impl Provider for Keycloak {
+    type Client = Client;
+
+    const CONCURRENCY: usize = 8;
+    const VARIABLES: Variables = settings::VARIABLES;
+    const LACKING: Lacking = lacking::LACKING;
+
+    fn settings_schema() -> BlockSchema {
+        settings::schema()
     }
 
-    async fn connect(&self, written: &Value, context: &ConnectContext) -> Result<Arc<dyn Session>, BackendError> {
-        let client = settings::Settings { written, context }.client()?;
-        if written.get("initial_login").as_bool() != Some(false) {
+    fn types() -> Types<Client> {
+        Types::default()
+            .resources(types::ENTITIES.map(EntityType))
+            .resources(membership::MEMBERSHIPS)
+            .data_sources(data_source::SOURCES)
+    }
+
+    async fn connect(settings: Settings<'_>) -> Result<Client, BackendError> {
+        let client = settings::client(settings)?;
+        if settings.flag("initial_login")?.unwrap_or(true) {
             client.log_in().await?;
         }
-        Ok(Arc::new(session::Server::new(client)))
+        Ok(client)
     }
 
-    async fn discover(&self, name: &str, given: &Value, context: &ConnectContext) -> Result<Discovered, BackendError> {
-        Discovered::from_variables(name, &self.schema().settings, &[("username", "KEYCLOAK_USER")], given, context)
+    fn endpoint(client: &Client) -> Str {
+        client.endpoint()
     }
-
-    /// The provider's `id` is only a part of what an import takes.
-    fn upgrade(&self, schema: &ResourceSchema, _: u64, attributes: &Value) -> Option<Result<Object, BackendError>> {
-        let typed = managed_part(&schema.block, attributes).convert(&schema.block.ty());
-        let typed = typed.map_err(|error| BackendError::rejected(format!("{error}.")));
-        Some(typed.and_then(|attributes| Ok(Kind::of(schema)?.object(attributes))))
-    }
-}
-
-/// A body of the provider's state, less what trueup does not manage.
-fn managed_part(schema: &BlockSchema, body: &Value) -> Value {
-    schema.build(
-        |attribute| match (body.get(&attribute.name), &attribute.presence) {
-            (value, Presence::Defaulted(default)) if value.is_null() => default(body),
-            (value, _) => value.clone(),
-        },
-        |block| Value::tuple(body.get(&block.name).items().iter().map(|inner| managed_part(&block.schema, inner))),
-    )
 }

@@ -1,54 +1,44 @@
-//! Classes what went wrong, and says it in the server's words.
+//! Turns a failed request into an error that has a class and quotes the server's reason.
 
 use reqwest::{Method, StatusCode};
 use serde_json::Value as Json;
 
-use super::Route;
+use super::path::AdminPath;
+use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
-use crate::net::{Answer, Fate, TransportError};
+use crate::net::{Answer, TransportError};
 
-pub fn unanswered(attempt: &str, is_write: bool, error: &TransportError) -> BackendError {
-    let class = match error.fate {
-        Fate::Refused => ErrorClass::Rejected,
-        Fate::Unknown if is_write => ErrorClass::OutcomeUnknown,
-        Fate::NeverSent | Fate::Unknown => ErrorClass::Transient,
-    };
-    BackendError::new(class, format!("{attempt} got no answer: {error}"))
+pub fn unanswered(attempt: &str, request: RequestKind, error: &TransportError) -> BackendError {
+    BackendError::new(request.class_of_transport(error), format!("{attempt} got no answer: {error}"))
 }
 
-pub fn refused(method: &Method, route: &Route, answer: &Answer) -> BackendError {
+pub fn refused(method: &Method, path: &AdminPath, answer: &Answer) -> BackendError {
     // A proxy's 404 says nothing about the object. Keycloak's own is JSON or, in a resource server, empty.
-    let is_keycloaks = reason(answer).is_some() || (answer.body.is_empty() && route.is_in_a_resource_server());
+    let is_keycloaks = reason(answer).is_some() || (answer.body.is_empty() && path.is_in_a_resource_server());
     let class = match answer.status {
         StatusCode::NOT_FOUND if is_keycloaks => ErrorClass::Absent,
         StatusCode::CONFLICT => ErrorClass::Conflict,
-        _ => class_of(answer, method != Method::GET),
+        _ => class_of(answer, RequestKind::of(method)),
     };
     let hint =
         if answer.status == StatusCode::NOT_FOUND && !is_keycloaks { " Check admin_url and base_path." } else { "" };
-    BackendError::new(class, format!("{method} {route}: {}{hint}", verdict(answer)))
+    BackendError::new(class, format!("{method} {path}: {}{hint}", describe_answer(answer)))
 }
 
-/// The class of an answer that is not about one object.
-pub fn class_of(answer: &Answer, is_write: bool) -> ErrorClass {
-    match answer.status {
-        StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => ErrorClass::Denied,
-        StatusCode::TOO_MANY_REQUESTS => ErrorClass::Throttled { retry_after: answer.retry_after() },
-        status if status.is_server_error() && is_write => ErrorClass::OutcomeUnknown,
-        status if status.is_server_error() => ErrorClass::Transient,
-        _ => ErrorClass::Rejected,
-    }
+/// The class of an answer that is not about one object. A 408 is final.
+pub fn class_of(answer: &Answer, request: RequestKind) -> ErrorClass {
+    if answer.status == StatusCode::REQUEST_TIMEOUT { ErrorClass::Rejected } else { request.class_of_status(answer) }
 }
 
-pub fn verdict(answer: &Answer) -> String {
+pub fn describe_answer(answer: &Answer) -> String {
     match reason(answer).filter(|reason| !reason.starts_with("HTTP ")) {
         Some(reason) => format!("the server answered {}: {}.", answer.status, reason.trim_end_matches('.')),
         None => format!("the server answered {}.", answer.status),
     }
 }
 
-pub fn garbled(route: &Route) -> BackendError {
-    BackendError::rejected(format!("{route}: the answer is not Keycloak's. Check url and base_path."))
+pub fn unexpected_answer(path: &AdminPath) -> BackendError {
+    BackendError::rejected(format!("{path}: the answer is not Keycloak's. Check url and base_path."))
 }
 
 fn reason(answer: &Answer) -> Option<String> {
@@ -69,7 +59,7 @@ mod tests {
 
     fn refusal(method: Method, path: &'static str, status: u16, body: &str) -> BackendError {
         let answer = Answer { status: status.try_into().unwrap(), headers: Default::default(), body: body.into() };
-        refused(&method, &Route::default().under(path), &answer)
+        refused(&method, &AdminPath::default().under(path), &answer)
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Gets an access token, and another one before it runs out.
+//! Gets an access token, and renews it before it expires.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,9 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::{Transport, error};
+use super::error;
+use super::transport::Transport;
+use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
 use crate::net;
 
@@ -18,8 +20,8 @@ const LONGEST_USE: Duration = Duration::from_secs(3600);
 
 pub enum Grant {
     /// A token from elsewhere, which cannot be renewed.
-    Given(Arc<str>),
-    Asked {
+    AccessToken(Arc<str>),
+    Form {
         realm: String,
         form: Vec<(&'static str, String)>,
     },
@@ -35,12 +37,12 @@ pub struct Login {
 struct Token {
     text: Arc<str>,
     renew_at: Instant,
-    /// It replaces one that was refused, so one more would get no more rights.
+    /// Whether it replaces a token that was refused. A third one would have no more rights.
     is_second_try: bool,
 }
 
 #[derive(Deserialize)]
-struct Granted {
+struct TokenResponse {
     access_token: Arc<str>,
     expires_in: u32,
 }
@@ -54,31 +56,35 @@ impl Login {
         let mut held = self.token.lock().await;
         match &*held {
             Some(token) if Instant::now() < token.renew_at => Ok(token.text.clone()),
-            _ => Ok(held.insert(self.ask(false).await?).text.clone()),
+            _ => Ok(held.insert(self.request_token(false).await?).text.clone()),
         }
     }
 
-    /// Another token for a request that `used` did not do for, unless that is hopeless. A token can
-    /// be revoked, and has no rights in a realm that is younger than itself.
-    pub(super) async fn instead_of(&self, used: &str, status: StatusCode) -> Result<Option<Arc<str>>, BackendError> {
+    /// A new token with which to repeat a request that `used` was refused for, or `None` if that cannot help. It can
+    /// help because a token may have been revoked, and has no rights in a realm that was created after it.
+    pub(super) async fn renew_after_refusal(
+        &self,
+        used: &str,
+        status: StatusCode,
+    ) -> Result<Option<Arc<str>>, BackendError> {
         let mut held = self.token.lock().await;
         let text = match &*held {
             Some(token) if *token.text != *used => token.text.clone(),
             Some(token) if token.is_second_try && status == StatusCode::FORBIDDEN => return Ok(None),
-            _ => held.insert(self.ask(true).await?).text.clone(),
+            _ => held.insert(self.request_token(true).await?).text.clone(),
         };
-        Ok(Some(text).filter(|text| **text != *used))
+        Ok((*text != *used).then_some(text))
     }
 
     pub(super) async fn forget(&self) {
         *self.token.lock().await = None;
     }
 
-    async fn ask(&self, is_second_try: bool) -> Result<Token, BackendError> {
+    async fn request_token(&self, is_second_try: bool) -> Result<Token, BackendError> {
         let asked_at = Instant::now();
         let (text, lifetime) = match &self.grant {
-            Grant::Given(text) => (text.clone(), LONGEST_USE),
-            Grant::Asked { realm, form } => {
+            Grant::AccessToken(text) => (text.clone(), LONGEST_USE),
+            Grant::Form { realm, form } => {
                 let granted = self.post(realm, form).await?;
                 (granted.access_token, Duration::from_secs(granted.expires_in.into()))
             }
@@ -86,13 +92,14 @@ impl Login {
         Ok(Token { text, renew_at: asked_at + lifetime.min(LONGEST_USE) * 3 / 4, is_second_try })
     }
 
-    async fn post(&self, realm: &str, form: &[(&str, String)]) -> Result<Granted, BackendError> {
+    async fn post(&self, realm: &str, form: &[(&str, String)]) -> Result<TokenResponse, BackendError> {
         let attempt = format!("The login to realm {realm:?} at {}", self.server.url);
         let pairs = form.iter().map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, NON_ALPHANUMERIC)));
         let request = (self.server.request(Method::POST, ["realms", realm, "protocol", "openid-connect", "token"]))
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
             .body(pairs.collect::<Vec<_>>().join("&"));
-        let answer = net::send(request).await.map_err(|cause| error::unanswered(&attempt, false, &cause))?;
+        let answer =
+            net::send(request).await.map_err(|cause| error::unanswered(&attempt, RequestKind::Read, &cause))?;
         let (class, hint) = match answer.status {
             StatusCode::OK => match serde_json::from_slice(&answer.body) {
                 Ok(granted) => return Ok(granted),
@@ -103,8 +110,8 @@ impl Login {
                 ErrorClass::Rejected,
                 " Check realm and base_path, which is \"/auth\" on servers in the legacy layout.",
             ),
-            _ => (error::class_of(&answer, false), ""),
+            _ => (error::class_of(&answer, RequestKind::Read), ""),
         };
-        Err(BackendError::new(class, format!("{attempt} failed: {}{hint}", error::verdict(&answer))))
+        Err(BackendError::new(class, format!("{attempt} failed: {}{hint}", error::describe_answer(&answer))))
     }
 }

@@ -2,54 +2,40 @@
 
 mod error;
 mod login;
-mod route;
+mod path;
+mod transport;
 
-use std::time::Duration;
-
-use reqwest::header::{HeaderMap, LOCATION};
-use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use reqwest::header::LOCATION;
+use reqwest::{Method, StatusCode};
 use serde_json::Value as Json;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, MutexGuard, Semaphore};
 
 pub use login::{Grant, Login};
-pub use route::Route;
+pub use path::AdminPath;
+pub use transport::Transport;
 
+use crate::backends::toolkit::{RequestKind, unless_absent};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Str;
 use crate::net::{self, Answer};
 
-/// The size of the server's own pages where none is asked for is 100, or 10 for subgroups.
+/// How many objects to ask for in a page. The server's default is 100, or 10 for subgroups.
 pub const PAGE: usize = 200;
 const REQUESTS_AT_ONCE: usize = 16;
 
 pub type Outcome<T> = Result<T, BackendError>;
-
-/// One of the server's roots, and what goes with each request to it.
-#[derive(Clone)]
-pub struct Transport {
-    pub url: Url,
-    pub http: net::Client,
-    pub headers: HeaderMap,
-    pub timeout: Option<Duration>,
-}
-
-impl Transport {
-    fn request(&self, method: Method, segments: impl IntoIterator<Item = impl AsRef<str>>) -> RequestBuilder {
-        let request = self.http.request(method, segments).headers(self.headers.clone());
-        self.timeout.into_iter().fold(request, RequestBuilder::timeout)
-    }
-}
 
 pub struct Client {
     admin: Transport,
     login: Login,
     /// Bounds the requests in flight, so that a reader may ask for all that it needs at once.
     slots: Semaphore,
+    write_lock: Mutex<()>,
 }
 
 impl Client {
     pub fn new(admin: Transport, login: Login) -> Self {
-        Self { admin, login, slots: Semaphore::new(REQUESTS_AT_ONCE) }
+        Self { admin, login, slots: Semaphore::new(REQUESTS_AT_ONCE), write_lock: Mutex::default() }
     }
 
     pub fn endpoint(&self) -> Str {
@@ -65,37 +51,48 @@ impl Client {
         self.login.forget().await;
     }
 
-    /// An object; `None` where it or its parent is not there.
-    pub async fn get(&self, route: &Route) -> Outcome<Option<Json>> {
-        let Some(answer) = if_there(self.send(Method::GET, route, None).await)? else { return Ok(None) };
+    /// The lock for the writes that Keycloak gets wrong when they overlap: those of realms, and those of a
+    /// client's two lists of scopes, which it stores as one list.
+    pub async fn write_alone(&self) -> MutexGuard<'_, ()> {
+        self.write_lock.lock().await
+    }
+
+    /// Reads an object. Gives `None` if it or its parent does not exist.
+    pub async fn get(&self, path: &AdminPath) -> Outcome<Option<Json>> {
+        let Some(answer) = unless_absent(self.send(Method::GET, path, None).await)? else { return Ok(None) };
         if answer.status == StatusCode::NO_CONTENT {
             return Ok(None);
         }
-        serde_json::from_slice(&answer.body).ok().filter(Json::is_object).map(Some).ok_or_else(|| error::garbled(route))
+        serde_json::from_slice(&answer.body)
+            .ok()
+            .filter(Json::is_object)
+            .map(Some)
+            .ok_or_else(|| error::unexpected_answer(path))
     }
 
-    /// An object that has to be there.
-    pub async fn require(&self, route: &Route) -> Outcome<Json> {
-        self.get(route).await?.ok_or_else(|| BackendError::new(ErrorClass::Absent, format!("{route} is not there.")))
+    /// Reads an object that must exist.
+    pub async fn require(&self, path: &AdminPath) -> Outcome<Json> {
+        self.get(path).await?.ok_or_else(|| BackendError::new(ErrorClass::Absent, format!("{path} is not there.")))
     }
 
-    pub async fn count(&self, route: &Route) -> Outcome<usize> {
-        serde_json::from_slice(&self.send(Method::GET, route, None).await?.body).map_err(|_| error::garbled(route))
+    pub async fn count(&self, path: &AdminPath) -> Outcome<usize> {
+        serde_json::from_slice(&self.send(Method::GET, path, None).await?.body)
+            .map_err(|_| error::unexpected_answer(path))
     }
 
-    /// A list that the server does not page.
-    pub async fn list(&self, route: &Route) -> Outcome<Vec<Json>> {
-        let items = serde_json::from_slice::<Vec<Json>>(&self.send(Method::GET, route, None).await?.body);
-        items.ok().filter(|items| items.iter().all(Json::is_object)).ok_or_else(|| error::garbled(route))
+    /// Reads a list that the server does not page.
+    pub async fn list(&self, path: &AdminPath) -> Outcome<Vec<Json>> {
+        let items = serde_json::from_slice::<Vec<Json>>(&self.send(Method::GET, path, None).await?.body);
+        items.ok().filter(|items| items.iter().all(Json::is_object)).ok_or_else(|| error::unexpected_answer(path))
     }
 
-    /// A list to its end. The server cuts one off without saying so.
-    pub async fn pages(&self, route: &Route) -> Outcome<Vec<Json>> {
+    /// Reads every page of a list. Without paging, the server would cut the list off and not say so.
+    pub async fn pages(&self, path: &AdminPath) -> Outcome<Vec<Json>> {
         let mut all: Vec<Json> = Vec::new();
         loop {
-            let page = self.list(&route.clone().with("first", all.len()).with("max", PAGE)).await?;
+            let page = self.list(&path.clone().with("first", all.len()).with("max", PAGE)).await?;
             if !page.is_empty() && page.first() == all.first() {
-                return Err(BackendError::rejected(format!("{route}: the server gave one page twice.")));
+                return Err(BackendError::rejected(format!("{path}: the server gave one page twice.")));
             }
             let is_last = page.len() < PAGE;
             all.extend(page);
@@ -105,73 +102,84 @@ impl Client {
         }
     }
 
-    /// Fails unless the server lets us read `route`.
-    pub async fn probe(&self, route: &Route) -> Outcome<()> {
-        self.send(Method::GET, route, None).await.map(drop)
+    /// Fails unless the server lets us read `path`.
+    pub async fn probe(&self, path: &AdminPath) -> Outcome<()> {
+        self.send(Method::GET, path, None).await.map(drop)
     }
 
-    /// Gives the new object's id, from the answer's body or else from its `Location`.
-    pub async fn post(&self, route: &Route, body: &Json) -> Outcome<String> {
-        let answer = self.send(Method::POST, route, Some(body)).await?;
-        let made: Json = serde_json::from_slice(&answer.body).unwrap_or_default();
+    /// Creates an object and gives its id, from the answer's body or else from its `Location`.
+    pub async fn create(&self, path: &AdminPath, body: &Json) -> Outcome<String> {
+        let answer = self.send(Method::POST, path, Some(body)).await?;
+        // Most kinds of object are answered with an empty body.
+        let created: Json = serde_json::from_slice(&answer.body).unwrap_or_default();
         let location = || answer.headers.get(LOCATION)?.to_str().ok()?.rsplit('/').next();
-        Ok(made["id"].as_str().or(made["_id"].as_str()).or_else(location).unwrap_or_default().to_owned())
+        match created["id"].as_str().or(created["_id"].as_str()).or_else(location) {
+            Some(id) if !id.is_empty() => Ok(id.to_owned()),
+            _ => {
+                let message = format!("POST {path}: the answer has no id, in its body or in a Location header.");
+                Err(BackendError::new(ErrorClass::OutcomeUnknown, message))
+            }
+        }
     }
 
-    pub async fn put(&self, route: &Route, body: Option<&Json>) -> Outcome<()> {
-        self.send(Method::PUT, route, body).await.map(drop)
+    pub async fn post(&self, path: &AdminPath, body: &Json) -> Outcome<()> {
+        self.send(Method::POST, path, Some(body)).await.map(drop)
     }
 
-    pub async fn delete(&self, route: &Route, body: Option<&Json>) -> Outcome<()> {
-        self.send(Method::DELETE, route, body).await.map(drop)
+    pub async fn put(&self, path: &AdminPath, body: Option<&Json>) -> Outcome<()> {
+        self.send(Method::PUT, path, body).await.map(drop)
     }
 
-    async fn send(&self, method: Method, route: &Route, body: Option<&Json>) -> Outcome<Answer> {
-        if let Some(segment) = route.unusable_segment() {
-            return Err(BackendError::rejected(format!("{route}: {segment:?} cannot be a name or an id.")));
+    pub async fn delete(&self, path: &AdminPath, body: Option<&Json>) -> Outcome<()> {
+        self.send(Method::DELETE, path, body).await.map(drop)
+    }
+
+    async fn send(&self, method: Method, path: &AdminPath, body: Option<&Json>) -> Outcome<Answer> {
+        if let Some(segment) = path.unusable_segment() {
+            return Err(BackendError::rejected(format!("{path}: {segment:?} cannot be a name or an id.")));
         }
         let _slot = self.slots.acquire().await;
         let token = self.login.token().await?;
-        let mut answer = self.send_with(&token, &method, route, body).await?;
+        let mut answer = self.send_with(&token, &method, path, body).await?;
         if matches!(answer.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
-            && let Some(token) = self.login.instead_of(&token, answer.status).await?
+            && let Some(token) = self.login.renew_after_refusal(&token, answer.status).await?
         {
-            answer = self.send_with(&token, &method, route, body).await?;
+            answer = self.send_with(&token, &method, path, body).await?;
         }
-        if answer.status.is_success() { Ok(answer) } else { Err(error::refused(&method, route, &answer)) }
+        if answer.status.is_success() { Ok(answer) } else { Err(error::refused(&method, path, &answer)) }
     }
 
-    async fn send_with(&self, token: &str, method: &Method, route: &Route, body: Option<&Json>) -> Outcome<Answer> {
-        let segments = ["admin", "realms"].into_iter().chain(route.segments.iter().map(String::as_str));
-        let request = self.admin.request(method.clone(), segments).query(&route.query).bearer_auth(token);
-        let answer = net::send(body.into_iter().fold(request, RequestBuilder::json)).await;
-        answer.map_err(|cause| error::unanswered(&format!("{method} {route}"), method != Method::GET, &cause))
+    async fn send_with(&self, token: &str, method: &Method, path: &AdminPath, body: Option<&Json>) -> Outcome<Answer> {
+        let segments = ["admin", "realms"].into_iter().chain(path.segments.iter().map(String::as_str));
+        let mut request = self.admin.request(method.clone(), segments).query(&path.query).bearer_auth(token);
+        if let Some(body) = body {
+            request = request.json(body);
+        }
+        let answer = net::send(request).await;
+        answer.map_err(|cause| error::unanswered(&format!("{method} {path}"), RequestKind::of(method), &cause))
     }
 }
 
-/// `None` in place of the error that says that the object, or its parent, is not there.
-pub fn if_there<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
-    unless(ErrorClass::Absent, outcome)
-}
-
-/// `None` in place of a refusal, for a shortcut that needs more rights than the long way.
-pub fn if_allowed<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
-    unless(ErrorClass::Denied, outcome)
-}
-
-fn unless<T>(class: ErrorClass, outcome: Outcome<T>) -> Outcome<Option<T>> {
+/// Turns a refusal into `None`, for a shortcut that needs more rights than the slower way does.
+pub fn unless_denied<T>(outcome: Outcome<T>) -> Outcome<Option<T>> {
     match outcome {
-        Err(error) if error.class == class => Ok(None),
+        Err(error) if error.class == ErrorClass::Denied => Ok(None),
         outcome => outcome.map(Some),
     }
 }
 
-/// A string in an answer; empty where there is none.
+/// A string that an object in an answer must have, such as its id.
+pub fn required<'a>(object: &'a Json, key: &str) -> Outcome<&'a str> {
+    let text = object[key].as_str().filter(|text| !text.is_empty());
+    text.ok_or_else(|| BackendError::rejected(format!("Keycloak answered with an object that has no {key:?}.")))
+}
+
+/// An optional string in an answer. It is empty if the server left it out.
 pub fn string(json: &Json) -> &str {
     json.as_str().unwrap_or_default()
 }
 
-/// A list in an answer; empty where there is none.
+/// An optional list in an answer. It is empty if the server left it out.
 pub fn items(json: &Json) -> &[Json] {
     json.as_array().map_or(&[], Vec::as_slice)
 }

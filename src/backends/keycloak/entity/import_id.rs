@@ -3,15 +3,15 @@
 use crate::backends::keycloak::keys::text;
 use crate::model::Value;
 
-/// The id in the first form for which `attributes` has every part.
-pub fn format(forms: &[&str], attributes: &Value) -> String {
+/// Formats the id in the first form for which `attributes` has every part.
+pub fn format(forms: &[&str], attributes: &Value) -> Option<String> {
     let filled = forms.iter().map(|form| {
         form.split('/').map(|part| attribute(part).map_or(part, |name| text(attributes, name))).collect::<Vec<_>>()
     });
-    filled.into_iter().find(|parts| !parts.contains(&"")).unwrap_or_default().join("/")
+    filled.into_iter().find(|parts| !parts.contains(&"")).map(|parts| parts.join("/"))
 }
 
-/// The attributes that `id` gives, if it has this form. Only a name, which comes last, may hold a slash.
+/// The attributes in `id`, if it has this form. Only a name, which comes last, may contain a slash.
 pub fn parse(form: &str, id: &str) -> Option<Value> {
     let parts: Vec<&str> = form.split('/').collect();
     let given: Vec<&str> = id.splitn(parts.len(), '/').collect();
@@ -38,7 +38,7 @@ mod tests {
     #[test]
     fn an_id_is_written_in_the_form_that_it_was_read_in() {
         for (form, id) in FORMS.into_iter().zip(["shop/client/1/2", "shop/client-scope/1/2"]) {
-            assert_eq!(format(&FORMS, &parse(form, id).unwrap()), id);
+            assert_eq!(format(&FORMS, &parse(form, id).unwrap()).unwrap(), id);
         }
     }
 

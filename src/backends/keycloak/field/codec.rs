@@ -1,19 +1,29 @@
-//! How each kind of attribute is spelled in the server's JSON.
+//! Converts between attributes and the server's JSON.
 
 use std::collections::HashSet;
 
 use serde_json::{Value as Json, json};
 
-use super::{Field, decode, duration, encode};
+use super::duration::{format_duration, parse_duration};
 use crate::backends::keycloak::client::{items, string};
-use crate::model::{Type, Value};
+use crate::model::{Attribute, Presence, Type, Value};
 
 /// What the server shows in place of a secret that the caller may not see.
 const MASK: &str = "**********";
 
+/// An attribute, and where and how the JSON has it.
+#[derive(Clone)]
+pub struct Field {
+    pub attribute: Attribute,
+    /// The keys that lead to it from the top of the JSON, joined by `/`.
+    pub(super) at: &'static str,
+    pub(super) codec: Codec,
+    pub(super) choices: &'static [&'static str],
+}
+
 #[derive(Clone)]
 pub enum Codec {
-    /// The server knows nothing of it, or it only says where the object is.
+    /// The attribute is not in the JSON: it is only for trueup, or it only says where the object is.
     Local,
     Text,
     Flag,
@@ -25,12 +35,12 @@ pub enum Codec {
     /// A set of names, each as `{"name": …}`.
     Names,
     /// A set of other objects, each by its id or its name. The server shows both.
-    Links,
+    References,
     /// A map of lists, each written as one string with this between its values.
     Lists(&'static str),
     /// Some entries of a map whose others belong to the server or to other attributes.
     Entries,
-    /// A block that is written once at most.
+    /// A block that appears at most once.
     Block(Vec<Field>),
     Blocks(Vec<Field>),
     Custom {
@@ -41,7 +51,7 @@ pub enum Codec {
 
 impl Codec {
     /// `known` is the attribute as it was last planned or stored.
-    pub fn read(&self, json: &Json, known: &Value, ty: &Type) -> Value {
+    fn read(&self, json: &Json, known: &Value, ty: &Type) -> Value {
         let texts = |texts: Vec<&str>| Value::set(Type::String, texts.into_iter().map(Value::from));
         let number = || json.as_i64().or_else(|| string(json).parse().ok()).unwrap_or_default();
         let body = || ty.element().cloned().unwrap_or(Type::Dynamic);
@@ -51,11 +61,11 @@ impl Codec {
             Self::Text => string(json).into(),
             Self::Flag => (json == true || json == "true").into(),
             Self::Number => number().into(),
-            Self::Duration => duration::format(number()).into(),
+            Self::Duration => format_duration(number()).into(),
             Self::Texts => texts(items(json).iter().map(string).collect()),
             Self::Joined => texts(string(json).split("##").filter(|part| !part.is_empty()).collect()),
             Self::Names => texts(items(json).iter().map(|item| string(&item["name"])).collect()),
-            Self::Links => {
+            Self::References => {
                 let written: HashSet<&str> = known.items().iter().filter_map(Value::as_str).collect();
                 let spelling = |link: &'_ Json| if written.contains(string(&link["name"])) { "name" } else { "id" };
                 texts(items(json).iter().map(|link| string(&link[spelling(link)])).collect())
@@ -80,7 +90,7 @@ impl Codec {
     }
 
     /// Changes `json` from `old` to `value`. Null gives what clears the attribute.
-    pub fn write(&self, value: &Value, old: &Value, json: &mut Json) {
+    fn write(&self, value: &Value, old: &Value, json: &mut Json) {
         let text = value.as_str().unwrap_or_default();
         let texts = || value.items().iter().filter_map(Value::as_str);
         let body = |fields: &[Field], one: &Value| {
@@ -93,8 +103,8 @@ impl Codec {
             Self::Text => *json = text.into(),
             Self::Flag => *json = (value.as_bool() == Some(true)).into(),
             Self::Number => *json = value.as_number().and_then(|number| number.as_i64()).unwrap_or_default().into(),
-            Self::Duration => *json = duration::parse(text).into(),
-            Self::Texts | Self::Links => *json = texts().collect(),
+            Self::Duration => *json = parse_duration(text).into(),
+            Self::Texts | Self::References => *json = texts().collect(),
             Self::Joined => *json = texts().collect::<Vec<_>>().join("##").into(),
             Self::Names => *json = texts().map(|name| json!({"name": name})).collect(),
             Self::Lists(separator) => {
@@ -103,7 +113,7 @@ impl Codec {
             }
             Self::Entries => {
                 for (key, _) in old.entries().iter().chain(value.entries()) {
-                    *super::slot(json, key) = value.get(key).as_str().into();
+                    *slot(json, key) = value.get(key).as_str().into();
                 }
             }
             Self::Block(fields) => *json = value.items().first().map(|one| body(fields, one)).into(),
@@ -111,4 +121,66 @@ impl Codec {
             Self::Custom { write, .. } => write(value, json),
         }
     }
+}
+
+impl Field {
+    /// Its key in the server's `attributes`, if that is where it is.
+    pub(super) fn entry(&self) -> Option<&str> {
+        self.at.strip_prefix("attributes/")
+    }
+
+    fn read(&self, object: &Json, known: &Value) -> Value {
+        let json = self.keys().fold(object, |json, key| &json[key]);
+        let value = known.get(&self.attribute.name);
+        let is_missing =
+            if matches!(self.codec, Codec::Local) { value.is_null() || value.is_unknown() } else { json.is_null() };
+        match self.attribute.presence {
+            Presence::Defaulted(default) if is_missing => default(known),
+            _ if is_missing && matches!(self.codec, Codec::Local) => Value::null(self.attribute.ty.clone()),
+            _ => self.codec.read(json, value, &self.attribute.ty),
+        }
+    }
+
+    fn write(&self, value: &Value, old: &Value, object: &mut Json) {
+        let json = self.keys().fold(object, slot);
+        self.codec.write(value, old, json);
+        // These two maps hold only strings, and null takes an entry out.
+        if self.entry().is_some() || self.at.starts_with("config/") {
+            *json = match json.take() {
+                _ if value.is_null() => Json::Null,
+                text @ Json::String(_) => text,
+                other => other.to_string().into(),
+            };
+        }
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &'static str> {
+        self.at.split('/').filter(|key| !key.is_empty())
+    }
+}
+
+/// `known` supplies what the server does not show.
+pub fn decode(fields: &[Field], object: &Json, known: &Value) -> Value {
+    Value::object(fields.iter().map(|field| (field.attribute.name.clone(), field.read(object, known))))
+}
+
+/// Writes into `object` each attribute that differs between `planned` and `current`, which is null for a new object.
+pub fn encode(fields: &[Field], planned: &Value, current: &Value, object: &mut Json) {
+    for field in fields.iter().filter(|it| !it.attribute.is_server_owned() && !matches!(it.codec, Codec::Local)) {
+        let value = planned.get(&field.attribute.name);
+        let old = current.get(&field.attribute.name);
+        let stays_empty = value.is_null() && old.as_str().is_none_or(str::is_empty) && old.parts().next().is_none();
+        let stays = value == old || (stays_empty && old.as_number().is_none_or(|number| number.is_zero()));
+        if !value.is_unknown() && !stays {
+            field.write(value, old, object);
+        }
+    }
+}
+
+/// The entry at `key`, made if need be, whatever the server had in the place of the object.
+pub fn slot<'a>(object: &'a mut Json, key: &str) -> &'a mut Json {
+    if !object.is_object() {
+        *object = json!({});
+    }
+    &mut object[key]
 }

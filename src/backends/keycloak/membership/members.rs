@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use futures::future::try_join_all;
 use serde_json::Value as Json;
 
-use crate::backends::keycloak::client::{Client, Outcome, Route, items, string};
-use crate::backends::keycloak::field::invalid;
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome, items, required, string};
 use crate::backends::keycloak::keys::{CLIENT_SCOPE, GROUP_ID, ROLE_ID};
+use crate::backends::toolkit::invalid;
 use crate::model::Value;
 
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ impl Members {
         }
     }
 
-    fn route(self, owner: &Route) -> Route {
+    fn path(self, owner: &AdminPath) -> AdminPath {
         owner.clone().under(match self {
             Self::Roles => "role-mappings",
             Self::Groups => "groups",
@@ -45,76 +45,77 @@ impl Members {
         })
     }
 
-    /// The owner's members, by what a document calls them.
-    pub async fn list(self, client: &Client, owner: &Route) -> Outcome<BTreeMap<String, Json>> {
+    /// Lists the owner's members, by the id or name that a document uses for them.
+    pub async fn list(self, client: &Client, owner: &AdminPath) -> Outcome<BTreeMap<String, Json>> {
         let (members, key) = match self {
             Self::Roles => {
-                let mappings = client.require(&self.route(owner)).await?;
+                let mappings = client.require(&self.path(owner)).await?;
                 let clients = mappings["clientMappings"].as_object().into_iter().flat_map(|clients| clients.values());
                 let of_clients = clients.flat_map(|client| items(&client["mappings"]));
                 (items(&mappings["realmMappings"]).iter().chain(of_clients).cloned().collect(), "id")
             }
-            Self::Groups => (client.pages(&self.route(owner)).await?, "id"),
-            Self::DefaultScopes | Self::OptionalScopes => (client.list(&self.route(owner)).await?, "name"),
+            Self::Groups => (client.pages(&self.path(owner)).await?, "id"),
+            Self::DefaultScopes | Self::OptionalScopes => (client.list(&self.path(owner)).await?, "name"),
         };
-        Ok(members.into_iter().map(|member| (string(&member[key]).to_owned(), member)).collect())
+        members.into_iter().map(|member| Ok((required(&member, key)?.to_owned(), member))).collect()
     }
 
-    /// The objects that a document names, all of which must exist before anything is written.
-    pub async fn look_up(self, client: &Client, place: &Value, names: &[&str]) -> Outcome<Vec<Json>> {
+    /// Reads the objects that a document names. All of them must exist before anything is written.
+    pub async fn look_up(self, client: &Client, location: &Value, names: &[&str]) -> Outcome<Vec<Json>> {
         let by_id = |collection| {
-            let routes: Vec<Route> = names.iter().map(|id| Route::realm(place).under(collection).to(id)).collect();
-            async move { try_join_all(routes.iter().map(|route| client.get(route))).await }
+            let paths: Vec<AdminPath> =
+                names.iter().map(|id| AdminPath::realm(location).under(collection).to(id)).collect();
+            async move { try_join_all(paths.iter().map(|path| client.get(path))).await }
         };
         let found = match self {
             _ if names.is_empty() => Vec::new(),
             Self::Roles => by_id("roles-by-id").await?,
             Self::Groups => by_id("groups").await?,
             Self::DefaultScopes | Self::OptionalScopes => {
-                let scopes = client.list(&Route::realm(place).under("client-scopes")).await?;
+                let scopes = client.list(&AdminPath::realm(location).under("client-scopes")).await?;
                 let scopes: HashMap<&str, &Json> = scopes.iter().map(|scope| (string(&scope["name"]), scope)).collect();
                 names.iter().map(|name| scopes.get(name).map(|&scope| scope.clone())).collect()
             }
         };
-        let lacking = |name| invalid(self.attribute(), &format!("holds {name:?}, which the realm lacks"));
+        let lacking = |name| invalid(self.attribute(), format!("holds {name:?}, which the realm lacks"));
         names.iter().zip(found).map(|(name, found)| found.ok_or_else(|| lacking(name))).collect()
     }
 
-    pub async fn add(self, client: &Client, owner: &Route, members: &[Json]) -> Outcome<()> {
-        for (route, roles) in self.requests(owner, members) {
+    pub async fn add(self, client: &Client, owner: &AdminPath, members: &[Json]) -> Outcome<()> {
+        for (path, roles) in self.requests(owner, members)? {
             match (self, roles) {
-                (_, Some(roles)) => drop(client.post(&route, &roles).await?),
-                (Self::Groups, None) => client.put(&route, None).await?,
-                // A scope on the other list would stay there without a word. This takes it off either.
+                (_, Some(roles)) => client.post(&path, &roles).await?,
+                (Self::Groups, None) => client.put(&path, None).await?,
+                // The server silently ignores a scope that is on the other list. A delete takes it off either list.
                 (_, None) => {
-                    client.delete(&route, None).await?;
-                    client.put(&route, None).await?;
+                    client.delete(&path, None).await?;
+                    client.put(&path, None).await?;
                 }
             }
         }
         Ok(())
     }
 
-    pub async fn remove(self, client: &Client, owner: &Route, members: &[Json]) -> Outcome<()> {
-        for (route, roles) in self.requests(owner, members) {
-            client.delete(&route, roles.as_ref()).await?;
+    pub async fn remove(self, client: &Client, owner: &AdminPath, members: &[Json]) -> Outcome<()> {
+        for (path, roles) in self.requests(owner, members)? {
+            client.delete(&path, roles.as_ref()).await?;
         }
         Ok(())
     }
 
     /// Roles go in one request for the realm and one for each client, and other members one by one.
-    fn requests(self, owner: &Route, members: &[Json]) -> Vec<(Route, Option<Json>)> {
+    fn requests(self, owner: &AdminPath, members: &[Json]) -> Outcome<Vec<(AdminPath, Option<Json>)>> {
         if !matches!(self, Self::Roles) {
-            return members.iter().map(|member| (self.route(owner).to(string(&member["id"])), None)).collect();
+            return members.iter().map(|member| Ok((self.path(owner).to(required(member, "id")?), None))).collect();
         }
-        let mut batches: BTreeMap<Route, Vec<Json>> = BTreeMap::new();
+        let mut batches: BTreeMap<AdminPath, Vec<Json>> = BTreeMap::new();
         for role in members {
-            let route = match role["clientRole"].as_bool() {
-                Some(true) => self.route(owner).under("clients").to(string(&role["containerId"])),
-                _ => self.route(owner).under("realm"),
+            let path = match role["clientRole"].as_bool() {
+                Some(true) => self.path(owner).under("clients").to(required(role, "containerId")?),
+                _ => self.path(owner).under("realm"),
             };
-            batches.entry(route).or_default().push(role.clone());
+            batches.entry(path).or_default().push(role.clone());
         }
-        batches.into_iter().map(|(route, roles)| (route, Some(roles.into()))).collect()
+        Ok(batches.into_iter().map(|(path, roles)| (path, Some(roles.into()))).collect())
     }
 }

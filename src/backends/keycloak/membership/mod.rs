@@ -4,18 +4,23 @@ mod members;
 
 use std::collections::BTreeSet;
 
+use async_trait::async_trait;
+use futures::future::join_all;
+use tokio::sync::MutexGuard;
+
 use members::Members;
 
-use super::client::{Client, Outcome, Route, if_there};
-use super::entity::read::Found;
-use super::entity::write::conclude;
-use super::field::{self, Codec, Field, id, parent, set, switch};
+use super::client::{AdminPath, Client, Outcome};
+use super::field::{self, Codec, Field, id, local_flag, parent, set};
 use super::keys::{self, CLIENT_ID, GROUP_ID, USER_ID, text};
-use crate::engine::{BackendError, ErrorClass};
+use super::state_file;
+use crate::backends::toolkit::unless_absent;
+use crate::backends::toolkit::{Found, ResourceType, finish_write};
+use crate::engine::{BackendError, ErrorClass, JobLog, PlanRequest, Proposal, Write};
 use crate::model::{Code, Diagnostic, Hold, Object, Reference, ResourceSchema, Type, UniqueKey, Value};
 
 pub struct Membership {
-    pub name: &'static str,
+    name: &'static str,
     owner: Owner,
     members: Members,
 }
@@ -39,7 +44,7 @@ pub const MEMBERSHIPS: [&Membership; 5] = [
 ];
 
 impl Membership {
-    /// The type of some attributes, for the schema's functions, which are given nothing else.
+    /// Tells the type from an object's attributes, which are all that the schema's functions are given.
     fn of(attributes: &Value) -> Option<&'static Self> {
         let has = |name| attributes.as_entries().is_some_and(|entries| entries.get(name).is_some());
         MEMBERSHIPS.into_iter().find(|it| has(it.owner.attribute) && has(it.members.attribute()))
@@ -47,41 +52,32 @@ impl Membership {
 
     fn fields(&self) -> Vec<Field> {
         let members = set(self.members.attribute(), "members", Codec::Texts).required();
-        let exhaustive = (!self.shares_its_list()).then(|| switch("exhaustive").on());
-        let place = [parent("realm_id").required(), parent(self.owner.attribute).required()];
-        [id("id"), members].into_iter().chain(place).chain(exhaustive).collect()
+        let exhaustive = (!self.is_scope_list()).then(|| local_flag("exhaustive").true_by_default());
+        let location = [parent("realm_id").required(), parent(self.owner.attribute).required()];
+        [id("id"), members].into_iter().chain(location).chain(exhaustive).collect()
     }
 
-    pub fn schema(&self) -> ResourceSchema {
-        ResourceSchema {
-            detach: |it, key| Some(keys::without(it, Self::of(it)?.members.attribute(), key)),
-            follows: if self.shares_its_list() { &["keycloak_openid_client_scope"] } else { &[] },
-            ..ResourceSchema::new(self.name, field::schema(&self.fields()))
-        }
-        .with_keys(|it| Self::of(it).map(|kind| kind.keys(it)).unwrap_or_default())
-        .with_references(|it| Self::of(it).map(|kind| kind.references(it)).unwrap_or_default())
-    }
-
-    /// Whether it is one of a client's two lists of scopes, which no scope can be on both of.
-    pub fn shares_its_list(&self) -> bool {
+    /// Whether it is one of a client's two lists of scopes. A scope cannot be on both.
+    fn is_scope_list(&self) -> bool {
         matches!(self.members, Members::DefaultScopes | Members::OptionalScopes)
     }
 
-    /// It holds each of its members and, where it is exhaustive, the list as a whole.
+    /// There is a key for each member and, if the resource is exhaustive, one for the whole list.
     fn keys(&self, attributes: &Value) -> Vec<UniqueKey> {
         let (realm, owner) = (attributes.get("realm_id"), attributes.get(self.owner.attribute));
-        let whole = UniqueKey::of(self.members.attribute(), [realm, owner]).filter(|_| is_exhaustive(attributes));
+        let whole =
+            if is_exhaustive(attributes) { UniqueKey::of(self.members.attribute(), [realm, owner]) } else { None };
         let members = attributes.get(self.members.attribute()).items().iter();
         whole.into_iter().chain(members.filter_map(|it| UniqueKey::of("membership", [realm, owner, it]))).collect()
     }
 
     fn references(&self, attributes: &Value) -> Vec<Reference> {
-        let member = |member: &Value| keys::beside(attributes, self.members.key_kind(), member);
+        let member = |member: &Value| keys::key_in_realm(attributes, self.members.key_kind(), member);
         let members = keys::each_of(attributes, self.members.attribute(), Hold::Blocking, member);
         [keys::parents(attributes, &[(self.owner.id_kind, self.owner.attribute)]), members].concat()
     }
 
-    pub fn object(&self, attributes: Value) -> Object {
+    fn object(&self, attributes: Value) -> Object {
         let id = format!("{}/{}", text(&attributes, "realm_id"), text(&attributes, self.owner.attribute));
         Object {
             attributes: attributes.with("id", id.as_str().into()),
@@ -91,17 +87,21 @@ impl Membership {
         }
     }
 
-    fn owner(&self, attributes: &Value) -> Route {
-        Route::realm(attributes).under(self.owner.collection).to(text(attributes, self.owner.attribute))
+    async fn lock<'a>(&self, client: &'a Client) -> Option<MutexGuard<'a, ()>> {
+        if self.is_scope_list() { Some(client.write_alone().await) } else { None }
+    }
+
+    fn owner(&self, attributes: &Value) -> AdminPath {
+        AdminPath::realm(attributes).under(self.owner.collection).to(text(attributes, self.owner.attribute))
     }
 
     fn named<'a>(&self, attributes: &'a Value) -> BTreeSet<&'a str> {
         attributes.get(self.members.attribute()).items().iter().filter_map(Value::as_str).collect()
     }
 
-    /// It is gone once its owner is, or all of its members are.
-    pub async fn read(&self, client: &Client, known: &Value) -> Found {
-        let found = if_there(self.observe(client, known).await)?;
+    /// A membership is absent once its owner is gone, or all of its members are.
+    async fn read_one(&self, client: &Client, known: &Value) -> Found {
+        let found = unless_absent(self.observe(client, known).await)?;
         Ok(found.filter(|found| !self.named(&found.attributes).is_empty() || self.named(known).is_empty()))
     }
 
@@ -112,28 +112,14 @@ impl Membership {
         Ok(self.object(attributes.with(self.members.attribute(), Value::set(Type::String, ours.map(Value::from)))))
     }
 
-    pub async fn import(&self, client: &Client, id: &str) -> Found {
-        let form = || format!("The id of a {} has the form {{realm_id}}/{{{}}}.", self.name, self.owner.attribute);
-        let (realm, owner) = id.split_once('/').ok_or_else(|| BackendError::rejected(form()))?;
-        self.read(client, &Value::object([("realm_id", realm.into()), (self.owner.attribute, owner.into())])).await
-    }
-
-    /// Where the document is not exhaustive, it manages only the members that it names.
-    pub fn claim(&self, imported: &Value, arguments: &Value) -> Option<Value> {
-        let (held, name) = (self.named(imported), self.members.attribute());
-        let ours = self.named(arguments).into_iter().filter(|member| held.contains(member));
-        let ours = Value::set(Type::String, ours.map(Value::from));
-        (!is_exhaustive(arguments)).then(|| imported.with("exhaustive", false.into()).with(name, ours))
-    }
-
-    /// Warns of the members that a write would take away though no diff shows them.
-    pub async fn check(&self, client: &Client, live: Option<&Value>, planned: &Value) -> Outcome<Option<Diagnostic>> {
+    /// Warns of the members that a write would remove although no diff shows them.
+    async fn check(&self, client: &Client, live: Option<&Value>, planned: &Value) -> Outcome<Option<Diagnostic>> {
         field::check(&self.fields(), planned)?;
-        let is_placed = ["realm_id", self.owner.attribute].iter().all(|name| planned.get(name).as_str().is_some());
-        if !is_placed || !is_exhaustive(planned) || live.is_some_and(is_exhaustive) {
+        let is_located = ["realm_id", self.owner.attribute].iter().all(|name| planned.get(name).as_str().is_some());
+        if !is_located || !is_exhaustive(planned) || live.is_some_and(is_exhaustive) {
             return Ok(None);
         }
-        let held = if_there(self.members.list(client, &self.owner(planned)).await)?.unwrap_or_default();
+        let held = unless_absent(self.members.list(client, &self.owner(planned)).await)?.unwrap_or_default();
         let named = self.named(planned);
         let lost = held.iter().filter(|(member, _)| !named.contains(member.as_str()));
         let lost: Vec<String> = lost.map(|(_, member)| member["name"].to_string()).collect();
@@ -143,7 +129,8 @@ impl Membership {
             .then(|| Diagnostic::warning(Code::AlreadyExists, "Existing assignments are removed", detail)))
     }
 
-    pub async fn write(&self, client: &Client, live: Option<&Value>, planned: &Value) -> Outcome<Object> {
+    async fn write(&self, client: &Client, live: Option<&Value>, planned: &Value) -> Outcome<Object> {
+        let _guard = self.lock(client).await;
         let (owner, wanted) = (self.owner(planned), self.named(planned));
         let held = self.members.list(client, &owner).await?;
         let missing: Vec<&str> = wanted.iter().copied().filter(|member| !held.contains_key(*member)).collect();
@@ -156,14 +143,69 @@ impl Membership {
             self.members.add(client, &owner, &added).await?;
             self.members.remove(client, &owner, &removed).await
         };
-        conclude(written.await, self.observe(client, planned).await)
+        finish_write(written.await, async { self.observe(client, planned).await.map(Some) }).await
+    }
+}
+
+#[async_trait]
+impl ResourceType<Client> for &'static Membership {
+    fn schema(&self) -> ResourceSchema {
+        ResourceSchema {
+            detach: |it, key| Some(keys::without(it, Membership::of(it)?.members.attribute(), key)),
+            follows: if self.is_scope_list() { &["keycloak_openid_client_scope"] } else { &[] },
+            ..ResourceSchema::new(self.name, field::schema(&self.fields()))
+        }
+        .with_keys(|it| Membership::of(it).map(|kind| kind.keys(it)).unwrap_or_default())
+        .with_references(|it| Membership::of(it).map(|kind| kind.references(it)).unwrap_or_default())
     }
 
-    pub async fn delete(&self, client: &Client, live: &Value) -> Outcome<()> {
-        let (owner, named) = (self.owner(live), self.named(live));
+    fn upgrade(&self, schema: &ResourceSchema, _: u64, stored: &Value) -> Option<Outcome<Object>> {
+        Some(state_file::decode(schema, stored).map(|attributes| self.object(attributes)))
+    }
+
+    async fn read(&self, client: &Client, _: &ResourceSchema, objects: &[&Object]) -> Vec<Found> {
+        join_all(objects.iter().map(|object| self.read_one(client, &object.attributes))).await
+    }
+
+    /// A membership has no name, and writing one twice does no harm, so nothing is ever in its way.
+    async fn find(&self, _: &Client, _: &ResourceSchema, planned: &[&Value]) -> Vec<Found> {
+        vec![Ok(None); planned.len()]
+    }
+
+    async fn import(&self, client: &Client, _: &ResourceSchema, id: &str) -> Found {
+        let form = || format!("The id of a {} has the form {{realm_id}}/{{{}}}.", self.name, self.owner.attribute);
+        let (realm, owner) = id.split_once('/').ok_or_else(|| BackendError::rejected(form()))?;
+        self.read_one(client, &Value::object([("realm_id", realm.into()), (self.owner.attribute, owner.into())])).await
+    }
+
+    /// Where the document is not exhaustive, it manages only the members that it names.
+    fn select_managed(&self, _: &ResourceSchema, imported: &Value, arguments: &Value) -> Option<Value> {
+        let (held, name) = (self.named(imported), self.members.attribute());
+        let ours = self.named(arguments).into_iter().filter(|member| held.contains(member));
+        let ours = Value::set(Type::String, ours.map(Value::from));
+        (!is_exhaustive(arguments)).then(|| imported.with("exhaustive", false.into()).with(name, ours))
+    }
+
+    async fn plan(&self, client: &Client, request: PlanRequest<'_>) -> Outcome<Proposal> {
+        let (mut proposal, live) = (request.by_schema(), request.live.map(|live| &live.attributes));
+        proposal.diagnostics.extend(self.check(client, live, &proposal.attributes).await?);
+        Ok(proposal)
+    }
+
+    async fn create(&self, client: &Client, write: Write<'_>) -> Outcome<Object> {
+        self.write(client, None, &write.planned.revealed()).await
+    }
+
+    async fn update(&self, client: &Client, live: &Object, write: Write<'_>) -> Outcome<Object> {
+        self.write(client, Some(&live.attributes), &write.planned.revealed()).await
+    }
+
+    async fn delete(&self, client: &Client, _: &ResourceSchema, live: &Object, _: &dyn JobLog) -> Outcome<()> {
+        let _guard = self.lock(client).await;
+        let (owner, named) = (self.owner(&live.attributes), self.named(&live.attributes));
         let held = self.members.list(client, &owner).await?.into_iter();
         let ours: Vec<_> = held.filter(|(member, _)| named.contains(member.as_str())).map(|(_, it)| it).collect();
-        // A member that has just gone must not pass for the end of the whole membership.
+        // The engine must not take one member's disappearance for the deletion of the whole membership.
         self.members.remove(client, &owner, &ours).await.map_err(|error| match error.class {
             ErrorClass::Absent => BackendError { class: ErrorClass::Transient, ..error },
             _ => error,

@@ -1,52 +1,53 @@
 //! What the server does to policies and permissions when something that they name is changed.
 
-mod rules;
+mod policy_graph;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use futures::future::try_join_all;
 use serde_json::Value as Json;
 
-use super::client::{Client, Outcome, Route, if_there, items, string};
-use super::entity::{Entity, is_borrowed, read};
+use super::client::{AdminPath, Client, Outcome, items, string};
+use super::entity::{Entity, imports_existing, read};
 use super::keys::{self, RESOURCE, SCOPE, SCOPE_ID, is_on, text};
-use super::types::authorization::links::{POLICIES, RESOURCES};
-use super::types::authorization::{Resource, Scope, named_beside, server_of};
+use super::types::authorization::associations::{POLICIES, RESOURCES};
+use super::types::authorization::{Resource, Scope, server_of};
 use super::types::client::OpenidClient;
+use crate::backends::toolkit::unless_absent;
 use crate::engine::{Impact, Outlook, SideEffect};
 use crate::model::{ResourceSchema, UniqueKey, Value};
-use rules::Rules;
+use policy_graph::{PolicyGraph, effect_on};
 
-/// An object, and what it is to become unless it is deleted.
+/// An object's live attributes and its planned ones, or `None` for a delete.
 type Change<'a> = (&'a Value, Option<&'a Value>);
 
 /// What a change does, as far as policies and permissions are concerned.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cause {
-    /// A role, group, user or client goes, which policies anywhere in the realm may name.
-    SubjectGoes,
-    ClientScopeGoes,
-    AuthorizationEnds,
-    ScopeGoes,
-    ResourceGoes,
-    PolicyGoes,
+    /// A role, group, user or client is deleted. Policies anywhere in the realm may name it.
+    SubjectDeleted,
+    ClientScopeDeleted,
+    AuthorizationDisabled,
+    ScopeDeleted,
+    ResourceDeleted,
+    PolicyDeleted,
     ResourceLosesScopes,
-    ProtectedRealmGoes,
+    ProtectedRealmDeleted,
 }
 
 impl Cause {
     fn of(type_name: &str, (live, planned): Change<'_>) -> Option<Self> {
         let has_authorization = |client: &Value| client.get("authorization").as_items().is_none_or(|it| !it.is_empty());
         match (type_name.strip_prefix("keycloak_")?, planned) {
-            (_, None) if is_borrowed(live) => None,
-            ("realm", None) => is_on(live, "terraform_deletion_protection").then_some(Self::ProtectedRealmGoes),
-            ("role" | "group" | "user" | "openid_client", None) => Some(Self::SubjectGoes),
-            ("openid_client_scope", None) => Some(Self::ClientScopeGoes),
-            ("openid_client_authorization_scope", None) => Some(Self::ScopeGoes),
-            ("openid_client_authorization_resource", None) => Some(Self::ResourceGoes),
-            ("openid_client_role_policy", None) => Some(Self::PolicyGoes),
+            (_, None) if imports_existing(live) => None,
+            ("realm", None) => is_on(live, "terraform_deletion_protection").then_some(Self::ProtectedRealmDeleted),
+            ("role" | "group" | "user" | "openid_client", None) => Some(Self::SubjectDeleted),
+            ("openid_client_scope", None) => Some(Self::ClientScopeDeleted),
+            ("openid_client_authorization_scope", None) => Some(Self::ScopeDeleted),
+            ("openid_client_authorization_resource", None) => Some(Self::ResourceDeleted),
+            ("openid_client_role_policy", None) => Some(Self::PolicyDeleted),
             ("openid_client", Some(planned)) => {
-                (has_authorization(live) && !has_authorization(planned)).then_some(Self::AuthorizationEnds)
+                (has_authorization(live) && !has_authorization(planned)).then_some(Self::AuthorizationDisabled)
             }
             ("openid_client_authorization_resource", Some(planned)) => {
                 (live.get("scopes") != planned.get("scopes")).then_some(Self::ResourceLosesScopes)
@@ -56,30 +57,30 @@ impl Cause {
     }
 
     /// The realm or resource server that it can affect.
-    fn reach(self, live: &Value) -> Route {
+    fn affected_path(self, live: &Value) -> AdminPath {
         match self {
-            Self::SubjectGoes | Self::ClientScopeGoes | Self::ProtectedRealmGoes => Route::realm(live),
+            Self::SubjectDeleted | Self::ClientScopeDeleted | Self::ProtectedRealmDeleted => AdminPath::realm(live),
             _ => server_of(live),
         }
     }
 }
 
-/// Answers in order, and reads each resource server once for all the changes that bear on it.
-pub async fn foresee(
+/// Gives the side effects of each change, in order. Each resource server is read once for all changes of one kind.
+pub async fn predict(
     client: &Client,
     schema: &ResourceSchema,
     changes: &[Change<'_>],
     outlook: &Outlook<'_>,
 ) -> Outcome<Vec<Vec<SideEffect>>> {
-    let mut batches: BTreeMap<(Cause, Route), Vec<usize>> = BTreeMap::new();
+    let mut batches: BTreeMap<(Cause, AdminPath), Vec<usize>> = BTreeMap::new();
     for (at, &change) in changes.iter().enumerate() {
         if let Some(cause) = Cause::of(&schema.name, change) {
-            batches.entry((cause, cause.reach(change.0))).or_default().push(at);
+            batches.entry((cause, cause.affected_path(change.0))).or_default().push(at);
         }
     }
     let reads = batches.iter().map(|((cause, _), positions)| async move {
         let batch: Vec<Change> = positions.iter().map(|&at| changes[at]).collect();
-        if_there(effects(client, *cause, &batch, outlook).await)
+        unless_absent(effects(client, *cause, &batch, outlook).await)
     });
     let mut all = vec![Vec::new(); changes.len()];
     for (positions, effects) in batches.values().zip(try_join_all(reads.collect::<Vec<_>>()).await?) {
@@ -94,57 +95,59 @@ async fn effects(
     batch: &[Change<'_>],
     outlook: &Outlook<'_>,
 ) -> Outcome<Vec<Vec<SideEffect>>> {
-    let (place, objects) = (batch[0].0, batch.iter().map(|&(live, _)| live));
+    let (location, objects) = (batch[0].0, batch.iter().map(|&(live, _)| live));
     let mut servers = match cause {
-        Cause::ProtectedRealmGoes => return Ok(objects.map(protection).collect()),
-        Cause::SubjectGoes | Cause::ClientScopeGoes => servers_in_the_realm(client, place).await?,
-        _ => vec![Rules::read(client, place.clone()).await?],
+        Cause::ProtectedRealmDeleted => return Ok(objects.map(protection).collect()),
+        Cause::SubjectDeleted | Cause::ClientScopeDeleted => servers_in_the_realm(client, location).await?,
+        _ => vec![PolicyGraph::read(client, location.clone()).await?],
     };
     let resources = match cause {
-        Cause::ScopeGoes | Cause::AuthorizationEnds => client.pages(&Resource.collection(place)).await?,
+        Cause::ScopeDeleted | Cause::AuthorizationDisabled => client.pages(&Resource.collection(location)).await?,
         _ => Vec::new(),
     };
     let scopes = match cause {
-        Cause::AuthorizationEnds => Scope.list(client, place).await?,
+        Cause::AuthorizationDisabled => Scope.list(client, location).await?,
         _ => Vec::new(),
     };
     let holders = by_scope(&resources);
-    let effects_in = |rules: &mut Rules, (live, planned): Change<'_>| {
+    let effects_in = |graph: &mut PolicyGraph, (live, planned): Change<'_>| {
         let id = text(live, "id");
         match cause {
-            Cause::SubjectGoes => rules.forget(id, false),
-            Cause::ClientScopeGoes => rules.forget(id, true),
-            Cause::PolicyGoes => rules.unlink(&POLICIES, id),
-            Cause::ResourceGoes => rules.unlink(&RESOURCES, id),
-            Cause::ScopeGoes => {
+            Cause::SubjectDeleted => graph.delete_subject(id, false),
+            Cause::ClientScopeDeleted => graph.delete_subject(id, true),
+            Cause::PolicyDeleted => graph.delete_associated(&POLICIES, id),
+            Cause::ResourceDeleted => graph.delete_associated(&RESOURCES, id),
+            Cause::ScopeDeleted => {
                 let holders = holders.get(id).map_or(&[][..], Vec::as_slice);
                 let obstacles = holders.iter().filter_map(|resource| obstacle(live, resource));
-                let holders = holders.iter().map(|resource| Resource.id(resource)).collect();
-                rules.scope_goes(id, &holders).into_iter().chain(obstacles).collect()
+                let holders = holders.iter().map(|resource| string(&resource[Resource.id_key()])).collect();
+                graph.delete_scope(id, &holders).into_iter().chain(obstacles).collect()
             }
-            Cause::ResourceLosesScopes => rules.take_off(id, dropped(live, planned.unwrap_or(live), outlook)),
-            Cause::AuthorizationEnds => {
+            Cause::ResourceLosesScopes => graph.remove_scopes(id, dropped(live, planned.unwrap_or(live), outlook)),
+            Cause::AuthorizationDisabled => {
                 let others = scopes.iter().map(|it| (SCOPE, it)).chain(resources.iter().map(|it| (RESOURCE, it)));
-                let others = others.filter_map(|(kind, it)| effect(live, kind, it, Impact::Deleted));
-                rules.all_go().into_iter().chain(others).collect()
+                let others = others.filter_map(|(kind, it)| effect_on(live, kind, it, Impact::Deleted));
+                graph.delete_all().into_iter().chain(others).collect()
             }
-            Cause::ProtectedRealmGoes => Vec::new(),
+            Cause::ProtectedRealmDeleted => Vec::new(),
         }
     };
-    Ok(batch.iter().map(|&change| servers.iter_mut().flat_map(|rules| effects_in(rules, change)).collect()).collect())
+    Ok(batch.iter().map(|&change| servers.iter_mut().flat_map(|graph| effects_in(graph, change)).collect()).collect())
 }
 
-async fn servers_in_the_realm(client: &Client, place: &Value) -> Outcome<Vec<Rules>> {
-    let clients = OpenidClient.list(client, place).await?;
-    read::prove_sight(client, &OpenidClient, place, &clients).await?;
-    let servers = clients.iter().filter(|found| found["authorizationServicesEnabled"] == true).map(|found| {
-        let place = [("realm_id", place.get("realm_id").clone()), ("resource_server_id", string(&found["id"]).into())];
-        async { if_there(Rules::read(client, Value::object(place)).await) }
-    });
+async fn servers_in_the_realm(client: &Client, location: &Value) -> Outcome<Vec<PolicyGraph>> {
+    let clients = OpenidClient.list(client, location).await?;
+    read::check_view_permission(client, &OpenidClient, location, &clients).await?;
+    let servers =
+        clients.iter().filter(|found| found["authorizationServicesEnabled"] == true).map(|found| async move {
+            let id = OpenidClient.id(found)?.into();
+            let server = Value::object([("realm_id", location.get("realm_id").clone()), ("resource_server_id", id)]);
+            unless_absent(PolicyGraph::read(client, server).await)
+        });
     Ok(try_join_all(servers.collect::<Vec<_>>()).await?.into_iter().flatten().collect())
 }
 
-/// The resources that have each scope, by its id.
+/// The resources that have each scope, by the scope's id.
 fn by_scope(resources: &[Json]) -> HashMap<&str, Vec<&Json>> {
     let mut holders: HashMap<&str, Vec<&Json>> = HashMap::new();
     for resource in resources {
@@ -159,7 +162,7 @@ fn dropped<'a>(live: &'a Value, planned: &'a Value, outlook: &'a Outlook<'_>) ->
     let (before, after): (HashSet<&str>, HashSet<&str>) = (names(live), names(planned));
     move |scope| {
         let name = string(&scope["name"]);
-        let update = keys::beside(live, SCOPE_ID, &string(&scope["id"]).into()).and_then(|key| outlook.get(&key));
+        let update = keys::key_in_realm(live, SCOPE_ID, &string(&scope["id"]).into()).and_then(|key| outlook.get(&key));
         let new_name = update.map_or(Some(name), |scope| scope.get("name").as_str());
         before.contains(name) && new_name.is_some_and(|name| !after.contains(name))
     }
@@ -167,15 +170,11 @@ fn dropped<'a>(live: &'a Value, planned: &'a Value, outlook: &'a Outlook<'_>) ->
 
 fn obstacle(scope: &Value, resource: &Json) -> Option<SideEffect> {
     let reason = "still has the scope, and Keycloak deletes no scope that is on a resource";
-    effect(scope, RESOURCE, resource, Impact::Prevents(reason.into()))
+    effect_on(scope, RESOURCE, resource, Impact::Prevents(reason.into()))
 }
 
 fn protection(realm: &Value) -> Vec<SideEffect> {
     let key = UniqueKey::of("terraform_deletion_protection of realm", [realm.get("realm")]);
     let impact = Impact::Prevents("is on. Turn it off in an apply of its own first".into());
     key.map(|key| SideEffect { key, impact }).into_iter().collect()
-}
-
-fn effect(place: &Value, kind: &str, object: &Json, impact: Impact) -> Option<SideEffect> {
-    Some(SideEffect { key: named_beside(place, kind, &string(&object["name"]).into())?, impact })
 }

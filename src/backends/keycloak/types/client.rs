@@ -6,12 +6,13 @@ use async_trait::async_trait;
 use serde_json::{Value as Json, json};
 
 use super::authorization::{self, resource_server};
-use crate::backends::keycloak::client::{Client, Outcome, Route, if_there, string};
-use crate::backends::keycloak::entity::{EXTRA, Entity, Written};
-use crate::backends::keycloak::field::{
-    self, Codec, Field, block, entries, flag, id, invalid, parent, set, switch, text,
-};
+use super::probe;
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome, required, string};
+use crate::backends::keycloak::entity::{EXTRA, Entity, NameField, Written};
+use crate::backends::keycloak::field::{self, Codec, Field, block, entries, flag, id, local_flag, parent, set, text};
 use crate::backends::keycloak::keys::{self, CLIENT_ID, RESOURCE_SERVER, is_on};
+use crate::backends::toolkit::invalid;
+use crate::backends::toolkit::unless_absent;
 use crate::model::{ResourceSchema, Type, UniqueKey, Value};
 
 pub struct OpenidClient;
@@ -26,9 +27,11 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
             "PERMISSIVE",
             "DISABLED",
         ]),
-        text("decision_strategy", "decisionStrategy").or(|_| "UNANIMOUS".into()).one_of(&["UNANIMOUS", "AFFIRMATIVE"]),
+        text("decision_strategy", "decisionStrategy")
+            .defaulted(|_| "UNANIMOUS".into())
+            .one_of(&["UNANIMOUS", "AFFIRMATIVE"]),
         flag("allow_remote_resource_management", "allowRemoteResourceManagement"),
-        switch("keep_defaults"),
+        local_flag("keep_defaults"),
     ];
     vec![
         id("id"),
@@ -36,17 +39,17 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         text("client_id", "clientId").required(),
         text("name", "name").unmanaged(),
         text("description", "description").unmanaged(),
-        flag("enabled", "enabled").on(),
+        flag("enabled", "enabled").true_by_default(),
         field::field("access_type", Type::String, "", Codec::Custom { read: access_type, write: set_access_type })
             .required()
             .one_of(&["CONFIDENTIAL", "PUBLIC", "BEARER-ONLY"]),
         text("client_secret", "secret").unmanaged().sensitive(),
-        text("client_authenticator_type", "clientAuthenticatorType").or(|_| "client-secret".into()),
+        text("client_authenticator_type", "clientAuthenticatorType").defaulted(|_| "client-secret".into()),
         flag("standard_flow_enabled", "standardFlowEnabled").unmanaged(),
         flag("implicit_flow_enabled", "implicitFlowEnabled").unmanaged(),
         flag("direct_access_grants_enabled", "directAccessGrantsEnabled").unmanaged(),
         flag("service_accounts_enabled", "serviceAccountsEnabled").unmanaged(),
-        flag("full_scope_allowed", "fullScopeAllowed").on(),
+        flag("full_scope_allowed", "fullScopeAllowed").true_by_default(),
         flag("consent_required", "consentRequired").unmanaged(),
         set("valid_redirect_uris", "redirectUris", Codec::Texts).unmanaged(),
         set("valid_post_logout_redirect_uris", "attributes/post.logout.redirect.uris", Codec::Joined).unmanaged(),
@@ -57,7 +60,7 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         text("login_theme", "attributes/login_theme"),
         text("pkce_code_challenge_method", "attributes/pkce.code.challenge.method").one_of(&["", "plain", "S256"]),
         text("access_token_lifespan", "attributes/access.token.lifespan").unmanaged(),
-        flag("use_refresh_tokens", "attributes/use.refresh.tokens").on(),
+        flag("use_refresh_tokens", "attributes/use.refresh.tokens").true_by_default(),
         flag("frontchannel_logout_enabled", "frontchannelLogout").unmanaged(),
         text("frontchannel_logout_url", "attributes/frontchannel.logout.url"),
         text("backchannel_logout_url", "attributes/backchannel.logout.url"),
@@ -66,7 +69,7 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         block("authorization", "extra/authorization", authorization),
         text("resource_server_id", "extra/authorization/id").server_owned(),
         text("service_account_user_id", "extra/serviceAccount").server_owned(),
-        switch("import"),
+        local_flag("import"),
     ]
 });
 
@@ -80,7 +83,7 @@ const LACKING: &str = "\
     oauth2_jwt_authorization_grant_enabled oauth2_jwt_authorization_grant_idp require_dpop_bound_tokens \
     standard_token_exchange_enabled use_refresh_tokens_client_credentials";
 
-/// Of those, the ones that the provider reads back where a document omits them.
+/// Those of [`LACKING`] that the provider reads back when a document omits them.
 const COMPUTED: &str = "\
     client_offline_session_idle_timeout client_offline_session_max_lifespan client_session_idle_timeout \
     client_session_max_lifespan consent_screen_text display_on_consent_screen exclude_issuer_from_auth_response \
@@ -88,7 +91,7 @@ const COMPUTED: &str = "\
 
 #[async_trait]
 impl Entity for OpenidClient {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "keycloak_openid_client"
     }
 
@@ -96,7 +99,7 @@ impl Entity for OpenidClient {
         &FIELDS
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
         let block = field::lacking(schema.block.clone(), LACKING).computing(COMPUTED);
         let block = block.assuming("backchannel_logout_session_required", true);
         let contains = &[
@@ -108,10 +111,9 @@ impl Entity for OpenidClient {
         ResourceSchema { block, contains, set_after_create: &["authorization"], ..schema }
             .with_keys(|client| {
                 let mut keys = keys::named("client", CLIENT_ID, client, &["realm_id", "client_id"]);
-                let is_known = !keys.is_empty();
-                keys.extend(
-                    keys::beside(client, RESOURCE_SERVER, client.get("resource_server_id")).filter(|_| is_known),
-                );
+                if !keys.is_empty() {
+                    keys.extend(keys::key_in_realm(client, RESOURCE_SERVER, client.get("resource_server_id")));
+                }
                 keys
             })
             .with_references(|client| keys::parents(client, &[]))
@@ -121,15 +123,15 @@ impl Entity for OpenidClient {
         &["{realm_id}/{id}", "{realm_id}/{client_id}"]
     }
 
-    fn collection(&self, place: &Value) -> Route {
-        Route::realm(place).under("clients")
+    fn collection(&self, location: &Value) -> AdminPath {
+        AdminPath::realm(location).under("clients")
     }
 
-    fn label(&self) -> (&'static str, &'static str) {
-        ("client_id", "clientId")
+    fn name_field(&self) -> NameField {
+        NameField { attribute: "client_id", key: "clientId" }
     }
 
-    fn is_one(&self, client: &Json) -> bool {
+    fn is_of_type(&self, client: &Json) -> bool {
         client["protocol"].is_null() || client["protocol"] == "openid-connect"
     }
 
@@ -137,35 +139,35 @@ impl Entity for OpenidClient {
         client["attributes"]["realm_client"] == "true" || BUILT_IN.split(' ').any(|name| client["clientId"] == name)
     }
 
-    fn inside(&self, key: &UniqueKey) -> Option<Value> {
-        super::inside_a_realm(key)
+    fn location_inside(&self, key: &UniqueKey) -> Option<Value> {
+        keys::inside_realm(key)
     }
 
-    fn proof_of_sight(&self, place: &Value) -> Option<Route> {
-        super::sight_of_clients(place)
+    fn permission_probe(&self, location: &Value) -> Option<AdminPath> {
+        Some(probe::clients(location))
     }
 
-    async fn search(&self, client: &Client, place: &Value, client_id: &str) -> Outcome<Vec<Json>> {
-        client.list(&self.collection(place).with("clientId", client_id)).await
+    async fn search(&self, client: &Client, location: &Value, client_id: &str) -> Outcome<Vec<Json>> {
+        client.list(&self.collection(location).with("clientId", client_id)).await
     }
 
-    async fn complete(&self, client: &Client, place: &Value, found: &mut Json) -> Outcome<()> {
+    async fn read_extra(&self, client: &Client, location: &Value, found: &mut Json) -> Outcome<()> {
+        let id = self.id(found)?;
         let part =
-            async |flag: &str, route: Route| if found[flag] == true { client.get(&route).await } else { Ok(None) };
+            async |flag: &str, path: AdminPath| if found[flag] == true { client.get(&path).await } else { Ok(None) };
         let (account, server) = tokio::try_join!(
-            part("serviceAccountsEnabled", self.item(place, self.id(found)).under("service-account-user")),
-            part("authorizationServicesEnabled", resource_server(place, self.id(found))),
+            part("serviceAccountsEnabled", self.item(location, id).under("service-account-user")),
+            part("authorizationServicesEnabled", resource_server(location, id)),
         )?;
         found[EXTRA] = json!({"serviceAccount": account.unwrap_or_default()["id"], "authorization": server});
         Ok(())
     }
 
-    fn plan(&self, planned: Value, arguments: &Value, live: Option<&Value>) -> Outcome<Value> {
+    fn plan(&self, mut planned: Value, arguments: &Value, live: Option<&Value>) -> Outcome<Value> {
         let has_authorization = !planned.get("authorization").items().is_empty();
-        let mut planned = match arguments.get("service_accounts_enabled") {
-            omitted if omitted.is_null() && has_authorization => planned.with("service_accounts_enabled", true.into()),
-            _ => planned,
-        };
+        if has_authorization && arguments.get("service_accounts_enabled").is_null() {
+            planned = planned.with("service_accounts_enabled", true.into());
+        }
         check(&planned, arguments)?;
         let Some(live) = live else { return Ok(planned) };
         let server = match planned.get("authorization") {
@@ -187,7 +189,7 @@ impl Entity for OpenidClient {
 
     /// Left to itself, the server would turn on flows and derive web origins, and would leave the session
     /// out of the logout requests to a `backchannel_logout_url`.
-    fn blank(&self) -> Json {
+    fn initial_body(&self) -> Json {
         json!({
             "protocol": "openid-connect",
             "standardFlowEnabled": false,
@@ -199,7 +201,7 @@ impl Entity for OpenidClient {
         })
     }
 
-    fn prepare(&self, body: &mut Json, _: &Value, _: Option<&Json>) {
+    fn prepare_body(&self, body: &mut Json, _: &Value, _: Option<&Json>) {
         body["authorizationServicesEnabled"] = body[EXTRA]["authorization"].is_object().into();
         // These belong to resources of their own, which may be writing them at this moment.
         for key in ["protocolMappers", "defaultClientScopes", "optionalClientScopes"] {
@@ -210,7 +212,7 @@ impl Entity for OpenidClient {
         }
     }
 
-    async fn follow_up(&self, client: &Client, written: &Written<'_>) -> Outcome<()> {
+    async fn after_write(&self, client: &Client, written: &Written<'_>) -> Outcome<()> {
         let (before, after) = (&written.extra_before["authorization"], &written.extra["authorization"]);
         if after.is_null() || after == before {
             return Ok(());
@@ -220,14 +222,14 @@ impl Entity for OpenidClient {
         if before.is_null() && !is_on(written.planned.get("authorization").item(0), "keep_defaults") {
             let search = server.clone().under("resource/search").with("name", authorization::DEFAULT_RESOURCE);
             if let Some(resource) = client.get(&search).await? {
-                if_there(client.delete(&server.under("resource").to(string(&resource["_id"])), None).await)?;
+                unless_absent(client.delete(&server.under("resource").to(required(&resource, "_id")?), None).await)?;
             }
         }
         Ok(())
     }
 }
 
-/// The server answers these with an internal error, or drops part of the request.
+/// Refuses the combinations that the server would answer with an internal error, or would partly drop.
 fn check(planned: &Value, arguments: &Value) -> Outcome<()> {
     let is_open = matches!(keys::text(planned, "access_type"), "PUBLIC" | "BEARER-ONLY");
     let lacks_an_account = planned.get("service_accounts_enabled").as_bool() == Some(false);

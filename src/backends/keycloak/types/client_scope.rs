@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use async_trait::async_trait;
 use serde_json::{Value as Json, json};
 
-use crate::backends::keycloak::client::{Client, Outcome, Route, string};
+use super::probe;
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome, string};
 use crate::backends::keycloak::entity::Entity;
 use crate::backends::keycloak::field::{self, Field, entries, flag, id, number, parent, text};
 use crate::backends::keycloak::keys::{self, CLIENT_SCOPE, CLIENT_SCOPE_ID};
@@ -23,14 +24,14 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         text("description", "description"),
         text("consent_screen_text", "attributes/consent.screen.text"),
         number("gui_order", "attributes/gui.order"),
-        flag("include_in_token_scope", "attributes/include.in.token.scope").on(),
+        flag("include_in_token_scope", "attributes/include.in.token.scope").true_by_default(),
         entries("extra_config"),
     ]
 });
 
 #[async_trait]
 impl Entity for ClientScope {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "keycloak_openid_client_scope"
     }
 
@@ -38,18 +39,18 @@ impl Entity for ClientScope {
         &FIELDS
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
         const LACKING: &str = "include_in_openid_provider_metadata";
         ResourceSchema { block: field::lacking(schema.block.clone(), LACKING).computing(LACKING), ..schema }
             .with_keys(|scope| keys::named(CLIENT_SCOPE, CLIENT_SCOPE_ID, scope, &["realm_id", "name"]))
             .with_references(|scope| keys::parents(scope, &[]))
     }
 
-    fn collection(&self, place: &Value) -> Route {
-        Route::realm(place).under("client-scopes")
+    fn collection(&self, location: &Value) -> AdminPath {
+        AdminPath::realm(location).under("client-scopes")
     }
 
-    fn is_one(&self, scope: &Json) -> bool {
+    fn is_of_type(&self, scope: &Json) -> bool {
         scope["protocol"] == "openid-connect"
     }
 
@@ -57,24 +58,24 @@ impl Entity for ClientScope {
         BUILT_IN.split(' ').any(|name| scope["name"] == name)
     }
 
-    fn inside(&self, key: &UniqueKey) -> Option<Value> {
-        super::inside_a_realm(key)
+    fn location_inside(&self, key: &UniqueKey) -> Option<Value> {
+        keys::inside_realm(key)
     }
 
-    fn proof_of_sight(&self, place: &Value) -> Option<Route> {
-        super::sight_of_clients(place)
+    fn permission_probe(&self, location: &Value) -> Option<AdminPath> {
+        Some(probe::clients(location))
     }
 
-    async fn list(&self, client: &Client, place: &Value) -> Outcome<Vec<Json>> {
-        client.list(&self.collection(place)).await
+    async fn list(&self, client: &Client, location: &Value) -> Outcome<Vec<Json>> {
+        client.list(&self.collection(location)).await
     }
 
-    fn blank(&self) -> Json {
+    fn initial_body(&self) -> Json {
         json!({"protocol": "openid-connect"})
     }
 
     /// As with the provider, a scope is on the consent screen when it has a text for it.
-    fn prepare(&self, body: &mut Json, planned: &Value, before: Option<&Json>) {
+    fn prepare_body(&self, body: &mut Json, planned: &Value, before: Option<&Json>) {
         let consent = keys::text(planned, "consent_screen_text");
         if before.is_none_or(|scope| string(&scope["attributes"]["consent.screen.text"]) != consent) {
             let shown = (!consent.is_empty()).to_string();

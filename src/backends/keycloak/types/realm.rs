@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use async_trait::async_trait;
 use serde_json::{Value as Json, json};
 
-use crate::backends::keycloak::client::{Client, Outcome, Route, string};
-use crate::backends::keycloak::entity::Entity;
-use crate::backends::keycloak::field::{self, Field, duration, entries, flag, id, number, switch, text};
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome};
+use crate::backends::keycloak::entity::{Entity, NameField};
+use crate::backends::keycloak::field::{self, Field, duration, entries, flag, id, local_flag, number, text};
 use crate::backends::keycloak::keys::{self, REALM};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{ResourceSchema, UniqueKey, Value};
@@ -19,12 +19,12 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         id("realm"),
         text("realm", "realm").required().replaces(),
         text("internal_id", "id").unmanaged().replaces(),
-        flag("enabled", "enabled").on(),
+        flag("enabled", "enabled").true_by_default(),
         text("display_name", "displayName"),
         text("display_name_html", "displayNameHtml"),
         flag("user_managed_access", "userManagedAccessAllowed"),
         flag("organizations_enabled", "organizationsEnabled"),
-        text("ssl_required", "sslRequired").or(|_| "external".into()).one_of(&["none", "external", "all"]),
+        text("ssl_required", "sslRequired").defaulted(|_| "external".into()).one_of(&["none", "external", "all"]),
         text("password_policy", "passwordPolicy"),
         text("default_signature_algorithm", "defaultSignatureAlgorithm").unmanaged(),
         text("login_theme", "loginTheme"),
@@ -40,7 +40,7 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         flag("login_with_email_allowed", "loginWithEmailAllowed").unmanaged(),
         flag("duplicate_emails_allowed", "duplicateEmailsAllowed").unmanaged(),
         flag("revoke_refresh_token", "revokeRefreshToken"),
-        number("refresh_token_max_reuse", "refreshTokenMaxReuse").or(|_| 0.into()),
+        number("refresh_token_max_reuse", "refreshTokenMaxReuse").defaulted(|_| 0.into()),
         duration("access_token_lifespan", "accessTokenLifespan"),
         duration("access_code_lifespan", "accessCodeLifespan"),
         duration("sso_session_idle_timeout", "ssoSessionIdleTimeout"),
@@ -49,7 +49,7 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         duration("offline_session_max_lifespan", "offlineSessionMaxLifespan"),
         flag("offline_session_max_lifespan_enabled", "offlineSessionMaxLifespanEnabled"),
         entries("attributes"),
-        switch("terraform_deletion_protection"),
+        local_flag("terraform_deletion_protection"),
     ]
 });
 
@@ -63,7 +63,7 @@ const LACKING: &str = "\
     sso_session_idle_timeout_remember_me sso_session_max_lifespan_remember_me web_authn_passwordless_policy \
     web_authn_policy";
 
-/// Of those, the ones that the provider reads back where a document omits them.
+/// Those of [`LACKING`] that the provider reads back when a document omits them.
 const COMPUTED: &str = "\
     access_code_lifespan_login access_code_lifespan_user_action access_token_lifespan_for_implicit_flow \
     action_token_generated_by_admin_lifespan action_token_generated_by_user_lifespan browser_flow \
@@ -74,7 +74,7 @@ const COMPUTED: &str = "\
 
 #[async_trait]
 impl Entity for Realm {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "keycloak_realm"
     }
 
@@ -82,7 +82,7 @@ impl Entity for Realm {
         &FIELDS
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
         ResourceSchema {
             block: field::lacking(schema.block.clone(), LACKING).computing(COMPUTED),
             // Users are left out, since most sign up by themselves.
@@ -99,54 +99,60 @@ impl Entity for Realm {
         &["{realm}"]
     }
 
-    fn collection(&self, _: &Value) -> Route {
-        Route::default()
+    fn collection(&self, _: &Value) -> AdminPath {
+        AdminPath::default()
     }
 
-    fn id<'a>(&self, realm: &'a Json) -> &'a str {
-        string(&realm["realm"])
+    fn id_key(&self) -> &'static str {
+        "realm"
     }
 
     fn has_reusable_id(&self) -> bool {
         true
     }
 
-    fn label(&self) -> (&'static str, &'static str) {
-        ("realm", "realm")
+    /// Creating or deleting a realm also changes the master realm.
+    fn is_written_alone(&self) -> bool {
+        true
     }
 
-    fn inside(&self, _: &UniqueKey) -> Option<Value> {
+    fn name_field(&self) -> NameField {
+        NameField { attribute: "realm", key: "realm" }
+    }
+
+    fn location_inside(&self, _: &UniqueKey) -> Option<Value> {
         None
     }
 
-    /// The list has every realm in full, and only those in which the account has a role.
-    async fn list_to_read(&self, _: &Client, _: &Value, _: usize) -> Outcome<Option<Vec<Json>>> {
+    /// The list of realms is no shortcut: it has each realm in full, and omits those in which the account has no
+    /// role.
+    async fn bulk_list(&self, _: &Client, _: &Value, _: usize) -> Outcome<Option<Vec<Json>>> {
         Ok(None)
     }
 
-    async fn search(&self, client: &Client, place: &Value, name: &str) -> Outcome<Vec<Json>> {
-        Ok(client.get(&self.item(place, name)).await?.into_iter().collect())
+    async fn search(&self, client: &Client, location: &Value, name: &str) -> Outcome<Vec<Json>> {
+        Ok(client.get(&self.item(location, name)).await?.into_iter().collect())
     }
 
     fn decode(&self, realm: &Json, known: &Value) -> Outcome<Option<Value>> {
-        // In place of a refusal, the server answers with little more than the name.
+        // Instead of refusing, the server answers with little more than the name.
         if realm["id"].is_null() || realm["sslRequired"].is_null() {
-            let message = format!("GET {}: the account may not view this realm.", self.item(known, self.id(realm)));
+            let message = format!("GET {}: the account may not view this realm.", self.item(known, self.id(realm)?));
             return Err(BackendError::new(ErrorClass::Denied, message));
         }
         let is_stored = known.get("id").as_str().is_some();
-        let is_a_namesake = is_stored && known.get("internal_id").as_str().is_some_and(|id| realm["id"] != id);
-        Ok((!is_a_namesake).then(|| field::decode(&FIELDS, realm, known)))
+        let is_another_realm = is_stored && known.get("internal_id").as_str().is_some_and(|id| realm["id"] != id);
+        Ok((!is_another_realm).then(|| field::decode(&FIELDS, realm, known)))
     }
 
     /// These are the provider's defaults, and not the server's. With no algorithm named, the server signs with RS256.
-    fn blank(&self) -> Json {
+    fn initial_body(&self) -> Json {
         json!({"loginWithEmailAllowed": false, "defaultSignatureAlgorithm": ""})
     }
 
     async fn post(&self, client: &Client, _: &Value, body: &Json) -> Outcome<String> {
-        client.post(&Route::default(), body).await?;
+        client.post(&AdminPath::default(), body).await?;
         client.forget_token().await;
-        Ok(self.id(body).to_owned())
+        Ok(self.id(body)?.to_owned())
     }
 }

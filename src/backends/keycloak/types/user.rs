@@ -5,12 +5,14 @@ use std::sync::LazyLock;
 use async_trait::async_trait;
 use serde_json::{Value as Json, json};
 
-use crate::backends::keycloak::client::{Client, Outcome, PAGE, Route, if_allowed, items, string};
-use crate::backends::keycloak::entity::{EXTRA, Entity, Written};
+use super::probe;
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome, PAGE, items, required, unless_denied};
+use crate::backends::keycloak::entity::{EXTRA, Entity, NameField, Written};
 use crate::backends::keycloak::field::{
-    self, Codec, Field, blocks, flag, id, lower_case, multivalued, parent, set, switch, text,
+    self, Codec, Field, blocks, flag, id, local_flag, lower_case, multivalued, parent, set, text,
 };
 use crate::backends::keycloak::keys::{self, USER_ID, is_on};
+use crate::backends::toolkit::invalid;
 use crate::model::{Attribute, BlockSchema, NestedBlock, ResourceSchema, Type, UniqueKey, Value};
 
 pub struct User;
@@ -36,11 +38,11 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         flag("email_verified", "emailVerified"),
         text("first_name", "firstName"),
         text("last_name", "lastName"),
-        flag("enabled", "enabled").on(),
+        flag("enabled", "enabled").true_by_default(),
         multivalued(),
         set("required_actions", "requiredActions", Codec::Texts),
         blocks("federated_identity", "extra/identities", identity),
-        switch("import"),
+        local_flag("import"),
     ]
 });
 
@@ -54,7 +56,7 @@ fn initial_password() -> NestedBlock {
 
 #[async_trait]
 impl Entity for User {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "keycloak_user"
     }
 
@@ -62,7 +64,7 @@ impl Entity for User {
         &FIELDS
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
         let schema = ResourceSchema {
             block: schema.block.clone().with_block(initial_password()),
             set_after_create: &["required_actions", "federated_identity"],
@@ -85,48 +87,48 @@ impl Entity for User {
         &["{realm_id}/{id}", "{realm_id}/{username}"]
     }
 
-    fn collection(&self, place: &Value) -> Route {
-        Route::realm(place).under("users")
+    fn collection(&self, location: &Value) -> AdminPath {
+        AdminPath::realm(location).under("users")
     }
 
-    fn label(&self) -> (&'static str, &'static str) {
-        ("username", "username")
+    fn name_field(&self) -> NameField {
+        NameField { attribute: "username", key: "username" }
     }
 
-    fn spell(&self, username: &str) -> String {
+    fn normalise_name(&self, username: &str) -> String {
         username.to_lowercase()
     }
 
-    fn inside(&self, key: &UniqueKey) -> Option<Value> {
-        super::inside_a_realm(key)
+    fn location_inside(&self, key: &UniqueKey) -> Option<Value> {
+        keys::inside_realm(key)
     }
 
-    fn proof_of_sight(&self, place: &Value) -> Option<Route> {
-        super::sight_of_users(place)
+    fn permission_probe(&self, location: &Value) -> Option<AdminPath> {
+        Some(probe::users(location))
     }
 
     /// A realm may have a million users, of whom a few are managed.
-    async fn list_to_read(&self, client: &Client, place: &Value, wanted: usize) -> Outcome<Option<Vec<Json>>> {
-        if client.count(&self.collection(place).under("count")).await? > PAGE.max(wanted * LISTED_PER_READ) {
+    async fn bulk_list(&self, client: &Client, location: &Value, wanted: usize) -> Outcome<Option<Vec<Json>>> {
+        if client.count(&self.collection(location).under("count")).await? > PAGE.max(wanted * LISTED_PER_READ) {
             return Ok(None);
         }
-        let providers = Route::realm(place).under("identity-provider/instances").with("first", 0).with("max", 1);
-        let (users, providers) = tokio::join!(self.list(client, place), client.list(&providers));
+        let providers = AdminPath::realm(location).under("identity-provider/instances").with("first", 0).with("max", 1);
+        let (users, providers) = tokio::join!(self.list(client, location), client.list(&providers));
         let mut users = users?;
-        if if_allowed(providers)?.is_some_and(|providers| providers.is_empty()) {
+        if unless_denied(providers)?.is_some_and(|providers| providers.is_empty()) {
             users.iter_mut().for_each(|user| user["federatedIdentities"] = json!([]));
         }
         Ok(Some(users))
     }
 
-    async fn search(&self, client: &Client, place: &Value, username: &str) -> Outcome<Vec<Json>> {
-        client.list(&self.collection(place).with("username", username).with("exact", true)).await
+    async fn search(&self, client: &Client, location: &Value, username: &str) -> Outcome<Vec<Json>> {
+        client.list(&self.collection(location).with("username", username).with("exact", true)).await
     }
 
-    async fn complete(&self, client: &Client, place: &Value, user: &mut Json) -> Outcome<()> {
+    async fn read_extra(&self, client: &Client, location: &Value, user: &mut Json) -> Outcome<()> {
         let identities = match user.as_object_mut().and_then(|user| user.remove("federatedIdentities")) {
             Some(identities) => identities,
-            None => client.list(&self.item(place, self.id(user)).under("federated-identity")).await?.into(),
+            None => client.list(&self.item(location, self.id(user)?).under("federated-identity")).await?.into(),
         };
         user[EXTRA] = json!({"identities": identities});
         Ok(())
@@ -134,23 +136,24 @@ impl Entity for User {
 
     fn decode(&self, user: &Json, known: &Value) -> Outcome<Option<Value>> {
         let mut attributes = field::decode(&FIELDS, user, known);
-        if owes_a_password(known) {
+        if must_change_password(known) {
             let actions = attributes.get("required_actions");
             let others = actions.items().iter().filter(|action| action.as_str() != Some(UPDATE_PASSWORD));
             attributes = attributes.with("required_actions", actions.with_items(others.cloned()));
         }
-        let password = Some(known.get("initial_password").clone()).filter(|blocks| blocks.as_items().is_some());
-        Ok(Some(attributes.with("initial_password", password.unwrap_or_else(|| initial_password().empty_value()))))
+        let password = known.get("initial_password");
+        let password = if password.as_items().is_some() { password.clone() } else { initial_password().empty_value() };
+        Ok(Some(attributes.with("initial_password", password)))
     }
 
     fn plan(&self, planned: Value, _: &Value, live: Option<&Value>) -> Outcome<Value> {
         Ok(live.map_or(planned.clone(), |live| planned.with("initial_password", live.get("initial_password").clone())))
     }
 
-    fn prepare(&self, body: &mut Json, planned: &Value, before: Option<&Json>) {
+    fn prepare_body(&self, body: &mut Json, planned: &Value, before: Option<&Json>) {
         let owed = before.is_none_or(|user| items(&user["requiredActions"]).contains(&UPDATE_PASSWORD.into()));
         let mut actions: Vec<&str> = planned.get("required_actions").items().iter().filter_map(Value::as_str).collect();
-        actions.extend((owed && owes_a_password(planned)).then_some(UPDATE_PASSWORD));
+        actions.extend((owed && must_change_password(planned)).then_some(UPDATE_PASSWORD));
         body["requiredActions"] = json!(actions);
         *field::slot(&mut body[EXTRA], "actions") = json!(actions);
         if let ([password], None) = (planned.get("initial_password").items(), before) {
@@ -159,15 +162,17 @@ impl Entity for User {
         }
     }
 
-    async fn follow_up(&self, client: &Client, written: &Written<'_>) -> Outcome<()> {
+    async fn after_write(&self, client: &Client, written: &Written<'_>) -> Outcome<()> {
         let user = self.item(written.planned, written.id);
-        let link = |identity: &Json| user.clone().under("federated-identity").to(string(&identity["identityProvider"]));
+        let identities = user.clone().under("federated-identity");
+        let path_of =
+            |identity: &Json| required(identity, "identityProvider").map(|alias| identities.clone().to(alias));
         let (before, after) = (items(&written.extra_before["identities"]), items(&written.extra["identities"]));
         for identity in before.iter().filter(|identity| !after.contains(identity)) {
-            client.delete(&link(identity), None).await?;
+            client.delete(&path_of(identity)?, None).await?;
         }
         for identity in after.iter().filter(|identity| !before.contains(identity)) {
-            client.post(&link(identity), identity).await?;
+            client.post(&path_of(identity)?, identity).await?;
         }
         let attributes = written.planned.get("attributes").entries();
         if !written.is_new && attributes.is_empty() {
@@ -180,7 +185,7 @@ impl Entity for User {
             client.put(&user, Some(&kept)).await?;
         }
         match attributes.iter().find(|(name, _)| kept["attributes"][name.as_str()].is_null()) {
-            Some((name, _)) => Err(field::invalid("attributes", &format!("holds {name:?}, {DROPPED}"))),
+            Some((name, _)) => Err(invalid("attributes", format!("holds {name:?}, {DROPPED}"))),
             None => Ok(()),
         }
     }
@@ -188,7 +193,7 @@ impl Entity for User {
 
 /// Whether the user has to replace the initial password, though `required_actions` does not say so.
 /// That action then comes and goes without being drift.
-fn owes_a_password(user: &Value) -> bool {
+fn must_change_password(user: &Value) -> bool {
     is_on(user.get("initial_password").item(0), "temporary")
         && !user.get("required_actions").items().contains(&UPDATE_PASSWORD.into())
 }

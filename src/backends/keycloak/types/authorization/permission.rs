@@ -5,11 +5,13 @@ use std::sync::LazyLock;
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::links::{self, LINKS};
-use crate::backends::keycloak::client::{Client, Outcome, Route};
+use super::associations::{self, ASSOCIATIONS};
+use super::server;
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome};
 use crate::backends::keycloak::entity::Entity;
-use crate::backends::keycloak::field::{Codec, Field, invalid, set, text};
+use crate::backends::keycloak::field::{Codec, Field, set, text};
 use crate::backends::keycloak::keys::{self, PERMISSION, POLICY, POLICY_ID};
+use crate::backends::toolkit::invalid;
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{Hold, Reference, ResourceSchema, UniqueKey, Value};
 
@@ -18,20 +20,20 @@ pub struct Permission;
 static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let own = [
         // The server answers a change of type with success, and keeps the old one.
-        text("type", "type").or(|_| "resource".into()).one_of(&["resource", "scope"]).replaces(),
+        text("type", "type").defaulted(|_| "resource".into()).one_of(&["resource", "scope"]).replaces(),
         text("description", "description"),
-        super::decision_strategy(),
+        server::decision_strategy(),
         text("resource_type", "resourceType"),
-        set("policies", "extra/policies", Codec::Links),
-        set("resources", "extra/resources", Codec::Links),
-        set("scopes", "extra/scopes", Codec::Links),
+        set("policies", "extra/policies", Codec::References),
+        set("resources", "extra/resources", Codec::References),
+        set("scopes", "extra/scopes", Codec::References),
     ];
-    super::with_common_fields("id", own)
+    server::with_common_fields("id", own)
 });
 
 #[async_trait]
 impl Entity for Permission {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "keycloak_openid_client_authorization_permission"
     }
 
@@ -40,45 +42,46 @@ impl Entity for Permission {
     }
 
     fn import_ids(&self) -> &'static [&'static str] {
-        super::IMPORT_IDS
+        server::IMPORT_IDS
     }
 
-    fn collection(&self, place: &Value) -> Route {
-        super::server_of(place).under("permission")
+    fn collection(&self, location: &Value) -> AdminPath {
+        server::server_of(location).under("permission")
     }
 
-    fn inside(&self, key: &UniqueKey) -> Option<Value> {
-        super::inside(key)
+    fn location_inside(&self, key: &UniqueKey) -> Option<Value> {
+        server::inside(key)
     }
 
-    async fn search(&self, client: &Client, place: &Value, name: &str) -> Outcome<Vec<Json>> {
-        super::search(client, self.collection(place), name).await
+    async fn search(&self, client: &Client, location: &Value, name: &str) -> Outcome<Vec<Json>> {
+        server::search(client, self.collection(location), name).await
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
         ResourceSchema { detach, ..schema }.with_references(references).with_keys(|permission| {
-            let mut keys = keys::named(PERMISSION, POLICY_ID, permission, super::NAME);
-            keys.extend(keys::key(POLICY, permission, super::NAME));
+            let mut keys = keys::named(PERMISSION, POLICY_ID, permission, server::NAME);
+            keys.extend(keys::key(POLICY, permission, server::NAME));
             keys
         })
     }
 
-    fn nursery(&self, planned: &Value) -> Route {
+    fn create_path(&self, planned: &Value) -> AdminPath {
         self.collection(planned).to(keys::text(planned, "type"))
     }
 
-    fn is_one(&self, policy: &Json) -> bool {
-        super::is_permission(policy)
+    fn is_of_type(&self, policy: &Json) -> bool {
+        server::is_permission(policy)
     }
 
-    async fn list_to_read(&self, client: &Client, place: &Value, _: usize) -> Outcome<Option<Vec<Json>>> {
-        let (mut permissions, export) = tokio::try_join!(self.list(client, place), links::Export::read(client, place))?;
+    async fn bulk_list(&self, client: &Client, location: &Value, _: usize) -> Outcome<Option<Vec<Json>>> {
+        let (mut permissions, export) =
+            tokio::try_join!(self.list(client, location), associations::Export::read(client, location))?;
         permissions.iter_mut().for_each(|permission| export.attach(permission));
         Ok(Some(permissions))
     }
 
-    async fn complete(&self, client: &Client, place: &Value, permission: &mut Json) -> Outcome<()> {
-        links::complete(client, place, permission).await
+    async fn read_extra(&self, client: &Client, location: &Value, permission: &mut Json) -> Outcome<()> {
+        associations::read_extra(client, location, permission).await
     }
 
     fn plan(&self, planned: Value, _: &Value, _: Option<&Value>) -> Outcome<Value> {
@@ -88,9 +91,10 @@ impl Entity for Permission {
         Ok(planned)
     }
 
-    fn prepare(&self, body: &mut Json, planned: &Value, _: Option<&Json>) {
-        for link in &LINKS {
-            body[link.attribute] = planned.get(link.attribute).items().iter().filter_map(Value::as_str).collect();
+    fn prepare_body(&self, body: &mut Json, planned: &Value, _: Option<&Json>) {
+        for association in &ASSOCIATIONS {
+            body[association.attribute] =
+                planned.get(association.attribute).items().iter().filter_map(Value::as_str).collect();
         }
         // The server would keep the empty string as a type.
         if body["resourceType"] == "" {
@@ -99,46 +103,48 @@ impl Entity for Permission {
     }
 
     async fn post(&self, client: &Client, planned: &Value, body: &Json) -> Outcome<String> {
-        explain(client, planned, client.post(&self.nursery(planned), body).await).await
+        explain_internal_error(client, planned, client.create(&self.create_path(planned), body).await).await
     }
 
     async fn put(&self, client: &Client, planned: &Value, id: &str, body: &Json) -> Outcome<()> {
-        explain(client, planned, client.put(&self.nursery(planned).to(id), Some(body)).await).await
+        explain_internal_error(client, planned, client.put(&self.create_path(planned).to(id), Some(body)).await).await
     }
 }
 
-/// The server lets any of these go, but deletes the permission with the last of a kind.
+/// The server allows deleting any associated object, but deletes the permission with the last one of a kind.
 fn references(permission: &Value) -> Vec<Reference> {
-    let linked = LINKS.iter().flat_map(|link| {
-        let by_id = |id: &Value| keys::beside(permission, link.id_kind, id);
-        let by_name = |name: &Value| super::named_beside(permission, link.kind, name);
-        let each = |key: &dyn Fn(&Value) -> _| keys::each_of(permission, link.attribute, Hold::Blocking, key);
+    let linked = ASSOCIATIONS.iter().flat_map(|association| {
+        let by_id = |id: &Value| keys::key_in_realm(permission, association.id_kind, id);
+        let by_name = |name: &Value| server::key_in_server(permission, association.kind, name);
+        let each = |key: &dyn Fn(&Value) -> _| keys::each_of(permission, association.attribute, Hold::Blocking, key);
         [each(&by_id), each(&by_name)].concat()
     });
-    super::parents(permission).into_iter().chain(linked).collect()
+    server::parents(permission).into_iter().chain(linked).collect()
 }
 
-/// A permission lets go only where that grants nobody more. With no scope or resource left it would
-/// cover more, and with one policy fewer it would ask for less, unless any one will do or none is left.
+/// A permission is detached only if that grants nobody more access. Without its last scope or resource it would cover
+/// more. With one policy fewer it would demand less, unless any one policy suffices or none is left.
 fn detach(permission: &Value, key: &UniqueKey) -> Option<Value> {
-    let link = LINKS.iter().find(|link| key.kind == link.kind || key.kind == link.id_kind)?;
-    let detached = keys::without(permission, link.attribute, key);
-    let is_emptied = detached.get(link.attribute).items().is_empty();
-    let is_safe = match link.kind {
+    let association =
+        ASSOCIATIONS.iter().find(|association| key.kind == association.kind || key.kind == association.id_kind)?;
+    let detached = keys::without(permission, association.attribute, key);
+    let is_emptied = detached.get(association.attribute).items().is_empty();
+    let is_safe = match association.kind {
         POLICY => is_emptied || keys::text(permission, "decision_strategy") == "AFFIRMATIVE",
         _ => !is_emptied,
     };
     is_safe.then_some(detached)
 }
 
-/// The server answers a link to nothing with an internal error, which no retry would mend.
-async fn explain<T: Send>(client: &Client, planned: &Value, outcome: Outcome<T>) -> Outcome<T> {
+/// The server answers a reference to a missing object with an internal error. This names the reference instead, since
+/// no retry would help.
+async fn explain_internal_error<T: Send>(client: &Client, planned: &Value, outcome: Outcome<T>) -> Outcome<T> {
     if !matches!(&outcome, Err(BackendError { class: ErrorClass::OutcomeUnknown, .. })) {
         return outcome;
     }
-    match links::dangling(client, planned).await {
+    match associations::find_dangling(client, planned).await {
         Ok(Some((attribute, name))) => {
-            Err(invalid(attribute, &format!("holds {name:?}, which the resource server lacks")))
+            Err(invalid(attribute, format!("holds {name:?}, which the resource server lacks")))
         }
         _ => outcome,
     }

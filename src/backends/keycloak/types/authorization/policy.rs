@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use crate::backends::keycloak::client::{Client, Outcome, Route};
+use super::server;
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome};
 use crate::backends::keycloak::entity::Entity;
 use crate::backends::keycloak::field::{Field, blocks, flag, text};
 use crate::backends::keycloak::keys::{self, POLICY, POLICY_ID, ROLE_ID};
@@ -18,17 +19,17 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     let own = [
         text("type", "type").required().one_of(&["role"]),
         text("description", "description"),
-        text("logic", "logic").or(|_| "POSITIVE".into()).one_of(&["POSITIVE", "NEGATIVE"]),
-        super::decision_strategy(),
+        text("logic", "logic").defaulted(|_| "POSITIVE".into()).one_of(&["POSITIVE", "NEGATIVE"]),
+        server::decision_strategy(),
         flag("fetch_roles", "fetchRoles"),
         blocks("role", "roles", role).required(),
     ];
-    super::with_common_fields("id", own)
+    server::with_common_fields("id", own)
 });
 
 #[async_trait]
 impl Entity for RolePolicy {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "keycloak_openid_client_role_policy"
     }
 
@@ -37,40 +38,40 @@ impl Entity for RolePolicy {
     }
 
     fn import_ids(&self) -> &'static [&'static str] {
-        super::IMPORT_IDS
+        server::IMPORT_IDS
     }
 
-    fn collection(&self, place: &Value) -> Route {
-        super::server_of(place).under("policy/role")
+    fn collection(&self, location: &Value) -> AdminPath {
+        server::server_of(location).under("policy/role")
     }
 
-    fn inside(&self, key: &UniqueKey) -> Option<Value> {
-        super::inside(key)
+    fn location_inside(&self, key: &UniqueKey) -> Option<Value> {
+        server::inside(key)
     }
 
-    async fn search(&self, client: &Client, place: &Value, name: &str) -> Outcome<Vec<Json>> {
-        super::search(client, self.collection(place), name).await
+    async fn search(&self, client: &Client, location: &Value, name: &str) -> Outcome<Vec<Json>> {
+        server::search(client, self.collection(location), name).await
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
-        schema.with_keys(|policy| keys::named(POLICY, POLICY_ID, policy, super::NAME)).with_references(|policy| {
-            let role = |role: &Value| keys::beside(policy, ROLE_ID, role.get("id"));
-            [super::parents(policy), keys::each_of(policy, "role", Hold::Loose, role)].concat()
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
+        schema.with_keys(|policy| keys::named(POLICY, POLICY_ID, policy, server::NAME)).with_references(|policy| {
+            let role = |role: &Value| keys::key_in_realm(policy, ROLE_ID, role.get("id"));
+            [server::parents(policy), keys::each_of(policy, "role", Hold::Loose, role)].concat()
         })
     }
 
-    fn is_one(&self, policy: &Json) -> bool {
+    fn is_of_type(&self, policy: &Json) -> bool {
         policy["type"] == "role"
     }
 }
 
-/// A policy of any other type. It is no resource type, but is listed among what a delete takes with it.
+/// A policy of any other type. It is not a resource type, but a plan lists it among what a delete takes with it.
 pub struct OtherPolicy;
 
-static NAME_AND_PLACE: LazyLock<Vec<Field>> = LazyLock::new(|| super::with_common_fields("id", []));
+static NAME_AND_PLACE: LazyLock<Vec<Field>> = LazyLock::new(|| server::with_common_fields("id", []));
 
 impl Entity for OtherPolicy {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "policy"
     }
 
@@ -78,19 +79,19 @@ impl Entity for OtherPolicy {
         &NAME_AND_PLACE
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
-        RolePolicy.declare(schema)
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
+        RolePolicy.extend_schema(schema)
     }
 
-    fn collection(&self, place: &Value) -> Route {
-        super::server_of(place).under("policy")
+    fn collection(&self, location: &Value) -> AdminPath {
+        server::server_of(location).under("policy")
     }
 
-    fn is_one(&self, policy: &Json) -> bool {
-        !RolePolicy.is_one(policy) && !super::is_permission(policy)
+    fn is_of_type(&self, policy: &Json) -> bool {
+        !RolePolicy.is_of_type(policy) && !server::is_permission(policy)
     }
 
-    fn inside(&self, key: &UniqueKey) -> Option<Value> {
-        super::inside(key)
+    fn location_inside(&self, key: &UniqueKey) -> Option<Value> {
+        server::inside(key)
     }
 }

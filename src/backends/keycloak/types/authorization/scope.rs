@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use crate::backends::keycloak::client::{Client, Outcome, Route};
+use super::server;
+use crate::backends::keycloak::client::{AdminPath, Client, Outcome};
 use crate::backends::keycloak::entity::Entity;
 use crate::backends::keycloak::field::{Field, text};
 use crate::backends::keycloak::keys::{self, SCOPE, SCOPE_ID};
@@ -14,12 +15,12 @@ use crate::model::{ResourceSchema, UniqueKey, Value};
 pub struct Scope;
 
 static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
-    super::with_common_fields("id", [text("display_name", "displayName"), text("icon_uri", "iconUri")])
+    server::with_common_fields("id", [text("display_name", "displayName"), text("icon_uri", "iconUri")])
 });
 
 #[async_trait]
 impl Entity for Scope {
-    fn name(&self) -> &'static str {
+    fn type_name(&self) -> &'static str {
         "keycloak_openid_client_authorization_scope"
     }
 
@@ -28,22 +29,22 @@ impl Entity for Scope {
     }
 
     fn import_ids(&self) -> &'static [&'static str] {
-        super::IMPORT_IDS
+        server::IMPORT_IDS
     }
 
-    fn collection(&self, place: &Value) -> Route {
-        super::server_of(place).under("scope")
+    fn collection(&self, location: &Value) -> AdminPath {
+        server::server_of(location).under("scope")
     }
 
-    fn inside(&self, key: &UniqueKey) -> Option<Value> {
-        super::inside(key)
+    fn location_inside(&self, key: &UniqueKey) -> Option<Value> {
+        server::inside(key)
     }
 
-    async fn search(&self, client: &Client, place: &Value, name: &str) -> Outcome<Vec<Json>> {
-        super::search(client, self.collection(place), name).await
+    async fn search(&self, client: &Client, location: &Value, name: &str) -> Outcome<Vec<Json>> {
+        server::search(client, self.collection(location), name).await
     }
 
-    fn declare(&self, schema: ResourceSchema) -> ResourceSchema {
-        schema.with_keys(|scope| keys::named(SCOPE, SCOPE_ID, scope, super::NAME)).with_references(super::parents)
+    fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
+        schema.with_keys(|scope| keys::named(SCOPE, SCOPE_ID, scope, server::NAME)).with_references(server::parents)
     }
 }

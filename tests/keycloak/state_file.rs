@@ -5,10 +5,10 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 use tokio::process::Command;
 
-use super::Site;
+use super::Fixture;
 use crate::support::tools;
 
-const EVERY_TYPE: &str = include_str!("takeover.tf");
+const EVERY_TYPE: &str = include_str!("state_file.tf");
 /// The test tools have the provider under this name.
 const SOURCE: &str =
     "terraform {\nrequired_providers {\nkeycloak = {\nsource = \"registry.terraform.io/hashicorp/keycloak\"\n}\n}\n}\n";
@@ -28,13 +28,13 @@ async fn tofu(tools: &Path, folder: &Path, arguments: &[&str]) {
 
 #[tokio::test]
 async fn a_state_from_the_provider_has_an_empty_plan_and_can_be_handed_back() {
-    let (Some(site), Some(tools)) = (Site::open().await, tools()) else { return };
+    let (Some(fixture), Some(tools)) = (Fixture::open().await, tools()) else { return };
     let folder = tempfile::tempdir().unwrap();
     let (folder, state_file) = (folder.path(), folder.path().join("terraform.tfstate"));
-    let document = [SOURCE, &site.admin.provider(), EVERY_TYPE].concat();
-    let order = |document: &str| json!({"files": {"main.tf": document}, "variables": {"realm": site.realm}});
+    let document = [SOURCE, &fixture.admin.provider(), EVERY_TYPE].concat();
+    let order = |document: &str| json!({"files": {"main.tf": document}, "variables": {"realm": fixture.realm}});
     std::fs::write(folder.join("main.tf"), &document).unwrap();
-    std::fs::write(folder.join("terraform.tfvars"), format!("realm = {:?}", site.realm)).unwrap();
+    std::fs::write(folder.join("terraform.tfvars"), format!("realm = {:?}", fixture.realm)).unwrap();
     tofu(&tools, folder, &["init", &format!("-plugin-dir={}", tools.join("plugins").display())]).await;
     tofu(&tools, folder, &["apply", "-auto-approve", "-parallelism=1"]).await;
 
@@ -45,13 +45,13 @@ async fn a_state_from_the_provider_has_an_empty_plan_and_can_be_handed_back() {
             "{type_name}"
         );
     }
-    assert_eq!(site.workspace.put("/state", state).await.ok()["diagnostics"], json!([]));
-    assert_eq!(site.workspace.apply(order(&document)).await["changes"], json!([]));
-    assert_eq!(site.workspace.drift().await["resources"], json!([]));
+    assert_eq!(fixture.workspace.put("/state", state).await.ok()["diagnostics"], json!([]));
+    assert_eq!(fixture.workspace.apply(order(&document)).await["changes"], json!([]));
+    assert_eq!(fixture.workspace.drift().await["resources"], json!([]));
 
     // What trueup makes from nothing, the provider finds as it would have made it.
-    site.workspace.destroy().await;
-    site.workspace.apply(order(&document)).await;
-    std::fs::write(&state_file, site.workspace.get("/state?format=tfstate").await.text).unwrap();
+    fixture.workspace.destroy().await;
+    fixture.workspace.apply(order(&document)).await;
+    std::fs::write(&state_file, fixture.workspace.get("/state?format=tfstate").await.text).unwrap();
     tofu(&tools, folder, &["plan", "-detailed-exitcode"]).await;
 }

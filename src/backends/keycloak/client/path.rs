@@ -1,4 +1,4 @@
-//! An address in the admin API.
+//! Paths in the admin API.
 
 use std::fmt;
 
@@ -6,12 +6,12 @@ use crate::model::Value;
 
 /// A path below `/admin/realms`, and a query.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Route {
+pub struct AdminPath {
     pub(super) segments: Vec<String>,
     pub(super) query: Vec<(&'static str, String)>,
 }
 
-impl Route {
+impl AdminPath {
     /// The realm that an object is in.
     pub fn realm(attributes: &Value) -> Self {
         Self::default().to(attributes.get("realm_id").as_str().unwrap_or_default())
@@ -34,7 +34,7 @@ impl Route {
         self
     }
 
-    /// No escaping keeps such a segment from addressing the collection around it.
+    /// Finds a segment that would make the path address the enclosing collection, however it is escaped.
     pub(super) fn unusable_segment(&self) -> Option<&str> {
         self.segments.iter().map(String::as_str).find(|segment| ["", ".", ".."].contains(segment))
     }
@@ -44,7 +44,7 @@ impl Route {
     }
 }
 
-impl fmt::Display for Route {
+impl fmt::Display for AdminPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("/admin/realms")?;
         self.segments.iter().try_for_each(|segment| write!(f, "/{segment}"))

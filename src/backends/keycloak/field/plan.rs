@@ -1,0 +1,69 @@
+//! What the fields of a type contribute to its plan.
+
+use super::codec::{Codec, Field};
+use super::duration::parse_duration;
+use crate::backends::keycloak::client::Outcome;
+use crate::backends::toolkit::invalid;
+use crate::model::{Number, Path, Presence, Type, Value};
+
+/// Gives each attribute that `arguments` omit its live value, or makes it unknown if the object does not exist yet.
+pub fn keep_omitted(fields: &[Field], planned: &Value, arguments: &Value, live: Option<&Value>) -> Value {
+    let omitted = fields.iter().filter(|field| {
+        let written = arguments.get(&field.attribute.name);
+        match field.codec {
+            Codec::Local => false,
+            Codec::Block(_) | Codec::Blocks(_) => written.length() == Some(0),
+            _ => written.is_null(),
+        }
+    });
+    omitted.fold(planned.clone(), |planned, Field { attribute, .. }| {
+        let kept = live.map_or_else(|| Value::unknown(attribute.ty.clone()), |live| live.get(&attribute.name).clone());
+        planned.with(&attribute.name, kept.sensitive_if(attribute.sensitive))
+    })
+}
+
+/// Adds to `imported` the keys that `arguments` set in a shared map, so that the next read includes those entries.
+pub fn select_entries(fields: &[Field], imported: &Value, arguments: &Value) -> Option<Value> {
+    let name = &fields.iter().find(|field| matches!(field.codec, Codec::Entries))?.attribute.name;
+    let named = arguments.get(name).as_entries()?.iter().map(|(key, _)| (key.clone(), "managed".into()));
+    Some(imported.with(name, Value::map(Type::String, named)))
+}
+
+/// Refuses what the server would refuse less clearly, or quietly change.
+pub fn check(fields: &[Field], arguments: &Value) -> Outcome<()> {
+    fields.iter().try_for_each(|field| {
+        let (name, value) = (&field.attribute.name, arguments.get(&field.attribute.name));
+        match &field.codec {
+            Codec::Block(inner) | Codec::Blocks(inner) => (value.items().iter())
+                .try_for_each(|body| check(inner, body))
+                .map_err(|error| error.at(Path::ROOT.attribute(name.clone()))),
+            _ => field.problem(value, fields).map_or(Ok(()), |problem| Err(invalid(name, problem))),
+        }
+    })
+}
+
+impl Field {
+    /// What is wrong with a known value.
+    fn problem(&self, value: &Value, siblings: &[Field]) -> Option<String> {
+        let text = value.as_str();
+        let is_small = |number: &Number| number.as_i64().is_some_and(|it| i32::try_from(it).is_ok());
+        match &self.codec {
+            _ if value.parts().any(Value::is_null) => Some("must not hold null".into()),
+            _ if text == Some("") && matches!(self.attribute.presence, Presence::Required) => {
+                Some("must not be empty".into())
+            }
+            _ if !self.choices.is_empty() && text.is_some_and(|text| !self.choices.contains(&text)) => {
+                Some(format!("must be one of {:?}", self.choices))
+            }
+            Codec::Duration if text.is_some_and(|text| parse_duration(text).is_none()) => {
+                Some("must be a duration in whole seconds, such as \"1h30m\"".into())
+            }
+            Codec::Number if !value.as_number().is_none_or(is_small) => Some("must be a 32-bit whole number".into()),
+            Codec::Entries => siblings.iter().find_map(|other| {
+                let key = other.entry().filter(|key| value.as_entries().is_some_and(|it| it.get(key).is_some()))?;
+                Some(format!("must not hold {key:?}, which {} sets", other.attribute.name))
+            }),
+            _ => None,
+        }
+    }
+}
