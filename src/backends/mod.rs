@@ -19,7 +19,7 @@ pub fn native() -> Backends {
     Backends::from([
         ("keycloak".into(), toolkit::backend::<keycloak::Keycloak>()),
         ("kubernetes".into(), Arc::new(kubernetes::Kubernetes::new())),
-        ("cloudstack".into(), Arc::new(cloudstack::CloudStack::new())),
+        ("cloudstack".into(), toolkit::backend::<cloudstack::CloudStack>()),
         ("opc".into(), toolkit::backend::<opc::Opc>()),
         ("kafka".into(), toolkit::backend::<kafka::Kafka>()),
         ("postgresql".into(), toolkit::backend::<postgresql::Postgresql>()),

@@ -9,7 +9,7 @@ mod objects;
 mod recovery;
 mod rules;
 pub mod simulator;
-mod takeover;
+mod state_file;
 
 use std::ops::Deref;
 
@@ -30,13 +30,13 @@ resource "cloudstack_network" "lan" {
 "#;
 
 /// A workspace with a stored connection to a cloud of its own. It derefs to the workspace.
-struct Stage {
+struct Fixture {
     service: Service,
     workspace: Workspace,
     cloud: CloudStack,
 }
 
-impl Stage {
+impl Fixture {
     async fn new() -> Option<Self> {
         let (service, cloud) = (Service::start().await?, CloudStack::new().await);
         let workspace = service.workspace("w");
@@ -46,9 +46,9 @@ impl Stage {
     }
 
     async fn having(document: &str) -> Option<Self> {
-        let stage = Self::new().await?;
-        stage.converge(document).await;
-        Some(stage)
+        let fixture = Self::new().await?;
+        fixture.converge(document).await;
+        Some(fixture)
     }
 
     /// Applies, checks that nothing is left to do, and gives the commands that wrote.
@@ -89,7 +89,7 @@ impl Stage {
     }
 }
 
-impl Deref for Stage {
+impl Deref for Fixture {
     type Target = Workspace;
 
     fn deref(&self) -> &Workspace {

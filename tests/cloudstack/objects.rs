@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{NETWORK, Stage, destroy_around, gate_after, import, instance, resource};
+use super::{Fixture, NETWORK, destroy_around, gate_after, import, instance, resource};
 
 const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
 
@@ -11,20 +11,20 @@ async fn a_name_and_its_uuid_are_the_same() {
     let group = |project: &str, text: &str| {
         resource("security_group", "web", &format!(r#"name = "web"; project = {project:?}; description = {text:?}"#))
     };
-    let Some(stage) = Stage::having(&(instance("small", "") + &group("shop", "old"))).await else { return };
+    let Some(fixture) = Fixture::having(&(instance("small", "") + &group("shop", "old"))).await else { return };
     let names =
         [("zone", "east"), ("serviceoffering", "small"), ("template", "debian"), ("networkoffering", "isolated")];
     let by_id = names.iter().fold(instance("small", ""), |document, (table, name)| {
-        document.replace(&format!("{name:?}"), &format!("{:?}", stage.cloud.model().id_of(table, name)))
+        document.replace(&format!("{name:?}"), &format!("{:?}", fixture.cloud.model().id_of(table, name)))
     });
-    let shop = stage.cloud.model().id_of("project", "shop");
-    assert_eq!(stage.plan(by_id.clone() + &group(&shop, "old")).await.changes(), [""; 0]);
-    assert_eq!(stage.converge(&(by_id + &group(&shop, "new"))).await, ["deleteSecurityGroup", "createSecurityGroup"]);
+    let shop = fixture.cloud.model().id_of("project", "shop");
+    assert_eq!(fixture.plan(by_id.clone() + &group(&shop, "old")).await.changes(), [""; 0]);
+    assert_eq!(fixture.converge(&(by_id + &group(&shop, "new"))).await, ["deleteSecurityGroup", "createSecurityGroup"]);
 }
 
 #[tokio::test]
 async fn what_cannot_work_fails_the_plan() {
-    let Some(stage) = Stage::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     for (document, cause) in [
         (instance("smal", ""), r#"This account sees no service offering "smal". Did you mean "small"?"#),
         (instance("small", "").replace("debian", "twin"), r#"More than one template is named "twin""#),
@@ -34,65 +34,65 @@ async fn what_cannot_work_fails_the_plan() {
         (NETWORK.replace("10.1.1.0/24", "10.1.1.0"), "cidr must be an IPv4 range"),
         (resource("ssh_keypair", "a", r#"name = "a"; public_key = "~/.ssh/id.pub""#), "must be an OpenSSH public key"),
     ] {
-        let refusal = stage.refusal(document).await;
+        let refusal = fixture.refusal(document).await;
         assert!(refusal.contains(cause), "{refusal}");
     }
-    assert_eq!(stage.try_plan(resource("vpc", "a", "")).await.error()["code"], "unsupported");
+    assert_eq!(fixture.try_plan(resource("vpc", "a", "")).await.error()["code"], "unsupported");
 }
 
 #[tokio::test]
 async fn the_plan_shows_the_addresses_that_a_network_is_given() {
-    let Some(stage) = Stage::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let document = NETWORK.replace("isolated", "shared").replace("10.1.1.0/24", "10.2.0.0/23");
-    let plan = stage.apply(&document).await;
+    let plan = fixture.apply(&document).await;
     let shown = crate::support::service::each(plan.diff("cloudstack_network.lan"), &["path", "after"]);
-    let network = stage.cloud.model().named("network", "lan");
+    let network = fixture.cloud.model().named("network", "lan");
     for (attribute, field, host) in
         [("gateway", "gateway", "0.1"), ("startip", "_startip", "0.2"), ("endip", "_endip", "1.254")]
     {
         assert!(shown.contains(&format!("{attribute} 10.2.{host}")), "{shown:?}");
         assert_eq!(network[field], format!("10.2.{host}"));
     }
-    stage.assert_settled(&document).await;
+    fixture.assert_settled(&document).await;
 }
 
 #[tokio::test]
 async fn a_key_is_compared_by_its_fingerprint() {
     let pair = |key: &str| resource("ssh_keypair", "ops", &format!(r#"name = "ops"; public_key = {key:?}"#));
-    let Some(stage) = Stage::having(&pair(&format!("{KEY} ann@laptop\r\n"))).await else { return };
-    assert_eq!(stage.converge(&pair(KEY)).await, [""; 0]);
+    let Some(fixture) = Fixture::having(&pair(&format!("{KEY} ann@laptop\r\n"))).await else { return };
+    assert_eq!(fixture.converge(&pair(KEY)).await, [""; 0]);
 
-    stage.cloud.model().by_hand("deleteSSHKeyPair name=ops");
-    let other = stage.cloud.model().by_hand("createSSHKeyPair name=ops")["keypair"]["fingerprint"].take();
-    assert_eq!(stage.drift().await.diff("cloudstack_ssh_keypair.ops")[0]["after"], other);
-    assert_eq!(stage.converge(&pair(KEY)).await, ["deleteSSHKeyPair", "registerSSHKeyPair"]);
+    fixture.cloud.model().by_hand("deleteSSHKeyPair name=ops");
+    let other = fixture.cloud.model().by_hand("createSSHKeyPair name=ops")["keypair"]["fingerprint"].take();
+    assert_eq!(fixture.drift().await.diff("cloudstack_ssh_keypair.ops")[0]["after"], other);
+    assert_eq!(fixture.converge(&pair(KEY)).await, ["deleteSSHKeyPair", "registerSSHKeyPair"]);
 }
 
 #[tokio::test]
 async fn a_generated_pair_is_replaced_when_swapped_and_an_imported_one_is_kept() {
     let generated = resource("ssh_keypair", "ops", r#"name = "ops""#);
-    let Some(stage) = Stage::having(&generated).await else { return };
-    assert_eq!(stage.attributes("cloudstack_ssh_keypair.ops").await["private_key"], json!(null), "it is masked");
+    let Some(fixture) = Fixture::having(&generated).await else { return };
+    assert_eq!(fixture.attributes("cloudstack_ssh_keypair.ops").await["private_key"], json!(null), "it is masked");
     for line in ["deleteSSHKeyPair name=ops", "createSSHKeyPair name=ops", "createSSHKeyPair name=team/old"] {
-        stage.cloud.model().by_hand(line);
+        fixture.cloud.model().by_hand(line);
     }
     assert_eq!(
-        stage.drift().await["unmanaged"],
+        fixture.drift().await["unmanaged"],
         json!([{"provider": "cloudstack", "type": "cloudstack_ssh_keypair", "id": "/team/old"}])
     );
     let both =
         generated + &resource("ssh_keypair", "old", r#"name = "team/old""#) + &import("ssh_keypair.old", "/team/old");
-    assert_eq!(stage.converge(&both).await, ["deleteSSHKeyPair", "createSSHKeyPair"]);
+    assert_eq!(fixture.converge(&both).await, ["deleteSSHKeyPair", "createSSHKeyPair"]);
 }
 
 #[tokio::test]
 async fn a_key_pair_that_takes_the_name_during_an_apply_is_not_deleted() {
     let document = resource("ssh_keypair", "ops", &format!(r#"name = "ops"; public_key = {KEY:?}"#));
-    let Some(stage) = Stage::having(&(document + &gate_after("cloudstack_ssh_keypair.ops"))).await else { return };
-    destroy_around(&stage.service, &stage, &stage.cloud, async {
-        stage.cloud.model().by_hand("deleteSSHKeyPair name=ops");
-        stage.cloud.model().by_hand("createSSHKeyPair name=ops");
+    let Some(fixture) = Fixture::having(&(document + &gate_after("cloudstack_ssh_keypair.ops"))).await else { return };
+    destroy_around(&fixture.service, &fixture, &fixture.cloud, async {
+        fixture.cloud.model().by_hand("deleteSSHKeyPair name=ops");
+        fixture.cloud.model().by_hand("createSSHKeyPair name=ops");
     })
     .await;
-    assert_eq!(stage.cloud.model().table("sshkeypair").len(), 1);
+    assert_eq!(fixture.cloud.model().table("sshkeypair").len(), 1);
 }

@@ -2,87 +2,87 @@
 
 use serde_json::json;
 
-use super::{GROUP, NETWORK, Stage, instance, resource, tcp_rules};
+use super::{Fixture, GROUP, NETWORK, instance, resource, tcp_rules};
 use crate::support::eventually;
 use crate::support::simulator::Fault;
 
 const POLL: &str = "queryAsyncJobResult";
 
 /// Kills the server while it waits for a job of `command`, and lets that job end once the next server asks for it.
-async fn crash_during(stage: &mut Stage, command: &'static str, document: &str) -> Vec<String> {
-    stage.cloud.model().holds = Some(command);
-    let apply = stage.start_apply(&stage.plan(document).await).await;
-    stage.cloud.until_called(command).await;
-    let mut calls = stage.cloud.take_calls();
+async fn crash_during(fixture: &mut Fixture, command: &'static str, document: &str) -> Vec<String> {
+    fixture.cloud.model().holds = Some(command);
+    let apply = fixture.start_apply(&fixture.plan(document).await).await;
+    fixture.cloud.until_called(command).await;
+    let mut calls = fixture.cloud.take_calls();
     // A job is in the journal before it is polled.
-    stage.cloud.until_called(POLL).await;
-    stage.service.process.kill();
-    calls.extend(stage.cloud.take_calls());
+    fixture.cloud.until_called(POLL).await;
+    fixture.service.process.kill();
+    calls.extend(fixture.cloud.take_calls());
 
-    stage.service.restart().await;
-    stage.workspace = stage.service.workspace("w");
+    fixture.service.restart().await;
+    fixture.workspace = fixture.service.workspace("w");
     let mut polls = 0;
     eventually("polling to resume", async || {
-        let later = stage.cloud.take_calls();
+        let later = fixture.cloud.take_calls();
         polls += later.iter().filter(|call| *call == POLL).count();
         calls.extend(later);
         // One more may have been on its way when the server died.
         (polls > 1).then_some(())
     })
     .await;
-    stage.cloud.model().holds = None;
-    let ended = stage.service.get(&format!("/applies/{}?wait=120", apply.id())).await.ok();
+    fixture.cloud.model().holds = None;
+    let ended = fixture.service.get(&format!("/applies/{}?wait=120", apply.id())).await.ok();
     assert_eq!(ended["status"], "succeeded", "{ended:#}");
-    stage.assert_settled(document).await;
-    calls.extend(stage.cloud.take_calls());
+    fixture.assert_settled(document).await;
+    calls.extend(fixture.cloud.take_calls());
     calls.into_iter().filter(|call| !["list", "query", "get"].iter().any(|verb| call.starts_with(verb))).collect()
 }
 
 #[tokio::test]
 async fn a_restart_resumes_polling_a_deployment() {
-    let Some(mut stage) = Stage::having(NETWORK).await else { return };
+    let Some(mut fixture) = Fixture::having(NETWORK).await else { return };
     // Without a name, only the journal can lead back to it.
     let document = instance("small", r#"tags = { tier = "app" }"#).replace(r#"name = "app""#, "");
     assert_eq!(
-        crash_during(&mut stage, "deployVirtualMachine", &document).await,
+        crash_during(&mut fixture, "deployVirtualMachine", &document).await,
         ["deployVirtualMachine", "createTags"]
     );
-    let instances = Vec::from_iter(stage.cloud.model().instances().cloned());
+    let instances = Vec::from_iter(fixture.cloud.model().instances().cloned());
     assert_eq!((instances.len(), &instances[0]["tags"]), (1, &json!({"tier": "app"})));
-    assert_eq!(stage.attributes("cloudstack_instance.app").await["id"], instances[0]["id"]);
+    assert_eq!(fixture.attributes("cloudstack_instance.app").await["id"], instances[0]["id"]);
 }
 
 #[tokio::test]
 async fn an_instance_is_not_left_stopped_by_a_crash() {
-    let Some(mut stage) = Stage::having(&instance("small", "")).await else { return };
-    crash_during(&mut stage, "stopVirtualMachine", &instance("large", "")).await;
-    let app = stage.cloud.model().named("virtualmachine", "app");
+    let Some(mut fixture) = Fixture::having(&instance("small", "")).await else { return };
+    crash_during(&mut fixture, "stopVirtualMachine", &instance("large", "")).await;
+    let app = fixture.cloud.model().named("virtualmachine", "app");
     assert_eq!([&app["serviceofferingname"], &app["state"]], ["large", "Running"]);
 }
 
 #[tokio::test]
 async fn lost_answers_leave_no_duplicate_and_no_useless_key() {
-    let Some(stage) = Stage::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     for command in ["createSecurityGroup", "authorizeSecurityGroupIngress", "createSSHKeyPair", "createTags", POLL] {
-        stage.cloud.next(command, Fault::LoseAnswer);
+        fixture.cloud.next(command, Fault::LoseAnswer);
     }
     let tagged = NETWORK.replace("\n}", "\n  tags = { tier = \"lan\" }\n}");
     let key = resource("ssh_keypair", "ops", r#"name = "ops""#);
-    stage.converge(&[GROUP, &tcp_rules("web", &[&[22, 80, 443]]), &tagged, &key].concat()).await;
-    stage.cloud.assert_faults_were_met();
+    fixture.converge(&[GROUP, &tcp_rules("web", &[&[22, 80, 443]]), &tagged, &key].concat()).await;
+    fixture.cloud.assert_faults_were_met();
 
-    assert_eq!(stage.ports("web"), [22, 80, 443]);
-    let counts = ["securitygroup", "network", "sshkeypair"].map(|table| stage.cloud.model().table(table).len());
+    assert_eq!(fixture.ports("web"), [22, 80, 443]);
+    let counts = ["securitygroup", "network", "sshkeypair"].map(|table| fixture.cloud.model().table(table).len());
     assert_eq!(counts, [2, 1, 1]);
-    let digits = stage.cloud.model().named("sshkeypair", "ops")["fingerprint"].as_str().unwrap().replace(':', "");
-    assert!(stage.get("/state?format=tfstate").await.text.contains(&format!("private half of {digits}")));
+    let digits = fixture.cloud.model().named("sshkeypair", "ops")["fingerprint"].as_str().unwrap().replace(':', "");
+    assert!(fixture.get("/state?format=tfstate").await.text.contains(&format!("private half of {digits}")));
 }
 
 #[tokio::test]
 async fn a_network_whose_id_never_arrived_is_not_made_again() {
-    let Some(stage) = Stage::new().await else { return };
-    stage.cloud.next("createNetwork", Fault::LoseAnswer);
-    assert!(stage.failure(NETWORK).await.contains("It has no name to be looked up by"));
-    assert_eq!(stage.try_plan(NETWORK).await.error()["code"], "outcome_unknown");
-    assert_eq!(stage.cloud.model().table("network").len(), 1);
+    let Some(fixture) = Fixture::new().await else { return };
+    fixture.cloud.next("createNetwork", Fault::LoseAnswer);
+    assert!(fixture.failure(NETWORK).await.contains("It has no name to be looked up by"));
+    assert_eq!(fixture.try_plan(NETWORK).await.error()["code"], "outcome_unknown");
+    assert_eq!(fixture.cloud.model().table("network").len(), 1);
 }

@@ -1,4 +1,4 @@
-//! The names that objects hold, and by which others refer to them.
+//! The unique keys of objects, by which others also refer to them.
 
 use std::collections::BTreeSet;
 
@@ -8,33 +8,34 @@ use crate::model::{Hold, Path, Reference, Str, UniqueKey, Value};
 
 /// A kind of object, by CloudStack's word for it.
 #[derive(Clone, Copy)]
-pub struct Noun(pub &'static str);
+pub struct KeyKind(pub &'static str);
 
-pub const AFFINITY_GROUP: Noun = Noun("AffinityGroup");
-pub const INSTANCE: Noun = Noun("VirtualMachine");
-pub const KEY_PAIR: Noun = Noun("SSHKeyPair");
-pub const NETWORK: Noun = Noun("Network");
-pub const SECURITY_GROUP: Noun = Noun("SecurityGroup");
+pub const AFFINITY_GROUP: KeyKind = KeyKind("AffinityGroup");
+pub const INSTANCE: KeyKind = KeyKind("VirtualMachine");
+pub const KEY_PAIR: KeyKind = KeyKind("SSHKeyPair");
+pub const NETWORK: KeyKind = KeyKind("Network");
+pub const SECURITY_GROUP: KeyKind = KeyKind("SecurityGroup");
 
-impl Noun {
+impl KeyKind {
     pub fn with_id(self, id: &str) -> UniqueKey {
         UniqueKey { kind: format!("{} id", self.0).into(), parts: vec![id.into()] }
     }
 
-    /// A name in a project, or else in the account.
+    /// The key of a name in a project or, without one, in the account.
     pub fn named(self, project: Option<&str>, name: &str) -> UniqueKey {
         UniqueKey { kind: self.0.into(), parts: project.into_iter().chain([name]).map(Str::from).collect() }
     }
 
-    /// `name` beside the object with these attributes; `None` while that place is unknown.
-    pub fn beside(self, attributes: &Value, name: &str) -> Option<UniqueKey> {
+    /// The key of `name` in the same project as the object with these attributes. It is `None` while that project is
+    /// unknown.
+    pub fn in_project_of(self, attributes: &Value, name: &str) -> Option<UniqueKey> {
         let project = attributes.get("project");
         (!project.is_unknown()).then(|| self.named(project.as_str(), name))
     }
 
-    /// The keys of an object that goes by the attribute `name` within its project, and by its id everywhere.
+    /// The keys of an object whose attribute `name` is unique in its project, and whose id is unique everywhere.
     pub fn keys(self, attributes: &Value, name: &str) -> Vec<UniqueKey> {
-        let named = attributes.get(name).as_str().and_then(|name| self.beside(attributes, name));
+        let named = attributes.get(name).as_str().and_then(|name| self.in_project_of(attributes, name));
         named.into_iter().chain(attributes.get("id").as_str().map(|id| self.with_id(id))).collect()
     }
 
@@ -44,21 +45,19 @@ impl Noun {
         keys.map(|key| if let [project, _] = &key.parts[..] { Some(&**project) } else { None }).collect()
     }
 
-    /// The objects in those projects, less what `is_the_clouds` says no user made.
+    /// Lists the objects in those projects, except the built-in ones.
     pub async fn list<K: Kind>(
         self,
         client: &Client,
         scopes: &BTreeSet<UniqueKey>,
-        is_the_clouds: fn(&Record<K>) -> bool,
+        is_built_in: fn(&Record<K>) -> bool,
     ) -> Result<Vec<Listed>, BackendError> {
         let mut listed = Vec::new();
         for project in self.projects(scopes) {
-            listed.extend(client.all::<K>(project).await?.iter().filter(|record| !is_the_clouds(record)).map(
-                |record| {
-                    let id = &record.head.id.0;
-                    Listed { key: self.with_id(id), id: record.head.locate(id).to_string().into() }
-                },
-            ));
+            listed.extend(client.all::<K>(project).await?.iter().filter(|record| !is_built_in(record)).map(|record| {
+                let id = &record.identity.id.0;
+                Listed { key: self.with_id(id), id: record.identity.locate(id).to_string().into() }
+            }));
         }
         Ok(listed)
     }

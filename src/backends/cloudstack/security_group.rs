@@ -3,84 +3,109 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use serde::Deserialize;
 
+use super::attributes::{self, required, text};
+use super::change::cannot_update;
 use super::client::{Client, Command, Kind, Locator, Record};
+use super::draft::Draft;
 use super::keys::SECURITY_GROUP;
-use super::resource::{self, ResourceType, Sighting, Wanted, required, text};
-use super::rules::{self, ListedRule};
-use super::view::View;
-use super::writer::Writer;
-use crate::engine::{BackendError, Listed};
-use crate::model::{Attribute, BlockSchema, ResourceSchema, Type, UniqueKey, Value};
+use super::lookup;
+use super::object::{ObjectBuilder, from_state_file};
+use super::rules::{self, SecurityGroup};
+use super::writer::{Progress, Writer};
+use crate::backends::toolkit::{Found, ResourceType, id_attribute};
+use crate::engine::{BackendError, JobLog, Listed, PlanRequest, Proposal, Write};
+use crate::model::{Attribute, BlockSchema, Object, ResourceSchema, Type, UniqueKey, Value};
 
 pub struct SecurityGroups;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct SecurityGroup {
-    description: Option<String>,
-    /// Left out for a project's group.
-    pub account: Option<String>,
-    pub ingressrule: Vec<ListedRule>,
-    pub egressrule: Vec<ListedRule>,
-}
-
-impl Kind for SecurityGroup {
-    const LIST: &'static str = "listSecurityGroups";
-    const ITEM: &'static str = "securitygroup";
-    const NAME_FILTER: &'static str = "securitygroupname";
-}
-
-/// A group that was made without a description has the default one, and is not replaced for the lack.
-fn view(Record { head, fields }: &Record<SecurityGroup>, known: &Value) -> View {
+/// A group without a description reads as having the default one, so that it is not replaced.
+fn decode_record(Record { identity, fields }: &Record<SecurityGroup>, known: &Value) -> ObjectBuilder {
     let description = fields.description.as_ref().filter(|text| !text.is_empty());
-    View::of(head, known).text("description", description.or(Some(&head.name)))
+    ObjectBuilder::of(identity, known).text("description", description.or(Some(&identity.name)))
 }
 
 #[async_trait]
-impl ResourceType for SecurityGroups {
-    fn name(&self) -> &'static str {
-        "cloudstack_security_group"
-    }
-
+impl ResourceType<Client> for SecurityGroups {
     fn schema(&self) -> ResourceSchema {
         let block = BlockSchema::new([
-            resource::id(),
+            id_attribute(),
             Attribute::required("name", Type::String).replaces(),
-            resource::defaults_to_name("description").replaces(),
-            resource::project(),
+            attributes::defaults_to_name("description").replaces(),
+            attributes::project(),
         ]);
-        let schema = ResourceSchema::new(self.name(), block).with_keys(|group| SECURITY_GROUP.keys(group, "name"));
+        let schema = ResourceSchema::new("cloudstack_security_group", block)
+            .with_keys(|group| SECURITY_GROUP.keys(group, "name"));
         ResourceSchema { contains: &[rules::TYPE], ..schema }
     }
 
-    async fn read(&self, client: &Client, wanted: &[Wanted<'_>]) -> Vec<Sighting> {
-        resource::read_by_id(client, wanted, view).await
+    fn upgrade(&self, schema: &ResourceSchema, _: u64, stored: &Value) -> Option<Result<Object, BackendError>> {
+        Some(from_state_file(schema, stored))
     }
 
-    async fn find(&self, client: &Client, planned: &[&Value]) -> Vec<Sighting> {
-        resource::find_by_name(client, planned, view).await
+    async fn read(&self, client: &Client, schema: &ResourceSchema, objects: &[&Object]) -> Vec<Found> {
+        lookup::read_by_id(client, schema, objects, decode_record).await
     }
 
-    async fn list(&self, client: &Client, scopes: &BTreeSet<UniqueKey>) -> Result<Vec<Listed>, BackendError> {
-        SECURITY_GROUP.list::<SecurityGroup>(client, scopes, |group| group.head.name == "default").await
+    async fn find(&self, client: &Client, schema: &ResourceSchema, planned: &[&Value]) -> Vec<Found> {
+        lookup::find_by_name(client, schema, planned, decode_record).await
     }
 
-    async fn contents(&self, client: &Client, locator: &Locator) -> Result<Vec<UniqueKey>, BackendError> {
-        let group = client.get::<SecurityGroup>(locator).await?;
+    async fn import(&self, client: &Client, schema: &ResourceSchema, id: &str) -> Found {
+        lookup::read_one(self, client, schema, id.trim(), &Value::NULL).await
+    }
+
+    async fn list(
+        &self,
+        client: &Client,
+        _: &ResourceSchema,
+        scopes: &BTreeSet<UniqueKey>,
+    ) -> Result<Vec<Listed>, BackendError> {
+        SECURITY_GROUP.list::<SecurityGroup>(client, scopes, |group| group.identity.name == "default").await
+    }
+
+    async fn contents(
+        &self,
+        client: &Client,
+        _: &ResourceSchema,
+        parent: &Object,
+    ) -> Result<Vec<UniqueKey>, BackendError> {
+        let group = client.get::<SecurityGroup>(&Locator::parse(&parent.id)).await?;
         Ok(group.iter().flat_map(|group| rules::listed(group)).map(|rule| rule.key).collect())
     }
 
-    async fn create(&self, writer: &mut Writer<'_>, planned: &Value) -> Result<(), BackendError> {
-        let command = Command::new("createSecurityGroup")
-            .with("name", required(planned, "name")?)
-            .maybe("description", text(planned, "description"));
-        writer.make(command, SecurityGroup::ITEM).await
+    async fn plan(&self, client: &Client, request: PlanRequest<'_>) -> Result<Proposal, BackendError> {
+        Ok(Draft::new(client, request).await?.into_proposal())
     }
 
-    async fn delete(&self, writer: &mut Writer<'_>, locator: &Locator, _: &Value) -> Result<(), BackendError> {
-        let command = writer.in_project(Command::new("deleteSecurityGroup").with("id", &locator.id)).await?;
-        writer.run(command).await.map(drop)
+    async fn create(&self, client: &Client, write: Write<'_>) -> Result<Object, BackendError> {
+        let command = Command::new("createSecurityGroup")
+            .with("name", required(write.planned, "name")?)
+            .maybe("description", text(write.planned, "description"));
+        let mut writer = Writer::for_create(client, write);
+        let sent = writer.create_object(command, SecurityGroup::ITEM).await;
+        writer.finish(self, sent).await
+    }
+
+    async fn update(&self, _: &Client, _: &Object, write: Write<'_>) -> Result<Object, BackendError> {
+        Err(cannot_update(write.schema))
+    }
+
+    async fn delete(
+        &self,
+        client: &Client,
+        schema: &ResourceSchema,
+        live: &Object,
+        jobs: &dyn JobLog,
+    ) -> Result<(), BackendError> {
+        let mut writer = Writer::for_delete(client, schema, live, jobs);
+        let command =
+            writer.in_project(Command::new("deleteSecurityGroup").with("id", Locator::parse(&live.id).id)).await?;
+        let sent = writer.run(command).await;
+        writer.finish_delete(sent)
+    }
+
+    async fn await_job(&self, client: &Client, schema: &ResourceSchema, job: &str, sent: &Value) -> Found {
+        Progress::await_jobs(client, job).await?.read_created(self, client, schema, sent).await
     }
 }

@@ -1,14 +1,13 @@
 //! The `provider "cloudstack"` block, and the `CLOUDSTACK_*` variables that stand in for its arguments.
 
-use std::str::FromStr;
 use std::time::Duration;
 
 use ini::Ini;
 
 use super::client::{Access, Keys};
-use super::resource::{invalid, text};
-use crate::engine::{BackendError, ConnectContext};
-use crate::model::{Attribute, BlockSchema, Quoted, Type, Value};
+use crate::backends::toolkit::{Settings, Variables, invalid};
+use crate::engine::BackendError;
+use crate::model::{Attribute, BlockSchema, Quoted, Type};
 
 const DEFAULT_JOB_SECONDS: u32 = 900;
 
@@ -25,18 +24,26 @@ pub fn schema() -> BlockSchema {
     ])
 }
 
-pub async fn resolve(written: &Value, context: &ConnectContext) -> Result<Access, BackendError> {
-    let settings = Settings { written, context };
-    let (url, keys) = match (text(written, "config"), text(written, "profile")) {
+pub const VARIABLES: Variables = &[
+    ("api_url", "CLOUDSTACK_API_URL"),
+    ("api_key", "CLOUDSTACK_API_KEY"),
+    ("secret_key", "CLOUDSTACK_SECRET_KEY"),
+    ("http_get_only", "CLOUDSTACK_HTTP_GET_ONLY"),
+    ("timeout", "CLOUDSTACK_TIMEOUT"),
+];
+
+pub async fn resolve(settings: Settings<'_>) -> Result<Access, BackendError> {
+    let (url, keys) = match (settings.argument("config"), settings.argument("profile")) {
         (None, None) => {
             let url = settings.required("api_url")?;
             (url, Keys { api_key: settings.required("api_key")?, secret: settings.required("secret_key")? })
         }
         (Some(path), Some(profile)) => {
-            if let Some(rival) = ["api_url", "api_key", "secret_key"].iter().find(|it| text(written, it).is_some()) {
+            if let Some(rival) = ["api_url", "api_key", "secret_key"].iter().find(|it| settings.argument(it).is_some())
+            {
                 return Err(invalid(rival, "cannot be set together with config"));
             }
-            from_profile(&context.read_file(path).await?, profile)?
+            from_profile(&settings.context.read_file(&path).await?, &profile)?
         }
         (Some(_), None) => return Err(invalid("config", "needs a profile")),
         (None, Some(_)) => return Err(invalid("profile", "needs a config file")),
@@ -45,43 +52,9 @@ pub async fn resolve(written: &Value, context: &ConnectContext) -> Result<Access
     Ok(Access {
         url: url.trim().parse().map_err(|error| invalid("api_url", format!("is not a URL: {error}")))?,
         keys,
-        get_only: settings.parsed("http_get_only", "true or false")?.unwrap_or(false),
+        get_only: settings.flag("http_get_only")?.unwrap_or(false),
         job_timeout: Duration::from_secs(job_seconds.into()),
     })
-}
-
-struct Settings<'a> {
-    written: &'a Value,
-    context: &'a ConnectContext,
-}
-
-impl Settings<'_> {
-    /// An argument, or else its variable.
-    fn get(&self, argument: &str) -> Option<String> {
-        let written = self.written.get(argument).convert(&Type::String).ok();
-        let written = written.and_then(|value| value.as_str().map(str::to_owned)).filter(|text| !text.is_empty());
-        written.or_else(|| self.context.host_variable(&variable(argument)))
-    }
-
-    fn required(&self, argument: &str) -> Result<String, BackendError> {
-        self.get(argument).ok_or_else(|| {
-            let ways_out = format!(
-                "is not set. Set it in the provider block, store a connection for this workspace, or have an admin \
-                 turn on its host_credentials setting so that {} counts",
-                variable(argument)
-            );
-            invalid(argument, ways_out)
-        })
-    }
-
-    fn parsed<T: FromStr>(&self, argument: &str, expected: &str) -> Result<Option<T>, BackendError> {
-        let parsed = self.get(argument).map(|text| text.parse()).transpose();
-        parsed.map_err(|_| invalid(argument, format!("must be {expected}")))
-    }
-}
-
-fn variable(argument: &str) -> String {
-    format!("CLOUDSTACK_{}", argument.to_uppercase())
 }
 
 /// No error quotes the file, which holds secrets.

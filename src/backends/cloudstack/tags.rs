@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
+use super::attributes::unmanaged_when_omitted;
 use super::client::Command;
-use super::resource::unmanaged_when_omitted;
 use super::writer::Writer;
 use crate::engine::BackendError;
 use crate::model::{Attribute, Type, Value};
@@ -23,7 +23,8 @@ pub fn value(tags: &[Tag]) -> Value {
     Value::map(Type::String, tags.iter().map(|tag| (tag.key.as_str(), tag.value.as_str().into())))
 }
 
-/// Takes the writer's object from the tags of `live` to those of `planned`. No tag can be changed in place.
+/// Changes the object's tags from those of `live` to those of `planned`. A tag cannot be changed in place, so it is
+/// deleted and created.
 pub async fn write(
     writer: &mut Writer<'_>,
     resource_type: &str,

@@ -15,7 +15,7 @@ pub struct Definition {
     /// `!` marks those that are required.
     parameters: &'static str,
     pub is_a_job: bool,
-    /// Of a job: makes its object at once, and gives that.
+    /// For a command that starts a job: creates its object at once, and gives that.
     allocate: Option<Handler>,
     pub run: Handler,
 }

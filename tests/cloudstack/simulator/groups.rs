@@ -123,7 +123,7 @@ impl Cloud {
         Ok(self.store("affinitygroup", group)["affinitygroup"].take())
     }
 
-    /// Its members just lose it.
+    /// The group's members are simply removed from it.
     pub(super) fn delete_affinity_group(&mut self, request: &Request) -> Outcome {
         for instance in self.table_mut("virtualmachine") {
             instance["_affinitygroupids"].as_array_mut().expect("a list").retain(|id| *id != request["id"]);

@@ -83,7 +83,7 @@ impl Cloud {
         Ok(json!({"success": true}))
     }
 
-    /// Without any entry it deletes them all.
+    /// With no tag given, it deletes all of them.
     pub(super) fn delete_tags(&mut self, request: &Request) -> Outcome {
         let (tags, doomed) = (self.tags(request)?, request.entries("tags", ["key", "value"]));
         let before = tags.len();

@@ -49,7 +49,7 @@ impl Index<&str> for Request {
     }
 }
 
-/// With their names as they were sent.
+/// The request's parameters, with their names as they were sent.
 fn parameters(request: &Parts, body: &str) -> BTreeMap<String, String> {
     let is_a_form = request.headers.get("content-type").is_some_and(|it| it == "application/x-www-form-urlencoded");
     let query = format!("{}&{}", request.uri.query().unwrap_or_default(), if is_a_form { body } else { "" });

@@ -48,7 +48,7 @@ impl Cloud {
         self.table_mut(table).iter_mut().find(|record| record["id"] == id).expect("a record with that id")
     }
 
-    /// The first of that name that is not expunged, in whatever project.
+    /// The first record of that name that is not expunged, in any project.
     #[track_caller]
     pub fn named(&self, table: &str, name: &str) -> Json {
         let found = self.table(table).iter().find(|record| record["name"] == name && record["_expunged"] != true);
@@ -69,7 +69,7 @@ impl Cloud {
         }
     }
 
-    /// The one of that name in the same project as `neighbour`, or like it in none.
+    /// The record of that name in the same project as `neighbour`, or in no project if that has none.
     pub(super) fn beside(&self, neighbour: &Json, table: &str, name: &str) -> Option<&Json> {
         self.table(table).iter().find(|it| it["name"] == name && it["projectid"] == neighbour["projectid"])
     }

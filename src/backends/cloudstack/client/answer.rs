@@ -1,4 +1,4 @@
-//! Opens an answer's envelope, and classes what went wrong.
+//! Unwraps an answer's envelope, and turns a failure into an error that has a class.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -9,41 +9,50 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value as Json};
 
-use super::Command;
+use super::command::Command;
 use crate::engine::{BackendError, ErrorClass};
-use crate::net::{Answer, Fate, TransportError};
+use crate::net::{Answer, TransportError};
 
 /// A UUID or, from an old server, a number.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Id(pub String);
 
-/// The body of a refusal, and the result of a failed job.
+/// A project, a zone, an offering or a template.
+#[derive(Clone, Deserialize)]
+pub struct CatalogEntry {
+    pub id: Id,
+    pub(super) name: String,
+    /// Whether the networks of a network offering must be given a range of addresses.
+    #[serde(default)]
+    pub specifyipranges: bool,
+    /// The account that owns a project's objects.
+    pub projectaccountname: Option<String>,
+}
+
+/// The body of a refused command, or the result of a failed job.
 #[derive(Deserialize)]
-pub(super) struct Refusal {
+pub(super) struct ErrorBody {
     errorcode: u16,
     #[serde(default)]
     errortext: String,
 }
 
 /// The body inside the envelope. The envelope's key follows no one rule, so it is not checked.
-pub(super) fn open(command: &Command, answer: &Answer) -> Result<Json, BackendError> {
+pub(super) fn unwrap_envelope(command: &Command, answer: &Answer) -> Result<Json, BackendError> {
     let envelope = serde_json::from_slice::<Map<String, Json>>(&answer.body).ok().filter(|it| it.len() == 1);
     let body = envelope.and_then(|envelope| envelope.into_values().next()).filter(Json::is_object);
-    if let Some(refusal) = body.as_ref().and_then(|body| Refusal::deserialize(body).ok()) {
+    if let Some(refusal) = body.as_ref().and_then(|body| ErrorBody::deserialize(body).ok()) {
         return Err(failure(command, refusal.class(command), refusal));
     }
     let status = answer.status;
     let class = match (status.as_u16(), body) {
         (200, Some(body)) => return Ok(body),
         (200, None) => {
-            return Err(failure(command, interrupted(command), "the answer is not that of CloudStack's API"));
+            return Err(failure(command, command.kind().interrupted(), "the answer is not that of CloudStack's API"));
         }
-        (401 | 403, _) => ErrorClass::Denied,
-        (429, _) => ErrorClass::Throttled { retry_after: answer.retry_after() },
-        (408 | 500.., _) => interrupted(command),
-        _ => ErrorClass::Rejected,
+        _ => command.kind().class_of_status(answer),
     };
-    // What some other server says is not for the author of a document to read.
+    // The body is left out, because a document must not be able to read what another server says.
     Err(failure(command, class, format!("the server answered {status}, and not as CloudStack's API does")))
 }
 
@@ -53,29 +62,20 @@ pub fn decode<T: DeserializeOwned>(command: &Command, body: &Json) -> Result<T, 
 }
 
 pub(super) fn unanswered(command: &Command, error: &TransportError) -> BackendError {
-    let class = match error.fate {
-        Fate::Refused => ErrorClass::Rejected,
-        Fate::NeverSent => ErrorClass::Transient,
-        Fate::Unknown => interrupted(command),
-    };
-    failure(command, class, error)
+    failure(command, command.kind().class_of_transport(error), error)
 }
 
 pub(super) fn failure(command: &Command, class: ErrorClass, cause: impl fmt::Display) -> BackendError {
     BackendError::new(class, format!("{}: {cause}", command.name))
 }
 
-fn interrupted(command: &Command) -> ErrorClass {
-    if command.writes() { ErrorClass::OutcomeUnknown } else { ErrorClass::Transient }
-}
-
-impl Refusal {
+impl ErrorBody {
     fn class(&self, command: &Command) -> ErrorClass {
         let says = |words| self.errortext.contains(words);
         match self.errorcode {
             401 | 432 | 531 => ErrorClass::Denied,
             429 => ErrorClass::Throttled { retry_after: self.pause() },
-            // The same words about any other parameter, such as the project, say nothing of the object.
+            // The same message about another parameter, such as the project, does not mean that the object is gone.
             431 if says("Invalid parameter id value=") || says("Invalid parameter jobid value=") => ErrorClass::Absent,
             431 if command.name == "deleteSSHKeyPair" && says("does not exist for account") => ErrorClass::Absent,
             431 if says("already exists") => ErrorClass::Conflict,
@@ -90,7 +90,7 @@ impl Refusal {
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ErrorBody {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} (error {})", self.errortext.replace(char::is_control, " "), self.errorcode)?;
         if self.errorcode == 401 {
@@ -124,7 +124,7 @@ mod tests {
 
     fn opened(command: &'static str, status: u16, body: impl ToString) -> Result<Json, BackendError> {
         let (status, body) = (status.try_into().unwrap(), body.to_string().into_bytes());
-        open(&Command::new(command), &Answer { status, headers: Default::default(), body })
+        unwrap_envelope(&Command::new(command), &Answer { status, headers: Default::default(), body })
     }
 
     #[test]

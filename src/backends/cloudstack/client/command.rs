@@ -10,6 +10,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha1::Sha1;
 
+use crate::backends::toolkit::RequestKind;
+
 /// What Java's `URLEncoder` escapes, since the server checks signatures with that. It includes `~`.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'*');
 
@@ -35,14 +37,21 @@ impl Command {
     }
 
     pub fn maybe(self, name: &str, value: Option<impl Display>) -> Self {
-        value.into_iter().fold(self, |command, value| command.with(name, value))
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
+        }
     }
 
     pub(super) fn writes(&self) -> bool {
         !["list", "query", "get"].iter().any(|verb| self.name.starts_with(verb))
     }
 
-    /// All that is sent.
+    pub(super) fn kind(&self) -> RequestKind {
+        if self.writes() { RequestKind::Write } else { RequestKind::Read }
+    }
+
+    /// Every parameter to send, including the signature.
     pub(super) fn signed(&self, keys: &Keys, expires: DateTime<Utc>) -> BTreeMap<String, String> {
         let command = (self.clone())
             .with("command", self.name)
@@ -56,7 +65,8 @@ impl Command {
     }
 }
 
-/// The names are trueup's own, and stay as they are: their brackets are signed unescaped.
+/// Encodes parameters as a form. Names are not escaped: they are all trueup's own, and their brackets are signed as
+/// they are.
 pub(super) fn form(parameters: &BTreeMap<String, String>) -> String {
     let pairs = parameters.iter().map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, ESCAPED)));
     pairs.collect::<Vec<_>>().join("&")

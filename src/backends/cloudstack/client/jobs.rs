@@ -6,18 +6,19 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use tokio::time::{Instant, sleep};
 
-use super::answer::Refusal;
-use super::{Client, Command, Id, SHORTEST_PAUSE, decode};
+use super::answer::{ErrorBody, Id, decode};
+use super::command::Command;
+use super::http::{Client, SHORTEST_PAUSE};
 use crate::engine::{BackendError, ErrorClass};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-/// Polls that may go unanswered in a row, as while a management server restarts.
+/// How many polls in a row may go unanswered, as they do while a management server restarts.
 const MOST_LOST_POLLS: u32 = 10;
 
 #[derive(Debug, PartialEq)]
-pub enum Ending {
+pub enum JobOutcome {
     Succeeded,
-    /// With the server's reason.
+    /// It holds the server's reason.
     Failed(String),
     /// The server keeps finished jobs only for a while.
     Forgotten,
@@ -31,30 +32,31 @@ struct Job {
 }
 
 impl Job {
-    fn ending(self) -> Option<Ending> {
+    fn outcome(self) -> Option<JobOutcome> {
         let says_no = self.jobresult["success"] == false || self.jobresult["success"] == "false";
         match self.jobstatus {
             0 => None,
-            1 if !says_no => Some(Ending::Succeeded),
-            _ => Some(Ending::Failed(
-                Refusal::deserialize(&self.jobresult).map_or_else(|_| "no reason is given".into(), |it| it.to_string()),
+            1 if !says_no => Some(JobOutcome::Succeeded),
+            _ => Some(JobOutcome::Failed(
+                ErrorBody::deserialize(&self.jobresult)
+                    .map_or_else(|_| "no reason is given".into(), |it| it.to_string()),
             )),
         }
     }
 }
 
 impl Client {
-    /// An error leaves the job's outcome unknown.
-    pub async fn await_job(&self, job: &Id) -> Result<Ending, BackendError> {
-        let (client, command) = (self.patient(), Command::new("queryAsyncJobResult").with("jobid", job));
-        let (timeout, started) = (self.connection.access.job_timeout, Instant::now());
+    /// Polls a job until it ends. After an error, the job's outcome is unknown.
+    pub async fn await_job(&self, job: &Id) -> Result<JobOutcome, BackendError> {
+        let (client, command) = (self.with_throttle_wait(), Command::new("queryAsyncJobResult").with("jobid", job));
+        let (timeout, started) = (self.shared.access.job_timeout, Instant::now());
         let unknown = |what: String| BackendError::new(ErrorClass::OutcomeUnknown, format!("job {job} {what}"));
         let (mut pause, mut lost_polls) = (SHORTEST_PAUSE, 0);
         loop {
-            match client.call(&command).await.and_then(|body| decode(&command, &body)).map(Job::ending) {
-                Ok(Some(ending)) => return Ok(ending),
+            match client.call(&command).await.and_then(|body| decode(&command, &body)).map(Job::outcome) {
+                Ok(Some(outcome)) => return Ok(outcome),
                 Ok(None) => lost_polls = 0,
-                Err(error) if error.class == ErrorClass::Absent => return Ok(Ending::Forgotten),
+                Err(error) if error.class == ErrorClass::Absent => return Ok(JobOutcome::Forgotten),
                 Err(error) if error.class == ErrorClass::Transient && lost_polls < MOST_LOST_POLLS => lost_polls += 1,
                 Err(error) => return Err(unknown(format!("cannot be followed: {error}"))),
             }
@@ -76,15 +78,15 @@ mod tests {
 
     #[test]
     fn a_job_is_judged_by_its_own_status_and_its_result() {
-        let failed = |reason: &str| Some(Ending::Failed(reason.into()));
-        for (status, result, ending) in [
+        let failed = |reason: &str| Some(JobOutcome::Failed(reason.into()));
+        for (status, result, outcome) in [
             (0, Json::Null, None),
-            (1, json!({"virtualmachine": {"jobstatus": 0}}), Some(Ending::Succeeded)),
-            (1, json!({"success": "true"}), Some(Ending::Succeeded)),
+            (1, json!({"virtualmachine": {"jobstatus": 0}}), Some(JobOutcome::Succeeded)),
+            (1, json!({"success": "true"}), Some(JobOutcome::Succeeded)),
             (1, json!({"success": false}), failed("no reason is given")),
             (2, json!({"errorcode": 530, "errortext": "No room"}), failed("No room (error 530)")),
         ] {
-            assert_eq!(Job::deserialize(json!({"jobstatus": status, "jobresult": result})).unwrap().ending(), ending);
+            assert_eq!(Job::deserialize(json!({"jobstatus": status, "jobresult": result})).unwrap().outcome(), outcome);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `cloudstack_instance`
 
+mod groups;
 mod read;
 mod user_data;
 mod write;
@@ -8,18 +9,23 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
-use read::Instance;
-pub use write::start_again;
+use groups::{AFFINITY_GROUPS, Groups, KEY_PAIRS, LEFT_ALONE_UNTIL_SET, SECURITY_GROUPS, key_pairs};
+use read::{Instance, Listing};
 
+use super::attributes::{text, texts, unmanaged_when_omitted};
+use super::change::Change;
 use super::client::{Client, Command, Locator};
-use super::keys::{self, AFFINITY_GROUP, INSTANCE, KEY_PAIR, NETWORK, Noun, SECURITY_GROUP};
-use super::resource::{
-    self, Change, Draft, ResourceType, Sighting, Wanted, invalid, text, texts, unmanaged_when_omitted,
-};
+use super::draft::Draft;
+use super::keys::{self, INSTANCE, KEY_PAIR, NETWORK};
+use super::lookup;
+use super::object::{PrivateData, from_state_file};
 use super::tags;
-use super::writer::Writer;
-use crate::engine::{BackendError, Listed};
-use crate::model::{Attribute, BlockSchema, Code, Diagnostic, Hold, Reference, ResourceSchema, Type, UniqueKey, Value};
+use super::writer::{Progress, Writer};
+use crate::backends::toolkit::{Found, ResourceType, id_attribute, invalid, without_arguments};
+use crate::engine::{BackendError, JobLog, Listed, PlanRequest, Proposal, Write};
+use crate::model::{
+    Attribute, BlockSchema, Code, Diagnostic, Hold, Object, Reference, ResourceSchema, Type, UniqueKey, Value,
+};
 
 const UNSUPPORTED: [(&str, &str); 5] = [
     ("disk_offering override_disk_offering", "trueup gives an instance only its template's root disk."),
@@ -31,56 +37,12 @@ const UNSUPPORTED: [(&str, &str); 5] = [
 
 pub struct Instances;
 
-/// The two attributes that can list an instance's groups of one kind.
-#[derive(Clone, Copy)]
-struct Groups {
-    noun: Noun,
-    ids: &'static str,
-    names: &'static str,
-}
-
-const SECURITY_GROUPS: Groups =
-    Groups { noun: SECURITY_GROUP, ids: "security_group_ids", names: "security_group_names" };
-const AFFINITY_GROUPS: Groups =
-    Groups { noun: AFFINITY_GROUP, ids: "affinity_group_ids", names: "affinity_group_names" };
-
-const KEY_PAIRS: [&str; 2] = ["keypair", "keypairs"];
-
-/// What is managed only once a document sets it, as with the provider, each in all of its spellings.
-/// To take any of it away would stop or replace the instance.
-const LEFT_ALONE_UNTIL_SET: [&[&str]; 4] =
-    [&SECURITY_GROUPS.spellings(), &AFFINITY_GROUPS.spellings(), &KEY_PAIRS, &["user_data"]];
-
-impl Groups {
-    const fn spellings(self) -> [&'static str; 2] {
-        [self.ids, self.names]
-    }
-
-    /// The parameter that lists the groups, and its value.
-    fn listed(self, attributes: &Value) -> Option<(String, String)> {
-        [self.ids, self.names].into_iter().find_map(|attribute| joined(attributes, attribute))
-    }
-
-    fn key(self, attributes: &Value, attribute: &str, group: &str) -> Option<UniqueKey> {
-        if attribute == self.ids { Some(self.noun.with_id(group)) } else { self.noun.beside(attributes, group) }
-    }
-}
-
-fn joined(attributes: &Value, attribute: &str) -> Option<(String, String)> {
-    let items = texts(attributes, attribute);
-    (!items.is_empty()).then(|| (attribute.replace('_', ""), items.join(",")))
-}
-
-fn key_pairs(attributes: &Value) -> Option<(String, String)> {
-    text(attributes, "keypair").map(|name| ("keypair".into(), name.into())).or_else(|| joined(attributes, "keypairs"))
-}
-
 fn block() -> BlockSchema {
     let chosen = |name| unmanaged_when_omitted(name, Type::String);
     let named = |name| Attribute::required(name, Type::String).described("By name or UUID.");
     let set = |name| Attribute::optional(name, Type::set(Type::String));
     let block = BlockSchema::new([
-        resource::id(),
+        id_attribute(),
         chosen("name").described("The host name."),
         chosen("display_name"),
         chosen("group"),
@@ -106,8 +68,7 @@ fn block() -> BlockSchema {
             .described("Whether its delete is beyond recovery."),
         tags::attribute(),
     ]);
-    let unsupported = UNSUPPORTED.iter().flat_map(|(names, reason)| names.split(' ').map(move |name| (name, *reason)));
-    unsupported.fold(block, |block, (name, reason)| block.without(name, reason))
+    UNSUPPORTED.into_iter().fold(block, |block, (names, advice)| without_arguments(block, names, advice))
 }
 
 fn own_keys(instance: &Value) -> Vec<UniqueKey> {
@@ -115,7 +76,8 @@ fn own_keys(instance: &Value) -> Vec<UniqueKey> {
     host_name.into_iter().chain(INSTANCE.keys(instance, "id")).collect()
 }
 
-/// The server does delete an affinity group that is in use, but the instance would be left out of its successor.
+/// Affinity groups block too: the server would delete one that is in use, but the instance would then not be in its
+/// replacement.
 fn references(instance: &Value) -> Vec<Reference> {
     let mut found = keys::references(instance, "network_id", Hold::Blocking, |id| Some(NETWORK.with_id(id)));
     for groups in [SECURITY_GROUPS, AFFINITY_GROUPS] {
@@ -126,7 +88,7 @@ fn references(instance: &Value) -> Vec<Reference> {
         }
     }
     for attribute in KEY_PAIRS {
-        found.extend(keys::references(instance, attribute, Hold::Loose, |name| KEY_PAIR.beside(instance, name)));
+        found.extend(keys::references(instance, attribute, Hold::Loose, |name| KEY_PAIR.in_project_of(instance, name)));
     }
     found
 }
@@ -156,12 +118,9 @@ fn check_lists(instance: &Value) -> Result<(), BackendError> {
 }
 
 #[async_trait]
-impl ResourceType for Instances {
-    fn name(&self) -> &'static str {
-        "cloudstack_instance"
-    }
-
-    /// A host name may be taken beyond its own network, and so may an address: it stays `keyless`.
+impl ResourceType<Client> for Instances {
+    /// The type stays `keyless`, because a host name or an address may also be taken outside the instance's own
+    /// network.
     fn schema(&self) -> ResourceSchema {
         ResourceSchema {
             keys: own_keys,
@@ -169,48 +128,70 @@ impl ResourceType for Instances {
             detach,
             set_after_create: &["tags"],
             data_loss: Some("its root disk"),
-            ..ResourceSchema::new(self.name(), block())
+            ..ResourceSchema::new("cloudstack_instance", block())
         }
     }
 
-    async fn read(&self, client: &Client, wanted: &[Wanted<'_>]) -> Vec<Sighting> {
-        let found = client.by_id::<Instance>(&Vec::from_iter(wanted.iter().map(|it| &it.locator))).await;
-        let states = Vec::from_iter(found.iter().map(|it| Some(it.as_ref().ok()?.as_ref()?.fields.state)));
-        let sightings = read::complete(client, found.into_iter().zip(wanted.iter().map(|it| it.known)).collect()).await;
-        let owed = wanted.iter().map(|it| it.owed_start).zip(states);
-        let sightings = sightings.into_iter().zip(owed);
-        sightings.map(|(it, (start, state))| Ok(it?.map(|view| read::with_owed_start(view, start, state)))).collect()
+    fn upgrade(&self, schema: &ResourceSchema, _: u64, stored: &Value) -> Option<Result<Object, BackendError>> {
+        Some(from_state_file(schema, stored))
     }
 
-    async fn find(&self, client: &Client, planned: &[&Value]) -> Vec<Sighting> {
-        let namesakes = resource::namesakes::<Instance>(client, planned).await;
-        let found = namesakes.into_iter().zip(planned).map(|(namesakes, &planned)| {
-            let is_beside = |it: &Instance| it.nic(planned).map(|nic| &*nic.networkid.0) == text(planned, "network_id");
-            (namesakes.map(|all| all.into_iter().find(|it| is_beside(&it.fields))), planned)
+    async fn read(&self, client: &Client, schema: &ResourceSchema, objects: &[&Object]) -> Vec<Found> {
+        let records = client.by_id::<Instance>(&lookup::locators(objects)).await;
+        let found = records.into_iter().zip(objects).map(|(record, object)| Listing {
+            record,
+            known: &object.attributes,
+            pending_start: PrivateData::of(object).pending_start,
         });
-        read::complete(client, found.collect()).await
+        read::read_details(client, schema, found.collect()).await
     }
 
-    fn claim(&self, imported: &Value, arguments: &Value) -> Option<Value> {
+    async fn find(&self, client: &Client, schema: &ResourceSchema, planned: &[&Value]) -> Vec<Found> {
+        let same_named = lookup::same_named::<Instance>(client, planned).await;
+        let found = same_named.into_iter().zip(planned).map(|(same_named, &planned)| {
+            let is_in_network =
+                |it: &Instance| it.nic(planned).map(|nic| &*nic.networkid.0) == text(planned, "network_id");
+            let record = same_named.map(|all| all.into_iter().find(|it| is_in_network(&it.fields)));
+            Listing { record, known: planned, pending_start: None }
+        });
+        read::read_details(client, schema, found.collect()).await
+    }
+
+    async fn import(&self, client: &Client, schema: &ResourceSchema, id: &str) -> Found {
+        lookup::read_one(self, client, schema, id.trim(), &Value::NULL).await
+    }
+
+    fn select_managed(&self, schema: &ResourceSchema, imported: &Value, arguments: &Value) -> Option<Value> {
+        let arguments = schema.block.without_blanks(arguments);
         let omitted = LEFT_ALONE_UNTIL_SET.iter().filter(|names| names.iter().all(|it| arguments.get(it).is_null()));
         // Without `start_vm`, the second read knows that this is an import.
-        let unclaimed = omitted.copied().flatten().chain(&["start_vm"]);
-        Some(unclaimed.fold(imported.clone(), |claimed, name| claimed.with(name, Value::NULL)))
+        let unmanaged = omitted.copied().flatten().chain(&["start_vm"]);
+        Some(unmanaged.fold(imported.clone(), |narrowed, name| narrowed.with(name, Value::NULL)))
     }
 
-    async fn list(&self, client: &Client, scopes: &BTreeSet<UniqueKey>) -> Result<Vec<Listed>, BackendError> {
+    async fn list(
+        &self,
+        client: &Client,
+        _: &ResourceSchema,
+        scopes: &BTreeSet<UniqueKey>,
+    ) -> Result<Vec<Listed>, BackendError> {
         INSTANCE.list::<Instance>(client, scopes, |_| false).await
     }
 
-    async fn plan(&self, client: &Client, draft: &mut Draft<'_>) -> Result<(), BackendError> {
+    async fn plan(&self, client: &Client, request: PlanRequest<'_>) -> Result<Proposal, BackendError> {
+        let mut draft = Draft::new(client, request).await?;
         check_lists(&draft.attributes)?;
         let (offering, template) = (draft.new_text("service_offering"), draft.new_text("template"));
-        if let Some(zone) = text(&draft.attributes, "zone").filter(|_| offering.or(template).is_some()) {
+        if let Some(zone) = text(&draft.attributes, "zone")
+            && (offering.is_some() || template.is_some())
+        {
             let zone = client.zone(zone).await?.id;
             if let Some(offering) = offering {
                 client.service_offering(offering, &zone).await?;
             }
-            if let Some(template) = template.filter(|_| !draft.attributes.get("project").is_unknown()) {
+            if let Some(template) = template
+                && !draft.attributes.get("project").is_unknown()
+            {
                 client.template(template, &zone, text(&draft.attributes, "project")).await?;
             }
         }
@@ -218,7 +199,7 @@ impl ResourceType for Instances {
             if draft.is_omitted("display_name") {
                 draft.set("display_name", draft.attributes.get("name").clone());
             }
-            return Ok(());
+            return Ok(draft.into_proposal());
         };
         if text(&draft.attributes, "user_data").map(user_data::encoded)
             == text(live, "user_data").map(user_data::encoded)
@@ -231,28 +212,47 @@ impl ResourceType for Instances {
         if key_pairs(live).is_some() && key_pairs(&draft.attributes).is_none() && !may_have_keys {
             draft.replace_for(if text(live, "keypair").is_some() { "keypair" } else { "keypairs" });
         }
-        if draft.owes_start {
+        if draft.has_pending_start {
             let detail = "It was stopped for a change, and could not be started again.";
             draft.warnings.push(Diagnostic::warning(Code::NotConverged, "The instance is stopped", detail));
         } else {
-            draft.replace_for_unseen(&["start_vm"]);
+            draft.replace_if_changed_since_create(&["start_vm"]);
         }
-        Ok(())
+        Ok(draft.into_proposal())
     }
 
-    async fn create(&self, writer: &mut Writer<'_>, planned: &Value) -> Result<(), BackendError> {
-        write::deploy(writer, planned).await
+    async fn create(&self, client: &Client, write: Write<'_>) -> Result<Object, BackendError> {
+        let mut writer = Writer::for_create(client, write);
+        let sent = write::deploy(&mut writer, write.planned).await;
+        writer.finish(self, sent).await
     }
 
-    async fn update(&self, writer: &mut Writer<'_>, change: &Change<'_>) -> Result<(), BackendError> {
-        write::update(writer, change).await
+    async fn update(&self, client: &Client, live: &Object, write: Write<'_>) -> Result<Object, BackendError> {
+        let mut writer = Writer::for_update(client, live, write);
+        let sent = write::update(&mut writer, &Change::new(live, write)).await;
+        writer.finish(self, sent).await
     }
 
-    async fn delete(&self, writer: &mut Writer<'_>, locator: &Locator, live: &Value) -> Result<(), BackendError> {
-        let expunge = live.get("expunge").as_bool().filter(|&expunge| expunge);
-        writer
-            .run(Command::new("destroyVirtualMachine").with("id", &locator.id).maybe("expunge", expunge))
-            .await
-            .map(drop)
+    async fn delete(
+        &self,
+        client: &Client,
+        schema: &ResourceSchema,
+        live: &Object,
+        jobs: &dyn JobLog,
+    ) -> Result<(), BackendError> {
+        let mut writer = Writer::for_delete(client, schema, live, jobs);
+        let expunge = live.attributes.get("expunge").as_bool().filter(|&expunge| expunge);
+        let command =
+            Command::new("destroyVirtualMachine").with("id", Locator::parse(&live.id).id).maybe("expunge", expunge);
+        let sent = writer.run(command).await;
+        writer.finish_delete(sent)
+    }
+
+    async fn await_job(&self, client: &Client, schema: &ResourceSchema, job: &str, sent: &Value) -> Found {
+        let progress = Progress::await_jobs(client, job).await?;
+        if let Some(stopped) = &progress.stopped {
+            write::start_again(client, &Locator::parse(stopped)).await?;
+        }
+        progress.read_created(self, client, schema, sent).await
     }
 }

@@ -1,17 +1,19 @@
-//! An instance, from its listing, its root volume and its user data.
+//! Reads an instance from its listing, its root volume and its user data.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{AFFINITY_GROUPS, Groups, KEY_PAIRS, SECURITY_GROUPS, user_data};
+use super::groups::{AFFINITY_GROUPS, Groups, KEY_PAIRS, SECURITY_GROUPS};
+use super::user_data;
+use crate::backends::cloudstack::attributes::{text, texts};
 use crate::backends::cloudstack::client::{Client, Command, Id, Kind, Record, concurrently, decode};
-use crate::backends::cloudstack::resource::{Sighting, text, texts};
+use crate::backends::cloudstack::object::{ObjectBuilder, PendingStart};
 use crate::backends::cloudstack::tags::{self, Tag};
-use crate::backends::cloudstack::view::{OwedStart, View};
+use crate::backends::toolkit::Found;
 use crate::engine::{BackendError, ErrorClass};
-use crate::model::{Type, Value};
+use crate::model::{ResourceSchema, Type, Value};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -28,7 +30,7 @@ pub struct Instance {
     nic: Vec<Nic>,
     securitygroup: Vec<Membership>,
     affinitygroup: Vec<Membership>,
-    /// Joined by commas. Before CloudStack 4.17 there is `keypair` instead.
+    /// The names of its key pairs, joined by commas. Before CloudStack 4.17 there is `keypair` instead.
     keypairs: Option<String>,
     keypair: Option<String>,
     tags: Vec<Tag>,
@@ -63,7 +65,7 @@ struct Membership {
 #[derive(Deserialize)]
 struct Volume {
     virtualmachineid: Option<Id>,
-    /// In bytes.
+    /// The size in bytes.
     size: Option<i64>,
 }
 
@@ -77,36 +79,44 @@ impl Kind for Instance {
 }
 
 impl Instance {
-    /// The one it was deployed with. A NIC that was added later may be listed before it.
+    /// The NIC that the instance was deployed with. One that was added later may be listed before it.
     pub fn nic(&self, known: &Value) -> Option<&Nic> {
         let planned = self.nic.iter().find(|nic| text(known, "network_id") == Some(&nic.networkid.0));
         planned.or_else(|| self.nic.iter().find(|nic| nic.isdefault)).or(self.nic.first())
     }
 }
 
-pub type Found = Result<Option<Arc<Record<Instance>>>, BackendError>;
+/// What the list of instances has shown for one that is wanted.
+pub struct Listing<'a> {
+    pub record: Result<Option<Arc<Record<Instance>>>, BackendError>,
+    /// The instance as it was planned or stored, or null for an import.
+    pub known: &'a Value,
+    pub pending_start: Option<PendingStart>,
+}
 
-/// Adds what the listing lacks to each instance that was found.
-pub async fn complete(client: &Client, found: Vec<(Found, &Value)>) -> Vec<Sighting> {
-    let client = &client.patient();
-    let records: Vec<_> = found.iter().filter_map(|(found, _)| found.as_ref().ok()?.as_deref()).collect();
+/// Adds what the list lacks to each instance that was found.
+pub async fn read_details(client: &Client, schema: &ResourceSchema, listings: Vec<Listing<'_>>) -> Vec<Found> {
+    let client = &client.with_throttle_wait();
+    let records: Vec<_> = listings.iter().filter_map(|it| it.record.as_ref().ok()?.as_deref()).collect();
     let sizes = &root_disk_sizes(client, &records).await;
-    let reads = found.iter().map(|(found, known)| async move {
-        let Some(record) = found.clone()? else { return Ok(None) };
-        let size = sizes.as_ref().map_err(Clone::clone)?.get(&record.head.id.0).map(|bytes| Value::from(bytes >> 30));
-        let view = view(&record, known).text("user_data", read_user_data(client, &record.head.id, known).await?);
-        Ok(Some(match size {
-            Some(gibibytes) => view.set("root_disk_size", gibibytes),
-            None => view.kept("root_disk_size", Value::NULL),
-        }))
+    let reads = listings.iter().map(|Listing { record, known, pending_start }| async move {
+        let Some(record) = record.clone()? else { return Ok(None) };
+        let id = &record.identity.id;
+        let bytes = sizes.as_ref().map_err(Clone::clone)?.get(&id.0);
+        let object = decode_record(&record, known).text("user_data", read_user_data(client, id, known).await?);
+        let object = match bytes {
+            Some(bytes) => object.set("root_disk_size", bytes >> 30),
+            None => object.keep_known("root_disk_size", Value::NULL),
+        };
+        Ok(Some(with_pending_start(object, *pending_start, record.fields.state).build(schema)))
     });
     concurrently(reads.collect()).await
 }
 
 async fn root_disk_sizes(client: &Client, records: &[&Record<Instance>]) -> Result<HashMap<String, i64>, BackendError> {
     let mut by_project: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for Record { head, .. } in records {
-        by_project.entry(&head.projectid).or_default().push(&head.id);
+    for Record { identity, .. } in records {
+        by_project.entry(&identity.projectid).or_default().push(&identity.id);
     }
     let mut sizes = HashMap::new();
     for (project, instances) in by_project {
@@ -130,79 +140,88 @@ async fn read_user_data(client: &Client, id: &Id, known: &Value) -> Result<Optio
             let held: Option<String> = decode(&command, &answer["virtualmachineuserdata"]["userdata"])?;
             Ok(held.map(|held| user_data::shown(&held, known)))
         }
-        // The keys have just listed the instance, so it is the role that lacks this one command.
+        // The API keys have just listed the instance, so they are valid, and the role only lacks this command.
         Err(error) if error.class == ErrorClass::Denied => Ok(known.map(Into::into)),
         Err(error) => Err(error),
     }
 }
 
-fn view(Record { head, fields }: &Record<Instance>, known: &Value) -> View {
-    let mut view = View::of(head, known)
-        .text("display_name", fields.displayname.as_ref().or(Some(&head.name)))
+fn decode_record(Record { identity, fields }: &Record<Instance>, known: &Value) -> ObjectBuilder {
+    let mut object = ObjectBuilder::of(identity, known)
+        .text("display_name", fields.displayname.as_ref().or(Some(&identity.name)))
         .text("group", fields.group.as_ref())
-        .named("service_offering", fields.serviceofferingid.as_ref(), &fields.serviceofferingname)
-        .named("template", fields.templateid.as_ref(), &fields.templatename)
-        .named("zone", fields.zoneid.as_ref(), &fields.zonename)
-        .kept("expunge", false)
+        .name_or_id("service_offering", fields.serviceofferingid.as_ref(), &fields.serviceofferingname)
+        .name_or_id("template", fields.templateid.as_ref(), &fields.templatename)
+        .name_or_id("zone", fields.zoneid.as_ref(), &fields.zonename)
+        .keep_known("expunge", false)
         .set("tags", tags::value(&fields.tags));
-    view = match fields.nic(known) {
-        Some(nic) => view.set("network_id", nic.networkid.0.as_str()).text("ip_address", nic.ipaddress.as_ref()),
-        None => view.kept("network_id", Value::NULL).kept("ip_address", Value::NULL),
+    object = match fields.nic(known) {
+        Some(nic) => object.set("network_id", nic.networkid.0.as_str()).text("ip_address", nic.ipaddress.as_ref()),
+        None => object.keep_known("network_id", Value::NULL).keep_known("ip_address", Value::NULL),
     };
-    // One that failed was not started, nor left stopped, and the difference has it replaced.
+    // A failed deployment gets no `start_vm`. That differs from any document, so the plan replaces the instance.
     if fields.state != State::Error {
-        view = view.kept("start_vm", true).just_imported(known.get("start_vm").is_null());
+        object = object.keep_known("start_vm", true).just_imported(known.get("start_vm").is_null());
     }
     // An instance that is given no security group is put in the default one.
     let is_unasked = SECURITY_GROUPS.listed(known).is_none()
         && (!known.is_null() || fields.securitygroup.iter().all(|it| it.name == "default"));
-    view = with_groups(view, SECURITY_GROUPS, &fields.securitygroup, known, is_unasked);
+    object = with_groups(object, SECURITY_GROUPS, &fields.securitygroup, known, is_unasked);
     if is_managed(known, &AFFINITY_GROUPS.spellings()) {
-        view = with_groups(view, AFFINITY_GROUPS, &fields.affinitygroup, known, false);
+        object = with_groups(object, AFFINITY_GROUPS, &fields.affinitygroup, known, false);
     }
     if is_managed(known, &KEY_PAIRS) {
-        view = with_key_pairs(view, fields.keypairs.as_ref().or(fields.keypair.as_ref()), known);
+        object = with_key_pairs(object, fields.keypairs.as_ref().or(fields.keypair.as_ref()), known);
     }
-    view
+    object
 }
 
-/// Of one of [`super::LEFT_ALONE_UNTIL_SET`]. An import shows everything, until a document has claimed its part.
+/// Whether one of the settings that are left alone until set is managed. An import shows all of them, until the
+/// document has said which it sets.
 fn is_managed(known: &Value, spellings: &[&str]) -> bool {
     known.is_null() || spellings.iter().any(|name| text(known, name).is_some() || !texts(known, name).is_empty())
 }
 
-/// While the instance is down, `start_vm` departs from the document, so that the next apply starts it.
-pub fn with_owed_start(view: View, start: Option<OwedStart>, state: Option<State>) -> View {
+/// While the instance is stopped, shows a `start_vm` that differs from the document's, so that the next apply starts
+/// it.
+fn with_pending_start(object: ObjectBuilder, start: Option<PendingStart>, state: State) -> ObjectBuilder {
     match (start, state) {
-        (None, _) | (_, Some(State::Error)) => view,
-        (Some(OwedStart { start_vm }), Some(State::Stopped)) => {
-            view.set("start_vm", if start_vm { false.into() } else { Value::NULL }).just_imported(false).owing(start)
-        }
-        (Some(OwedStart { start_vm }), _) => view.set("start_vm", start_vm).just_imported(false),
+        (None, _) | (_, State::Error) => object,
+        (Some(PendingStart { start_vm }), State::Stopped) => object
+            .set("start_vm", if start_vm { false.into() } else { Value::NULL })
+            .just_imported(false)
+            .with_pending_start(start),
+        (Some(PendingStart { start_vm }), _) => object.set("start_vm", start_vm).just_imported(false),
     }
 }
 
-fn with_groups(view: View, groups: Groups, members: &[Membership], known: &Value, is_unasked: bool) -> View {
+fn with_groups(
+    object: ObjectBuilder,
+    groups: Groups,
+    members: &[Membership],
+    known: &Value,
+    is_unasked: bool,
+) -> ObjectBuilder {
     let set = |text: fn(&Membership) -> &str| Value::set(Type::String, members.iter().map(|it| text(it).into()));
     let by_id = vec![(groups.ids, set(|it| &it.id.0)), (groups.names, Value::NULL)];
     let by_name = vec![(groups.ids, Value::NULL), (groups.names, set(|it| &it.name))];
-    let view = view.either([by_id, by_name], !texts(known, groups.names).is_empty());
-    if is_unasked { view.set(groups.ids, Value::NULL) } else { view }
+    let object = object.with_spellings([by_id, by_name], !texts(known, groups.names).is_empty());
+    if is_unasked { object.set(groups.ids, Value::NULL) } else { object }
 }
 
-fn with_key_pairs(view: View, joined: Option<&String>, known: &Value) -> View {
+fn with_key_pairs(object: ObjectBuilder, joined: Option<&String>, known: &Value) -> ObjectBuilder {
     let names: Vec<Value> =
         joined.iter().flat_map(|it| it.split(',')).filter(|it| !it.is_empty()).map(Value::from).collect();
     let list = Value::list(Type::String, names.clone());
     match &names[..] {
         [only] => {
             let single = vec![("keypair", only.clone()), ("keypairs", Value::NULL)];
-            view.either(
+            object.with_spellings(
                 [single, vec![("keypair", Value::NULL), ("keypairs", list)]],
                 !texts(known, "keypairs").is_empty(),
             )
         }
-        _ => view.set("keypairs", list),
+        _ => object.set("keypairs", list),
     }
 }
 
@@ -212,31 +231,35 @@ mod tests {
 
     use super::*;
     use crate::backends::cloudstack::instance::Instances;
-    use crate::backends::cloudstack::resource::ResourceType;
+    use crate::backends::toolkit::ResourceType;
 
-    fn viewed(listed: Json, known: Json) -> Json {
-        let (head, fields) = (Deserialize::deserialize(&listed).unwrap(), Deserialize::deserialize(&listed).unwrap());
-        let view = view(&Record { head, fields }, &Value::from_json(&known).unwrap());
-        view.into_object(&Instances.schema()).attributes.to_json()
+    fn decoded(listed: Json, known: Json) -> Json {
+        let (identity, fields) =
+            (Deserialize::deserialize(&listed).unwrap(), Deserialize::deserialize(&listed).unwrap());
+        let object = decode_record(&Record { identity, fields }, &Value::from_json(&known).unwrap());
+        object.build(&Instances.schema()).attributes.to_json()
     }
 
     #[test]
     fn the_first_nic_need_not_be_the_instances_own() {
         let nics = json!([{"networkid": "added", "isdefault": false}, {"networkid": "own", "isdefault": true}]);
-        assert_eq!(viewed(json!({"id": "a", "nic": nics}), Json::Null)["network_id"], "own");
+        assert_eq!(decoded(json!({"id": "a", "nic": nics}), Json::Null)["network_id"], "own");
     }
 
     #[test]
     fn an_old_server_has_numbers_for_ids_and_one_key_pair() {
         let listed = json!({"id": 12, "zoneid": 1, "zonename": "west", "nic": [{"networkid": 34}], "keypair": "ops"});
-        let view = viewed(listed, json!({"zone": "1", "keypair": "earlier"}));
-        assert_eq!([&view["id"], &view["zone"], &view["network_id"], &view["keypair"]], ["12", "1", "34", "ops"]);
+        let object = decoded(listed, json!({"zone": "1", "keypair": "earlier"}));
+        assert_eq!(
+            [&object["id"], &object["zone"], &object["network_id"], &object["keypair"]],
+            ["12", "1", "34", "ops"]
+        );
     }
 
     #[test]
     fn what_the_server_leaves_out_is_no_reason_to_replace_an_instance() {
         let known = json!({"template": "debian", "network_id": "lan", "ip_address": "10.0.0.7"});
-        let view = viewed(json!({"id": "a", "state": "Migrating", "nic": []}), known);
-        assert_eq!([&view["template"], &view["network_id"], &view["ip_address"]], ["debian", "lan", "10.0.0.7"]);
+        let object = decoded(json!({"id": "a", "state": "Migrating", "nic": []}), known);
+        assert_eq!([&object["template"], &object["network_id"], &object["ip_address"]], ["debian", "lan", "10.0.0.7"]);
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::backends::cloudstack::client::{Command, Id};
 use crate::model::{Quoted, Type, UniqueKey, Value};
 
-/// Peers times ports, in one block.
+/// The most rules that one block may expand to: its peers times its ports.
 const MOST_RULES: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +42,8 @@ enum Range {
 pub enum Peer {
     Cidr(String),
     Group(String),
-    /// No document can name one, and it is not to be taken for the account's own group of that name.
+    /// A group of another account. No document can name one, and it must not be mistaken for this account's group of
+    /// the same name.
     ForeignGroup {
         account: String,
         name: String,
@@ -50,16 +51,17 @@ pub enum Peer {
 }
 
 /// A rule in a group's listing.
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 pub struct ListedRule {
     pub ruleid: Id,
+    #[serde(default)]
     protocol: String,
     startport: Option<i64>,
     endport: Option<i64>,
     icmptype: Option<i64>,
     icmpcode: Option<i64>,
     cidr: Option<String>,
+    #[serde(default)]
     securitygroupname: String,
     account: Option<String>,
 }
@@ -174,7 +176,7 @@ fn ranges(block: &Value, protocol: &str) -> Result<Vec<Range>, String> {
 }
 
 impl Range {
-    /// The server takes port 0 alone for every port.
+    /// To the server, port 0 alone means every port.
     fn ports(start: u16, end: u16) -> Self {
         Self::Ports(start, if (start, end) == (0, 0) { u16::MAX } else { end })
     }

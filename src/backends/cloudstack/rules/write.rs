@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::blocks::{declared, to_blocks};
+use super::group::{Group, existing};
 use super::rule::{Peer, Rule};
-use super::{Group, blocks, declared, existing};
 use crate::backends::cloudstack::client::{Client, Command, Locator};
 use crate::backends::cloudstack::writer::Writer;
 use crate::engine::{BackendError, ErrorClass};
@@ -12,7 +13,7 @@ use crate::model::{Path, Quoted, Value};
 /// Keeps a command within the length of a URL, for `http_get_only`.
 const PEERS_AT_ONCE: usize = 40;
 
-/// New rules come before old ones go, so traffic that both allow is never cut off.
+/// Adds the new rules before it removes the old ones, so that traffic that both allow is never cut off.
 pub async fn converge(
     writer: &mut Writer<'_>,
     locator: &Locator,
@@ -31,9 +32,9 @@ pub async fn converge(
     let revocations: Vec<_> = unwanted.flat_map(|(rule, ids)| ids.iter().map(|id| rule.direction.revoke(id))).collect();
     let at_once = planned.get("parallelism").as_number().and_then(|jobs| jobs.as_i64()?.try_into().ok()).unwrap_or(1);
 
-    // If the write stops halfway, the resource owns whatever is there of both.
-    writer.known = planned.with("rule", blocks(owned.union(&wanted)));
-    writer.locator = Some(group.head.locate(&locator.id));
+    // If the write stops halfway, the resource owns both the old and the new rules that then exist.
+    writer.known = planned.with("rule", to_blocks(owned.union(&wanted)));
+    writer.locator = Some(group.identity.locate(&locator.id));
     writer.run_all(&authorizations, at_once).await?;
     writer.run_all(&revocations, at_once).await?;
     writer.known = planned.clone();
@@ -43,7 +44,7 @@ pub async fn converge(
 /// One command takes many peers, but only one range.
 async fn authorizations(client: &Client, group: &Group, rules: Vec<&Rule>) -> Result<Vec<Command>, BackendError> {
     let names_a_group = rules.iter().any(|rule| matches!(rule.peer, Peer::Group(_)));
-    let account = match (&group.fields.account, &group.head.projectid) {
+    let account = match (&group.fields.account, &group.identity.projectid) {
         (None, Some(project)) if names_a_group => client.project(&project.0).await?.projectaccountname,
         (account, _) => account.clone(),
     };
@@ -53,8 +54,8 @@ async fn authorizations(client: &Client, group: &Group, rules: Vec<&Rule>) -> Re
     }
     let mut commands = Vec::new();
     for ((direction, traffic), peers) in peers {
-        let command = direction.authorize(traffic).with("securitygroupid", &group.head.id);
-        let command = command.maybe("projectid", group.head.projectid.as_ref());
+        let command = direction.authorize(traffic).with("securitygroupid", &group.identity.id);
+        let command = command.maybe("projectid", group.identity.projectid.as_ref());
         commands
             .extend(peers.chunks(PEERS_AT_ONCE).map(|peers| with_peers(command.clone(), peers, account.as_deref())));
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{GROUP, Stage, instance, resource, tcp_rules};
+use super::{Fixture, GROUP, instance, resource, tcp_rules};
 
 pub fn stored(kind: &str, name: &str, attributes: Json) -> Json {
     json!({
@@ -13,7 +13,7 @@ pub fn stored(kind: &str, name: &str, attributes: Json) -> Json {
 }
 
 #[tokio::test]
-async fn the_providers_state_is_taken_over_with_an_empty_plan() {
+async fn the_providers_state_is_imported_with_an_empty_plan() {
     let document = [
         GROUP,
         &tcp_rules("web", &[&[80, 443]]),
@@ -22,7 +22,7 @@ async fn the_providers_state_is_taken_over_with_an_empty_plan() {
         &resource("affinity_group", "spread", r#"name = "spread"; type = "host affinity"; project = "shop""#),
     ]
     .concat();
-    let Some(stage) = Stage::having(&document).await else { return };
+    let Some(fixture) = Fixture::having(&document).await else { return };
     let [group, network, app, pair, spread] = [
         ("securitygroup", "web"),
         ("network", "lan"),
@@ -30,7 +30,7 @@ async fn the_providers_state_is_taken_over_with_an_empty_plan() {
         ("sshkeypair", "ops"),
         ("affinitygroup", "spread"),
     ]
-    .map(|(table, name)| stage.cloud.model().named(table, name));
+    .map(|(table, name)| fixture.cloud.model().named(table, name));
     let rule = json!({
         "protocol": "tcp", "ports": ["443", "80"], "cidr_list": ["10.0.0.0/8"], "user_security_group_list": [],
         "icmp_type": 0, "icmp_code": 0, "traffic_type": "ingress", "uuids": {"10.0.0.0/880": "a", "10.0.0.0/8443": "b"},
@@ -79,10 +79,10 @@ async fn the_providers_state_is_taken_over_with_an_empty_plan() {
         ),
     ];
 
-    let heir = stage.service.workspace("heir");
+    let heir = fixture.service.workspace("heir");
     let taken = heir.put("/state", json!({"version": 4, "serial": 9, "lineage": "a", "resources": resources})).await;
     assert!(taken.status < 300, "{}", taken.text);
-    heir.connect("cloudstack", stage.cloud.settings()).await;
+    heir.connect("cloudstack", fixture.cloud.settings()).await;
     heir.drift().await.with_status("clean");
     assert_eq!(heir.apply(&document).await.changes(), [""; 0]);
     assert!(heir.get("/state?format=tfstate").await.text.contains("kept-secret"));
