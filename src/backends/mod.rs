@@ -10,15 +10,13 @@ pub mod plugin;
 mod postgresql;
 mod toolkit;
 
-use std::sync::Arc;
-
 use crate::engine::Backends;
 
 /// Every backend that is compiled in, by the provider name that it answers to.
 pub fn native() -> Backends {
     Backends::from([
         ("keycloak".into(), toolkit::backend::<keycloak::Keycloak>()),
-        ("kubernetes".into(), Arc::new(kubernetes::Kubernetes::new())),
+        ("kubernetes".into(), toolkit::backend::<kubernetes::Kubernetes>()),
         ("cloudstack".into(), toolkit::backend::<cloudstack::CloudStack>()),
         ("opc".into(), toolkit::backend::<opc::Opc>()),
         ("kafka".into(), toolkit::backend::<kafka::Kafka>()),

@@ -156,7 +156,7 @@ async fn only_the_fields_that_the_document_sets_or_once_set_count() {
 }
 
 #[tokio::test]
-async fn an_import_takes_over_only_the_fields_that_the_document_sets() {
+async fn an_import_manages_only_the_fields_that_the_document_sets() {
     let Some((service, cluster, namespace)) = start().await else { return };
     let (workspace, all) = (service.fresh_workspace(), format!("/apis/apps/v1/namespaces/{namespace}/deployments"));
     let mut theirs = deployment(&namespace, 0);

@@ -29,7 +29,7 @@ async fn added_keys_are_drift_unless_they_are_the_systems_or_ignored() {
 }
 
 #[tokio::test]
-async fn a_namesake_is_another_object() {
+async fn an_object_with_the_same_name_and_another_uid_is_another_object() {
     let Some((service, cluster, namespace)) = start().await else { return };
     let (workspace, path) = (service.fresh_workspace(), format!("{}/app", config_maps(&namespace)));
     let document = cluster.provider() + &config_map(&namespace, "app", r#"{ owner = "us" }"#);

@@ -1,14 +1,24 @@
-//! Who changed an object, by its `managedFields`. They name a program, and nobody for a field that was removed.
+//! Tells from `managedFields` who changed an object. They name programs and not people, and name nobody for a removed
+//! field.
 
 use serde_json::Value as Json;
 
-use super::client::FIELD_MANAGER;
-use super::sharing::deputy;
+use super::client::{Client, FIELD_MANAGER};
+use super::managed_fields::secondary_manager;
+use super::names::{Kind, Name};
 use crate::engine::Edit;
 use crate::model::{Diff, PathStep, Value};
 
+/// Reads an object, and tells who made the changes in `diff`. This only annotates a drift report, so a failed read names nobody.
+pub async fn read(client: &Client, kind: &Kind, name: &Name, attributes: &Value, diff: &Diff) -> Vec<Edit> {
+    match client.get(kind, name).await {
+        Ok(Some(object)) => edits(&object, attributes, diff),
+        Ok(None) | Err(_) => Vec::new(),
+    }
+}
+
 /// The managers other than trueup that have set something in `diff`, the latest first.
-pub fn of(object: &Json, attributes: &Value, diff: &Diff) -> Vec<Edit> {
+fn edits(object: &Json, attributes: &Value, diff: &Diff) -> Vec<Edit> {
     let own = attributes.get("field_manager").item(0).get("name").as_str().unwrap_or(FIELD_MANAGER);
     let has_set = |entry: &&Json| {
         diff.iter().any(|difference| {
@@ -21,7 +31,10 @@ pub fn of(object: &Json, attributes: &Value, diff: &Diff) -> Vec<Edit> {
     };
     let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten().filter(has_set);
     let edit = |entry: &Json| {
-        let by = entry["manager"].as_str().filter(|manager| *manager != own && *manager != deputy(own))?.to_owned();
+        let by = entry["manager"]
+            .as_str()
+            .filter(|manager| *manager != own && *manager != secondary_manager(own))?
+            .to_owned();
         Some(Edit { by, at: entry["time"].as_str().and_then(|time| time.parse().ok()) })
     };
     let mut edits = Vec::from_iter(entries.filter_map(edit));
@@ -36,8 +49,9 @@ fn covers(fields: &Json, steps: &[PathStep]) -> bool {
     let inside = |child: &Json| child.as_object().is_some_and(|child| child.is_empty()) || covers(child, rest);
     match step {
         PathStep::Key(key) => children.any(|(name, child)| name.strip_prefix("f:") == Some(key) && inside(child)),
-        PathStep::Attribute(attribute) => children
-            .any(|(name, child)| name.strip_prefix("f:").is_some_and(|name| spells(name, attribute)) && inside(child)),
+        PathStep::Attribute(attribute) => children.any(|(name, child)| {
+            name.strip_prefix("f:").is_some_and(|name| stands_for(name, attribute)) && inside(child)
+        }),
         // A block of the schema may be a plain object of the API, as `metadata` is.
         PathStep::Index(_) => {
             children.any(|(name, child)| name.starts_with("k:") && inside(child)) || covers(fields, rest)
@@ -45,8 +59,8 @@ fn covers(fields: &Json, steps: &[PathStep]) -> bool {
     }
 }
 
-/// `binaryData` spells `binary_data`, and `rules` spells `rule`.
-fn spells(field: &str, attribute: &str) -> bool {
+/// Whether a field of the API stands for an attribute, as `binaryData` does for `binary_data` and `rules` for `rule`.
+fn stands_for(field: &str, attribute: &str) -> bool {
     let plain = attribute.replace('_', "");
     field == attribute || [field, field.trim_end_matches('s')].iter().any(|field| field.eq_ignore_ascii_case(&plain))
 }

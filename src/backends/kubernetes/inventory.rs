@@ -1,4 +1,4 @@
-//! The objects of a kind that people made, among which drift checks look for unmanaged ones.
+//! Lists the objects of a kind that people made, among which drift checks look for unmanaged ones.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::engine::{BackendError, Listed};
 use crate::model::{UniqueKey, Value};
 
 /// Looks in the namespaces among `scopes` or, for a kind that is in no namespace, in the whole cluster.
-pub async fn of(client: &Client, kind: &Kind, scopes: &BTreeSet<UniqueKey>) -> Result<Vec<Listed>, BackendError> {
+pub async fn list(client: &Client, kind: &Kind, scopes: &BTreeSet<UniqueKey>) -> Result<Vec<Listed>, BackendError> {
     let namespaces = scopes.iter().filter(|key| key.kind == "Namespace").filter_map(|key| key.parts.first());
     let places: Vec<Option<&str>> = match kind.scope {
         Scope::Cluster => vec![None],
@@ -17,8 +17,9 @@ pub async fn of(client: &Client, kind: &Kind, scopes: &BTreeSet<UniqueKey>) -> R
     };
     let mut inventory = Vec::new();
     for listed in concurrently(places.into_iter().map(|place| client.list_metadata(kind, place)).collect()).await {
-        let listed = listed.map_err(|error| error.when(format!("cannot list {}", kind.plural)))?;
-        let by_people = listed.iter().filter(|item| !is_generated(kind, item) && !has_a_keeper(kind, &item.metadata));
+        let listed = listed.map_err(|error| error.context(format!("cannot list {}", kind.plural)))?;
+        let by_people =
+            listed.iter().filter(|item| !is_generated(kind, item) && !is_kept_by_a_controller(kind, &item.metadata));
         inventory.extend(by_people.filter_map(|item| entry(kind, &item.metadata)));
     }
     Ok(inventory)
@@ -33,7 +34,7 @@ fn entry(kind: &Kind, metadata: &ListedMetadata) -> Option<Listed> {
 }
 
 /// Whether Helm or the cluster itself looks after the object.
-fn has_a_keeper(kind: &Kind, metadata: &ListedMetadata) -> bool {
+fn is_kept_by_a_controller(kind: &Kind, metadata: &ListedMetadata) -> bool {
     let label = |name: &str| metadata.labels.as_ref()?.get(name).map(|value| value.as_str());
     label("app.kubernetes.io/managed-by") == Some("Helm")
         || label("owner") == Some("helm")

@@ -1,6 +1,6 @@
-//! The types of Terraform's provider that trueup does not have, so that they are not taken for slips.
+//! The types of Terraform's provider that trueup does not have, so that they are not reported as typing mistakes.
 
-use crate::model::Mode;
+use crate::backends::toolkit::Lacking;
 
 const RESOURCES: &str = "\
     annotations api_service api_service_v1 certificate_signing_request certificate_signing_request_v1 \
@@ -21,7 +21,4 @@ const DATA_SOURCES: &str = "\
     persistent_volume_claim persistent_volume_claim_v1 persistent_volume_v1 pod pod_v1 resource resources \
     server_version service service_v1 storage_class storage_class_v1";
 
-pub fn lacks(mode: Mode, type_name: &str) -> bool {
-    let known = if mode == Mode::Managed { RESOURCES } else { DATA_SOURCES };
-    type_name.strip_prefix("kubernetes_").is_some_and(|name| known.split(' ').any(|known| known == name))
-}
+pub const LACKING: Lacking = Lacking { prefix: "kubernetes_", resources: RESOURCES, data_sources: DATA_SOURCES };

@@ -6,6 +6,9 @@ use crate::engine::BackendError;
 use crate::model::{Hold, Path, Quoted, Reference, Str, UniqueKey, Value};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
+pub const MANIFEST_TYPE: &str = "kubernetes_manifest";
+/// The kind of the key that a custom resource definition holds for the kind it defines.
+pub const DEFINED_KIND: &str = "custom kind";
 /// The annotation in which `kubectl apply` keeps a copy of the whole object.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -93,7 +96,7 @@ impl fmt::Display for Name {
     }
 }
 
-/// Refuses a name that, in a URL, would address something else: `..` is the whole collection.
+/// Refuses a name that would address something else in a URL, as `..` addresses the whole collection.
 pub fn check_segment(name: &str) -> Result<(), BackendError> {
     if matches!(name, "" | "." | "..") || name.contains(['/', '%']) || name.contains(char::is_control) {
         let rule = "a name is not empty, \".\" or \"..\", and has no \"/\" or \"%\"";

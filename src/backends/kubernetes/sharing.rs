@@ -13,8 +13,8 @@ use serde_json::{Map, Value as Json, json};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::client::{Client, FIELD_MANAGER};
-use super::manifest::{self, ItemKey};
-use super::names::{Kind, Name, Scope, split_api_version};
+use super::managed_fields::{ItemKey, secondary_manager};
+use super::names::{Kind, MANIFEST_TYPE, Name, Scope, split_api_version};
 use crate::engine::BackendError;
 use crate::model::Value;
 
@@ -31,24 +31,30 @@ type Fields = Map<String, Json>;
 
 /// Whether the plugin writes this type by server-side apply.
 pub fn is_applied(type_name: &str) -> bool {
-    type_name == manifest::TYPE || PARTIAL_TYPES.contains(&type_name)
+    type_name == MANIFEST_TYPE || PARTIAL_TYPES.contains(&type_name)
 }
 
-/// The manager that holds what has been set aside from `manager`.
-pub fn deputy(manager: &str) -> String {
-    format!("trueup:{manager}")
+/// The field manager of a `kubernetes_manifest` with these attributes.
+pub fn manifest_manager(attributes: &Value) -> &str {
+    attributes
+        .get("field_manager")
+        .item(0)
+        .get("name")
+        .as_str()
+        .filter(|name| !name.is_empty())
+        .unwrap_or(FIELD_MANAGER)
 }
 
-/// Lets the plugin write each object for one resource at a time.
+/// A lock for each object, so that the plugin writes it for one resource at a time.
 #[derive(Default)]
-pub struct Turns(Mutex<HashMap<(String, Name), Queue>>);
+pub struct ObjectLocks(Mutex<HashMap<(String, Name), Lock>>);
 
-type Queue = Arc<Mutex<()>>;
+type Lock = Arc<Mutex<()>>;
 
-impl Turns {
-    /// Leaves the resource's manager with just what the resource has written. That is `before`, which is
-    /// null for a new one. `attributes` are those that it is about to be written with.
-    pub async fn take(
+impl ObjectLocks {
+    /// Locks the object, and leaves the resource's manager with only the fields that the resource has written.
+    /// `before` holds those, and is null for a new resource. `attributes` are what it is about to be written with.
+    pub async fn acquire(
         &self,
         client: &Client,
         type_name: &str,
@@ -56,28 +62,26 @@ impl Turns {
         attributes: &Value,
     ) -> Result<Option<OwnedMutexGuard<()>>, BackendError> {
         let Some((kind, name)) = locate(client, type_name, attributes).await? else { return Ok(None) };
-        let queue = self.0.lock().await.entry((kind.name.to_string(), name.clone())).or_default().clone();
-        let turn = queue.lock_owned().await;
-        let Some(object) = client.get(&kind, &name).await? else { return Ok(Some(turn)) };
+        let lock = self.0.lock().await.entry((kind.name.to_string(), name.clone())).or_default().clone();
+        let guard = lock.lock_owned().await;
+        let Some(object) = client.get(&kind, &name).await? else { return Ok(Some(guard)) };
         let manager = match type_name {
-            manifest::TYPE => manifest::manager(attributes),
+            MANIFEST_TYPE => manifest_manager(attributes),
             _ => attributes.get("field_manager").as_str().unwrap_or(FIELD_MANAGER),
         };
-        if type_name != manifest::TYPE || is_shared(&object, manager) {
+        if type_name != MANIFEST_TYPE || is_shared(&object, manager) {
             let written = written_by(type_name, &before.revealed().to_json());
-            divide(client, &kind, &name, object, &written, [manager, &deputy(manager)]).await?;
+            divide(client, &kind, &name, object, &written, [manager, &secondary_manager(manager)]).await?;
         }
-        Ok(Some(turn))
+        Ok(Some(guard))
     }
 }
 
-/// `None` where there is no such object to be found, which the plugin will report in its own words.
+/// The object that a resource writes to. If there is none, the plugin reports that in its own words.
 async fn locate(client: &Client, type_name: &str, attributes: &Value) -> Result<Option<(Kind, Name)>, BackendError> {
     let (metadata, manifest) = (attributes.get("metadata").item(0), attributes.get("manifest"));
     let (api_version, kind, metadata) = match type_name {
-        manifest::TYPE => {
-            (manifest.get("apiVersion").as_str(), manifest.get("kind").as_str(), manifest.get("metadata"))
-        }
+        MANIFEST_TYPE => (manifest.get("apiVersion").as_str(), manifest.get("kind").as_str(), manifest.get("metadata")),
         "kubernetes_config_map_v1_data" => (Some("v1"), Some("ConfigMap"), metadata),
         "kubernetes_secret_v1_data" => (Some("v1"), Some("Secret"), metadata),
         "kubernetes_node_taint" => (Some("v1"), Some("Node"), metadata),
@@ -98,7 +102,7 @@ fn written_by(type_name: &str, it: &Json) -> Json {
     };
     match type_name {
         _ if it.is_null() => json!({}),
-        manifest::TYPE => it["manifest"].clone(),
+        MANIFEST_TYPE => it["manifest"].clone(),
         "kubernetes_labels" => json!({"metadata": {"labels": it["labels"]}}),
         "kubernetes_annotations" => json!({
             "metadata": {"annotations": it["annotations"]},
@@ -124,12 +128,12 @@ fn records(object: &Json) -> &[Json] {
 
 /// Whether another writer has come to apply to the object as `manager`.
 pub fn is_shared(object: &Json, manager: &str) -> bool {
-    let deputy = deputy(manager);
-    records(object).iter().any(|entry| is_record_of(entry, &deputy))
+    let secondary = secondary_manager(manager);
+    records(object).iter().any(|entry| is_record_of(entry, &secondary))
 }
 
-/// Deals out all that two managers have applied: the first gets what is in `written`, and the second the
-/// rest. No value changes. It fails with a conflict unless the object is still at the version in `object`.
+/// Divides all that two managers have applied: the first gets the fields in `written`, and the second gets the rest.
+/// No value changes. It fails with a conflict unless the object is still at the version in `object`.
 pub async fn divide(
     client: &Client,
     kind: &Kind,
@@ -141,23 +145,24 @@ pub async fn divide(
     let (held, others): (Vec<&Json>, Vec<&Json>) =
         records(&object).iter().partition(|entry| managers.iter().any(|manager| is_record_of(entry, manager)));
     let all = held.iter().filter_map(|entry| entry["fieldsV1"].as_object()).fold(Fields::new(), joined);
-    let dealt = managers.into_iter().zip(split(&all, written)).filter(|(_, fields)| !fields.is_empty());
-    let dealt = dealt.filter_map(|(manager, fields)| {
+    let divided = managers.into_iter().zip(split(&all, written)).filter(|(_, fields)| !fields.is_empty());
+    let divided = divided.filter_map(|(manager, fields)| {
         let mut entry = Json::clone(held.iter().find(|entry| is_record_of(entry, manager)).or(held.first())?);
         (entry["manager"], entry["fieldsV1"]) = (manager.into(), fields.into());
         Some(entry)
     });
-    let dealt = Vec::from_iter(dealt);
-    if dealt.len() == held.len() && dealt.iter().all(|entry| held.contains(&entry)) {
+    let divided = Vec::from_iter(divided);
+    if divided.len() == held.len() && divided.iter().all(|entry| held.contains(&entry)) {
         return Ok(object);
     }
-    let entries = Vec::from_iter(others.into_iter().chain(&dealt));
+    let entries = Vec::from_iter(others.into_iter().chain(&divided));
     let patch =
         json!({"metadata": {"resourceVersion": object["metadata"]["resourceVersion"], "managedFields": entries}});
     client.merge(kind, name, &patch).await
 }
 
-/// The union of two sets of fields. A field that is held itself is empty, or has a `.` beside its children.
+/// The union of two sets of fields. A field that is owned itself, and not only through its children, is empty or has
+/// a `.` among them.
 fn joined(mut all: Fields, more: &Fields) -> Fields {
     for (key, child) in more {
         let united = match (all.remove(key), child.as_object()) {
@@ -174,7 +179,7 @@ fn joined(mut all: Fields, more: &Fields) -> Fields {
     all
 }
 
-/// The fields that `written` has, and the others. What has parts on both sides is held by both.
+/// Splits `fields` into those that `written` has and the others. A field with children on both sides is in both.
 fn split(fields: &Fields, written: &Json) -> [Fields; 2] {
     let (mut inside, mut outside) = (Fields::new(), Fields::new());
     for (key, child) in fields.iter().filter(|(key, _)| *key != ".") {
@@ -187,7 +192,7 @@ fn split(fields: &Fields, written: &Json) -> [Fields; 2] {
             inside.insert(key.clone(), child.clone());
             continue;
         }
-        // An item of a list is nothing without the fields that name it.
+        // An item of a list cannot be identified without its key fields.
         let names = item_key(key).unwrap_or_default();
         let shared = names.keys().map(|name| format!("f:{name}")).chain([".".to_owned()]);
         theirs.extend(shared.filter_map(|name| Some((name.clone(), children.get(&name)?.clone()))));

@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::engine::{BackendError, CredentialCommand};
 use crate::net::Identity;
 
-/// What a connection's command is asked for. The commands of EKS, GKE and AKS all speak it.
+/// The version of `ExecCredential` that a connection's command is asked for. Those of EKS, GKE and AKS all support
+/// it.
 const API_VERSION: &str = "client.authentication.k8s.io/v1beta1";
 
 pub struct Exec {
@@ -17,12 +18,12 @@ pub struct Exec {
 
 #[derive(Deserialize)]
 struct ExecCredential {
-    status: Issued,
+    status: ExecCredentials,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Issued {
+pub struct ExecCredentials {
     pub token: Option<String>,
     client_certificate_data: Option<String>,
     client_key_data: Option<String>,
@@ -34,7 +35,7 @@ impl Exec {
         Self { api_version: API_VERSION.into(), command }
     }
 
-    pub async fn run(&self) -> Result<Issued, BackendError> {
+    pub async fn run(&self) -> Result<ExecCredentials, BackendError> {
         let request = json!({"apiVersion": self.api_version, "kind": "ExecCredential", "spec": {"interactive": false}});
         let printed = self.command.run(&[("KUBERNETES_EXEC_INFO", request.to_string())]).await?;
         (serde_json::from_slice(&printed).ok().map(|printed: ExecCredential| printed.status))
@@ -43,7 +44,7 @@ impl Exec {
     }
 }
 
-impl Issued {
+impl ExecCredentials {
     pub fn identity(&self) -> Option<Identity> {
         let (certificate, key) = (self.client_certificate_data.clone()?, self.client_key_data.clone()?);
         Some(Identity { certificate: certificate.into_bytes(), key: key.into_bytes() })

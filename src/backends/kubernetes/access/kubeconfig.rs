@@ -5,7 +5,9 @@ use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Exec, Layer, Login, Settings};
+use super::exec::Exec;
+use super::settings::{Login, PartialAccess, kubeconfig_paths};
+use crate::backends::toolkit::Settings;
 use crate::engine::{BackendError, ConnectContext, CredentialCommand, ErrorClass};
 use crate::model::{Path, Quoted};
 use crate::net::Trust;
@@ -82,34 +84,34 @@ struct File<'a> {
     context: &'a ConnectContext,
 }
 
-/// What the kubeconfigs say, of all that `written` leaves open. Of several, the first to define a name wins.
-pub async fn load(settings: &Settings<'_>, written: &Layer) -> Result<Layer, BackendError> {
+/// Reads from the kubeconfigs whatever `written` leaves open. If several define a name, the first one wins.
+pub async fn load(settings: Settings<'_>, written: &PartialAccess) -> Result<PartialAccess, BackendError> {
     let mut files = Vec::new();
-    for path in settings.kubeconfig_paths() {
+    for path in kubeconfig_paths(settings) {
         files.push(
             File::read(path, settings.context).await.map_err(|error| error.at(Path::ROOT.attribute("config_path")))?,
         );
     }
-    let mut layer = Layer::default();
+    let mut access = PartialAccess::default();
     if files.is_empty() {
-        return Ok(layer);
+        return Ok(access);
     }
 
     let current = || files.iter().find_map(|file| given(&file.content.current_context));
-    let chosen = settings.text("config_context", "KUBE_CTX").or_else(current);
+    let chosen = settings.text("config_context").or_else(current);
     let chosen = entry(&files, "context", chosen, |content| &content.contexts)?.map(|(_, context)| context);
-    let cluster = settings.text("config_context_cluster", "KUBE_CTX_CLUSTER").or_else(|| given(&chosen?.cluster));
-    let user = settings.text("config_context_auth_info", "KUBE_CTX_AUTH_INFO").or_else(|| given(&chosen?.user));
+    let cluster = settings.text("config_context_cluster").or_else(|| given(&chosen?.cluster));
+    let user = settings.text("config_context_auth_info").or_else(|| given(&chosen?.user));
 
     match entry(&files, "cluster", cluster, |content| &content.clusters)? {
-        Some((file, cluster)) => file.add_cluster(cluster, written, &mut layer).await?,
+        Some((file, cluster)) => file.add_cluster(cluster, written, &mut access).await?,
         None if written.host.is_some() => {}
         None => return Err(BackendError::rejected("the kubeconfig has no current-context: set config_context")),
     }
     if let Some((file, user)) = entry(&files, "user", user, |content| &content.users)? {
-        file.add_user(user, written, &mut layer).await?;
+        file.add_user(user, written, &mut access).await?;
     }
-    Ok(layer)
+    Ok(access)
 }
 
 fn entry<'a, T>(
@@ -141,19 +143,29 @@ impl<'a> File<'a> {
         Ok(Self { path, content, context })
     }
 
-    async fn add_cluster(&self, cluster: &Cluster, written: &Layer, layer: &mut Layer) -> Result<(), BackendError> {
-        layer.host = given(&cluster.server);
-        layer.server_name = given(&cluster.tls_server_name);
-        layer.proxy = given(&cluster.proxy_url);
+    async fn add_cluster(
+        &self,
+        cluster: &Cluster,
+        written: &PartialAccess,
+        access: &mut PartialAccess,
+    ) -> Result<(), BackendError> {
+        access.host = given(&cluster.server);
+        access.server_name = given(&cluster.tls_server_name);
+        access.proxy = given(&cluster.proxy_url);
         if written.trust.is_none() {
             let roots = self.pem(&cluster.certificate_authority_data, &cluster.certificate_authority).await?;
-            layer.trust =
+            access.trust =
                 roots.map(Trust::Roots).or((cluster.insecure_skip_tls_verify == Some(true)).then_some(Trust::Anyone));
         }
         Ok(())
     }
 
-    async fn add_user(&self, user: &User, written: &Layer, layer: &mut Layer) -> Result<(), BackendError> {
+    async fn add_user(
+        &self,
+        user: &User,
+        written: &PartialAccess,
+        access: &mut PartialAccess,
+    ) -> Result<(), BackendError> {
         let unsupported = |what: &str| {
             BackendError::new(ErrorClass::Unsupported, format!("the user in {} has {what}", Quoted(&self.path)))
         };
@@ -161,16 +173,16 @@ impl<'a> File<'a> {
             return Err(unsupported("\"as\", and trueup does not impersonate: use that user's own credentials"));
         }
         if written.certificate.is_none() || written.key.is_none() {
-            layer.certificate = self.pem(&user.client_certificate_data, &user.client_certificate).await?;
-            layer.key = self.pem(&user.client_key_data, &user.client_key).await?;
+            access.certificate = self.pem(&user.client_certificate_data, &user.client_certificate).await?;
+            access.key = self.pem(&user.client_key_data, &user.client_key).await?;
         }
         if written.login.is_some() {
             return Ok(());
         }
-        layer.login = if let Some(token) = given(&user.token) {
+        access.login = if let Some(token) = given(&user.token) {
             Some(Login::Token(token))
         } else if let Some(path) = given(&user.token_file) {
-            let token = self.context.read_file(&self.beside(&path)).await?;
+            let token = self.context.read_file(&self.resolve_path(&path)).await?;
             Some(Login::Token(String::from_utf8_lossy(&token).into_owned()))
         } else if let Some(username) = given(&user.username) {
             Some(Login::Password { username, password: user.password.clone().unwrap_or_default() })
@@ -186,7 +198,11 @@ impl<'a> File<'a> {
         Exec {
             api_version: exec.api_version.clone(),
             command: CredentialCommand {
-                program: if exec.command.contains('/') { self.beside(&exec.command) } else { exec.command.clone() },
+                program: if exec.command.contains('/') {
+                    self.resolve_path(&exec.command)
+                } else {
+                    exec.command.clone()
+                },
                 arguments: exec.args.clone().unwrap_or_default(),
                 environment: exec.env.iter().flatten().map(|set| (set.name.clone(), set.value.clone())).collect(),
             },
@@ -199,13 +215,13 @@ impl<'a> File<'a> {
             (Some(data), _) => STANDARD.decode(data.replace(['\r', '\n'], "")).map(Some).map_err(|_| {
                 BackendError::rejected(format!("a certificate or key in {} is not Base64", Quoted(&self.path)))
             }),
-            (None, Some(path)) => Ok(Some(self.context.read_file(&self.beside(&path)).await?.to_vec())),
+            (None, Some(path)) => Ok(Some(self.context.read_file(&self.resolve_path(&path)).await?.to_vec())),
             (None, None) => Ok(None),
         }
     }
 
     /// Relative paths start at the kubeconfig's own folder.
-    fn beside(&self, path: &str) -> String {
+    fn resolve_path(&self, path: &str) -> String {
         match self.path.rsplit_once('/') {
             Some((folder, _)) if !path.starts_with('/') => format!("{folder}/{path}"),
             _ => path.to_owned(),

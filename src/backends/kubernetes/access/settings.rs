@@ -2,10 +2,31 @@
 
 use regex::RegexSet;
 
-use super::{Exec, Layer, Login, invalid};
-use crate::engine::{BackendError, ConnectContext, CredentialCommand};
+use super::exec::Exec;
+use crate::backends::toolkit::{Settings, Variables, invalid};
+use crate::engine::{BackendError, CredentialCommand};
 use crate::model::{Attribute, BlockSchema, NestedBlock, Type, Value};
 use crate::net::Trust;
+
+/// What goes into the `Authorization` header.
+pub enum Login {
+    Nothing,
+    Token(String),
+    Password { username: String, password: String },
+    Exec(Exec),
+}
+
+/// What one source says: the `provider` block, or a kubeconfig.
+#[derive(Default)]
+pub(super) struct PartialAccess {
+    pub host: Option<String>,
+    pub trust: Option<Trust>,
+    pub server_name: Option<String>,
+    pub proxy: Option<String>,
+    pub certificate: Option<Vec<u8>>,
+    pub key: Option<Vec<u8>>,
+    pub login: Option<Login>,
+}
 
 pub fn schema() -> BlockSchema {
     let text = |name| Attribute::optional(name, Type::String);
@@ -41,75 +62,79 @@ pub fn schema() -> BlockSchema {
     .with_block(NestedBlock::list("experiments", experiments).at_most(1))
 }
 
-pub struct Settings<'a> {
-    pub written: &'a Value,
-    pub context: &'a ConnectContext,
+/// `KUBE_CONFIG_PATHS` is not here, because it holds a list.
+pub const VARIABLES: Variables = &[
+    ("host", "KUBE_HOST"),
+    ("insecure", "KUBE_INSECURE"),
+    ("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA"),
+    ("tls_server_name", "KUBE_TLS_SERVER_NAME"),
+    ("proxy_url", "KUBE_PROXY_URL"),
+    ("config_path", "KUBE_CONFIG_PATH"),
+    ("config_context", "KUBE_CTX"),
+    ("config_context_auth_info", "KUBE_CTX_AUTH_INFO"),
+    ("config_context_cluster", "KUBE_CTX_CLUSTER"),
+    ("token", "KUBE_TOKEN"),
+    ("username", "KUBE_USER"),
+    ("password", "KUBE_PASSWORD"),
+    ("client_certificate", "KUBE_CLIENT_CERT_DATA"),
+    ("client_key", "KUBE_CLIENT_KEY_DATA"),
+];
+
+pub fn patterns(settings: Settings<'_>, argument: &str) -> Result<RegexSet, BackendError> {
+    RegexSet::new(strings(settings.written.get(argument)))
+        .map_err(|error| invalid(argument, format!("holds a wrong regular expression: {error}")))
 }
 
-impl Settings<'_> {
-    /// An argument, or else its variable. Either is unset when empty.
-    pub(super) fn text(&self, argument: &str, variable: &str) -> Option<String> {
-        let text =
-            self.written.get(argument).as_str().map(str::to_owned).or_else(|| self.context.host_variable(variable));
-        text.filter(|text| !text.is_empty())
+/// Either argument wins over both variables, and one path wins over a list.
+pub(super) fn kubeconfig_paths(settings: Settings<'_>) -> Vec<String> {
+    let listed = strings(settings.written.get("config_paths"));
+    if !listed.is_empty() && settings.argument("config_path").is_none() {
+        return listed;
     }
-
-    pub fn patterns(&self, argument: &str) -> Result<RegexSet, BackendError> {
-        RegexSet::new(strings(self.written.get(argument)))
-            .map_err(|error| invalid(argument, &format!("holds a wrong regular expression: {error}")))
+    match (settings.text("config_path"), settings.context.host_variable("KUBE_CONFIG_PATHS")) {
+        (Some(path), _) => vec![path],
+        (None, Some(paths)) => paths.split(':').map(Into::into).collect(),
+        (None, None) => Vec::new(),
     }
+}
 
-    pub(super) fn kubeconfig_paths(&self) -> Vec<String> {
-        let listed = strings(self.written.get("config_paths"));
-        if !listed.is_empty() && self.written.get("config_path").is_null() {
-            return listed;
-        }
-        let from_host = || Some(self.context.host_variable("KUBE_CONFIG_PATHS")?.split(':').map(Into::into).collect());
-        self.text("config_path", "KUBE_CONFIG_PATH").map(|path| vec![path]).or_else(from_host).unwrap_or(listed)
-    }
-
-    pub(super) fn layer(&self) -> Result<Layer, BackendError> {
-        let pem = |argument, variable| self.text(argument, variable).map(String::into_bytes);
-        let insecure = (self.written.get("insecure").as_bool()).unwrap_or_else(|| {
-            self.context.host_variable("KUBE_INSECURE").is_some_and(|set| set == "true" || set == "1")
-        });
-        let trust = match (insecure, pem("cluster_ca_certificate", "KUBE_CLUSTER_CA_CERT_DATA")) {
+impl PartialAccess {
+    pub(super) fn from_settings(settings: Settings<'_>) -> Result<Self, BackendError> {
+        let pem = |argument| settings.text(argument).map(String::into_bytes);
+        let trust = match (settings.flag("insecure")?.unwrap_or(false), pem("cluster_ca_certificate")) {
             (true, Some(_)) => return Err(invalid("insecure", "would leave cluster_ca_certificate unused: drop one")),
             (true, None) => Some(Trust::Anyone),
             (false, roots) => roots.map(Trust::Roots),
         };
-        Ok(Layer {
-            host: self.text("host", "KUBE_HOST"),
+        Ok(Self {
+            host: settings.text("host"),
             trust,
-            server_name: self.text("tls_server_name", "KUBE_TLS_SERVER_NAME"),
-            proxy: self.text("proxy_url", "KUBE_PROXY_URL"),
-            certificate: pem("client_certificate", "KUBE_CLIENT_CERT_DATA"),
-            key: pem("client_key", "KUBE_CLIENT_KEY_DATA"),
-            login: self.login(),
+            server_name: settings.text("tls_server_name"),
+            proxy: settings.text("proxy_url"),
+            certificate: pem("client_certificate"),
+            key: pem("client_key"),
+            login: login(settings),
         })
     }
+}
 
-    fn login(&self) -> Option<Login> {
-        let password = || {
-            let password = self.text("password", "KUBE_PASSWORD").unwrap_or_default();
-            Some(Login::Password { username: self.text("username", "KUBE_USER")?, password })
-        };
-        let exec = || {
-            let block = self.written.get("exec").items().first()?;
-            let variables = block.get("env").entries().iter();
-            Some(Login::Exec(Exec {
-                api_version: block.get("api_version").as_str()?.into(),
-                command: CredentialCommand {
-                    program: block.get("command").as_str()?.into(),
-                    arguments: strings(block.get("args")),
-                    environment: variables
-                        .filter_map(|(name, set)| Some((name.to_string(), set.as_str()?.into())))
-                        .collect(),
-                },
-            }))
-        };
-        self.text("token", "KUBE_TOKEN").map(Login::Token).or_else(password).or_else(exec)
+fn login(settings: Settings<'_>) -> Option<Login> {
+    if let Some(token) = settings.text("token") {
+        return Some(Login::Token(token));
     }
+    if let Some(username) = settings.text("username") {
+        return Some(Login::Password { username, password: settings.text("password").unwrap_or_default() });
+    }
+    let block = settings.written.get("exec").items().first()?;
+    let variables = block.get("env").entries().iter();
+    Some(Login::Exec(Exec {
+        api_version: block.get("api_version").as_str()?.into(),
+        command: CredentialCommand {
+            program: block.get("command").as_str()?.into(),
+            arguments: strings(block.get("args")),
+            environment: variables.filter_map(|(name, set)| Some((name.to_string(), set.as_str()?.into()))).collect(),
+        },
+    }))
 }
 
 fn strings(list: &Value) -> Vec<String> {

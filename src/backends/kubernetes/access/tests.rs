@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::*;
-use crate::engine::{ConnectContext, Neighbours, ProtectedObject};
+use crate::backends::toolkit::Settings;
+use crate::engine::{BackendError, ConnectContext, Neighbours, ProtectedObject};
 use crate::model::{FilePath, Str, UniqueKey, Value};
 
 struct Nobody;
@@ -33,7 +34,7 @@ async fn resolve(settings: &[(&str, &str)], user: &str) -> Result<Access, Backen
     let files = files.map(|(path, text)| (FilePath::new(path).unwrap(), text.as_bytes().into()));
     let context = ConnectContext::new(Arc::new(files.into()), FilePath::ROOT, false, Arc::new(Nobody));
     let written = settings.iter().fold(schema().empty_value(), |all, (name, text)| all.with(name, (*text).into()));
-    Access::resolve(&Settings { written: &written, context: &context }).await
+    Access::resolve(Settings::new(&written, &context, VARIABLES)).await
 }
 
 const FILE: (&str, &str) = ("config_path", "kube/config");

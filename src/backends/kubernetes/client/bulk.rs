@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::{StreamExt, stream};
 use reqwest::Method;
 use reqwest::header::ACCEPT;
 use serde::Deserialize;
@@ -10,8 +9,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{ApiError, Client, collection_path};
+use super::error::ApiError;
+use super::http::Client;
+use super::objects::collection_path;
 use crate::backends::kubernetes::names::{Kind, Name};
+use crate::backends::toolkit::{self, RequestKind};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Str;
 
@@ -24,7 +26,7 @@ const ITEMS_PER_REQUEST: usize = 8;
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 /// For each name, the object or `None` where there is none.
-pub type Found = BTreeMap<Name, Result<Option<Unparsed>, BackendError>>;
+pub type ObjectsByName = BTreeMap<Name, Result<Option<Unparsed>, BackendError>>;
 
 /// An object as text, which takes a fraction of the memory of its tree.
 #[derive(Clone)]
@@ -32,7 +34,7 @@ pub struct Unparsed(Box<RawValue>);
 
 impl Unparsed {
     pub fn parse(&self) -> Result<Json, BackendError> {
-        parse(&self.0).map_err(|error| error.when("cannot read an object".to_owned()))
+        parse(&self.0).map_err(|error| error.context("cannot read an object"))
     }
 }
 
@@ -65,10 +67,10 @@ pub struct ListedMetadata {
 }
 
 impl Client {
-    /// Answers for every one of `names`. It lists the cluster, then the namespaces of what is still
-    /// open, then reads single objects; each way leaves to the next what it may not or need not do.
-    pub async fn get_many(&self, kind: &Kind, names: BTreeSet<&Name>) -> Found {
-        let mut found = Found::new();
+    /// Reads every one of `names`. It lists the whole cluster, then the namespaces of the names that remain, and then
+    /// reads single objects. Each stage is skipped where it is forbidden or would cost more than the next.
+    pub async fn get_many(&self, kind: &Kind, names: BTreeSet<&Name>) -> ObjectsByName {
+        let mut found = ObjectsByName::new();
         if names.first().map(|name| name.namespace()) != names.last().map(|name| name.namespace()) {
             found = self.pick_from_list(kind, None, &names).await;
         }
@@ -90,9 +92,9 @@ impl Client {
         found
     }
 
-    /// What one list settles about `wanted`. Only a list read to its end shows that an object is absent.
-    async fn pick_from_list(&self, kind: &Kind, namespace: Option<&str>, wanted: &BTreeSet<&Name>) -> Found {
-        let mut found = Found::new();
+    /// Looks for `wanted` in one list. Only a list that was read to its end shows that an object is absent.
+    async fn pick_from_list(&self, kind: &Kind, namespace: Option<&str>, wanted: &BTreeSet<&Name>) -> ObjectsByName {
+        let mut found = ObjectsByName::new();
         if wanted.len() < FEWEST_WORTH_A_LIST {
             return found;
         }
@@ -102,7 +104,7 @@ impl Client {
             Err(error) if error.is_forbidden() || error.is_expired() || error.class == ErrorClass::Absent => {
                 return found;
             }
-            Err(error) => Err(error.when(format!("cannot list {}", kind.plural))),
+            Err(error) => Err(error.context(format!("cannot list {}", kind.plural))),
         };
         for &name in wanted {
             found.entry(name.clone()).or_insert_with(|| rest.clone());
@@ -115,7 +117,7 @@ impl Client {
         kind: &Kind,
         namespace: Option<&str>,
         wanted: &BTreeSet<&Name>,
-        found: &mut Found,
+        found: &mut ObjectsByName,
     ) -> Result<Scan, ApiError> {
         let mut allowance = (wanted.len() + FEWEST_WORTH_A_LIST) * ITEMS_PER_REQUEST;
         let mut cursor = String::new();
@@ -177,10 +179,10 @@ enum Scan {
 }
 
 fn parse<T: DeserializeOwned>(item: &RawValue) -> Result<T, ApiError> {
-    serde_json::from_str(item.get()).map_err(|_| ApiError::garbled(false))
+    serde_json::from_str(item.get()).map_err(|_| ApiError::unexpected_answer(RequestKind::Read))
 }
 
 /// Awaits a bounded number of reads at a time, and answers in order.
 pub async fn concurrently<T>(reads: Vec<impl Future<Output = T>>) -> Vec<T> {
-    stream::iter(reads).buffered(READS_IN_FLIGHT).collect().await
+    toolkit::concurrently(READS_IN_FLIGHT, reads).await
 }

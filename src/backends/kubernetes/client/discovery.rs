@@ -5,35 +5,15 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value as Json;
-use tokio::sync::Mutex;
 
-use super::{ApiError, Client, concurrently, version_path};
+use super::bulk::concurrently;
+use super::cache::{Served, VersionsByGroup};
+use super::error::ApiError;
+use super::http::Client;
+use super::objects::version_path;
 use crate::backends::kubernetes::names::{Kind, Scope};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Str;
-
-/// Each group's versions, the preferred one first.
-type VersionsByGroup = BTreeMap<Str, Vec<Str>>;
-type GroupVersion = (Str, Str);
-
-/// What a session has learnt. It holds no observation of an object.
-#[derive(Default)]
-pub struct Cache {
-    groups: Mutex<Option<Arc<VersionsByGroup>>>,
-    kinds: Mutex<BTreeMap<GroupVersion, Arc<[Served]>>>,
-    schemas: Mutex<BTreeMap<String, Arc<Json>>>,
-}
-
-struct Served {
-    kind: Kind,
-    is_stored: bool,
-}
-
-#[derive(Deserialize)]
-pub struct Versions {
-    #[serde(rename = "versions")]
-    _versions: Vec<Str>,
-}
 
 #[derive(Deserialize)]
 struct Groups {
@@ -65,8 +45,8 @@ struct Resource {
 }
 
 impl Client {
-    /// The kind in this version or, failing that, in any other: an object outlives the version
-    /// that it was written in.
+    /// Finds a kind in this version or, failing that, in any other, since an object outlives the version that it was
+    /// written in.
     pub async fn kind(&self, group: &str, version: &str, name: &str) -> Result<Option<Kind>, BackendError> {
         let groups = self.groups().await?;
         let (asked, others): (Vec<_>, Vec<_>) = groups.get(group).into_iter().flatten().partition(|it| *it == version);
@@ -78,7 +58,8 @@ impl Client {
         Ok(None)
     }
 
-    /// Every kind whose objects can be listed and deleted, each in one version, of the groups that answer.
+    /// Every kind whose objects can be listed and deleted, each in one version. Groups that do not answer are left
+    /// out.
     pub async fn stored_kinds(&self) -> Result<Vec<Kind>, BackendError> {
         let groups = self.groups().await?;
         let versions = groups.iter().flat_map(|(group, versions)| versions.iter().map(move |version| (group, version)));
@@ -118,7 +99,8 @@ impl Client {
         if let Some(known) = &*groups {
             return Ok(known.clone());
         }
-        let listed: Groups = self.fetch(&["apis"]).await.map_err(|error| error.when("cannot list the API groups"))?;
+        let listed: Groups =
+            self.fetch(&["apis"]).await.map_err(|error| error.context("cannot list the API groups"))?;
         let named = (listed.groups.into_iter())
             .map(|group| (group.name, group.versions.into_iter().map(|listed| listed.version).collect()));
         Ok(groups.insert(Arc::new(named.chain([(Str::default(), vec!["v1".into()])]).collect())).clone())
@@ -131,12 +113,12 @@ impl Client {
         }
         let listed: Resources = match self.fetch(&version_path(group, version)).await {
             Ok(listed) => listed,
-            // The group was listed, so it is just coming or going.
+            // The group was listed a moment ago, so it is being added or removed.
             Err(error) if matches!(error.class, ErrorClass::Absent | ErrorClass::Rejected) => {
                 self.forget_group(group).await;
                 return Err(BackendError::new(ErrorClass::Transient, format!("{group}/{version} is not being served")));
             }
-            Err(error) => return Err(error.when(format!("cannot list the kinds of {group}/{version}"))),
+            Err(error) => return Err(error.context(format!("cannot list the kinds of {group}/{version}"))),
         };
         let whole_objects = listed.resources.into_iter().flatten().filter(|resource| !resource.name.contains('/'));
         let served: Arc<[Served]> = whole_objects.map(|resource| resource.served(&key.0, &key.1)).collect();

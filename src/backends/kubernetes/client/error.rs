@@ -1,11 +1,12 @@
-//! Classes what went wrong with a call, which tells the engine whether to try again.
+//! Turns a failed request into an error whose class tells the engine whether to try again.
 
 use std::fmt::Display;
 
 use serde::Deserialize;
 
+use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
-use crate::net::{Answer, Fate, TransportError};
+use crate::net::{Answer, TransportError};
 
 #[derive(Debug)]
 pub struct ApiError {
@@ -43,40 +44,32 @@ impl ApiError {
         Self { class, message: message.into(), code: None, causes: Vec::new() }
     }
 
-    pub(super) fn unanswered(error: &TransportError, writes: bool) -> Self {
-        let class = match error.fate {
-            Fate::Refused => ErrorClass::Rejected,
-            Fate::NeverSent => ErrorClass::Transient,
-            Fate::Unknown => interrupted(writes),
-        };
+    pub(super) fn unanswered(error: &TransportError, request: RequestKind) -> Self {
         let hint = if error.is_untrusted { "; check cluster_ca_certificate and tls_server_name" } else { "" };
-        Self::new(class, format!("{error}{hint}"))
+        Self::new(request.class_of_transport(error), format!("{error}{hint}"))
     }
 
-    pub(super) fn garbled(writes: bool) -> Self {
-        Self::new(interrupted(writes), "the answer is not that of a Kubernetes API server")
+    pub(super) fn unexpected_answer(request: RequestKind) -> Self {
+        Self::new(request.interrupted(), "the answer is not that of a Kubernetes API server")
     }
 
-    pub(super) fn refused(answer: &Answer, writes: bool) -> Self {
+    pub(super) fn refused(answer: &Answer, request: RequestKind) -> Self {
         let code = answer.status.as_u16();
         let status = serde_json::from_slice(&answer.body).ok().filter(|status: &Status| status.kind == "Status");
         let said = status.as_ref().map_or("", |status| &status.message);
         let class = match code {
-            401 | 403 => ErrorClass::Denied,
             // Any web server says 404, and to believe it would make every object look deleted.
             404 if status.is_some() => ErrorClass::Absent,
             409 => ErrorClass::Conflict,
-            429 => ErrorClass::Throttled { retry_after: answer.retry_after() },
             // The API server reports these as its own failures, though it stored nothing.
             500 if said.starts_with("failed to create typed") => ErrorClass::Rejected,
             500 if said.contains("failed calling webhook") => ErrorClass::Transient,
-            408 | 500.. => interrupted(writes),
-            _ => ErrorClass::Rejected,
+            _ => request.class_of_status(answer),
         };
         let message = match code {
             401 => "the API server does not accept the credentials (401 Unauthorized)".to_owned(),
             300..=399 => format!("the server answered {}, and trueup follows no redirect", answer.status),
-            // What some other server says is not for the author of a document to read.
+            // The body is left out, because a document must not be able to read what another server says.
             _ if said.is_empty() => format!("the server answered {}", answer.status),
             _ => said.replace(char::is_control, " "),
         };
@@ -98,13 +91,14 @@ impl ApiError {
         self.causes.iter().any(|cause| cause.reason == "FieldManagerConflict")
     }
 
-    /// Whether one of those others applies a document of its own. An edit reads `conflict with "x" using v1`.
+    /// Whether one of those others uses server-side apply. For a plain edit the message goes on, as in `conflict with
+    /// "x" using v1`.
     pub fn conflicts_with_an_applier(&self) -> bool {
         self.causes.iter().any(|cause| cause.message.ends_with('"'))
     }
 
-    /// The error, after what was tried.
-    pub fn when(self, attempt: impl Display) -> BackendError {
+    /// Converts the error, and starts its message with what was attempted.
+    pub fn context(self, attempt: impl Display) -> BackendError {
         BackendError::new(self.class, format!("{attempt}: {}", self.message))
     }
 }
@@ -113,10 +107,6 @@ impl From<BackendError> for ApiError {
     fn from(error: BackendError) -> Self {
         Self::new(error.class, error.message)
     }
-}
-
-fn interrupted(writes: bool) -> ErrorClass {
-    if writes { ErrorClass::OutcomeUnknown } else { ErrorClass::Transient }
 }
 
 #[cfg(test)]
@@ -129,18 +119,18 @@ mod tests {
     fn a_refusal_is_classed_by_what_it_leaves_behind() {
         let status = |message: &str| format!(r#"{{"kind": "Status", "message": "{message}"}}"#);
         let throttled = ErrorClass::Throttled { retry_after: Some(Duration::from_secs(2)) };
-        for (code, body, writes, class) in [
-            (404, status("not found"), false, ErrorClass::Absent),
-            (404, "<h1>Not Found</h1>".into(), false, ErrorClass::Rejected),
-            (403, status("forbidden"), false, ErrorClass::Denied),
-            (429, "Too many requests".into(), true, throttled),
-            (504, status("timeout"), false, ErrorClass::Transient),
-            (504, status("timeout"), true, ErrorClass::OutcomeUnknown),
-            (500, status("Internal error occurred: failed calling webhook"), true, ErrorClass::Transient),
+        for (code, body, request, class) in [
+            (404, status("not found"), RequestKind::Read, ErrorClass::Absent),
+            (404, "<h1>Not Found</h1>".into(), RequestKind::Read, ErrorClass::Rejected),
+            (403, status("forbidden"), RequestKind::Read, ErrorClass::Denied),
+            (429, "Too many requests".into(), RequestKind::Write, throttled),
+            (504, status("timeout"), RequestKind::Read, ErrorClass::Transient),
+            (504, status("timeout"), RequestKind::Write, ErrorClass::OutcomeUnknown),
+            (500, status("Internal error occurred: failed calling webhook"), RequestKind::Write, ErrorClass::Transient),
         ] {
             let headers = [(reqwest::header::RETRY_AFTER, 2.into())].into_iter().collect();
             let answer = Answer { status: code.try_into().unwrap(), headers, body: body.into_bytes() };
-            let error = ApiError::refused(&answer, writes);
+            let error = ApiError::refused(&answer, request);
             assert_eq!(error.class, class, "{code}");
             assert!(!error.message.contains("<h1>"));
         }

@@ -4,11 +4,14 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
-use serde_json::Value as Json;
+use reqwest::Method;
+use serde_json::{Value as Json, json};
 use tokio::time::Instant;
 
-use super::{Client, describe};
+use super::http::Client;
+use super::objects::{cannot, describe, object_path};
 use crate::backends::kubernetes::names::{Kind, Name};
+use crate::backends::toolkit::is_retryable;
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{Path, Quoted, Value};
 
@@ -17,12 +20,12 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub enum Readiness<T> {
     Ready(T),
-    /// With what is still missing.
+    /// It holds a description of what is still missing.
     Pending(String),
 }
 
 impl Client {
-    /// Asks until the answer is ready. No error from here is one to retry: the time is spent.
+    /// Calls `ask` until it is ready. No error from here is worth a retry, because the time-out is already spent.
     pub async fn poll<T, Answer>(&self, timeout: Duration, mut ask: impl FnMut() -> Answer) -> Result<T, BackendError>
     where
         Answer: Future<Output = Result<Readiness<T>, BackendError>>,
@@ -32,9 +35,7 @@ impl Client {
             let missing = match ask().await {
                 Ok(Readiness::Ready(answer)) => return Ok(answer),
                 Ok(Readiness::Pending(missing)) => missing,
-                Err(error) if matches!(error.class, ErrorClass::Transient | ErrorClass::Throttled { .. }) => {
-                    error.message
-                }
+                Err(error) if is_retryable(&error) => error.message,
                 Err(error) => return Err(error),
             };
             if started.elapsed() >= timeout {
@@ -65,17 +66,23 @@ impl Client {
         .await
     }
 
-    pub(super) async fn await_deletion(
-        &self,
-        kind: &Kind,
-        name: &Name,
-        uid: &str,
-        timeout: Duration,
-    ) -> Result<(), BackendError> {
+    /// Deletes the object with this `uid`, and waits until it is gone.
+    pub async fn delete(&self, kind: &Kind, name: &Name, uid: &str, timeout: Duration) -> Result<(), BackendError> {
+        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background"});
+        match self.call::<Json>(Method::DELETE, &object_path(kind, name), |request| request.json(&options)).await {
+            Ok(answer) if answer["kind"] == "Status" => Ok(()),
+            Err(error) if error.class == ErrorClass::Absent => Ok(()),
+            // A conflict means that another object has the name, or that a deletion is already under way.
+            Err(error) if error.class != ErrorClass::Conflict => Err(error.context(cannot("delete", kind, name))),
+            _ => self.await_deletion(kind, name, uid, timeout).await,
+        }
+    }
+
+    async fn await_deletion(&self, kind: &Kind, name: &Name, uid: &str, timeout: Duration) -> Result<(), BackendError> {
         self.poll(timeout, || async {
             Ok(match self.get(kind, name).await?.filter(|object| object["metadata"]["uid"] == uid) {
                 Some(object) => {
-                    Readiness::Pending(format!("{} is still there{}", describe(kind, name), holds(&object)))
+                    Readiness::Pending(format!("{} is still there{}", describe(kind, name), describe_blockers(&object)))
                 }
                 None => Readiness::Ready(()),
             })
@@ -84,8 +91,8 @@ impl Client {
     }
 }
 
-/// What keeps a deleted object from going.
-fn holds(object: &Json) -> String {
+/// Describes the finalizers and conditions that keep a deleted object from going.
+fn describe_blockers(object: &Json) -> String {
     let finalizers = object["metadata"]["finalizers"].as_array().into_iter().flatten();
     let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
     let remaining = conditions
@@ -120,7 +127,10 @@ fn parse_duration(text: &str) -> Option<Duration> {
         seconds += amount.parse::<f64>().ok()? * unit;
         length += whole.len();
     }
-    Duration::try_from_secs_f64(seconds).ok().filter(|_| length == text.len() && length > 0)
+    if text.is_empty() || length != text.len() {
+        return None;
+    }
+    Duration::try_from_secs_f64(seconds).ok()
 }
 
 #[cfg(test)]

@@ -3,8 +3,7 @@
 
 use serde_json::Value as Json;
 
-use super::items;
-use super::owners::text;
+use crate::backends::kubernetes::json::{items, text};
 use crate::backends::kubernetes::names::Kind;
 
 /// `schemas` are the OpenAPI schemas of the kind's group and version, by name.

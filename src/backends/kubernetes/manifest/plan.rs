@@ -1,7 +1,9 @@
 //! Checks a manifest, and decides whether its change can be made in place.
 
+use super::decode;
+use super::locate::Manifests;
+use super::schema::{SECRET, check_scope, computed_fields, group_and_kind, may_be_custom, timeout};
 use super::wait::Expectation;
-use super::{Manifests, SECRET, check_scope, computed_fields, group_and_kind, may_be_custom, timeout, view};
 use crate::backends::kubernetes::names::{RBAC, check_segment};
 use crate::engine::{BackendError, PlanRequest, Proposal};
 use crate::model::{Code, Diagnostic, Path, Quoted, Type, Value};
@@ -9,7 +11,7 @@ use crate::model::{Code, Diagnostic, Path, Quoted, Type, Value};
 impl Manifests<'_> {
     pub(super) async fn propose(&self, request: PlanRequest<'_>) -> Result<Proposal, BackendError> {
         let mut proposal = request.by_schema();
-        let manifest = view::concealed(request.arguments.get("manifest"));
+        let manifest = decode::mark_secret_values(request.arguments.get("manifest"));
         check(&manifest).map_err(|error| error.at(Path::ROOT.attribute("manifest")))?;
         computed_fields(request.arguments)?;
         Expectation::all_of(request.arguments)?;
@@ -21,7 +23,7 @@ impl Manifests<'_> {
         if let Some(live) = request.live.map(|live| &live.attributes) {
             proposal.replaces = replacing_paths(live.get("manifest"), &manifest);
             if differ(live.get("manifest"), &manifest) {
-                proposal.attributes = proposal.attributes.with("object", object_to_be(live.get("object"), &manifest));
+                proposal.attributes = proposal.attributes.with("object", planned_object(live.get("object"), &manifest));
             }
         }
         proposal.attributes = proposal.attributes.with("manifest", manifest);
@@ -78,7 +80,7 @@ fn check(manifest: &Value) -> Result<(), BackendError> {
             check_segment(text)?;
         }
     }
-    let owned = view::SET_BY_THE_CLUSTER.map(|field| (field, metadata.get(field)));
+    let owned = decode::SET_BY_THE_CLUSTER.map(|field| (field, metadata.get(field)));
     match owned
         .into_iter()
         .chain([("status", manifest.get("status"))])
@@ -98,8 +100,8 @@ fn differ(old: &Value, new: &Value) -> bool {
 
 fn replacing_paths(old: &Value, new: &Value) -> Vec<Path> {
     let (Some(old_kind), Some(new_kind)) = (group_and_kind(old), group_and_kind(new)) else {
-        // A manifest from a template is wholly unknown if any input is. To guess that it has become
-        // another object would delete this one; if it has, the apply refuses.
+        // A manifest from a template is wholly unknown if any input is. Guessing that it names another object would
+        // delete this one. If it does name another, the apply refuses.
         return Vec::new();
     };
     let mut fixed = vec!["kind", "metadata.name", "metadata.namespace"];
@@ -123,16 +125,16 @@ fn replacing_paths(old: &Value, new: &Value) -> Vec<Path> {
         .collect()
 }
 
-/// An update may change anything but the object's identity. That stays known, so that what is named
-/// after it is not replaced.
-fn object_to_be(live: &Value, manifest: &Value) -> Value {
-    let blurred = |live: &Value, written: &Value, lasting: &[&str]| {
+/// The planned `object`, in which all but its identity is unknown. The identity stays known, so that resources that
+/// use it are not replaced.
+fn planned_object(live: &Value, manifest: &Value) -> Value {
+    let unknown_except = |live: &Value, written: &Value, lasting: &[&str]| {
         Value::object(live.entries().iter().chain(written.entries()).map(|(key, _)| {
             let value =
                 if lasting.contains(&key.as_str()) { live.get(key).clone() } else { Value::unknown(Type::Dynamic) };
             (key.clone(), value)
         }))
     };
-    let metadata = blurred(live.get("metadata"), manifest.get("metadata"), &["name", "namespace", "uid"]);
-    blurred(live, manifest, &["kind"]).with("metadata", metadata).as_sensitive_as(manifest)
+    let metadata = unknown_except(live.get("metadata"), manifest.get("metadata"), &["name", "namespace", "uid"]);
+    unknown_except(live, manifest, &["kind"]).with("metadata", metadata).as_sensitive_as(manifest)
 }

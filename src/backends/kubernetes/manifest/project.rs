@@ -2,61 +2,64 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::items;
-use super::owners::{ItemKey, Owners, text};
 use super::quantity;
+use crate::backends::kubernetes::json::{items, text};
+use crate::backends::kubernetes::managed_fields::{ItemKey, Owners};
 
-/// `wanted` with the values of `live`, in `wanted`'s spelling wherever they mean the same. `settled` is
-/// the object as its last write left it, which tells what the cluster drops or adds by itself.
-pub fn project(wanted: &Json, live: &Json, settled: &Json, owners: &Owners<'_>) -> Json {
-    Place { parent: "", field: "" }.project(wanted, live, settled, owners)
+/// Gives the fields of `wanted` the values of `live`, in `wanted`'s spelling wherever they mean the same.
+/// `last_written` is the object as its last write left it, which shows what the cluster drops or adds by itself.
+pub fn project(wanted: &Json, live: &Json, last_written: &Json, owners: &Owners<'_>) -> Json {
+    FieldName { parent: "", field: "" }.project(wanted, live, last_written, owners)
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct FieldName<'a> {
     parent: &'a str,
     field: &'a str,
 }
 
-impl Place<'_> {
-    fn project(self, wanted: &Json, live: &Json, settled: &Json, owners: &Owners<'_>) -> Json {
+impl FieldName<'_> {
+    fn project(self, wanted: &Json, live: &Json, last_written: &Json, owners: &Owners<'_>) -> Json {
         match (wanted, live) {
             (Json::Null, _) => Json::Null,
             (Json::Object(fields), Json::Object(_) | Json::Null) => {
                 let seen = fields.iter().filter_map(|(name, wanted)| {
-                    let inside = Place { parent: self.field, field: name };
-                    let seen = inside.project(wanted, &live[name], &settled[name], &owners.field(name));
+                    let inside = FieldName { parent: self.field, field: name };
+                    let seen = inside.project(wanted, &live[name], &last_written[name], &owners.field(name));
                     (wanted.is_null() || !seen.is_null()).then(|| (name.clone(), seen))
                 });
                 let seen: Map<_, _> = seen.collect();
                 // `emptyDir = {}` says something by being there.
-                let is_gone = live.is_null() && seen.is_empty() && !(fields.is_empty() && settled.is_null());
+                let is_gone = live.is_null() && seen.is_empty() && !(fields.is_empty() && last_written.is_null());
                 if is_gone { Json::Null } else { seen.into() }
             }
-            (Json::Array(wanted), Json::Array(live)) => self.project_list(wanted, live, items(settled), owners).into(),
+            (Json::Array(wanted), Json::Array(live)) => {
+                self.project_list(wanted, live, items(last_written), owners).into()
+            }
             _ if self.is_same(wanted, live) => wanted.clone(),
             // The API leaves out zero values, and fills in some empty strings.
-            _ if live == settled && ((live.is_null() && is_zero(wanted)) || wanted == "") => wanted.clone(),
+            _ if live == last_written && ((live.is_null() && is_zero(wanted)) || wanted == "") => wanted.clone(),
             _ => live.clone(),
         }
     }
 
-    fn project_list(self, wanted: &[Json], live: &[Json], settled: &[Json], owners: &Owners<'_>) -> Vec<Json> {
+    fn project_list(self, wanted: &[Json], live: &[Json], last_written: &[Json], owners: &Owners<'_>) -> Vec<Json> {
         let key = owners.item_key();
         if matches!(key, ItemKey::Position) {
             let paired = wanted.iter().zip(live).enumerate();
             let seen = paired.map(|(at, (wanted, live))| {
-                self.project(wanted, live, settled.get(at).unwrap_or(&Json::Null), &Owners::default())
+                self.project(wanted, live, last_written.get(at).unwrap_or(&Json::Null), &Owners::default())
             });
-            let appended_by_admission = settled.get(wanted.len()..).unwrap_or_default();
+            let appended_by_admission = last_written.get(wanted.len()..).unwrap_or_default();
             let extra = live.iter().skip(wanted.len()).filter(|item| !appended_by_admission.contains(item));
             return seen.chain(extra.cloned()).collect();
         }
         let mut unmatched: Vec<&Json> = wanted.iter().collect();
         let seen = live.iter().filter_map(|live| {
             let wanted = unmatched.remove(unmatched.iter().position(|wanted| key.matches(wanted, live))?);
-            let settled = settled.iter().find(|settled| key.matches(live, settled)).unwrap_or(&Json::Null);
-            Some(self.project(wanted, live, settled, &owners.item(&key, live)))
+            let last_written =
+                last_written.iter().find(|last_written| key.matches(live, last_written)).unwrap_or(&Json::Null);
+            Some(self.project(wanted, live, last_written, &owners.item(&key, live)))
         });
         seen.collect()
     }
@@ -76,14 +79,14 @@ fn is_zero(json: &Json) -> bool {
     json == false || json == "" || json.as_f64() == Some(0.0) || json.as_array().is_some_and(Vec::is_empty)
 }
 
-/// `live` without what `before` set and `after` does not. An apply removes only what no one else has
-/// set too; this removes the rest, unless its other owner still wants it.
+/// Removes from `live` what `before` set and `after` does not. A server-side apply removes only the fields that no
+/// other manager has set too. This removes the rest, unless their other manager keeps setting them.
 pub fn prune(live: &Json, before: &Json, after: &Json, owners: &Owners<'_>) -> Json {
     let prune_part = |live: &Json, before: &Json, after: &Json, owners: Owners<'_>, is_shared: bool| {
         let is_shared = is_shared || (live.is_array() && !matches!(owners.item_key(), ItemKey::Position));
         match (before.is_null(), after.is_null() && !is_shared) {
             (true, _) => Some(live.clone()),
-            (false, true) => (!owners.are_all_passing()).then(|| live.clone()),
+            (false, true) => (!owners.are_only_edits()).then(|| live.clone()),
             (false, false) => Some(prune(live, before, after, &owners)),
         }
     };
@@ -119,10 +122,10 @@ mod tests {
         json!([{"operation": operation, "fieldsV1": fields}])
     }
 
-    /// Projects `live`, of an object that was `settled`, whose `env` is keyed by name.
-    fn seen(wanted: &Json, settled: &Json, live: &Json) -> Json {
+    /// Projects `live`, of an object that was `last_written`, whose `env` is keyed by name.
+    fn seen(wanted: &Json, last_written: &Json, live: &Json) -> Json {
         let fields = managed("Apply", json!({"f:env": {r#"k:{"name":"a"}"#: {}}}));
-        project(wanted, live, settled, &Owners::of(&fields))
+        project(wanted, live, last_written, &Owners::of(&fields))
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use regex::Regex;
 use serde_json::Value as Json;
 
-use super::owners::text;
-use super::{DEFINITION, field_path, group_and_kind, items, pointer};
+use super::schema::{DEFINITION, field_path, group_and_kind};
+use crate::backends::kubernetes::json::{items, pointer, text};
 use crate::engine::BackendError;
 use crate::model::{Path, Quoted, Value};
 
@@ -15,7 +15,8 @@ pub enum Expectation {
 }
 
 impl Expectation {
-    /// Those that are known so far. A definition is always awaited, since its objects may come next.
+    /// The expectations that are known so far. A custom resource definition is always awaited, since its objects may
+    /// be created next.
     pub fn all_of(attributes: &Value) -> Result<Vec<Self>, BackendError> {
         let (wait, kind) = (attributes.get("wait").item(0), group_and_kind(attributes.get("manifest")));
         let wrong = |message: String| BackendError::rejected(message).at(Path::ROOT.attribute("wait"));

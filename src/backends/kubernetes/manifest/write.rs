@@ -7,23 +7,25 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
 use super::coerce::coerced;
-use super::owners::{Owners, text};
+use super::decode;
+use super::locate::Manifests;
 use super::project::prune;
+use super::schema::{DEFINITION, SECRET, check_scope, computed_fields, group_and_kind, keys, timeout};
 use super::wait::Expectation;
-use super::{
-    DEFINITION, Manifests, SECRET, check_scope, computed_fields, group_and_kind, keys, pointer, timeout, view,
-};
-use crate::backends::kubernetes::client::{ApiError, FIELD_MANAGER, Readiness, cannot};
+use crate::backends::kubernetes::client::{ApiError, Readiness, cannot};
+use crate::backends::kubernetes::json::{pointer, text, without_nulls};
+use crate::backends::kubernetes::lookup::Prior;
+use crate::backends::kubernetes::managed_fields::{Owners, secondary_manager};
 use crate::backends::kubernetes::names::{Kind, Name};
-use crate::backends::kubernetes::session::Viewpoint;
-use crate::backends::kubernetes::sharing;
+use crate::backends::kubernetes::sharing::{self, manifest_manager};
+use crate::backends::toolkit::{half_done, in_doubt};
 use crate::engine::{BackendError, ErrorClass, Operation};
 use crate::model::{Object, Value};
 
 /// How long a kind may take to be served once its definition is there.
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(10);
-/// An apply ignores the version when it creates, and no stored object has this one. So with it an
-/// apply creates or conflicts, and never overwrites. A POST would not make us the fields' applier.
+/// A `resourceVersion` that no stored object has. A server-side apply ignores it when it creates, so with it an apply
+/// either creates or conflicts, and never overwrites. A POST would not record trueup as the fields' applier.
 const VERSION_OF_NO_OBJECT: &str = "1";
 
 pub(super) struct Target<'a> {
@@ -36,10 +38,10 @@ impl Manifests<'_> {
     pub(super) async fn write(&self, live: Option<&Value>, planned: &Value) -> Result<Object, BackendError> {
         let target = self.target(planned).await?;
         let (written, operation) = match live {
-            Some(live) => (self.change(&target, live, planned).await?, Operation::Update),
-            None => (self.make(&target, planned).await?, Operation::Create),
+            Some(live) => (self.update(&target, live, planned).await?, Operation::Update),
+            None => (self.create(&target, planned).await?, Operation::Create),
         };
-        let written = view::view(self.schema, &target.kind, written, Viewpoint::Planned(planned))?;
+        let written = decode::to_object(self.schema, &target.kind, written, Prior::Planned(planned))?;
         self.wait(&target, operation, written, planned).await
     }
 
@@ -47,7 +49,7 @@ impl Manifests<'_> {
         let manifest = planned.get("manifest");
         let (kind, name) = (self.await_kind(manifest).await?, Name::of(manifest.get("metadata"))?);
         check_scope(&kind, name.namespace().is_some())?;
-        Ok(Target { kind, name, manager: manager(planned) })
+        Ok(Target { kind, name, manager: manifest_manager(planned) })
     }
 
     pub(super) async fn wait(
@@ -62,16 +64,16 @@ impl Manifests<'_> {
             return Ok(written);
         }
         let lacks = |object: &Json| expectations.iter().find_map(|expectation| expectation.unmet_by(object));
-        let patience = timeout(planned, if operation == Operation::Create { "create" } else { "update" })?;
-        let ready = self.client.await_object(kind, name, patience, lacks).await;
-        if let Some(group) =
-            manifest.get("spec").get("group").as_str().filter(|_| group_and_kind(manifest) == Some(DEFINITION))
+        let time_limit = timeout(planned, if operation == Operation::Create { "create" } else { "update" })?;
+        let ready = self.client.await_object(kind, name, time_limit, lacks).await;
+        if group_and_kind(manifest) == Some(DEFINITION)
+            && let Some(group) = manifest.get("spec").get("group").as_str()
         {
             self.client.forget_group(group).await;
         }
         match ready {
-            Ok(ready) => view::view(self.schema, kind, ready, Viewpoint::Planned(planned)),
-            Err(error) => Err(BackendError { written: Some(written.into()), ..error }),
+            Ok(ready) => decode::to_object(self.schema, kind, ready, Prior::Planned(planned)),
+            Err(error) => Err(half_done(error, Some(written))),
         }
     }
 
@@ -89,7 +91,7 @@ impl Manifests<'_> {
         served.await
     }
 
-    async fn make(&self, target: &Target<'_>, planned: &Value) -> Result<Json, BackendError> {
+    async fn create(&self, target: &Target<'_>, planned: &Value) -> Result<Json, BackendError> {
         let mut body = body(planned.get("manifest"));
         body["metadata"]["resourceVersion"] = VERSION_OF_NO_OBJECT.into();
         self.apply(target, &body, true).await.map_err(|error| {
@@ -98,12 +100,12 @@ impl Manifests<'_> {
                 ErrorClass::Conflict => {
                     BackendError::new(ErrorClass::Conflict, format!("{attempt}: it already exists"))
                 }
-                _ => error.when(attempt),
+                _ => error.context(attempt),
             }
         })
     }
 
-    async fn change(&self, target: &Target<'_>, live: &Value, planned: &Value) -> Result<Json, BackendError> {
+    async fn update(&self, target: &Target<'_>, live: &Value, planned: &Value) -> Result<Json, BackendError> {
         let Target { kind, name, .. } = target;
         if keys(live).first() != keys(planned).first() {
             return Err(BackendError::rejected("the manifest has turned out to name another object: plan again"));
@@ -120,16 +122,16 @@ impl Manifests<'_> {
             }
         }
         let (holder, version) =
-            self.holder(target, manager(live), &before, &object["metadata"]["resourceVersion"]).await?;
+            self.holder(target, manifest_manager(live), &before, &object["metadata"]["resourceVersion"]).await?;
         after["metadata"]["resourceVersion"] = version;
 
-        let failed = |error: ApiError| error.when(cannot("update", kind, name));
+        let failed = |error: ApiError| error.context(cannot("update", kind, name));
         let force = planned.get("field_manager").item(0).get("force_conflicts").as_bool();
         let former = Target { kind: kind.clone(), name: name.clone(), manager: &holder };
         let mut applied = self.apply_over_edits(&former, &after, force).await?;
         let rest = async {
-            if manager(live) != target.manager {
-                // The new manager joins the former one, which then lets go of everything.
+            if manifest_manager(live) != target.manager {
+                // The new manager applies the same fields, and the former one then gives all of them up.
                 after["metadata"]["resourceVersion"] = applied["metadata"]["resourceVersion"].take();
                 self.apply_over_edits(target, &after, force).await?;
                 let metadata = json!({"name": name.name(), "uid": object["metadata"]["uid"]});
@@ -141,13 +143,15 @@ impl Manifests<'_> {
         };
         // The first request has taken effect, so a retry must not mistake it for someone else's change.
         rest.await.map_err(|error| match error.class {
-            ErrorClass::Denied | ErrorClass::Rejected => error,
-            _ => BackendError { class: ErrorClass::OutcomeUnknown, ..error },
+            ErrorClass::Absent | ErrorClass::Conflict => in_doubt(error),
+            _ => half_done(error, None),
         })
     }
 
-    /// The manager that holds the manifest's fields and no others, and the object's version. Where another
-    /// resource applies under the manifest's own manager, that is its deputy.
+    /// Gives a manager and the object's version.
+    ///
+    /// That manager holds the manifest's fields and no others. If another resource applies under the manifest's own
+    /// manager, the fields are first moved to the secondary one.
     async fn holder(
         &self,
         Target { kind, name, .. }: &Target<'_>,
@@ -164,13 +168,13 @@ impl Manifests<'_> {
                 format!("{}: it has changed", cannot("update", kind, name)),
             ));
         }
-        let deputy = sharing::deputy(manager);
-        let divided = sharing::divide(self.client, kind, name, current, written, [&deputy, manager]).await?;
-        Ok((deputy, divided["metadata"]["resourceVersion"].clone()))
+        let secondary = secondary_manager(manager);
+        let divided = sharing::divide(self.client, kind, name, current, written, [&secondary, manager]).await?;
+        Ok((secondary, divided["metadata"]["resourceVersion"].clone()))
     }
 
-    /// Unless `force` says otherwise, takes back fields that were edited, as the plan has shown that,
-    /// but does not start a fight with another tool that applies them.
+    /// Applies `body`. Unless `force` says otherwise, it takes back fields that were edited, as the plan has shown
+    /// that, but not fields that another tool applies.
     async fn apply_over_edits(
         &self,
         target: &Target<'_>,
@@ -180,18 +184,19 @@ impl Manifests<'_> {
         let attempt = || cannot("update", &target.kind, &target.name);
         match self.apply(target, body, force == Some(true)).await {
             Err(error) if error.is_field_conflict() && force.is_none() && !error.conflicts_with_an_applier() => {
-                self.apply(target, body, true).await.map_err(|error| error.when(attempt()))
+                self.apply(target, body, true).await.map_err(|error| error.context(attempt()))
             }
             Err(error) if error.is_field_conflict() => {
                 let way_out =
                     "Leave those fields out of the manifest, or set force_conflicts = true in a field_manager block";
-                Err(BackendError::rejected(format!("{}. {way_out}", error.when(attempt()))))
+                Err(BackendError::rejected(format!("{}. {way_out}", error.context(attempt()))))
             }
-            applied => applied.map_err(|error| error.when(attempt())),
+            applied => applied.map_err(|error| error.context(attempt())),
         }
     }
 
-    /// A group's schemas run to megabytes, so they are fetched only for a body that is refused as it is.
+    /// Applies `body`, and once more with converted values if it is refused. A group's schemas run to megabytes, so
+    /// they are fetched only then.
     async fn apply(&self, target: &Target<'_>, body: &Json, force: bool) -> Result<Json, ApiError> {
         let Target { kind, name, manager } = target;
         let refusal = match self.client.apply(kind, name, body, manager, force).await {
@@ -205,21 +210,11 @@ impl Manifests<'_> {
     }
 }
 
-pub fn manager(attributes: &Value) -> &str {
-    attributes
-        .get("field_manager")
-        .item(0)
-        .get("name")
-        .as_str()
-        .filter(|name| !name.is_empty())
-        .unwrap_or(FIELD_MANAGER)
-}
-
-/// What is sent. A secret's `stringData` goes as `data`, or the cluster would never remove its keys.
+/// The body to send. A secret's `stringData` is sent as `data`, or else the cluster would never remove its keys.
 fn body(manifest: &Value) -> Json {
     let mut body = without_nulls(manifest.revealed().to_json());
-    let fields = body.as_object_mut().filter(|_| group_and_kind(manifest) == Some(SECRET));
-    if let Some(fields) = fields
+    if group_and_kind(manifest) == Some(SECRET)
+        && let Some(fields) = body.as_object_mut()
         && let Some(Json::Object(texts)) = fields.get("stringData").cloned()
         && let Json::Object(data) = fields.entry("data").or_insert_with(|| json!({}))
     {
@@ -229,15 +224,4 @@ fn body(manifest: &Value) -> Json {
         fields.remove("stringData");
     }
     body
-}
-
-pub fn without_nulls(json: Json) -> Json {
-    match json {
-        Json::Object(fields) => {
-            let set = fields.into_iter().filter(|(_, value)| !value.is_null());
-            Json::Object(set.map(|(name, value)| (name, without_nulls(value))).collect())
-        }
-        Json::Array(items) => items.into_iter().map(without_nulls).collect(),
-        _ => json,
-    }
 }

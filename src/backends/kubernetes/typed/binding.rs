@@ -2,7 +2,10 @@
 
 use serde_json::Value as Json;
 
-use super::{Definition, Notes, extended, metadata};
+use super::definition::Definition;
+use super::foreign::PrivateData;
+use super::metadata;
+use super::schema::extended;
 use crate::backends::kubernetes::names::{self, Kind, RBAC, Scope};
 use crate::engine::{BackendError, PlanRequest, Proposal};
 use crate::model::{Attribute, BlockSchema, Hold, NestedBlock, Path, Reference, ResourceSchema, Type, Value};
@@ -20,7 +23,7 @@ pub static CLUSTER_ROLE_BINDING: Definition = binding("kubernetes_cluster_role_b
 });
 
 const fn binding(name: &'static str, kind: &'static Kind, schema: fn(ResourceSchema) -> ResourceSchema) -> Definition {
-    Definition { outbound, inbound, plan, ..Definition::new(name, kind, schema) }
+    Definition { before_send, after_read, plan, ..Definition::new(name, kind, schema) }
 }
 
 fn schema(base: ResourceSchema) -> ResourceSchema {
@@ -33,21 +36,21 @@ fn schema(base: ResourceSchema) -> ResourceSchema {
             if group.as_str() == Some("") { default_api_group(subject) } else { group.clone() }
         }),
         Attribute::defaulted("namespace", Type::String, |subject| by_kind(subject, "default", ""))
-            .normalised(|namespace, subject| if is_a_person(subject) { "".into() } else { namespace.clone() }),
+            .normalised(|namespace, subject| if is_user_or_group(subject) { "".into() } else { namespace.clone() }),
     ]);
     let role = NestedBlock::list("role_ref", role).at_least(1).at_most(1).replaces();
     extended(base, [], [role, NestedBlock::list("subject", subject).at_least(1)]).with_references(references)
 }
 
-/// Whether it is a user or a group. Those are in no namespace, whatever is written there.
-fn is_a_person(subject: &Value) -> bool {
+/// Whether the subject is a user or a group. Those are in no namespace, whatever the document says.
+fn is_user_or_group(subject: &Value) -> bool {
     subject.get("kind").as_str().is_some_and(|kind| kind != ACCOUNT)
 }
 
-fn by_kind(subject: &Value, for_an_account: &str, for_a_person: &str) -> Value {
+fn by_kind(subject: &Value, for_an_account: &str, for_others: &str) -> Value {
     match subject.get("kind").as_str() {
         Some(ACCOUNT) => for_an_account.into(),
-        Some(_) => for_a_person.into(),
+        Some(_) => for_others.into(),
         None => Value::unknown(Type::String),
     }
 }
@@ -98,18 +101,22 @@ fn plan(_: PlanRequest<'_>, proposal: &mut Proposal) -> Result<(), BackendError>
     })
 }
 
-fn people(object: &mut Json) -> impl Iterator<Item = &mut Json> {
+fn users_and_groups(object: &mut Json) -> impl Iterator<Item = &mut Json> {
     let subjects = object.get_mut("subjects").and_then(Json::as_array_mut).into_iter().flatten();
     subjects.filter(|subject| subject["kind"] != ACCOUNT)
 }
 
-fn inbound(object: &mut Json, _: &Value, notes: &mut Notes) {
-    notes.has_padded_subjects = people(object).any(|person| person["namespace"] == "default");
+fn after_read(object: &mut Json, _: &Value, private: &mut PrivateData) -> Result<(), BackendError> {
+    private.has_padded_subjects = users_and_groups(object).any(|subject| subject["namespace"] == "default");
+    Ok(())
 }
 
-/// Where Terraform's provider has written its needless namespace, it would plan to put it back.
-fn outbound(object: &mut Json, notes: &Notes) {
-    for person in people(object).filter(|person| notes.has_padded_subjects && person["namespace"].is_null()) {
-        person["namespace"] = "default".into();
+/// Keeps the needless namespace that Terraform's provider has written, because the provider would plan to put it
+/// back.
+fn before_send(object: &mut Json, private: &PrivateData) {
+    for subject in
+        users_and_groups(object).filter(|subject| private.has_padded_subjects && subject["namespace"].is_null())
+    {
+        subject["namespace"] = "default".into();
     }
 }

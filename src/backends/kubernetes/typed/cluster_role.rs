@@ -1,15 +1,23 @@
-//! `kubernetes_cluster_role_v1`. The rules of an aggregated role are its controller's.
+//! `kubernetes_cluster_role_v1`. A controller writes the rules of an aggregated role, so trueup leaves them alone.
 
 use serde_json::Value as Json;
 
-use super::{Definition, Notes, extended, metadata, string_map, wire};
+use super::definition::Definition;
+use super::foreign::PrivateData;
+use super::schema::{extended, string_map};
+use super::{metadata, wire};
 use crate::backends::kubernetes::names::{Kind, RBAC, Scope};
 use crate::engine::{BackendError, PlanRequest, Proposal};
 use crate::model::{Attribute, BlockSchema, Code, Diagnostic, NestedBlock, ResourceSchema, Type, Value};
 
 static KIND: Kind = Kind::v1(RBAC, "ClusterRole", "clusterroles", Scope::Cluster);
-pub static DEFINITION: Definition =
-    Definition { outbound, inbound, plan, inherit, ..Definition::new("kubernetes_cluster_role_v1", &KIND, schema) };
+pub static DEFINITION: Definition = Definition {
+    before_send,
+    after_read,
+    plan,
+    from_provider_state,
+    ..Definition::new("kubernetes_cluster_role_v1", &KIND, schema)
+};
 
 fn schema(base: ResourceSchema) -> ResourceSchema {
     let expression = BlockSchema::new([
@@ -51,20 +59,21 @@ fn plan(request: PlanRequest<'_>, proposal: &mut Proposal) -> Result<(), Backend
     Ok(())
 }
 
-fn outbound(object: &mut Json, _: &Notes) {
+fn before_send(object: &mut Json, _: &PrivateData) {
     if let Some(fields) = object.as_object_mut().filter(|fields| fields.contains_key("aggregationRule")) {
         fields.remove("rules");
     }
 }
 
-fn inbound(object: &mut Json, known: &Value, _: &mut Notes) {
+fn after_read(object: &mut Json, known: &Value, _: &mut PrivateData) -> Result<(), BackendError> {
     if object["aggregationRule"].is_object() {
-        let written = known.get("rule").items().iter().filter(|_| has(known, "aggregation_rule"));
-        object["rules"] = written.map(|body| wire::encode(&rule(), body)).collect();
+        let written = if has(known, "aggregation_rule") { known.get("rule").items() } else { &[] };
+        object["rules"] = written.iter().map(|body| wire::encode(&rule(), body)).collect();
     }
+    Ok(())
 }
 
-fn inherit(attributes: Value) -> Value {
+fn from_provider_state(attributes: Value) -> Value {
     if has(&attributes, "aggregation_rule") {
         attributes.with("rule", attributes.get("rule").with_items([]))
     } else {

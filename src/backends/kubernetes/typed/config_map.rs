@@ -1,6 +1,8 @@
 //! `kubernetes_config_map_v1`.
 
-use super::{Definition, extended, metadata, payload, string_map};
+use super::definition::Definition;
+use super::schema::{extended, string_map};
+use super::{metadata, payload};
 use crate::backends::kubernetes::names::{Kind, Scope};
 use crate::model::ResourceSchema;
 

@@ -10,18 +10,19 @@ use super::metadata;
 use crate::model::{Data, Object, Str, Value};
 
 /// The provider's `ignore_annotations` and `ignore_labels`.
-pub struct ForeignKeys {
+pub struct IgnoredKeys {
     pub annotations: RegexSet,
     pub labels: RegexSet,
 }
 
-impl ForeignKeys {
-    /// Hides the labels and annotations of the system and of the provider's settings, unless `known` has them.
+impl IgnoredKeys {
+    /// Hides the labels and annotations that the system reserves or the provider's settings ignore, unless `known`
+    /// has them.
     pub fn hide(&self, attributes: Value, known: &Value) -> Value {
         [("annotations", &self.annotations), ("labels", &self.labels)].into_iter().fold(
             attributes,
             |all, (name, ignored)| {
-                // An import takes over the recommended labels, which people set and no controller does.
+                // An import includes the recommended labels, because people set those and no controller does.
                 let is_ours = |key: &str| {
                     !metadata::of(known).get(name).get(key).is_null()
                         || (known.is_null() && key.starts_with("app.kubernetes.io/"))
@@ -43,31 +44,36 @@ fn is_reserved(key: &str) -> bool {
     key.split_once('/').is_some_and(|(prefix, _)| is_under(prefix, "kubernetes.io") || is_under(prefix, "k8s.io"))
 }
 
-/// An object's private bytes. They are a JSON object because Terraform's provider reads them too.
+/// An object's private data. It is a JSON object because Terraform's provider reads it too.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Notes {
+pub struct PrivateData {
     /// The keys and items that admission added to the last write, by the collection that they are in.
     admitted: BTreeMap<Str, BTreeSet<String>>,
     /// Whether a binding's users and groups carry `namespace: default`, as Terraform's provider writes them.
     pub has_padded_subjects: bool,
 }
 
-impl Notes {
+impl PrivateData {
+    /// An object with no private data, or with the plugin's, gets the defaults.
     pub fn of(object: &Object) -> Self {
         serde_json::from_slice(&object.private).unwrap_or_default()
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        if *self == Self::default() { Vec::new() } else { serde_json::to_vec(self).unwrap_or_default() }
+        if *self == Self::default() {
+            Vec::new()
+        } else {
+            serde_json::to_vec(self).expect("private data is plain JSON")
+        }
     }
 
     /// Records what `written` has beyond `planned`, in the attributes that `counts` accepts.
-    pub fn admit(&mut self, written: &Value, planned: &Value, counts: impl Fn(&str) -> bool) {
+    pub fn record_admitted(&mut self, written: &Value, planned: &Value, counts: impl Fn(&str) -> bool) {
         for (name, collection, asked) in collections(written, planned) {
             let added: BTreeSet<String> = match collection.data() {
                 _ if asked.is_unknown() || !counts(name) => continue,
-                // A changed item must not pass for an added one, so in a list only what is appended counts.
+                // A changed item must not be mistaken for an added one, so only what is appended to a list counts.
                 Data::List(items) => items.iter().skip(asked.items().len()).map(identify).collect(),
                 _ => &members(collection) - &members(asked),
             };

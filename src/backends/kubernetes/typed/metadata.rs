@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::string_map;
+use super::schema::string_map;
 use crate::backends::kubernetes::names::{self, Kind, RBAC, Scope};
 use crate::engine::{BackendError, PlanRequest};
 use crate::model::{Attribute, BlockSchema, NestedBlock, Path, Presence, Quoted, Reference, Type, UniqueKey, Value};
@@ -38,7 +38,7 @@ fn path() -> Path {
     Path::ROOT.attribute("metadata").index(0)
 }
 
-/// `attributes` with one of the metadata's set.
+/// Sets one attribute of the metadata.
 pub fn with(attributes: &Value, name: &str, value: Value) -> Value {
     attributes.with("metadata", attributes.get("metadata").map_parts(|body| body.with(name, value.clone())))
 }
@@ -53,8 +53,8 @@ pub fn references(attributes: &Value) -> Vec<Reference> {
     names::namespace_reference(of(attributes), &path()).into_iter().collect()
 }
 
-/// Checks the names, and draws one for `generate_name`. Were that left to the API server, a create
-/// that was cut off could not be looked up, and would be made twice.
+/// Checks the names, and picks a random one for `generate_name`. If the API server picked it, an interrupted create
+/// could not be looked up, and would be made twice.
 pub fn plan(kind: &Kind, request: PlanRequest<'_>, planned: &Value) -> Result<Value, BackendError> {
     let written = of(request.arguments);
     let (name, prefix) = (written.get("name"), written.get("generate_name"));
@@ -63,8 +63,10 @@ pub fn plan(kind: &Kind, request: PlanRequest<'_>, planned: &Value) -> Result<Va
     }
     let mut planned = planned.clone();
     // With anything unknown the plan is made again at the apply, and must not come out differently.
-    if let Some(text) =
-        prefix.as_str().filter(|_| name.is_null() && request.live.is_none() && !request.arguments.has_unknown())
+    if let Some(text) = prefix.as_str()
+        && name.is_null()
+        && request.live.is_none()
+        && !request.arguments.has_unknown()
     {
         let suffix =
             (0..SUFFIX_LENGTH).map(|_| char::from(SUFFIX_ALPHABET[rand::random_range(..SUFFIX_ALPHABET.len())]));

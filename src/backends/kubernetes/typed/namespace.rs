@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Awaited, Definition, extended, metadata, service_account, timeouts};
+use super::definition::{Awaited, Definition};
+use super::schema::{extended, timeouts};
+use super::{metadata, service_account};
 use crate::backends::kubernetes::names::{Kind, Name, Scope};
 use crate::model::{Attribute, ResourceSchema, Type, Value};
 

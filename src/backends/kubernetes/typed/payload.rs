@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::string_map;
+use super::schema::string_map;
 use crate::engine::{BackendError, PlanRequest, Proposal};
 use crate::model::{Attribute, Path, Quoted, Type, Value};
 

@@ -1,6 +1,8 @@
 //! `kubernetes_role_v1`.
 
-use super::{Definition, extended, metadata};
+use super::definition::Definition;
+use super::metadata;
+use super::schema::extended;
 use crate::backends::kubernetes::names::{Kind, RBAC, Scope};
 use crate::model::{Attribute, BlockSchema, NestedBlock, ResourceSchema, Type};
 

@@ -6,17 +6,21 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value as Json};
 
-use super::{Awaited, Definition, Notes, extended, metadata, payload, timeouts};
+use super::definition::{Awaited, Definition};
+use super::foreign::PrivateData;
+use super::schema::{extended, timeouts};
+use super::{metadata, payload};
 use crate::backends::kubernetes::names::{self, Kind, Name, Scope};
+use crate::backends::toolkit::without_arguments;
 use crate::engine::{BackendError, PlanRequest, Proposal};
-use crate::model::{Attribute, Hold, Path, Presence, Reference, ResourceSchema, Type, Value};
+use crate::model::{Attribute, Hold, Path, Presence, Quoted, Reference, ResourceSchema, Type, Value};
 
 const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
 const ACCOUNT_ANNOTATION: &str = "kubernetes.io/service-account.name";
 
 pub static KIND: Kind = Kind::v1("", "Secret", "secrets", Scope::Namespace);
 pub static DEFINITION: Definition =
-    Definition { outbound, inbound, plan, awaits, ..Definition::new("kubernetes_secret_v1", &KIND, schema) };
+    Definition { before_send, after_read, plan, awaits, ..Definition::new("kubernetes_secret_v1", &KIND, schema) };
 
 fn schema(base: ResourceSchema) -> ResourceSchema {
     let attributes = [
@@ -29,9 +33,9 @@ fn schema(base: ResourceSchema) -> ResourceSchema {
         Attribute::defaulted("wait_for_service_account_token", Type::Bool, |_| true.into()),
     ];
     let mut schema = extended(base, attributes, [timeouts("create")]);
-    for name in ["data_wo", "data_wo_revision", "binary_data_wo", "binary_data_wo_revision"] {
-        schema.block = schema.block.without(name, "Use data or binary_data: trueup encrypts what it stores.");
-    }
+    let write_only = "data_wo data_wo_revision binary_data_wo binary_data_wo_revision";
+    schema.block =
+        without_arguments(schema.block, write_only, "Use data or binary_data: trueup encrypts what it stores.");
     schema.with_keys(|it| metadata::keys(&KIND, it)).with_references(references)
 }
 
@@ -60,7 +64,7 @@ fn plan(request: PlanRequest<'_>, proposal: &mut Proposal) -> Result<(), Backend
     payload::plan(request, proposal)
 }
 
-fn outbound(object: &mut Json, _: &Notes) {
+fn before_send(object: &mut Json, _: &PrivateData) {
     let mut take = |field| match object.as_object_mut().and_then(|fields| fields.remove(field)) {
         Some(Json::Object(entries)) => entries,
         _ => Map::new(),
@@ -70,10 +74,16 @@ fn outbound(object: &mut Json, _: &Notes) {
     object["data"] = Json::Object(text.chain(take("binaryData")).collect());
 }
 
-fn inbound(object: &mut Json, known: &Value, _: &mut Notes) {
+fn after_read(object: &mut Json, known: &Value, _: &mut PrivateData) -> Result<(), BackendError> {
     let (mut text, mut binary) = (Map::new(), Map::new());
     for (key, encoded) in object["data"].as_object().into_iter().flatten() {
-        let bytes = STANDARD.decode(encoded.as_str().unwrap_or_default()).unwrap_or_default();
+        // The API server gives null for an empty value.
+        let bytes = STANDARD.decode(encoded.as_str().unwrap_or_default()).map_err(|_| {
+            BackendError::rejected(format!(
+                "the cluster answered with a secret whose key {} is not Base64",
+                Quoted(key)
+            ))
+        })?;
         let is_binary = if known.is_null() {
             str::from_utf8(&bytes).is_err()
         } else {
@@ -88,12 +98,29 @@ fn inbound(object: &mut Json, known: &Value, _: &mut Notes) {
     }
     object["data"] = text.into();
     object["binaryData"] = binary.into();
+    Ok(())
 }
 
-/// Beside written data, a token that came later would look like drift, so that case always waits.
+/// If the document sets `data`, a token that arrived later would look like drift, so that case always waits.
 fn awaits(planned: &Value) -> Option<Awaited> {
     let waits = planned.get("wait_for_service_account_token").as_bool()? || !planned.get("data").is_unknown();
     let name = Name::of(metadata::of(planned)).ok()?;
     let awaited = Awaited { kind: &KIND, name, field: "/data/token", timeout: Duration::from_secs(60) };
     (waits && planned.get("type").as_str()? == TOKEN_TYPE).then_some(awaited)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_that_is_not_base64_is_an_error_and_is_not_quoted() {
+        let read =
+            |mut secret: Json| after_read(&mut secret, &Value::NULL, &mut PrivateData::default()).map(|()| secret);
+        assert_eq!(read(json!({"data": {"a": "aGk=", "b": null}})).unwrap()["data"], json!({"a": "hi", "b": ""}));
+        let message = read(json!({"data": {"a": "hunter2!"}})).unwrap_err().message;
+        assert!(message.contains("\"a\" is not Base64") && !message.contains("hunter2"), "{message}");
+    }
 }

@@ -2,13 +2,17 @@
 
 use serde_json::Value as Json;
 
-use super::{Definition, Notes, extended, metadata, timeouts};
+use super::definition::Definition;
+use super::foreign::PrivateData;
+use super::metadata;
+use super::schema::{extended, timeouts};
 use crate::backends::kubernetes::names::{Kind, Scope};
+use crate::engine::BackendError;
 use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, ResourceSchema, Type, Value};
 
 pub static KIND: Kind = Kind::v1("", "ServiceAccount", "serviceaccounts", Scope::Namespace);
 pub static DEFINITION: Definition =
-    Definition { inbound, ..Definition::new("kubernetes_service_account_v1", &KIND, schema) };
+    Definition { after_read, ..Definition::new("kubernetes_service_account_v1", &KIND, schema) };
 
 fn schema(base: ResourceSchema) -> ResourceSchema {
     let names =
@@ -22,10 +26,11 @@ fn schema(base: ResourceSchema) -> ResourceSchema {
 }
 
 /// Before version 1.24, Kubernetes gave each account a secret, which Terraform's state still names.
-fn inbound(object: &mut Json, known: &Value, _: &mut Notes) {
+fn after_read(object: &mut Json, known: &Value, _: &mut PrivateData) -> Result<(), BackendError> {
     if let (Some(Json::Array(secrets)), Some(generated)) =
         (object.get_mut("secrets"), known.get("default_secret_name").as_str())
     {
         secrets.retain(|secret| secret["name"] != generated);
     }
+    Ok(())
 }

@@ -1,5 +1,5 @@
-//! Between attributes and the API's JSON, by the schema alone: `image_pull_secret` blocks are the
-//! items of `imagePullSecrets`, and a block that can only be written once is an object.
+//! Converts between attributes and the API's JSON by the schema alone. For example, `image_pull_secret` blocks are
+//! the items of `imagePullSecrets`, and a block that appears at most once is an object.
 
 use serde_json::{Map, Value as Json};
 
@@ -20,7 +20,7 @@ fn field(name: &str) -> Option<String> {
     Some(words.fold(first, |field, word| field + &word[..1].to_uppercase() + &word[1..]))
 }
 
-/// A map is there even when it is empty, so that a patch removes its keys singly, never others' with them.
+/// An empty map is kept, so that a patch removes its keys one by one and spares those of other writers.
 pub fn encode(schema: &BlockSchema, body: &Value) -> Json {
     let attributes =
         schema.attributes.iter().filter(|attribute| !attribute.is_server_owned()).filter_map(|attribute| {
@@ -39,7 +39,7 @@ pub fn encode(schema: &BlockSchema, body: &Value) -> Json {
     Json::Object(attributes.chain(blocks).collect())
 }
 
-/// What the cluster knows nothing of is taken from `known`.
+/// Attributes that the cluster does not store are taken from `known`.
 pub fn decode(schema: &BlockSchema, object: &Json, known: &Value) -> Value {
     schema.build(
         |attribute| match field(&attribute.name) {
@@ -51,9 +51,9 @@ pub fn decode(schema: &BlockSchema, object: &Json, known: &Value) -> Value {
         },
         |block| match field(&block.name).map(|field| &object[field]) {
             Some(Json::Array(items)) => {
-                gather(block, items.iter().map(|item| decode(&block.schema, item, &Value::NULL)))
+                block_value(block, items.iter().map(|item| decode(&block.schema, item, &Value::NULL)))
             }
-            Some(single @ Json::Object(_)) => gather(block, [decode(&block.schema, single, &Value::NULL)]),
+            Some(single @ Json::Object(_)) => block_value(block, [decode(&block.schema, single, &Value::NULL)]),
             None if !known.is_null() => known.get(&block.name).clone(),
             _ => block.empty_value(),
         },
@@ -75,7 +75,7 @@ fn decode_attribute(attribute: &Attribute, json: &Json) -> Value {
     }
 }
 
-/// What a field that the API leaves out amounts to.
+/// The value of an attribute whose field the API leaves out.
 fn absent(attribute: &Attribute) -> Value {
     match (&attribute.ty, &attribute.presence) {
         (Type::List(_), _) => Value::list(Type::String, []),
@@ -87,11 +87,11 @@ fn absent(attribute: &Attribute) -> Value {
     }
 }
 
-fn gather(block: &NestedBlock, bodies: impl IntoIterator<Item = Value>) -> Value {
+fn block_value(block: &NestedBlock, bodies: impl IntoIterator<Item = Value>) -> Value {
     block.empty_value().with_items(bodies)
 }
 
-/// Untyped attributes from a state file, in the schema's shape.
+/// Converts the untyped attributes of a state file to the schema's shape.
 pub fn conform(schema: &BlockSchema, stored: &Value) -> Result<Value, BackendError> {
     let attributes = schema.attributes.iter().map(|attribute| {
         let value = match (stored.get(&attribute.name), &attribute.presence) {
@@ -107,7 +107,7 @@ pub fn conform(schema: &BlockSchema, stored: &Value) -> Result<Value, BackendErr
         let value = if block.nesting == Nesting::Single && !bodies.is_null() {
             conform(&block.schema, bodies)?
         } else {
-            gather(
+            block_value(
                 block,
                 bodies.items().iter().map(|body| conform(&block.schema, body)).collect::<Result<Vec<_>, _>>()?,
             )

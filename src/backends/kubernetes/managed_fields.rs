@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::items;
+use super::json::{items, text};
 
 /// Each manager's record of one part of an object.
 #[derive(Default)]
@@ -11,8 +11,9 @@ pub struct Owners<'a>(Vec<Owner<'a>>);
 #[derive(Clone, Copy)]
 struct Owner<'a> {
     fields: &'a Json,
-    /// It keeps the field as it wants it, like an autoscaler or another applier; an edit is made once.
-    is_standing: bool,
+    /// Whether the manager keeps setting the field, as an autoscaler or another applier does. A plain edit is made
+    /// only once.
+    is_recurring: bool,
 }
 
 /// What makes an item of a list the same item.
@@ -27,7 +28,7 @@ impl<'a> Owners<'a> {
     pub fn of(managed_fields: &'a Json) -> Self {
         let owners = items(managed_fields).iter().map(|entry| Owner {
             fields: &entry["fieldsV1"],
-            is_standing: entry["operation"] == "Apply" || entry["subresource"].is_string(),
+            is_recurring: entry["operation"] == "Apply" || entry["subresource"].is_string(),
         });
         Self(owners.collect())
     }
@@ -65,14 +66,15 @@ impl<'a> Owners<'a> {
         key.unwrap_or(ItemKey::Position)
     }
 
-    /// Whether this is still set, but only by edits that nobody will repeat.
-    pub fn are_all_passing(&self) -> bool {
-        !self.0.is_empty() && self.0.iter().all(|owner| !owner.is_standing)
+    /// Whether the field is still set, but only by plain edits that nobody will repeat.
+    pub fn are_only_edits(&self) -> bool {
+        !self.0.is_empty() && self.0.iter().all(|owner| !owner.is_recurring)
     }
 }
 
 impl ItemKey {
-    /// Whether `live` is the item that a manifest has as `written`, which may leave a key to its default.
+    /// Whether `live` is the item that a manifest has as `written`. The manifest may omit a key field that has a
+    /// default.
     pub fn matches(&self, written: &Json, live: &Json) -> bool {
         let same =
             |written: &Json, live: &Json| written == live || text(written).is_some_and(|it| Some(it) == text(live));
@@ -86,11 +88,7 @@ impl ItemKey {
     }
 }
 
-/// A string, number or boolean as text.
-pub fn text(json: &Json) -> Option<String> {
-    match json {
-        Json::String(text) => Some(text.clone()),
-        Json::Number(_) | Json::Bool(_) => Some(json.to_string()),
-        _ => None,
-    }
+/// The second field manager, which holds the fields that were moved away from `manager`.
+pub fn secondary_manager(manager: &str) -> String {
+    format!("trueup:{manager}")
 }

@@ -1,15 +1,15 @@
-//! The attributes of a manifest, from the cluster's object or from Terraform's state.
+//! Builds a manifest's attributes from the cluster's object or from Terraform's state.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
-use super::owners::Owners;
 use super::project::project;
-use super::write::without_nulls;
-use super::{SECRET, computed_fields, group_and_kind, id, pointer};
+use super::schema::{SECRET, computed_fields, group_and_kind, id};
+use crate::backends::kubernetes::json::{pointer, without_nulls};
+use crate::backends::kubernetes::lookup::Prior;
+use crate::backends::kubernetes::managed_fields::Owners;
 use crate::backends::kubernetes::names::{Kind, LAST_APPLIED};
-use crate::backends::kubernetes::session::Viewpoint;
 use crate::engine::BackendError;
 use crate::model::{ConvertError, Object, Path, ResourceSchema, Type, Value};
 
@@ -17,11 +17,11 @@ use crate::model::{ConvertError, Object, Path, ResourceSchema, Type, Value};
 pub const SET_BY_THE_CLUSTER: [&str; 7] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields", "selfLink"];
 
-pub fn view(
+pub fn to_object(
     schema: &ResourceSchema,
     kind: &Kind,
     mut live: Json,
-    viewpoint: Viewpoint<'_>,
+    prior: Prior<'_>,
 ) -> Result<Object, BackendError> {
     if !live["metadata"].is_object() {
         return Err(BackendError::rejected("the cluster answered with an object that has no metadata"));
@@ -34,39 +34,40 @@ pub fn view(
     remove(&mut live, "/metadata", &["managedFields"]);
     remove(&mut live, "/metadata/annotations", &[LAST_APPLIED]);
 
-    let known = viewpoint.attributes();
-    let manifest = match viewpoint {
-        Viewpoint::Imported => from_json(&written_part(live.clone()))?,
-        Viewpoint::Planned(_) => projected(known, &live, &live, &managed_fields)?,
-        Viewpoint::Stored(_) => projected(known, &live, &known.get("object").revealed().to_json(), &managed_fields)?,
+    let known = prior.attributes();
+    let manifest = match prior {
+        Prior::Imported => from_json(&written_part(live.clone()))?,
+        Prior::Planned(_) => projected(known, &live, &live, &managed_fields)?,
+        Prior::Stored(_) => projected(known, &live, &known.get("object").revealed().to_json(), &managed_fields)?,
     };
     let attributes = if known.is_null() { schema.block.empty_value() } else { known.clone() };
     object(schema, &attributes, &manifest, &from_json(&live)?)
 }
 
 fn object(schema: &ResourceSchema, others: &Value, manifest: &Value, whole: &Value) -> Result<Object, BackendError> {
-    let manifest = concealed(manifest);
-    let (id, whole) = (id(&manifest)?.into(), concealed(&whole.as_sensitive_as(&manifest)));
+    let manifest = mark_secret_values(manifest);
+    let (id, whole) = (id(&manifest)?.into(), mark_secret_values(&whole.as_sensitive_as(&manifest)));
     let attributes = others.with("manifest", manifest).with("object", whole);
     Ok(Object { id, attributes, schema_version: schema.version, private: Vec::new() })
 }
 
-/// The known manifest with live values. `settled` is the object as its last write left it.
-fn projected(known: &Value, live: &Json, settled: &Json, managed_fields: &Json) -> Result<Value, BackendError> {
+/// The known manifest with live values. `last_written` is the object as its last write left it.
+fn projected(known: &Value, live: &Json, last_written: &Json, managed_fields: &Json) -> Result<Value, BackendError> {
     let manifest = known.get("manifest");
     let wanted = manifest.revealed().to_json();
-    let [live, settled] = [live, settled].map(|object| as_written(object.clone(), &wanted));
-    let mut seen = project(&wanted, &live, &settled, &Owners::of(managed_fields));
+    let [live, last_written] = [live, last_written].map(|object| as_written(object.clone(), &wanted));
+    let mut seen = project(&wanted, &live, &last_written, &Owners::of(managed_fields));
 
     let mut accepted: Vec<String> = computed_fields(known)?.iter().map(pointer).collect();
     if known.get("computed_fields").is_null() {
-        // Terraform's default is all labels and annotations. That would hide every edit of one, so it
-        // covers only what admission did to them.
+        // Terraform's default for `computed_fields` is all labels and annotations. That would hide every edit of one,
+        // so here the default covers only what admission did to them.
         for map in ["/metadata/labels", "/metadata/annotations"] {
             let keys = wanted.pointer(map).and_then(Json::as_object).into_iter().flat_map(|entries| entries.keys());
             let pointers = keys.map(|key| format!("{map}{}", pointer(&Path::ROOT.key(key))));
-            accepted
-                .extend(pointers.filter(|at| live.pointer(at).is_some() && live.pointer(at) == settled.pointer(at)));
+            accepted.extend(
+                pointers.filter(|at| live.pointer(at).is_some() && live.pointer(at) == last_written.pointer(at)),
+            );
         }
     }
     for at in accepted {
@@ -85,7 +86,7 @@ fn projected(known: &Value, live: &Json, settled: &Json, managed_fields: &Json) 
     }
 }
 
-/// `value` with the marks of `model`, and its very parts where they are the same but for their types.
+/// Gives `value` the marks of `model`, and reuses the parts of `model` that differ only in type.
 fn shaped_like(value: &Value, model: &Value) -> Value {
     fn reuse(value: &Value, model: &Value) -> Value {
         match value.as_items() {
@@ -105,7 +106,9 @@ fn as_written(mut object: Json, wanted: &Json) -> Json {
         return object;
     }
     object["apiVersion"] = wanted["apiVersion"].clone();
-    if let Some(texts) = wanted["stringData"].as_object().filter(|_| wanted["kind"] == "Secret") {
+    if wanted["kind"] == "Secret"
+        && let Some(texts) = wanted["stringData"].as_object()
+    {
         let decoded = texts.keys().filter_map(|key| {
             let bytes = STANDARD.decode(object["data"][key].as_str()?).ok()?;
             Some((key.clone(), json!(String::from_utf8_lossy(&bytes))))
@@ -134,8 +137,8 @@ fn remove(object: &mut Json, parent: &str, keys: &[&str]) {
     }
 }
 
-/// A secret's values are sensitive; their keys are not, so that a diff can name them.
-pub fn concealed(manifest: &Value) -> Value {
+/// Marks a secret's values as sensitive. Their keys are not marked, so that a diff can name them.
+pub fn mark_secret_values(manifest: &Value) -> Value {
     if group_and_kind(manifest) != Some(SECRET) {
         return manifest.clone();
     }
@@ -153,10 +156,10 @@ fn from_json(json: &Json) -> Result<Value, BackendError> {
     Value::from_json(json).map_err(|error| BackendError::rejected(format!("the object cannot be read: {error}")))
 }
 
-/// An object from the attributes in a state file.
-pub fn take_over(schema: &ResourceSchema, stored: &Value) -> Result<Object, BackendError> {
+/// Builds an object from its attributes in a state file.
+pub fn from_state_file(schema: &ResourceSchema, stored: &Value) -> Result<Object, BackendError> {
     let wrong = |error: ConvertError| BackendError::rejected(format!("the stored manifest is wrong: {error}"));
-    // State files hold a value of no fixed type beside its type.
+    // A state file stores a dynamic value as a pair of the value and its type.
     let typed = |name| match stored.get(name) {
         pair if pair.get("type").is_null() || pair.get("value").is_null() => Ok(pair.clone()),
         pair => pair.get("value").convert(&Type::from_json(&pair.get("type").revealed().to_json())?),

@@ -1,0 +1,11 @@
+//! What every resource type is given of a connected cluster.
+
+use super::client::Client;
+use super::sharing::ObjectLocks;
+use super::typed::IgnoredKeys;
+
+pub struct Cluster {
+    pub client: Client,
+    pub ignored_keys: IgnoredKeys,
+    pub locks: ObjectLocks,
+}
