@@ -10,7 +10,7 @@ use crate::engine::BackendError;
 use crate::model::{Object, ResourceSchema, Value};
 
 /// Decodes a record, given the attributes that are known of it.
-type Decode<K> = fn(&Record<K>, &Value) -> ObjectBuilder;
+pub type Decode<K> = fn(&Record<K>, &Value) -> ObjectBuilder;
 
 pub fn locators(objects: &[&Object]) -> Vec<Locator> {
     objects.iter().map(|object| Locator::parse(&object.id)).collect()

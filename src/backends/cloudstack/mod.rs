@@ -8,6 +8,7 @@ mod attributes;
 mod change;
 mod client;
 mod draft;
+mod group_type;
 mod instance;
 mod keys;
 mod lacking;
@@ -44,11 +45,11 @@ impl Provider for CloudStack {
 
     fn types() -> Types<Client> {
         Types::default()
-            .resource(affinity_group::AffinityGroups)
+            .resource(affinity_group::TYPE)
             .resource(instance::Instances)
             .resource(network::Networks)
             .resource(rules::Rules)
-            .resource(security_group::SecurityGroups)
+            .resource(security_group::TYPE)
             .resource(ssh_keypair::KeyPairs)
     }
 

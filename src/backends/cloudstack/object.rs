@@ -94,8 +94,7 @@ impl ObjectBuilder {
         self.with_spellings([vec![(attribute, name.into())], vec![(attribute, id.into())]], is_by_id)
     }
 
-    /// Sets a setting that has two spellings. The first is shown unless `use_second` says that the document uses the
-    /// other.
+    /// Records both spellings of one setting, and shows the one that the document uses.
     pub fn with_spellings(mut self, spellings: [Spelling; 2], use_second: bool) -> Self {
         self.attributes.extend(spellings[usize::from(use_second)].iter().cloned());
         let plain = |spelling: Spelling| spelling.iter().map(|(name, it)| (name.to_string(), it.to_json())).collect();

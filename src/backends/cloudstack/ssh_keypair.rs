@@ -186,8 +186,8 @@ async fn send_create(writer: &mut Writer<'_>, planned: &Value) -> Result<(), Bac
     Ok(())
 }
 
-/// Only an interrupted create leads to an update. A generated pair is useless without its private key, so it is generated
-/// again.
+/// Only an interrupted create leads to an update. A generated pair is useless without its private key, so it is
+/// generated again.
 async fn regenerate(writer: &mut Writer<'_>, change: &Change<'_>) -> Result<(), BackendError> {
     if text(change.planned, "public_key").is_some() {
         return Err(invalid("name", "already exists with another key"));

@@ -9,7 +9,8 @@ use super::names::{Kind, Name};
 use crate::engine::Edit;
 use crate::model::{Diff, PathStep, Value};
 
-/// Reads an object, and tells who made the changes in `diff`. This only annotates a drift report, so a failed read names nobody.
+/// Reads an object, and tells who made the changes in `diff`. This only annotates a drift report, so a failed read
+/// names nobody.
 pub async fn read(client: &Client, kind: &Kind, name: &Name, attributes: &Value, diff: &Diff) -> Vec<Edit> {
     match client.get(kind, name).await {
         Ok(Some(object)) => edits(&object, attributes, diff),

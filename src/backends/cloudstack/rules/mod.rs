@@ -54,7 +54,10 @@ fn references(attributes: &Value) -> Vec<Reference> {
 
 fn detach(attributes: &Value, target: &UniqueKey) -> Option<Value> {
     let mut rules = declared(attributes);
-    rules.retain(|rule| !matches!(&rule.peer, Peer::Group(name) if SECURITY_GROUP.in_project_of(attributes, name).as_ref() == Some(target)));
+    rules.retain(|rule| match &rule.peer {
+        Peer::Group(name) => SECURITY_GROUP.in_project_of(attributes, name).as_ref() != Some(target),
+        Peer::Cidr(_) | Peer::ForeignGroup { .. } => true,
+    });
     Some(attributes.with("rule", to_blocks(&rules).sensitive_if(attributes.get("rule").has_hidden())))
 }
 

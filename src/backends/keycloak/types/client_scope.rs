@@ -14,7 +14,8 @@ use crate::model::{ResourceSchema, UniqueKey, Value};
 
 pub struct ClientScope;
 
-const BUILT_IN: &str = "acr address basic email microprofile-jwt offline_access organization phone profile roles service_account web-origins";
+const BUILT_IN: &str = "\
+    acr address basic email microprofile-jwt offline_access organization phone profile roles service_account web-origins";
 
 static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     vec![

@@ -148,10 +148,8 @@ impl Manifests<'_> {
         })
     }
 
-    /// Gives a manager and the object's version.
-    ///
-    /// That manager holds the manifest's fields and no others. If another resource applies under the manifest's own
-    /// manager, the fields are first moved to the secondary one.
+    /// Gives the manager that holds the manifest's fields and no others, and the object's version. If another
+    /// resource applies under the manifest's own manager, the fields are first moved to the secondary one.
     async fn holder(
         &self,
         Target { kind, name, .. }: &Target<'_>,
