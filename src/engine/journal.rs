@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Desired, Operation, StepIndex};
+use super::plan::{Desired, Operation, StepIndex};
 use crate::model::{Diagnostics, InstanceAddress, ProviderAddress, StateEdit, Str};
 
 #[async_trait]
@@ -60,7 +60,7 @@ pub struct Intent {
 pub struct Progress {
     pub began: bool,
     pub ended: BTreeMap<StepIndex, StepOutcome>,
-    /// This apply's own.
+    /// These are this apply's own, and not those of earlier applies.
     pub open_intents: Vec<Arc<Intent>>,
 }
 

@@ -1,112 +1,98 @@
-//! Reads many objects in few calls.
+//! Reads one provider's stored objects afresh, for a plan or a drift check.
 
-use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::link::Link;
-use super::{BackendError, Observation, Outlook, SideEffect, retry};
-use crate::model::{Hold, Object, ResourceSchema, UniqueKey, Value};
+use super::backend::Observation;
+use super::compare;
+use super::plan::{Drift, Handover};
+use super::providers::{JobBackends, ProviderClient, Query, migrate, migration_of, needs_migration, read_all};
+use crate::model::{Diagnostic, ManagedObject, ResourceSchema, Slot};
 
-/// A question about one object.
-pub(super) struct Query<'a, T> {
-    pub link: &'a Link,
-    pub schema: &'a ResourceSchema,
-    pub about: &'a T,
+pub(super) type StoredObject = (Slot, Arc<ManagedObject>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum EndpointChange {
+    Refuse,
+    Accept,
 }
 
-/// Reads stored objects: one call for each provider and type, all at once. Answers in order.
-pub(super) async fn read_all(queries: &[Query<'_, Object>]) -> Vec<Observation> {
-    let calls = batches(queries).into_iter().map(|batch| async move {
-        let answers = batch.link.read(batch.schema, &batch.subjects).await;
-        batch.positions.into_iter().zip(answers)
-    });
-    let mut observations = in_order(join_all(calls).await);
-    bury_orphans(queries, &mut observations);
-    observations
+pub(super) struct Refreshed {
+    /// They are in the order in which they were given.
+    pub objects: Vec<RefreshedObject>,
+    pub migrations: Vec<Handover>,
 }
 
-/// Looks for whatever holds the identities of planned objects, batched like [`read_all`].
-pub(super) async fn find_all(queries: &[Query<'_, Value>]) -> Vec<Observation> {
-    let calls = batches(queries).into_iter().map(|batch| async move {
-        let answers = batch.link.find(batch.schema, &batch.subjects).await;
-        batch.positions.into_iter().zip(answers)
-    });
-    in_order(join_all(calls).await)
+pub(super) struct RefreshedObject {
+    pub slot: Slot,
+    pub schema: Arc<ResourceSchema>,
+    /// The stored record, in the shape of the backend that has read it.
+    pub record: Arc<ManagedObject>,
+    pub was_migrated: bool,
+    pub observation: Observation,
 }
 
-/// Asks what each write would do to other objects, batched like [`read_all`]. A write is an object's
-/// attributes and, unless it is deleted, its planned ones.
-pub(super) async fn side_effects_of<'a>(
-    queries: &[Query<'a, (&'a Value, Option<&'a Value>)>],
-) -> Vec<Result<Vec<SideEffect>, BackendError>> {
-    let mut outlooks: BTreeMap<&str, Outlook> = BTreeMap::new();
-    for &Query { link, schema, about: &(live, planned) } in queries {
-        let updated =
-            planned.into_iter().flat_map(|planned| (schema.keys)(live).into_iter().map(move |key| (key, planned)));
-        outlooks.entry(&link.endpoint).or_default().extend(updated);
-    }
-    let calls = batches(queries).into_iter().map(|Batch { link, schema, positions, subjects }| {
-        let outlook = &outlooks[&*link.endpoint];
-        let writes: Vec<_> = subjects.into_iter().copied().collect();
-        async move {
-            let answers: Vec<_> = match retry::read(|| link.session.side_effects(schema, &writes, outlook)).await {
-                Ok(effects) => effects.into_iter().map(Ok).collect(),
-                Err(error) => writes.iter().map(|(live, _)| Err(link.mask(error.clone(), live))).collect(),
-            };
-            positions.into_iter().zip(answers)
+/// Why nothing was read.
+pub(super) enum RefreshError {
+    /// The provider points somewhere else than where its objects were made.
+    Endpoint(Diagnostic),
+    /// The backend lacks this object's type, or cannot upgrade the object.
+    Object(Slot, Diagnostic),
+}
+
+/// Checks the endpoint, upgrades the objects that another backend stored, and reads all of them in bulk.
+pub(super) async fn refresh(
+    backends: &JobBackends,
+    client: &ProviderClient,
+    stored: Vec<StoredObject>,
+    endpoint_change: EndpointChange,
+) -> Result<Refreshed, RefreshError> {
+    let about = |slot: &Slot, problem: Diagnostic| RefreshError::Object(slot.clone(), problem.about(slot));
+    let mut objects = Vec::with_capacity(stored.len());
+    for (slot, record) in stored {
+        if endpoint_change == EndpointChange::Refuse {
+            client.check_endpoint(&record).map_err(RefreshError::Endpoint)?;
         }
-    });
-    in_order(join_all(calls.collect::<Vec<_>>()).await)
-}
-
-struct Batch<'a, T> {
-    link: &'a Link,
-    schema: &'a ResourceSchema,
-    positions: Vec<usize>,
-    subjects: Vec<&'a T>,
-}
-
-fn batches<'a, T>(queries: &[Query<'a, T>]) -> Vec<Batch<'a, T>> {
-    let mut batches = BTreeMap::new();
-    for (position, &Query { link, schema, about }) in queries.iter().enumerate() {
-        let empty = || Batch { link, schema, positions: Vec::new(), subjects: Vec::new() };
-        let batch = batches.entry((&link.route, &schema.name)).or_insert_with(empty);
-        batch.positions.push(position);
-        batch.subjects.push(about);
+        let schema = backends.schema(&client.key, &slot.address.resource).map_err(|problem| about(&slot, problem))?;
+        let was_migrated = needs_migration(client, &record);
+        objects.push(RefreshedObject { slot, schema, record, was_migrated, observation: Observation::Absent });
     }
-    batches.into_values().collect()
+
+    let foreign: Vec<_> = objects.iter_mut().filter(|object| object.was_migrated).collect();
+    let migrations = foreign.iter().filter_map(|it| migration_of(client, it.slot.address.type_name(), &it.record));
+    let migrations = Handover::merged(migrations);
+    let migrated = join_all(foreign.iter().map(|object| migrate(client, &object.schema, &object.record))).await;
+    for (object, record) in foreign.into_iter().zip(migrated) {
+        object.record = Arc::new(record.map_err(|problem| about(&object.slot, problem))?);
+    }
+
+    let queries: Vec<_> =
+        objects.iter().map(|it| Query { client, schema: &it.schema, about: &it.record.object }).collect();
+    let observations = read_all(&queries).await;
+    for (object, observation) in objects.iter_mut().zip(observations) {
+        object.observation = observation;
+    }
+    Ok(Refreshed { objects, migrations })
 }
 
-fn in_order<T>(answers: Vec<impl Iterator<Item = (usize, T)>>) -> Vec<T> {
-    let mut answers: Vec<_> = answers.into_iter().flatten().collect();
-    answers.sort_unstable_by_key(|(position, _)| *position);
-    answers.into_iter().map(|(_, answer)| answer).collect()
-}
-
-/// A system may refuse to read inside a parent that is gone, yet what lived there is gone too.
-fn bury_orphans(queries: &[Query<'_, Object>], observations: &mut [Observation]) {
-    while observations.iter().any(|observation| matches!(observation, Observation::Unreadable(_))) {
-        let gone: HashSet<(&str, UniqueKey)> = (queries.iter().zip(&*observations))
-            .filter(|(_, observation)| matches!(observation, Observation::Absent))
-            .flat_map(|(query, _)| {
-                (query.schema.keys)(&query.about.attributes).into_iter().map(|key| (&*query.link.endpoint, key))
-            })
-            .collect();
-        let mut buried = false;
-        for (query, observation) in queries.iter().zip(&mut *observations) {
-            let lost_its_parent = || {
-                (query.schema.references)(&query.about.attributes).into_iter().any(|reference| {
-                    reference.hold == Hold::Parent && gone.contains(&(&*query.link.endpoint, reference.target))
-                })
-            };
-            if matches!(observation, Observation::Unreadable(_)) && lost_its_parent() {
-                *observation = Observation::Absent;
-                buried = true;
+impl RefreshedObject {
+    /// `None` where the object is as it was applied.
+    pub fn drift(&self) -> Option<Drift> {
+        match &self.observation {
+            Observation::Present(live) => {
+                let ManagedObject { object, ignored, .. } = &*self.record;
+                let diff = compare::drift(&self.schema.block, &object.attributes, &live.attributes, ignored);
+                (!diff.is_empty()).then_some(Drift::Modified(diff))
             }
+            Observation::Absent => Some(Drift::Missing),
+            Observation::Unreadable(error) => Some(Drift::Unreadable(error.message.clone())),
         }
-        if !buried {
-            return;
-        }
+    }
+
+    /// Why the object could not be read, if it could not.
+    pub fn read_error(&self) -> Option<Diagnostic> {
+        let Observation::Unreadable(error) = &self.observation else { return None };
+        Some(error.diagnose("Cannot read the object").about(&self.slot))
     }
 }

@@ -1,8 +1,8 @@
 //! Finds out what came of a create whose answer was lost.
 
-use super::BackendError;
-use super::compare::broken_promises;
-use super::link::Link;
+use super::backend::BackendError;
+use super::compare::departures;
+use super::providers::ProviderClient;
 use crate::model::{Code, Diagnostic, InstanceAddress, Object, Path, Quoted, ResourceSchema, Value};
 
 pub(super) enum Settlement {
@@ -17,7 +17,7 @@ pub(super) enum Settlement {
 
 /// The name was free before the create, so an object that holds just what was sent is ours.
 pub(super) async fn settle_create(
-    link: &Link,
+    client: &ProviderClient,
     schema: &ResourceSchema,
     sent: &Value,
     job: Option<&str>,
@@ -25,7 +25,7 @@ pub(super) async fn settle_create(
     if schema.state_only {
         return Ok(Settlement::NotMade);
     }
-    if let Some(made) = link.await_job(schema, job, sent).await? {
+    if let Some(made) = client.await_job(schema, job, sent).await? {
         return Ok(Settlement::Made(made));
     }
     if (schema.keys)(sent).is_empty() {
@@ -34,9 +34,9 @@ pub(super) async fn settle_create(
     let comes_later =
         |path: &Path| schema.set_after_create.iter().any(|name| path.is_within(&Path::ROOT.attribute(*name)));
     let is_ours = |found: &Object| {
-        broken_promises(&schema.block, sent, &found.attributes).iter().all(|departure| comes_later(&departure.path))
+        departures(&schema.block, sent, &found.attributes).iter().all(|departure| comes_later(&departure.path))
     };
-    Ok(match link.find_one(schema, sent).await? {
+    Ok(match client.find_one(schema, sent).await? {
         Some(found) if is_ours(&found) => Settlement::Made(found),
         Some(found) => Settlement::Taken(found),
         None => Settlement::NotMade,

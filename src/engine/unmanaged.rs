@@ -6,9 +6,9 @@ use std::sync::Arc;
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 
-use super::link::Link;
-use super::{Listed, retry};
-use crate::model::{Diagnostic, ProviderAddress, ResourceSchema, Str, UniqueKey, Value};
+use super::backend::Listed;
+use super::providers::ProviderClient;
+use crate::model::{Diagnostic, ProviderAddress, ResourceSchema, Str, UniqueKey};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Unmanaged {
@@ -16,7 +16,7 @@ pub struct Unmanaged {
     pub key: UniqueKey,
     pub provider: ProviderAddress,
     pub type_name: Str,
-    /// As people write it in an `import` block.
+    /// The id as people write it in an `import` block.
     pub id: Str,
 }
 
@@ -46,7 +46,7 @@ impl IgnorePatterns {
 
 /// The objects of a type inside `scopes` that are not ignored, the managed ones still among them.
 pub(super) async fn list(
-    link: &Link,
+    client: &ProviderClient,
     type_name: &str,
     schema: &Arc<ResourceSchema>,
     scopes: &BTreeSet<UniqueKey>,
@@ -55,14 +55,14 @@ pub(super) async fn list(
     if ignored.whole_types.is_match(type_name) {
         return Ok(Vec::new());
     }
-    let listed = retry::read(|| link.session.list(schema, scopes)).await.map_err(|error| {
+    let listed = client.list(schema, scopes).await.map_err(|error| {
         let summary = format!("Cannot look for unmanaged objects of type {type_name}");
-        link.mask(error, &Value::NULL).diagnose(summary).about(&link.route.provider).into_warning()
+        error.diagnose(summary).about(&client.key.provider).into_warning()
     })?;
     let unmanaged = listed.into_iter().map(|Listed { key, id }| Unmanaged {
-        endpoint: link.endpoint.clone(),
+        endpoint: client.endpoint.clone(),
         key,
-        provider: link.route.provider.clone(),
+        provider: client.key.provider.clone(),
         type_name: type_name.into(),
         id,
     });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{BlockSchema, FilePath, Files, Nesting, Path, Presence, Str, Value};
+use super::{BlockSchema, FilePath, Files, Nesting, Path, PlannedBy, Presence, Str, Value};
 
 /// A longer text is not taken for the name of a file.
 const LONGEST_PATH: usize = 1024;
@@ -14,7 +14,7 @@ const LONGEST_PATH: usize = 1024;
 /// The arguments behind an object whose backend plans its own values, so that its attributes do not tell them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Applied {
-    /// Without those that are null.
+    /// Null arguments are left out.
     arguments: Value,
     /// A hash of the uploaded files that they name, such as a chart or an archive.
     files: Option<[u8; 32]>,
@@ -23,7 +23,7 @@ pub struct Applied {
 impl Applied {
     /// `None` where the attributes say it all. Paths in `arguments` start from `root`.
     pub fn new(schema: &BlockSchema, arguments: &Value, files: &Files, root: &FilePath) -> Option<Arc<Self>> {
-        schema.verbatim.then(|| {
+        (schema.planned_by == PlannedBy::Backend).then(|| {
             let arguments = without_nulls(arguments);
             Arc::new(Self { files: hash_of_named_files(&arguments, files, root), arguments })
         })
@@ -68,7 +68,7 @@ impl BlockSchema {
                 |block| {
                     let (path, mut positions) = (path.attribute(block.name.clone()), 0..);
                     block.map_bodies(body.get(&block.name), None, |one, _| {
-                        let position = positions.next().filter(|_| block.nesting == Nesting::List);
+                        let position = if block.nesting == Nesting::List { positions.next() } else { None };
                         at(&block.schema, one, &position.map_or_else(|| path.clone(), |at| path.index(at)), omitted)
                     })
                 },

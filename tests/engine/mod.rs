@@ -7,6 +7,7 @@ mod overwriting;
 mod planning;
 mod random_graphs;
 mod reverting;
+mod scheduling;
 mod side_effects;
 mod strict;
 mod without_keys;

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use async_trait::async_trait;
 use trueup::engine::{Backend, BackendError, ConnectContext, JobLog, Observation, Session, Write};
 use trueup::model::{
-    Attribute, BlockSchema, Object, ProviderSchema, ResourceSchema, Str, Type, Value, plugin_endpoint,
+    Attribute, BlockSchema, Comparison, Object, PlannedBy, ProviderSchema, ResourceSchema, Str, Type, Value,
+    plugin_endpoint,
 };
 
 use super::workspace::Workspace;
@@ -43,9 +44,20 @@ impl Shelf {
                 Attribute::optional("mentions", Type::list(Type::String)),
             ];
             let title = (name == "shelf_note").then(|| Attribute::required("name", Type::String));
-            let block = BlockSchema { verbatim: true, ..BlockSchema::new(common.into_iter().chain(title)) };
+            let block = BlockSchema {
+                planned_by: PlannedBy::Backend,
+                comparison: Comparison::Exact,
+                ..BlockSchema::new(common.into_iter().chain(title))
+            };
             let identity = Vec::from_iter((name == "shelf_blob").then(|| "key".into()));
-            (name.into(), Arc::new(ResourceSchema { identity, ..ResourceSchema::new(name, block) }))
+            (
+                name.into(),
+                Arc::new(ResourceSchema {
+                    identity,
+                    has_unknown_side_effects: true,
+                    ..ResourceSchema::new(name, block)
+                }),
+            )
         };
         let schema = ProviderSchema {
             settings: BlockSchema::new([Attribute::optional("profile", Type::String)]),

@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 
 use super::endpoint::endpoint;
 use super::process::{Process, Program};
-use super::protocol::{GetSchemas, Request};
+use super::protocol::{GetProviderSchemaRequest, Request};
 use super::schema::Description;
 use super::session::PluginSession;
 use crate::engine::{Backend, BackendError, ConnectContext, ErrorClass, Session, Upload};
@@ -28,7 +28,7 @@ impl PluginBackend {
     }
 
     /// Blocks, since evaluation is synchronous. It needs a multi-threaded runtime.
-    pub fn ask_unconfigured<R: Request>(&self, request: &R, secrets: &Value) -> Result<R::Answer, BackendError> {
+    pub fn ask_unconfigured<R: Request>(&self, request: &R, secrets: &Value) -> Result<R::Response, BackendError> {
         let call = async {
             let process = self.unconfigured.get_or_try_init(|| self.start(Upload::default())).await?;
             process.output.note_secrets(secrets);
@@ -39,8 +39,8 @@ impl PluginBackend {
 
     async fn start(&self, upload: Upload) -> Result<Process, BackendError> {
         let process = Process::start(&self.program, upload).await?;
-        if !self.description.habits.schemas_are_optional {
-            process.call::<_, ()>(&GetSchemas {}, ErrorClass::Rejected).await?;
+        if !self.description.server_capabilities.get_provider_schema_optional {
+            process.call::<_, ()>(&GetProviderSchemaRequest {}, ErrorClass::Rejected).await?;
         }
         Ok(process)
     }
@@ -55,7 +55,7 @@ impl Backend for PluginBackend {
     async fn connect(&self, settings: &Value, context: &ConnectContext) -> Result<Arc<dyn Session>, BackendError> {
         let process = self.start(context.upload_for(settings)).await?;
         let endpoint = endpoint(&self.program.name, settings, context).await;
-        let session = PluginSession::new(process, endpoint, self.description.habits);
+        let session = PluginSession::new(process, endpoint, self.description.server_capabilities);
         session.configure(&self.schema().settings, settings).await?;
         Ok(Arc::new(session))
     }

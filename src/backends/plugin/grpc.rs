@@ -33,6 +33,8 @@ pub enum CallError {
     Status { code: String, message: String },
     #[error("a message is malformed: {0}")]
     Malformed(String),
+    #[error("no answer came in time")]
+    TimedOut,
 }
 
 impl Channel {

@@ -1,9 +1,10 @@
 //! Runs Terraform provider plugins, of protocol 5 or 6, from a folder that the operator fills.
 //!
-//! `mirror` and `package` find a plugin's program, `quarters` and `process` run it, `grpc`, `protocol`
+//! `mirror` and `package` find a plugin's program, `sandbox` and `process` run it, `grpc`, `protocol`
 //! and `wire` talk to it, and `backend` and `session` make it a backend like any other.
 
 mod backend;
+mod diagnostics;
 mod endpoint;
 mod functions;
 mod grpc;
@@ -13,10 +14,10 @@ mod package;
 mod process;
 mod proposal;
 mod protocol;
-mod quarters;
-mod remarks;
+mod sandbox;
 mod schema;
 mod session;
+mod signature;
 mod wire;
 
 use std::collections::{BTreeSet, HashMap};
@@ -41,18 +42,18 @@ use package::Unpacked;
 use process::{Process, Program};
 use schema::Description;
 
-/// It is read anew for each job, so a plugin can be added without a restart.
+/// The folder of installed plugins. It is read anew for each job, so a plugin can be added without a restart.
 pub struct PluginFolder {
     mirror: PathBuf,
     /// Where archives are unpacked.
     cache: PathBuf,
     /// How long one call to a plugin may take.
-    patience: Duration,
-    known: Mutex<HashMap<Package, Arc<Known>>>,
+    time_limit: Duration,
+    known: Mutex<HashMap<Package, Arc<CachedPackage>>>,
 }
 
 /// What is worked out once for a package, until that changes on disk.
-struct Known {
+struct CachedPackage {
     modified: SystemTime,
     unpacked: OnceCell<Unpacked>,
     checksums: OnceCell<Vec<String>>,
@@ -60,9 +61,9 @@ struct Known {
 }
 
 impl PluginFolder {
-    pub fn open(mirror: PathBuf, cache: PathBuf, patience: Duration) -> io::Result<Self> {
+    pub fn open(mirror: PathBuf, cache: PathBuf, time_limit: Duration) -> io::Result<Self> {
         mirror::names(&mirror)?;
-        Ok(Self { mirror, cache, patience, known: Mutex::default() })
+        Ok(Self { mirror, cache, time_limit, known: Mutex::default() })
     }
 
     async fn packages(&self, name: &str) -> Result<Vec<Package>, BackendError> {
@@ -70,7 +71,7 @@ impl PluginFolder {
         on_disk("The plugin folder", move || mirror::packages(&mirror, &name)).await
     }
 
-    async fn known(&self, package: &Package) -> Result<Arc<Known>, BackendError> {
+    async fn known(&self, package: &Package) -> Result<Arc<CachedPackage>, BackendError> {
         let path = package.path.clone();
         let modified = on_disk("The plugin's package", move || path.metadata()?.modified()).await?;
         let mut all = self.known.lock().unwrap_or_else(PoisonError::into_inner);
@@ -78,13 +79,13 @@ impl PluginFolder {
             return Ok(known.clone());
         }
         let (unpacked, checksums, description) = Default::default();
-        let known = Arc::new(Known { modified, unpacked, checksums, description });
+        let known = Arc::new(CachedPackage { modified, unpacked, checksums, description });
         all.insert(package.clone(), known.clone());
         Ok(known)
     }
 
     /// The package's files, unless the lock file expects others.
-    async fn verify(&self, package: &Package, known: &Known, locked: &[Str]) -> Result<Unpacked, BackendError> {
+    async fn verify(&self, package: &Package, known: &CachedPackage, locked: &[Str]) -> Result<Unpacked, BackendError> {
         let label = format!("The package of {} {}", package.source.short(), package.version);
         let (own, cache) = (package.clone(), self.cache.clone());
         let unpacked = known.unpacked.get_or_try_init(|| on_disk(&label, move || Unpacked::of(&own, &cache))).await?;
@@ -107,7 +108,7 @@ impl PluginFolder {
     async fn plugin(&self, package: &Package, locked: &[Str]) -> Result<Plugin, BackendError> {
         let known = self.known(package).await?;
         let path = self.verify(package, &known, locked).await?.program;
-        let program = Program { name: package.source.name().into(), path, patience: self.patience };
+        let program = Program { name: package.source.name().into(), path, time_limit: self.time_limit };
         let description = known.description.get_or_try_init(|| describe(&program, &package.source)).await?;
         let backend = Arc::new(PluginBackend::new(program, description.clone()));
         let functions = description.functions.iter().map(|(name, signature)| {
@@ -127,11 +128,11 @@ impl PluginCatalog for PluginFolder {
 
     async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError> {
         let mut packages = self.packages(request.source.name()).await?;
-        let namesakes: BTreeSet<_> = packages.iter().map(|package| package.source.short().to_owned()).collect();
+        let same_name: BTreeSet<_> = packages.iter().map(|package| package.source.short().to_owned()).collect();
         packages.retain(|package| package.source.is_same_provider(&request.source));
         packages.sort_by_key(|package| package.source != request.source);
         if packages.is_empty() {
-            return Err(not_installed(&request.source, namesakes));
+            return Err(not_installed(&request.source, same_name));
         }
         let version = choose(request, &packages.iter().map(|package| package.version.as_str()).collect())?;
         // The two public registries build a release apart, and a lock file may know either build.
@@ -161,9 +162,9 @@ fn choose<'a>(request: &PluginRequest, installed: &BTreeSet<&'a str>) -> Result<
     })
 }
 
-fn not_installed(source: &ProviderSource, namesakes: BTreeSet<String>) -> BackendError {
+fn not_installed(source: &ProviderSource, same_name: BTreeSet<String>) -> BackendError {
     let source = source.short();
-    let hint = namesakes.first().map(|other| format!(" It has {other}, which required_providers can name."));
+    let hint = same_name.first().map(|other| format!(" It has {other}, which required_providers can name."));
     let message = format!(
         "The server has no plugin {source}.{} An operator can add it: trueup provider install {source}",
         hint.unwrap_or_default()
@@ -173,10 +174,11 @@ fn not_installed(source: &ProviderSource, namesakes: BTreeSet<String>) -> Backen
 
 async fn describe(program: &Program, source: &ProviderSource) -> Result<Arc<Description>, BackendError> {
     let process = Process::start(program, Upload::default()).await?;
-    let schemas = process.ask(&protocol::GetSchemas {}).await?;
-    remarks::refusal(&schemas.remarks)?;
+    let schemas = process.ask(&protocol::GetProviderSchemaRequest {}).await?;
+    diagnostics::fail_on_errors(&schemas.diagnostics)?;
     // An older plugin lacks the call, and its types then have no identity.
-    let identities = process.ask(&protocol::GetIdentitySchemas {}).await.unwrap_or_default();
+    let identities =
+        process.ask_if_supported(&protocol::GetResourceIdentitySchemasRequest {}).await?.unwrap_or_default();
     Description::new(&schemas, &identities, source.as_str()).map(Arc::new)
 }
 

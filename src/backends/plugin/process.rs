@@ -13,27 +13,27 @@ use tokio::time::{sleep, timeout};
 
 use super::grpc::{CallError, Channel};
 use super::output::Output;
-use super::protocol::{Printed, Protocol, Request};
-use super::quarters::Quarters;
+use super::protocol::{Protocol, Request, StdioData};
+use super::sandbox::Sandbox;
 use crate::engine::{BackendError, ErrorClass, Upload};
 use crate::model::Str;
 
-/// The same for every provider. It only shows a plugin that no person has started it.
+/// The cookie is the same for every provider. It only shows a plugin that no person has started it.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 /// How long a plugin may take to start, or to answer that it is alive.
-const SIGN_OF_LIFE: Duration = Duration::from_secs(120);
+const LIVENESS_TIMEOUT: Duration = Duration::from_secs(120);
 const HEALTH_CHECK_PAUSE: Duration = Duration::from_secs(10);
 /// How long after a broken connection the plugin's exit and its last output are waited for.
-const AFTERMATH: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_HANDSHAKE: u64 = 4096;
 
 #[derive(Clone)]
 pub struct Program {
-    /// The provider's, such as `aws`.
+    /// The provider's name, such as `aws`.
     pub name: Str,
     pub path: PathBuf,
     /// How long one call may take.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 /// Dropping it ends the plugin.
@@ -44,7 +44,7 @@ pub struct Process {
     pub output: Arc<Output>,
     /// How the plugin ended, once it has.
     ending: watch::Receiver<Option<String>>,
-    _quarters: Quarters,
+    _sandbox: Sandbox,
 }
 
 impl Process {
@@ -55,35 +55,44 @@ impl Process {
         };
         let own = program.clone();
         let spawned = tokio::task::spawn_blocking(move || own.spawn(&upload)).await.map_err(std::io::Error::other);
-        let (quarters, mut child) = spawned.flatten().map_err(|error| failure(error.to_string()))?;
+        let (sandbox, mut child) = spawned.flatten().map_err(|error| failure(error.to_string()))?;
         let errors = tokio::spawn(drain(child.stderr.take(), output.clone()));
-        let patience = program.patience.min(SIGN_OF_LIFE);
-        let (protocol, channel) = match timeout(patience, shake_hands(&mut child, &output)).await {
+        let time_limit = program.time_limit.min(LIVENESS_TIMEOUT);
+        let (protocol, channel) = match timeout(time_limit, handshake(&mut child, &output)).await {
             Ok(Ok(connected)) => connected,
             failed => {
-                let silent = format!("it said nothing for {} s", patience.as_secs());
-                drop(quarters);
-                _ = timeout(AFTERMATH, errors).await;
+                let silent = format!("it said nothing for {} s", time_limit.as_secs());
+                drop(sandbox);
+                _ = timeout(EXIT_TIMEOUT, errors).await;
                 return Err(failure(failed.ok().and_then(Result::err).unwrap_or(silent)));
             }
         };
         let (ended, ending) = watch::channel(None);
         tokio::spawn(relay_printing(channel.clone(), output.clone()));
-        let end = supervise(child, errors, channel.clone(), patience);
-        let (name, last_words) = (program.name.clone(), output.clone());
+        let end = supervise(child, errors, channel.clone(), time_limit);
+        let (name, last_output) = (program.name.clone(), output.clone());
         tokio::spawn(async move {
             let how = end.await;
             if !ended.is_closed() {
                 tracing::warn!(plugin = %name, "a plugin {how}");
-                ended.send_replace(Some(last_words.after(&format!("The {name} plugin {how}"))));
+                ended.send_replace(Some(last_output.after(&format!("The {name} plugin {how}"))));
             }
         });
-        Ok(Self { program: program.clone(), protocol, channel, output, ending, _quarters: quarters })
+        Ok(Self { program: program.clone(), protocol, channel, output, ending, _sandbox: sandbox })
     }
 
     /// For a call that changes nothing. A plugin retries for itself, so no failure is worth another try.
-    pub async fn ask<R: Request>(&self, request: &R) -> Result<R::Answer, BackendError> {
+    pub async fn ask<R: Request>(&self, request: &R) -> Result<R::Response, BackendError> {
         self.call(request, ErrorClass::Rejected).await
+    }
+
+    /// `None` where the plugin answers that it lacks the call, as an older one does.
+    pub async fn ask_if_supported<R: Request>(&self, request: &R) -> Result<Option<R::Response>, BackendError> {
+        match self.send(request).await {
+            Ok(answer) => Ok(Some(answer)),
+            Err(CallError::Status { .. }) => Ok(None),
+            Err(error) => Err(self.explain(&error, ErrorClass::Rejected).await),
+        }
     }
 
     /// A call that was sent and never answered fails with the class `unanswered`.
@@ -95,28 +104,37 @@ impl Process {
         if let Some(ending) = &*self.ending.borrow() {
             return Err(BackendError::rejected(ending));
         }
-        let Program { name, patience, .. } = &self.program;
-        let failure = match timeout(*patience, self.channel.call(&R::path(self.protocol), request)).await {
-            Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(error)) => {
-                if let Some(ending) = self.ending_behind(&error).await {
-                    return Err(BackendError::new(unanswered, ending));
-                }
-                format!("A call to the {name} plugin failed: {error}")
-            }
-            Err(_) => format!("The {name} plugin did not answer within {} s", patience.as_secs()),
+        match self.send(request).await {
+            Ok(answer) => Ok(answer),
+            Err(error) => Err(self.explain(&error, unanswered).await),
+        }
+    }
+
+    async fn send<R: Request, Answer: Message + Default>(&self, request: &R) -> Result<Answer, CallError> {
+        let path = R::path(self.protocol);
+        timeout(self.program.time_limit, self.channel.call(&path, request)).await.unwrap_or(Err(CallError::TimedOut))
+    }
+
+    async fn explain(&self, error: &CallError, class: ErrorClass) -> BackendError {
+        if let Some(ending) = self.ending_behind(error).await {
+            return BackendError::new(class, ending);
+        }
+        let Program { name, time_limit, .. } = &self.program;
+        let failure = match error {
+            CallError::TimedOut => format!("The {name} plugin did not answer within {} s", time_limit.as_secs()),
+            _ => format!("A call to the {name} plugin failed: {error}"),
         };
-        Err(BackendError::new(unanswered, self.output.after(&failure)))
+        BackendError::new(class, self.output.after(&failure))
     }
 
     async fn ending_behind(&self, error: &CallError) -> Option<String> {
         let mut ending = matches!(error, CallError::Broken(_)).then(|| self.ending.clone())?;
-        timeout(AFTERMATH, ending.wait_for(Option::is_some)).await.ok()?.ok()?.clone()
+        timeout(EXIT_TIMEOUT, ending.wait_for(Option::is_some)).await.ok()?.ok()?.clone()
     }
 }
 
 impl Program {
-    fn spawn(&self, upload: &Upload) -> std::io::Result<(Quarters, Child)> {
+    fn spawn(&self, upload: &Upload) -> std::io::Result<(Sandbox, Child)> {
         let own_log = format!("TF_LOG_PROVIDER_{}", self.name.to_uppercase().replace('-', "_"));
         // Left alone, a plugin spends much of its time writing a trace of every call.
         let variables = [
@@ -125,14 +143,14 @@ impl Program {
             ("TF_LOG_SDK", "error"),
             (&own_log, "warn"),
         ];
-        let quarters = Quarters::prepare(upload)?;
-        let child = quarters.start(&self.path, &variables)?;
-        Ok((quarters, child))
+        let sandbox = Sandbox::prepare(upload)?;
+        let child = sandbox.start(&self.path, &variables)?;
+        Ok((sandbox, child))
     }
 }
 
 /// A plugin's first line is like `1|5|unix|/tmp/plugin123|grpc`.
-async fn shake_hands(child: &mut Child, output: &Arc<Output>) -> Result<(Protocol, Channel), String> {
+async fn handshake(child: &mut Child, output: &Arc<Output>) -> Result<(Protocol, Channel), String> {
     let mut printed = BufReader::new(child.stdout.take().ok_or("it has no output")?);
     let mut line = Vec::new();
     (&mut printed).take(LONGEST_HANDSHAKE).read_until(b'\n', &mut line).await.map_err(|error| error.to_string())?;
@@ -165,24 +183,24 @@ async fn drain(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Output>) {
 async fn relay_printing(channel: Channel, output: Arc<Output>) -> Result<(), CallError> {
     let mut pieces = channel.start("/plugin.GRPCStdio/StreamStdio", Vec::new()).await?;
     let mut stream = output.stream();
-    while let Some(Printed { bytes }) = pieces.next().await? {
-        stream.write(&bytes);
+    while let Some(StdioData { data }) = pieces.next().await? {
+        stream.write(&data);
     }
     Ok(())
 }
 
 /// Waits for the plugin's end, and brings it about if the plugin freezes. Says how it ended.
-async fn supervise(mut child: Child, errors: JoinHandle<()>, channel: Channel, patience: Duration) -> String {
+async fn supervise(mut child: Child, errors: JoinHandle<()>, channel: Channel, time_limit: Duration) -> String {
     let frozen = async {
-        while timeout(patience, channel.call::<()>("/grpc.health.v1.Health/Check", &())).await.is_ok() {
+        while timeout(time_limit, channel.call::<()>("/grpc.health.v1.Health/Check", &())).await.is_ok() {
             sleep(HEALTH_CHECK_PAUSE).await;
         }
     };
     let how = tokio::select! {
         status = child.wait() => format!("has ended ({})", status.map_or_else(|it| it.to_string(), |it| it.to_string())),
-        () = frozen => format!("showed no sign of life for {} s, and was killed", patience.as_secs()),
+        () = frozen => format!("showed no sign of life for {} s, and was killed", time_limit.as_secs()),
     };
     _ = child.kill().await;
-    _ = timeout(AFTERMATH / 2, errors).await;
+    _ = timeout(EXIT_TIMEOUT / 2, errors).await;
     how
 }

@@ -47,10 +47,10 @@ fn proposed_bodies(block: &NestedBlock, written: &Value, prior: &Value) -> Value
             .map_bodies(written, Some(prior), |body, prior| proposed(schema, body, prior.unwrap_or(&Value::NULL)));
     }
     // A set's bodies have no positions. One continues a prior body if it would leave that as it is.
-    let mut unclaimed: HashMap<Value, Vec<&Value>> = HashMap::new();
-    prior.items().iter().for_each(|body| unclaimed.entry(fingerprint(schema, body)).or_default().push(body));
+    let mut unmatched: HashMap<Value, Vec<&Value>> = HashMap::new();
+    prior.items().iter().for_each(|body| unmatched.entry(fingerprint(schema, body)).or_default().push(body));
     written.map_parts(|body| {
-        let twin = unclaimed.get_mut(&fingerprint(schema, body)).and_then(|alike| {
+        let twin = unmatched.get_mut(&fingerprint(schema, body)).and_then(|alike| {
             let at = alike.iter().position(|prior| proposed(schema, body, prior) == **prior)?;
             Some(alike.swap_remove(at))
         });

@@ -1,5 +1,6 @@
 //! The messages of plugin protocols 5 and 6 that trueup uses, with only the fields that it uses.
 //! The two protocols number those fields alike, but for one, and differ in the names of their calls.
+//! Names are those of protocol 6.
 
 use std::collections::BTreeMap;
 
@@ -13,10 +14,10 @@ pub enum Protocol {
     Six,
 }
 
-/// A request, which knows its call and the answer to it.
+/// A request, which knows its call and its response.
 pub trait Request: Message {
-    type Answer: Message + Default;
-    /// In protocols 5 and 6.
+    type Response: Message + Default;
+    /// The call's names in protocols 5 and 6.
     const CALLS: [&str; 2];
 
     fn path(protocol: Protocol) -> String {
@@ -28,33 +29,33 @@ pub trait Request: Message {
 }
 
 macro_rules! calls {
-    ($($request:ty => $answer:ty, $five:literal, $six:literal;)*) => {$(
+    ($($request:ty => $response:ty, $five:literal, $six:literal;)*) => {$(
         impl Request for $request {
-            type Answer = $answer;
+            type Response = $response;
             const CALLS: [&str; 2] = [$five, $six];
         }
     )*};
 }
 
 calls! {
-    GetSchemas => Schemas, "GetSchema", "GetProviderSchema";
-    GetIdentitySchemas => IdentitySchemas, "GetResourceIdentitySchemas", "GetResourceIdentitySchemas";
-    ValidateSettings => SettingsVerdict, "PrepareProviderConfig", "ValidateProviderConfig";
-    Configure => Verdict, "Configure", "ConfigureProvider";
-    ValidateResource => Verdict, "ValidateResourceTypeConfig", "ValidateResourceConfig";
-    ValidateData => Verdict, "ValidateDataSourceConfig", "ValidateDataResourceConfig";
-    Upgrade => Found, "UpgradeResourceState", "UpgradeResourceState";
-    Read => Found, "ReadResource", "ReadResource";
-    Plan => Planned, "PlanResourceChange", "PlanResourceChange";
-    Apply => Applied, "ApplyResourceChange", "ApplyResourceChange";
-    Import => Imported, "ImportResourceState", "ImportResourceState";
-    ReadData => Found, "ReadDataSource", "ReadDataSource";
-    CallFunction => Returned, "CallFunction", "CallFunction";
+    GetProviderSchemaRequest => GetProviderSchemaResponse, "GetSchema", "GetProviderSchema";
+    GetResourceIdentitySchemasRequest => GetResourceIdentitySchemasResponse, "GetResourceIdentitySchemas", "GetResourceIdentitySchemas";
+    ValidateProviderConfigRequest => ValidateProviderConfigResponse, "PrepareProviderConfig", "ValidateProviderConfig";
+    ConfigureProviderRequest => DiagnosticsResponse, "Configure", "ConfigureProvider";
+    ValidateResourceConfigRequest => DiagnosticsResponse, "ValidateResourceTypeConfig", "ValidateResourceConfig";
+    ValidateDataResourceConfigRequest => DiagnosticsResponse, "ValidateDataSourceConfig", "ValidateDataResourceConfig";
+    UpgradeResourceStateRequest => StateResponse, "UpgradeResourceState", "UpgradeResourceState";
+    ReadResourceRequest => StateResponse, "ReadResource", "ReadResource";
+    PlanResourceChangeRequest => PlanResourceChangeResponse, "PlanResourceChange", "PlanResourceChange";
+    ApplyResourceChangeRequest => ApplyResourceChangeResponse, "ApplyResourceChange", "ApplyResourceChange";
+    ImportResourceStateRequest => ImportResourceStateResponse, "ImportResourceState", "ImportResourceState";
+    ReadDataSourceRequest => StateResponse, "ReadDataSource", "ReadDataSource";
+    CallFunctionRequest => CallFunctionResponse, "CallFunction", "CallFunction";
 }
 
 /// A value whose type both sides know from the schema.
 #[derive(Clone, Message)]
-pub struct Encoded {
+pub struct DynamicValue {
     #[prost(bytes = "vec", tag = 1)]
     pub msgpack: Vec<u8>,
     #[prost(bytes = "vec", tag = 2)]
@@ -62,8 +63,8 @@ pub struct Encoded {
 }
 
 #[derive(Message)]
-pub struct Remark {
-    /// 2 for a warning.
+pub struct Diagnostic {
+    /// It is 2 for a warning.
     #[prost(int32, tag = 1)]
     pub severity: i32,
     #[prost(string, tag = 2)]
@@ -84,54 +85,55 @@ pub struct AttributePath {
 #[derive(Message)]
 pub struct Step {
     #[prost(string, optional, tag = 1)]
-    pub attribute: Option<String>,
+    pub attribute_name: Option<String>,
     #[prost(string, optional, tag = 2)]
-    pub key: Option<String>,
+    pub element_key_string: Option<String>,
     #[prost(int64, optional, tag = 3)]
-    pub index: Option<i64>,
+    pub element_key_int: Option<i64>,
 }
 
 /// What trueup tells a plugin that it can handle.
 #[derive(Message)]
-pub struct Abilities {
+pub struct ClientCapabilities {
     #[prost(bool, tag = 2)]
-    pub write_only_attributes: bool,
+    pub write_only_attributes_allowed: bool,
 }
 
-pub const ABILITIES: Option<Abilities> = Some(Abilities { write_only_attributes: true });
+pub const CLIENT_CAPABILITIES: Option<ClientCapabilities> =
+    Some(ClientCapabilities { write_only_attributes_allowed: true });
 
 #[derive(Message)]
-pub struct GetSchemas {}
+pub struct GetProviderSchemaRequest {}
 
 #[derive(Message)]
-pub struct Schemas {
+pub struct GetProviderSchemaResponse {
     #[prost(message, tag = 1)]
-    pub settings: Option<Schema>,
+    pub provider: Option<Schema>,
     #[prost(btree_map = "string, message", tag = 2)]
-    pub resources: BTreeMap<String, Schema>,
+    pub resource_schemas: BTreeMap<String, Schema>,
     #[prost(btree_map = "string, message", tag = 3)]
-    pub data_sources: BTreeMap<String, Schema>,
+    pub data_source_schemas: BTreeMap<String, Schema>,
     #[prost(message, repeated, tag = 4)]
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
     #[prost(message, tag = 6)]
-    pub habits: Option<Habits>,
+    pub server_capabilities: Option<ServerCapabilities>,
     #[prost(btree_map = "string, message", tag = 7)]
     pub functions: BTreeMap<String, Function>,
 }
 
 #[derive(Message)]
-pub struct GetIdentitySchemas {}
+pub struct GetResourceIdentitySchemasRequest {}
 
 #[derive(Message)]
-pub struct IdentitySchemas {
+pub struct GetResourceIdentitySchemasResponse {
     #[prost(btree_map = "string, message", tag = 1)]
-    pub resources: BTreeMap<String, IdentitySchema>,
+    pub identity_schemas: BTreeMap<String, ResourceIdentitySchema>,
 }
 
 #[derive(PartialEq, Message)]
-pub struct IdentitySchema {
+pub struct ResourceIdentitySchema {
     #[prost(message, repeated, tag = 2)]
-    pub attributes: Vec<IdentityAttribute>,
+    pub identity_attributes: Vec<IdentityAttribute>,
 }
 
 #[derive(PartialEq, Message)]
@@ -143,13 +145,13 @@ pub struct IdentityAttribute {
 }
 
 #[derive(Clone, Copy, Message)]
-pub struct Habits {
+pub struct ServerCapabilities {
     /// It expects a delete to be planned, like any other change.
     #[prost(bool, tag = 1)]
-    pub plans_deletes: bool,
+    pub plan_destroy: bool,
     /// It works without first being asked for its schemas.
     #[prost(bool, tag = 2)]
-    pub schemas_are_optional: bool,
+    pub get_provider_schema_optional: bool,
 }
 
 #[derive(PartialEq, Message)]
@@ -165,30 +167,30 @@ pub struct Block {
     #[prost(message, repeated, tag = 2)]
     pub attributes: Vec<EitherAttribute>,
     #[prost(message, repeated, tag = 3)]
-    pub blocks: Vec<NestedBlock>,
+    pub block_types: Vec<NestedBlock>,
 }
 
 #[derive(PartialEq, Message)]
 pub struct NestedBlock {
     #[prost(string, tag = 1)]
-    pub name: String,
+    pub type_name: String,
     #[prost(message, required, tag = 2)]
     pub block: Block,
     #[prost(int32, tag = 3)]
     pub nesting: i32,
     #[prost(uint64, tag = 4)]
     pub min_items: u64,
-    /// 0 for no limit.
+    /// Zero means no limit.
     #[prost(uint64, tag = 5)]
     pub max_items: u64,
 }
 
-/// As protocol 6 numbers it.
+/// The fields have the numbers of protocol 6.
 #[derive(PartialEq, Message)]
 pub struct Attribute {
     #[prost(string, tag = 1)]
     pub name: String,
-    /// In JSON. Empty where there is a `structure`.
+    /// The type in JSON. It is empty where there is a `nested_type`.
     #[prost(bytes = "vec", tag = 2)]
     pub ty: Vec<u8>,
     #[prost(bool, tag = 4)]
@@ -200,20 +202,20 @@ pub struct Attribute {
     #[prost(bool, tag = 7)]
     pub sensitive: bool,
     #[prost(message, tag = 10)]
-    pub structure: Option<Structure>,
+    pub nested_type: Option<Object>,
     #[prost(bool, tag = 11)]
     pub write_only: bool,
 }
 
 #[derive(PartialEq, Message)]
-pub struct Structure {
+pub struct Object {
     #[prost(message, repeated, tag = 1)]
     pub attributes: Vec<EitherAttribute>,
     #[prost(int32, tag = 3)]
     pub nesting: i32,
 }
 
-/// Protocol 5 has no field 10 for structures, so it numbers the later ones one lower. Wire types tell which is meant.
+/// Protocol 5 has no field 10 for nested types, so it numbers the later ones one lower. Wire types tell which is meant.
 #[derive(Debug, Default, PartialEq)]
 pub struct EitherAttribute(pub Attribute);
 
@@ -247,9 +249,9 @@ pub struct Function {
     #[prost(message, repeated, tag = 1)]
     pub parameters: Vec<Parameter>,
     #[prost(message, tag = 2)]
-    pub rest: Option<Parameter>,
+    pub variadic_parameter: Option<Parameter>,
     #[prost(message, required, tag = 3)]
-    pub result: ResultType,
+    pub result: Return,
 }
 
 #[derive(PartialEq, Message)]
@@ -257,225 +259,226 @@ pub struct Parameter {
     #[prost(bytes = "vec", tag = 2)]
     pub ty: Vec<u8>,
     #[prost(bool, tag = 3)]
-    pub takes_null: bool,
+    pub allow_null_value: bool,
     #[prost(bool, tag = 4)]
-    pub takes_unknown: bool,
+    pub allow_unknown_values: bool,
 }
 
 #[derive(PartialEq, Message)]
-pub struct ResultType {
+pub struct Return {
     #[prost(bytes = "vec", tag = 1)]
     pub ty: Vec<u8>,
 }
 
 #[derive(Message)]
-pub struct ValidateSettings {
+pub struct ValidateProviderConfigRequest {
     #[prost(message, required, tag = 1)]
-    pub settings: Encoded,
+    pub config: DynamicValue,
 }
 
 #[derive(Message)]
-pub struct SettingsVerdict {
+pub struct ValidateProviderConfigResponse {
     #[prost(message, repeated, tag = 2)]
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Message)]
-pub struct Configure {
+pub struct ConfigureProviderRequest {
     #[prost(string, tag = 1)]
     pub terraform_version: String,
     #[prost(message, required, tag = 2)]
-    pub settings: Encoded,
+    pub config: DynamicValue,
     #[prost(message, tag = 3)]
-    pub abilities: Option<Abilities>,
+    pub client_capabilities: Option<ClientCapabilities>,
 }
 
+/// The responses that hold nothing but diagnostics.
 #[derive(Message)]
-pub struct Verdict {
+pub struct DiagnosticsResponse {
     #[prost(message, repeated, tag = 1)]
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Message)]
-pub struct ValidateResource {
+pub struct ValidateResourceConfigRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(message, required, tag = 2)]
-    pub arguments: Encoded,
+    pub config: DynamicValue,
     #[prost(message, tag = 3)]
-    pub abilities: Option<Abilities>,
+    pub client_capabilities: Option<ClientCapabilities>,
 }
 
 #[derive(Message)]
-pub struct ValidateData {
+pub struct ValidateDataResourceConfigRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(message, required, tag = 2)]
-    pub arguments: Encoded,
+    pub config: DynamicValue,
 }
 
 #[derive(Message)]
-pub struct Upgrade {
+pub struct UpgradeResourceStateRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(uint64, tag = 2)]
     pub version: u64,
     #[prost(message, required, tag = 3)]
-    pub stored: Stored,
+    pub raw_state: RawState,
 }
 
 #[derive(Message)]
-pub struct Stored {
+pub struct RawState {
     #[prost(bytes = "vec", tag = 1)]
     pub json: Vec<u8>,
 }
 
 #[derive(Message)]
-pub struct Read {
+pub struct ReadResourceRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(message, required, tag = 2)]
-    pub stored: Encoded,
+    pub current_state: DynamicValue,
     #[prost(bytes = "vec", tag = 3)]
     pub private: Vec<u8>,
     #[prost(message, tag = 5)]
-    pub abilities: Option<Abilities>,
+    pub client_capabilities: Option<ClientCapabilities>,
 }
 
 #[derive(Message)]
-pub struct ReadData {
+pub struct ReadDataSourceRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(message, required, tag = 2)]
-    pub arguments: Encoded,
+    pub config: DynamicValue,
 }
 
-/// The answer to an upgrade, or to a read of either kind.
+/// The responses of `UpgradeResourceState`, `ReadResource` and `ReadDataSource`, which number these fields alike.
 #[derive(Message)]
-pub struct Found {
+pub struct StateResponse {
     #[prost(message, required, tag = 1)]
-    pub attributes: Encoded,
+    pub state: DynamicValue,
     #[prost(message, repeated, tag = 2)]
-    pub remarks: Vec<Remark>,
-    /// Only of a managed object's read. In a data source's, this field is a deferral, which trueup never allows.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Only `ReadResource` sets it. In `ReadDataSource` the number is that of a deferral, which trueup never allows.
     #[prost(bytes = "vec", tag = 3)]
     pub private: Vec<u8>,
 }
 
 #[derive(Message)]
-pub struct Plan {
+pub struct PlanResourceChangeRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(message, required, tag = 2)]
-    pub prior: Encoded,
+    pub prior_state: DynamicValue,
     #[prost(message, required, tag = 3)]
-    pub proposed: Encoded,
+    pub proposed_new_state: DynamicValue,
     #[prost(message, required, tag = 4)]
-    pub arguments: Encoded,
+    pub config: DynamicValue,
     #[prost(bytes = "vec", tag = 5)]
-    pub private: Vec<u8>,
+    pub prior_private: Vec<u8>,
     #[prost(message, tag = 7)]
-    pub abilities: Option<Abilities>,
+    pub client_capabilities: Option<ClientCapabilities>,
 }
 
 #[derive(Message)]
-pub struct Planned {
+pub struct PlanResourceChangeResponse {
     #[prost(message, required, tag = 1)]
-    pub attributes: Encoded,
+    pub planned_state: DynamicValue,
     #[prost(message, repeated, tag = 2)]
-    pub replaces: Vec<AttributePath>,
+    pub requires_replace: Vec<AttributePath>,
     #[prost(bytes = "vec", tag = 3)]
-    pub private: Vec<u8>,
+    pub planned_private: Vec<u8>,
     #[prost(message, repeated, tag = 4)]
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
     #[prost(bool, tag = 5)]
-    pub is_legacy: bool,
+    pub legacy_type_system: bool,
 }
 
 #[derive(Message)]
-pub struct Apply {
+pub struct ApplyResourceChangeRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(message, required, tag = 2)]
-    pub prior: Encoded,
+    pub prior_state: DynamicValue,
     #[prost(message, required, tag = 3)]
-    pub planned: Encoded,
+    pub planned_state: DynamicValue,
     #[prost(message, required, tag = 4)]
-    pub arguments: Encoded,
+    pub config: DynamicValue,
     #[prost(bytes = "vec", tag = 5)]
-    pub private: Vec<u8>,
+    pub planned_private: Vec<u8>,
 }
 
 #[derive(Message)]
-pub struct Applied {
+pub struct ApplyResourceChangeResponse {
     #[prost(message, required, tag = 1)]
-    pub attributes: Encoded,
+    pub new_state: DynamicValue,
     #[prost(bytes = "vec", tag = 2)]
     pub private: Vec<u8>,
     #[prost(message, repeated, tag = 3)]
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
     #[prost(bool, tag = 4)]
-    pub is_legacy: bool,
+    pub legacy_type_system: bool,
 }
 
 #[derive(Message)]
-pub struct Import {
+pub struct ImportResourceStateRequest {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(string, tag = 2)]
     pub id: String,
     #[prost(message, tag = 3)]
-    pub abilities: Option<Abilities>,
+    pub client_capabilities: Option<ClientCapabilities>,
 }
 
 #[derive(Message)]
-pub struct Imported {
+pub struct ImportResourceStateResponse {
     #[prost(message, repeated, tag = 1)]
-    pub objects: Vec<Stub>,
+    pub imported_resources: Vec<ImportedResource>,
     #[prost(message, repeated, tag = 2)]
-    pub remarks: Vec<Remark>,
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Enough of an object to read it by.
 #[derive(Message)]
-pub struct Stub {
+pub struct ImportedResource {
     #[prost(string, tag = 1)]
     pub type_name: String,
     #[prost(message, required, tag = 2)]
-    pub attributes: Encoded,
+    pub state: DynamicValue,
     #[prost(bytes = "vec", tag = 3)]
     pub private: Vec<u8>,
 }
 
 #[derive(Message)]
-pub struct CallFunction {
+pub struct CallFunctionRequest {
     #[prost(string, tag = 1)]
     pub name: String,
     #[prost(message, repeated, tag = 2)]
-    pub arguments: Vec<Encoded>,
+    pub arguments: Vec<DynamicValue>,
 }
 
 #[derive(Message)]
-pub struct Returned {
+pub struct CallFunctionResponse {
     #[prost(message, required, tag = 1)]
-    pub result: Encoded,
+    pub result: DynamicValue,
     #[prost(message, tag = 2)]
-    pub error: Option<FunctionFailure>,
+    pub error: Option<FunctionError>,
 }
 
 #[derive(Message)]
-pub struct FunctionFailure {
+pub struct FunctionError {
     #[prost(string, tag = 1)]
     pub text: String,
     #[prost(uint32, optional, tag = 2)]
-    pub argument: Option<u32>,
+    pub function_argument: Option<u32>,
 }
 
 /// A piece of what the plugin prints once it is serving.
 #[derive(Message)]
-pub struct Printed {
+pub struct StdioData {
     #[prost(bytes = "vec", tag = 2)]
-    pub bytes: Vec<u8>,
+    pub data: Vec<u8>,
 }
 
 #[cfg(test)]
@@ -488,7 +491,7 @@ mod tests {
         let six = [11 << 3, 1, 12 << 3 | 2, 3, b'o', b'l', b'd'];
         for encoded in [five, six] {
             let EitherAttribute(attribute) = EitherAttribute::decode(&encoded[..]).unwrap();
-            assert!(attribute.write_only && attribute.structure.is_none());
+            assert!(attribute.write_only && attribute.nested_type.is_none());
         }
     }
 }

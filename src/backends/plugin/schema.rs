@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::functions::Signature;
-use super::protocol::{self, EitherAttribute, Habits};
+use super::protocol::{self, EitherAttribute, ServerCapabilities};
+use super::signature::Signature;
 use super::wire::decode_type;
 use crate::engine::BackendError;
-use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Presence, ProviderSchema, ResourceSchema, Str, Type};
+use crate::model::{
+    Attribute, BlockSchema, Comparison, NestedBlock, Nesting, PlannedBy, Presence, ProviderSchema, ResourceSchema, Str,
+    Type,
+};
 
 /// The objects of these providers exist in state alone, so an interrupted create is simply made again.
 const STATE_ONLY: [&str; 4] = ["hashicorp/null", "hashicorp/random", "hashicorp/time", "hashicorp/tls"];
@@ -21,40 +24,64 @@ type Converted<T> = Result<T, BackendError>;
 pub struct Description {
     pub schema: ProviderSchema,
     pub functions: BTreeMap<Str, Arc<Signature>>,
-    pub habits: Habits,
+    pub server_capabilities: ServerCapabilities,
 }
 
 impl Description {
-    pub fn new(schemas: &protocol::Schemas, identities: &protocol::IdentitySchemas, source: &str) -> Converted<Self> {
+    pub fn new(
+        schemas: &protocol::GetProviderSchemaResponse,
+        identities: &protocol::GetResourceIdentitySchemasResponse,
+        source: &str,
+    ) -> Converted<Self> {
         let state_only = source.split_once('/').is_some_and(|(_, name)| STATE_ONLY.contains(&name));
         let types = |schemas: &BTreeMap<String, protocol::Schema>| {
             let one = |(name, schema): (&String, &protocol::Schema)| {
                 let plain = ResourceSchema::new(name, body(&schema.block)?);
-                let identity = identities.resources.get(name).into_iter().flat_map(|identity| &identity.attributes);
+                let identity = identities
+                    .identity_schemas
+                    .get(name)
+                    .into_iter()
+                    .flat_map(|identity| &identity.identity_attributes);
                 let identity = identity.filter(|part| part.required_for_import).map(|part| Str::from(&part.name));
                 let identity = Vec::from_iter(BTreeSet::from_iter(identity));
-                Ok((name.into(), Arc::new(ResourceSchema { version: schema.version, identity, state_only, ..plain })))
+                Ok((
+                    name.into(),
+                    Arc::new(ResourceSchema {
+                        version: schema.version,
+                        identity,
+                        state_only,
+                        has_unknown_side_effects: true,
+                        ..plain
+                    }),
+                ))
             };
             schemas.iter().map(one).collect::<Converted<_>>()
         };
-        let settings = schemas.settings.as_ref().map(|schema| body(&schema.block)).transpose()?;
+        let settings = schemas.provider.as_ref().map(|schema| body(&schema.block)).transpose()?;
         let schema = ProviderSchema {
             settings: as_settings(settings.unwrap_or_default()),
-            resources: types(&schemas.resources)?,
-            data_sources: types(&schemas.data_sources)?,
+            resources: types(&schemas.resource_schemas)?,
+            data_sources: types(&schemas.data_source_schemas)?,
             lacks: |_, _| false,
         };
         let functions = schemas.functions.iter().map(|(name, function)| Ok((name.into(), Signature::new(function)?)));
-        Ok(Self { schema, functions: functions.collect::<Converted<_>>()?, habits: schemas.habits.unwrap_or_default() })
+        Ok(Self {
+            schema,
+            functions: functions.collect::<Converted<_>>()?,
+            server_capabilities: schemas.server_capabilities.unwrap_or_default(),
+        })
     }
 }
 
 /// A connection may supply any setting, so it is the plugin that insists on the required ones. No
-/// schema says which settings decide where credentials go, so all of them are taken to.
+/// schema says which settings hold credentials or decide where those go, so each is taken to do both.
 fn as_settings(mut schema: BlockSchema) -> BlockSchema {
     for attribute in &mut schema.attributes {
         attribute.presence = Presence::Optional;
         attribute.binds_connection = true;
+        attribute.may_be_credential = true;
+        // The plugin does not tell its defaults, so an omitted switch cannot be taken to be off.
+        attribute.normalise = Some(|value, _| value.clone());
     }
     for block in &mut schema.blocks {
         block.min_items = 0;
@@ -64,8 +91,8 @@ fn as_settings(mut schema: BlockSchema) -> BlockSchema {
 }
 
 fn body(block: &protocol::Block) -> Converted<BlockSchema> {
-    let blocks = block.blocks.iter().map(|nested| {
-        let plain = NestedBlock::new(&nested.name, nesting(nested.nesting)?, body(&nested.block)?);
+    let blocks = block.block_types.iter().map(|nested| {
+        let plain = NestedBlock::new(&nested.type_name, nesting(nested.nesting)?, body(&nested.block)?);
         let max_items = plain.max_items.or(usize::try_from(nested.max_items).ok().filter(|most| *most > 0));
         let min_items = nested.min_items.try_into().unwrap_or_default();
         Ok(NestedBlock { min_items, max_items, never_null: nested.nesting == GROUP, ..plain })
@@ -74,11 +101,11 @@ fn body(block: &protocol::Block) -> Converted<BlockSchema> {
 }
 
 fn attributes(all: &[EitherAttribute]) -> Converted<BlockSchema> {
-    Ok(verbatim(all.iter().map(|EitherAttribute(one)| attribute(one)).collect::<Converted<_>>()?))
+    Ok(plugin_body(all.iter().map(|EitherAttribute(one)| attribute(one)).collect::<Converted<_>>()?))
 }
 
-fn verbatim(attributes: Vec<Attribute>) -> BlockSchema {
-    BlockSchema { attributes, verbatim: true, ..BlockSchema::default() }
+fn plugin_body(attributes: Vec<Attribute>) -> BlockSchema {
+    BlockSchema { attributes, planned_by: PlannedBy::Backend, comparison: Comparison::Exact, ..BlockSchema::default() }
 }
 
 fn attribute(declared: &protocol::Attribute) -> Converted<Attribute> {
@@ -88,15 +115,15 @@ fn attribute(declared: &protocol::Attribute) -> Converted<Attribute> {
         (_, false, true) => Presence::ServerOwned,
         (_, _, false) => Presence::Optional,
     };
-    let (ty, nested) = match &declared.structure {
-        Some(structure) => {
+    let (ty, nested) = match &declared.nested_type {
+        Some(nested_type) => {
             let nested =
-                NestedBlock::new(&declared.name, nesting(structure.nesting)?, attributes(&structure.attributes)?);
+                NestedBlock::new(&declared.name, nesting(nested_type.nesting)?, attributes(&nested_type.attributes)?);
             (nested.nesting.around(nested.schema.ty()), Some(nested))
         }
         None => {
             let ty = decode_type(&declared.ty)?;
-            let nested = as_blocks(&declared.name, &ty).filter(|_| declared.required || declared.optional);
+            let nested = if declared.required || declared.optional { as_blocks(&declared.name, &ty) } else { None };
             (ty, nested)
         }
     };
@@ -123,7 +150,7 @@ fn as_blocks(name: &str, ty: &Type) -> Option<NestedBlock> {
     };
     Some(NestedBlock {
         is_inferred: true,
-        ..NestedBlock::new(name, nesting, verbatim(types.iter().map(optional).collect()))
+        ..NestedBlock::new(name, nesting, plugin_body(types.iter().map(optional).collect()))
     })
 }
 
@@ -149,12 +176,12 @@ mod tests {
 
     fn with_modes(modes: &[i32]) -> Converted<BlockSchema> {
         let block = |&nesting: &i32| protocol::NestedBlock {
-            name: format!("block{nesting}"),
-            block: protocol::Block { attributes: vec![text("a")], blocks: Vec::new() },
+            type_name: format!("block{nesting}"),
+            block: protocol::Block { attributes: vec![text("a")], block_types: Vec::new() },
             nesting,
             ..Default::default()
         };
-        body(&protocol::Block { attributes: Vec::new(), blocks: modes.iter().map(block).collect() })
+        body(&protocol::Block { attributes: Vec::new(), block_types: modes.iter().map(block).collect() })
     }
 
     #[test]
@@ -176,8 +203,8 @@ mod tests {
             (4, Value::object([("k", body)]), r#"{ k = { a = "x", b = null } }"#),
         ];
         for (nesting, value, expected) in written {
-            let structure = Some(protocol::Structure { attributes: vec![text("a"), text("b")], nesting });
-            let nested = attribute(&protocol::Attribute { structure, ..text("n").0 }).unwrap();
+            let nested_type = Some(protocol::Object { attributes: vec![text("a"), text("b")], nesting });
+            let nested = attribute(&protocol::Attribute { nested_type, ..text("n").0 }).unwrap();
             let converted = nested.convert(&value).unwrap();
             assert_eq!((converted.to_string().as_str(), converted.ty()), (expected, nested.ty));
         }

@@ -1,16 +1,19 @@
 //! A configured plugin, which reads, plans and writes one object at a time.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 
+use super::diagnostics::fail_on_errors;
 use super::process::Process;
 use super::proposal::proposed;
-use super::protocol::{self, ABILITIES, Applied, AttributePath, Encoded, Habits, Planned, Remark};
-use super::remarks::refusal;
+use super::protocol::{
+    self, ApplyResourceChangeResponse, AttributePath, CLIENT_CAPABILITIES, DynamicValue, PlanResourceChangeResponse,
+    ServerCapabilities,
+};
 use super::wire::{decode, encode};
 use crate::engine::{BackendError, ErrorClass, JobLog, Observation, PlanRequest, Proposal, Session, Write};
 use crate::lang::TERRAFORM_VERSION;
@@ -25,33 +28,35 @@ type Answer<T> = Result<T, BackendError>;
 pub struct PluginSession {
     process: Process,
     endpoint: Str,
-    habits: Habits,
+    server_capabilities: ServerCapabilities,
     reads: Semaphore,
     notes: Mutex<Notes>,
 }
 
 #[derive(Default)]
 struct Notes {
-    /// By the schema's address. A data source and a resource may share a name.
+    /// Each schema's type, by the schema's address in memory, as a data source and a resource may share a name.
     types: HashMap<usize, Type>,
-    /// The types that have said that they are built on the legacy SDK.
-    legacy: BTreeSet<Str>,
     warnings: Diagnostics,
 }
 
 impl PluginSession {
-    pub fn new(process: Process, endpoint: Str, habits: Habits) -> Self {
-        Self { process, endpoint, habits, reads: Semaphore::new(READS_AT_ONCE), notes: Mutex::default() }
+    pub fn new(process: Process, endpoint: Str, server_capabilities: ServerCapabilities) -> Self {
+        Self { process, endpoint, server_capabilities, reads: Semaphore::new(READS_AT_ONCE), notes: Mutex::default() }
     }
 
     pub async fn configure(&self, schema: &BlockSchema, settings: &Value) -> Answer<()> {
         self.process.output.note_secrets(settings);
         let encoded = encode(settings, &schema.ty())?;
-        let verdict = self.process.ask(&protocol::ValidateSettings { settings: encoded.clone() }).await?;
-        self.heed(&verdict.remarks, settings)?;
+        let response = self.process.ask(&protocol::ValidateProviderConfigRequest { config: encoded.clone() }).await?;
+        self.check_diagnostics(&response.diagnostics, settings)?;
         let terraform_version = TERRAFORM_VERSION.into();
-        let request = protocol::Configure { terraform_version, settings: encoded, abilities: ABILITIES };
-        self.heed(&self.process.ask(&request).await?.remarks, settings)
+        let request = protocol::ConfigureProviderRequest {
+            terraform_version,
+            config: encoded,
+            client_capabilities: CLIENT_CAPABILITIES,
+        };
+        self.check_diagnostics(&self.process.ask(&request).await?.diagnostics, settings)
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
@@ -62,46 +67,50 @@ impl PluginSession {
         self.notes().types.entry(std::ptr::from_ref(schema).addr()).or_insert_with(|| schema.block.ty()).clone()
     }
 
-    fn encode(&self, schema: &ResourceSchema, value: &Value) -> Answer<Encoded> {
+    fn encode(&self, schema: &ResourceSchema, value: &Value) -> Answer<DynamicValue> {
         self.process.output.note_secrets(value);
         encode(value, &self.type_of(schema))
     }
 
-    fn decode(&self, schema: &ResourceSchema, encoded: &Encoded) -> Answer<Value> {
+    fn decode(&self, schema: &ResourceSchema, encoded: &DynamicValue) -> Answer<Value> {
         let value = schema.block.conform(&decode(encoded, &self.type_of(schema))?);
         self.process.output.note_secrets(&value);
         Ok(value)
     }
 
     /// Keeps the warnings, and fails on the errors.
-    fn heed(&self, remarks: &[Remark], secrets: &Value) -> Answer<()> {
-        let warnings = remarks.iter().filter(|remark| !remark.is_error());
-        self.notes().warnings.extend(warnings.map(|remark| remark.to_diagnostic().redacted(secrets)));
-        refusal(remarks).map_err(|error| BackendError { message: secrets.redact(&error.message), ..error })
+    fn check_diagnostics(&self, diagnostics: &[protocol::Diagnostic], secrets: &Value) -> Answer<()> {
+        let warnings = diagnostics.iter().filter(|diagnostic| !diagnostic.is_error());
+        self.notes().warnings.extend(warnings.map(|diagnostic| diagnostic.to_diagnostic().redacted(secrets)));
+        fail_on_errors(diagnostics).map_err(|error| BackendError { message: secrets.redact(&error.message), ..error })
     }
 
     async fn read_one(&self, schema: &ResourceSchema, stored: &Object) -> Answer<Option<Object>> {
         let _turn = self.reads.acquire().await;
-        let request = protocol::Read {
+        let request = protocol::ReadResourceRequest {
             type_name: schema.name.to_string(),
-            stored: self.encode(schema, &stored.attributes)?,
+            current_state: self.encode(schema, &stored.attributes)?,
             private: stored.private.clone(),
-            abilities: ABILITIES,
+            client_capabilities: CLIENT_CAPABILITIES,
         };
         let found = self.process.ask(&request).await?;
-        self.heed(&found.remarks, &stored.attributes)?;
-        let attributes = known(self.decode(schema, &found.attributes)?)?;
+        self.check_diagnostics(&found.diagnostics, &stored.attributes)?;
+        let attributes = known(self.decode(schema, &found.state)?)?;
         Ok(object(schema, attributes, found.private, &stored.id))
     }
 
     async fn import_one(&self, schema: &ResourceSchema, id: &str) -> Answer<Option<Object>> {
-        let request = protocol::Import { type_name: schema.name.to_string(), id: id.into(), abilities: ABILITIES };
+        let request = protocol::ImportResourceStateRequest {
+            type_name: schema.name.to_string(),
+            id: id.into(),
+            client_capabilities: CLIENT_CAPABILITIES,
+        };
         let imported = self.process.ask(&request).await?;
-        self.heed(&imported.remarks, &Value::NULL)?;
-        let Some(stub) = imported.objects.into_iter().find(|stub| stub.type_name == schema.name) else {
+        self.check_diagnostics(&imported.diagnostics, &Value::NULL)?;
+        let Some(stub) = imported.imported_resources.into_iter().find(|stub| stub.type_name == schema.name) else {
             return Ok(None);
         };
-        match object(schema, self.decode(schema, &stub.attributes)?, stub.private, id) {
+        match object(schema, self.decode(schema, &stub.state)?, stub.private, id) {
             Some(stub) => self.read_one(schema, &stub).await,
             None => Ok(None),
         }
@@ -116,19 +125,23 @@ impl PluginSession {
             )));
         }
         let (json, ty) = (stored.revealed().to_json(), self.type_of(schema));
-        let (json, secrets) = match tfstate::decode(&json, &ty).ok().filter(|_| version == schema.version) {
+        let (json, secrets) = match tfstate::decode(&json, &ty) {
             // This leaves out what the plugin has dropped without raising the version.
-            Some(current) => (tfstate::encode(&current, &ty), schema.block.conform(&current)),
+            Ok(current) if version == schema.version => {
+                (tfstate::encode(&current, &ty), schema.block.conform(&current))
+            }
             // Nothing says yet which parts of another layout are secret.
-            None => (json, stored.clone().sensitive()),
+            _ => (json, stored.clone().sensitive()),
         };
         self.process.output.note_secrets(&secrets);
-        let stored = protocol::Stored { json: json.to_string().into_bytes() };
+        let raw_state = protocol::RawState { json: json.to_string().into_bytes() };
         let _turn = self.reads.acquire().await;
-        let found =
-            self.process.ask(&protocol::Upgrade { type_name: schema.name.to_string(), version, stored }).await?;
-        self.heed(&found.remarks, &secrets)?;
-        object(schema, known(self.decode(schema, &found.attributes)?)?, Vec::new(), "").ok_or_else(no_object)
+        let found = self
+            .process
+            .ask(&protocol::UpgradeResourceStateRequest { type_name: schema.name.to_string(), version, raw_state })
+            .await?;
+        self.check_diagnostics(&found.diagnostics, &secrets)?;
+        object(schema, known(self.decode(schema, &found.state)?)?, Vec::new(), "").ok_or_else(no_object)
     }
 
     async fn plan_change(
@@ -136,17 +149,19 @@ impl PluginSession {
         schema: &ResourceSchema,
         prior: Option<&Object>,
         (arguments, proposed): (&Value, &Value),
-    ) -> Answer<Planned> {
-        let request = protocol::Plan {
+    ) -> Answer<PlanResourceChangeResponse> {
+        let request = protocol::PlanResourceChangeRequest {
             type_name: schema.name.to_string(),
-            prior: self.encode(schema, attributes_of(prior))?,
-            proposed: self.encode(schema, proposed)?,
-            arguments: self.encode(schema, arguments)?,
-            private: prior.map(|prior| prior.private.clone()).unwrap_or_default(),
-            abilities: ABILITIES,
+            prior_state: self.encode(schema, attributes_of(prior))?,
+            proposed_new_state: self.encode(schema, proposed)?,
+            config: self.encode(schema, arguments)?,
+            prior_private: prior.map_or_else(Vec::new, |prior| prior.private.clone()),
+            client_capabilities: CLIENT_CAPABILITIES,
         };
         let planned = self.process.ask(&request).await?;
-        self.notes().legacy.extend(planned.is_legacy.then(|| schema.name.clone()));
+        if planned.legacy_type_system {
+            schema.plan_precision.declare_approximate();
+        }
         Ok(planned)
     }
 
@@ -154,20 +169,22 @@ impl PluginSession {
     async fn apply(&self, prior: Option<&Object>, write: Write<'_>) -> Answer<Option<Object>> {
         let Write { schema, planned, private, .. } = write;
         let arguments = schema.block.conform(write.arguments);
-        let request = protocol::Apply {
+        let request = protocol::ApplyResourceChangeRequest {
             type_name: schema.name.to_string(),
-            prior: self.encode(schema, attributes_of(prior))?,
-            planned: self.encode(schema, planned)?,
-            arguments: self.encode(schema, &arguments)?,
-            private: private.to_vec(),
+            prior_state: self.encode(schema, attributes_of(prior))?,
+            planned_state: self.encode(schema, planned)?,
+            config: self.encode(schema, &arguments)?,
+            planned_private: private.to_vec(),
         };
-        let applied: Applied = self.process.call(&request, ErrorClass::OutcomeUnknown).await?;
-        self.notes().legacy.extend(applied.is_legacy.then(|| schema.name.clone()));
+        let applied: ApplyResourceChangeResponse = self.process.call(&request, ErrorClass::OutcomeUnknown).await?;
+        if applied.legacy_type_system {
+            schema.plan_precision.declare_approximate();
+        }
         let unreadable = |error| BackendError { class: ErrorClass::OutcomeUnknown, ..error };
-        let attributes = self.decode(schema, &applied.attributes).map_err(unreadable)?;
+        let attributes = self.decode(schema, &applied.new_state).map_err(unreadable)?;
         let secrets = Value::tuple([arguments, attributes_of(prior).clone(), attributes.clone()]);
         let left = object(schema, without_unknowns(&attributes), applied.private, prior.map_or("", |prior| &prior.id));
-        match self.heed(&applied.remarks, &secrets).and_then(|()| known(attributes)) {
+        match self.check_diagnostics(&applied.diagnostics, &secrets).and_then(|()| known(attributes)) {
             Ok(_) => Ok(left),
             Err(error) => Err(BackendError { written: left.map(Box::new), ..error }),
         }
@@ -205,40 +222,43 @@ impl Session for PluginSession {
         let PlanRequest { schema, live, .. } = request;
         let (prior, arguments) = (attributes_of(live), schema.block.conform(request.arguments));
         let proposed = proposed(&schema.block, &arguments, prior);
-        let mut remarks = Vec::new();
+        let mut validation = Vec::new();
         // Arguments that an existing object already has need no validation, which saves a third of a plan's calls.
         if proposed != *prior && !request.was_applied {
-            let arguments = self.encode(schema, request.written)?;
-            let request =
-                protocol::ValidateResource { type_name: schema.name.to_string(), arguments, abilities: ABILITIES };
-            remarks = self.process.ask(&request).await?.remarks;
+            let config = self.encode(schema, request.written)?;
+            let request = protocol::ValidateResourceConfigRequest {
+                type_name: schema.name.to_string(),
+                config,
+                client_capabilities: CLIENT_CAPABILITIES,
+            };
+            validation = self.process.ask(&request).await?.diagnostics;
         }
-        let mut planned = Planned::default();
-        if !remarks.iter().any(Remark::is_error) {
+        let mut planned = PlanResourceChangeResponse::default();
+        if !validation.iter().any(protocol::Diagnostic::is_error) {
             planned = self.plan_change(schema, live, (&arguments, &proposed)).await?;
         }
         let secrets = Value::tuple([arguments.clone(), prior.clone()]);
-        let diagnostics: Diagnostics = (remarks.iter().chain(&planned.remarks))
-            .map(|remark| remark.to_diagnostic().redacted(&secrets).at((request.place_of)(&remark.path())))
+        let diagnostics: Diagnostics = (validation.iter().chain(&planned.diagnostics))
+            .map(|diagnostic| diagnostic.to_diagnostic().redacted(&secrets).at((request.place_of)(&diagnostic.path())))
             .collect();
-        let attributes = self.decode(schema, &planned.attributes)?.as_sensitive_as(&arguments);
+        let attributes = self.decode(schema, &planned.planned_state)?.as_sensitive_as(&arguments);
         if attributes.as_entries().is_none() && !diagnostics.has_errors() {
             return Err(BackendError::rejected("the plugin planned no object"));
         }
         // A plugin may name every attribute that cannot change in place, whether or not it changes.
-        let replaces = planned.replaces.iter().map(AttributePath::to_path);
+        let replaces = planned.requires_replace.iter().map(AttributePath::to_path);
         let replaces =
             replaces.filter(|path| prior.at(path) != attributes.at(path) || schema.block.is_write_only(path));
         let replaces = replaces.collect();
-        Ok(Proposal { attributes, replaces, private: planned.private, diagnostics })
+        Ok(Proposal { attributes, replaces, private: planned.planned_private, diagnostics })
     }
 
     async fn plan_delete(&self, schema: &ResourceSchema, live: &Object) -> Answer<Diagnostics> {
-        if !self.habits.plans_deletes {
+        if !self.server_capabilities.plan_destroy {
             return Ok(Diagnostics::default());
         }
         let planned = self.plan_change(schema, Some(live), (&Value::NULL, &Value::NULL)).await?;
-        Ok(planned.remarks.iter().map(|remark| remark.to_diagnostic().redacted(&live.attributes)).collect())
+        Ok(planned.diagnostics.iter().map(|diagnostic| diagnostic.to_diagnostic().redacted(&live.attributes)).collect())
     }
 
     async fn create(&self, write: Write<'_>) -> Answer<Object> {
@@ -251,10 +271,10 @@ impl Session for PluginSession {
 
     async fn delete(&self, schema: &ResourceSchema, live: &Object, jobs: &dyn JobLog) -> Answer<()> {
         let (nothing, mut private) = (&Value::NULL, live.private.clone());
-        if self.habits.plans_deletes {
+        if self.server_capabilities.plan_destroy {
             let planned = self.plan_change(schema, Some(live), (nothing, nothing)).await?;
-            self.heed(&planned.remarks, &live.attributes)?;
-            private = planned.private;
+            self.check_diagnostics(&planned.diagnostics, &live.attributes)?;
+            private = planned.planned_private;
         }
         let write = Write { schema, arguments: nothing, planned: nothing, private: &private, jobs };
         match self.apply(Some(live), write).await? {
@@ -267,15 +287,12 @@ impl Session for PluginSession {
         // What is unknown here is for the plugin to find out, and it expects that to be null.
         let arguments = without_unknowns(arguments);
         let (type_name, encoded) = (schema.name.to_string(), self.encode(schema, &arguments)?);
-        let request = protocol::ValidateData { type_name: type_name.clone(), arguments: encoded.clone() };
-        self.heed(&self.process.ask(&request).await?.remarks, &arguments)?;
-        let found = self.process.ask(&protocol::ReadData { type_name, arguments: encoded }).await?;
-        self.heed(&found.remarks, &arguments)?;
-        Some(known(self.decode(schema, &found.attributes)?)?).filter(|found| !found.is_null()).ok_or_else(no_object)
-    }
-
-    fn plans_loosely(&self, schema: &ResourceSchema) -> bool {
-        self.notes().legacy.contains(&schema.name)
+        let request =
+            protocol::ValidateDataResourceConfigRequest { type_name: type_name.clone(), config: encoded.clone() };
+        self.check_diagnostics(&self.process.ask(&request).await?.diagnostics, &arguments)?;
+        let found = self.process.ask(&protocol::ReadDataSourceRequest { type_name, config: encoded }).await?;
+        self.check_diagnostics(&found.diagnostics, &arguments)?;
+        Some(known(self.decode(schema, &found.state)?)?).filter(|found| !found.is_null()).ok_or_else(no_object)
     }
 
     fn take_warnings(&self) -> Diagnostics {

@@ -2,7 +2,7 @@
 
 use rmpv::Value as Packed;
 
-use super::protocol::Encoded;
+use super::protocol::DynamicValue;
 use crate::engine::BackendError;
 use crate::model::{Data, Number, Str, Type, Value, tfstate};
 
@@ -11,14 +11,14 @@ fn misfit(expected: &Type) -> BackendError {
     BackendError::rejected(format!("a value does not fit the plugin's schema, which expects {expected}"))
 }
 
-pub fn encode(value: &Value, ty: &Type) -> Result<Encoded, BackendError> {
+pub fn encode(value: &Value, ty: &Type) -> Result<DynamicValue, BackendError> {
     let mut msgpack = Vec::new();
     rmpv::encode::write_value(&mut msgpack, &pack(value, ty)?).map_err(|_| misfit(ty))?;
-    Ok(Encoded { msgpack, json: Vec::new() })
+    Ok(DynamicValue { msgpack, json: Vec::new() })
 }
 
 /// A value that was left out is null.
-pub fn decode(encoded: &Encoded, ty: &Type) -> Result<Value, BackendError> {
+pub fn decode(encoded: &DynamicValue, ty: &Type) -> Result<Value, BackendError> {
     let value = match (&encoded.msgpack[..], &encoded.json[..]) {
         ([], []) => Some(Value::null(ty.clone())),
         ([], json) => serde_json::from_slice(json).ok().and_then(|json| tfstate::decode(&json, ty).ok()),
@@ -160,14 +160,17 @@ mod tests {
 
     #[test]
     fn a_refined_unknown_and_json_are_read() {
-        let refined = Encoded { msgpack: b"\xc7\x03\x0c\x81\x01\xc2".to_vec(), json: Vec::new() };
+        let refined = DynamicValue { msgpack: b"\xc7\x03\x0c\x81\x01\xc2".to_vec(), json: Vec::new() };
         assert!(decode(&refined, &Type::String).unwrap().is_unknown());
-        assert_eq!(decode(&Encoded { msgpack: Vec::new(), json: b"7".to_vec() }, &Type::Number).unwrap(), 7.into());
+        assert_eq!(
+            decode(&DynamicValue { msgpack: Vec::new(), json: b"7".to_vec() }, &Type::Number).unwrap(),
+            7.into()
+        );
     }
 
     #[test]
     fn each_byte_that_is_not_utf8_is_replaced() {
-        let map = Encoded { msgpack: b"\x81\xa1\xff\xa6a\xe2\x82b\xc3\xa9".to_vec(), json: Vec::new() };
+        let map = DynamicValue { msgpack: b"\x81\xa1\xff\xa6a\xe2\x82b\xc3\xa9".to_vec(), json: Vec::new() };
         let expected = Value::map(Type::String, [("\u{fffd}", "a\u{fffd}\u{fffd}bé".into())]);
         assert_eq!(decode(&map, &Type::map(Type::String)).unwrap(), expected);
     }
@@ -176,7 +179,7 @@ mod tests {
     fn an_answer_of_the_wrong_shape_is_an_error() {
         let object = Type::object([("a", Type::String)]);
         for bytes in [&b"\x81\xa1b\xa1x"[..], b"\x81\xa1a\x01", b"\x80", b"\x81\xa1a", b"\xdd\xff\xff\xff\xff"] {
-            assert!(decode(&Encoded { msgpack: bytes.to_vec(), json: Vec::new() }, &object).is_err(), "{bytes:?}");
+            assert!(decode(&DynamicValue { msgpack: bytes.to_vec(), json: Vec::new() }, &object).is_err(), "{bytes:?}");
         }
     }
 }

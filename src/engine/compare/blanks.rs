@@ -44,8 +44,8 @@ fn without_blanks(value: &Value) -> Value {
 mod tests {
     use serde_json::{Value as Json, json};
 
-    use crate::engine::compare::{broken_promises, drift, loosely_broken_promises};
-    use crate::model::{Attribute, BlockSchema, Diff, NestedBlock, Nesting, Type, Value, tfstate};
+    use crate::engine::compare::{approximate_departures, departures, drift};
+    use crate::model::{Attribute, BlockSchema, Comparison, Diff, NestedBlock, Nesting, Type, Value, tfstate};
 
     fn schema() -> BlockSchema {
         let rule =
@@ -54,7 +54,7 @@ mod tests {
             Attribute::server_owned("arn", Type::String),
             Attribute::optional("tags", Type::map(Type::String)),
         ]);
-        BlockSchema { verbatim: true, ..body.with_block(NestedBlock::new("rule", Nesting::Set, rule)) }
+        BlockSchema { comparison: Comparison::Exact, ..body.with_block(NestedBlock::new("rule", Nesting::Set, rule)) }
     }
 
     fn value(json: Json) -> Value {
@@ -69,8 +69,8 @@ mod tests {
     fn only_a_strict_plugin_is_held_to_blanks_and_computed_values() {
         let planned = value(json!({"arn": "a", "rule": [{"port": 22}]}));
         let actual = value(json!({"arn": "b", "tags": {}, "rule": [{"port": 22, "note": ""}]}));
-        assert_eq!(paths(broken_promises(&schema(), &planned, &actual)), ["arn", "tags", "rule", "rule"]);
-        assert_eq!(paths(loosely_broken_promises(&schema(), &planned, &actual)), [""; 0]);
+        assert_eq!(paths(departures(&schema(), &planned, &actual)), ["arn", "tags", "rule", "rule"]);
+        assert_eq!(paths(approximate_departures(&schema(), &planned, &actual)), [""; 0]);
     }
 
     #[test]

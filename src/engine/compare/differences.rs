@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::equivalence::{equivalent, normal_form};
-use crate::model::{Attribute, BlockSchema, Data, Diff, Difference, NestedBlock, Nesting, Path, PathStep, Value};
+use crate::model::{
+    Attribute, BlockSchema, Comparison, Data, Diff, Difference, NestedBlock, Nesting, Path, PathStep, Value,
+};
 
 /// The differences between two objects; either may be null. With a schema, equivalent spellings are
-/// equal and server-owned attributes are left out, unless that schema is verbatim.
+/// equal and server-owned attributes are left out, unless that schema compares exactly.
 pub fn diff(schema: Option<&BlockSchema>, before: &Value, after: &Value) -> Diff {
-    compare(schema, before, after, schema.is_some_and(|schema| schema.verbatim))
+    compare(schema, before, after, schema.is_some_and(|schema| schema.comparison == Comparison::Exact))
 }
 
 pub(super) fn compare(schema: Option<&BlockSchema>, before: &Value, after: &Value, exact: bool) -> Diff {
@@ -117,7 +119,10 @@ impl Differ {
     fn attribute(&mut self, attribute: &Attribute, at: &Position, before: &Value, after: &Value) {
         let is_collection = attribute.ty.element().is_some() && !after.is_unknown();
         let is_map = before.as_entries().or(after.as_entries()).is_some();
-        if let Some(nested) = attribute.nested.as_ref().filter(|_| !before.is_hidden() && !after.is_hidden()) {
+        if let Some(nested) = &attribute.nested
+            && !before.is_hidden()
+            && !after.is_hidden()
+        {
             self.block(nested, at, before, after);
         } else if is_collection && is_map && attribute.sensitive {
             // The keys of a secret's data are no secret, and drift has to name the one that changed.

@@ -1,7 +1,7 @@
 //! When two spellings mean the same.
 
 use super::marks::mark_answer;
-use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Value};
+use crate::model::{Attribute, BlockSchema, Comparison, NestedBlock, Nesting, Value};
 
 /// Whether `attribute` means the same in two bodies.
 pub(super) fn equivalent(attribute: &Attribute, one: &Value, other: &Value) -> bool {
@@ -40,8 +40,10 @@ pub(in crate::engine) fn reconcile(schema: &BlockSchema, answer: &Value, known: 
         // Sharing the value halves the memory that a large, unchanged workspace takes.
         return known.clone();
     }
-    let answer = if schema.verbatim { answer } else { &respell(schema, answer, known) };
-    mark_answer(schema, answer, known)
+    match schema.comparison {
+        Comparison::Exact => mark_answer(schema, answer, known),
+        Comparison::Normalised => mark_answer(schema, &respell(schema, answer, known), known),
+    }
 }
 
 fn respell(schema: &BlockSchema, answer: &Value, known: &Value) -> Value {
@@ -75,14 +77,4 @@ fn respell(schema: &BlockSchema, answer: &Value, known: &Value) -> Value {
             })
         },
     )
-}
-
-/// Whether two values are equal and have the same marks.
-pub(in crate::engine) fn identical(one: &Value, other: &Value) -> bool {
-    fn marked_alike(one: &Value, other: &Value) -> bool {
-        (!one.has_hidden() && !other.has_hidden())
-            || (one.mark() == other.mark()
-                && one.parts().zip(other.parts()).all(|(one, other)| marked_alike(one, other)))
-    }
-    one == other && marked_alike(one, other)
 }

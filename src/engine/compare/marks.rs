@@ -3,8 +3,7 @@
 //! Only the document and the schema make a value sensitive, each at its exact path. Whatever else has to be
 //! hidden is masked: a repeat of a secret, what a backend itself has marked, and what was hidden before.
 
-use super::identical;
-use crate::engine::PlanRequest;
+use crate::engine::backend::PlanRequest;
 use crate::model::{Attribute, BlockSchema, Mark, NestedBlock, Presence, Secrets, Type, Value};
 
 /// The attributes that a backend has proposed. Their marks follow the document afresh, and not the stored object.
@@ -42,6 +41,16 @@ pub(in crate::engine) fn mark_imported(schema: &BlockSchema, stored: &Value) -> 
     let mut secrets = Secrets::beside(&written);
     secrets.add_with_contents(&without(schema, &stored, Attribute::is_server_owned));
     secrets.mask(&mark(schema, &stored, &written, &Value::NULL)).marked_like(&stored)
+}
+
+/// Whether two values are equal and have the same marks.
+pub(in crate::engine) fn identical(one: &Value, other: &Value) -> bool {
+    fn marked_alike(one: &Value, other: &Value) -> bool {
+        (!one.has_hidden() && !other.has_hidden())
+            || (one.mark() == other.mark()
+                && one.parts().zip(other.parts()).all(|(one, other)| marked_alike(one, other)))
+    }
+    one == other && marked_alike(one, other)
 }
 
 /// `written` is null wherever the value is the provider's own.

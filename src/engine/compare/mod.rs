@@ -9,30 +9,33 @@ mod paths;
 mod tests;
 
 pub use differences::diff;
-pub(super) use equivalence::{identical, reconcile};
-pub(super) use marks::{mark_imported, mark_proposal, mark_result};
+pub(super) use equivalence::reconcile;
+pub(super) use marks::{identical, mark_imported, mark_proposal, mark_result};
 pub(super) use paths::{computed_blocks, omitted_paths, take_paths, take_whole, unmanaged_paths};
 
-use crate::model::{BlockSchema, Data, Diff, Path, Value};
+use crate::model::{BlockSchema, Comparison, Data, Diff, Path, Value};
 
 /// How `live` differs from `baseline`, outside the `ignored` paths.
 pub(super) fn drift(schema: &BlockSchema, baseline: &Value, live: &Value, ignored: &[Path]) -> Diff {
     let live = take_paths(schema, live, baseline, ignored);
-    if schema.verbatim { loose_diff(schema, baseline, &live) } else { diff(Some(schema), baseline, &live) }
+    match schema.comparison {
+        Comparison::Exact => approximate_diff(schema, baseline, &live),
+        Comparison::Normalised => diff(Some(schema), baseline, &live),
+    }
 }
 
-/// Leaves out server-owned attributes, and one spelling of nothing in place of another.
-fn loose_diff(schema: &BlockSchema, before: &Value, after: &Value) -> Diff {
+/// Leaves out server-owned attributes, and treats null, `""`, zero, false and empty collections as equal.
+fn approximate_diff(schema: &BlockSchema, before: &Value, after: &Value) -> Diff {
     differences::compare(Some(schema), before, &blanks::spelled_like(after, before), false)
 }
 
-/// As [`broken_promises`], for a backend that plans loosely.
-pub(super) fn loosely_broken_promises(schema: &BlockSchema, planned: &Value, actual: &Value) -> Diff {
-    loose_diff(schema, &fill_unknowns(planned, actual), actual)
+/// As [`departures`], for a type whose plans are approximate.
+pub(super) fn approximate_departures(schema: &BlockSchema, planned: &Value, actual: &Value) -> Diff {
+    approximate_diff(schema, &fill_unknowns(planned, actual), actual)
 }
 
 /// Where `actual` departs from what `planned` showed as known.
-pub(super) fn broken_promises(schema: &BlockSchema, planned: &Value, actual: &Value) -> Diff {
+pub(super) fn departures(schema: &BlockSchema, planned: &Value, actual: &Value) -> Diff {
     diff(Some(schema), &fill_unknowns(planned, actual), actual)
 }
 

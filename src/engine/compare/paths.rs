@@ -1,6 +1,6 @@
 //! The parts of an object that trueup leaves to others.
 
-use crate::model::{BlockSchema, Nesting, Path, PathStep, Presence, Type, Value};
+use crate::model::{BlockSchema, Nesting, Path, PathStep, PlannedBy, Presence, Type, Value};
 
 /// `body` with what `source` has at each of `paths`, less what the server owns there.
 pub(in crate::engine) fn take_paths(schema: &BlockSchema, body: &Value, source: &Value, paths: &[Path]) -> Value {
@@ -28,13 +28,12 @@ fn take(value: &Value, source: &Value, steps: &[PathStep]) -> Value {
             let part = take(value.get(key), source.get(key), rest).marked(source.mark());
             let in_source = source.as_entries().is_some_and(|entries| entries.get(key).is_some());
             let is_map = matches!(value.ty(), Type::Map(_));
-            match () {
-                () if value.is_null() && part.is_null() => value.clone(),
-                () if value.is_null() => source.with_entries([(key.clone(), part)]),
-                () if part.is_null() && (is_map || !in_source) => {
-                    value.with_entries(value.entries().iter().filter(|(name, _)| name != key).cloned())
-                }
-                () => value.with(key, part),
+            if value.is_null() {
+                if part.is_null() { value.clone() } else { source.with_entries([(key.clone(), part)]) }
+            } else if part.is_null() && (is_map || !in_source) {
+                value.with_entries(value.entries().iter().filter(|(name, _)| name != key).cloned())
+            } else {
+                value.with(key, part)
             }
         }
     }
@@ -89,10 +88,12 @@ pub(in crate::engine) fn unmanaged_paths(schema: &BlockSchema, arguments: &Value
 
 /// The blocks that `arguments` omit and that a backend has planned all the same, so they are the system's.
 pub(in crate::engine) fn computed_blocks(schema: &BlockSchema, arguments: &Value, planned: &Value) -> Vec<Path> {
+    if schema.planned_by == PlannedBy::Schema {
+        return Vec::new();
+    }
     let is_empty = |bodies: &Value| bodies.is_null() || bodies.length() == Some(0);
-    let omitted = schema.blocks.iter().filter(|block| schema.verbatim && is_empty(arguments.get(&block.name)));
-    omitted
-        .filter(|block| !is_empty(planned.get(&block.name)))
+    (schema.blocks.iter())
+        .filter(|block| is_empty(arguments.get(&block.name)) && !is_empty(planned.get(&block.name)))
         .map(|block| Path::ROOT.attribute(block.name.clone()))
         .collect()
 }

@@ -117,7 +117,7 @@ fn drift_leaves_out_ignored_paths_alone() {
 fn an_unknown_promises_nothing_and_its_neighbours_still_do() {
     let steps = Value::list(Type::String, ["a".into(), Value::unknown(Type::String)]);
     let planned = object(&json!({})).with("steps", steps);
-    let broken = |actual| lines(&broken_promises(&schema(), &planned, &object(&json!({"steps": actual}))));
+    let broken = |actual| lines(&departures(&schema(), &planned, &object(&json!({"steps": actual}))));
     assert_eq!(broken(["a", "anything"]), [""; 0]);
     assert_eq!(broken(["b", "anything"]), [r#"steps[0]: "a" -> "b""#]);
 }

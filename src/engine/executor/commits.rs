@@ -2,7 +2,7 @@
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::engine::{Entry, Journal, JournalError};
+use crate::engine::journal::{Entry, Journal, JournalError};
 
 /// Bounds one transaction when thousands of steps are skipped at once.
 const MOST_REQUESTS_IN_A_COMMIT: usize = 1024;

@@ -4,61 +4,58 @@ use std::collections::BTreeMap;
 
 use tokio::sync::OwnedMutexGuard;
 
-use crate::engine::lineup::{Lineup, Route, Tier};
-use crate::engine::link::Link;
-use crate::engine::{Backend, BackendError, Change, Environment, ErrorClass, Intent, Operation, Plan, retry};
+use crate::engine::backend::{Backend, BackendError, ErrorClass};
+use crate::engine::journal::Intent;
+use crate::engine::plan::{Change, Operation, Plan};
+use crate::engine::providers::{ClientKey, Environment, JobBackends, ProviderClient};
 use crate::lang::Documents;
-use crate::model::{Diagnostic, ProviderAddress, Value};
+use crate::model::{Diagnostic, ProviderAddress, ServedBy, Value};
 
-/// The native connection of each provider that has a guarded write in the plan.
-pub(super) struct Guards(BTreeMap<ProviderAddress, Option<Link>>);
+/// The native client of each provider that has a guarded write in the plan.
+pub(super) struct Guards(BTreeMap<ProviderAddress, Option<ProviderClient>>);
 
 impl Guards {
-    pub async fn open(
+    pub async fn connect(
         environment: &Environment,
-        lineup: &Lineup,
+        backends: &JobBackends,
         documents: &Documents,
         plan: &Plan,
     ) -> Result<Self, Diagnostic> {
-        let mut links = BTreeMap::new();
+        let mut clients = BTreeMap::new();
         for change in plan.steps.iter().filter_map(|step| plan.changes.get(step.change?)) {
-            let route = Route { tier: Tier::Native, ..change.route() };
-            let is_guarded = lineup.backend(&route).is_ok_and(|(native, _)| is_guarded(&**native, change));
-            let planned = plan.providers.get(&route.provider);
-            let Some(planned) = planned.filter(|_| is_guarded && !links.contains_key(&route.provider)) else {
+            let provider = &change.provider;
+            let is_guarded =
+                backends.native_backend(&provider.name).is_some_and(|native| is_guarded(&**native, change));
+            if !is_guarded || clients.contains_key(provider) {
                 continue;
-            };
-            let link = match Link::open(environment, lineup, &route, &planned.record, &documents.files).await {
-                Ok(link) => Some(link),
-                // Settings that only the plugin can use have made no native object.
-                Err(error) if matches!(error.class, ErrorClass::Rejected | ErrorClass::Unsupported) => None,
-                Err(error) => return Err(error.diagnose_connection(&route.provider)),
-            };
-            links.insert(route.provider, link);
+            }
+            let Some(planned) = plan.providers.get(provider) else { continue };
+            let key = ClientKey::native(provider);
+            let client =
+                match ProviderClient::connect(environment, backends, &key, &planned.record, &documents.files).await {
+                    Ok(client) => Some(client),
+                    // Settings that only the plugin can use have made no native object.
+                    Err(error) if matches!(error.class, ErrorClass::Rejected | ErrorClass::Unsupported) => None,
+                    Err(error) => return Err(error.diagnose_connection(provider)),
+                };
+            clients.insert(key.provider, client);
         }
-        Ok(Self(links))
+        Ok(Self(clients))
     }
 
     /// The lock, if there is one, is to be held until the write has ended.
     pub async fn before(&self, change: &Change, intent: &Intent) -> Result<Option<OwnedMutexGuard<()>>, BackendError> {
-        let link = self.0.get(&change.provider).and_then(Option::as_ref);
-        let Some(link) = link.filter(|link| is_guarded(&*link.backend, change)) else { return Ok(None) };
-        let before = change.before.as_ref().filter(|_| intent.operation != Operation::Create);
-        let before = before.map_or(Value::NULL, |object| object.attributes.clone());
-        let attributes = intent.desired.as_ref().map_or(&before, |desired| &desired.attributes);
-        let guard = || async {
-            // A conflict only says that the object has changed under the guard, which reads it anew.
-            link.session.guard(change.slot.address.type_name(), &before, attributes).await.map_err(|error| match error
-                .class
-            {
-                ErrorClass::Conflict => BackendError { class: ErrorClass::Transient, ..error },
-                _ => error,
-            })
+        let client = self.0.get(&change.provider).and_then(Option::as_ref);
+        let Some(client) = client.filter(|client| is_guarded(&*client.backend, change)) else { return Ok(None) };
+        let before = match &change.before {
+            Some(object) if intent.operation != Operation::Create => object.attributes.clone(),
+            _ => Value::NULL,
         };
-        retry::read(guard).await.map_err(|error| link.mask(error, attributes))
+        let attributes = intent.desired.as_ref().map_or(&before, |desired| &desired.attributes);
+        client.guard(change.slot.address.type_name(), &before, attributes).await
     }
 }
 
 fn is_guarded(native: &dyn Backend, change: &Change) -> bool {
-    change.route().tier == Tier::Plugin && native.guards(change.slot.address.type_name())
+    change.served_by != ServedBy::Native && native.guards(change.slot.address.type_name())
 }

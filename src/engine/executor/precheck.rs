@@ -3,28 +3,18 @@
 use std::collections::HashSet;
 use std::mem::discriminant;
 
-use super::{Execution, Target, lock};
-use crate::engine::refresh::{Query, find_all, read_all, side_effects_of};
+use super::active::{ActiveChange, lock};
+use super::execution::Execution;
+use crate::engine::backend::Observation;
+use crate::engine::compare;
+use crate::engine::plan::{Action, Operation};
+use crate::engine::providers::{find_all, read_all, side_effects_of};
 use crate::engine::settle::already_exists;
-use crate::engine::{Action, Observation, Operation, compare};
-use crate::model::{Code, Diagnostic, Diagnostics, Diff, Object, Path, Str, UniqueKey};
-
-/// What the apply last saw of an object.
-#[derive(Clone, Default)]
-pub(super) struct Sight {
-    pub live: Option<Object>,
-    /// Nothing held the name that its create will take.
-    pub name_is_free: bool,
-    /// When this worker began its write, and when it ended its delete, by the apply's clock. Zero if it has not.
-    pub written_at: u64,
-    pub deleted_at: u64,
-    /// Why its steps must not run. This only outlasts the check when an apply is resumed.
-    pub problem: Option<Diagnostic>,
-}
+use crate::model::{Code, Diagnostic, Diagnostics, Diff, Path, Str, UniqueKey};
 
 impl Execution<'_> {
-    /// Fills in each target's sight, and reports what is no longer as the plan saw it.
-    pub(super) async fn look_again(&self) -> Diagnostics {
+    /// Fills in the status of each change, and reports what is no longer as the plan saw it.
+    pub(super) async fn precheck(&self) -> Diagnostics {
         let (mut existing, mut new, mut written) = (HashSet::new(), Vec::new(), HashSet::new());
         for (index, step) in self.plan.steps.iter().enumerate() {
             let Some(at) = step.change else { continue };
@@ -41,52 +31,56 @@ impl Execution<'_> {
         }
         let mut existing: Vec<usize> = existing.into_iter().collect();
         existing.sort_unstable();
-        let existing = existing.iter().filter_map(|at| Some((self.targets[*at].as_ref()?, written.contains(at))));
+        let existing = existing.iter().filter_map(|at| Some((self.changes[*at].as_ref()?, written.contains(at))));
         // Once the apply has begun, a kept object may have gone with a replacement. Its own step reads it.
         let kept = (0..self.plan.steps.len()).filter_map(|index| self.kept.get(&index));
         let kept = Vec::from_iter(kept.take(if self.progress.began { 0 } else { usize::MAX }));
-        let existing = Vec::from_iter(existing.chain(kept.iter().map(|&target| (target, false))));
+        let existing = Vec::from_iter(existing.chain(kept.iter().map(|&active| (active, false))));
         tokio::join!(self.read_again(&existing), self.confirm_absence(&new));
         if !self.progress.began {
             self.confirm_side_effects().await;
         }
-        self.targets.iter().flatten().chain(kept).filter_map(|target| lock(&target.sight).problem.clone()).collect()
+        self.changes.iter().flatten().chain(kept).filter_map(|active| lock(&active.status).problem.clone()).collect()
     }
 
-    /// Each target comes with whether this apply has begun to change it, so that it may differ from the plan.
-    async fn read_again(&self, targets: &[(&Target<'_>, bool)]) {
-        let (targets, queries): (Vec<_>, Vec<_>) = (targets.iter())
-            .filter_map(|&(target, is_begun)| Some(((target, is_begun), target.query(target.change.before.as_ref()?))))
+    /// Each change comes with whether this apply has begun to change it, so that it may differ from the plan.
+    async fn read_again(&self, changes: &[(&ActiveChange<'_>, bool)]) {
+        let (changes, queries): (Vec<_>, Vec<_>) = (changes.iter())
+            .filter_map(|&(active, is_begun)| Some(((active, is_begun), active.query(active.change.before.as_ref()?))))
             .unzip();
         let observations = read_all(&queries).await;
-        for (((target, is_begun), query), observation) in targets.into_iter().zip(&queries).zip(observations) {
+        for (((active, is_begun), query), observation) in changes.into_iter().zip(&queries).zip(observations) {
             let problem = match &observation {
                 Observation::Unreadable(error) => Some(error.diagnose("Cannot read the object")),
                 Observation::Present(live) if !is_begun => {
-                    let ignored = self.ignored_paths(target);
+                    let ignored = self.ignored_paths(active);
                     let changes =
-                        compare::drift(&target.schema.block, &query.about.attributes, &live.attributes, &ignored);
-                    (!changes.is_empty()).then(|| overtaken(&changes))
+                        compare::drift(&active.schema.block, &query.about.attributes, &live.attributes, &ignored);
+                    (!changes.is_empty()).then(|| changed_since_plan(&changes))
                 }
-                Observation::Absent if target.change.action == Action::Update => Some(vanished()),
+                Observation::Absent if active.change.action == Action::Update => Some(deleted_since_plan()),
                 Observation::Present(_) | Observation::Absent => None,
             };
-            let mut sight = lock(&target.sight);
-            sight.live = observation.into_result().ok().flatten();
-            sight.problem = sight.problem.take().or(problem.map(|problem| self.locate(target, problem, None)));
+            if let Observation::Present(live) = observation {
+                lock(&active.status).live = Some(live);
+            }
+            self.hold_back(active, problem);
         }
     }
 
     /// No write may do to another object what the plan did not show.
     async fn confirm_side_effects(&self) {
-        let writes = self.targets.iter().flatten().filter_map(|target| {
-            let change = target.change;
-            let planned = change.after.as_ref().filter(|_| change.action == Action::Update).map(|it| &it.attributes);
-            Some((target, change.side_effects.as_ref()?, (&change.before.as_ref()?.attributes, planned)))
+        let writes = self.changes.iter().flatten().filter_map(|active| {
+            let change = active.change;
+            let planned = match &change.after {
+                Some(desired) if change.action == Action::Update => Some(&desired.attributes),
+                _ => None,
+            };
+            Some((active, change.side_effects.as_ref()?, (&change.before.as_ref()?.attributes, planned)))
         });
         let writes: Vec<_> = writes.collect();
-        let queries: Vec<_> = writes.iter().map(|(target, _, write)| target.query(write)).collect();
-        for ((target, foreseen, (live, _)), effects) in writes.iter().zip(side_effects_of(&queries).await) {
+        let queries: Vec<_> = writes.iter().map(|(active, _, write)| active.query(write)).collect();
+        for ((active, foreseen, (live, _)), effects) in writes.iter().zip(side_effects_of(&queries).await) {
             let foreseen: HashSet<_> = foreseen.iter().map(|it| (&it.key, discriminant(&it.impact))).collect();
             let problem = match effects {
                 Err(error) => Some(error.diagnose("Cannot tell what this change does to other objects")),
@@ -97,69 +91,67 @@ impl Execution<'_> {
                     })
                 }
             };
-            let mut sight = lock(&target.sight);
-            sight.problem = sight.problem.take().or(problem.map(|problem| self.locate(target, problem, None)));
+            self.hold_back(active, problem);
         }
     }
 
-    fn ignored_paths(&self, target: &Target) -> Vec<Path> {
-        match &target.change.after {
-            Some(desired) if target.change.action == Action::Update => {
+    /// Keeps the first problem that is found with an object.
+    fn hold_back(&self, active: &ActiveChange, problem: Option<Diagnostic>) {
+        if let Some(problem) = problem {
+            lock(&active.status).problem.get_or_insert_with(|| self.locate(active, problem, None));
+        }
+    }
+
+    fn ignored_paths(&self, active: &ActiveChange) -> Vec<Path> {
+        match &active.change.after {
+            Some(desired) if active.change.action == Action::Update => {
                 // An earlier worker may have renamed its parent already.
-                desired.ignored.iter().cloned().chain(target.followed_renames()).collect()
+                desired.ignored.iter().cloned().chain(active.followed_renames()).collect()
             }
             _ => lock(&self.state)
                 .objects
-                .get(&target.change.slot)
-                .map(|record| record.ignored.clone())
-                .unwrap_or_default(),
+                .get(&active.change.slot)
+                .map_or_else(Vec::new, |record| record.ignored.clone()),
         }
     }
 
     /// Some creates succeed on an object that exists. A name that is not known yet, or that this
     /// apply releases, or that the plan found taken, is looked up by its own step instead.
-    async fn confirm_absence(&self, changes: &[usize]) {
-        let ours: HashSet<(&Str, UniqueKey)> = (self.targets.iter().flatten())
-            .filter_map(|target| Some((target, target.change.before.as_ref()?)))
-            .flat_map(|(target, before)| {
-                (target.schema.keys)(&before.attributes).into_iter().map(|key| (&target.lane.link.endpoint, key))
+    async fn confirm_absence(&self, creates: &[usize]) {
+        let ours: HashSet<(&Str, UniqueKey)> = (self.changes.iter().flatten())
+            .filter_map(|active| Some((active, active.change.before.as_ref()?)))
+            .flat_map(|(active, before)| {
+                (active.schema.keys)(&before.attributes).into_iter().map(|key| (&active.client.endpoint, key))
             })
             .collect();
-        let (targets, queries): (Vec<_>, Vec<_>) = (changes.iter())
+        let (changes, queries): (Vec<_>, Vec<_>) = (creates.iter())
             .filter_map(|&at| {
-                let target = self.targets[at].as_ref()?;
-                let attributes = &target.change.after.as_ref()?.attributes;
-                let key = (target.schema.keys)(attributes).into_iter().next()?;
-                let later = ours.contains(&(&target.lane.link.endpoint, key))
-                    || (target.schema.imports_existing)(attributes)
-                    || self.plan.taken.contains(&target.change.slot.address);
-                (!later).then(|| (target, target.query(attributes)))
+                let active = self.changes[at].as_ref()?;
+                let attributes = &active.change.after.as_ref()?.attributes;
+                let key = (active.schema.keys)(attributes).into_iter().next()?;
+                let later = ours.contains(&(&active.client.endpoint, key))
+                    || (active.schema.imports_existing)(attributes)
+                    || self.plan.taken.contains(&active.change.slot.address);
+                (!later).then(|| (active, active.query(attributes)))
             })
             .unzip();
-        for (target, observation) in targets.into_iter().zip(find_all(&queries).await) {
+        for (active, observation) in changes.into_iter().zip(find_all(&queries).await) {
             let problem = match observation {
                 Observation::Absent => None,
-                Observation::Present(holder) => Some(already_exists(&target.change.slot.address, &holder)),
+                Observation::Present(holder) => Some(already_exists(&active.change.slot.address, &holder)),
                 Observation::Unreadable(error) => Some(error.diagnose("Cannot check whether the object exists")),
             };
-            let mut sight = lock(&target.sight);
-            sight.name_is_free = problem.is_none();
-            sight.problem = sight.problem.take().or(problem.map(|problem| self.locate(target, problem, None)));
+            lock(&active.status).name_is_free = problem.is_none();
+            self.hold_back(active, problem);
         }
     }
 }
 
-impl Target<'_> {
-    fn query<'q, T>(&'q self, about: &'q T) -> Query<'q, T> {
-        Query { link: &self.lane.link, schema: &self.schema, about }
-    }
-}
-
-pub(super) fn overtaken(changes: &Diff) -> Diagnostic {
+pub(super) fn changed_since_plan(changes: &Diff) -> Diagnostic {
     let detail = format!("Since the plan read it:{}\nIt was left alone. Plan again.", compare::describe(changes));
     Diagnostic::error(Code::Overtaken, "The object has changed since the plan", detail)
 }
 
-pub(super) fn vanished() -> Diagnostic {
+pub(super) fn deleted_since_plan() -> Diagnostic {
     Diagnostic::error(Code::Overtaken, "The object has been deleted since the plan", "Plan again.")
 }

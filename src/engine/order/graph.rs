@@ -8,7 +8,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use crate::engine::{Edge, Operation, Rule};
+use crate::engine::plan::{Edge, Operation, Rule};
 use crate::model::Dependency;
 
 /// A waiting node with this few edges into it is replaced by them.
@@ -89,7 +89,7 @@ impl Graph {
             let home = component[edge.earlier.index()];
             let mut pending = vec![edge.later];
             let mut closes_cycle = false;
-            while let Some(node) = pending.pop().filter(|_| !closes_cycle) {
+            while !closes_cycle && let Some(node) = pending.pop() {
                 closes_cycle = node == edge.earlier;
                 if component[node.index()] == home
                     && std::mem::replace(&mut last_search[node.index()], search) != search

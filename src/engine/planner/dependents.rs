@@ -1,46 +1,33 @@
-//! Finds the unchanged objects that a replacement may take along, such as the memberships of a role.
+//! Finds the unchanged objects that a replacement may delete or alter, such as the memberships of a role.
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Item, Planner};
-use crate::engine::{Action, Change};
+use super::draft::DraftChange;
 use crate::model::{Dependency, Str};
 
-impl Planner<'_> {
-    /// The items must still be in the order of the walk, so that what an item uses comes before it.
-    pub(super) fn mark_dependents_of_replacements(&mut self) {
-        let deleted_types: HashSet<Str> =
-            self.items.iter().filter(|item| item.deletes()).map(|item| item.schema.name.clone()).collect();
-        if deleted_types.is_empty() {
-            return;
-        }
-        // By provider and address: whether the object's type leaves its side effects undeclared.
-        let mut remade: HashMap<(Str, Dependency), bool> = HashMap::new();
-        for item in self.items.iter_mut().filter(|item| !item.schema.state_only) {
-            let provider = item.link.route.provider.name.clone();
-            let is_undeclared = item.schema.block.verbatim;
-            item.may_be_taken_along = item.is_unchanged()
-                && item.desired.iter().flat_map(|desired| &desired.dependencies).any(|used| {
-                    remade.get(&(provider.clone(), used.clone())).is_some_and(|&used| used || is_undeclared)
-                });
-            // A create may be the second half of a replacement under another address.
-            if item.may_be_taken_along || (item.creates() && deleted_types.contains(&item.schema.name)) {
-                let address = &item.slot.address;
-                for name in Dependency::groups_of(address).chain([Dependency::Instance(address.clone())]) {
-                    remade.insert((provider.clone(), name), is_undeclared);
-                }
-            }
+/// Each draft must come after those that it uses, as the walk leaves them.
+pub(super) fn mark_dependents_of_replacements(mut drafts: Vec<DraftChange>) -> Vec<DraftChange> {
+    let deleted_types: HashSet<Str> =
+        drafts.iter().filter(|it| it.deletes()).map(|it| it.schema.name.clone()).collect();
+    if deleted_types.is_empty() {
+        return drafts;
+    }
+    // The objects that may be made anew, by provider and address, and whether their side effects are unknown.
+    let mut remade: HashMap<(Str, Dependency), bool> = HashMap::new();
+    for draft in drafts.iter_mut().filter(|draft| !draft.schema.state_only) {
+        let provider = draft.client.key.provider.name.clone();
+        let is_unknown = draft.schema.has_unknown_side_effects;
+        let is_unchanged = draft.action.is_none() && draft.live.is_some() && draft.import_id.is_none();
+        draft.may_need_restoring = is_unchanged
+            && draft.desired.iter().flat_map(|desired| &desired.dependencies).any(|used| {
+                remade
+                    .get(&(provider.clone(), used.clone()))
+                    .is_some_and(|&is_unknown_there| is_unknown_there || is_unknown)
+            });
+        // A create may be the second half of a replacement under another address.
+        if draft.may_need_restoring || (draft.creates() && deleted_types.contains(&draft.schema.name)) {
+            remade.extend(Dependency::all_on(&draft.slot.address).map(|name| ((provider.clone(), name), is_unknown)));
         }
     }
-}
-
-impl Item {
-    fn is_unchanged(&self) -> bool {
-        self.action.is_none() && self.live.is_some() && self.import_id.is_none()
-    }
-
-    /// The change that its check would make, should the object be gone or altered by then.
-    pub(super) fn as_restored(&self) -> Change {
-        self.clone().into_change(Action::Update, None, None)
-    }
+    drafts
 }

@@ -1,104 +1,102 @@
-//! One object has one address, and a create never takes over what is there.
+//! One object has one address, and a create never overwrites what is there.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Item, Planner};
-use crate::engine::Action;
+use super::draft::DraftChange;
 use crate::engine::order::Name;
-use crate::engine::refresh::{Query, find_all};
+use crate::engine::plan::Action;
+use crate::engine::providers::{Query, find_all};
 use crate::engine::settle::already_exists;
-use crate::model::{Code, Diagnostic, InstanceAddress, Presence, Str, UniqueKey};
+use crate::model::{Code, Diagnostic, Diagnostics, InstanceAddress, Presence, Str, UniqueKey};
 
-impl Planner<'_> {
-    pub(super) fn check_identities(&mut self) {
-        let mut wanted: HashMap<(&Str, UniqueKey), &Item> = HashMap::with_capacity(self.items.len());
-        for item in &self.items {
-            for key in item.new_keys() {
-                match wanted.entry((&item.link.endpoint, key)) {
-                    Entry::Vacant(free) => drop(free.insert(item)),
-                    Entry::Occupied(held) => self.diagnostics.push(declared_twice(&held.key().1, held.get(), item)),
-                }
-            }
-        }
-        for old in self.items.iter().filter(|item| item.deletes()) {
-            let Some(key) = old.old_keys().into_iter().next() else { continue };
-            match wanted.get(&(&old.link.endpoint, key.clone())) {
-                Some(new) if new.slot.address == old.slot.address => {}
-                Some(new) if new.live.is_some() && new.old_keys().first() == Some(&key) => {
-                    self.diagnostics.push(deleted_and_kept(&key, old, new));
-                }
-                Some(new) if old.action == Some(Action::Delete) && new.action == Some(Action::Create) => {
-                    self.diagnostics.push(likely_move(&format!("are both {key}"), old, new));
-                }
-                _ => {}
-            }
-        }
-        self.suggest_moves_without_keys();
-    }
-
-    /// Pairs a delete and a create of one type that agree in their required arguments or, without any, in their name.
-    fn suggest_moves_without_keys(&mut self) {
-        let mut alike: BTreeMap<_, (Vec<&Item>, Vec<&Item>)> = BTreeMap::new();
-        let has_deletes = self.items.iter().any(|item| item.action == Some(Action::Delete));
-        let keyless = self.items.iter().filter(|item| has_deletes && item.schema.keyless && !item.schema.state_only);
-        for item in keyless.filter(|item| item.slot.deposed.is_none()) {
-            let (attributes, name) = match (item.action, &item.live, &item.desired) {
-                (Some(Action::Delete), Some(live), _) => (&live.attributes, item.old_name()),
-                (Some(Action::Create), _, Some(desired)) => (&desired.attributes, item.new_name()),
-                _ => continue,
-            };
-            let required = item.schema.block.attributes.iter().filter(|it| matches!(it.presence, Presence::Required));
-            let required = Vec::from_iter(required.filter_map(|it| attributes.get(&it.name).as_str()));
-            // Any other kind of name may be one that the system assigns, which the create does not have yet.
-            let name = name.filter(|name| required.is_empty() && name.kind == Name::OWN);
-            let (olds, news) = alike.entry((&item.link.endpoint, &item.schema.name, name, required)).or_default();
-            if item.creates() { news } else { olds }.push(item);
-        }
-        for (olds, news) in alike.into_values() {
-            if let ([old], [new]) = (&olds[..], &news[..]) {
-                self.diagnostics.push(likely_move("look like the same object", old, new));
+pub(super) fn check_identities(drafts: &[DraftChange]) -> Diagnostics {
+    let mut diagnostics = Diagnostics::default();
+    let mut wanted: HashMap<(&Str, UniqueKey), &DraftChange> = HashMap::with_capacity(drafts.len());
+    for draft in drafts {
+        for key in draft.new_keys() {
+            match wanted.entry((&draft.client.endpoint, key)) {
+                Entry::Vacant(free) => drop(free.insert(draft)),
+                Entry::Occupied(held) => diagnostics.push(declared_twice(&held.key().1, held.get(), draft)),
             }
         }
     }
-
-    /// Warns of each create whose name is taken by an object that the plan does not release. This is
-    /// also the first call to a backend that manages nothing yet, so it shows bad credentials early.
-    pub(super) async fn look_for_taken_names(&mut self) -> BTreeSet<InstanceAddress> {
-        let creates: Vec<&Item> = self.items.iter().filter(|item| item.creates()).collect();
-        let ours: BTreeSet<(&Str, UniqueKey)> = (self.items.iter().filter(|_| !creates.is_empty()))
-            .flat_map(|item| item.old_keys().into_iter().map(|key| (&item.link.endpoint, key)))
-            .collect();
-        let (creates, queries): (Vec<&Item>, Vec<_>) = (creates.into_iter())
-            .filter(|item| {
-                item.new_keys().into_iter().next().is_some_and(|key| !ours.contains(&(&item.link.endpoint, key)))
-            })
-            .filter_map(|item| {
-                Some((
-                    item,
-                    Query { link: &item.link, schema: &item.schema, about: &item.desired.as_ref()?.attributes },
-                ))
-            })
-            .unzip();
-        let mut taken = BTreeSet::new();
-        for (item, observation) in creates.into_iter().zip(find_all(&queries).await) {
-            match observation.into_result() {
-                Ok(None) => {}
-                Ok(Some(holder)) => {
-                    let warning = already_exists(&item.slot.address, &holder).into_warning();
-                    self.diagnostics.push(item.locate(warning));
-                    taken.insert(item.slot.address.clone());
-                }
-                Err(error) => {
-                    self.diagnostics.push(item.locate(error.diagnose("Cannot check whether the object exists")))
-                }
+    for old in drafts.iter().filter(|draft| draft.deletes()) {
+        let Some(key) = old.old_keys().into_iter().next() else { continue };
+        match wanted.get(&(&old.client.endpoint, key.clone())) {
+            Some(new) if new.slot.address == old.slot.address => {}
+            Some(new) if new.old_keys().first() == Some(&key) => diagnostics.push(deleted_and_kept(&key, old, new)),
+            Some(new) if old.action == Some(Action::Delete) && new.action == Some(Action::Create) => {
+                diagnostics.push(likely_move(&format!("are both {key}"), old, new));
             }
+            _ => {}
         }
-        taken
     }
+    if drafts.iter().any(|draft| draft.action == Some(Action::Delete)) {
+        diagnostics.extend(likely_moves_without_keys(drafts));
+    }
+    diagnostics
 }
 
-fn declared_twice(key: &UniqueKey, first: &Item, second: &Item) -> Diagnostic {
+/// Pairs a delete and a create of one type that agree in their required arguments or, without any, in their name.
+fn likely_moves_without_keys(drafts: &[DraftChange]) -> Diagnostics {
+    let mut alike: BTreeMap<_, (Vec<&DraftChange>, Vec<&DraftChange>)> = BTreeMap::new();
+    for draft in drafts.iter().filter(|it| it.schema.keyless && !it.schema.state_only && it.slot.deposed.is_none()) {
+        let (attributes, name) = match (draft.action, &draft.live, &draft.desired) {
+            (Some(Action::Delete), Some(live), _) => (&live.attributes, draft.old_name()),
+            (Some(Action::Create), _, Some(desired)) => (&desired.attributes, draft.new_name()),
+            _ => continue,
+        };
+        let required = draft.schema.block.attributes.iter().filter(|it| matches!(it.presence, Presence::Required));
+        let required = Vec::from_iter(required.filter_map(|it| attributes.get(&it.name).as_str()));
+        // Any other kind of name may be one that the system assigns, which the create does not have yet.
+        let name = name.filter(|name| required.is_empty() && name.kind == Name::OWN);
+        let (olds, news) = alike.entry((&draft.client.endpoint, &draft.schema.name, name, required)).or_default();
+        if draft.creates() { news } else { olds }.push(draft);
+    }
+    let warn = |(olds, news): (Vec<_>, Vec<_>)| match (&olds[..], &news[..]) {
+        (&[old], &[new]) => Some(likely_move("look like the same object", old, new)),
+        _ => None,
+    };
+    alike.into_values().filter_map(warn).collect()
+}
+
+/// Warns of each create whose name is taken by an object that the plan does not release. This is also the first call
+/// to a backend that manages nothing yet, so it shows bad credentials early.
+pub(super) async fn find_taken_names(
+    drafts: &[DraftChange],
+    diagnostics: &mut Diagnostics,
+) -> BTreeSet<InstanceAddress> {
+    let mut taken = BTreeSet::new();
+    if !drafts.iter().any(DraftChange::creates) {
+        return taken;
+    }
+    let ours: BTreeSet<(&Str, UniqueKey)> = (drafts.iter())
+        .flat_map(|draft| draft.old_keys().into_iter().map(|key| (&draft.client.endpoint, key)))
+        .collect();
+    let (mut creates, mut queries) = (Vec::new(), Vec::new());
+    for draft in drafts.iter().filter(|draft| draft.creates()) {
+        if let (Some(key), Some(desired)) = (draft.new_keys().into_iter().next(), &draft.desired)
+            && !ours.contains(&(&draft.client.endpoint, key))
+        {
+            creates.push(draft);
+            queries.push(Query { client: &draft.client, schema: &draft.schema, about: &desired.attributes });
+        }
+    }
+    for (draft, observation) in creates.into_iter().zip(find_all(&queries).await) {
+        match observation.into_result() {
+            Ok(None) => {}
+            Ok(Some(holder)) => {
+                diagnostics.push(draft.locate(already_exists(&draft.slot.address, &holder).into_warning()));
+                taken.insert(draft.slot.address.clone());
+            }
+            Err(error) => diagnostics.push(draft.locate(error.diagnose("Cannot check whether the object exists"))),
+        }
+    }
+    taken
+}
+
+fn declared_twice(key: &UniqueKey, first: &DraftChange, second: &DraftChange) -> Diagnostic {
     let at = first.place.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
     second.locate(Diagnostic::error(
         Code::DuplicateObject,
@@ -107,7 +105,7 @@ fn declared_twice(key: &UniqueKey, first: &Item, second: &Item) -> Diagnostic {
     ))
 }
 
-fn deleted_and_kept(key: &UniqueKey, old: &Item, new: &Item) -> Diagnostic {
+fn deleted_and_kept(key: &UniqueKey, old: &DraftChange, new: &DraftChange) -> Diagnostic {
     new.locate(Diagnostic::error(
         Code::DuplicateObject,
         "One object has two addresses",
@@ -120,7 +118,7 @@ fn deleted_and_kept(key: &UniqueKey, old: &Item, new: &Item) -> Diagnostic {
     ))
 }
 
-fn likely_move(likeness: &str, old: &Item, new: &Item) -> Diagnostic {
+fn likely_move(likeness: &str, old: &DraftChange, new: &DraftChange) -> Diagnostic {
     new.locate(Diagnostic::warning(
         Code::LikelyMove,
         "An object is deleted and made again under another address",
@@ -128,6 +126,6 @@ fn likely_move(likeness: &str, old: &Item, new: &Item) -> Diagnostic {
     ))
 }
 
-fn moved_block(old: &Item, new: &Item) -> String {
+fn moved_block(old: &DraftChange, new: &DraftChange) -> String {
     format!("moved {{\n  from = {}\n  to   = {}\n}}", old.slot.address, new.slot.address)
 }

@@ -1,14 +1,17 @@
-//! Decides what happens to one instance that the documents declare.
+//! Decides the action for one declared instance: import, create, update, replace, read or nothing.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::Item;
-use crate::engine::compare::{
-    computed_blocks, diff, identical, omitted_paths, take_paths, take_whole, unmanaged_paths,
-};
-use crate::engine::link::Link;
-use crate::engine::propose::{forget_volatile, propose};
-use crate::engine::{Action, BackendError, Desired, PlanRequest, Proposal};
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt, stream};
+
+use super::draft::DraftChange;
+use crate::engine::backend::{BackendError, Proposal};
+use crate::engine::compare::{diff, identical, take_whole};
+use crate::engine::instance::{Instance, Update, overlap};
+use crate::engine::plan::{Action, Desired};
+use crate::engine::providers::ProviderClient;
 use crate::lang::{Import, Resource};
 use crate::model::{Code, Dependency, Diagnostic, Diagnostics, Mode, Object, Path, Quoted, ResourceSchema, Str, Value};
 
@@ -18,202 +21,210 @@ pub(super) struct Candidate<'a> {
     pub resource: Option<&'a Resource>,
     pub ignore_changes: &'a [Path],
     pub create_before_destroy: bool,
-    pub item: Item,
+    pub draft: DraftChange,
     pub arguments: Value,
     pub dependencies: BTreeSet<Dependency>,
     pub import: Option<Import>,
     /// Why it is replaced whatever its diff says.
     pub must_replace: Option<String>,
-    /// Of a data source: something that it depends on is about to change.
+    /// It is a data source, and something that it depends on is about to change.
     pub awaits_changes: bool,
 }
 
-/// The item with its action and desired values, and any warnings.
-pub(super) async fn decide(mut candidate: Candidate<'_>) -> Result<(Item, Diagnostics), Diagnostics> {
-    let mut proposal = match candidate.item.slot.address.resource.mode {
-        Mode::Data => candidate.read().await?,
-        Mode::Managed => candidate.compare().await?,
+/// A draft with its action and desired values, and any warnings.
+pub(super) type Decision = Result<(DraftChange, Diagnostics), Diagnostics>;
+
+/// Decides as many at once as their provider allows, and answers in order.
+pub(super) fn decide_all(client: Arc<ProviderClient>, candidates: Vec<Candidate<'_>>) -> BoxFuture<'_, Vec<Decision>> {
+    let concurrency = client.concurrency();
+    let in_turn = move |candidate| {
+        let client = client.clone();
+        async move {
+            let _turn = client.turn().await;
+            decide(candidate).await
+        }
     };
-    let warnings = std::mem::take(&mut proposal.diagnostics).into_iter();
-    let warnings = warnings.map(|warning| candidate.item.locate(warning)).collect();
-    let (arguments, dependencies) = (candidate.arguments.clone(), std::mem::take(&mut candidate.dependencies));
-    candidate.item.desired = Some(candidate.desired(arguments, proposal, dependencies));
-    Ok((candidate.item, warnings))
+    stream::iter(candidates).map(in_turn).buffered(concurrency).collect().boxed()
 }
 
-pub(super) async fn import(link: &Link, schema: &ResourceSchema, id: &str) -> Result<Object, Diagnostic> {
-    imported(link, schema, id, link.import(schema, id).await)
+pub(super) async fn decide(mut candidate: Candidate<'_>) -> Decision {
+    let (client, schema) = (candidate.draft.client.clone(), candidate.draft.schema.clone());
+    let (resource, written, record) = (candidate.resource, candidate.arguments.clone(), candidate.draft.record.clone());
+    let instance = Instance {
+        client: &client,
+        schema: &schema,
+        written: &written,
+        ignore_changes: candidate.ignore_changes,
+        tracked: record.as_ref().map(|record| &record.object),
+        was_applied: resource.is_none(),
+        place_of: &|path: &Path| Some(resource?.place_of(path)),
+    };
+    let planned = match candidate.draft.slot.address.resource.mode {
+        Mode::Data => candidate.plan_read(instance).await,
+        Mode::Managed => candidate.plan_managed(instance).await,
+    };
+    let locate = |all: Diagnostics| all.into_iter().map(|it| candidate.draft.locate(it)).collect::<Diagnostics>();
+    let mut proposal = planned.map_err(locate)?;
+    let warnings = locate(std::mem::take(&mut proposal.diagnostics));
+    if matches!(candidate.draft.action, Some(Action::Create | Action::Read)) {
+        candidate.draft.diff = diff(Some(&schema.block), &Value::NULL, &proposal.attributes);
+    }
+    let (arguments, dependencies) = (candidate.arguments.clone(), std::mem::take(&mut candidate.dependencies));
+    candidate.draft.desired = Some(candidate.desired(instance, arguments, proposal, dependencies));
+    Ok((candidate.draft, warnings))
+}
+
+pub(super) async fn import(client: &ProviderClient, schema: &ResourceSchema, id: &str) -> Result<Object, Diagnostic> {
+    imported(client, schema, id, client.import(schema, id).await)
 }
 
 fn imported(
-    link: &Link,
+    client: &ProviderClient,
     schema: &ResourceSchema,
     id: &str,
     answer: Result<Option<Object>, BackendError>,
 ) -> Result<Object, Diagnostic> {
     answer.map_err(|error| error.diagnose("Cannot import the object"))?.ok_or_else(|| {
-        let detail = format!("{} has no {} with the id {}.", link.endpoint, schema.name, Quoted(id));
+        let detail = format!("{} has no {} with the id {}.", client.endpoint, schema.name, Quoted(id));
         Diagnostic::error(Code::NotFound, "Nothing to import", detail)
     })
 }
 
 impl Candidate<'_> {
-    fn desired(&self, arguments: Value, proposal: Proposal, dependencies: BTreeSet<Dependency>) -> Desired {
-        let schema = &self.item.schema.block;
-        let mut ignored = unmanaged_paths(schema, &arguments);
-        ignored.extend(computed_blocks(schema, &arguments, &proposal.attributes));
-        if (self.item.schema.imports_existing)(&arguments) {
-            ignored.extend(omitted_paths(schema, &arguments));
-        }
-        ignored.extend(self.ignore_changes.iter().cloned());
+    fn desired(
+        &self,
+        instance: Instance,
+        arguments: Value,
+        proposal: Proposal,
+        dependencies: BTreeSet<Dependency>,
+    ) -> Desired {
         Desired {
+            ignored: instance.ignored_paths(&arguments, &proposal.attributes),
             arguments,
             attributes: proposal.attributes,
             private: proposal.private,
             dependencies,
-            ignored,
             prevent_destroy: self.resource.is_some_and(|resource| resource.lifecycle.prevent_destroy),
             create_before_destroy: self.create_before_destroy,
         }
     }
 
-    async fn read(&mut self) -> Result<Proposal, Diagnostics> {
-        let Item { link, schema, .. } = &self.item;
-        let mut attributes = propose(&schema.block, &self.arguments, None);
-        if self.arguments.has_unknown() || self.awaits_changes {
-            self.item.action = Some(Action::Read);
-            self.item.reason = Some("it depends on what this plan changes".to_owned());
+    async fn plan_read(&mut self, instance: Instance<'_>) -> Result<Proposal, Diagnostics> {
+        let attributes = if self.arguments.has_unknown() || self.awaits_changes {
+            self.draft.action = Some(Action::Read);
+            self.draft.reason = Some("it depends on what this plan changes".to_owned());
+            instance.attributes_by_schema()
         } else {
-            let answer = link.read_data(schema, &attributes).await;
-            attributes = answer.map_err(|error| self.refusal(&error, "Cannot read the data source"))?;
-        }
+            instance.read_data().await?
+        };
         Ok(Proposal { attributes, replaces: Vec::new(), private: Vec::new(), diagnostics: Diagnostics::default() })
     }
 
-    async fn compare(&mut self) -> Result<Proposal, Diagnostics> {
-        if let Some(request) = self.import.take().filter(|_| self.item.live.is_none()) {
-            // An id may hold a password, which only the schema marks as sensitive.
-            let secrets = propose(&self.item.schema.block, &self.arguments, None);
-            match self.import_as_declared(&request.id).await {
-                Ok(found) => {
-                    let attributes = found.attributes.as_sensitive_as(&self.arguments);
-                    self.item.import_id = Some(Str::from(secrets.redact(&request.id)));
-                    self.item.live = Some(Object { attributes, ..found });
-                }
-                // The block has done its work, and the object has been deleted since.
-                Err(problem) if problem.code == Code::NotFound && self.item.record.is_some() => {}
-                Err(problem) => return Err(self.item.locate(problem.redacted(&secrets).at(request.place)).into()),
-            }
+    async fn plan_managed(&mut self, instance: Instance<'_>) -> Result<Proposal, Diagnostics> {
+        if self.draft.live.is_none()
+            && let Some(request) = self.import.take()
+        {
+            self.import_by_id(instance, request).await?;
         }
-        let live = match self.item.live.clone() {
+        let live = match self.draft.live.clone() {
             Some(live) => live,
             None => {
-                let anew = self.propose(None, &self.arguments).await?;
-                let Some(found) = self.import_existing(&anew.attributes).await? else {
-                    self.item.action = Some(Action::Create);
-                    self.item.reason = self.item.record.as_ref().map(|_| "it was deleted outside trueup".to_owned());
-                    return Ok(anew);
+                let create = instance.plan_create().await?;
+                let Some(found) = self.import_by_name(instance, &create.attributes).await? else {
+                    self.draft.action = Some(Action::Create);
+                    self.draft.reason = self.draft.record.is_some().then(|| "it was deleted outside trueup".to_owned());
+                    return Ok(create);
                 };
                 found
             }
         };
 
-        let schema = self.item.schema.clone();
-        let kept = take_paths(&schema.block, &self.arguments, &live.attributes, self.ignore_changes);
-        let mut in_place = self.propose(Some(&live), &kept).await?;
-        if self.item.link.session.plans_loosely(&schema) {
-            // It may have planned a change to what it was told is unchanged.
-            in_place.attributes = take_whole(&in_place.attributes, &live.attributes, self.ignore_changes);
+        let instance = Instance { tracked: Some(&live), ..instance };
+        let arguments = instance.update_arguments(&live);
+        let mut update = instance.plan_update(&live, &arguments).await?;
+        if let Some(live) = &mut self.draft.live {
+            live.attributes = update.before.clone();
         }
-        let before = live.attributes.as_sensitive_as(&in_place.attributes);
-        let mut changes = diff(Some(&schema.block), &before, &in_place.attributes);
-        // The diff cannot decide this: it pairs a list's items by content, and a backend names them by position.
-        let is_hidden = |path: &Path| schema.block.verbatim && schema.block.is_write_only(path);
-        let is_changed = |path: &Path| match schema.block.verbatim {
-            true => before.at(path) != in_place.attributes.at(path),
-            false => changes.iter().any(|change| overlap(&change.path, path)),
-        };
-        let is_ignored = |path: &Path| self.ignore_changes.iter().any(|ignored| path.is_within(ignored));
-        let mut forcing: Vec<Path> = in_place.replaces.clone();
-        forcing.retain(|path| is_changed(path) || (is_hidden(path) && !is_ignored(path)));
-        forcing.extend(changes.iter().filter(|change| change.forces_replacement).map(|change| change.path.clone()));
-
-        if self.must_replace.is_some() || !forcing.is_empty() {
-            let anew = self.propose(None, &self.arguments).await?;
-            self.item.diff = diff(Some(&schema.block), &before, &anew.attributes);
-            let forces = |path: &Path| forcing.iter().any(|forcing| overlap(path, forcing));
-            self.item.diff.iter_mut().for_each(|change| change.forces_replacement = forces(&change.path));
-            if self.must_replace.is_none() && forcing.iter().all(|path| schema.block.follows_rename(path)) {
-                changes.iter_mut().for_each(|change| change.forces_replacement = false);
-                in_place.attributes = forget_volatile(&schema.block, &in_place.attributes);
-                self.item.if_renamed =
-                    Some(Box::new((self.desired(kept, in_place, self.dependencies.clone()), changes)));
-            }
-            let is_an_unknown_name = |path: &Path| {
-                let planned = take_whole(&before, &anew.attributes, std::slice::from_ref(path));
-                planned.has_unknown() && (schema.keys)(&planned).is_empty()
-            };
-            self.item.may_stay =
-                !schema.keyless && self.must_replace.is_none() && forcing.iter().all(is_an_unknown_name);
-            let unseen = forcing.first().filter(|_| !self.item.diff.iter().any(|change| change.forces_replacement));
-            self.item.action = Some(Action::Replace);
-            self.item.reason = self.must_replace.take().or(unseen.map(|path| format!("{path} cannot change in place")));
-            self.item.live = Some(Object { attributes: before, ..live });
-            return Ok(anew);
+        if self.must_replace.is_some() || !update.forcing.is_empty() {
+            return self.plan_replacement(instance, update, arguments).await;
         }
-        if !changes.is_empty() || in_place.attributes.has_unknown() {
-            in_place.attributes = forget_volatile(&schema.block, &in_place.attributes);
-            self.item.diff = changes;
-            self.item.action = Some(Action::Update);
-        } else if identical(&in_place.attributes, &before) {
-            // One copy is enough, and is later seen to be equal without a walk.
-            in_place.attributes = before.clone();
+        self.arguments = arguments;
+        if !update.changes_nothing() {
+            self.draft.action = Some(Action::Update);
+            self.draft.diff = std::mem::take(&mut update.diff);
+            return Ok(update.into_write(instance.schema));
         }
-        self.item.live = Some(Object { attributes: before, ..live });
-        self.arguments = kept;
-        Ok(in_place)
+        if identical(&update.proposal.attributes, &update.before) {
+            // One copy is enough, and is later seen to be equal without comparing its parts.
+            update.proposal.attributes = update.before;
+        }
+        Ok(update.proposal)
     }
 
-    /// Takes over the object that has the planned name, if the arguments ask for that and there is one.
-    async fn import_existing(&mut self, planned: &Value) -> Result<Option<Object>, Diagnostic> {
-        let Item { link, schema, .. } = &self.item;
-        if !(schema.imports_existing)(&self.arguments) || (schema.keys)(planned).is_empty() {
+    /// `update` is what the backend planned in place, from `update_arguments`.
+    async fn plan_replacement(
+        &mut self,
+        instance: Instance<'_>,
+        mut update: Update,
+        update_arguments: Value,
+    ) -> Result<Proposal, Diagnostics> {
+        let create = instance.plan_create().await?;
+        let (schema, forcing) = (instance.schema, std::mem::take(&mut update.forcing));
+        let mut changes = diff(Some(&schema.block), &update.before, &create.attributes);
+        for change in &mut changes {
+            change.forces_replacement = forcing.iter().any(|path| overlap(&change.path, path));
+        }
+        let is_an_unknown_name = |path: &Path| {
+            let planned = take_whole(&update.before, &create.attributes, std::slice::from_ref(path));
+            planned.has_unknown() && (schema.keys)(&planned).is_empty()
+        };
+        let is_optional = self.must_replace.is_none();
+        self.draft.may_stay = is_optional && !schema.keyless && forcing.iter().all(is_an_unknown_name);
+        if is_optional && forcing.iter().all(|path| schema.block.follows_rename(path)) {
+            let mut in_place = std::mem::take(&mut update.diff);
+            in_place.iter_mut().for_each(|change| change.forces_replacement = false);
+            let desired =
+                self.desired(instance, update_arguments, update.into_write(schema), self.dependencies.clone());
+            self.draft.if_renamed = Some(Box::new((desired, in_place)));
+        }
+        self.draft.reason = self.must_replace.take();
+        if self.draft.reason.is_none() && !changes.iter().any(|change| change.forces_replacement) {
+            self.draft.reason = forcing.first().map(|path| format!("{path} cannot change in place"));
+        }
+        (self.draft.action, self.draft.diff) = (Some(Action::Replace), changes);
+        Ok(create)
+    }
+
+    async fn import_by_id(&mut self, instance: Instance<'_>, request: Import) -> Result<(), Diagnostic> {
+        let (Instance { client, schema, written, .. }, id) = (instance, &request.id);
+        let found = match import(client, schema, id).await {
+            Ok(whole) => imported(client, schema, id, client.read_managed_parts(schema, whole, written).await),
+            Err(problem) => Err(problem),
+        };
+        // An id may hold a password, which only the schema marks as sensitive.
+        let secrets = instance.attributes_by_schema();
+        match found {
+            Ok(found) => {
+                self.draft.import_id = Some(Str::from(secrets.redact(id)));
+                self.draft.live = Some(Object { attributes: found.attributes.as_sensitive_as(written), ..found });
+            }
+            // The import block has done its work, and the object has been deleted since.
+            Err(problem) if problem.code == Code::NotFound && self.draft.record.is_some() => {}
+            Err(problem) => return Err(problem.redacted(&secrets).at(request.place)),
+        }
+        Ok(())
+    }
+
+    /// Imports the object that has the planned name, if the arguments ask for that and there is one.
+    async fn import_by_name(&mut self, instance: Instance<'_>, planned: &Value) -> Result<Option<Object>, Diagnostic> {
+        let Instance { client, schema, written, .. } = instance;
+        if !(schema.imports_existing)(written) || (schema.keys)(planned).is_empty() {
             return Ok(None);
         }
-        let found = link.find_one(schema, planned).await;
-        let found = found.map_err(|error| self.refusal(&error, "Cannot look for the object to import"))?;
-        self.item.import_id = found.as_ref().map(|found| found.public_id().into());
-        self.item.live.clone_from(&found);
+        let found = client.find_one(schema, planned).await;
+        let found = found.map_err(|error| instance.diagnose(&error, "Cannot look for the object to import"))?;
+        self.draft.import_id = found.as_ref().map(|found| found.public_id().into());
+        self.draft.live.clone_from(&found);
         Ok(found)
     }
-
-    async fn import_as_declared(&self, id: &str) -> Result<Object, Diagnostic> {
-        let Item { link, schema, .. } = &self.item;
-        let found = import(link, schema, id).await?;
-        let Some(attributes) = link.session.claim(schema, &found.attributes, &self.arguments) else { return Ok(found) };
-        imported(link, schema, id, link.read_one(schema, &Object { attributes, ..found }).await)
-    }
-
-    async fn propose(&self, live: Option<&Object>, arguments: &Value) -> Result<Proposal, Diagnostics> {
-        let Item { link, schema, record, .. } = &self.item;
-        let tracked = self.item.live.as_ref().or(record.as_ref().map(|record| &record.object));
-        let (written, was_applied) = (&self.arguments, self.resource.is_none());
-        let place_of = &|path: &Path| Some(self.resource?.place_of(path));
-        let request = PlanRequest { schema, live, tracked, arguments, written, was_applied, place_of };
-        let proposal = link.propose(request).await;
-        let proposal = proposal.map_err(|error| self.refusal(&error, "Cannot plan the object"))?;
-        if proposal.diagnostics.has_errors() {
-            return Err(proposal.diagnostics.into_iter().map(|problem| self.item.locate(problem)).collect());
-        }
-        Ok(proposal)
-    }
-
-    fn refusal(&self, error: &BackendError, summary: &str) -> Diagnostic {
-        let place = self.resource.map(|resource| resource.place_of(error.path.as_ref().unwrap_or(&Path::ROOT)));
-        self.item.locate(error.diagnose(summary).at(place))
-    }
-}
-
-fn overlap(one: &Path, other: &Path) -> bool {
-    one.is_within(other) || other.is_within(one)
 }

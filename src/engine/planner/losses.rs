@@ -4,123 +4,130 @@ use std::collections::{HashMap, HashSet};
 
 use futures::{FutureExt, StreamExt, stream};
 
-use super::{Item, Planner};
-use crate::engine::validate::schema_of;
-use crate::engine::{BackendError, ProtectedObject, retry};
+use super::context::Context;
+use super::draft::DraftChange;
+use crate::engine::backend::{BackendError, ProtectedObject};
+use crate::engine::providers::schema_of;
 use crate::model::{Code, Diagnostic, Diagnostics, Hold, Str, UniqueKey};
 
 const MOST_NAMED_LOSSES: usize = 20;
 const CALLS_AT_ONCE: usize = 16;
 
-impl Planner<'_> {
-    pub(super) async fn foresee_losses(&mut self) {
-        let deletes: Vec<usize> = (0..self.items.len()).filter(|&at| self.items[at].deletes()).collect();
-        if deletes.is_empty() {
-            return;
-        }
-        let mut deleted: HashMap<(Str, UniqueKey), usize> = HashMap::new();
-        for &at in &deletes {
-            let item = &self.items[at];
-            deleted.extend(item.old_keys().into_iter().map(|key| ((item.link.endpoint.clone(), key), at)));
-            if self.is_protected(item) {
-                self.diagnostics.push(item.locate(protected(item)));
-            }
-        }
+/// What each draft destroys for good, by its position.
+pub(super) type Losses = HashMap<usize, Vec<String>>;
 
-        let removals = deletes.iter().map(|&at| &self.items[at]).filter(|item| !item.creates());
-        let calls: Vec<_> = removals.map(|item| objections(item).boxed()).collect();
-        let objections: Vec<_> = stream::iter(calls).buffered(CALLS_AT_ONCE).collect().await;
-        self.diagnostics.extend(objections.into_iter().flatten());
+/// For each object that would go, by its endpoint and key, the draft that removes it.
+pub(super) type Removed<'a> = HashMap<(Str, UniqueKey), &'a DraftChange>;
 
-        let calls: Vec<_> = deletes.iter().map(|&at| contents(&self.items[at]).boxed()).collect();
-        let all_contents: Vec<_> = stream::iter(calls).buffered(CALLS_AT_ONCE).collect().await;
-        let mut doomed = deleted.clone();
-        for (at, contents) in deletes.into_iter().zip(all_contents) {
-            let item = &self.items[at];
-            let mut losses: Vec<String> = item.schema.data_loss.map(str::to_owned).into_iter().collect();
-            match contents {
-                Ok(keys) => {
-                    let keys = keys.into_iter().map(|key| (item.link.endpoint.clone(), key));
-                    let unplanned: Vec<_> = keys.filter(|key| !deleted.contains_key(key)).collect();
-                    losses.extend(unplanned.iter().take(MOST_NAMED_LOSSES).map(|(_, key)| key.to_string()));
-                    if unplanned.len() > MOST_NAMED_LOSSES {
-                        losses.push(format!("{} more objects", unplanned.len() - MOST_NAMED_LOSSES));
-                    }
-                    doomed.extend(unplanned.into_iter().map(|key| (key, at)));
-                }
-                Err(error) => {
-                    let problem = error.diagnose("Cannot list what this delete takes with it");
-                    self.diagnostics.push(item.locate(problem.into_warning()));
-                }
-            }
-            self.items[at].data_loss = losses;
+pub(super) async fn find_losses(
+    context: &Context<'_>,
+    drafts: &[DraftChange],
+    diagnostics: &mut Diagnostics,
+) -> Losses {
+    let deletes: Vec<(usize, &DraftChange)> = drafts.iter().enumerate().filter(|(_, draft)| draft.deletes()).collect();
+    let mut deleted = Removed::new();
+    let (mut delete_plans, mut listings) = (Vec::new(), Vec::new());
+    for &(_, draft) in &deletes {
+        deleted.extend(draft.old_keys().into_iter().map(|key| ((draft.client.endpoint.clone(), key), draft)));
+        if is_protected(context, draft) {
+            diagnostics.push(draft.locate(protected(draft)));
         }
-        if !doomed.is_empty() {
-            self.spare_the_neighbours(&doomed).await;
+        if !draft.creates() {
+            delete_plans.push(plan_delete(draft).boxed());
         }
+        listings.push(contents(draft).boxed());
     }
+    let objections: Vec<_> = stream::iter(delete_plans).buffered(CALLS_AT_ONCE).collect().await;
+    diagnostics.extend(objections.into_iter().flatten());
 
-    /// The block's word counts while it is declared, and the stored one after that.
-    fn is_protected(&self, item: &Item) -> bool {
-        match self.configuration.resource(&item.slot.address.block()) {
-            _ if item.slot.deposed.is_some() => false,
-            Some(resource) => resource.lifecycle.prevent_destroy,
-            None => {
-                let released =
-                    self.configuration.removals().iter().any(|removal| removal.from.selects(&item.slot.address));
-                item.record.as_ref().is_some_and(|record| record.prevent_destroy) && !released
+    let listings: Vec<_> = stream::iter(listings).buffered(CALLS_AT_ONCE).collect().await;
+    let (mut all_losses, mut removed) = (Losses::new(), deleted.clone());
+    for ((at, draft), listing) in deletes.into_iter().zip(listings) {
+        let losses = all_losses.entry(at).or_default();
+        losses.extend(draft.schema.data_loss.map(str::to_owned));
+        match listing {
+            Ok(keys) => {
+                let keys = keys.into_iter().map(|key| (draft.client.endpoint.clone(), key));
+                let unplanned: Vec<_> = keys.filter(|key| !deleted.contains_key(key)).collect();
+                losses.extend(unplanned.iter().take(MOST_NAMED_LOSSES).map(|(_, key)| key.to_string()));
+                if unplanned.len() > MOST_NAMED_LOSSES {
+                    losses.push(format!("{} more objects", unplanned.len() - MOST_NAMED_LOSSES));
+                }
+                removed.extend(unplanned.into_iter().map(|key| (key, draft)));
+            }
+            Err(error) => {
+                diagnostics
+                    .push(draft.locate(error.diagnose("Cannot list what this delete takes with it").into_warning()));
             }
         }
     }
+    diagnostics.extend(check_other_workspaces(context, &removed).await);
+    all_losses
+}
 
-    /// `doomed` gives, for each object that would go, the item whose delete removes it.
-    pub(super) async fn spare_the_neighbours(&mut self, doomed: &HashMap<(Str, UniqueKey), usize>) {
-        let environment = self.input.environment;
-        let neighbours = environment.neighbours.protected_objects().await;
-        let neighbours =
-            neighbours.map_err(|error| error.diagnose("Cannot check the other workspaces for protected objects"));
-        let mut refused = HashSet::new();
-        for ProtectedObject { workspace, address, object: record } in
-            self.diagnostics.absorb(neighbours).unwrap_or_default()
+/// The block decides while it is declared, and the stored object after that.
+fn is_protected(context: &Context, draft: &DraftChange) -> bool {
+    let (configuration, address) = (&context.configuration, &draft.slot.address);
+    if draft.slot.deposed.is_some() {
+        return false;
+    }
+    match configuration.resource(&address.block()) {
+        Some(resource) => resource.lifecycle.prevent_destroy,
+        None => {
+            let has_removed_block = configuration.removals().iter().any(|removal| removal.from.selects(address));
+            draft.record.as_ref().is_some_and(|record| record.prevent_destroy) && !has_removed_block
+        }
+    }
+}
+
+/// Refuses each draft that removes an object, or the parent of one, that another workspace protects.
+pub(super) async fn check_other_workspaces(context: &Context<'_>, removed: &Removed<'_>) -> Diagnostics {
+    if removed.is_empty() {
+        return Diagnostics::default();
+    }
+    let environment = context.input.environment;
+    let protected = match environment.neighbours.protected_objects().await {
+        Ok(protected) => protected,
+        Err(error) => return error.diagnose("Cannot check the other workspaces for protected objects").into(),
+    };
+    let (mut problems, mut refused) = (Diagnostics::default(), HashSet::new());
+    for ProtectedObject { workspace, address, object: record } in protected {
+        let schema = schema_of(&environment.backends, &record.provider, &address.resource);
+        let (Some(schema), Some(endpoint)) = (schema, &record.endpoint) else { continue };
+        let attributes = &record.object.attributes;
+        let parents = (schema.references)(attributes).into_iter().filter(|reference| reference.hold == Hold::Parent);
+        let mut keys = parents.map(|parent| parent.target).chain((schema.keys)(attributes));
+        if let Some(draft) = keys.find_map(|key| removed.get(&(endpoint.clone(), key)))
+            && refused.insert(&draft.slot)
         {
-            let schema = schema_of(&environment.backends, &record.provider, &address.resource);
-            let (Some(schema), Some(endpoint)) = (schema, &record.endpoint) else { continue };
-            let attributes = &record.object.attributes;
-            let parents =
-                (schema.references)(attributes).into_iter().filter(|reference| reference.hold == Hold::Parent);
-            let mut keys = parents.map(|parent| parent.target).chain((schema.keys)(attributes));
-            if let Some(&at) =
-                keys.find_map(|key| doomed.get(&(endpoint.clone(), key))).filter(|at| refused.insert(**at))
-            {
-                // Those who can read this plan may have no right to know of that workspace.
-                tracing::info!(%workspace, %address, "a delete is refused for a protected object");
-                self.diagnostics.push(self.items[at].locate(Diagnostic::error(
-                    Code::Protected,
-                    "This delete would take a protected object with it",
-                    "Another workspace has prevent_destroy on it, or on something inside it. The server's log names which.",
-                )));
-            }
+            // Those who can read this plan may have no right to know of that workspace.
+            tracing::info!(%workspace, %address, "a delete is refused for a protected object");
+            problems.push(draft.locate(Diagnostic::error(
+                Code::Protected,
+                "This delete would take a protected object with it",
+                "Another workspace has prevent_destroy on it, or on something inside it. The server's log names which.",
+            )));
         }
     }
+    problems
 }
 
-/// What the backend says to the item's delete.
-async fn objections(item: &Item) -> Diagnostics {
-    let Some(live) = &item.live else { return Diagnostics::default() };
-    let answer = retry::read(|| item.link.session.plan_delete(&item.schema, live)).await;
-    let refusal = |error| item.link.mask(error, &live.attributes).diagnose("Cannot plan the delete").into();
-    answer.unwrap_or_else(refusal).into_iter().map(|problem| item.locate(problem)).collect()
+/// What the backend says to the delete.
+async fn plan_delete(draft: &DraftChange) -> Diagnostics {
+    let Some(live) = &draft.live else { return Diagnostics::default() };
+    let answer = draft.client.plan_delete(&draft.schema, live).await;
+    let diagnostics = answer.unwrap_or_else(|error| error.diagnose("Cannot plan the delete").into());
+    diagnostics.into_iter().map(|problem| draft.locate(problem)).collect()
 }
 
-async fn contents(item: &Item) -> Result<Vec<UniqueKey>, BackendError> {
-    let Some(live) = &item.live else { return Ok(Vec::new()) };
-    let contents = retry::read(|| item.link.session.contents(&item.schema, live)).await;
-    contents.map_err(|error| item.link.mask(error, &live.attributes))
+async fn contents(draft: &DraftChange) -> Result<Vec<UniqueKey>, BackendError> {
+    let Some(live) = &draft.live else { return Ok(Vec::new()) };
+    draft.client.contents(&draft.schema, live).await
 }
 
-fn protected(item: &Item) -> Diagnostic {
-    let verb = if item.creates() { "replace" } else { "delete" };
-    let way_out = match item.place {
+fn protected(draft: &DraftChange) -> Diagnostic {
+    let verb = if draft.creates() { "replace" } else { "delete" };
+    let way_out = match draft.place {
         Some(_) => "Turn prevent_destroy off, or leave the object out of the plan.",
         None => {
             "It still counts after the block is gone. Add a removed block for it, which deletes it or, with \

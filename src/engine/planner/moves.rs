@@ -3,33 +3,36 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use crate::engine::lineup::Lineup;
+use crate::engine::providers::JobBackends;
 use crate::lang::{Configuration, Move, Repetition};
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ManagedObject, ModuleInstance, ModulePath, ModuleStep,
     Selector, Slot, State,
 };
 
-/// Moves the objects in `state`, and gives the old address of each new one.
+/// The old address of each moved object, by its new one.
+pub(super) type MovedFrom = HashMap<InstanceAddress, InstanceAddress>;
+
+/// Moves the objects in `state`.
 pub(super) fn apply(
     moves: &Moves,
-    lineup: &Lineup,
+    backends: &JobBackends,
     state: &mut State,
     diagnostics: &mut Diagnostics,
-) -> HashMap<InstanceAddress, InstanceAddress> {
-    let mut wishes = BTreeMap::new();
+) -> MovedFrom {
+    let mut destinations = BTreeMap::new();
     for (slot, record) in &state.objects {
         let (to, last) = moves.destination(&slot.address);
         if to != slot.address {
-            match same_kind(lineup, record, &slot.address, &to) {
-                Ok(()) => drop(wishes.insert(slot.address.clone(), (to, last))),
+            match same_kind(backends, record, &slot.address, &to) {
+                Ok(()) => drop(destinations.insert(slot.address.clone(), (to, last))),
                 Err(problem) => diagnostics.push(problem.at(last.map(|last| last.place.clone()))),
             }
         }
     }
     let mut moved_from = HashMap::new();
-    for (from, (to, last)) in &wishes {
-        let stays_taken = state.objects.contains_key(&Slot::current(to.clone())) && !wishes.contains_key(to);
+    for (from, (to, last)) in &destinations {
+        let stays_taken = state.objects.contains_key(&Slot::current(to.clone())) && !destinations.contains_key(to);
         if !stays_taken && !moved_from.contains_key(to) {
             moved_from.insert(to.clone(), from.clone());
         } else if let Some(last) = last {
@@ -44,7 +47,7 @@ pub(super) fn apply(
     moved_from
 }
 
-/// The `moved` blocks, by their module and their `from`: a migration may have one for each instance.
+/// The `moved` blocks, by their module and their `from`: a refactoring may have one for each instance.
 pub(super) struct Moves {
     configuration: Arc<Configuration>,
     positions: HashMap<(ModulePath, Selector), Vec<usize>>,
@@ -80,9 +83,11 @@ impl Moves {
 
     /// The blocks whose `from` is the instance, its resource or a module around it, in their order.
     fn candidates(&self, address: &InstanceAddress) -> BTreeSet<usize> {
+        if self.positions.is_empty() {
+            return BTreeSet::new();
+        }
         let steps = address.module.steps();
-        let homes = (0..=steps.len()).filter(|_| !self.positions.is_empty());
-        let keys = homes.flat_map(|depth| {
+        let keys = (0..=steps.len()).flat_map(|depth| {
             let home = address.module.ancestor(depth).path();
             spellings(&steps[depth..], address).into_iter().map(move |from| (home.clone(), from))
         });
@@ -116,13 +121,13 @@ fn follow(step: &Move, address: &InstanceAddress) -> Option<InstanceAddress> {
 }
 
 fn same_kind(
-    lineup: &Lineup,
+    backends: &JobBackends,
     record: &ManagedObject,
     from: &InstanceAddress,
     to: &InstanceAddress,
 ) -> Result<(), Diagnostic> {
     let kind = |address: &InstanceAddress| {
-        lineup.serving(&record.provider, &address.resource).map(|schema| schema.name.clone())
+        backends.served_schema(&record.provider, &address.resource).map(|schema| schema.name.clone())
     };
     if from.type_name() == to.type_name() || kind(from) == kind(to) {
         return Ok(());

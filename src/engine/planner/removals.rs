@@ -1,124 +1,162 @@
 //! Decides what happens to the stored objects that the documents no longer declare.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::context::Context;
+use super::draft::DraftChange;
+use super::prior::Prior;
+use super::provider::PriorObject;
 use super::scope::used_by;
-use super::survey::{Reach, WhenUnknown};
-use super::{Item, Planner};
 use crate::engine::compare::diff;
+use crate::engine::plan::{Action, Deferred, PlanMode};
+use crate::engine::refresh::StoredObject;
 use crate::engine::settle::outcome_unknown;
-use crate::engine::{Action, PlanMode};
-use crate::model::{Code, Diagnostic, Slot, Value};
+use crate::lang::Evaluator;
+use crate::model::{Code, Diagnostic, Diagnostics, ResourceAddress, Slot, State, Value};
 
-impl Planner<'_> {
-    pub(super) async fn plan_removals(&mut self) {
-        self.forget_removed();
-        let mut routes: BTreeSet<_> = self.input.open_intents.iter().map(|intent| self.route_to(intent)).collect();
-        let leftovers = self.leftovers();
-        let records = leftovers.iter().filter_map(|slot| Some((slot, self.state.objects.get(slot)?)));
-        routes.extend(records.map(|(slot, record)| self.route_of(slot, record)));
-        for route in &routes {
-            self.reach(route, WhenUnknown::UseStored, None).await;
-        }
-        if self.mode() == PlanMode::RefreshOnly {
-            return;
-        }
-        // Reaching a provider may have adopted objects, so the leftovers are counted again.
-        self.forget_removed();
-        for slot in self.leftovers() {
-            let planned = self.plan_delete(slot);
-            self.diagnostics.absorb(planned);
-        }
-        self.dismiss_doubts();
-        self.check_replace_requests();
+type DeferredBlocks = BTreeMap<ResourceAddress, Deferred>;
+
+#[derive(Default)]
+pub(super) struct Removals {
+    /// The deletes, and the objects that are gone already.
+    pub drafts: Vec<DraftChange>,
+    /// The objects that leave the state without being deleted.
+    pub forgotten: Vec<StoredObject>,
+}
+
+/// `declared` are the drafts of the walk. This also reads the providers that only leftovers or open intents need.
+pub(super) async fn plan_removals(
+    context: &Context<'_>,
+    evaluator: &mut Evaluator,
+    mut prior: Prior,
+    declared: &[DraftChange],
+    deferred: &DeferredBlocks,
+    diagnostics: &mut Diagnostics,
+) -> (Prior, Removals) {
+    let mut removals = Removals::default();
+    let leftovers = leftovers_in(context, &prior.state, declared, deferred);
+    let leftovers = removals.forget(context, &mut prior.state, leftovers);
+    let mut keys: BTreeSet<_> = context.input.open_intents.iter().map(|it| context.key_of_intent(it)).collect();
+    keys.extend(leftovers.iter().map(|(slot, record)| context.key_of_object(slot, record)));
+    prior.read_providers(context, evaluator, keys, diagnostics).await;
+    if context.mode() == PlanMode::RefreshOnly {
+        return (prior, removals);
     }
+    // Settling an intent may have added an object, so the leftovers are counted again.
+    let leftovers = leftovers_in(context, &prior.state, declared, deferred);
+    for object in removals.forget(context, &mut prior.state, leftovers) {
+        removals.drafts.extend(diagnostics.absorb(plan_delete(context, &mut prior, object)).flatten());
+    }
+    diagnostics.extend(dismiss_doubts(context, &mut prior));
+    diagnostics.extend(check_replace_requests(context, declared, deferred));
+    (prior, removals)
+}
 
-    /// The stored objects in scope that the walk has not claimed.
-    fn leftovers(&self) -> Vec<Slot> {
-        let claimed: HashSet<&Slot> = self.items.iter().map(|item| &item.slot).collect();
-        // What a deferred block still uses has to wait for the follow-up plan, which can detach it.
-        let mut waiting = used_by(&self.state, self.deferred.keys());
-        waiting.extend(self.deferred.keys().cloned());
-        let is_left = |slot: &&Slot| match self.mode() {
-            PlanMode::RefreshOnly => self.scope.reads(&slot.address),
-            _ => {
-                !claimed.contains(slot) && self.scope.deletes(&slot.address) && !waiting.contains(&slot.address.block())
-            }
+/// The stored objects in scope that the walk has no draft for.
+fn leftovers_in(
+    context: &Context,
+    state: &State,
+    declared: &[DraftChange],
+    deferred: &DeferredBlocks,
+) -> Vec<StoredObject> {
+    let declared: HashSet<&Slot> = declared.iter().map(|draft| &draft.slot).collect();
+    // What a deferred block still uses has to wait for the follow-up plan, which can detach it.
+    let mut waiting = used_by(state, deferred.keys());
+    waiting.extend(deferred.keys().cloned());
+    let is_left = |slot: &Slot| match context.mode() {
+        PlanMode::RefreshOnly => context.scope.reads(&slot.address),
+        _ => {
+            !declared.contains(slot) && context.scope.deletes(&slot.address) && !waiting.contains(&slot.address.block())
+        }
+    };
+    state
+        .objects
+        .iter()
+        .filter(|(slot, _)| is_left(slot))
+        .map(|(slot, record)| (slot.clone(), record.clone()))
+        .collect()
+}
+
+impl Removals {
+    /// Takes out of `state` the leftovers that are only to be forgotten, and gives the rest. Forgetting an object
+    /// needs no provider, which may be the very thing that is gone.
+    fn forget(&mut self, context: &Context, state: &mut State, mut leftovers: Vec<StoredObject>) -> Vec<StoredObject> {
+        if context.mode() == PlanMode::RefreshOnly {
+            return leftovers;
+        }
+        let is_forgotten = |(slot, record): &mut StoredObject| {
+            let mut blocks =
+                context.configuration.removals().iter().filter(|it| it.from.selects(&slot.address)).peekable();
+            if blocks.peek().is_some() { blocks.any(|removed| !removed.destroy) } else { record.skip_destroy }
         };
-        self.state.objects.keys().filter(is_left).cloned().collect()
-    }
-
-    /// Forgetting an object needs no provider, which may be the very thing that is gone.
-    fn forget_removed(&mut self) {
-        let removals = self.configuration.removals();
-        let may_forget = removals.iter().any(|removal| !removal.destroy)
-            || self.state.objects.values().any(|record| record.skip_destroy);
-        if self.mode() == PlanMode::RefreshOnly || !may_forget {
-            return;
+        for (slot, record) in leftovers.extract_if(.., is_forgotten) {
+            state.objects.remove(&slot);
+            self.forgotten.push((slot, record));
         }
-        for slot in self.leftovers() {
-            let mut named = removals.iter().filter(|removal| removal.from.selects(&slot.address)).peekable();
-            let is_forgotten = match named.peek() {
-                Some(_) => named.any(|removal| !removal.destroy),
-                None => self.state.objects.get(&slot).is_some_and(|record| record.skip_destroy),
-            };
-            if is_forgotten {
-                self.forgotten.extend(self.state.objects.remove_entry(&slot));
-            }
-        }
+        leftovers
     }
+}
 
-    fn plan_delete(&mut self, slot: Slot) -> Result<(), Diagnostic> {
-        let Some(record) = self.state.objects.get(&slot).cloned() else { return Ok(()) };
-        let Some(Reach::Linked(link)) = self.survey.routes.get(&self.route_of(&slot, &record)) else {
-            return Ok(());
-        };
-        let schema = self.lineup.schema(&link.route, &slot.address.resource)?;
-        let place = self.place_of(&slot.address);
-        let mut item = Item::new(slot, link.clone(), schema, place);
-        item.record = Some(record);
-        item.live = self.survey.live.remove(&item.slot);
-        match &item.live {
-            Some(live) => {
-                item.action = Some(Action::Delete);
-                item.diff = diff(Some(&item.schema.block), &live.attributes, &Value::NULL);
-                item.reason = self.why_it_goes(&item).map(str::to_owned);
-            }
-            None => drop(self.state.objects.remove(&item.slot)),
+/// `None` where the object was not read, as its provider has failed or is deferred.
+fn plan_delete(
+    context: &Context,
+    prior: &mut Prior,
+    (slot, record): StoredObject,
+) -> Result<Option<DraftChange>, Diagnostic> {
+    let Some(provider) = prior.provider(&context.key_of_object(&slot, &record)) else { return Ok(None) };
+    let Some(PriorObject { live, .. }) = provider.objects.remove(&slot) else { return Ok(None) };
+    let schema = context.backends.schema(&provider.client.key, &slot.address.resource)?;
+    let place = context.place_of(&slot.address);
+    let mut draft =
+        DraftChange { record: Some(record), live, ..DraftChange::new(slot, provider.client.clone(), schema, place) };
+    match &draft.live {
+        Some(live) => {
+            draft.action = Some(Action::Delete);
+            draft.diff = diff(Some(&draft.schema.block), &live.attributes, &Value::NULL);
+            draft.reason = reason_to_delete(context.mode(), &draft).map(str::to_owned);
         }
-        self.items.push(item);
-        Ok(())
+        None => drop(prior.state.objects.remove(&draft.slot)),
     }
+    Ok(Some(draft))
+}
 
-    fn why_it_goes(&self, item: &Item) -> Option<&'static str> {
-        match self.mode() {
-            _ if item.slot.deposed.is_some() => Some("it is left over from a replacement"),
-            PlanMode::Destroy => None,
-            _ if item.place.is_some() => Some("its key is no longer in count or for_each"),
-            _ => Some("it is no longer in the documents"),
-        }
+fn reason_to_delete(mode: PlanMode, draft: &DraftChange) -> Option<&'static str> {
+    if draft.slot.deposed.is_some() {
+        Some("it is left over from a replacement")
+    } else if mode == PlanMode::Destroy {
+        None
+    } else if draft.place.is_some() {
+        Some("its key is no longer in count or for_each")
+    } else {
+        Some("it is no longer in the documents")
     }
+}
 
-    /// A doubt blocks only its address, and nothing wants that address any more.
-    fn dismiss_doubts(&mut self) {
-        for (address, intent) in std::mem::take(&mut self.survey.in_doubt) {
-            if self.mode() == PlanMode::Destroy || self.place_of(&address).is_none() {
+/// A create of unknown outcome blocks only its address. Once nothing wants that address, it is settled with a warning.
+fn dismiss_doubts(context: &Context, prior: &mut Prior) -> Diagnostics {
+    let mut warnings = Diagnostics::default();
+    for provider in prior.providers() {
+        for (address, intent) in std::mem::take(&mut provider.in_doubt) {
+            if context.mode() == PlanMode::Destroy || context.place_of(&address).is_none() {
                 let detail = "It has no name to be looked up by. Check the system, and delete it there if it was made.";
                 let doubt = Diagnostic { detail: detail.into(), ..outcome_unknown(&address) };
-                self.diagnostics.push(doubt.into_warning().about(&address));
-                self.survey.settled.push(intent);
+                warnings.push(doubt.into_warning().about(&address));
+                provider.settled.push(intent);
             }
         }
     }
+    warnings
+}
 
-    fn check_replace_requests(&mut self) {
-        for address in &self.input.options.replace {
-            let declared = || self.items.iter().filter(|item| item.desired.is_some()).map(|item| &item.slot.address);
-            if !declared().any(|planned| planned == address) && !self.deferred.contains_key(&address.block()) {
-                let detail = "The plan has no instance with that address.";
-                let problem = Diagnostic::error(Code::NotFound, format!("Cannot replace {address}"), detail);
-                self.diagnostics.push(problem.suggesting(&address.to_string(), declared().map(ToString::to_string)));
-            }
-        }
-    }
+fn check_replace_requests(context: &Context, declared: &[DraftChange], deferred: &DeferredBlocks) -> Diagnostics {
+    let addresses = || declared.iter().map(|draft| &draft.slot.address);
+    let requests = context.input.options.replace.iter();
+    requests
+        .filter(|address| !addresses().any(|planned| planned == *address) && !deferred.contains_key(&address.block()))
+        .map(|address| {
+            let detail = "The plan has no instance with that address.";
+            let problem = Diagnostic::error(Code::NotFound, format!("Cannot replace {address}"), detail);
+            problem.suggesting(&address.to_string(), addresses().map(ToString::to_string))
+        })
+        .collect()
 }

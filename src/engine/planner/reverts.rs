@@ -6,133 +6,146 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
+use super::context::Context;
+use super::draft::DraftChange;
 use super::instance::{Candidate, decide};
-use super::survey::{Reach, WhenUnknown};
-use super::{Item, Planner};
-use crate::engine::compare::{diff, drift, fill_unknowns, take_whole, unmanaged_paths};
-use crate::engine::revert::{Renewed, User};
-use crate::engine::{Action, Desired};
-use crate::model::{Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Path, Value};
+use super::prior::Prior;
+use super::provider::PriorObject;
+use crate::engine::compare::{drift, fill_unknowns, take_whole, unmanaged_paths};
+use crate::engine::plan::revert::{Dependent, Reassigned};
+use crate::engine::plan::{Desired, Revert};
+use crate::lang::Evaluator;
+use crate::model::{Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Path, State, Value};
+
+const DRIFT_STAYS: &str = "The drift stays";
 
 /// A drifted object, and what it is to go back to.
 struct Drifted {
-    item: Item,
+    draft: DraftChange,
     record: Arc<ManagedObject>,
     arguments: Value,
 }
 
-impl Planner<'_> {
-    pub(super) async fn plan_reverts(&mut self) {
-        let targets = self.state.objects.iter().filter(|(slot, _)| self.scope.reads(&slot.address));
-        let routes: BTreeSet<_> = targets.map(|(slot, record)| self.route_of(slot, record)).collect();
-        for route in &routes {
-            self.reach(route, WhenUnknown::UseStored, None).await;
+pub(super) async fn plan_reverts(
+    context: &Context<'_>,
+    evaluator: &mut Evaluator,
+    state: State,
+    diagnostics: &mut Diagnostics,
+) -> (Prior, Vec<DraftChange>, Revert) {
+    let targets = state.objects.iter().filter(|(slot, _)| context.scope.reads(&slot.address));
+    let keys: BTreeSet<_> = targets.map(|(slot, record)| context.key_of_object(slot, record)).collect();
+    let mut prior = Prior::new(state);
+    prior.read_providers(context, evaluator, keys, diagnostics).await;
+    let mut drifted = find_drifted(context, &mut prior, diagnostics);
+
+    let mut revert = Revert::default();
+    // Each draft comes with the number of unknowns in the arguments that it was made from.
+    let mut decided: Vec<Option<(usize, DraftChange)>> = drifted.iter().map(|_| None).collect();
+    // An object that is made again may force its dependents to be, and so on. Each round makes more unknown.
+    while !diagnostics.has_errors() {
+        let is_new = |(at, arguments): &(usize, Value)| {
+            decided[*at].as_ref().is_none_or(|(earlier, _)| unknowns(arguments) > *earlier)
+        };
+        let due: Vec<_> = substitute_all(&mut revert, &drifted).into_iter().enumerate().filter(is_new).collect();
+        if due.is_empty() {
+            break;
         }
-        let mut drifted = self.drifted();
-        let mut decided: Vec<Option<(usize, Item)>> = drifted.iter().map(|_| None).collect();
-        // An object that is made again may force its users to be, and so on. Each round makes more unknown.
-        while !self.diagnostics.has_errors() {
-            let relinked = self.relinked(&drifted).into_iter().enumerate();
-            let is_new = |(at, arguments): &(usize, Value)| {
-                decided[*at].as_ref().is_none_or(|(earlier, _)| unknowns(arguments) > *earlier)
-            };
-            let due: Vec<_> = relinked.filter(is_new).collect();
-            if due.is_empty() {
-                break;
+        let decisions = join_all(due.iter().map(|(at, arguments)| drifted[*at].restore(arguments))).await;
+        for ((at, substituted), decision) in due.iter().zip(decisions) {
+            let Some((draft, pinned)) = diagnostics.absorb(decision) else { continue };
+            let Drifted { record, arguments, .. } = &mut drifted[*at];
+            let baseline = &record.object.attributes;
+            *arguments = take_whole(arguments, &draft.schema.block.arguments_for(baseline, &[]), &pinned);
+            if let Some(desired) = &draft.desired
+                && draft.creates()
+            {
+                revert.renewed.insert(draft.slot.address.clone(), Reassigned::between(baseline, &desired.attributes));
             }
-            let decisions = join_all(due.iter().map(|(at, arguments)| drifted[*at].restore(arguments))).await;
-            for ((at, relinked), decision) in due.iter().zip(decisions) {
-                let Some((item, pinned)) = self.diagnostics.absorb(decision) else { continue };
-                let Drifted { record, arguments, .. } = &mut drifted[*at];
-                *arguments =
-                    take_whole(arguments, &item.schema.block.arguments_for(&record.object.attributes, &[]), &pinned);
-                if let Some(desired) = item.desired.as_ref().filter(|_| item.creates()) {
-                    let renewed = Renewed::between(&record.object.attributes, &desired.attributes);
-                    self.revert.renewed.insert(item.slot.address.clone(), renewed);
-                }
-                decided[*at] = Some((unknowns(relinked), item));
-            }
-        }
-        self.items.extend(decided.into_iter().flatten().map(|(_, item)| item));
-        for item in self.items.iter().filter(|item| item.action.is_none()) {
-            let detail = "The provider plans no write that would put this back.";
-            self.diagnostics.push(item.locate(Diagnostic::warning(Code::Incomplete, "The drift stays", detail)));
+            decided[*at] = Some((unknowns(substituted), draft));
         }
     }
+    let drafts: Vec<DraftChange> = decided.into_iter().flatten().map(|(_, draft)| draft).collect();
+    for draft in drafts.iter().filter(|draft| draft.action.is_none()) {
+        let detail = "The provider plans no write that would put this back.";
+        diagnostics.push(draft.locate(Diagnostic::warning(Code::Incomplete, DRIFT_STAYS, detail)));
+    }
+    (prior, drafts, revert)
+}
 
-    fn drifted(&mut self) -> Vec<Drifted> {
-        let documents = self.input.documents;
-        let mut drifted = Vec::new();
-        for slot in self.survey.drift.iter().map(|finding| &finding.slot).filter(|slot| slot.deposed.is_none()) {
-            let Some(record) = self.state.objects.get(slot).cloned() else { continue };
-            let Some(Reach::Linked(link)) = self.survey.routes.get(&self.route_of(slot, &record)) else { continue };
-            let Some(schema) = self.diagnostics.absorb(self.lineup.schema(&link.route, &slot.address.resource)) else {
-                continue;
-            };
+fn find_drifted(context: &Context, prior: &mut Prior, diagnostics: &mut Diagnostics) -> Vec<Drifted> {
+    let documents = context.input.documents;
+    let mut drifted = Vec::new();
+    for provider in prior.providers() {
+        for slot in provider.drift.iter().map(|finding| &finding.slot).filter(|slot| slot.deposed.is_none()) {
+            let Some(PriorObject { record, live }) = provider.objects.remove(slot) else { continue };
+            let schema = context.backends.schema(&provider.client.key, &slot.address.resource);
+            let Some(schema) = diagnostics.absorb(schema) else { continue };
             if record.applied.as_ref().is_some_and(|applied| !applied.has_files(&documents.files, &documents.root)) {
                 let detail = "A file that it names has changed since it was applied, and a revert would ship that \
                               change. Apply the documents instead.";
-                self.diagnostics.push(Diagnostic::warning(Code::Incomplete, "The drift stays", detail).about(slot));
+                diagnostics.push(Diagnostic::warning(Code::Incomplete, DRIFT_STAYS, detail).about(slot));
                 continue;
             }
             let arguments = record.arguments(&schema.block);
-            let mut item = Item::new(slot.clone(), link.clone(), schema, None);
-            item.record = Some(record.clone());
-            item.live = self.survey.live.remove(slot);
-            drifted.push(Drifted { item, record, arguments });
+            let draft = DraftChange::new(slot.clone(), provider.client.clone(), schema, None);
+            drifted.push(Drifted {
+                draft: DraftChange { record: Some(record.clone()), live, ..draft },
+                record,
+                arguments,
+            });
         }
-        drifted
     }
+    drifted
+}
 
-    /// The arguments of each, unknown where they hold what one of its dependencies will be assigned anew.
-    fn relinked(&mut self, drifted: &[Drifted]) -> Vec<Value> {
-        let mut renewed: HashMap<Dependency, Vec<&InstanceAddress>> = HashMap::new();
-        for address in self.revert.renewed.keys() {
-            for name in Dependency::groups_of(address).chain([Dependency::Instance(address.clone())]) {
-                renewed.entry(name).or_default().push(address);
-            }
-        }
-        let mut users = BTreeMap::new();
-        let relink = |Drifted { item, record, arguments }: &Drifted| {
-            let uses = record.dependencies.iter().filter_map(|used| renewed.get(used)).flatten();
-            let uses = Vec::from_iter(uses.map(|&address| address.clone()));
-            let relinked = self.revert.relink(arguments, &uses, None);
-            if relinked.has_unknown() {
-                users.insert(item.slot.address.clone(), User { arguments: arguments.clone(), uses });
-            }
-            relinked
-        };
-        let relinked = drifted.iter().map(relink).collect();
-        self.revert.users = users;
-        relinked
+/// The arguments of each, unknown where they hold what one of its dependencies will be assigned anew. `revert` learns
+/// which objects those are.
+fn substitute_all(revert: &mut Revert, drifted: &[Drifted]) -> Vec<Value> {
+    let mut renewed: HashMap<Dependency, Vec<&InstanceAddress>> = HashMap::new();
+    for address in revert.renewed.keys() {
+        Dependency::all_on(address).for_each(|name| renewed.entry(name).or_default().push(address));
     }
+    let mut dependents = BTreeMap::new();
+    let substitute = |Drifted { draft, record, arguments }: &Drifted| {
+        let uses = record.dependencies.iter().filter_map(|used| renewed.get(used)).flatten();
+        let uses = Vec::from_iter(uses.map(|&address| address.clone()));
+        let substituted = revert.substitute(arguments, &uses, None);
+        if substituted.has_unknown() {
+            dependents.insert(draft.slot.address.clone(), Dependent { arguments: arguments.clone(), uses });
+        }
+        substituted
+    };
+    let all = drifted.iter().map(substitute).collect();
+    revert.users = dependents;
+    all
 }
 
 impl Drifted {
     /// The decision, and the arguments that had to be taken from the baseline. The baseline has moved on from
     /// what was applied where a refresh accepted a change, or where another resource wrote to the object.
-    async fn restore(&self, arguments: &Value) -> Result<(Item, Vec<Path>), Diagnostics> {
-        let (block, baseline) = (&self.item.schema.block, &self.record.object.attributes);
-        let item = self.decide(arguments.clone()).await?;
-        let planned = item.desired.as_ref().map_or(&Value::NULL, |desired| &desired.attributes).clone();
-        let strays = drift(block, baseline, &fill_unknowns(&planned, baseline), &self.record.ignored);
-        let pinned = strays.iter().map(|stray| stray.path.top()).filter(|path| !arguments.at(path).has_unknown());
+    async fn restore(&self, arguments: &Value) -> Result<(DraftChange, Vec<Path>), Diagnostics> {
+        let (block, baseline) = (&self.draft.schema.block, &self.record.object.attributes);
+        let draft = self.decide(arguments.clone()).await?;
+        let planned = draft.desired.as_ref().map_or(&Value::NULL, |desired| &desired.attributes).clone();
+        let differences = drift(block, baseline, &fill_unknowns(&planned, baseline), &self.record.ignored);
+        let pinned =
+            differences.iter().map(|difference| difference.path.top()).filter(|path| !arguments.at(path).has_unknown());
         let pinned = Vec::from_iter(pinned);
         if pinned.is_empty() {
-            return Ok((item, pinned));
+            return Ok((draft, pinned));
         }
         let arguments = take_whole(arguments, &block.arguments_for(baseline, &[]), &pinned);
         Ok((self.decide(arguments).await?, pinned))
     }
 
-    async fn decide(&self, arguments: Value) -> Result<Item, Diagnostics> {
+    async fn decide(&self, arguments: Value) -> Result<DraftChange, Diagnostics> {
         let record = &self.record;
-        let unmanaged = unmanaged_paths(&self.item.schema.block, &arguments);
+        let unmanaged = unmanaged_paths(&self.draft.schema.block, &arguments);
         let ignore_changes = Vec::from_iter(record.ignored.iter().filter(|path| !unmanaged.contains(path)).cloned());
         let candidate = Candidate {
             resource: None,
             ignore_changes: &ignore_changes,
-            item: self.item.clone(),
+            draft: self.draft.clone(),
             arguments,
             dependencies: record.dependencies.clone(),
             create_before_destroy: record.create_before_destroy,
@@ -140,16 +153,13 @@ impl Drifted {
             must_replace: None,
             awaits_changes: false,
         };
-        let (mut item, _) = decide(candidate).await?;
-        item.desired = item.desired.map(|desired| Desired {
+        let (mut draft, _) = decide(candidate).await?;
+        draft.desired = draft.desired.map(|desired| Desired {
             ignored: record.ignored.clone(),
             prevent_destroy: record.prevent_destroy,
             ..desired
         });
-        if let (Some(Action::Create), Some(desired)) = (item.action, &item.desired) {
-            item.diff = diff(Some(&item.schema.block), &Value::NULL, &desired.attributes);
-        }
-        Ok(item)
+        Ok(draft)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::engine::{PlanMode, PlanOptions};
+use crate::engine::plan::{PlanMode, PlanOptions};
 use crate::lang::Configuration;
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ModuleInstance, ModuleStep, ResourceAddress, Selector,
@@ -10,20 +10,20 @@ use crate::model::{
 };
 
 type Blocks = HashSet<ResourceAddress>;
-type Links = HashMap<ResourceAddress, Blocks>;
+type Edges = HashMap<ResourceAddress, Blocks>;
 
 pub(super) struct Scope<'a> {
     options: &'a PlanOptions,
     /// What the targets need.
-    needed: Spread,
+    needed: Reachable,
     /// The blocks in the `depends_on` of the targets and of what they need. A write waits for their deletes.
     awaited: Blocks,
     /// What needs the excludes.
-    shut_out: Spread,
+    needing_excludes: Reachable,
     /// In a destroy, what uses the targets and must go before them.
-    doomed: Spread,
+    using_targets: Reachable,
     /// What the excludes use, which must not be deleted under them.
-    spared: Spread,
+    used_by_excludes: Reachable,
     /// What the providers' settings are computed from: all that a destroy evaluates.
     behind_providers: Blocks,
 }
@@ -35,34 +35,34 @@ impl<'a> Scope<'a> {
         state: &State,
         diagnostics: &mut Diagnostics,
     ) -> Self {
-        let declared: Links = (configuration.resources().iter())
+        let declared: Edges = (configuration.resources().iter())
             .map(|resource| (resource.address.clone(), resource.upstream.iter().cloned().collect()))
             .collect();
         let providers_need: Blocks = configuration.providers().flat_map(|provider| provider.upstream.clone()).collect();
         let mut scope = Self {
             options,
-            needed: Spread::default(),
+            needed: Reachable::default(),
             awaited: Blocks::new(),
-            shut_out: Spread::default(),
-            doomed: Spread::default(),
-            spared: Spread::default(),
-            behind_providers: &beyond(&declared, providers_need.iter()) | &providers_need,
+            needing_excludes: Reachable::default(),
+            using_targets: Reachable::default(),
+            used_by_excludes: Reachable::default(),
+            behind_providers: &reachable_from(&declared, providers_need.iter()) | &providers_need,
         };
         if !scope.is_partial() {
             return scope;
         }
-        let stored = stored_links(state);
+        let stored = stored_edges(state);
         let blocks = || declared.keys().chain(stored.keys());
-        let spread = |links: &Links, selectors: &[Selector]| Spread::along(links, selectors, blocks());
-        scope.needed = spread(&declared, &options.targets);
-        scope.shut_out = spread(&reversed(&declared), &options.excludes);
-        scope.spared = spread(&stored, &options.excludes);
+        let reachable = |edges: &Edges, selectors: &[Selector]| Reachable::along(edges, selectors, blocks());
+        scope.needed = reachable(&declared, &options.targets);
+        scope.needing_excludes = reachable(&reversed(&declared), &options.excludes);
+        scope.used_by_excludes = reachable(&stored, &options.excludes);
         if options.mode == PlanMode::Normal {
             let walked = configuration.resources().iter().filter(|resource| scope.walks(&resource.address));
             scope.awaited = walked.flat_map(|resource| resource.depends_on.iter().cloned()).collect();
         }
         if options.mode == PlanMode::Destroy {
-            scope.doomed = spread(&reversed(&stored), &options.targets);
+            scope.using_targets = reachable(&reversed(&stored), &options.targets);
         }
         for selector in options.targets.iter().chain(&options.excludes) {
             if !blocks().any(|block| selector.reaches(block)) {
@@ -93,7 +93,7 @@ impl<'a> Scope<'a> {
             return self.behind_providers.contains(block);
         }
         (targets.is_empty() || self.needed.reaches(block) || targets.iter().any(|target| target.reaches(block)))
-            && !self.shut_out.covers(block)
+            && !self.needing_excludes.covers(block)
             && !excludes.iter().any(|exclude| exclude.covers(block))
     }
 
@@ -103,7 +103,7 @@ impl<'a> Scope<'a> {
             || self.options.mode == PlanMode::Destroy
             || ((self.targets(address) || self.needed.selects(address))
                 && !self.excludes(address)
-                && !self.shut_out.selects(address))
+                && !self.needing_excludes.selects(address))
     }
 
     /// Whether an object that the documents no longer want is deleted.
@@ -111,10 +111,10 @@ impl<'a> Scope<'a> {
         if !self.is_partial() {
             return true;
         }
-        let left_out = self.options.mode != PlanMode::Destroy && self.shut_out.selects(address);
+        let left_out = self.options.mode != PlanMode::Destroy && self.needing_excludes.selects(address);
         let is_awaited = || self.awaited.contains(&address.block()) && self.needed.selects(address);
-        (self.targets(address) || self.doomed.selects(address) || is_awaited())
-            && !(self.excludes(address) || self.spared.selects(address) || left_out)
+        (self.targets(address) || self.using_targets.selects(address) || is_awaited())
+            && !(self.excludes(address) || self.used_by_excludes.selects(address) || left_out)
     }
 
     /// Whether the plan reads the object at `address`.
@@ -131,27 +131,27 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// What is one or more links away from some selectors. A link inside a module stays inside each
-/// instance of it, so a target in `module.env["dev"]` does not spread to `module.env["prod"]`.
+/// What is one or more edges away from some selectors. An edge inside a module stays inside each
+/// instance of it, so a target in `module.env["dev"]` does not reach `module.env["prod"]`.
 #[derive(Default)]
-struct Spread(HashMap<ResourceAddress, HashSet<Selector>>);
+struct Reachable(HashMap<ResourceAddress, HashSet<Selector>>);
 
-impl Spread {
-    fn along<'b>(links: &Links, selectors: &[Selector], blocks: impl Iterator<Item = &'b ResourceAddress>) -> Self {
+impl Reachable {
+    fn along<'b>(edges: &Edges, selectors: &[Selector], blocks: impl Iterator<Item = &'b ResourceAddress>) -> Self {
         let starts = blocks.flat_map(|block| {
             let reaching = selectors.iter().filter(|selector| selector.reaches(block));
-            reaching.map(|selector| (block.clone(), beside(&selector.module, block)))
+            reaching.map(|selector| (block.clone(), instances_beside(&selector.module, block)))
         });
-        let (mut spread, mut pending) = (Self::default(), Vec::from_iter(starts));
+        let (mut reachable, mut pending) = (Self::default(), Vec::from_iter(starts));
         while let Some((block, selector)) = pending.pop() {
-            for next in links.get(&block).into_iter().flatten() {
-                let instances = beside(&selector.module, next);
-                if spread.0.entry(next.clone()).or_default().insert(instances.clone()) {
+            for next in edges.get(&block).into_iter().flatten() {
+                let instances = instances_beside(&selector.module, next);
+                if reachable.0.entry(next.clone()).or_default().insert(instances.clone()) {
                     pending.push((next.clone(), instances));
                 }
             }
         }
-        spread
+        reachable
     }
 
     fn reaches(&self, block: &ResourceAddress) -> bool {
@@ -168,7 +168,7 @@ impl Spread {
 }
 
 /// The instances of `block` that agree with `module` on the keys of the calls that lead to both.
-fn beside(module: &ModuleInstance, block: &ResourceAddress) -> Selector {
+fn instances_beside(module: &ModuleInstance, block: &ResourceAddress) -> Selector {
     let shared = module.leading_to(&block.module);
     let further = block.module.names().iter().skip(shared.steps().len());
     let further = further.map(|name| ModuleStep { name: name.clone(), key: InstanceKey::None });
@@ -181,31 +181,31 @@ fn beside(module: &ModuleInstance, block: &ResourceAddress) -> Selector {
 /// The blocks that the stored objects of `blocks` use, directly or not.
 pub(super) fn used_by<'b>(state: &State, blocks: impl Iterator<Item = &'b ResourceAddress>) -> Blocks {
     let mut blocks = blocks.peekable();
-    if blocks.peek().is_none() { Blocks::new() } else { beyond(&stored_links(state), blocks) }
+    if blocks.peek().is_none() { Blocks::new() } else { reachable_from(&stored_edges(state), blocks) }
 }
 
-fn stored_links(state: &State) -> Links {
-    let mut links = Links::new();
+fn stored_edges(state: &State) -> Edges {
+    let mut edges = Edges::new();
     for (slot, record) in &state.objects {
-        links.entry(slot.address.block()).or_default().extend(record.dependencies.iter().map(|used| used.block()));
+        edges.entry(slot.address.block()).or_default().extend(record.dependencies.iter().map(|used| used.block()));
     }
-    links
+    edges
 }
 
-fn reversed(links: &Links) -> Links {
-    let mut reversed = Links::new();
-    for (from, to) in links.iter().flat_map(|(from, all)| all.iter().map(move |to| (from, to))) {
+fn reversed(edges: &Edges) -> Edges {
+    let mut reversed = Edges::new();
+    for (from, to) in edges.iter().flat_map(|(from, all)| all.iter().map(move |to| (from, to))) {
         reversed.entry(to.clone()).or_default().insert(from.clone());
     }
     reversed
 }
 
-/// All that is one or more links away from `starts`.
-fn beyond<'b>(links: &Links, starts: impl Iterator<Item = &'b ResourceAddress>) -> Blocks {
+/// All that is one or more edges away from `starts`.
+fn reachable_from<'b>(edges: &Edges, starts: impl Iterator<Item = &'b ResourceAddress>) -> Blocks {
     let mut found = Blocks::new();
     let mut pending: Vec<ResourceAddress> = starts.cloned().collect();
     while let Some(block) = pending.pop() {
-        pending.extend(links.get(&block).into_iter().flatten().filter(|next| found.insert((*next).clone())).cloned());
+        pending.extend(edges.get(&block).into_iter().flatten().filter(|next| found.insert((*next).clone())).cloned());
     }
     found
 }

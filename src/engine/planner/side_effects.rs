@@ -2,72 +2,77 @@
 
 use std::collections::HashMap;
 
-use super::{Item, Planner};
-use crate::engine::refresh::{Query, side_effects_of};
-use crate::engine::{Action, Impact, SideEffect};
-use crate::model::{Code, Diagnostic, Hold, Str, UniqueKey, Value};
+use super::context::Context;
+use super::draft::DraftChange;
+use super::losses::{Removed, check_other_workspaces};
+use crate::engine::backend::{Impact, SideEffect};
+use crate::engine::plan::Action;
+use crate::engine::providers::{Query, side_effects_of};
+use crate::model::{Code, Diagnostic, Diagnostics, Hold, Str, UniqueKey, Value};
 
-impl Planner<'_> {
-    /// An effect on an unmanaged object is data loss. One on an object that the plan keeps as it is
-    /// fails the plan, which could not converge.
-    pub(super) async fn foresee_side_effects(&mut self) {
-        let writes: Vec<_> =
-            self.items.iter().enumerate().filter_map(|(at, item)| Some((at, write_of(item)?))).collect();
-        let queries: Vec<_> = (writes.iter())
-            .map(|(at, about)| Query { link: &self.items[*at].link, schema: &self.items[*at].schema, about })
-            .collect();
-        let answers = side_effects_of(&queries).await;
-        let positions: Vec<usize> = writes.into_iter().map(|(at, _)| at).collect();
-
-        let mut holders: HashMap<(Str, UniqueKey), usize> = HashMap::new();
-        if answers.iter().flatten().any(|effects| !effects.is_empty()) {
-            for (at, item) in self.items.iter().enumerate() {
-                holders.extend(item.old_keys().into_iter().map(|key| ((item.link.endpoint.clone(), key), at)));
-            }
-        }
-        let mut doomed = HashMap::new();
-        for (at, answer) in positions.into_iter().zip(answers) {
-            let item = &self.items[at];
-            let effects = match answer {
-                Ok(effects) => effects,
-                Err(error) => {
-                    let problem = error.diagnose("Cannot tell what this change does to other objects");
-                    self.diagnostics.push(item.locate(problem.into_warning()));
-                    continue;
-                }
-            };
-            let mut losses = Vec::new();
-            for effect in &effects {
-                let key = (item.link.endpoint.clone(), effect.key.clone());
-                match (holders.get(&key).map(|&holder| &self.items[holder]), &effect.impact) {
-                    (Some(holder), _) if is_planned_for(holder, item) => {}
-                    (Some(holder), _) => self.diagnostics.push(in_the_way(item, effect, Some(holder))),
-                    (None, Impact::Prevents(_)) => self.diagnostics.push(in_the_way(item, effect, None)),
-                    (None, impact) => {
-                        losses.push(redacted(item, &effect.describe(&effect.key)));
-                        doomed.extend(matches!(impact, Impact::Deleted).then_some((key, at)));
-                    }
-                }
-            }
-            self.items[at].data_loss.extend(losses);
-            self.items[at].side_effects = Some(effects);
-        }
-        if !doomed.is_empty() {
-            self.spare_the_neighbours(&doomed).await;
-        }
-    }
+/// What one write does to other objects.
+pub(super) struct SideEffects {
+    pub all: Vec<SideEffect>,
+    /// Those that hit unmanaged objects, as text.
+    pub data_loss: Vec<String>,
 }
 
-fn write_of(item: &Item) -> Option<(&Value, Option<&Value>)> {
-    let live = &item.live.as_ref()?.attributes;
-    match item.action? {
-        Action::Update => Some((live, Some(&item.desired.as_ref()?.attributes))),
-        _ => item.deletes().then_some((live, None)),
+/// Answers by the draft's position, for each write whose backend could tell. An effect on an unmanaged object is data
+/// loss. One on an object that the plan keeps as it is fails the plan, which could not converge.
+pub(super) async fn find_side_effects(
+    context: &Context<'_>,
+    drafts: &[DraftChange],
+    diagnostics: &mut Diagnostics,
+) -> HashMap<usize, SideEffects> {
+    let writes: Vec<_> = drafts.iter().enumerate().filter_map(|(at, draft)| Some((at, write_of(draft)?))).collect();
+    let queries: Vec<_> = writes
+        .iter()
+        .map(|(at, about)| Query { client: &drafts[*at].client, schema: &drafts[*at].schema, about })
+        .collect();
+    let answers = side_effects_of(&queries).await;
+
+    let mut holders: HashMap<(Str, UniqueKey), &DraftChange> = HashMap::new();
+    if answers.iter().flatten().any(|effects| !effects.is_empty()) {
+        for draft in drafts {
+            holders.extend(draft.old_keys().into_iter().map(|key| ((draft.client.endpoint.clone(), key), draft)));
+        }
+    }
+    let (mut found, mut removed) = (HashMap::new(), Removed::new());
+    for (&(at, _), answer) in writes.iter().zip(answers) {
+        let draft = &drafts[at];
+        let answer = answer.map_err(|error| {
+            draft.locate(error.diagnose("Cannot tell what this change does to other objects").into_warning())
+        });
+        let Some(all) = diagnostics.absorb(answer) else { continue };
+        let mut data_loss = Vec::new();
+        for effect in &all {
+            let key = (draft.client.endpoint.clone(), effect.key.clone());
+            match (holders.get(&key), &effect.impact) {
+                (Some(holder), _) if is_planned_for(holder, draft) => {}
+                (Some(holder), _) => diagnostics.push(in_the_way(draft, effect, Some(holder))),
+                (None, Impact::Prevents(_)) => diagnostics.push(in_the_way(draft, effect, None)),
+                (None, impact) => {
+                    data_loss.push(redacted(draft, &effect.describe(&effect.key)));
+                    removed.extend(matches!(impact, Impact::Deleted).then_some((key, draft)));
+                }
+            }
+        }
+        found.insert(at, SideEffects { all, data_loss });
+    }
+    diagnostics.extend(check_other_workspaces(context, &removed).await);
+    found
+}
+
+fn write_of(draft: &DraftChange) -> Option<(&Value, Option<&Value>)> {
+    let live = &draft.live.as_ref()?.attributes;
+    match draft.action? {
+        Action::Update => Some((live, Some(&draft.desired.as_ref()?.attributes))),
+        _ => draft.deletes().then_some((live, None)),
     }
 }
 
 /// Whether `holder` has a write of its own, or a reference for which the order detaches it or refuses the plan.
-fn is_planned_for(holder: &Item, cause: &Item) -> bool {
+fn is_planned_for(holder: &DraftChange, cause: &DraftChange) -> bool {
     let blocks_it = || {
         let (keys, references) =
             (cause.old_keys(), holder.live.iter().flat_map(|it| (holder.schema.references)(&it.attributes)));
@@ -76,7 +81,7 @@ fn is_planned_for(holder: &Item, cause: &Item) -> bool {
     holder.action.is_some() || (cause.deletes() && blocks_it())
 }
 
-fn in_the_way(item: &Item, effect: &SideEffect, holder: Option<&Item>) -> Diagnostic {
+fn in_the_way(draft: &DraftChange, effect: &SideEffect, holder: Option<&DraftChange>) -> Diagnostic {
     let (summary, detail) = match holder {
         Some(holder) => (
             "This change would also change an object that the plan keeps",
@@ -84,9 +89,9 @@ fn in_the_way(item: &Item, effect: &SideEffect, holder: Option<&Item>) -> Diagno
         ),
         None => ("The system would refuse this change", format!("The {}.", effect.describe(&effect.key))),
     };
-    item.locate(Diagnostic::error(Code::InUse, summary, redacted(item, &detail)))
+    draft.locate(Diagnostic::error(Code::InUse, summary, redacted(draft, &detail)))
 }
 
-fn redacted(item: &Item, text: &str) -> String {
-    item.live.as_ref().map_or_else(|| text.to_owned(), |live| live.attributes.redact(text))
+fn redacted(draft: &DraftChange, text: &str) -> String {
+    draft.live.as_ref().map_or_else(|| text.to_owned(), |live| live.attributes.redact(text))
 }

@@ -1,301 +1,273 @@
-//! Goes over the blocks in order: evaluates each, has it compared, and publishes its planned values.
+//! Plans the declared blocks, each as soon as all that it depends on is planned.
+//!
+//! Blocks are evaluated one at a time, while the calls to backends of many blocks are in flight. The plan does not
+//! depend on which call ends first: a block sees only its upstream blocks and its own provider, the state is edited
+//! only after the walk, and the results are joined in the order of the configuration.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use futures::{StreamExt, stream};
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 
-use super::instance::{Candidate, decide};
-use super::survey::{Reach, WhenUnknown};
-use super::{Item, Planner};
-use crate::engine::compare::diff;
-use crate::engine::link::Link;
-use crate::engine::settle::outcome_unknown;
-use crate::engine::{Action, Deferred, PlanMode};
-use crate::lang::{Documents, Import, Resource};
-use crate::model::{
-    Applied, Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ManagedObject, Mode,
-    ModuleInstance, Path, ResourceSchema, Selector, Slot, Value,
-};
+use super::block::{BlockPlanner, Expanded, PlannedBlock};
+use super::context::Context;
+use super::draft::DraftChange;
+use super::instance::{Decision, decide_all};
+use super::prior::Prior;
+use super::provider::{ProviderOutcome, ProviderStatus, WhenUnknown, evaluate_provider, read_provider};
+use crate::engine::plan::{Deferred, PlanMode};
+use crate::engine::providers::ClientKey;
+use crate::engine::schedule::Schedule;
+use crate::lang::{Evaluator, Resource};
+use crate::model::{Diagnostic, Diagnostics, InstanceAddress, Place, ResourceAddress, State, StateEdit, Value};
 
-/// What kept a block from being planned.
-enum Obstacle {
+/// Each provider also has its own limit on calls. This one bounds the evaluated blocks that wait for their turn.
+const MOST_BLOCKS_IN_FLIGHT: usize = 1024;
+
+/// A block's position among the configuration's resources.
+type BlockIndex = usize;
+
+/// What the walk adds to a plan, beside the changes. [`Plan`](crate::engine::Plan) describes each field.
+#[derive(Default)]
+pub(super) struct WalkNotes {
+    pub data: BTreeMap<InstanceAddress, Value>,
+    pub new_settings: Vec<String>,
+    pub deferred: BTreeMap<ResourceAddress, Deferred>,
+    pub withheld: Vec<ResourceAddress>,
+    pub triggers: BTreeMap<InstanceAddress, Vec<InstanceAddress>>,
+}
+
+/// The drafts are in the order of the configuration, so each comes after all that it uses.
+pub(super) async fn walk(
+    context: &Context<'_>,
+    evaluator: &mut Evaluator,
+    state: State,
+    diagnostics: &mut Diagnostics,
+) -> (Prior, Vec<DraftChange>, WalkNotes) {
+    let (blocks, mut providers) = Scheduler::new(context, evaluator, &state).run().await;
+    let (mut drafts, mut notes, mut records) = (Vec::new(), WalkNotes::default(), Vec::new());
+    for (resource, Block { status, provider, planned, .. }) in context.configuration.resources().iter().zip(blocks) {
+        // A provider's diagnostics stand before those of the first block that needed it.
+        if let Some(outcome) = provider.and_then(|key| providers.get_mut(&key)) {
+            diagnostics.extend(std::mem::take(&mut outcome.diagnostics));
+        }
+        diagnostics.extend(planned.diagnostics);
+        drafts.extend(planned.drafts);
+        records.extend(planned.records);
+        notes.data.extend(planned.data);
+        notes.new_settings.extend(planned.new_settings);
+        for (cause, replaced) in planned.triggers {
+            notes.triggers.entry(cause).or_default().push(replaced);
+        }
+        if status != Status::Published {
+            notes.withheld.push(resource.address.clone());
+        }
+        if let Status::Deferred(reason) = status {
+            notes.deferred.insert(resource.address.clone(), Deferred { block: resource.address.clone(), reason });
+        }
+    }
+    let mut prior = Prior::new(state);
+    providers.into_iter().for_each(|(key, outcome)| prior.add_provider(key, outcome.status));
+    records.into_iter().for_each(|(slot, record)| prior.edit(StateEdit::Put(slot, Arc::new(record))));
+    (prior, drafts, notes)
+}
+
+/// How a block has ended. Unless it is published, it reads as unknown.
+#[derive(Default, PartialEq)]
+enum Status {
+    #[default]
+    Published,
+    /// It is outside the plan, or the plan does not need it.
+    Skipped,
+    /// It waits for a follow-up plan, for this reason.
     Deferred(String),
-    /// Empty where the cause is reported already.
-    Failed(Diagnostics),
+    Failed,
 }
 
-impl<T: Into<Diagnostics>> From<T> for Obstacle {
-    fn from(problems: T) -> Self {
-        Self::Failed(problems.into())
+#[derive(Default)]
+struct Block {
+    status: Status,
+    /// The provider that it needed, if it got that far.
+    provider: Option<ClientKey>,
+    /// Its instances, while they wait for that provider to be read.
+    expanded: Option<Expanded>,
+    planned: PlannedBlock,
+}
+
+enum Event {
+    ProviderRead(ClientKey, ProviderOutcome),
+    InstancesDecided(BlockIndex, Vec<Decision>),
+}
+
+struct Scheduler<'a> {
+    context: &'a Context<'a>,
+    state: &'a State,
+    planner: BlockPlanner<'a>,
+    /// For each block, the blocks that it depends on.
+    upstream: Vec<Vec<BlockIndex>>,
+    schedule: Schedule,
+    blocks: Vec<Block>,
+    /// The blocks that can go on now.
+    ready: VecDeque<BlockIndex>,
+    in_flight: FuturesUnordered<BoxFuture<'a, Event>>,
+    providers: BTreeMap<ClientKey, ProviderOutcome>,
+    /// The providers that are being read, each with the blocks that wait for it.
+    awaited_providers: BTreeMap<ClientKey, Vec<BlockIndex>>,
+}
+
+impl<'a> Scheduler<'a> {
+    fn new(context: &'a Context<'a>, evaluator: &'a mut Evaluator, state: &'a State) -> Self {
+        register_fixed_secrets(context, evaluator);
+        let resources = context.configuration.resources();
+        let positions: HashMap<_, _> = resources.iter().map(|resource| &resource.address).zip(0..).collect();
+        let upstream: Vec<Vec<BlockIndex>> =
+            resources.iter().map(|resource| resource.upstream.iter().map(|block| positions[block]).collect()).collect();
+        let schedule = Schedule::new(upstream.iter().map(|blocks| blocks.iter().copied()));
+        Self {
+            context,
+            state,
+            planner: BlockPlanner::new(context, evaluator, state),
+            upstream,
+            ready: schedule.first_tasks().into(),
+            schedule,
+            blocks: resources.iter().map(|_| Block::default()).collect(),
+            in_flight: FuturesUnordered::new(),
+            providers: BTreeMap::new(),
+            awaited_providers: BTreeMap::new(),
+        }
+    }
+
+    async fn run(mut self) -> (Vec<Block>, BTreeMap<ClientKey, ProviderOutcome>) {
+        loop {
+            while self.in_flight.len() < MOST_BLOCKS_IN_FLIGHT
+                && let Some(index) = self.ready.pop_front()
+            {
+                match self.blocks[index].expanded.take() {
+                    Some(expanded) => self.decide(index, expanded),
+                    None => self.start(index),
+                }
+            }
+            match self.in_flight.next().await {
+                Some(Event::ProviderRead(key, outcome)) => {
+                    self.ready.extend(self.awaited_providers.remove(&key).into_iter().flatten());
+                    self.providers.insert(key, outcome);
+                }
+                Some(Event::InstancesDecided(index, decisions)) => {
+                    let resource = self.resource(index);
+                    match self.planner.publish(resource, decisions, &mut self.blocks[index].planned) {
+                        Ok(()) => self.finish(index, Status::Published),
+                        Err(problems) => self.fail(index, problems),
+                    }
+                }
+                None => return (self.blocks, self.providers),
+            }
+        }
+    }
+
+    fn resource(&self, index: BlockIndex) -> &'a Resource {
+        &self.context.configuration.resources()[index]
+    }
+
+    /// Works out which instances the block has.
+    fn start(&mut self, index: BlockIndex) {
+        let resource = self.resource(index);
+        if !self.context.scope.walks(&resource.address) {
+            let status = if self.planner.publish_as_stored(resource) { Status::Published } else { Status::Skipped };
+            return self.finish(index, status);
+        }
+        let mut upstream = self.upstream[index].iter().map(|&at| (at, &self.blocks[at].status));
+        if upstream.clone().any(|(_, status)| *status == Status::Failed) {
+            return self.fail(index, Diagnostics::default());
+        }
+        if let Some((at, _)) = upstream.find(|(_, status)| matches!(status, Status::Deferred(_))) {
+            let reason = format!("it depends on {}, which is deferred", self.resource(at).address);
+            return self.finish(index, Status::Deferred(reason));
+        }
+        match self.planner.expand(resource) {
+            Ok(Some(expanded)) if expanded.instances.is_empty() => self.finish(index, Status::Published),
+            Ok(Some(expanded)) => self.decide(index, expanded),
+            Ok(None) => self.finish(index, Status::Skipped),
+            Err(problems) => self.fail(index, problems),
+        }
+    }
+
+    /// Evaluates the block's instances and asks their backend about them, once its provider is read.
+    fn decide(&mut self, index: BlockIndex, expanded: Expanded) {
+        let resource = self.resource(index);
+        let key = self.context.key_of_block(resource);
+        self.blocks[index].provider = Some(key.clone());
+        match self.providers.get_mut(&key).map(|outcome| &mut outcome.status) {
+            Some(ProviderStatus::Ready(provider)) => {
+                let candidates = self.planner.evaluate(resource, expanded, provider, &mut self.blocks[index].planned);
+                let decisions = decide_all(provider.client.clone(), candidates);
+                self.in_flight.push(decisions.map(move |decisions| Event::InstancesDecided(index, decisions)).boxed());
+            }
+            Some(ProviderStatus::Deferred) => {
+                let reason = format!("the settings of provider {} are only known after this apply", key.provider);
+                self.finish(index, Status::Deferred(reason));
+            }
+            Some(ProviderStatus::Failed) => self.fail(index, Diagnostics::default()),
+            None => {
+                self.blocks[index].expanded = Some(expanded);
+                self.await_provider(index, key);
+            }
+        }
+    }
+
+    fn await_provider(&mut self, index: BlockIndex, key: ClientKey) {
+        let Self { context, state, .. } = *self;
+        let waiting = self.awaited_providers.entry(key.clone()).or_default();
+        waiting.push(index);
+        if waiting.len() == 1 {
+            let when_unknown =
+                if context.mode() == PlanMode::Normal { WhenUnknown::Defer } else { WhenUnknown::UseStored };
+            let needed_at = place_of_first_use(context, &key);
+            let read = read_provider(context, self.planner.evaluator(), state, key, when_unknown, needed_at);
+            self.in_flight.push(read.map(|(key, outcome)| Event::ProviderRead(key, outcome)).boxed());
+        }
+    }
+
+    /// `problems` is empty where the cause is reported with another block, or with the provider.
+    fn fail(&mut self, index: BlockIndex, problems: Diagnostics) {
+        let is_in_check = self.resource(index).in_check;
+        let diagnostics = &mut self.blocks[index].planned.diagnostics;
+        diagnostics.extend(problems);
+        if is_in_check {
+            *diagnostics = std::mem::take(diagnostics).into_iter().map(Diagnostic::into_warning).collect();
+        }
+        self.finish(index, if is_in_check { Status::Skipped } else { Status::Failed });
+    }
+
+    fn finish(&mut self, index: BlockIndex, status: Status) {
+        if status != Status::Published {
+            let block = &self.resource(index).address;
+            self.planner.evaluator().withhold(block);
+        }
+        self.blocks[index].status = status;
+        self.ready.extend(self.schedule.finish(index));
     }
 }
 
-impl Planner<'_> {
-    pub(super) async fn walk(&mut self) {
-        let configuration = self.configuration.clone();
-        for resource in configuration.resources() {
-            let block = &resource.address;
-            if !self.scope.walks(block) {
-                self.stand_in(resource);
-                continue;
-            }
-            match self.plan_block(resource).await {
-                Ok(()) => continue,
-                Err(Obstacle::Deferred(reason)) => {
-                    self.deferred.insert(block.clone(), Deferred { block: block.clone(), reason });
-                }
-                Err(Obstacle::Failed(problems)) if resource.in_check => {
-                    self.diagnostics.extend(problems.into_iter().map(Diagnostic::into_warning));
-                }
-                Err(Obstacle::Failed(problems)) => {
-                    self.diagnostics.extend(problems);
-                    self.failed.insert(block.clone());
-                }
-            }
-            self.withhold(resource);
-        }
-    }
+fn walked_blocks<'a>(context: &'a Context) -> impl Iterator<Item = &'a Resource> {
+    context.configuration.resources().iter().filter(|resource| context.scope.walks(&resource.address))
+}
 
-    fn withhold(&mut self, resource: &Resource) {
-        self.evaluator.withhold(&resource.address);
-        self.withheld.push(resource.address.clone());
-    }
+/// This goes by the configuration's order, since it is a matter of timing which block asks first.
+fn place_of_first_use(context: &Context, key: &ClientKey) -> Option<Place> {
+    walked_blocks(context)
+        .find(|resource| context.key_of_block(resource) == *key)
+        .map(|resource| resource.place.clone())
+}
 
-    /// Lets outputs see a block that is out of scope as it was last applied.
-    fn stand_in(&mut self, resource: &Resource) {
-        let wanted = self.mode() != PlanMode::Destroy && resource.address.resource.mode == Mode::Managed;
-        match wanted.then(|| self.evaluator.instances(resource)) {
-            Some(Ok(instances)) => instances.into_iter().for_each(|address| self.publish_as_it_is(address)),
-            _ => self.withhold(resource),
+/// Notes the secrets of the providers whose settings wait for no block, before any backend can repeat one.
+fn register_fixed_secrets(context: &Context, evaluator: &mut Evaluator) {
+    let keys: BTreeSet<ClientKey> = walked_blocks(context).map(|resource| context.key_of_block(resource)).collect();
+    for key in keys {
+        if context.configuration.provider(&key.provider).is_some_and(|provider| provider.upstream.is_empty()) {
+            // An error is reported if the provider turns out to be needed.
+            _ = evaluate_provider(context, evaluator, &key);
         }
-    }
-
-    fn publish_as_it_is(&mut self, address: InstanceAddress) {
-        let slot = Slot::current(address);
-        let object = self.survey.live.get(&slot).or_else(|| Some(&self.state.objects.get(&slot)?.object));
-        if let Some(object) = object {
-            // Its block is not evaluated, so nothing confirms that a stored mark is the document's.
-            self.evaluator.publish(slot.address, object.attributes.only_masked());
-        }
-    }
-
-    async fn plan_block(&mut self, resource: &Resource) -> Result<(), Obstacle> {
-        if resource.upstream.iter().any(|block| self.failed.contains(block)) {
-            return Err(Diagnostics::default().into());
-        }
-        if let Some(block) = resource.upstream.iter().find(|block| self.deferred.contains_key(block)) {
-            return Err(Obstacle::Deferred(format!("it depends on {block}, which is deferred")));
-        }
-        let route = self.lineup.route(&resource.provider, &resource.address.resource);
-        let schema = self.lineup.schema(&route, &resource.address.resource)?;
-        let changes_objects = self.mode() == PlanMode::Normal;
-        let instances = match self.evaluator.instances(resource) {
-            // An object that is gone reads as unknown, which must not keep the rest from being destroyed or refreshed.
-            Err(problems) if !changes_objects && problems.iter().all(|problem| problem.code == Code::NotYetKnown) => {
-                self.withhold(resource);
-                return Ok(());
-            }
-            instances => instances?,
-        };
-        let mut imports = if changes_objects { self.imports(resource, &instances)? } else { HashMap::new() };
-        let first_in_each_module = instances.chunk_by(|a, b| a.module == b.module).map(|siblings| &siblings[0]);
-        self.inhabited.extend(first_in_each_module.flat_map(Dependency::groups_of));
-        if instances.is_empty() {
-            return Ok(());
-        }
-        let when_unknown = if changes_objects { WhenUnknown::Defer } else { WhenUnknown::UseStored };
-        let link = match self.reach(&route, when_unknown, Some(&resource.place)).await {
-            Reach::Linked(link) => link,
-            Reach::Failed => return Err(Diagnostics::default().into()),
-            Reach::Deferred => {
-                let provider = &resource.provider;
-                return Err(Obstacle::Deferred(format!(
-                    "the settings of provider {provider} are only known after this apply"
-                )));
-            }
-        };
-
-        let mut problems = Diagnostics::default();
-        let mut candidates = Vec::with_capacity(instances.len());
-        for address in instances {
-            if self.scope.plans(&address) && (changes_objects || address.resource.mode == Mode::Data) {
-                let import = imports.remove(&address);
-                candidates.extend(problems.absorb(self.evaluate(resource, &link, &schema, address, import)));
-            } else {
-                self.publish_as_it_is(address);
-            }
-        }
-        let decisions = stream::iter(candidates).map(decide);
-        let decisions: Vec<_> = decisions.buffered(link.session.concurrency().max(1)).collect().await;
-        for decision in decisions {
-            if let Some((item, warnings)) = problems.absorb(decision) {
-                problems.extend(warnings);
-                problems.extend(self.take_in(resource, item));
-            }
-        }
-        if problems.has_errors() {
-            return Err(problems.into());
-        }
-        self.diagnostics.extend(problems);
-        Ok(())
-    }
-
-    fn imports(
-        &mut self,
-        resource: &Resource,
-        instances: &[InstanceAddress],
-    ) -> Result<HashMap<InstanceAddress, Import>, Diagnostics> {
-        let imports = self.evaluator.imports(resource)?;
-        let declared: BTreeSet<_> = instances.iter().filter(|_| !imports.is_empty()).collect();
-        let strays = imports.iter().filter(|import| !declared.contains(&import.to)).map(|import| {
-            let detail = format!("The documents declare no instance {}.", import.to);
-            Diagnostic::error(Code::Undeclared, "Nothing to import into", detail).at(import.place.clone())
-        });
-        strays.collect::<Diagnostics>().or_ok(())?;
-        Ok(imports.into_iter().map(|import| (import.to.clone(), import)).collect())
-    }
-
-    fn evaluate<'r>(
-        &mut self,
-        resource: &'r Resource,
-        link: &Arc<Link>,
-        schema: &Arc<ResourceSchema>,
-        address: InstanceAddress,
-        import: Option<Import>,
-    ) -> Result<Candidate<'r>, Diagnostics> {
-        let evaluated = self.evaluator.arguments(&address, &schema.block)?;
-        let mut dependencies = evaluated.dependencies;
-        // As in Terraform, a value that comes by way of a local or a variable holds back no read.
-        let is_awaited = |used: &Dependency| resource.has_conditions() || resource.awaited.contains(&used.block());
-        let awaits_changes = address.resource.mode == Mode::Data
-            && dependencies.iter().any(|used| self.changing.contains(used) && is_awaited(used));
-        self.reach_through_empty_blocks(&mut dependencies);
-        dependencies.extend(self.survey.provider_dependencies.get(&link.route.provider).into_iter().flatten().cloned());
-        if !self.behind_data.is_empty() {
-            let inherited = dependencies.iter().filter_map(|used| self.behind_data.get(&used.block())).flatten();
-            dependencies.extend(inherited.cloned().collect::<Vec<_>>());
-        }
-
-        let mut item = Item::new(Slot::current(address), link.clone(), schema.clone(), Some(resource.place.clone()));
-        item.record = self.state.objects.get(&item.slot).cloned();
-        item.live = self.survey.live.remove(&item.slot);
-        item.needs_check = resource.has_conditions() && dependencies.iter().any(|used| self.changing.contains(used));
-        let address = &item.slot.address;
-        let requested = self.input.options.replace.contains(address);
-        if let Some(intent) = self.survey.in_doubt.remove(address) {
-            if !requested && import.is_none() {
-                return Err(item.locate(outcome_unknown(address)).into());
-            }
-            self.survey.settled.push(intent);
-        }
-        let must_replace = if requested {
-            Some("a replacement was asked for".to_owned())
-        } else if item.record.as_ref().is_some_and(|record| record.tainted) {
-            Some("its creation did not finish".to_owned())
-        } else {
-            self.fired_trigger(&item)?
-        };
-        Ok(Candidate {
-            resource: Some(resource),
-            ignore_changes: &resource.lifecycle.ignore_changes,
-            create_before_destroy: !self.creating_first.is_empty() && self.creating_first.contains(&resource.address),
-            item,
-            arguments: evaluated.value,
-            dependencies,
-            import,
-            must_replace,
-            awaits_changes,
-        })
-    }
-
-    /// Why `replace_triggered_by` replaces the item, if it does.
-    fn fired_trigger(&mut self, item: &Item) -> Result<Option<String>, Diagnostics> {
-        let address = &item.slot.address;
-        let triggers = self.evaluator.replace_triggers(address)?;
-        let fired = triggers.iter().find_map(|(selector, path)| Some((selector, self.altered_in(selector, path)?)));
-        if let Some((selector, cause)) = fired.filter(|_| item.live.is_some()) {
-            self.triggers.entry(cause).or_default().push(address.clone());
-            return Ok(Some(format!("{selector} changes, and is in its replace_triggered_by")));
-        }
-        let is_owed = !triggers.is_empty() && item.record.as_ref().is_some_and(|record| record.owes_replacement);
-        Ok(is_owed.then(|| "an earlier apply changed what is in its replace_triggered_by".to_owned()))
-    }
-
-    /// A block with no instances has no step to wait for, so its users wait for what it would have used.
-    fn reach_through_empty_blocks(&self, dependencies: &mut BTreeSet<Dependency>) {
-        let is_empty = |used: &Dependency| matches!(used, Dependency::Group { .. }) && !self.inhabited.contains(used);
-        let mut pending: Vec<Dependency> = dependencies.iter().filter(|used| is_empty(used)).cloned().collect();
-        while let Some(Dependency::Group { block, within }) = pending.pop() {
-            for used in self.configuration.resource(&block).into_iter().flat_map(|resource| &resource.upstream) {
-                let group = Dependency::Group { block: used.clone(), within: within.leading_to(&used.module) };
-                if dependencies.insert(group.clone()) && is_empty(&group) {
-                    pending.push(group);
-                }
-            }
-        }
-    }
-
-    /// The first instance of `selector` that the plan updates or replaces, with a change at `path`.
-    fn altered_in(&self, selector: &Selector, path: &Path) -> Option<InstanceAddress> {
-        let (resource, key) = selector.resource.clone()?;
-        let most = if key == InstanceKey::None { usize::MAX } else { 1 };
-        let first = InstanceAddress { module: selector.module.clone(), resource, key };
-        let altered = self.altered.range(first..).take(most).take_while(|(address, _)| selector.selects(address));
-        let changed = altered.map(|(_, &at)| &self.items[at]).find(|item| {
-            let sides = item.live.as_ref().zip(item.desired.as_ref());
-            *path == Path::ROOT
-                || sides.is_some_and(|(live, desired)| live.attributes.at(path) != desired.attributes.at(path))
-        });
-        changed.map(|item| item.slot.address.clone())
-    }
-
-    /// Publishes an instance's planned values, and notes what later blocks need to know of it.
-    fn take_in(&mut self, resource: &Resource, mut item: Item) -> Diagnostics {
-        let address = item.slot.address.clone();
-        let Some(desired) = &item.desired else { return Diagnostics::default() };
-        if address.resource.mode == Mode::Data {
-            let behind = self.behind_data.entry(address.block()).or_default();
-            for used in &desired.dependencies {
-                let group = Dependency::Group { block: used.block(), within: ModuleInstance::default() };
-                if !behind.contains(&group) {
-                    behind.push(group);
-                }
-            }
-            if item.action.is_none() {
-                self.data.insert(address.clone(), desired.attributes.clone());
-            }
-        } else if let Some(live) = item.live.as_ref().filter(|_| item.action.is_none() || item.import_id.is_some()) {
-            // The document matches what is live, or this is the first that the state hears of the object.
-            let mut object = live.clone();
-            if item.action.is_none() {
-                object.attributes = desired.attributes.clone();
-            }
-            let earlier = item.record.as_deref().filter(|_| item.import_id.is_none());
-            let Documents { files, root, .. } = self.input.documents;
-            let applied = match earlier.and_then(|earlier| earlier.applied.clone()) {
-                // A file may have changed unnoticed by the backend, and so was not applied.
-                Some(applied) if applied.has_arguments(&desired.arguments) => Some(applied),
-                _ if item.action.is_some() => None,
-                _ => Applied::new(&item.schema.block, &desired.arguments, files, root),
-            };
-            let record = desired.record(object, &item.link, earlier);
-            self.store(&item.slot, ManagedObject { applied, owes_replacement: false, ..record });
-        }
-        self.new_settings
-            .extend(item.has_new_settings(&resource.lifecycle.ignore_changes).then(|| address.to_string()));
-        if let Some(action) = item.action {
-            self.changing.extend(Dependency::groups_of(&address).chain([Dependency::Instance(address.clone())]));
-            if matches!(action, Action::Update | Action::Replace) {
-                self.altered.insert(address.clone(), self.items.len());
-            } else {
-                item.diff = diff(Some(&item.schema.block), &Value::NULL, &desired.attributes);
-            }
-        }
-        self.evaluator.publish(address.clone(), desired.attributes.clone());
-        if self.mode() == PlanMode::Normal {
-            self.items.push(item);
-        }
-        self.evaluator.postconditions(&address)
     }
 }

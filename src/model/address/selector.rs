@@ -28,6 +28,11 @@ impl Dependency {
             .map(move |depth| Self::Group { block: block.clone(), within: address.module.ancestor(depth) })
     }
 
+    /// Every way to depend on `address`: on one of its groups, or on the instance itself.
+    pub fn all_on(address: &InstanceAddress) -> impl Iterator<Item = Dependency> {
+        Self::groups_of(address).chain([Self::Instance(address.clone())])
+    }
+
     pub fn block(&self) -> ResourceAddress {
         match self {
             Self::Instance(address) => address.block(),

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use super::WhenOmitted;
 use crate::model::{Path, PathStep, Str, Type, Value};
 
 /// A body's value is an object with one attribute for each attribute and nested block here.
@@ -13,11 +12,39 @@ pub struct BlockSchema {
     pub blocks: Vec<NestedBlock>,
     /// Names that the Terraform provider accepts here and trueup does not, each with the reason.
     pub unsupported: Vec<(Str, Str)>,
-    /// What the provider stores for those where a document omits them.
+    /// What the Terraform provider stores for the unsupported names where a document omits them.
     pub when_omitted: BTreeMap<Str, WhenOmitted>,
-    /// The backend plans every value and settles spellings itself, as a plugin does. Its values are
-    /// compared exactly, server-owned ones too, and go back to it unchanged.
-    pub verbatim: bool,
+    pub planned_by: PlannedBy,
+    pub comparison: Comparison,
+}
+
+/// Who works out an object's attributes from its arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PlannedBy {
+    /// The schema tells every default, so an object's attributes also tell its arguments.
+    #[default]
+    Schema,
+    /// The backend may plan any value. So the applied arguments are stored with the object, an update starts from
+    /// the very object that was planned from, and a write-only value is never stored.
+    Backend,
+}
+
+/// How two values of a body are compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Comparison {
+    /// Equivalent spellings are equal, and server-owned attributes do not count.
+    #[default]
+    Normalised,
+    /// Every attribute counts as it is spelled, since only the backend knows which spellings are equivalent.
+    Exact,
+}
+
+/// A name with neither of these is blank when omitted: null, `""`, `0`, `false` or empty.
+#[derive(Clone)]
+pub enum WhenOmitted {
+    Default(Value),
+    /// The provider stores whatever the system holds, so the value says nothing of the document.
+    Computed,
 }
 
 #[derive(Clone)]
@@ -34,13 +61,15 @@ pub struct Attribute {
     pub sensitive: bool,
     /// It is sent but cannot be read back, so it never drifts.
     pub write_only: bool,
-    /// Of a provider setting: it decides where credentials go or how they are protected, so a
-    /// document cannot set it against a stored connection.
+    /// This provider setting decides where credentials go or how they are protected, so a document cannot
+    /// override a stored connection's value.
     pub binds_connection: bool,
+    /// This provider setting may hold a credential, so a credential command may set it even if it binds.
+    pub may_be_credential: bool,
     /// Maps equivalent spellings of a known value to one, for comparison only. It gets the value and
     /// the body around it. Null and empty lists, sets and maps are equivalent without it.
     pub normalise: Option<fn(&Value, &Value) -> Value>,
-    /// Of an attribute that holds objects: their own attributes.
+    /// The attributes of the objects that this attribute holds, if it holds any.
     pub nested: Option<Arc<NestedBlock>>,
 }
 
@@ -69,13 +98,13 @@ pub struct NestedBlock {
     pub description: Str,
     /// No change inside it can be made in place.
     pub replaces: bool,
-    /// Of a set whose bodies only group what the system keeps one by one: splits a known body into one
-    /// for each of those. Sets are compared by these atoms, so regrouping them is no change.
+    /// Splits a known body of a set into the items that the system stores one by one, such as a firewall rule
+    /// for each port. Sets are compared by these atoms, so regrouping them is no change.
     pub atoms: Option<fn(&Value) -> Vec<Value>>,
-    /// Of a single block: where it is omitted, it reads as one in which nothing is written.
+    /// An omitted single block reads as an empty one, and not as null.
     pub never_null: bool,
-    /// Its schema is made from a plain type, and says nothing of who sets each attribute. The
-    /// attribute that it is of may also be written as blocks.
+    /// The schema was derived from an attribute's type, and says nothing of who sets each part. That attribute
+    /// may also be written as blocks.
     pub is_inferred: bool,
     /// It must not change once a value has been made from it.
     pub schema: BlockSchema,
@@ -189,6 +218,7 @@ impl Attribute {
             sensitive: false,
             write_only: false,
             binds_connection: false,
+            may_be_credential: false,
             normalise: None,
             nested: None,
         }
@@ -288,7 +318,7 @@ impl NestedBlock {
 
     /// `bodies`, with each known one split into its atoms.
     pub fn split(&self, bodies: &Value) -> Value {
-        let Some(atoms) = self.atoms.filter(|_| bodies.as_items().is_some()) else { return bodies.clone() };
+        let (Some(atoms), Some(_)) = (self.atoms, bodies.as_items()) else { return bodies.clone() };
         bodies.with_items(bodies.items().iter().flat_map(|body| {
             let parts = if body.has_unknown() { vec![body.clone()] } else { atoms(body) };
             parts.into_iter().map(|atom| atom.marked(body.strongest_mark()))

@@ -1,15 +1,7 @@
 //! What the Terraform provider stores for the names that a native type lacks, where a document omits them.
 
-use super::BlockSchema;
+use super::{BlockSchema, WhenOmitted};
 use crate::model::{Str, Value};
-
-/// A name with neither of these is blank when omitted: null, `""`, `0`, `false` or empty.
-#[derive(Clone)]
-pub enum WhenOmitted {
-    Default(Value),
-    /// Whatever the system holds, so its value says nothing of the document.
-    Computed,
-}
 
 impl BlockSchema {
     /// Gives the provider's default for a name that this body lacks, or may hold as null.

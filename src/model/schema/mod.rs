@@ -7,11 +7,11 @@ mod values;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-pub use block::{Attribute, BlockSchema, NestedBlock, Nesting, Presence};
-pub use lacking::WhenOmitted;
+pub use block::{Attribute, BlockSchema, Comparison, NestedBlock, Nesting, PlannedBy, Presence, WhenOmitted};
 
 use super::{Mode, Path, Str, Value};
 
@@ -46,13 +46,13 @@ pub struct ResourceSchema {
     pub block: BlockSchema,
     /// The names that only one object can hold at a time. The first is its identity.
     pub keys: fn(&Value) -> Vec<UniqueKey>,
-    /// Of a type without keys: the attributes by which its provider tells objects apart, if it says.
+    /// The attributes by which the provider tells objects apart, for a type without keys. It may be empty.
     pub identity: Vec<Str>,
     /// The objects that it names, whether by an expression or by a literal.
     pub references: fn(&Value) -> Vec<Reference>,
     /// The attributes without their reference to a key, or `None` where it cannot be left empty.
     pub detach: fn(&Value, &UniqueKey) -> Option<Value>,
-    /// Whether these arguments ask to take over the object that has their name. Where their key is known
+    /// Whether these arguments ask to import the object that has their name. Where their key is known
     /// and such an object is found, the plan imports and updates it. Otherwise it has a create.
     pub imports_existing: fn(&Value) -> bool,
     /// The attributes and blocks that a create writes in later requests than its first. An interrupted
@@ -69,6 +69,25 @@ pub struct ResourceSchema {
     pub keyless: bool,
     /// Whether the object exists in state alone, so that an interrupted create leaves nothing behind.
     pub state_only: bool,
+    /// Whether a write may change other objects without the backend saying so. The apply then reads the related
+    /// objects again.
+    pub has_unknown_side_effects: bool,
+    pub plan_precision: PlanPrecision,
+}
+
+/// Whether a type's writes give exactly what it planned. Those of Terraform's legacy SDK do not, and a departure
+/// from the plan then only warns. A plugin declares this with its first plan or write, and not in its schema.
+#[derive(Default)]
+pub struct PlanPrecision(AtomicBool);
+
+impl PlanPrecision {
+    pub fn declare_approximate(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_approximate(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 impl ResourceSchema {
@@ -89,6 +108,8 @@ impl ResourceSchema {
             data_loss: None,
             keyless: true,
             state_only: false,
+            has_unknown_side_effects: false,
+            plan_precision: PlanPrecision::default(),
         }
     }
 

@@ -1,0 +1,22 @@
+//! The contract between the engine and a backend.
+
+mod context;
+mod credentials;
+mod discovery;
+mod error;
+mod messages;
+mod plugins;
+mod propose;
+mod traits;
+mod workspaces;
+
+pub use context::{ConnectContext, Upload};
+pub use credentials::CredentialCommand;
+pub use discovery::Discovered;
+pub(super) use error::provider_with_unsupported_settings;
+pub use error::{BackendError, ErrorClass};
+pub use messages::{Edit, Impact, JobLog, Listed, Observation, Outlook, PlanRequest, Proposal, SideEffect, Write};
+pub use plugins::{Plugin, PluginCatalog, PluginRequest, Plugins};
+pub(super) use propose::{forget_volatile, propose};
+pub use traits::{Backend, Backends, Session};
+pub use workspaces::{Neighbours, ProtectedObject};

@@ -1,0 +1,100 @@
+//! What the engine asks of a source of provider plugins, and what a workspace allows of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use super::{Backend, BackendError, ErrorClass};
+use crate::lang::functions::ProviderFunction;
+use crate::model::{ProviderSource, Release, Str};
+
+/// The plugins that an operator has installed.
+#[async_trait]
+pub trait PluginCatalog: Send + Sync {
+    /// The sources that end in `name`.
+    async fn sources(&self, name: &str) -> Result<BTreeSet<ProviderSource>, BackendError>;
+
+    /// A plugin for one job. Fails with [`ErrorClass::Absent`] where no version at all is installed.
+    async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError>;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PluginRequest {
+    pub source: ProviderSource,
+    /// The newest version that all of these allow is taken.
+    pub constraints: Vec<Str>,
+    /// This version is taken instead, if it is installed and allowed.
+    pub preferred: Option<Str>,
+    /// The checksums of a lock file. The package must have one of them, unless there are none.
+    pub checksums: Vec<Str>,
+}
+
+pub struct Plugin {
+    pub release: Release,
+    pub backend: Arc<dyn Backend>,
+    pub functions: BTreeMap<Str, Arc<dyn ProviderFunction>>,
+}
+
+/// The plugins as one workspace may use them. In a pattern, a last `*` stands for any text.
+#[derive(Clone)]
+pub struct Plugins {
+    pub catalog: Option<Arc<dyn PluginCatalog>>,
+    /// Patterns for the sources that may run.
+    pub allowed: Vec<Str>,
+    /// Patterns for the types that a plugin serves although a native backend has them.
+    pub types: Vec<Str>,
+    /// The addresses of the provider configurations whose settings a native backend has refused as unsupported.
+    pub refused_natively: BTreeSet<Str>,
+}
+
+impl PluginRequest {
+    /// Asks for the newest version.
+    pub fn new(source: ProviderSource) -> Self {
+        Self { source, constraints: Vec::new(), preferred: None, checksums: Vec::new() }
+    }
+}
+
+impl Default for Plugins {
+    fn default() -> Self {
+        Self { catalog: None, allowed: vec!["*".into()], types: Vec::new(), refused_natively: BTreeSet::new() }
+    }
+}
+
+impl Plugins {
+    pub(in crate::engine) fn must_serve(&self, type_name: &str) -> bool {
+        matches_any(&self.types, type_name)
+    }
+
+    fn allow(&self, source: &ProviderSource) -> bool {
+        matches_any(&self.allowed, source.short()) || matches_any(&self.allowed, source.as_str())
+    }
+
+    pub async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError> {
+        let source = request.source.short();
+        let Some(catalog) = &self.catalog else {
+            let message = format!("The plugin {source} could serve it, from a folder given as --plugin-dir.");
+            return Err(BackendError::new(ErrorClass::Absent, message));
+        };
+        if !self.allow(&request.source) {
+            let message = format!("This workspace may not run {source}. An admin can add it to its allowed_plugins.");
+            return Err(BackendError::new(ErrorClass::Denied, message));
+        }
+        catalog.load(request).await
+    }
+
+    /// The newest version of each allowed plugin that is called `name`, for where no document gives a source.
+    pub async fn named(&self, name: &str) -> Result<Vec<Plugin>, BackendError> {
+        let Some(catalog) = &self.catalog else { return Ok(Vec::new()) };
+        let mut plugins = Vec::new();
+        for source in catalog.sources(name).await?.into_iter().filter(|source| self.allow(source)) {
+            plugins.push(catalog.load(&PluginRequest::new(source)).await?);
+        }
+        Ok(plugins)
+    }
+}
+
+fn matches_any(patterns: &[Str], text: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start)))
+}

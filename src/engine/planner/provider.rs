@@ -1,0 +1,331 @@
+//! Connects to one provider for a plan, settles its open intents, and reads all of its objects at once.
+//!
+//! Nothing here changes what another provider sees, so providers can be read at the same time.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+use super::context::Context;
+use crate::engine::backend::{ErrorClass, Observation};
+use crate::engine::journal::{Intent, IntentId};
+use crate::engine::plan::{Finding, Handover, Operation, PlanMode};
+use crate::engine::providers::{ClientKey, ProviderClient, register_secrets};
+use crate::engine::refresh::{EndpointChange, RefreshError, Refreshed, RefreshedObject, StoredObject, refresh};
+use crate::engine::settle::{Settlement, settle_create};
+use crate::lang::Evaluator;
+use crate::model::{
+    Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Object, Path, Place, ProviderRecord,
+    ResourceSchema, Slot, State, StateEdit, is_same_endpoint,
+};
+
+pub(super) struct ProviderOutcome {
+    pub status: ProviderStatus,
+    pub diagnostics: Diagnostics,
+}
+
+pub(super) enum ProviderStatus {
+    Ready(Box<ReadProvider>),
+    /// Its settings depend on what this plan has yet to apply.
+    Deferred,
+    Failed,
+}
+
+/// A connected provider, and what was found there.
+pub(super) struct ReadProvider {
+    pub client: Arc<ProviderClient>,
+    /// The instances that its settings were computed from.
+    pub dependencies: BTreeSet<Dependency>,
+    /// Its stored objects in the plan's scope. Each is taken out when its change is drafted.
+    pub objects: HashMap<Slot, PriorObject>,
+    /// What the state has to learn: finished creates, migrated objects and, if refresh-only, new baselines.
+    pub edits: Vec<StateEdit>,
+    pub drift: Vec<Finding>,
+    pub migrations: Vec<Handover>,
+    pub settled: Vec<IntentId>,
+    /// Addresses at which an interrupted create may have made an object that cannot be looked up.
+    pub in_doubt: BTreeMap<InstanceAddress, IntentId>,
+}
+
+pub(super) struct PriorObject {
+    pub record: Arc<ManagedObject>,
+    /// `None` where the object is gone.
+    pub live: Option<Object>,
+}
+
+/// What to do when the document's settings for a provider are not known yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum WhenUnknown {
+    Defer,
+    UseStored,
+}
+
+/// A provider's configuration as the documents have it.
+#[derive(Default)]
+pub(super) struct DeclaredProvider {
+    /// `None` where the documents do not mention the provider, or its settings are not known yet.
+    pub record: Option<Arc<ProviderRecord>>,
+    dependencies: BTreeSet<Dependency>,
+}
+
+/// Evaluates the provider's settings, whose upstream blocks must have been planned, and notes their secrets.
+pub(super) fn evaluate_provider(
+    context: &Context,
+    evaluator: &mut Evaluator,
+    key: &ClientKey,
+) -> Result<DeclaredProvider, Diagnostics> {
+    let (Some(provider), Ok((backend, _))) =
+        (context.configuration.provider(&key.provider), context.backends.backend(key))
+    else {
+        return Ok(DeclaredProvider::default());
+    };
+    let (settings, dependencies) = match evaluator.provider_settings(&key.provider, &backend.schema().settings)? {
+        Some(it) if it.value.has_unknown() => {
+            return Ok(DeclaredProvider { record: None, dependencies: it.dependencies });
+        }
+        Some(it) => (Some(it.value), it.dependencies),
+        None => (None, BTreeSet::new()),
+    };
+    let documents = context.input.documents;
+    let (files, root) = ((*documents.files).clone(), documents.root.clone());
+    let record = ProviderRecord { settings, files, root, ..ProviderRecord::new(provider.source.clone()) };
+    register_secrets(context.input.environment, &context.backends, key, &record);
+    Ok(DeclaredProvider { record: Some(Arc::new(record)), dependencies })
+}
+
+/// Evaluates the provider's settings now, and leaves all calls to the future. `needed_at` places the errors of a
+/// provider that has no block.
+pub(super) fn read_provider<'a>(
+    context: &'a Context<'a>,
+    evaluator: &mut Evaluator,
+    state: &'a State,
+    key: ClientKey,
+    when_unknown: WhenUnknown,
+    needed_at: Option<Place>,
+) -> BoxFuture<'a, (ClientKey, ProviderOutcome)> {
+    let declared = evaluate_provider(context, evaluator, &key);
+    let stored = state.provider_or_default(&key.provider);
+    if let Ok(DeclaredProvider { record: None, .. }) = declared {
+        register_secrets(context.input.environment, &context.backends, &key, &stored);
+    }
+    async move {
+        let mut diagnostics = Diagnostics::default();
+        let status = match diagnostics.absorb(declared) {
+            None => ProviderStatus::Failed,
+            Some(DeclaredProvider { record: None, .. }) if when_unknown == WhenUnknown::Defer => {
+                ProviderStatus::Deferred
+            }
+            Some(DeclaredProvider { record, dependencies }) => {
+                let record = record.unwrap_or(stored);
+                let read = connect_and_read(context, state, &key, &record, needed_at, &mut diagnostics).await;
+                let ready = |read| ProviderStatus::Ready(Box::new(ReadProvider { dependencies, ..read }));
+                diagnostics.absorb(read).map_or(ProviderStatus::Failed, ready)
+            }
+        };
+        (key, ProviderOutcome { status, diagnostics })
+    }
+    .boxed()
+}
+
+pub(super) async fn connect(
+    context: &Context<'_>,
+    key: &ClientKey,
+    record: &ProviderRecord,
+) -> Result<ProviderClient, Diagnostic> {
+    let (environment, upload) = (context.input.environment, &context.input.documents.files);
+    ProviderClient::connect(environment, &context.backends, key, record, upload).await.map_err(|error| {
+        let place = context.place_of_provider(&key.provider, error.path.as_ref().unwrap_or(&Path::ROOT));
+        error.diagnose_connection(&key.provider).at(place)
+    })
+}
+
+async fn connect_and_read(
+    context: &Context<'_>,
+    state: &State,
+    key: &ClientKey,
+    record: &ProviderRecord,
+    needed_at: Option<Place>,
+    warnings: &mut Diagnostics,
+) -> Result<ReadProvider, Diagnostics> {
+    let client = connect(context, key, record).await.map_err(|problem| problem.at(needed_at.clone()))?;
+    let mut provider = ReadProvider {
+        client: Arc::new(client),
+        dependencies: BTreeSet::new(),
+        objects: HashMap::new(),
+        edits: Vec::new(),
+        drift: Vec::new(),
+        migrations: Vec::new(),
+        settled: Vec::new(),
+        in_doubt: BTreeMap::new(),
+    };
+    let mut state = Cow::Borrowed(state);
+    for intent in context.input.open_intents {
+        if context.key_of_intent(intent) == *key {
+            let edits = provider.settle(context, &state, intent, &needed_at, warnings).await?;
+            for edit in edits {
+                state.to_mut().edit(edit.clone());
+                provider.edits.push(edit);
+            }
+        }
+    }
+    let refreshed = refresh_in_scope(context, &state, &provider.client).await?;
+    provider.take_in(context, refreshed)?;
+    Ok(provider)
+}
+
+impl ReadProvider {
+    /// The edits that record what an interrupted create did make. The refresh shows what came of any other write.
+    async fn settle(
+        &mut self,
+        context: &Context<'_>,
+        state: &State,
+        intent: &Intent,
+        needed_at: &Option<Place>,
+        warnings: &mut Diagnostics,
+    ) -> Result<Vec<StateEdit>, Diagnostic> {
+        let (client, job) = (&*self.client, intent.job.as_deref());
+        let address = &context.moves.destination(&intent.address).0;
+        let schema = context.backends.schema(&client.key, &address.resource)?;
+        let (Operation::Create, Some(desired)) = (intent.operation, &intent.desired) else {
+            // The refresh must see the job's result. How the job ended shows there too.
+            if let Some(record) = state.current(address)
+                && let Err(error) = client.await_job(&schema, job, &record.object.attributes).await
+            {
+                let problem = error.diagnose("Cannot finish what an interrupted apply began").about(address);
+                if error.class != ErrorClass::Rejected {
+                    return Err(problem);
+                }
+                // This plan may hold the cure, so it goes on. The intent stays open for the next one.
+                warnings.push(problem.into_warning());
+            } else {
+                self.settled.push(intent.id);
+            }
+            return Ok(Vec::new());
+        };
+        let settlement = settle_create(client, &schema, &desired.attributes, job).await.map_err(|error| {
+            let problem = error.diagnose("Cannot look for what an interrupted apply may have created");
+            problem.about(address).at(context.place_of(address)).at(needed_at.clone())
+        })?;
+        let mut edits = Vec::new();
+        match settlement {
+            Settlement::Unknowable => {
+                self.in_doubt.insert(address.clone(), intent.id);
+                return Ok(edits);
+            }
+            Settlement::Made(object) if !is_managed_elsewhere(context, client, &schema, &object).await? => {
+                if let Some(superseded) = state.current(address).filter(|old| old.object.id != object.id) {
+                    let slot = Slot { address: address.clone(), deposed: Some(state.next_deposed_key(address)) };
+                    edits.push(StateEdit::Put(slot, superseded.clone()));
+                }
+                let record = client.record_of(object, desired, None);
+                edits.push(StateEdit::Put(Slot::current(address.clone()), Arc::new(record)));
+            }
+            Settlement::Made(_) | Settlement::NotMade | Settlement::Taken(_) => {}
+        }
+        self.settled.push(intent.id);
+        Ok(edits)
+    }
+
+    /// Fails if any object is unreadable.
+    fn take_in(&mut self, context: &Context, refreshed: Refreshed) -> Result<(), Diagnostics> {
+        self.migrations = refreshed.migrations;
+        self.objects.reserve(refreshed.objects.len());
+        let mut problems = Diagnostics::default();
+        for object in refreshed.objects {
+            if let Some(problem) = object.read_error() {
+                let provider_place = context.place_of_provider(&self.client.key.provider, &Path::ROOT);
+                problems.push(problem.at(context.place_of(&object.slot.address)).at(provider_place));
+                continue;
+            }
+            self.drift.extend(object.drift().map(|drift| Finding { slot: object.slot.clone(), drift }));
+            let RefreshedObject { slot, record, was_migrated, observation, .. } = object;
+            let live = if let Observation::Present(live) = observation { Some(live) } else { None };
+            if context.mode() == PlanMode::RefreshOnly {
+                self.edits.push(self.new_baseline(slot.clone(), &record, live.clone()));
+            } else if was_migrated {
+                self.edits.push(StateEdit::Put(slot.clone(), record.clone()));
+            }
+            self.objects.insert(slot, PriorObject { record, live });
+        }
+        problems.or_ok(())
+    }
+
+    fn new_baseline(&self, slot: Slot, record: &ManagedObject, live: Option<Object>) -> StateEdit {
+        let Some(object) = live else { return StateEdit::Remove(slot) };
+        let endpoint = Some(self.client.endpoint.clone());
+        StateEdit::Put(slot, Arc::new(ManagedObject { object, endpoint, ..record.clone() }))
+    }
+}
+
+/// Whether another workspace manages the object, whose own create has then made it.
+async fn is_managed_elsewhere(
+    context: &Context<'_>,
+    client: &ProviderClient,
+    schema: &ResourceSchema,
+    object: &Object,
+) -> Result<bool, Diagnostic> {
+    let Some(key) = (schema.keys)(&object.attributes).into_iter().next() else { return Ok(false) };
+    let answer = context.input.environment.neighbours.manage(&client.endpoint, &key).await;
+    answer.map_err(|error| error.diagnose("Cannot check whether another workspace manages the object"))
+}
+
+async fn refresh_in_scope(
+    context: &Context<'_>,
+    state: &State,
+    client: &ProviderClient,
+) -> Result<Refreshed, Diagnostic> {
+    let stored: Vec<StoredObject> = (state.objects.iter())
+        .filter(|(slot, record)| {
+            context.key_of_object(slot, record) == client.key && context.scope.reads(&slot.address)
+        })
+        .map(|(slot, record)| (slot.clone(), record.clone()))
+        .collect();
+    let at_provider = |problem: Diagnostic| problem.at(context.place_of_provider(&client.key.provider, &Path::ROOT));
+    let endpoint_change =
+        if context.input.options.accept_endpoint_change { EndpointChange::Accept } else { EndpointChange::Refuse };
+    if endpoint_change == EndpointChange::Refuse {
+        check_endpoint_details(context, client, &stored).await.map_err(at_provider)?;
+    }
+    let refreshed = refresh(&context.backends, client, stored, endpoint_change).await.map_err(|error| match error {
+        RefreshError::Endpoint(problem) => at_provider(problem),
+        RefreshError::Object(slot, problem) => problem.at(context.place_of(&slot.address)),
+    })?;
+    let objects = &refreshed.objects;
+    let was_never_seen =
+        |it: &RefreshedObject| it.record.endpoint.is_none() && matches!(it.observation, Observation::Absent);
+    if endpoint_change == EndpointChange::Refuse && !objects.is_empty() && objects.iter().all(was_never_seen) {
+        return Err(at_provider(likely_wrong_endpoint(client, objects.len())));
+    }
+    Ok(refreshed)
+}
+
+/// Release 0.1.0 stored a plugin's endpoint without its profile, role or cluster. The stored settings have them.
+async fn check_endpoint_details(
+    context: &Context<'_>,
+    client: &ProviderClient,
+    stored: &[StoredObject],
+) -> Result<(), Diagnostic> {
+    let lacks_details = |record: &ManagedObject| {
+        record.endpoint.as_ref().is_some_and(|it| *it != client.endpoint && is_same_endpoint(it, &client.endpoint))
+    };
+    let Some((_, record)) = stored.iter().find(|(_, record)| lacks_details(record)) else { return Ok(()) };
+    let Some(settings) = context.input.state.providers.get(&record.provider) else { return Ok(()) };
+    let endpoint = client.endpoint_with(context.input.environment, settings).await;
+    client.check_endpoint(&ManagedObject { endpoint, ..ManagedObject::clone(record) })
+}
+
+fn likely_wrong_endpoint(client: &ProviderClient, count: usize) -> Diagnostic {
+    Diagnostic::error(
+        Code::EndpointChanged,
+        "None of the imported objects was found",
+        format!(
+            "The state file gave provider {} {count} object(s), and {} has none of them, so this is likely the \
+             wrong endpoint. If they are really gone, plan with --accept-endpoint-change.",
+            client.key.provider, client.endpoint
+        ),
+    )
+    .about(&client.key.provider)
+}

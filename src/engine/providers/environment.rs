@@ -1,0 +1,27 @@
+//! What a workspace lends to one job.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::KnownSecrets;
+use crate::engine::backend::{Backends, CredentialCommand, Neighbours, Plugins};
+use crate::model::{Str, Value};
+
+#[derive(Clone)]
+pub struct Environment {
+    /// The value of `terraform.workspace`.
+    pub workspace: Str,
+    pub backends: Arc<Backends>,
+    pub plugins: Plugins,
+    /// Stored provider settings, by `name` or `name.alias`, each in the shape of the provider's schema.
+    pub connections: BTreeMap<Str, Value>,
+    /// The settings that applies use, where `connections` may have read-only ones in their place.
+    pub main_connections: BTreeMap<Str, Value>,
+    /// The commands that give some of those connections fresh credentials.
+    pub commands: BTreeMap<Str, CredentialCommand>,
+    /// It starts empty, and the job adds to it.
+    pub secrets: KnownSecrets,
+    /// Whether documents may use the server's own files and environment.
+    pub host_credentials: bool,
+    pub neighbours: Arc<dyn Neighbours>,
+}

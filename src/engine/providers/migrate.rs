@@ -1,0 +1,85 @@
+//! Brings a stored object into the shape of the backend that serves it now. It may come from a state file, from
+//! another version of a plugin, or from the other kind of backend.
+
+use std::sync::Arc;
+
+use super::{BackendKind, ProviderClient};
+use crate::engine::plan::Handover;
+use crate::engine::tfstate_object::read::{self, unread};
+use crate::engine::tfstate_object::write::{SchemaAtHand, in_file_form};
+use crate::model::{
+    BlockSchema, Diagnostic, ImportedObject, ManagedObject, Object, Path, ResourceSchema, ServedBy, Str,
+};
+
+pub(in crate::engine) fn needs_migration(client: &ProviderClient, record: &ManagedObject) -> bool {
+    record.served_by != client.served_by || unread(record).is_some()
+}
+
+/// What a plan shows of the migration of `record`. It shows none if no other backend has served the object yet.
+pub(in crate::engine) fn migration_of(
+    client: &ProviderClient,
+    type_name: &Str,
+    record: &ManagedObject,
+) -> Option<Handover> {
+    let (from, to) = (&record.served_by, &client.served_by);
+    let is_same_release = matches!((from, to), (ServedBy::Plugin(a), ServedBy::Plugin(b))
+        if a.version == b.version && a.source.is_same_provider(&b.source));
+    (!is_same_release && unread(record).is_none()).then(|| Handover {
+        from: from.clone(),
+        to: to.clone(),
+        types: [type_name.clone()].into(),
+    })
+}
+
+pub(in crate::engine) async fn migrate(
+    client: &ProviderClient,
+    schema: &ResourceSchema,
+    record: &ManagedObject,
+) -> Result<ManagedObject, Diagnostic> {
+    let (old, old_kind) = (&record.object, BackendKind::of(&record.served_by));
+    let old_native_type = match (old_kind, client.native.as_deref()) {
+        (BackendKind::Native, Some(backend)) => backend.schema().resources.get(&schema.name).map(|it| (backend, it)),
+        _ => None,
+    };
+    let at_hand = old_native_type.map_or(SchemaAtHand::Other(schema), |(backend, it)| SchemaAtHand::Own(backend, it));
+    let instance = in_file_form(record, at_hand);
+    let upgraded = client.upgrade(schema, instance.schema_version, &read::untyped(&instance)?, &old.attributes).await;
+    let summary = || format!("The {} cannot take over the object", client.served_by);
+    let mut new = match upgraded.map_err(|error| error.diagnose(summary()))? {
+        Some(upgraded) => read::marked(schema, Object { private: read::private(&instance)?, ..upgraded }, &instance),
+        None => read::for_native_type(&*client.backend, schema, &instance)?,
+    };
+    if new.id.is_empty() {
+        new.id = old.id.clone();
+    }
+    let mut ignored = record.ignored.clone();
+    if unread(record).is_none() {
+        new.attributes = new.attributes.as_sensitive_as(&old.attributes);
+        if let Some((_, native)) = old_native_type {
+            let names = new.attributes.entries().iter().map(|(name, _)| name);
+            let unseen = names.filter(|name| !has_baseline(&native.block, name));
+            ignored.extend(unseen.map(|name| Path::ROOT.attribute(name.clone())));
+        }
+    }
+    let kept = match client.key.kind {
+        BackendKind::Native => Some(instance),
+        BackendKind::Plugin => instance.identity.is_some().then(|| instance.identity_alone()),
+    };
+    Ok(ManagedObject {
+        object: new,
+        ignored,
+        served_by: client.served_by.clone(),
+        // A native backend and a plugin spell one endpoint differently.
+        endpoint: if old_kind == client.key.kind { record.endpoint.clone() } else { None },
+        imported: kept.map(|instance| Arc::new(ImportedObject { instance, is_unread: false })),
+        // The applied arguments were in the shape of the earlier schema.
+        applied: None,
+        ..record.clone()
+    })
+}
+
+/// Whether a plugin's first read can be compared with what a native type stored. That never read what it lacks, and
+/// spells in its own way what the system sets.
+fn has_baseline(native: &BlockSchema, name: &str) -> bool {
+    native.attribute(name).map_or(native.has(name), |it| !it.write_only && !it.is_server_owned())
+}

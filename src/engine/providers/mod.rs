@@ -1,0 +1,29 @@
+//! Chooses the backend of each type, connects to it, and makes every call to it.
+
+mod backends;
+mod bulk;
+mod choice;
+mod client;
+mod environment;
+mod key;
+mod known_secrets;
+mod load;
+mod migrate;
+mod retry;
+mod settings;
+mod sign_in;
+
+pub(super) use backends::JobBackends;
+pub use backends::{keys_of, schema_of};
+pub(super) use bulk::{Query, find_all, read_all, side_effects_of};
+pub(super) use choice::StoredWorkspace;
+pub(super) use client::{ProviderClient, register_secrets};
+pub use environment::Environment;
+pub use key::BackendKind;
+pub(super) use key::ClientKey;
+pub use known_secrets::KnownSecrets;
+pub use load::validate;
+pub(super) use load::{load_configuration, load_plugin_of};
+pub(super) use migrate::{migrate, migration_of, needs_migration};
+pub(super) use retry::Backoff;
+pub use sign_in::test_connection;

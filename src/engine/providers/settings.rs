@@ -1,0 +1,121 @@
+//! Joins a document's provider settings with the workspace's stored connection.
+
+use super::Environment;
+use crate::engine::backend::{BackendError, propose};
+use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Path, Presence, ProviderAddress, Type, Value};
+
+/// The settings to connect with, with their defaults and sensitive marks.
+pub(super) fn effective_settings(
+    environment: &Environment,
+    provider: &ProviderAddress,
+    schema: &BlockSchema,
+    document: Option<&Value>,
+) -> Result<Value, BackendError> {
+    let name = connection_name(provider);
+    let fitted = |settings: Option<&Value>| settings.map(|settings| fit(schema, settings, &Path::ROOT)).transpose();
+    let written = match (&fitted(document)?, &fitted(environment.connections.get(name.as_str()))?) {
+        (Some(document), Some(connection)) => {
+            refuse_rebinding(schema, document, connection, &name)?;
+            let either = |name: &str, is_set: fn(&Value) -> bool| {
+                if is_set(document.get(name)) { document } else { connection }.get(name).clone()
+            };
+            schema.build(
+                |attribute| either(&attribute.name, |value| !value.is_null()),
+                |block| either(&block.name, |bodies| bodies.parts().next().is_some()),
+            )
+        }
+        (Some(settings), None) | (None, Some(settings)) => settings.clone(),
+        (None, None) => schema.empty_value(),
+    };
+    Ok(propose(schema, &written, None))
+}
+
+pub(super) fn fits(schema: &BlockSchema, settings: &Value) -> bool {
+    fit(schema, settings, &Path::ROOT).is_ok()
+}
+
+/// Settings may be stored in the shape of another backend of their provider: the native one, the plugin, or
+/// another version of that. One that this backend lacks is refused, as it may be what protects the rest.
+fn fit(schema: &BlockSchema, settings: &Value, path: &Path) -> Result<Value, BackendError> {
+    let mut fitted = schema.empty_value();
+    let is_set =
+        |name: &str, value: &Value| !value.is_null() && (value.length() != Some(0) || schema.attribute(name).is_some());
+    for (name, value) in settings.entries().iter().filter(|(name, value)| is_set(name, value)) {
+        let path = path.attribute(name.clone());
+        let refusal = |why: &str| BackendError::rejected(format!("The setting {path} {why}.")).at(path.clone());
+        let value = match (schema.attribute(name), schema.block(name)) {
+            (Some(attribute), _) => {
+                attribute.convert(value).map_err(|_| refusal("has the wrong type for this backend"))?
+            }
+            (_, Some(block)) => fit_bodies(block, value, &path)?,
+            _ => return Err(refusal("is one that this backend lacks")),
+        };
+        fitted = fitted.with(name, value);
+    }
+    Ok(fitted.sensitive_if(settings.is_hidden()))
+}
+
+fn fit_bodies(block: &NestedBlock, bodies: &Value, path: &Path) -> Result<Value, BackendError> {
+    let listed = bodies.as_items().map_or(std::slice::from_ref(bodies), |items| items);
+    let listed = || listed.iter().map(|body| fit(&block.schema, body, path));
+    let fitted = match block.nesting {
+        Nesting::Single => listed().next().unwrap_or_else(|| Ok(block.empty_value()))?,
+        Nesting::List | Nesting::Set => block.empty_value().with_items(listed().collect::<Result<Vec<_>, _>>()?),
+        Nesting::Map => {
+            let entries = bodies.entries().iter().map(|(key, body)| Ok((key.clone(), fit(&block.schema, body, path)?)));
+            block.empty_value().with_entries(entries.collect::<Result<Vec<_>, BackendError>>()?)
+        }
+    };
+    Ok(fitted.sensitive_if(bodies.is_hidden()))
+}
+
+pub(super) fn connection_name(provider: &ProviderAddress) -> String {
+    match &provider.alias {
+        Some(alias) => format!("{}.{alias}", provider.name),
+        None => provider.name.to_string(),
+    }
+}
+
+/// Whoever writes the document must not be able to send the connection's credentials elsewhere.
+fn refuse_rebinding(
+    schema: &BlockSchema,
+    document: &Value,
+    connection: &Value,
+    name: &str,
+) -> Result<(), BackendError> {
+    let rebinding = schema.attributes.iter().filter(|attribute| attribute.binds_connection).find(|attribute| {
+        !document.get(&attribute.name).is_null() && meaning(attribute, document) != meaning(attribute, connection)
+    });
+    let rebinding_block = || {
+        schema.blocks.iter().filter(|block| binds(&block.schema)).find(|block| {
+            let written = document.get(&block.name);
+            *written != block.empty_value() && written != connection.get(&block.name)
+        })
+    };
+    rebinding.map(|attribute| &attribute.name).or_else(|| Some(&rebinding_block()?.name)).map_or(Ok(()), |setting| {
+        let message = format!(
+            "The workspace's connection \"{name}\" is bound to its own endpoint and TLS settings, and the document \
+             sets another \"{setting}\". Remove that argument, or change the connection."
+        );
+        Err(BackendError::rejected(message).at(Path::ROOT.attribute(setting.clone())))
+    })
+}
+
+/// What a setting comes to, so that spelling out its default is no change. An omitted switch is off,
+/// unless its default or its normaliser says otherwise.
+fn meaning(attribute: &Attribute, settings: &Value) -> Value {
+    let value = match (settings.get(&attribute.name), &attribute.presence) {
+        (omitted, Presence::Defaulted(default)) if omitted.is_null() => default(settings),
+        (value, _) => value.clone(),
+    };
+    match attribute.normalise {
+        Some(normalise) => normalise(&value, settings),
+        None if value.is_null() && attribute.ty == Type::Bool => false.into(),
+        None => value,
+    }
+}
+
+fn binds(schema: &BlockSchema) -> bool {
+    schema.attributes.iter().any(|attribute| attribute.binds_connection)
+        || schema.blocks.iter().any(|block| binds(&block.schema))
+}
