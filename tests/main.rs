@@ -20,5 +20,6 @@ mod policy;
 mod postgresql;
 mod release;
 mod rendering;
+mod sql;
 mod support;
 mod web;

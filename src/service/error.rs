@@ -27,18 +27,18 @@ pub struct Refusal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RefusalKind {
-    /// It is wrong in itself.
+    /// The request is wrong, whatever the state of the server.
     Invalid,
     /// The token is unknown, has expired or was revoked.
     Unauthenticated,
-    /// The token does not allow it.
+    /// The token does not allow the request.
     Forbidden,
     NotFound,
-    /// It does not fit how things stand.
+    /// The request does not fit the current state of its workspace, plan or apply.
     Conflict,
-    /// It may work later.
+    /// A limit was reached, so the request may work later.
     Overloaded,
-    /// Another system that it needs does not answer.
+    /// Another system that the request needs does not answer.
     Unavailable,
 }
 
@@ -81,7 +81,7 @@ impl Error {
         Self::refused(RefusalKind::Conflict, code, detail.into())
     }
 
-    /// Its detail is the first error, for clients that show no more than that.
+    /// An invalid request with diagnostics. The detail is the first error, for clients that show no more than that.
     pub(super) fn diagnosed(code: ErrorCode, diagnostics: Diagnostics) -> Self {
         let detail = diagnostics.iter().find(|problem| problem.is_error()).map(ToString::to_string).unwrap_or_default();
         Self::Refused(Refusal { kind: RefusalKind::Invalid, code, detail, diagnostics })

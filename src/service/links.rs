@@ -13,7 +13,7 @@ use super::error::Result;
 pub struct PublicUrl(Arc<str>);
 
 impl PublicUrl {
-    /// Such as `https://trueup.example.com/ui/plans/ID`, for the section `plans`.
+    /// A page's address, such as `https://trueup.example.com/ui/plans/ID` for the section `plans`.
     pub fn page(&self, section: &str, name: impl Display) -> String {
         format!("{}/ui/{section}/{name}", self.0)
     }

@@ -30,6 +30,7 @@ pub use plans::documents::DocumentSource;
 pub use plans::requests::PlanParams;
 pub use plans::view::{PlanView, Review};
 pub use repositories::bindings::RepositoryView;
-pub use state::edits::{Edited, Effect, ImportParams, Imported};
+pub use state::edits::{Edited, Effect};
+pub use state::files::{ImportParams, Imported};
 pub use state::history::{Comparison, ObjectChange};
 pub use workspaces::connections::ConnectionParams;

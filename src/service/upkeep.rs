@@ -1,4 +1,4 @@
-//! What keeps the service itself in shape, and shows how it is doing.
+//! The service's periodic work, and its metrics.
 
 use std::time::Duration;
 

@@ -21,7 +21,7 @@ const HTTP_PORT: u16 = 18472;
 const ADMINISTRATOR: &str = "release_admin";
 const PASSWORD: &str = "password-of-the-connection";
 
-/// A relay to the tests' Postgres, and an HTTP server that is both a forge and a notification endpoint.
+/// A relay to the tests' Postgres, and an HTTP server that is both a forge and a receiver of notifications.
 #[derive(Clone)]
 pub struct Surroundings {
     pub postgres: Arc<Postgres>,
@@ -40,7 +40,7 @@ pub struct Request {
 }
 
 impl Surroundings {
-    /// Everything works.
+    /// Surroundings in which everything works.
     pub async fn healthy() -> Option<Self> {
         Self::start(false, None).await
     }

@@ -20,7 +20,7 @@ impl Service {
         Ok(self.store.audit_log(&scope, filter, window).await?)
     }
 
-    /// The refusal stands whether or not it can be recorded.
+    /// Adds a refused request to the audit log. The refusal stands even if that fails.
     pub async fn record_denial(&self, caller: &Caller, attempt: String) {
         if let Err(error) = self.store.audit(caller.actor.audit_entry(AuditAction::AccessDenied, attempt)).await {
             tracing::error!(%error, "cannot record a refusal in the audit log");

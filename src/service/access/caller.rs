@@ -63,7 +63,7 @@ impl Service {
         Caller::with_token(self.store.present_token(&hash).await?, request_id)
     }
 
-    /// For a request that lasts: its token may have been revoked, or have expired, since it began.
+    /// Checks a long request's token again, as it may have been revoked, or have expired, since the request began.
     pub(in crate::service) async fn require_still_valid(&self, caller: &Caller) -> Result<()> {
         match caller.actor.token_id {
             Some(id) => Caller::with_token(self.store.token(id).await?, None).map(drop),
@@ -91,7 +91,7 @@ impl Caller {
         }
     }
 
-    /// One that has shown no token, and may plan in one workspace.
+    /// A caller who has shown no token, and may plan in one workspace.
     pub(in crate::service) fn planner(actor: Actor, workspace: &WorkspaceName) -> Self {
         Self { actor, role: Role::Planner, scope: Scope::Only(vec![workspace.clone()]), expires_at: None }
     }
@@ -110,7 +110,7 @@ impl Caller {
         Err(Error::forbidden(format!("The token is not for the workspace \"{workspace}\". It is for {}.", self.scope)))
     }
 
-    /// For what reaches beyond any one workspace. `reason` starts the refusal.
+    /// Guards an action that reaches beyond any one workspace. `reason` starts the refusal.
     pub(in crate::service) fn require_everywhere(&self, role: Role, reason: &str) -> Result<()> {
         if self.scope == Scope::All {
             return self.require(role);

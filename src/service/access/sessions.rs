@@ -35,7 +35,7 @@ impl Service {
     }
 }
 
-/// The server's own token has no row to revoke. Being part of the hash, it ends all sessions when it is replaced.
+/// The server's own token has no row to revoke. It is part of the hash, so replacing it ends all sessions.
 fn session_hash(access: &Access, secret: &str) -> [u8; 32] {
     Sha256::new_with_prefix(access.admin_token_hash).chain_update(secret).finalize().into()
 }

@@ -11,7 +11,7 @@ use crate::domain::TokenId;
 const BURST: Duration = Duration::from_secs(5);
 
 pub struct Throttle {
-    /// In requests a second.
+    /// The limit, in requests a second.
     pub rate: NonZeroU32,
     /// For each busy token, when its requests so far would have been sent at that rate.
     caught_up: Mutex<HashMap<Option<TokenId>, Instant>>,

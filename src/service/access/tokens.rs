@@ -16,12 +16,12 @@ pub struct TokenParams {
     pub name: String,
     pub role: Role,
     pub scope: Scope,
-    /// `None` never ends.
+    /// A token without a lifetime never expires.
     pub lifetime: Option<Duration>,
 }
 
 impl Service {
-    /// Gives the token itself too, which is not kept.
+    /// Gives the record and the token itself, which is not stored.
     pub async fn create_token(&self, caller: &Caller, params: TokenParams) -> Result<(TokenRecord, String)> {
         caller.require(Role::Admin)?;
         if !caller.scope.covers(&params.scope) {
@@ -42,7 +42,7 @@ impl Service {
         Ok(self.store.tokens(&caller.scope, window).await?)
     }
 
-    /// Any token may revoke itself. One that has issued others is an admin's, and so may spare them.
+    /// Any token may revoke itself. Only an admin's token can have issued others, so it may choose to spare them.
     pub async fn revoke_token(&self, caller: &Caller, id: TokenId, reach: Revocation) -> Result<()> {
         if caller.actor.token_id != Some(id) {
             caller.require(Role::Admin)?;

@@ -15,7 +15,7 @@ use crate::service::handle::Service;
 use crate::service::names::check_name;
 use crate::store::SpentIdToken;
 
-/// In seconds.
+/// How long a trust's tokens may last, in seconds.
 const LIFETIMES: RangeInclusive<i32> = 60..=12 * 3600;
 const EVERYWHERE: &str = "A trust issues tokens with no end of its own";
 

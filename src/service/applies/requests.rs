@@ -19,7 +19,7 @@ const MOST_EVENTS_AT_ONCE: i64 = 2000;
 pub struct ApplyView {
     pub record: ApplyRecord,
     pub steps: Vec<StepView>,
-    /// Empty until it has ended.
+    /// They are empty until the apply has ended.
     pub outputs: BTreeMap<Str, Value>,
 }
 
@@ -142,7 +142,7 @@ impl EventFeed {
         while !self.ended && !self.service.shutdown.is_cancelled() {
             let events =
                 self.service.store.events(self.apply, self.after + 1..=self.after + MOST_EVENTS_AT_ONCE).await?;
-            // It is asked after the read, so that no event from after a revocation gets out.
+            // The token is checked after the read, so that no event from after a revocation gets out.
             match self.service.require_still_valid(&self.caller).await {
                 Err(Error::Refused(_)) => break,
                 other => other?,

@@ -40,7 +40,7 @@ impl Service {
         Ok(self.store.drift_checks(&self.list_scope(caller, workspace).await?, window).await?)
     }
 
-    /// Gives or withdraws the word that a finding is known, and is to be left alone until it changes.
+    /// Gives or withdraws an acknowledgement, which makes reverts leave the finding alone until it changes.
     pub async fn acknowledge(
         &self,
         caller: &Caller,

@@ -30,7 +30,7 @@ impl Service {
         if check.cause != CheckCause::Schedule || status != DriftStatus::Clean {
             tracing::info!(?status, "the drift check has ended");
         }
-        // Something that undoes each revert at once would otherwise keep the two in a tight loop.
+        // A check after an apply starts no revert, or a controller that undoes each one would cause a tight loop.
         if workspace.auto_revert && status == DriftStatus::Drifted && check.cause != CheckCause::Apply {
             self.start_revert(workspace.id, id).await?;
         }
@@ -41,11 +41,12 @@ impl Service {
         let environment = self.environment(workspace, Purpose::Read).await?;
         let state = self.store.state(workspace.id, workspace.serial).await?;
         let has_plugins = state.objects.values().any(|record| record.served_by != ServedBy::Native);
-        let upload = match workspace.documents.filter(|_| has_plugins) {
-            Some(documents) => self.store.documents(workspace.id, documents).await?.files,
-            None => Arc::default(),
+        let upload = match workspace.documents {
+            Some(documents) if has_plugins => self.store.documents(workspace.id, documents).await?.files,
+            _ => Arc::default(),
         };
-        let ignored = IgnorePatterns::new(&workspace.ignore_unmanaged).unwrap_or_default();
+        let ignored = IgnorePatterns::new(&workspace.ignore_unmanaged)
+            .map_err(|_| StoreError::Payload { record: "pattern of ignore_unmanaged", cause: "it is not valid" })?;
         let mut report = engine::check_drift(&environment, &state, &upload, &ignored).await;
         self.store.leave_out_managed_elsewhere(&mut report.unmanaged, workspace.id).await?;
         let is_clean = report.findings.is_empty() && report.unmanaged.is_empty();

@@ -1,4 +1,4 @@
-//! The three ways out of drift: undo it, write it into the documents, or take an unmanaged object in.
+//! The three ways out of drift: revert it, accept it into the documents, or adopt an unmanaged object.
 //!
 //! Each starts from the workspace's latest report, and none changes an object or the state.
 
@@ -8,7 +8,8 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use crate::domain::{
-    AuditAction, DriftRecord, ErrorCode, PlanId, Provenance, Role, Scope, Window, Workspace, WorkspaceName,
+    AuditAction, DriftRecord, ErrorCode, FindingRecord, PlanId, Provenance, Role, Scope, Window, Workspace,
+    WorkspaceName,
 };
 use crate::engine::{Drift, Finding, PlanOptions, Sought, Unmanaged};
 use crate::lang::{Documents, Editor, Variables};
@@ -24,7 +25,7 @@ use crate::service::plans::documents::DocumentSource;
 use crate::service::plans::requests::PlanParams;
 use crate::store::StoreError;
 
-/// Each edit reads its module again.
+/// Edits are limited because each one parses its module again.
 const MOST_EDITS: usize = 500;
 const MOST_ADOPTED: usize = 500;
 
@@ -33,13 +34,13 @@ pub struct Acceptance {
     /// The root module's folder among the files.
     pub root: FilePath,
     pub files: Vec<EditedFile>,
-    /// What a person has to write, each with the reason.
+    /// The differences that a person has to write, each with the reason.
     pub left: Vec<(String, String)>,
 }
 
 pub struct EditedFile {
     pub path: FilePath,
-    /// Of the file before the edits, in hexadecimal.
+    /// The hash of the file before the edits, in hexadecimal.
     pub sha256: String,
     pub hunks: Vec<Hunk>,
 }
@@ -53,12 +54,13 @@ impl Acceptance {
 
 pub struct Adoption {
     pub hcl: String,
-    /// The objects that it lacks, each with the reason.
+    /// The objects that could not be read, each with the reason.
     pub left: Vec<(String, String)>,
 }
 
 impl Service {
-    /// Plans to put drifted objects back to what was applied to each: those of `only`, or else all that nobody acknowledged.
+    /// Plans to put drifted objects back to what was applied to each: those of `only`, or else all that nobody
+    /// acknowledged.
     pub async fn revert_drift(
         &self,
         caller: &Caller,
@@ -81,7 +83,7 @@ impl Service {
         .await
     }
 
-    /// For the same findings as [`Self::revert_drift`].
+    /// Writes drift into the last applied documents. It chooses findings as [`Self::revert_drift`] does.
     pub async fn accept_drift(&self, caller: &Caller, name: &WorkspaceName, only: &[Selector]) -> Result<Acceptance> {
         let workspace = self.workspace_for(caller, name, Role::Planner).await?;
         let report = self.latest_report(&workspace).await?;
@@ -165,22 +167,23 @@ impl Service {
     }
 }
 
-/// `None` where there is nothing to undo. With no target, the plan would be of everything.
+/// Gives `None` if there is nothing to undo, as a plan without targets would cover everything.
 pub fn revert_options<'a>(findings: impl Iterator<Item = &'a Finding>) -> Option<PlanOptions> {
     let targets = Vec::from_iter(findings.map(|finding| finding.slot.address.clone().into()));
     (!targets.is_empty()).then(|| PlanOptions { targets, revert: true, ..PlanOptions::default() })
 }
 
 fn chosen(report: &DriftRecord, only: &[Selector]) -> Result<Vec<Finding>> {
-    let findings = report.findings().filter(|(finding, record)| match only {
-        _ if matches!(finding.drift, Drift::Unreadable(_)) => false,
+    let is_chosen = |finding: &Finding, record: &FindingRecord| match only {
         [] => record.acknowledged_by.is_none(),
         _ => only.iter().any(|selector| selector.selects(&finding.slot.address)),
-    });
+    };
+    let readable = report.findings().filter(|(finding, _)| !matches!(finding.drift, Drift::Unreadable(_)));
+    let findings = readable.filter(|(finding, record)| is_chosen(finding, record));
     let findings = Vec::from_iter(findings.map(|(finding, _)| finding.clone()));
     match only.iter().find(|selector| !findings.iter().any(|finding| selector.selects(&finding.slot.address))) {
-        Some(idle) => {
-            Err(Error::not_found(ErrorCode::FindingNotFound, format!("The latest report has no drift at {idle}.")))
+        Some(unmatched) => {
+            Err(Error::not_found(ErrorCode::FindingNotFound, format!("The latest report has no drift at {unmatched}.")))
         }
         None if findings.is_empty() => Err(no_drift(&report.workspace)),
         None => Ok(findings),
@@ -195,7 +198,8 @@ fn no_drift(name: &WorkspaceName) -> Error {
 }
 
 fn accept(documents: &Documents, state: &State, findings: &[Finding]) -> Acceptance {
-    let (mut editor, mut left, mut edits) = (Editor::new(documents, render::hcl_value), Vec::new(), 0..MOST_EDITS);
+    let (mut editor, mut left) = (Editor::new(documents, render::hcl_value), Vec::new());
+    let mut edits = 0;
     for Finding { slot, drift } in findings {
         let (Drift::Modified(diff), Some(record), None) = (drift, state.objects.get(slot), slot.deposed) else {
             left.push((
@@ -205,11 +209,11 @@ fn accept(documents: &Documents, state: &State, findings: &[Finding]) -> Accepta
             continue;
         };
         for difference in diff {
-            let outcome = match edits.next() {
-                Some(_) => {
-                    editor.accept(&slot.address, &record.object.attributes, difference).map_err(|it| it.to_string())
-                }
-                None => Err(format!("the limit is {MOST_EDITS} edits at a time")),
+            edits += 1;
+            let outcome = if edits <= MOST_EDITS {
+                editor.accept(&slot.address, &record.object.attributes, difference).map_err(|it| it.to_string())
+            } else {
+                Err(format!("the limit is {MOST_EDITS} edits at a time"))
             };
             left.extend(outcome.err().map(|reason| (format!("{slot}.{}", difference.path), reason)));
         }

@@ -24,7 +24,7 @@ pub fn pause_after(failures: i32, asked_for: Option<Duration>) -> Duration {
     grown.max(asked_for.unwrap_or_default()).min(LONGEST)
 }
 
-/// How to go on after a forge's error. `None` is to give up, which for one that may pass takes about a day.
+/// When to try again after a forge's error. `None` gives up, which for a transient error takes about a day.
 pub fn retry_forge(error: &ForgeError, failures: i32) -> Option<Next> {
     const MOST_FAILURES: i32 = 40;
     let Trouble::Passing { retry_after } = error.trouble else { return None };

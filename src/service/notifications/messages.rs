@@ -15,7 +15,7 @@ use crate::render::{Printable, plan_summary};
 use crate::service::handle::Service;
 use crate::service::plans::view::PlanView;
 
-/// With these, a message stays under the 20 kB that receivers are told to expect.
+/// These two limits keep a message under the 20 kB that receivers are told to expect.
 const MOST_DETAILS: usize = 15;
 const LONGEST_DETAIL: usize = 190;
 
@@ -50,7 +50,8 @@ impl Service {
         messages
     }
 
-    /// For a plan that waits for a person, and for one that has failed where no person is looking.
+    /// The message about a plan that waits for approval, or about an unattended plan that has failed. Other plans have
+    /// none.
     pub(in crate::service) fn plan_message(&self, view: &PlanView, obstacle: Option<Obstacle>) -> Option<Message> {
         let PlanView { record, review, outcome } = view;
         let (workspace, id) = (&record.workspace, record.id);
@@ -124,7 +125,7 @@ fn describe(Finding { slot, drift }: &Finding, report: &DriftReport) -> String {
     format!("{slot} was changed{by}: {}", paths.join(", "))
 }
 
-/// Their details may quote values, which have no place in a chat.
+/// The summaries of the errors. Their details may quote values, which have no place in a chat.
 fn errors(problems: &Diagnostics) -> Vec<String> {
     let errors = problems.iter().filter(|problem| problem.is_error());
     errors

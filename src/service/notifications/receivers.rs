@@ -20,12 +20,12 @@ pub struct ReceiverParams {
     pub url: String,
     pub format: MessageFormat,
     pub events: Vec<NotificationEvent>,
-    /// With none, an endpoint keeps the one that it has, or gets a new one.
+    /// Without one, the receiver keeps the secret that it has, or gets a new one.
     pub secret: Option<String>,
 }
 
 impl Service {
-    /// Gives the secret too, if it was made just now.
+    /// Also gives the signing secret, if it was generated just now.
     pub async fn put_receiver(
         &self,
         caller: &Caller,
@@ -66,7 +66,7 @@ impl Service {
         Ok(self.store.delete_receiver(&workspace, &self.receiver(&workspace, name).await?, &caller.actor).await?)
     }
 
-    /// Sends one message at once, past the outbox.
+    /// Sends a test message at once, without the outbox.
     pub async fn test_receiver(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
         let record = self.receiver(&self.workspace_for(caller, workspace, Role::Admin).await?, name).await?;
         let message = Message {

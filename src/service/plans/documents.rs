@@ -17,8 +17,8 @@ pub enum DocumentSource {
 }
 
 impl Service {
-    /// With the workspace's variables as they are now, so that no rollback brings an old secret back.
-    /// `None` where the last applied ones are wanted, and there are none.
+    /// The documents of `source`, with the workspace's variables as they are now, so that no rollback brings an old
+    /// secret back. Gives `None` if the last applied documents are wanted, and there are none.
     pub(in crate::service) async fn documents(
         &self,
         workspace: &Workspace,
@@ -38,8 +38,9 @@ impl Service {
         Ok(documents)
     }
 
-    /// Objects that were made from absolute paths without the folders' names would be replaced if those appeared.
-    /// So they appear once an admin says so, or once the applied documents use no absolute path.
+    /// Decides whether absolute paths hold the folders' real names. Objects made from paths without them would be
+    /// replaced if the names appeared. So they appear once an admin says so, or once the applied documents use no
+    /// absolute path.
     pub(in crate::service) async fn with_settled_paths(
         &self,
         workspace: &Workspace,

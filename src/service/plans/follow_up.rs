@@ -1,11 +1,11 @@
-//! What is due once a plan has ended, was approved, or was applied. It looks at how things stand, so it can be
+//! Does what is due once a plan has ended, was approved, or was applied. It reads the current records, so it can be
 //! run at any time and any number of times.
 
 use std::collections::HashSet;
 
 use super::view::PlanView;
 use crate::domain::{
-    Actor, ApplyRecord, ApplyStatus, CheckCause, NewPlan, Obstacle, PlanId, PlanRecord, Requester, WorkspaceId,
+    Actor, ApplyRecord, ApplyStatus, CheckCause, Head, NewPlan, Obstacle, PlanId, PlanRecord, Requester, WorkspaceId,
 };
 use crate::engine::{Action, Plan};
 use crate::model::{Code, Selector};
@@ -41,8 +41,8 @@ impl Service {
         if let (Ok(plan), None) = (view.ready(), obstacle)
             && self.applies_itself(view, plan).await?
         {
-            let way = if record.reverts { "auto-revert" } else { "merge" };
-            let requester = Requester { actor: Actor::without_token("trueup", way), idempotency_key: None };
+            let via = if record.reverts { "auto-revert" } else { "merge" };
+            let requester = Requester { actor: Actor::without_token("trueup", via), idempotency_key: None };
             let Admission::Refused(refusal) = self.admit(record, &requester).await? else { return Ok(()) };
             obstacle = Some(refusal);
         }
@@ -52,7 +52,7 @@ impl Service {
             }
             Some(Obstacle::Stale { .. }) if record.is_from_branch() => self.replan_branch(record.workspace_id).await,
             _ => match self.plan_message(view, obstacle) {
-                Some(message) => self.store.post(record.workspace_id, &message).await,
+                Some(message) => self.store.post_message(record.workspace_id, &message).await,
                 None => Ok(()),
             },
         }
@@ -77,11 +77,11 @@ impl Service {
     async fn after_apply(&self, plan: &PlanRecord, apply: &ApplyRecord) -> Result<(), StoreError> {
         self.release_authors(plan, apply).await?;
         let workspace = self.store.workspace(apply.workspace_id).await?;
-        self.store.post(workspace.id, &self.apply_message(apply)).await?;
+        self.store.post_message(workspace.id, &self.apply_message(apply)).await?;
         if plan.reverts && has_lost_a_race(apply) {
             self.store.mark_reverted(workspace.id, false).await?;
         }
-        // So that drift which it has undone does not stand until the next slot.
+        // Drift that the apply has undone would otherwise be reported until the next scheduled check.
         if self.store.has_open_findings(workspace.id).await? {
             let idempotency_key = Some(format!("after apply {}", apply.id));
             let requester = Requester { actor: Actor::without_token("trueup", "after an apply"), idempotency_key };
@@ -94,17 +94,17 @@ impl Service {
     /// deferred. While an apply runs the new plan would be stale too, and that apply's end comes back here.
     async fn replan_branch(&self, workspace: WorkspaceId) -> Result<(), StoreError> {
         let head = self.store.heads(workspace).await?.into_iter().find(|head| head.pull_request.is_none());
-        let Some((head, plan, commit)) = head.and_then(|head| Some((head.clone(), head.plan_id?, head.commit?))) else {
+        let Some(head @ Head { plan_id: Some(plan), commit: Some(commit), .. }) = &head else {
             return Ok(());
         };
         if self.store.is_applying(workspace).await? {
             return Ok(());
         }
-        let view = self.view_of(self.store.existing_plan(plan).await?).await?;
+        let view = self.view_of(self.store.existing_plan(*plan).await?).await?;
         let is_due = match (view.ready(), view.review.obstacle) {
             (Ok(_), Some(Obstacle::Stale { .. })) => true,
             (Ok(plan), Some(Obstacle::Used { by })) => self.store.apply(by).await?.is_some_and(|apply| {
-                // Without steps it has brought the deferred part no nearer.
+                // An apply without steps has changed nothing, so the same part would be deferred again.
                 let has_rest = !plan.deferred.is_empty() && !plan.steps.is_empty();
                 (apply.status == ApplyStatus::Succeeded && has_rest) || has_diagnostic(&apply, Code::PlanStale)
             }),
@@ -116,7 +116,7 @@ impl Service {
             let plan = NewPlan { workspace, documents, options, provenance, reverts: false };
             let actor = Actor { name, token_id: view.record.requester_token, request_id: None };
             let again = HeadMove::Plan(plan.into(), Requester { actor, idempotency_key: None });
-            self.store.move_head(&head, &commit, &again).await?;
+            self.store.move_head(head, commit, &again).await?;
         }
         Ok(())
     }
@@ -126,12 +126,12 @@ fn has_diagnostic(apply: &ApplyRecord, code: Code) -> bool {
     apply.diagnostics.iter().any(|problem| problem.code == code)
 }
 
-/// It wrote nothing, as the state or an object had changed since its plan.
+/// Whether the apply wrote nothing, because the state or an object had changed since its plan.
 fn has_lost_a_race(apply: &ApplyRecord) -> bool {
     has_diagnostic(apply, Code::PlanStale) || has_diagnostic(apply, Code::Overtaken)
 }
 
-/// Whether it deletes nothing, and writes only to the drifted objects that it was made for.
+/// Whether the plan deletes nothing, and writes only to the drifted objects that it was made for.
 fn only_restores(plan: &Plan) -> bool {
     let targets: HashSet<_> = plan.options.targets.iter().collect();
     let drifted: HashSet<_> = plan.drift.iter().map(|finding| &finding.slot).collect();

@@ -1,4 +1,4 @@
-//! Storing policies, and holding plans against them.
+//! Storing policies, and evaluating plans against them.
 
 use crate::domain::{ErrorCode, PlanOutcome, PlanRecord, PolicyRecord, Role, WorkspaceId, WorkspaceName};
 use crate::engine::Plan;
@@ -15,7 +15,7 @@ use crate::store::StoreError;
 const MOST_POLICIES: usize = 200;
 
 impl Service {
-    /// Creates the workspace if there is none. Plans that are not applied yet are judged again.
+    /// Creates the workspace if there is none. Plans that are not applied yet are evaluated again.
     pub async fn put_policy(
         &self,
         caller: &Caller,
@@ -61,7 +61,8 @@ impl Service {
         ))
     }
 
-    /// Stores what the policies say of a ready plan. `revision` was read before them, so it is never the newer.
+    /// Stores what the policies say of a ready plan. `revision` was read before the policies, so a change in between
+    /// causes another evaluation.
     pub(in crate::service) async fn evaluate_policies(
         &self,
         record: &PlanRecord,

@@ -10,7 +10,7 @@ use crate::service::handle::Service;
 use crate::store::StoreError;
 
 impl Service {
-    /// Doing it twice changes nothing. The last approval that the plan of a merge needs also applies it.
+    /// Approving twice changes nothing. The last approval that the plan of a merge needs also applies it.
     pub async fn approve_plan(&self, caller: &Caller, id: PlanId) -> Result<()> {
         let (plan, counts_for) = self.prepare_approval(caller, id).await?;
         let is_first = self.store.approve(&plan, counts_for, &caller.actor).await?;
@@ -70,7 +70,7 @@ impl Service {
         Ok(())
     }
 
-    /// By the policies as they are now or, for a plan that was applied, as they were then.
+    /// Reviews a plan by the policies as they are now or, if it was applied, as they were then.
     pub(in crate::service) async fn review(&self, plan: &PlanRecord) -> Result<Review, StoreError> {
         if plan.status != PlanStatus::Ready {
             return Ok(Review::default());

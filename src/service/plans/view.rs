@@ -8,12 +8,12 @@ use crate::service::error::{Error, Result};
 
 pub struct PlanView {
     pub record: PlanRecord,
-    /// `None` until it has ended.
+    /// It is `None` until the plan has ended.
     pub outcome: Option<PlanOutcome>,
     pub review: Review,
 }
 
-/// All empty for a plan that is not ready.
+/// Whether a plan may be applied. It is empty for a plan that is not ready.
 #[derive(Default)]
 pub struct Review {
     pub rulings: Vec<Ruling>,

@@ -24,7 +24,7 @@ pub struct RepositoryView {
 }
 
 impl Service {
-    /// It is stored only if its branch can be read. Nothing is planned until the next push or sync.
+    /// Stores the binding, if its branch can be read. Nothing is planned until the next push or sync.
     pub async fn bind(&self, caller: &Caller, name: &WorkspaceName, mut binding: Binding) -> Result<RepositoryView> {
         caller.require_in(name, Role::Admin)?;
         if binding.include.len() > MOST_INCLUDED {
@@ -56,7 +56,7 @@ impl Service {
         Ok(RepositoryView { record, heads, webhook_url, new_secret: None })
     }
 
-    /// The plans that came from it can no longer be applied.
+    /// The plans that came from the repository can no longer be applied.
     pub async fn unbind(&self, caller: &Caller, name: &WorkspaceName) -> Result<()> {
         let workspace = self.workspace_for(caller, name, Role::Admin).await?;
         self.bound(&workspace).await?;
@@ -71,7 +71,7 @@ impl Service {
         pull_request: Option<i64>,
         wait: Duration,
     ) -> Result<Delivery> {
-        // A plan of the branch may be applied with no further word.
+        // A plan of the branch may be applied without anyone being asked.
         let role = if pull_request.is_some() { Role::Planner } else { Role::Applier };
         let workspace = self.workspace_for(caller, name, role).await?;
         self.bound(&workspace).await?;

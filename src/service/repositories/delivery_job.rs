@@ -1,6 +1,7 @@
 //! Asks the forge where a branch or a pull request stands, and plans that commit if the workspace's files changed.
 //!
-//! The commit is never taken from a webhook. So one that is late, repeated or out of order finds the newest.
+//! The commit is never taken from a webhook. So a webhook that is late, repeated or out of order still finds the newest
+//! commit.
 
 use std::collections::BTreeSet;
 
@@ -15,18 +16,20 @@ use crate::service::handle::Service;
 use crate::service::jobs::attempts::{HANDED_OVER, retry_forge};
 use crate::store::{HeadMove, Next, StoreError};
 
+/// What the forge says of a head, compared with its last planned commit.
 enum HeadState {
-    /// It is not, or no longer, this workspace's concern.
+    /// The pull request does not concern this workspace, for this reason.
     Irrelevant(&'static str),
     Unchanged(CommitId, &'static str),
     Changed(Box<Change>),
 }
 
 struct Change {
+    commit: CommitId,
     provenance: Provenance,
-    /// With the cause, where its files cannot be used.
+    /// The commit's documents, or why its files cannot be used.
     documents: Result<Documents, String>,
-    /// Who wrote what is new on the branch. None for a pull request, whose plan is never approved.
+    /// Who wrote what is new on the branch. It is empty for a pull request, whose plan is never approved.
     authors: BTreeSet<String>,
 }
 
@@ -40,7 +43,7 @@ impl Service {
         let (Some(mut delivery), Some(bound)) = (delivery, self.store.binding(workspace).await?) else {
             return Ok(Next::Nothing);
         };
-        // It is read before the forge is asked, so that nothing older can be written over something newer.
+        // The head is read before the forge is asked, so that nothing older can be written over something newer.
         let head = self.store.head(workspace, delivery.pull_request).await?;
         // What was merged between the last apply and the binding is unapplied too.
         let applied = if head.is_unmoved() { self.store.last_applied_commit(workspace).await? } else { None };
@@ -56,9 +59,10 @@ impl Service {
                 (DeliveryStatus::Skipped, Some(reason.to_owned()))
             }
             Ok(HeadState::Changed(change)) => {
-                let actor = match delivery.is_forced {
-                    true => Actor::without_token(&delivery.sender, "sync"),
-                    false => Actor::without_token(&delivery.sender, bound.binding.forge),
+                let actor = if delivery.is_forced {
+                    Actor::without_token(&delivery.sender, "sync")
+                } else {
+                    Actor::without_token(&delivery.sender, bound.binding.forge)
                 };
                 let Some(moved) = self.plan_head(&head, *change, actor).await? else {
                     return Ok(HANDED_OVER);
@@ -83,10 +87,9 @@ impl Service {
     async fn plan_head(
         &self,
         head: &Head,
-        Change { provenance, documents, authors }: Change,
+        Change { commit, provenance, documents, authors }: Change,
         actor: Actor,
     ) -> Result<Option<Head>, StoreError> {
-        let commit = provenance.commit.clone().unwrap_or_default();
         let to = match documents {
             Ok(documents) => {
                 let workspace = self.store.workspace(head.workspace_id).await?;
@@ -99,7 +102,7 @@ impl Service {
             }
             Err(problem) => HeadMove::Problem(problem),
         };
-        self.store.advance_head(head, &commit, &to, &authors).await
+        self.store.advance_head(head, commit.as_str(), &to, &authors).await
     }
 }
 
@@ -124,15 +127,17 @@ async fn inspect(
         None => repository.branch_head(&binding.branch).await?,
     };
     let last = head.commit.clone().and_then(|commit| CommitId::try_from(commit).ok());
+    // Without a base to compare it with, the commit is planned whatever it has changed.
     let base = match &pull {
         _ if delivery.is_forced => None,
         _ if last.as_ref() == Some(&commit) && head.problem.is_none() => {
             return Ok(HeadState::Unchanged(commit, "the commit has been seen before"));
         }
-        // What has been said of an earlier commit must not stand for this one.
+        // The comment about an earlier commit must be replaced, even if no file has changed.
         Some(_) if last.is_some() => None,
         Some(pull) => repository.merge_base(pull).await?,
-        None => last.clone().filter(|_| head.problem.is_none()),
+        None if head.problem.is_none() => last.clone(),
+        None => None,
     };
     let (root, include) = folders(binding)?;
     let mut paths = [std::slice::from_ref(&root), &include].concat();
@@ -174,5 +179,5 @@ async fn inspect(
         pull_request: delivery.pull_request,
         author,
     };
-    Ok(HeadState::Changed(Change { provenance, documents, authors }.into()))
+    Ok(HeadState::Changed(Change { commit, provenance, documents, authors }.into()))
 }

@@ -1,4 +1,4 @@
-//! Tells the forge how a head stands: a status on its commit and, for a pull request, one comment.
+//! Reports on a head to the forge: a status on its commit and, for a pull request, one comment.
 
 use crate::domain::{ApplyStatus, Head, HeadId, Obstacle, PlanOutcome};
 use crate::forge::{CommitStatus, ForgeError, Repository, Verdict};
@@ -9,10 +9,10 @@ use crate::service::jobs::attempts::retry_forge;
 use crate::service::plans::view::PlanView;
 use crate::store::{Next, StoreError};
 
-/// How a head stands.
+/// What the forge is told about a head.
 struct HeadReport {
     verdict: Verdict,
-    /// It has no text of a user's.
+    /// It holds no text that a user chose.
     description: String,
     markdown: String,
 }
@@ -35,7 +35,9 @@ impl Service {
         let send = async {
             let (repository, mut comment_id) = (Repository::open(&bound.binding)?, head.comment_id);
             // A new comment mails everyone, so the first is written only when there is something to read.
-            if let Some(number) = head.pull_request.filter(|_| verdict != Verdict::Pending || comment_id.is_some()) {
+            if let Some(number) = head.pull_request
+                && (verdict != Verdict::Pending || comment_id.is_some())
+            {
                 let (mark, whole) =
                     (&format!("<!-- trueup {id} -->"), head.plan_id.map(|plan| format!("trueup show {plan}")));
                 let comment = Comment { mark, workspace, commit, body: markdown, url: status.url.as_deref(), whole };
@@ -75,7 +77,7 @@ impl Service {
                 return Ok(Some(HeadReport { verdict: Verdict::Pending, description, markdown }));
             }
         };
-        let (verdict, fate) = match review.obstacle {
+        let (verdict, status_text) = match review.obstacle {
             Some(Obstacle::Used { by }) => match self.store.apply(by).await?.map(|apply| apply.status) {
                 Some(ApplyStatus::Succeeded) => (Verdict::Success, "Applied. "),
                 Some(ApplyStatus::Failed) => (Verdict::Failure, "The apply has failed. "),
@@ -90,6 +92,6 @@ impl Service {
             Some(_) => tokio::task::block_in_place(|| review.outline().to_markdown() + &render::plan_markdown(&plan)),
             None => String::new(),
         };
-        Ok(Some(HeadReport { verdict, description: format!("{fate}{}", render::plan_summary(&plan)), markdown }))
+        Ok(Some(HeadReport { verdict, description: format!("{status_text}{}", render::plan_summary(&plan)), markdown }))
     }
 }

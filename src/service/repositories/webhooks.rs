@@ -41,6 +41,7 @@ impl Service {
             Some(workspace) => self.store.webhook_secret(workspace.id).await?,
             None => None,
         };
+        // An empty secret verifies nothing, so a missing one is refused like a wrong signature.
         let id = request.standard_id(&secret.unwrap_or_default());
         let id = id.map_err(|cause| Error::unauthenticated(format!("The request is refused: {cause}.")))?;
         let key = format!("webhook {}", hex::encode(hash(id)));

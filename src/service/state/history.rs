@@ -33,7 +33,7 @@ impl Service {
         Ok(self.store.outputs(workspace.id, workspace.serial).await?)
     }
 
-    /// Whoever is to see a workspace's secrets passes through here first.
+    /// Checks that the caller may see the workspace's secrets, and records that in the audit log.
     pub async fn authorize_reveal(
         &self,
         caller: &Caller,
@@ -60,14 +60,14 @@ impl Service {
         Ok(self.store.snapshots(workspace.id, window).await?)
     }
 
-    /// What changed from one snapshot to another. Without `from`, it is the one before `to`.
+    /// What changed from one snapshot to another. `from` defaults to the snapshot before `to`.
     pub async fn compare(&self, workspace: &Workspace, from: Option<Serial>, to: Serial) -> Result<Comparison> {
         let after = self.snapshot_state(workspace, to).await?;
         let from = match from {
             Some(from) => from,
             None => {
                 let earlier = self.snapshots(workspace, Window { before: Some(to), limit: 1 }).await?.items;
-                earlier.first().map(|snapshot| snapshot.serial).unwrap_or_default()
+                earlier.first().map_or(Serial(0), |snapshot| snapshot.serial)
             }
         };
         let before = self.snapshot_state(workspace, from).await?;

@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
+use super::connection_schema::conform;
 use crate::domain::{
     AuditAction, ConnectionKey, ConnectionRecord, Credentials, ErrorCode, Role, Workspace, WorkspaceName,
 };
 use crate::engine::{self, Backend};
-use crate::model::{
-    BlockSchema, Code, Diagnostic, Diagnostics, NestedBlock, Nesting, Path, ProviderAddress, Quoted, Str, Value,
-    nearest,
-};
+use crate::model::{Diagnostics, Path, ProviderAddress, Quoted, Str, nearest};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
@@ -24,7 +22,7 @@ pub struct ConnectionParams {
 
 impl Service {
     /// Creates the workspace if there is none, since a first plan may already need the connection.
-    /// Gives the endpoint too, after a test.
+    /// Also gives the endpoint, if the connection was tested.
     pub async fn put_connection(
         &self,
         caller: &Caller,
@@ -65,11 +63,10 @@ impl Service {
     pub async fn delete_connection(&self, caller: &Caller, name: &WorkspaceName, key: &ConnectionKey) -> Result<()> {
         let workspace = self.workspace_for(caller, name, Role::Admin).await?;
         parse_provider(&key.provider)?;
-        self.store
-            .delete_connection(&workspace, key, &caller.actor)
-            .await?
-            .then_some(())
-            .ok_or_else(|| no_connection(name, key))
+        if self.store.delete_connection(&workspace, key, &caller.actor).await? {
+            return Ok(());
+        }
+        Err(no_connection(name, key))
     }
 
     async fn sign_in(
@@ -125,62 +122,4 @@ pub fn parse_provider(text: &str) -> Result<ProviderAddress> {
         ErrorCode::UnknownProvider,
         format!("{} is neither NAME nor NAME.ALIAS of a provider.", Quoted(text)),
     ))
-}
-
-/// `given` in the schema's shape. Nothing is required of it, as the document may supply the rest.
-fn conform(schema: &BlockSchema, given: &Value, path: &Path, problems: &mut Diagnostics) -> Value {
-    if given.as_entries().is_none() {
-        problems.push(wrong(path, "an object is required"));
-    }
-    problems.extend(given.entries().iter().filter_map(|(name, _)| misnamed(schema, name, path)));
-    let attributes = schema.attributes.iter().map(|attribute| {
-        let converted = attribute.convert(given.get(&attribute.name));
-        let converted = converted.map_err(|error| wrong(&path.attribute(attribute.name.clone()), error));
-        let value = problems.absorb(converted).unwrap_or_else(|| Value::null(attribute.ty.clone()));
-        let secret = attribute.sensitive && !value.is_null();
-        (attribute.name.clone(), value.sensitive_if(secret))
-    });
-    let mut entries: Vec<_> = attributes.collect();
-    for block in &schema.blocks {
-        let value = conform_block(block, given.get(&block.name), &path.attribute(block.name.clone()), problems);
-        entries.push((block.name.clone(), value));
-    }
-    Value::object(entries)
-}
-
-/// As in `.tf.json`, a repeatable block is one object or a list of them.
-fn conform_block(block: &NestedBlock, given: &Value, path: &Path, problems: &mut Diagnostics) -> Value {
-    let bodies = given.as_items().map_or(std::slice::from_ref(given), |items| items);
-    if let Some(most) = block.max_items.filter(|most| bodies.len() > *most) {
-        problems.push(wrong(path, format!("at most {most} may be given")));
-    }
-    let mut body = |given: &Value| conform(&block.schema, given, path, problems);
-    match block.nesting {
-        _ if given.is_null() => block.empty_value(),
-        Nesting::Single => body(given),
-        Nesting::List | Nesting::Set => block.empty_value().with_items(bodies.iter().map(body)),
-        Nesting::Map if given.as_entries().is_none() => body(given),
-        Nesting::Map => {
-            block.empty_value().with_entries(given.entries().iter().map(|(key, given)| (key.clone(), body(given))))
-        }
-    }
-}
-
-fn misnamed(schema: &BlockSchema, name: &str, path: &Path) -> Option<Diagnostic> {
-    let path = path.attribute(name);
-    if let Some((_, reason)) = schema.unsupported.iter().find(|(unsupported, _)| unsupported == name) {
-        return Some(Diagnostic::error(
-            Code::Unsupported,
-            format!("The setting {path} is not supported"),
-            reason.clone(),
-        ));
-    }
-    let known = schema.attributes.iter().map(|attribute| &attribute.name);
-    let known = known.chain(schema.blocks.iter().map(|block| &block.name));
-    let unknown = || Diagnostic::error(Code::UnknownAttribute, format!("The provider has no setting {path}"), "");
-    known.clone().all(|known| known != name).then(|| unknown().suggesting(name, known))
-}
-
-fn wrong(path: &Path, cause: impl ToString) -> Diagnostic {
-    Diagnostic::error(Code::Invalid, format!("The setting {path} has the wrong type"), cause.to_string())
 }

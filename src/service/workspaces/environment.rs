@@ -1,4 +1,4 @@
-//! What a workspace lends to the engine.
+//! Builds the engine's environment from a workspace's settings and connections.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::store::{Store, StoreError};
 /// What a job does with the workspace's connections.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// It gets a connection's read-only credentials, where there are some.
+    /// The job gets a connection's read-only credentials, where there are some.
     Read,
     Write,
 }
@@ -77,7 +77,7 @@ impl Neighbours for NeighboursOf {
             Some(other) if other.share_outputs_with.contains(reader) || other.id == self.workspace.id => {
                 self.store.outputs(other.id, other.serial).await.map_err(unavailable)
             }
-            // One answer for both, so that a document cannot find out which workspaces there are.
+            // A missing workspace gets the same answer, so that a document cannot find out which workspaces there are.
             _ => Err(BackendError::new(
                 ErrorClass::Denied,
                 format!(

@@ -1,5 +1,6 @@
 //! Workspaces, with their connections and variables.
 
+pub mod connection_schema;
 pub mod connections;
 pub mod environment;
 pub mod settings;

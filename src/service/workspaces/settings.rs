@@ -13,9 +13,9 @@ use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 
-/// In one workspace, so that a runaway pipeline cannot fill the queue for the others.
+/// The limit is for each workspace, so that a runaway pipeline cannot fill the queue for the others.
 const MOST_UNFINISHED_JOBS: i64 = 100;
-/// In seconds.
+/// The allowed intervals between drift checks, in seconds.
 const DRIFT_INTERVALS: RangeInclusive<u64> = 10..=30 * 24 * 3600;
 const MOST_PATTERNS: usize = 200;
 
@@ -38,7 +38,7 @@ impl Service {
         Ok(self.store.overview(&caller.scope, filter, window).await?)
     }
 
-    /// Creates it, or changes the settings given.
+    /// Creates the workspace, or changes the settings given.
     pub async fn put_workspace(
         &self,
         caller: &Caller,
@@ -59,7 +59,8 @@ impl Service {
         Ok(as_seen_by(caller, self.store.put_workspace(name, settings, &caller.actor).await?))
     }
 
-    /// Says which environment a workspace without a state stands for. What was said first holds.
+    /// Records the folder and the Terraform workspace that a workspace without a state belongs to. A field that is set
+    /// already stays.
     pub async fn set_workspace_origin(
         &self,
         caller: &Caller,
@@ -110,7 +111,8 @@ impl Service {
         Ok(self.store.ensure_workspace(name, &caller.actor).await?)
     }
 
-    /// A list's filter. A mistyped name is an error, so that it cannot pass for "nothing to report".
+    /// The workspaces that a list is to cover. A mistyped name is an error, so that it cannot pass for "nothing to
+    /// report".
     pub(in crate::service) async fn list_scope(
         &self,
         caller: &Caller,

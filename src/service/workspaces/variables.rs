@@ -43,7 +43,7 @@ impl Service {
     }
 }
 
-/// The name is not repeated, as `NAME=VALUE` is a likely mistake.
+/// The error does not quote the name, which may be a mistaken `NAME=VALUE` with a secret.
 fn check_variable_name(name: &str) -> Result<()> {
     let starts_well = name.starts_with(|first| first == '_' || unicode_ident::is_xid_start(first));
     let goes_on_well = name.chars().all(|next| next == '-' || unicode_ident::is_xid_continue(next));

@@ -1,4 +1,4 @@
-//! The audit log. An entry is committed with the change that it tells of, and Postgres refuses to alter one.
+//! The audit log. An entry is committed with the change that it records, and Postgres refuses to alter one.
 
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, PgConnection, Postgres, Row as _, Transaction};
@@ -22,7 +22,7 @@ impl FromRow<'_, PgRow> for AuditRecord {
 pub async fn write_audit_entry(connection: &mut PgConnection, entry: NewAuditEntry<'_>) -> Result<()> {
     sqlx::query(
         "INSERT INTO audit_log (id, actor, token_id, request_id, action, workspace, detail)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
+         VALUES ($1, $2, $3, $4, $5, $6, $7)",
     )
     .bind(Uuid::now_v7())
     .bind(&entry.actor.name)
@@ -37,7 +37,7 @@ pub async fn write_audit_entry(connection: &mut PgConnection, entry: NewAuditEnt
 }
 
 impl Store {
-    /// For what changes nothing in the database, such as an export.
+    /// Records an action that changes nothing else in the database, such as an export.
     pub async fn audit(&self, entry: NewAuditEntry<'_>) -> Result<()> {
         write_audit_entry(&mut *self.pool.acquire().await?, entry).await
     }

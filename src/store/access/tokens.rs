@@ -20,7 +20,7 @@ impl FromRow<'_, PgRow> for TokenRecord {
 }
 
 impl Store {
-    /// `None` if its issuer has been revoked meanwhile.
+    /// Stores a token. Gives `None` if its issuer has been revoked meanwhile.
     pub async fn create_token(&self, hash: &[u8], token: &NewToken, actor: &Actor) -> Result<Option<TokenRecord>> {
         let mut transaction = self.pool.begin().await?;
         // A revocation of the issuer waits for this lock, and then finds the new token.
@@ -33,7 +33,7 @@ impl Store {
         Ok(Some(record))
     }
 
-    /// The token with this hash, even if it has expired or was revoked. Notes that it was shown.
+    /// The token with this hash, even if it has expired or was revoked. Records that it was used.
     pub async fn present_token(&self, hash: &[u8]) -> Result<Option<TokenRecord>> {
         let query = sqlx::query_as(
             "WITH noted AS (
@@ -49,7 +49,7 @@ impl Store {
         Ok(sqlx::query_as("SELECT * FROM tokens WHERE id = $1").bind(id).fetch_optional(&self.pool).await?)
     }
 
-    /// Those that reach nothing outside `scope`.
+    /// The tokens that reach no workspace outside `scope`.
     pub async fn tokens(&self, scope: &Scope, window: Window) -> Result<Listing<TokenRecord>> {
         let rows = sqlx::query_as(
             "SELECT * FROM tokens WHERE ($1::text[] IS NULL OR workspaces <@ $1) AND id < $2 ORDER BY id DESC LIMIT $3",
@@ -62,7 +62,7 @@ impl Store {
         Ok(window.listing(rows, |token: &TokenRecord| token.id.0))
     }
 
-    /// It also reaches what was spared when this token, or one that it has issued, was revoked before.
+    /// With [`Revocation::WithIssued`], it also ends the tokens that an earlier revocation spared.
     pub async fn revoke_token(&self, token: &TokenRecord, reach: Revocation, actor: &Actor) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         let mut generation = vec![token.id];
@@ -87,7 +87,7 @@ impl Store {
     }
 }
 
-/// `trust` is the one under which a pipeline gets it.
+/// `trust` names the trust under which a pipeline gets the token.
 pub async fn insert_token(
     transaction: &mut PgConnection,
     hash: &[u8],

@@ -59,7 +59,7 @@ impl Store {
         Ok(sqlx::query_as("SELECT * FROM trusts WHERE name = $1").bind(name).fetch_optional(&self.pool).await?)
     }
 
-    /// Revokes its tokens too. Says whether there was one.
+    /// Also revokes the trust's tokens. Says whether there was such a trust.
     pub async fn delete_trust(&self, name: &str, actor: &Actor) -> Result<bool> {
         let mut transaction = self.audited(actor.audit_entry(AuditAction::TrustDelete, name)).await?;
         let existed = delete_and_revoke(&mut transaction, name).await?;
@@ -69,7 +69,7 @@ impl Store {
         Ok(existed)
     }
 
-    /// Issues `token` for the OIDC token with that hash and end. `None` if that was spent, or the trust has changed.
+    /// Issues `token` for an OIDC token. Gives `None` if that was used before, or if the trust has changed.
     pub async fn exchange(
         &self,
         trust: &TrustRecord,
@@ -92,7 +92,7 @@ impl Store {
         Ok(Some(record))
     }
 
-    /// Every run of a pipeline leaves a token. Those that ended before `cutoff` go.
+    /// Every run of a pipeline leaves a token. This deletes those that expired before `cutoff`.
     pub(in crate::store) async fn prune_pipeline_tokens(&self, cutoff: Option<DateTime<Utc>>) -> Result<u64> {
         let pruning = sqlx::query(
             "WITH spent AS (DELETE FROM spent_id_tokens WHERE expires_at < now() - interval '1 hour')
@@ -102,7 +102,8 @@ impl Store {
     }
 }
 
-/// In two statements, so that the second sees the token of any exchange that the first has waited for.
+/// Says whether there was such a trust. It takes two statements, so that the second sees the token of any exchange that
+/// the first has waited for.
 async fn delete_and_revoke(transaction: &mut PgConnection, name: &str) -> Result<bool> {
     let deleted = sqlx::query("DELETE FROM trusts WHERE name = $1").bind(name).execute(&mut *transaction).await?;
     let revocation = sqlx::query(

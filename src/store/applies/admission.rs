@@ -1,4 +1,5 @@
-//! Queues applies. The rule that admits one is [`AdmissionFacts::obstacle`], and it is asked under the workspace's lock.
+//! Queues applies. The rule that admits one is [`AdmissionFacts::obstacle`], and it is asked under the workspace's
+//! lock.
 
 use sqlx::postgres::PgRow;
 use sqlx::{FromRow, PgConnection};
@@ -29,7 +30,7 @@ impl FromRow<'_, PgRow> for AdmissionFacts {
 }
 
 impl Store {
-    /// The one way to an apply, for a plan that is ready.
+    /// Queues the apply of a ready plan. There is no other way to create an apply.
     pub async fn queue_apply(&self, plan: &PlanRecord, requester: &Requester) -> Result<Admission> {
         let mut transaction = self.pool.begin().await?;
         lock_workspace(&mut transaction, plan.workspace_id).await?;
@@ -60,7 +61,7 @@ impl Store {
         Ok(Admission::Queued(id))
     }
 
-    /// Of a ready plan.
+    /// The plan must be ready.
     pub async fn admission_facts(&self, plan: PlanId) -> Result<AdmissionFacts> {
         admission_facts(&mut *self.pool.acquire().await?, plan).await
     }

@@ -11,7 +11,7 @@ use super::lease::Lease;
 use crate::domain::{DocumentsId, EventKind, StepStatus, WorkspaceId};
 use crate::engine::{Entry, Intent, Journal, JournalError, Progress, StepIndex, StepOutcome};
 use crate::model::Serial;
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::queue::signals::Topic;
@@ -20,7 +20,7 @@ use crate::store::state::entries::{KeysOf, write_state};
 pub struct ApplyJournal {
     store: Store,
     lease: Lease,
-    /// These become the workspace's last applied documents, and its origin, when the apply begins.
+    /// These two become the workspace's last applied documents and its origin when the apply begins.
     documents: Option<DocumentsId>,
     origin: Option<String>,
     keys_of: KeysOf,
@@ -28,7 +28,7 @@ pub struct ApplyJournal {
     serial: Mutex<Serial>,
 }
 
-/// All of a commit but its edits of the state, as columns.
+/// A commit's events and intents, as the arrays that [`COMMIT`] takes.
 #[derive(Default)]
 struct Batch {
     began: bool,
@@ -40,6 +40,7 @@ struct Batch {
     settled: BTreeSet<Uuid>,
 }
 
+/// Writes a [`Batch`] and the state's edits. Every part depends on `held`, which is empty once the lease is lost.
 const COMMIT: &str = concat!(
     "WITH held AS (
          UPDATE workspaces SET serial = $8, applied = applied OR $10,
@@ -77,7 +78,7 @@ impl Store {
         ApplyJournal { store: self.clone(), lease, documents, origin, keys_of, serial: Mutex::new(lease.serial) }
     }
 
-    /// What earlier holders of the lease did of its apply.
+    /// How far earlier holders of the lease got with its apply.
     pub async fn progress(&self, lease: &Lease) -> Result<Progress> {
         let mut ended = BTreeMap::new();
         for event in self.events(lease.apply, 0..=i64::MAX).await? {
@@ -106,7 +107,7 @@ impl Store {
         self.open_intents(workspace, rows.bind(workspace).fetch_all(&self.pool).await?)
     }
 
-    /// Those of the apply that is running, if one is.
+    /// The open intents of the apply that is running, if one is.
     pub async fn intents_under_way(&self, workspace: WorkspaceId) -> Result<Vec<Arc<Intent>>> {
         let rows = sqlx::query_as(
             "SELECT i.id, i.payload FROM intents i JOIN applies a ON a.id = i.apply_id
@@ -132,7 +133,7 @@ impl Journal for ApplyJournal {
 }
 
 impl ApplyJournal {
-    /// Whether the lease still held.
+    /// Commits the entries, and says whether the lease still held.
     async fn write(&self, entries: &[Entry]) -> Result<bool> {
         let Lease { workspace, apply, token, .. } = self.lease;
         let mut serial = self.serial.lock().await;

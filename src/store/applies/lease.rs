@@ -6,9 +6,10 @@ use sqlx::types::Json;
 
 use crate::domain::{ApplyId, ApplyStatus, PlanId, WorkspaceId};
 use crate::model::{Diagnostics, Serial};
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::{Result, StoreError};
 use crate::store::handle::Store;
+use crate::store::postgres::columns::from_columns;
 use crate::store::queue::jobs::{Job, MOST_ATTEMPTS};
 use crate::store::queue::signals::Topic;
 use crate::store::workspaces::lock::lock_workspace;
@@ -18,11 +19,11 @@ pub struct Lease {
     pub workspace: WorkspaceId,
     pub apply: ApplyId,
     pub plan: PlanId,
-    /// Of the state when the lease was taken.
+    /// The state's serial when the lease was acquired.
     pub serial: Serial,
     /// Whether an earlier holder committed `Entry::Began`.
     pub began: bool,
-    /// How often the apply has been taken up since a step last ended, this time included.
+    /// How often a worker has started the apply since a step last ended, this time included.
     pub starts: i32,
     pub(super) token: i64,
 }
@@ -36,17 +37,18 @@ pub enum Acquisition {
 }
 
 impl Lease {
-    /// How long a silent worker keeps its work. With the queue's sweep and poll, a takeover needs 11 seconds at most.
+    /// How long a silent worker keeps its work. With the queue's sweep and poll, another worker resumes the apply
+    /// within 11 seconds.
     pub const TERM: Duration = Duration::from_secs(8);
     pub const RENEWAL: Duration = Duration::from_secs(2);
 }
 
 impl Store {
-    /// Takes up the workspace's interrupted apply, or else its oldest queued one.
+    /// Acquires the lease for the workspace's interrupted apply, or else for its oldest queued one.
     pub async fn acquire_lease(&self, workspace: WorkspaceId) -> Result<Acquisition> {
         let mut transaction = self.pool.begin().await?;
         let serial = match lock_workspace(&mut transaction, workspace).await {
-            // A spare job can outlive its workspace.
+            // A job that was queued twice can outlive its workspace.
             Err(StoreError::Database(sqlx::Error::RowNotFound)) => return Ok(Acquisition::Idle),
             locked => locked?,
         };
@@ -57,7 +59,7 @@ impl Store {
         let Some(apply) = next.bind(workspace).fetch_optional(&mut *transaction).await? else {
             return Ok(Acquisition::Idle);
         };
-        let acquired = sqlx::query_as(
+        let acquired = sqlx::query(
             "WITH held AS (
                  UPDATE workspaces SET lease_token = lease_token + 1, lease_expires_at = clock_timestamp() + $3
                  WHERE id = $1 AND (lease_expires_at IS NULL OR lease_expires_at < clock_timestamp())
@@ -65,7 +67,7 @@ impl Store {
              ), started AS (
                  UPDATE applies SET status = 'running', starts = starts + 1, started_at = coalesce(started_at, now()),
                      last_event = greatest(last_event, 1)
-                 FROM held WHERE id = $2 RETURNING lease_token, plan_id, began, starts
+                 FROM held WHERE id = $2 RETURNING lease_token AS token, plan_id AS plan, began, starts
              ), announced AS (
                  INSERT INTO apply_events (apply_id, sequence, status) SELECT $2, 1, 'running' FROM started
                  ON CONFLICT DO NOTHING RETURNING pg_notify('trueup', $4)
@@ -78,12 +80,13 @@ impl Store {
         .bind(Topic::Events(apply).text())
         .fetch_optional(&mut *transaction)
         .await?;
-        let Some((token, plan, began, starts)) = acquired else { return Ok(Acquisition::Busy) };
+        let Some(row) = &acquired else { return Ok(Acquisition::Busy) };
+        let lease = from_columns!(row => Lease { plan, began, starts, token; workspace, apply, serial });
         transaction.commit().await?;
-        Ok(Acquisition::Acquired(Lease { workspace, apply, plan, serial, began, starts, token }))
+        Ok(Acquisition::Acquired(lease))
     }
 
-    /// Whether the lease is still this worker's, for another term.
+    /// Extends the lease by another term. Gives `false` if it is no longer this worker's.
     pub async fn renew_lease(&self, lease: &Lease) -> Result<bool> {
         let renewed =
             sqlx::query("UPDATE workspaces SET lease_expires_at = now() + $3 WHERE id = $1 AND lease_token = $2")

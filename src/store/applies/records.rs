@@ -1,4 +1,4 @@
-//! Applies and their events, as anyone but the lease's holder sees them.
+//! Reads and cancels applies. Their worker writes through the lease and the journal.
 
 use std::ops::RangeInclusive;
 
@@ -9,7 +9,7 @@ use tokio::task::block_in_place;
 use crate::domain::{Actor, ApplyId, ApplyRecord, AuditAction, Event, EventKind, Listing, Scope, Window, WorkspaceId};
 use crate::engine::StepIndex;
 use crate::model::Diagnostics;
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;

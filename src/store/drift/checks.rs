@@ -13,7 +13,8 @@ use crate::domain::{
 use crate::engine::DriftReport;
 use crate::model::Serial;
 use crate::store::access::audit::write_audit_entry;
-use crate::store::encryption::vault::{Hash, PayloadId, encode};
+use crate::store::encryption::payload_id::{Hash, PayloadId};
+use crate::store::encryption::vault::encode;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -35,6 +36,7 @@ struct LatestRow {
     id: DriftCheckId,
     status: DriftStatus,
     digest: Hash,
+    /// Whether it was a scheduled check that found the same as the one before. The next such check replaces it.
     repeats: bool,
 }
 
@@ -47,7 +49,7 @@ impl Store {
     ) -> Result<DriftCheckId> {
         let id = DriftCheckId(Uuid::now_v7());
         let mut transaction = self.pool.begin().await?;
-        // The idle update makes a repeated key return the first row.
+        // The update changes nothing, but makes a repeated idempotency key return the first request's row.
         let stored: DriftCheckId = sqlx::query_scalar(
             "INSERT INTO drift_checks (id, workspace_id, cause, requested_by, idempotency_key) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (workspace_id, idempotency_key) DO UPDATE SET starts = drift_checks.starts RETURNING id",
@@ -110,7 +112,7 @@ impl Store {
         Ok(window.listing(self.drift_records(rows).await?, |check| check.id.0))
     }
 
-    /// Marks it as running. `None` if it has ended.
+    /// Marks the check as running. Gives `None` if it has ended.
     pub async fn start_drift_check(&self, id: DriftCheckId) -> Result<Option<StartedCheck>> {
         let query = sqlx::query_as(
             "UPDATE drift_checks SET status = 'running', starts = starts + 1
@@ -119,8 +121,9 @@ impl Store {
         Ok(query.bind(id).fetch_optional(&self.control).await?)
     }
 
-    /// Stores the report and, unless a later check has ended first, brings the open findings up to date.
-    /// What `announce` says of that change is put in the outbox with it. `serial` is `None` where nothing was read.
+    /// Stores the report and, unless a later check has ended first, brings the open findings up to date. The messages
+    /// that `announce` makes of that change go into the outbox in the same transaction. `serial` is `None` where
+    /// nothing was read.
     pub async fn finish_drift_check(
         &self,
         check: StartedCheck,
@@ -163,7 +166,7 @@ impl Store {
             change.began_failing =
                 status == DriftStatus::Failed && latest.as_ref().is_none_or(|it| it.status != status);
             for message in announce(&change) {
-                self.post_within(&mut transaction, workspace, &message).await?;
+                self.post_message_in(&mut transaction, workspace, &message).await?;
             }
             let promotion = sqlx::query(
                 "WITH replaced AS (DELETE FROM drift_checks WHERE id = $3)

@@ -1,6 +1,6 @@
 //! The findings that are open: since when, and who has acknowledged them.
 //!
-//! A finding is named by a hash of what it says. So one that changes is a new finding, with no acknowledgement.
+//! A finding's id is a hash of what it says. So one that changes is a new finding, with no acknowledgement.
 
 use std::collections::{HashMap, HashSet};
 
@@ -26,7 +26,9 @@ impl FromRow<'_, PgRow> for FindingRecord {
 pub struct FindingRow {
     #[sqlx(flatten)]
     pub record: FindingRecord,
+    /// A hash of the address alone. It is also the id of the finding that the object cannot be read.
     subject: FindingId,
+    /// It is false for an object that cannot be read.
     is_drift: bool,
 }
 
@@ -46,17 +48,17 @@ impl OpenFindings {
     }
 
     pub fn entries_for(&self, vault: &Vault, findings: &[Finding]) -> Result<Vec<FindingRow>> {
-        let name = |bytes: Vec<u8>| {
+        let id_of = |bytes: Vec<u8>| {
             let hash = vault.hash(self.workspace, &bytes);
             FindingId(Uuid::from_bytes(std::array::from_fn(|at| hash[at])))
         };
-        // Postgres keeps no more.
+        // Postgres keeps only microseconds, and this time is later compared with the stored one.
         let now = Utc::now().trunc_subsecs(6);
         let entry = |finding: &Finding| {
-            let subject = name(encode("finding", &finding.slot)?);
+            let subject = id_of(encode("finding", &finding.slot)?);
             // The cause of a failed read may be worded anew each time.
             let is_drift = !matches!(finding.drift, Drift::Unreadable(_));
-            let id = if is_drift { name(encode("finding", finding)?) } else { subject };
+            let id = if is_drift { id_of(encode("finding", finding)?) } else { subject };
             let first_seen = self.open.get(&id).map_or(now, |known| known.record.first_seen);
             Ok(FindingRow {
                 record: FindingRecord { id, first_seen, acknowledged_by: None, acknowledged_at: None },
@@ -113,7 +115,7 @@ impl Store {
         let mut transaction =
             self.audited(actor.audit_entry(action, format!("finding {id}")).about(&workspace.name)).await?;
         let update = sqlx::query(
-            "UPDATE findings SET acknowledged_by = $3, acknowledged_at = CASE WHEN $3 IS NOT NULL THEN now() END
+            "UPDATE findings SET acknowledged_by = $3, acknowledged_at = CASE WHEN $3::text IS NOT NULL THEN now() END
              WHERE workspace_id = $1 AND id = $2 AND is_drift",
         );
         let update = update.bind(workspace.id).bind(id).bind(is_given.then_some(&actor.name));
@@ -139,7 +141,7 @@ impl Store {
         Ok(query.bind(workspace).fetch_one(&self.pool).await?)
     }
 
-    /// With `false`, the server may try again.
+    /// Marks the unacknowledged findings as tried by a revert or, with `false`, lets the server try them again.
     pub async fn mark_reverted(&self, workspace: WorkspaceId, reverted: bool) -> Result<()> {
         let update =
             sqlx::query("UPDATE findings SET reverted = $2 WHERE workspace_id = $1 AND acknowledged_by IS NULL");

@@ -10,8 +10,8 @@ use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::queue::jobs::Job;
 
-/// A slot is taken by moving it on, under its lock. The next follows within a tenth of the interval, either
-/// way, so that workspaces drift apart. Slots that were missed are not made up for.
+/// Creates a check for each due workspace and, under the same lock, sets its next time. That varies by a tenth of the
+/// interval either way, so that the checks spread out. Times that were missed are not made up for.
 const TAKE_DUE: &str = "
     WITH due AS (
         SELECT s.workspace_id, w.serial, w.drift_interval * interval '1 second' AS every
@@ -32,7 +32,7 @@ const TAKE_DUE: &str = "
     RETURNING id";
 const MOST_AT_ONCE: usize = 500;
 
-/// Gives a new workspace, or one with a new `interval`, its first slot: at a random point of that interval.
+/// Gives a new workspace, or one with a new `interval`, the time of its first check: a random point of that interval.
 pub async fn start_schedule(
     transaction: &mut PgConnection,
     name: &WorkspaceName,

@@ -2,7 +2,8 @@
 //!
 //! An old data key stays in the `keys` table, so that every payload opens wherever this is interrupted.
 
-use super::vault::{MasterKey, PayloadId, Vault};
+use super::payload_id::PayloadId;
+use super::vault::{KeyRow, MasterKey, Vault};
 use crate::domain::{Actor, AuditAction};
 use crate::store::access::audit::write_audit_entry;
 use crate::store::error::{OpenError, Result};
@@ -31,6 +32,13 @@ struct SealedColumn {
     write: &'static str,
 }
 
+#[derive(sqlx::FromRow)]
+struct SealedRow {
+    place: String,
+    identity: Vec<u8>,
+    sealed: Vec<u8>,
+}
+
 /// `$identity` computes in SQL the same bytes that the payload's [`PayloadId`] authenticates.
 macro_rules! sealed_column {
     ($table:literal, $column:literal, $kind:literal, $identity:literal) => {
@@ -46,11 +54,11 @@ macro_rules! sealed_column {
                 " IS NOT NULL"
             ),
             read: concat!(
-                "SELECT ctid::text, ",
+                "SELECT ctid::text AS place, ",
                 $identity,
-                ", ",
+                " AS identity, ",
                 $column,
-                " FROM ",
+                " AS sealed FROM ",
                 $table,
                 " WHERE ctid = ANY($1::text[]::tid[]) FOR UPDATE"
             ),
@@ -124,22 +132,24 @@ impl Database {
 
     async fn rewrap(&self, old: &MasterKey, new: &MasterKey, depth: RotationDepth) -> Result<(), OpenError> {
         let mut transaction = self.pool.begin().await?;
-        let rows: Vec<(i32, String, Vec<u8>)> =
-            sqlx::query_as("SELECT id, purpose, wrapped FROM keys ORDER BY id FOR UPDATE")
-                .fetch_all(&mut *transaction)
-                .await?;
-        let mut keys = Vec::new();
-        for (id, purpose, wrapped) in rows {
+        let rows: Vec<KeyRow> = sqlx::query_as("SELECT id, purpose, wrapped FROM keys ORDER BY id FOR UPDATE")
+            .fetch_all(&mut *transaction)
+            .await?;
+        let next_id = rows.last().ok_or(OpenError::WrongKey)?.id + 1;
+        let mut rewrapped = Vec::new();
+        for KeyRow { id, purpose, wrapped } in rows {
+            // An interrupted rotation has left the keys under the new master key.
             let key = old.open(id, &purpose, &wrapped).or_else(|| new.open(id, &purpose, &wrapped));
-            keys.push((id, purpose, key.ok_or(OpenError::WrongKey)?));
+            let wrapped = new.wrap(id, &purpose, &key.ok_or(OpenError::WrongKey)?)?;
+            rewrapped.push(KeyRow { id, purpose, wrapped });
         }
-        let last = keys.last().ok_or(OpenError::WrongKey)?.0;
         if depth == RotationDepth::Data {
-            keys.push((last + 1, "seal".into(), rand::random::<[u8; 32]>().into()));
+            let wrapped = new.wrap(next_id, "seal", &rand::random::<[u8; 32]>())?;
+            rewrapped.push(KeyRow { id: next_id, purpose: "seal".into(), wrapped });
         }
-        for (id, purpose, key) in keys {
+        for KeyRow { id, purpose, wrapped } in rewrapped {
             let put = sqlx::query("INSERT INTO keys VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET wrapped = $3");
-            put.bind(id).bind(&purpose).bind(new.wrap(id, &purpose, &key)?).execute(&mut *transaction).await?;
+            put.bind(id).bind(purpose).bind(wrapped).execute(&mut *transaction).await?;
         }
         let operator = Actor { name: "operator".into(), token_id: None, request_id: None };
         let detail =
@@ -148,14 +158,13 @@ impl Database {
         Ok(transaction.commit().await?)
     }
 
-    /// Rows are found by their place on disk, which only a write changes, and nobody else writes.
+    /// Seals a column again. Rows are found by their place on disk, which only a write changes, and nobody else writes.
     async fn reseal(&self, vault: &Vault, column: &SealedColumn) -> Result<usize> {
         let rows: Vec<(String, i64)> = sqlx::query_as(column.list).fetch_all(&self.pool).await?;
         for places in batches(&rows) {
             let mut transaction = self.pool.begin().await?;
-            let batch: Vec<(String, Vec<u8>, Vec<u8>)> =
-                sqlx::query_as(column.read).bind(places).fetch_all(&mut *transaction).await?;
-            let resealed = batch.into_iter().map(|(place, identity, sealed)| {
+            let batch: Vec<SealedRow> = sqlx::query_as(column.read).bind(places).fetch_all(&mut *transaction).await?;
+            let resealed = batch.into_iter().map(|SealedRow { place, identity, sealed }| {
                 let record = PayloadId::Raw(column.kind, &identity);
                 Ok((place, vault.seal_bytes(record, &vault.open_bytes(record, &sealed)?)?))
             });

@@ -22,13 +22,12 @@ use rmp_serde::decode::ReadSlice;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::PgPool;
-use uuid::Uuid;
 
-use crate::domain::{ApplyId, DriftCheckId, MessageId, PlanId, WorkspaceId};
-use crate::model::Serial;
+use super::payload_id::{Hash, PayloadId};
+use crate::domain::WorkspaceId;
 use crate::store::error::{OpenError, Result, StoreError};
 
-/// Of the envelope, and of the MessagePack inside it.
+/// The version of the envelope, and of the MessagePack inside it.
 const FORMAT: u8 = 1;
 const HEADER: usize = 5;
 /// The id under which the operator's key seals the others.
@@ -38,35 +37,14 @@ const MASTER: i32 = 0;
 #[derive(PartialEq, Eq)]
 pub struct MasterKey([u8; 32]);
 
-pub type Hash = [u8; 32];
-
-/// Names the one place where a payload belongs.
-#[derive(Clone, Copy)]
-pub enum PayloadId<'a> {
-    Key(i32, &'a str),
-    Blob(WorkspaceId, &'a Hash),
-    Connection {
-        workspace: WorkspaceId,
-        provider: &'a str,
-        read_only: bool,
-    },
-    Variable(WorkspaceId, &'a str),
-    WebhookSecret(WorkspaceId),
-    Policy(WorkspaceId, &'a str),
-    Rulings(PlanId),
-    StateEntry(WorkspaceId, &'a Hash, Serial),
-    PlanOptions(PlanId),
-    Plan(PlanId),
-    PlanOutline(PlanId),
-    Intent(WorkspaceId, Uuid),
-    StepDiagnostics(ApplyId, i64),
-    ApplyDiagnostics(ApplyId),
-    DriftReport(DriftCheckId),
-    ForgeToken(WorkspaceId),
-    Destination(WorkspaceId, &'a str),
-    Message(MessageId),
-    /// Any of the others, by its kind and the bytes of its identity.
-    Raw(&'static str, &'a [u8]),
+/// A row of the `keys` table.
+#[derive(sqlx::FromRow)]
+pub struct KeyRow {
+    pub id: i32,
+    /// `hash` or `seal`.
+    pub purpose: String,
+    /// The key, sealed with the operator's key.
+    pub wrapped: Vec<u8>,
 }
 
 pub struct Vault {
@@ -90,7 +68,7 @@ impl MasterKey {
         Keyring::of([(MASTER, self.0)]).seal(PayloadId::Key(id, purpose), key)
     }
 
-    /// `None` where another key wrapped it.
+    /// Decrypts a data key. Gives `None` if another master key wrapped it.
     pub(super) fn open(&self, id: i32, purpose: &str, wrapped: &[u8]) -> Option<Vec<u8>> {
         Keyring::of([(MASTER, self.0)]).open(PayloadId::Key(id, purpose), wrapped).ok()
     }
@@ -110,7 +88,7 @@ impl Vault {
     pub async fn unlock(pool: &PgPool, master: &MasterKey) -> Result<Self, OpenError> {
         let fresh = |id, purpose| master.wrap(id, purpose, &rand::random::<[u8; 32]>());
         sqlx::query(
-            "INSERT INTO keys SELECT * FROM (VALUES (1, 'hash', $1), (2, 'seal', $2)) fresh
+            "INSERT INTO keys SELECT * FROM (VALUES (1, 'hash', $1::bytea), (2, 'seal', $2::bytea)) fresh
              WHERE NOT EXISTS (SELECT FROM keys) ON CONFLICT DO NOTHING",
         )
         .bind(fresh(1, "hash")?)
@@ -118,10 +96,9 @@ impl Vault {
         .execute(pool)
         .await?;
 
-        let rows: Vec<(i32, String, Vec<u8>)> =
-            sqlx::query_as("SELECT id, purpose, wrapped FROM keys").fetch_all(pool).await?;
+        let rows: Vec<KeyRow> = sqlx::query_as("SELECT id, purpose, wrapped FROM keys").fetch_all(pool).await?;
         let (mut sealing, mut hash_key) = (Vec::new(), None);
-        for (id, purpose, wrapped) in rows {
+        for KeyRow { id, purpose, wrapped } in rows {
             let key = master.open(id, &purpose, &wrapped).ok_or(OpenError::WrongKey)?;
             if purpose == "hash" {
                 hash_key = Some(hmac::Key::new(hmac::HMAC_SHA256, &key));
@@ -132,7 +109,7 @@ impl Vault {
         Ok(Self { keyring: Keyring::of(sealing), hash_key: hash_key.ok_or(OpenError::WrongKey)? })
     }
 
-    /// Equal for equal content within a workspace, and telling nothing else about it.
+    /// A keyed hash. It is equal for equal content within a workspace, and tells nothing else about it.
     pub fn hash(&self, workspace: WorkspaceId, content: &[u8]) -> Hash {
         let mut hasher = hmac::Context::with_key(&self.hash_key);
         hasher.update(workspace.0.as_bytes());
@@ -158,7 +135,7 @@ impl Vault {
         decode(record, Decoder::from_read_ref(&self.open_bytes(record, sealed)?))
     }
 
-    /// For a payload that is large and repeats itself.
+    /// Seals a payload that is large and repetitive, such as a plan.
     pub fn seal_compressed(&self, record: PayloadId, value: &impl Serialize) -> Result<Vec<u8>> {
         let mut packer = BufWriter::new(DeflateEncoder::new(Vec::new(), Compression::fast()));
         let written = rmp_serde::encode::write_named(&mut packer, value).ok();
@@ -179,7 +156,7 @@ fn decode<'a, T: DeserializeOwned>(record: PayloadId, mut decoder: Decoder<impl 
     T::deserialize(&mut decoder).map_err(|_| record.unusable("this version of trueup cannot decode it"))
 }
 
-/// With the names of fields, so that a later version can add some.
+/// Encodes a value as MessagePack with the names of its fields, so that a later version can add fields.
 pub fn encode(record: &'static str, value: &impl Serialize) -> Result<Vec<u8>> {
     rmp_serde::to_vec_named(value).map_err(|_| StoreError::Payload { record, cause: "it cannot be encoded" })
 }
@@ -223,66 +200,12 @@ impl Keyring {
     }
 }
 
-impl PayloadId<'_> {
-    /// Part of the associated data, so these words can never change.
-    fn kind(self) -> &'static str {
-        match self {
-            Self::Key(..) => "key",
-            Self::Blob(..) => "file",
-            Self::Connection { .. } => "connection",
-            Self::Variable(..) => "variable",
-            Self::WebhookSecret(_) => "webhook secret",
-            Self::Policy(..) => "policy",
-            Self::Rulings(_) => "rulings",
-            Self::StateEntry(..) => "state entry",
-            Self::PlanOptions(_) => "plan request",
-            Self::Plan(_) => "plan",
-            Self::PlanOutline(_) => "plan outline",
-            Self::Intent(..) => "intent",
-            Self::StepDiagnostics(..) => "step result",
-            Self::ApplyDiagnostics(_) => "apply result",
-            Self::DriftReport(_) => "drift report",
-            Self::ForgeToken(_) => "forge token",
-            Self::Destination(..) => "endpoint",
-            Self::Message(_) => "message",
-            Self::Raw(kind, _) => kind,
-        }
-    }
-
-    fn associated_data(self, header: &[u8]) -> Vec<u8> {
-        let with = |identity: &[&[u8]]| [header, self.kind().as_bytes(), &[0], &identity.concat()].concat();
-        match self {
-            Self::Key(id, purpose) => with(&[&id.to_be_bytes(), purpose.as_bytes()]),
-            Self::Blob(workspace, hash) => with(&[workspace.0.as_bytes(), hash]),
-            Self::Connection { workspace, provider, read_only } => {
-                with(&[workspace.0.as_bytes(), &[read_only.into()], provider.as_bytes()])
-            }
-            Self::Variable(workspace, name) | Self::Policy(workspace, name) | Self::Destination(workspace, name) => {
-                with(&[workspace.0.as_bytes(), name.as_bytes()])
-            }
-            Self::WebhookSecret(workspace) | Self::ForgeToken(workspace) => with(&[workspace.0.as_bytes()]),
-            Self::Raw(_, identity) => with(&[identity]),
-            Self::StateEntry(workspace, key, from) => with(&[workspace.0.as_bytes(), key, &from.0.to_be_bytes()]),
-            Self::Intent(workspace, id) => with(&[workspace.0.as_bytes(), id.as_bytes()]),
-            Self::StepDiagnostics(apply, step) => with(&[apply.0.as_bytes(), &step.to_be_bytes()]),
-            Self::PlanOptions(PlanId(id))
-            | Self::Plan(PlanId(id))
-            | Self::Rulings(PlanId(id))
-            | Self::PlanOutline(PlanId(id))
-            | Self::ApplyDiagnostics(ApplyId(id))
-            | Self::Message(MessageId(id))
-            | Self::DriftReport(DriftCheckId(id)) => with(&[id.as_bytes()]),
-        }
-    }
-
-    pub fn unusable(self, cause: &'static str) -> StoreError {
-        StoreError::Payload { record: self.kind(), cause }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use uuid::Uuid;
+
     use super::*;
+    use crate::domain::{DriftCheckId, PlanId};
 
     fn keyring(ids: &[u8]) -> Keyring {
         Keyring::of(ids.iter().map(|&id| (id.into(), [id; 32])))

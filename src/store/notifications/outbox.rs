@@ -1,4 +1,4 @@
-//! Messages on their way to endpoints. Each endpoint gets its own in order, and at least once.
+//! Messages on their way to receivers. Each receiver gets its messages oldest first, and at least once.
 
 use std::time::Duration;
 
@@ -6,12 +6,12 @@ use sqlx::PgConnection;
 use uuid::Uuid;
 
 use crate::domain::{Message, MessageId, ReceiverId, WorkspaceId};
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::queue::jobs::Job;
 
-/// After this, news is no longer worth sending.
+/// A message that is older than this is no longer worth sending.
 const LONGEST_DELAY: Duration = Duration::from_secs(3 * 24 * 3600);
 
 pub struct PendingMessage {
@@ -20,10 +20,11 @@ pub struct PendingMessage {
 }
 
 impl Store {
-    /// For every endpoint of the workspace that wants it. Posting the same occasion of a job twice tells it once.
-    pub async fn post(&self, workspace: WorkspaceId, message: &Message) -> Result<()> {
+    /// Queues the message for each of the workspace's receivers that wants it. The same event of the same job is sent
+    /// once, however often it is posted.
+    pub async fn post_message(&self, workspace: WorkspaceId, message: &Message) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
-        self.post_within(&mut transaction, workspace, message).await?;
+        self.post_message_in(&mut transaction, workspace, message).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -32,7 +33,7 @@ impl Store {
         Ok(query.bind(workspace).fetch_one(&self.pool).await?)
     }
 
-    pub(in crate::store) async fn post_within(
+    pub(in crate::store) async fn post_message_in(
         &self,
         transaction: &mut PgConnection,
         workspace: WorkspaceId,
@@ -57,11 +58,12 @@ impl Store {
         Ok(())
     }
 
-    /// The endpoint's oldest message, unless the endpoint is pausing after a failure.
+    /// The receiver's oldest message, unless the receiver is paused after a failure.
     pub async fn next_message(&self, receiver: ReceiverId) -> Result<Option<PendingMessage>> {
         let next = sqlx::query_as(
             "WITH expired AS (
-                 UPDATE outbox SET message = NULL WHERE endpoint_id = $1 AND message IS NOT NULL AND created_at < now() - $2
+                 UPDATE outbox SET message = NULL
+                 WHERE endpoint_id = $1 AND message IS NOT NULL AND created_at < now() - $2::interval
              )
              SELECT o.id, o.message FROM outbox o JOIN endpoints e ON e.id = o.endpoint_id
              WHERE e.id = $1 AND o.message IS NOT NULL AND o.created_at >= now() - $2
@@ -83,13 +85,14 @@ impl Store {
         Ok(())
     }
 
-    /// The endpoint is tried again after `pause` or, with none, disabled.
+    /// Records a failed attempt. The receiver is tried again after `pause` or, with none, disabled.
     pub async fn note_unsent(&self, receiver: ReceiverId, cause: &str, pause: Option<Duration>) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         let pause = pause.map(|pause| Duration::from_millis(pause.as_millis() as u64));
         // The job's time comes from the same value, so that no clock can make it early.
         let update = sqlx::query_scalar(
-            "UPDATE endpoints SET failures = failures + 1, last_error = $2, retry_at = now() + $3, disabled = $3 IS NULL
+            "UPDATE endpoints SET failures = failures + 1, last_error = $2, retry_at = now() + $3,
+                 disabled = $3 IS NULL
              WHERE id = $1 RETURNING retry_at",
         );
         let retry_at = update.bind(receiver).bind(cause).bind(pause).fetch_optional(&mut *transaction).await?;

@@ -5,7 +5,7 @@ use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
 use crate::domain::{Actor, AuditAction, Receiver, ReceiverId, ReceiverRecord, Workspace, WorkspaceId};
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -19,7 +19,7 @@ macro_rules! select_receivers {
 }
 
 impl Store {
-    /// Messages that wait for an endpoint of this name are tried again at once.
+    /// Messages that wait for a receiver of this name are tried again at once.
     pub async fn put_receiver(&self, workspace: &Workspace, receiver: &Receiver, actor: &Actor) -> Result<ReceiverId> {
         let Receiver { name, format, events, destination } = receiver;
         let mut transaction =

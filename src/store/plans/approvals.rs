@@ -22,13 +22,13 @@ impl FromRow<'_, PgRow> for TokenInChain {
 }
 
 impl Store {
-    /// Oldest first.
+    /// The plan's approvals, oldest first.
     pub async fn approvals(&self, plan: PlanId) -> Result<Vec<Approval>> {
         let query = sqlx::query_as("SELECT * FROM approvals WHERE plan_id = $1 ORDER BY approved_at");
         Ok(query.bind(plan).fetch_all(&self.pool).await?)
     }
 
-    /// Says whether it is the first for this `counts_for`.
+    /// Stores an approval. Gives `false` if the token that it counts for has approved the plan before.
     pub async fn approve(&self, plan: &PlanRecord, counts_for: TokenId, actor: &Actor) -> Result<bool> {
         let entry = actor.audit_entry(AuditAction::PlanApprove, format!("plan {}", plan.id));
         let mut transaction = self.audited(entry.about(&plan.workspace)).await?;

@@ -10,7 +10,8 @@ use tokio::task::block_in_place;
 use crate::domain::{DocumentsId, WorkspaceId};
 use crate::lang::{Documents, Variables};
 use crate::model::FilePath;
-use crate::store::encryption::vault::{Hash, PayloadId, encode};
+use crate::store::encryption::payload_id::{Hash, PayloadId};
+use crate::store::encryption::vault::encode;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 
@@ -43,7 +44,7 @@ impl Store {
         Ok(id)
     }
 
-    /// From here on retention spares these blobs, so those that are found to be stored will stay.
+    /// Makes retention spare these blobs, so that one that is found to be stored already is not deleted meanwhile.
     async fn announce_upload(&self, workspace: WorkspaceId, id: DocumentsId, blobs: Vec<Hash>) -> Result<()> {
         sqlx::query(
             "INSERT INTO uploads (workspace_id, hash, blobs)

@@ -5,7 +5,7 @@ use sqlx::{PgConnection, Row as _};
 
 use crate::domain::{Actor, AuditAction, PlanId, PolicyRecord, Workspace, WorkspaceId};
 use crate::policy::{Level, Ruling};
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -38,7 +38,7 @@ impl Store {
         self.policy_record(workspace.id, &row)
     }
 
-    /// Whether there was one.
+    /// Says whether there was one of that name.
     pub async fn delete_policy(&self, workspace: &Workspace, name: &str, actor: &Actor) -> Result<bool> {
         let mut transaction =
             self.audited(actor.audit_entry(AuditAction::PolicyDelete, name).about(&workspace.name)).await?;
@@ -51,14 +51,14 @@ impl Store {
         Ok(deleted)
     }
 
-    /// By name.
+    /// They are sorted by name.
     pub async fn policies(&self, workspace: WorkspaceId) -> Result<Vec<PolicyRecord>> {
         let query = sqlx::query("SELECT * FROM policies WHERE workspace_id = $1 ORDER BY name");
         let rows = query.bind(workspace).fetch_all(&self.pool).await?;
         rows.iter().map(|row| self.policy_record(workspace, row)).collect()
     }
 
-    /// Those of a later revision stay, and so do those that a plan was applied under.
+    /// Stores a plan's rulings, unless it has those of a later revision or has been applied.
     pub async fn put_rulings(&self, plan: PlanId, revision: i64, rulings: &[Ruling]) -> Result<()> {
         sqlx::query(
             "UPDATE plans SET policy_revision = $2, rulings = $3, denied = $4
@@ -85,7 +85,7 @@ impl Store {
     }
 }
 
-/// Outdates all rulings. It takes the lock that admitting an apply takes, so none slips past a new policy.
+/// Outdates all rulings. This takes the same lock as admitting an apply, so no apply slips past a new policy.
 async fn raise_policy_revision(transaction: &mut PgConnection, workspace: WorkspaceId) -> Result<()> {
     let query = sqlx::query("UPDATE workspaces SET policy_revision = policy_revision + 1 WHERE id = $1");
     query.bind(workspace).execute(transaction).await?;

@@ -12,7 +12,7 @@ use crate::domain::{
 use crate::engine::Plan;
 use crate::model::{Code, Diagnostic, Serial};
 use crate::store::access::audit::write_audit_entry;
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -22,7 +22,7 @@ use crate::store::queue::signals::Topic;
 /// Postgres takes no statement of more than a gigabyte.
 const LARGEST_PLAN_IN_MEBIBYTES: usize = 900;
 
-/// An outcome, as columns.
+/// A plan's outcome, as the columns that hold it.
 struct OutcomeColumns {
     status: PlanStatus,
     outcome: Vec<u8>,
@@ -41,7 +41,7 @@ macro_rules! select_plans {
 }
 
 impl Store {
-    /// The id of the plan that was asked for with this key.
+    /// The plan that was asked for earlier with the requester's idempotency key.
     pub async fn repeated_plan(&self, workspace: WorkspaceId, requester: &Requester) -> Result<Option<PlanId>> {
         let Some(key) = &requester.idempotency_key else { return Ok(None) };
         let query = sqlx::query_scalar("SELECT id FROM plans WHERE workspace_id = $1 AND idempotency_key = $2");
@@ -62,7 +62,7 @@ impl Store {
         requester: &Requester,
     ) -> Result<PlanId> {
         let id = PlanId(Uuid::now_v7());
-        // The idle update makes a repeated key return the first row.
+        // The update changes nothing, but makes a repeated idempotency key return the first request's row.
         let stored: PlanId = sqlx::query_scalar(
             "INSERT INTO plans (id, workspace_id, documents, options, commit, origin, requested_by, idempotency_key,
                  requester_token, pull_request, author, reverts)
@@ -96,7 +96,7 @@ impl Store {
         row.map(|row| self.plan_record(&row)).transpose()
     }
 
-    /// One that a job or an apply refers to.
+    /// A plan that a job or an apply refers to, and which therefore must exist.
     pub async fn existing_plan(&self, id: PlanId) -> Result<PlanRecord> {
         self.plan(id).await?.ok_or_else(|| PayloadId::Plan(id).unusable("it is missing"))
     }
@@ -115,21 +115,21 @@ impl Store {
         Ok(window.listing(records, |plan| plan.id.0))
     }
 
-    /// Of a plan that has ended.
+    /// The plan must have ended.
     pub async fn plan_outcome(&self, id: PlanId) -> Result<PlanOutcome> {
         let sealed: Vec<u8> =
             sqlx::query_scalar("SELECT outcome FROM plans WHERE id = $1").bind(id).fetch_one(&self.pool).await?;
         block_in_place(|| self.vault.open_compressed(PayloadId::Plan(id), &sealed))
     }
 
-    /// Of a plan that has ended.
+    /// The plan must have ended.
     pub async fn plan_outline(&self, id: PlanId) -> Result<Vec<StepOutline>> {
         let sealed: Vec<u8> =
             sqlx::query_scalar("SELECT outline FROM plans WHERE id = $1").bind(id).fetch_one(&self.pool).await?;
         block_in_place(|| self.vault.open(PayloadId::PlanOutline(id), &sealed))
     }
 
-    /// Marks it as running, and says how often it has been started; `None` if it has ended.
+    /// Marks the plan as running, and says how often it has been started. Gives `None` if it has ended.
     pub async fn start_plan(&self, id: PlanId) -> Result<Option<i32>> {
         let query = sqlx::query_scalar(
             "UPDATE plans SET status = 'running', starts = starts + 1
@@ -138,7 +138,7 @@ impl Store {
         Ok(query.bind(id).fetch_optional(&self.control).await?)
     }
 
-    /// Of two workers with one plan, the first to finish counts.
+    /// Stores the outcome. If two workers have made the same plan, the first to finish counts.
     pub async fn finish_plan(&self, id: PlanId, outcome: PlanOutcome) -> Result<PlanStatus> {
         let columns = block_in_place(|| self.seal_outcome(id, outcome))?;
         sqlx::query(

@@ -14,7 +14,7 @@ use crate::store::handle::Store;
 use crate::store::queue::jobs::QUEUE_SCHEMA;
 use crate::store::queue::signals::Signals;
 
-/// A migrated database that is not yet unlocked.
+/// A database whose schema is up to date, and which has not been given its key yet.
 pub struct Database {
     pub(in crate::store) pool: PgPool,
     control: PgPool,
@@ -60,7 +60,7 @@ impl Database {
         Ok(database)
     }
 
-    /// Whether a key has been used on it, so that no other will do.
+    /// Whether it has been unlocked before, and so accepts only that key.
     pub async fn has_key(&self) -> Result<bool> {
         Ok(sqlx::query_scalar("SELECT EXISTS (SELECT FROM keys)").fetch_one(&self.pool).await?)
     }

@@ -17,7 +17,7 @@ use crate::store::handle::Store;
 
 pub const QUEUE_SCHEMA: &str = "graphile_worker";
 
-/// Only errors of Postgres use these up, and the pauses between them add up to hours.
+/// How often the queue tries a job. Only errors of Postgres cause another try, and the pauses add up to hours.
 pub const MOST_ATTEMPTS: i16 = 12;
 
 /// Each kind has its own workers, so that a plan never waits behind applies, drift checks or a forge that is down.
@@ -27,17 +27,17 @@ pub const LANES: [&str; 5] = ["plan", "apply", "drift_check", "errand", "forge"]
 #[serde(rename_all = "snake_case")]
 pub enum Job {
     Plan(PlanId),
-    /// The workspace's oldest unfinished apply, whichever that is by then.
+    /// Runs the workspace's oldest unfinished apply, whichever that is by then.
     Apply(WorkspaceId),
     DriftCheck(DriftCheckId),
-    /// It gives way to the checks that someone waits for.
+    /// A drift check that yields to those that someone waits for.
     ScheduledCheck(DriftCheckId),
-    /// Whatever is due, now that the plan was approved or its apply has ended.
+    /// Does whatever is due now that the plan was approved, or its apply has ended.
     FollowPlan(PlanId),
-    /// The endpoint's pending messages.
+    /// Sends the receiver's pending messages.
     Notify(ReceiverId),
     Delivery(WorkspaceId, DeliveryId),
-    /// Tells the forge how a head stands.
+    /// Reports a head's status to the forge.
     Report(WorkspaceId, HeadId),
 }
 
@@ -52,7 +52,7 @@ impl Job {
         }
     }
 
-    /// Jobs of one line run one at a time.
+    /// Jobs with the same queue name run one at a time.
     pub(super) fn queue_name(self) -> Option<Uuid> {
         match self {
             Self::Notify(ReceiverId(id)) | Self::Delivery(WorkspaceId(id), _) | Self::Report(WorkspaceId(id), _) => {

@@ -10,9 +10,9 @@ use uuid::Uuid;
 
 use crate::domain::ApplyId;
 
-/// Statements name it too: `pg_notify('trueup', topic)`.
+/// SQL statements spell this out too, as `pg_notify('trueup', topic)`.
 const CHANNEL: &str = "trueup";
-/// A connection can die without a word, so nobody relies on it for longer than this.
+/// A connection can die silently, so nobody waits for a signal longer than this.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ pub struct Signals {
     sender: broadcast::Sender<Signal>,
 }
 
-/// Hears of a topic from the moment it was made: make it first, then look, then wait.
+/// Receives a topic's signals from the moment it is made. To miss none, make it before reading the database.
 pub struct Watch {
     topic: String,
     receiver: broadcast::Receiver<Signal>,
@@ -77,11 +77,11 @@ async fn relay(mut listener: PgListener, sender: broadcast::Sender<Signal>) {
 }
 
 impl Watch {
-    /// Returns when it is worth looking again.
+    /// Returns when the database is worth reading again.
     pub async fn signalled(&mut self) {
         let heard = async { while matches!(self.receiver.recv().await, Ok(Some(topic)) if *topic != self.topic) {} };
         let _ = tokio::time::timeout(LONGEST_SILENCE, heard).await;
-        // The look that follows covers whatever else has been signalled by now.
+        // The read that follows covers whatever else has been signalled by now.
         self.receiver = self.receiver.resubscribe();
     }
 }

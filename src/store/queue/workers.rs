@@ -18,7 +18,7 @@ use crate::store::handle::Store;
 /// How long the calls in flight get at shutdown. Kubernetes and systemd allow at least 30 seconds.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 
-/// What a worker leaves behind.
+/// What is to happen to a job once a worker has run it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
     Nothing,

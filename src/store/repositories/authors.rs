@@ -9,13 +9,13 @@ use crate::store::error::Result;
 use crate::store::handle::Store;
 
 impl Store {
-    /// Their logins at the forge.
+    /// The forge logins of those authors.
     pub async fn unapplied_authors(&self, workspace: WorkspaceId) -> Result<Vec<String>> {
         let query = sqlx::query_scalar("SELECT login FROM unapplied_authors WHERE workspace_id = $1 ORDER BY login");
         Ok(query.bind(workspace).fetch_all(&self.pool).await?)
     }
 
-    /// Forgets those whose changes were all in `applied`, a plan of the branch.
+    /// Forgets the authors whose changes were all in `applied`, a plan of the branch.
     pub async fn release_authors(&self, applied: &PlanRecord) -> Result<()> {
         let deletion = sqlx::query("DELETE FROM unapplied_authors WHERE workspace_id = $1 AND seen_at <= $2");
         deletion.bind(applied.workspace_id).bind(applied.created_at).execute(&self.pool).await?;
@@ -23,7 +23,7 @@ impl Store {
     }
 }
 
-/// In the transaction that moves the branch's head, so that only later plans have a later time.
+/// It must run in the transaction that moves the branch's head, so that only later plans have a later time.
 pub async fn note_authors(
     transaction: &mut PgConnection,
     workspace: WorkspaceId,

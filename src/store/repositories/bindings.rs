@@ -5,7 +5,7 @@ use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
 use crate::domain::{Actor, AuditAction, Binding, BindingRecord, Forge, Workspace, WorkspaceId};
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -17,7 +17,7 @@ macro_rules! select_bindings {
 }
 
 impl Store {
-    /// `commit` is the branch's, against which the next push is compared. A binding to another place starts
+    /// `commit` is the branch's newest, with which the next push is compared. A binding to another place starts
     /// afresh, so that no plan of the old one can be applied.
     pub async fn bind(&self, workspace: &Workspace, binding: &Binding, commit: &str, actor: &Actor) -> Result<()> {
         let Binding { forge, server, repository, branch, folder, include, auto_apply, token } = binding;
@@ -70,7 +70,7 @@ impl Store {
         row.map(|row| self.binding_record(&row)).transpose()
     }
 
-    /// On any server of that kind: only a workspace's secret tells which one has sent a webhook.
+    /// The bindings to that repository on any server, as only a workspace's secret tells which server sent a webhook.
     pub async fn bindings_to(&self, forge: Forge, repository: &str) -> Result<Vec<BindingRecord>> {
         let rows = sqlx::query(concat!(
             select_bindings!(),

@@ -1,4 +1,4 @@
-//! Word that a branch or a pull request may have moved, and what came of it.
+//! Webhooks and requests to sync, and what came of each.
 
 use sqlx::FromRow;
 use sqlx::postgres::PgRow;
@@ -20,7 +20,7 @@ impl FromRow<'_, PgRow> for Delivery {
 }
 
 impl Store {
-    /// One that was received before is given again, and queued again only if it had failed.
+    /// Stores and queues a delivery. A repeated webhook gets the first one's, which is queued again only if it failed.
     pub async fn receive_delivery(&self, workspace: WorkspaceId, delivery: &NewDelivery<'_>) -> Result<Delivery> {
         let digest = delivery.identity.map(|identity| self.vault.hash(workspace, identity));
         let mut transaction = self.pool.begin().await?;
@@ -56,7 +56,7 @@ impl Store {
         Ok(window.listing(rows, |delivery: &Delivery| delivery.id.0))
     }
 
-    /// Stores all of it that a worker changes.
+    /// Stores the fields that a worker changes.
     pub async fn update_delivery(&self, delivery: &Delivery) -> Result<()> {
         sqlx::query(
             "UPDATE deliveries SET status = $2, commit = $3, failures = $4, detail = $5, plan_id = $6

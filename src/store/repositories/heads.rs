@@ -29,7 +29,7 @@ pub enum HeadMove {
 }
 
 impl Store {
-    /// It is made if there is none.
+    /// The head of the pull request or of the branch. It is created if there is none.
     pub async fn head(&self, workspace: WorkspaceId, pull_request: Option<i64>) -> Result<Head> {
         let query = sqlx::query_as(
             "INSERT INTO heads (id, workspace_id, pull_request) VALUES ($1, $2, $3)
@@ -38,7 +38,7 @@ impl Store {
         Ok(query.bind(Uuid::new_v4()).bind(workspace).bind(pull_request).fetch_one(&self.pool).await?)
     }
 
-    /// The branch first.
+    /// The branch's head comes first.
     pub async fn heads(&self, workspace: WorkspaceId) -> Result<Vec<Head>> {
         let query = sqlx::query_as("SELECT * FROM heads WHERE workspace_id = $1 ORDER BY pull_request NULLS FIRST");
         Ok(query.bind(workspace).fetch_all(&self.pool).await?)
@@ -48,7 +48,8 @@ impl Store {
         Ok(sqlx::query_as("SELECT * FROM heads WHERE id = $1").bind(id).fetch_optional(&self.pool).await?)
     }
 
-    /// Its earlier plan can no longer be applied. `None` if it has moved since `head` was read.
+    /// Gives the head a new plan, so that its earlier one can no longer be applied. Gives `None` if the head has moved
+    /// since it was read.
     pub async fn move_head(&self, head: &Head, commit: &str, to: &HeadMove) -> Result<Option<Head>> {
         self.advance_head(head, commit, to, &BTreeSet::new()).await
     }
@@ -86,7 +87,7 @@ impl Store {
         Ok(())
     }
 
-    /// Whether this is what the forge was last told.
+    /// Whether this report is the last one that reached the forge.
     pub fn was_reported(&self, head: &Head, report: &str) -> bool {
         head.reported.as_deref() == Some(&self.vault.hash(head.workspace_id, report.as_bytes()))
     }
@@ -100,7 +101,7 @@ impl Store {
         Ok(())
     }
 
-    /// A part of the report may have arrived, so whatever comes next is sent.
+    /// Records a failed report. A part of it may have arrived, so the next report is sent even if it is the same.
     pub async fn note_unreported(&self, head: &Head, cause: &str) -> Result<()> {
         let update =
             sqlx::query("UPDATE heads SET reported = NULL, failures = failures + 1, last_error = $2 WHERE id = $1");

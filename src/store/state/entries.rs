@@ -9,11 +9,12 @@ use uuid::Uuid;
 use crate::domain::{WorkspaceId, WorkspaceName};
 use crate::engine::{ProtectedObject, Unmanaged};
 use crate::model::{ManagedObject, Serial, Slot, State, StateEdit, Str, UniqueKey, Value};
-use crate::store::encryption::vault::{Hash, PayloadId, encode};
+use crate::store::encryption::payload_id::{Hash, PayloadId};
+use crate::store::encryption::vault::encode;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 
-/// The common table expressions that write a [`StateRows`]. They act on the workspace in `held`, whose
+/// The common table expressions that write [`StateRows`]. They act on the workspace in `held`, whose
 /// serial has already been raised, and take the parameters 1 to 5.
 macro_rules! write_state {
     () => {
@@ -39,7 +40,7 @@ const PROVIDERS: &str = "providers";
 /// Gives the unique keys that a stored object holds. Only a backend's schema can tell, so the service supplies it.
 pub type KeysOf = Arc<dyn Fn(&Slot, &ManagedObject) -> Vec<UniqueKey> + Send + Sync>;
 
-/// The net effect of some edits, as columns.
+/// The net effect of some edits, as the arrays that [`write_state`] takes.
 #[derive(Default)]
 pub struct StateRows {
     touched: Vec<Hash>,
@@ -106,13 +107,13 @@ impl Store {
     /// The objects with `prevent_destroy` in every workspace but one.
     pub async fn protected_objects(&self, except: WorkspaceId) -> Result<Vec<ProtectedObject>> {
         #[derive(sqlx::FromRow)]
-        struct Owned {
+        struct ProtectedRow {
             id: WorkspaceId,
             name: WorkspaceName,
             #[sqlx(flatten)]
             row: EntryRow,
         }
-        let rows: Vec<Owned> = sqlx::query_as(
+        let rows: Vec<ProtectedRow> = sqlx::query_as(
             "SELECT id, name, key, valid_from, payload FROM state_entries JOIN workspaces ON id = workspace_id
              WHERE protected AND valid_to = 9223372036854775807 AND id <> $1",
         )
@@ -120,7 +121,7 @@ impl Store {
         .fetch_all(&self.pool)
         .await?;
         let mut objects = Vec::new();
-        for Owned { id, name, row } in rows {
+        for ProtectedRow { id, name, row } in rows {
             if let StateEdit::Put(slot, object) = self.open_row(id, &row)? {
                 objects.push(ProtectedObject { workspace: name.as_str().into(), address: slot.address, object });
             }
@@ -143,7 +144,7 @@ impl Store {
     pub async fn are_managed_elsewhere(&self, names: &[(&str, &UniqueKey)], asker: WorkspaceId) -> Result<Vec<bool>> {
         let key_hashes = names.iter().map(|(endpoint, key)| self.key_hash(endpoint, key));
         let key_hashes = key_hashes.collect::<Result<Vec<_>>>()?;
-        // The offset keeps it one look-up for each name, which the planner would turn into a scan of all state.
+        // The offset forces one index look-up for each name. Without it, Postgres would scan all state.
         let held = sqlx::query_scalar(
             "SELECT EXISTS (
                  SELECT FROM state_entries
@@ -153,6 +154,7 @@ impl Store {
         Ok(held.bind(key_hashes).bind(asker).fetch_all(&self.pool).await?)
     }
 
+    /// The same in every workspace, so that one index finds whichever manages an object. Its column is `claims`.
     fn key_hash(&self, endpoint: &str, key: &UniqueKey) -> Result<i64> {
         let hash = self.vault.hash(WorkspaceId(Uuid::nil()), &encode("name", &(endpoint, key))?);
         Ok(i64::from_be_bytes(std::array::from_fn(|at| hash[at])))

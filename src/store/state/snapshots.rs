@@ -8,7 +8,7 @@ use super::entries::{KeysOf, write_state};
 use crate::domain::{Actor, ApplyId, AuditAction, Listing, Snapshot, SnapshotCause, Window, Workspace, WorkspaceId};
 use crate::engine::{Intent, IntentId};
 use crate::model::{Serial, StateEdit};
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;

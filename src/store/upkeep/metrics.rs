@@ -1,4 +1,4 @@
-//! Counts across all workspaces. They are the same whichever process is asked.
+//! Counts jobs and drift across all workspaces.
 
 use sqlx::FromRow;
 use sqlx::postgres::PgRow;

@@ -8,7 +8,7 @@ use crate::domain::{Retention, WorkspaceId};
 use crate::store::error::Result;
 use crate::store::handle::Store;
 
-/// These take the workspace and a time. They lock no row that a running apply writes.
+/// These statements take the workspace and a cutoff. They lock no row that a running apply writes.
 const OLD_JOBS: [&str; 5] = [
     "DELETE FROM deliveries WHERE workspace_id = $1 AND received_at < $2 AND status <> 'queued'",
     "DELETE FROM outbox WHERE created_at < $2 AND message IS NULL
@@ -21,7 +21,8 @@ const OLD_JOBS: [&str; 5] = [
          AND NOT EXISTS (SELECT FROM applies WHERE plan_id = plans.id)",
 ];
 
-/// The state as of that time stays readable, and so does the state that any plan was made from.
+/// These take the same parameters. The state as of the cutoff stays readable, and so does the state that any plan was
+/// made from.
 const OLD_HISTORY: [&str; 2] = [
     "DELETE FROM snapshots WHERE workspace_id = $1
          AND serial < (SELECT max(serial) FROM snapshots WHERE workspace_id = $1 AND created_at < $2)",
@@ -31,7 +32,7 @@ const OLD_HISTORY: [&str; 2] = [
      )",
 ];
 
-/// These take the workspace. An upload has an hour to become a plan.
+/// These take only the workspace. An upload has an hour to become a plan.
 const UNUSED_FILES: [&str; 2] = [
     "DELETE FROM uploads u WHERE workspace_id = $1 AND uploaded_at < now() - interval '1 hour'
          AND NOT EXISTS (SELECT FROM plans WHERE workspace_id = $1 AND documents = u.hash)
@@ -44,7 +45,7 @@ const UNUSED_FILES: [&str; 2] = [
 ];
 
 impl Store {
-    /// Gives the number of rows that went. Any number of processes may do this at once.
+    /// Gives the number of deleted rows. Any number of processes may do this at once.
     pub async fn prune(&self, retention: Retention) -> Result<u64> {
         let mut rows = self.prune_pipeline_tokens(retention.jobs.and_then(ago)).await?;
         rows += self.prune_sessions().await?;
@@ -74,7 +75,7 @@ impl Store {
     }
 }
 
-/// `None` where nothing can be that old.
+/// The time that lies `period` back, or `None` if nothing can be that old.
 fn ago(period: Duration) -> Option<DateTime<Utc>> {
     Utc::now().checked_sub_signed(TimeDelta::from_std(period).ok()?).filter(|time| time.timestamp() > 0)
 }

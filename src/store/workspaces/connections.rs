@@ -4,7 +4,7 @@ use sqlx::Row as _;
 use sqlx::postgres::PgRow;
 
 use crate::domain::{Actor, AuditAction, ConnectionKey, ConnectionRecord, Credentials, Workspace, WorkspaceId};
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -42,7 +42,7 @@ impl Store {
         Ok(ConnectionRecord { key, credentials, updated_by: actor.name.clone(), updated_at })
     }
 
-    /// Whether there was one. The read-only credentials go with the main ones.
+    /// Says whether there was such a connection. The read-only credentials go with the main ones.
     pub async fn delete_connection(&self, workspace: &Workspace, key: &ConnectionKey, actor: &Actor) -> Result<bool> {
         let entry = actor.audit_entry(AuditAction::ConnectionDelete, key.to_string());
         let mut transaction = self.audited(entry.about(&workspace.name)).await?;
@@ -59,7 +59,7 @@ impl Store {
         Ok(deleted.rows_affected() > 0)
     }
 
-    /// By provider, each one's read-only credentials after its main ones.
+    /// They are sorted by provider, with each one's read-only credentials after its main ones.
     pub async fn connections(&self, workspace: WorkspaceId) -> Result<Vec<ConnectionRecord>> {
         let query = sqlx::query("SELECT * FROM connections WHERE workspace_id = $1 ORDER BY provider, read_only");
         let record = |row: &PgRow| {

@@ -1,4 +1,4 @@
-//! How each workspace stands, from columns alone: no payload is opened.
+//! The list of workspaces with their latest check and apply. It opens no payload, so it is cheap.
 
 use sqlx::FromRow;
 use sqlx::postgres::PgRow;
@@ -17,7 +17,7 @@ impl FromRow<'_, PgRow> for WorkspaceOverview {
 }
 
 impl Store {
-    /// In the order of their names, from after the window's cursor.
+    /// The workspaces are sorted by name, and start after the window's cursor.
     pub async fn overview(
         &self,
         scope: &Scope,

@@ -9,7 +9,7 @@ use crate::domain::{
     WorkspaceSettings,
 };
 use crate::store::drift::schedule::start_schedule;
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -105,14 +105,15 @@ impl Store {
         Ok(workspace)
     }
 
-    /// Fills in what is not set yet, unless the workspace has a state. Gives the workspace as it then is.
+    /// Sets whichever of the origin's fields are not set yet, unless the workspace has a state. Gives the workspace as
+    /// it then is.
     pub async fn set_origin(&self, workspace: &Workspace, with: &WorkspaceOrigin, actor: &Actor) -> Result<Workspace> {
         let mut transaction =
             self.audited(actor.audit_entry(AuditAction::WorkspacePut, "claimed").about(&workspace.name)).await?;
         let update = sqlx::query(
             "UPDATE workspaces SET origin = coalesce(origin, $2), terraform_workspace = coalesce(terraform_workspace, $3)
              WHERE id = $1 AND serial = 0
-                 AND (origin IS NULL AND $2 IS NOT NULL OR terraform_workspace IS NULL AND $3 IS NOT NULL)",
+                 AND (origin IS NULL AND $2::text IS NOT NULL OR terraform_workspace IS NULL AND $3::text IS NOT NULL)",
         );
         let update = update.bind(workspace.id).bind(&with.origin).bind(&with.terraform_workspace);
         if update.execute(&mut *transaction).await?.rows_affected() > 0 {
@@ -137,7 +138,8 @@ impl Store {
         sealed.flatten().map(|sealed| self.vault.open(PayloadId::WebhookSecret(workspace), &sealed)).transpose()
     }
 
-    /// Deletes it with all its history, unless its state has moved on or it has work left. Says whether it did.
+    /// Deletes the workspace with all its history, unless its state has moved on or it has work left. Says whether it
+    /// did.
     pub async fn delete_workspace(&self, workspace: &Workspace, actor: &Actor) -> Result<bool> {
         let mut transaction =
             self.audited(actor.audit_entry(AuditAction::WorkspaceDelete, "").about(&workspace.name)).await?;

@@ -5,7 +5,7 @@ use sqlx::postgres::PgRow;
 
 use crate::domain::{Actor, AuditAction, VariableRecord, Workspace, WorkspaceId};
 use crate::lang::StoredVariable;
-use crate::store::encryption::vault::PayloadId;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -35,7 +35,7 @@ impl Store {
         Ok(VariableRecord { name: name.to_owned(), variable, updated_by: actor.name.clone(), updated_at })
     }
 
-    /// Whether there was one.
+    /// Says whether there was one of that name.
     pub async fn delete_variable(&self, workspace: &Workspace, name: &str, actor: &Actor) -> Result<bool> {
         let entry = actor.audit_entry(AuditAction::VariableDelete, format!("var.{name}"));
         let mut transaction = self.audited(entry.about(&workspace.name)).await?;
@@ -47,7 +47,7 @@ impl Store {
         Ok(deleted)
     }
 
-    /// By name.
+    /// They are sorted by name.
     pub async fn variables(&self, workspace: WorkspaceId) -> Result<Vec<VariableRecord>> {
         let query = sqlx::query("SELECT * FROM variables WHERE workspace_id = $1 ORDER BY name");
         let record = |row: &PgRow| {

@@ -36,7 +36,7 @@ pub(super) fn find(wanted: Option<u32>) -> Result<PathBuf, Error> {
         .ok_or(wanted.map_or(Error::NotInstalled, Error::VersionNotInstalled))
 }
 
-/// From "postgres (PostgreSQL) 15.8 (Debian 15.8-1)".
+/// Reads the 15 out of "postgres (PostgreSQL) 15.8 (Debian 15.8-1)".
 fn major_version(folder: &Path) -> Option<u32> {
     let output = Command::new(folder.join("postgres")).arg("--version").output().ok()?;
     String::from_utf8_lossy(&output.stdout).split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())

@@ -33,7 +33,7 @@ pub struct PrivatePostgres {
 }
 
 impl PrivatePostgres {
-    /// Starts it, or picks up the one that a killed server left running.
+    /// Starts Postgres, or reuses the one that a killed server left running.
     pub async fn start(data_dir: &Path) -> Result<Self, Error> {
         DirBuilder::new().recursive(true).mode(0o700).create(data_dir.join(FOLDER))?;
         let only_server = try_lock(File::create(data_dir.join(SERVER_LOCK))?)?;
@@ -51,7 +51,7 @@ impl PrivatePostgres {
         &self.socket
     }
 
-    /// Starts it again whenever it has died.
+    /// Starts Postgres again whenever it has died.
     pub async fn keep_running(&self) -> Infallible {
         loop {
             sleep(Duration::from_secs(1)).await;
@@ -67,7 +67,7 @@ impl PrivatePostgres {
         if self.socket.lock()?.is_none() {
             let pid_file = fs::read_to_string(self.socket.folder.join("data/postmaster.pid"))?;
             let pid = pid_file.lines().next().and_then(|line| line.parse().ok()).filter(|pid| *pid > 0);
-            // Its "fast" shutdown, which does not wait for clients.
+            // SIGINT is Postgres's "fast" shutdown, which does not wait for clients.
             pid.map_or(Ok(()), |pid| kill(Pid::from_raw(pid), Signal::SIGINT)).map_err(io::Error::from)?;
         }
         while self.socket.lock()?.is_none() {
@@ -97,7 +97,7 @@ impl PrivatePostgres {
 
     async fn launch(&self, locked: File) -> Result<(), Error> {
         let folder = &self.socket.folder;
-        let version = fs::read_to_string(folder.join("data/PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
+        let version = data_version(folder)?;
         let programs = programs::find(version)?;
         if let Some(user) = &self.account {
             if fs::metadata(folder.join("data")).is_ok_and(|data| data.uid() != user.uid.as_raw()) {
@@ -132,7 +132,7 @@ impl PrivatePostgres {
         Ok(self.socket.handle.sync_all()?)
     }
 
-    /// In a process group of its own, so that Ctrl-C lets the workers hand over before Postgres goes.
+    /// The program gets a process group of its own, so that Ctrl-C lets the workers hand over before Postgres goes.
     fn command(&self, program: &Path) -> io::Result<Command> {
         let log = File::options().create(true).append(true).open(&self.log)?;
         let mut command = Command::new(program);
@@ -147,6 +147,15 @@ impl PrivatePostgres {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let lines: Vec<&str> = log.lines().collect();
         Error::Failed(verb, lines[lines.len().saturating_sub(8)..].join("\n"))
+    }
+}
+
+/// The major version of Postgres that made the data in `folder`, or `None` if there is no data yet.
+fn data_version(folder: &Path) -> io::Result<Option<u32>> {
+    match fs::read_to_string(folder.join("data/PG_VERSION")) {
+        Ok(text) => text.trim().parse().map(Some).map_err(|_| io::Error::other("data/PG_VERSION holds no version")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
     }
 }
 

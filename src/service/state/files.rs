@@ -1,0 +1,125 @@
+//! Imports and exports tfstate files.
+
+use tokio::task::block_in_place;
+
+use super::edits::{Effect, require_editor, revision_between};
+use crate::domain::{AuditAction, ErrorCode, Role, SnapshotCause, Workspace, WorkspaceName, WorkspaceOrigin};
+use crate::engine::{self, TakenOver};
+use crate::model::{Diagnostics, Quoted, Serial, Slot, State};
+use crate::service::access::caller::Caller;
+use crate::service::error::{Error, Result};
+use crate::service::handle::Service;
+use crate::store::{ImportedFile, StateRevision};
+
+pub struct ImportParams<'a> {
+    pub file: &'a [u8],
+    pub from: WorkspaceOrigin,
+    /// Whether it may replace an import of another lineage, or of a higher serial.
+    pub force: bool,
+}
+
+pub struct Imported {
+    pub serial: Serial,
+    pub lineage: String,
+    pub terraform_workspace: String,
+    pub slots: Vec<Slot>,
+    pub warnings: Diagnostics,
+}
+
+impl Service {
+    /// Replaces the state with a tfstate file's, unless it holds objects that trueup has applied.
+    pub async fn import_state(
+        &self,
+        caller: &Caller,
+        name: &WorkspaceName,
+        ImportParams { file, from, force }: ImportParams<'_>,
+        effect: Effect,
+    ) -> Result<Imported> {
+        caller.require_in(name, Role::Applier)?;
+        let plugins = self.plugins(self.store.workspace_named(name).await?.as_ref());
+        let TakenOver { state, lineage, warnings } = computing(engine::import_tfstate(file, &self.backends, &plugins))
+            .map_err(|problems| Error::diagnosed(ErrorCode::InvalidState, problems))?;
+        if lineage.contains(char::is_control) {
+            return Err(Error::invalid(ErrorCode::InvalidState, "The file's lineage holds a control character."));
+        }
+        let workspace = match effect {
+            Effect::Commit => Some(self.store.ensure_workspace(name, &caller.actor).await?),
+            Effect::DryRun => self.store.workspace_named(name).await?,
+        };
+        let mut serial = Serial(state.serial.0 + 1);
+        // A state file does not name its workspace, and Terraform is in `default` until another is selected.
+        let known = from.terraform_workspace.or_else(|| workspace.as_ref()?.terraform_workspace.clone());
+        let terraform_workspace = known.unwrap_or_else(|| "default".to_owned());
+        if let Some(workspace) = workspace {
+            require_editor(caller, &workspace)?;
+            let before = self.current_state(&workspace).await?;
+            if workspace.applied && !before.objects.is_empty() {
+                let detail = format!("\"{name}\" has been applied, and an import would replace its objects.");
+                return Err(Error::conflict(ErrorCode::WorkspaceNotEmpty, detail));
+            }
+            let import = ImportedFile {
+                lineage: lineage.to_string(),
+                serial: state.serial,
+                origin: from.origin,
+                terraform_workspace: terraform_workspace.clone(),
+            };
+            let is_empty = before.objects.is_empty() && before.outputs.is_empty();
+            if !force && !is_empty {
+                require_successor(&workspace, &import)?;
+            }
+            let revision = revision_between(SnapshotCause::Import, &before, &state);
+            serial = serial.max(revision.serial);
+            let revision = StateRevision { serial, import: Some(import), ..revision };
+            self.revise(caller, AuditAction::StateImport, &workspace, &revision, effect).await?;
+        }
+        Ok(Imported {
+            serial,
+            lineage: lineage.into(),
+            terraform_workspace,
+            slots: state.objects.into_keys().collect(),
+            warnings,
+        })
+    }
+
+    /// Writes the state as tfstate version 4, with its secrets in the clear.
+    pub async fn export_state(
+        &self,
+        caller: &Caller,
+        workspace: &Workspace,
+        state: &State,
+    ) -> Result<serde_json::Value> {
+        self.authorize_reveal(caller, workspace, AuditAction::StateExport, state.serial).await?;
+        let plugins = self.plugins(Some(workspace));
+        Ok(computing(engine::export_tfstate(state, &workspace.lineage, &self.backends, &plugins)))
+    }
+}
+
+/// Refuses a file that does not continue the history of the workspace's state.
+fn require_successor(workspace: &Workspace, file: &ImportedFile) -> Result<()> {
+    let name = &workspace.name;
+    if file.lineage != workspace.lineage {
+        let detail = format!(
+            "\"{name}\" holds a state of the lineage {}, and this file's is {}, so it is most likely another \
+             environment's. Push it to a workspace of its own, or use `force` to replace the state.",
+            Quoted(&workspace.lineage),
+            Quoted(&file.lineage)
+        );
+        return Err(Error::conflict(ErrorCode::OtherLineage, detail));
+    }
+    match workspace.imported_serial {
+        Some(imported) if file.serial < imported => {
+            let detail = format!(
+                "\"{name}\" was imported from serial {imported} of this state, and this file is the older serial {}. \
+                 Use `force` to go back to it.",
+                file.serial
+            );
+            Err(Error::conflict(ErrorCode::OlderState, detail))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Runs work that computes for long between its waits, without holding up other requests.
+fn computing<T>(work: impl Future<Output = T>) -> T {
+    block_in_place(|| tokio::runtime::Handle::current().block_on(work))
+}

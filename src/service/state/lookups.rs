@@ -1,0 +1,67 @@
+//! Reads live objects by their import ids, so that the blocks that import them can be written.
+
+use std::sync::Arc;
+
+use crate::domain::{AuditAction, ErrorCode, Role, Workspace, WorkspaceName};
+use crate::engine::{self, Sought};
+use crate::model::{Diagnostic, Diagnostics, InstanceAddress, Mode, Object, ResourceSchema};
+use crate::service::access::caller::Caller;
+use crate::service::error::{Error, Result};
+use crate::service::handle::Service;
+use crate::service::jobs::attempts::isolated;
+use crate::service::plans::documents::{DocumentSource, no_documents};
+use crate::service::workspaces::connections::parse_provider;
+use crate::service::workspaces::environment::Purpose;
+
+impl Service {
+    /// Reads a live object by its import id. Like a first plan, an upload creates the workspace.
+    pub async fn look_up(
+        &self,
+        caller: &Caller,
+        name: &WorkspaceName,
+        source: DocumentSource,
+        provider: Option<&str>,
+        address: &InstanceAddress,
+        id: String,
+    ) -> Result<(Arc<ResourceSchema>, Object)> {
+        caller.require_in(name, Role::Planner)?;
+        if address.resource.mode == Mode::Data {
+            return Err(Error::invalid(
+                ErrorCode::InvalidAddress,
+                format!("{address} is a data source, which is never imported."),
+            ));
+        }
+        let type_name = address.type_name().clone();
+        let default_provider = type_name.split_once('_').map_or(type_name.as_str(), |(prefix, _)| prefix);
+        let provider = parse_provider(provider.unwrap_or(default_provider))?;
+        self.backends_named(name, &provider.name).await?;
+        let workspace = match source {
+            DocumentSource::Upload(_) => self.store.ensure_workspace(name, &caller.actor).await?,
+            DocumentSource::LastApplied(_) | DocumentSource::Snapshot(..) => {
+                self.workspace_for(caller, name, Role::Planner).await?
+            }
+        };
+        self.store
+            .audit(caller.actor.audit_entry(AuditAction::ObjectLookUp, format!("a {type_name}")).about(name))
+            .await?;
+        let found =
+            self.look_up_all(&workspace, source, vec![Sought { provider, type_name, id: id.into() }]).await?.pop();
+        let found = found.ok_or_else(Diagnostics::default).and_then(|found| Ok(found?));
+        found.map_err(|problems| Error::diagnosed(ErrorCode::LookupFailed, problems))
+    }
+
+    pub(in crate::service) async fn look_up_all(
+        &self,
+        workspace: &Workspace,
+        source: DocumentSource,
+        sought: Vec<Sought>,
+    ) -> Result<Vec<Result<(Arc<ResourceSchema>, Object), Diagnostic>>> {
+        let documents = self.documents(workspace, source).await?.unwrap_or_else(no_documents);
+        let (environment, state) =
+            (self.environment(workspace, Purpose::Read).await?, self.current_state(workspace).await?);
+        isolated(async move || engine::look_up(&environment, &documents, &state, &sought).await)
+            .await
+            .unwrap_or_else(|panic| Err(panic.into()))
+            .map_err(|problems| Error::diagnosed(ErrorCode::LookupFailed, problems))
+    }
+}

@@ -1,0 +1,93 @@
+use uuid::Uuid;
+
+use crate::domain::{ApplyId, DriftCheckId, MessageId, PlanId, WorkspaceId};
+use crate::model::Serial;
+use crate::store::error::StoreError;
+
+pub type Hash = [u8; 32];
+
+/// Names the one row and column where a payload belongs. A payload opens only under the id that it was sealed for.
+#[derive(Clone, Copy)]
+pub enum PayloadId<'a> {
+    Key(i32, &'a str),
+    Blob(WorkspaceId, &'a Hash),
+    Connection {
+        workspace: WorkspaceId,
+        provider: &'a str,
+        read_only: bool,
+    },
+    Variable(WorkspaceId, &'a str),
+    WebhookSecret(WorkspaceId),
+    Policy(WorkspaceId, &'a str),
+    Rulings(PlanId),
+    StateEntry(WorkspaceId, &'a Hash, Serial),
+    PlanOptions(PlanId),
+    Plan(PlanId),
+    PlanOutline(PlanId),
+    Intent(WorkspaceId, Uuid),
+    StepDiagnostics(ApplyId, i64),
+    ApplyDiagnostics(ApplyId),
+    DriftReport(DriftCheckId),
+    ForgeToken(WorkspaceId),
+    Destination(WorkspaceId, &'a str),
+    Message(MessageId),
+    /// Any of the other variants, given by its kind and the bytes of its identity.
+    Raw(&'static str, &'a [u8]),
+}
+
+impl PayloadId<'_> {
+    /// The kind is authenticated with the payload, so these words can never change.
+    pub(super) fn kind(self) -> &'static str {
+        match self {
+            Self::Key(..) => "key",
+            Self::Blob(..) => "file",
+            Self::Connection { .. } => "connection",
+            Self::Variable(..) => "variable",
+            Self::WebhookSecret(_) => "webhook secret",
+            Self::Policy(..) => "policy",
+            Self::Rulings(_) => "rulings",
+            Self::StateEntry(..) => "state entry",
+            Self::PlanOptions(_) => "plan request",
+            Self::Plan(_) => "plan",
+            Self::PlanOutline(_) => "plan outline",
+            Self::Intent(..) => "intent",
+            Self::StepDiagnostics(..) => "step result",
+            Self::ApplyDiagnostics(_) => "apply result",
+            Self::DriftReport(_) => "drift report",
+            Self::ForgeToken(_) => "forge token",
+            Self::Destination(..) => "endpoint",
+            Self::Message(_) => "message",
+            Self::Raw(kind, _) => kind,
+        }
+    }
+
+    pub(super) fn associated_data(self, header: &[u8]) -> Vec<u8> {
+        let with = |identity: &[&[u8]]| [header, self.kind().as_bytes(), &[0], &identity.concat()].concat();
+        match self {
+            Self::Key(id, purpose) => with(&[&id.to_be_bytes(), purpose.as_bytes()]),
+            Self::Blob(workspace, hash) => with(&[workspace.0.as_bytes(), hash]),
+            Self::Connection { workspace, provider, read_only } => {
+                with(&[workspace.0.as_bytes(), &[read_only.into()], provider.as_bytes()])
+            }
+            Self::Variable(workspace, name) | Self::Policy(workspace, name) | Self::Destination(workspace, name) => {
+                with(&[workspace.0.as_bytes(), name.as_bytes()])
+            }
+            Self::WebhookSecret(workspace) | Self::ForgeToken(workspace) => with(&[workspace.0.as_bytes()]),
+            Self::Raw(_, identity) => with(&[identity]),
+            Self::StateEntry(workspace, key, from) => with(&[workspace.0.as_bytes(), key, &from.0.to_be_bytes()]),
+            Self::Intent(workspace, id) => with(&[workspace.0.as_bytes(), id.as_bytes()]),
+            Self::StepDiagnostics(apply, step) => with(&[apply.0.as_bytes(), &step.to_be_bytes()]),
+            Self::PlanOptions(PlanId(id))
+            | Self::Plan(PlanId(id))
+            | Self::Rulings(PlanId(id))
+            | Self::PlanOutline(PlanId(id))
+            | Self::ApplyDiagnostics(ApplyId(id))
+            | Self::Message(MessageId(id))
+            | Self::DriftReport(DriftCheckId(id)) => with(&[id.as_bytes()]),
+        }
+    }
+
+    pub fn unusable(self, cause: &'static str) -> StoreError {
+        StoreError::Payload { record: self.kind(), cause }
+    }
+}
