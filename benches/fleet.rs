@@ -90,7 +90,8 @@ impl Fleet {
         figures
     }
 
-    /// The floor: as many creates, in no order, and one list of each kind, which is not even parsed.
+    /// The lower bound: the same number of creates without ordering, and one list of each kind, which is not even
+    /// parsed.
     async fn bare_calls(self, cluster: &Cluster) -> Figures {
         let rbac = format!("/apis/{RBAC}/v1");
         let kinds = [

@@ -1,4 +1,4 @@
-//! Clocks and gauges.
+//! Measures time, memory, processor use and storage.
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -25,9 +25,9 @@ impl Times {
         times.into()
     }
 
-    /// From the request to the answer, of a plan that must find nothing to do.
-    pub async fn of_idle_plans(workspace: &Workspace, order: impl Into<Order> + Clone) -> Self {
-        Self::of(async || assert_eq!(workspace.plan(order.clone()).await["has_changes"], false)).await
+    /// Times plans that must find nothing to do, from the request to the answer.
+    pub async fn of_idle_plans(workspace: &Workspace, body: impl Into<Order> + Clone) -> Self {
+        Self::of(async || assert_eq!(workspace.plan(body.clone()).await["has_changes"], false)).await
     }
 
     pub fn percentile(&self, rank: usize) -> f64 {
@@ -93,7 +93,7 @@ impl Usage {
         }))
     }
 
-    /// What has been used since, for each of so many pieces of work.
+    /// The processor time used since this reading, for each piece of work.
     pub fn since_for_each(&self, pieces: usize) -> String {
         let used = Self::now().0.into_iter().zip(self.0).map(|(now, then)| (now - then).div_f64(pieces as f64));
         Vec::from_iter(used.zip(PARTS).map(|(used, (part, _))| format!("{part} {used:.1?}"))).join(", ")

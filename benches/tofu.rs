@@ -23,7 +23,7 @@ impl Tofu {
         self.run(&["apply", "-auto-approve"]).await;
     }
 
-    /// It must find nothing to do.
+    /// Runs a plan, which must find nothing to do.
     pub async fn plan(&self) {
         self.run(&["plan", "-detailed-exitcode", "-out=saved"]).await;
     }

@@ -38,11 +38,11 @@ pub async fn run() {
 
     for name in &names {
         service.workspace(name).put("", json!({"drift_interval": format!("{}s", INTERVAL.as_secs())})).await.ok();
-        // That keeps within the token's rate.
+        // This stays within the token's rate limit.
         sleep(Duration::from_millis(5)).await;
     }
     sleep(INTERVAL).await;
-    // Most checks take the place of the one before, so they are counted as they end.
+    // Most checks replace the previous one in the database, so they are counted as they end.
     service.database.run(include_str!("count_checks.sql")).await;
     let (usage, logged) = (Usage::now(), logged_bytes(&service).await);
     let (plans, one, all) = tokio::join!(

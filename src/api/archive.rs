@@ -1,4 +1,4 @@
-//! Unpacks a `.tar.gz` into memory. Links become copies of what they lead to inside the archive.
+//! Unpacks a `.tar.gz` into memory. Each link becomes a copy of its target inside the archive.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -7,12 +7,12 @@ use std::ops::Bound;
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
+use super::files::{MOST_FILES, MOST_MEBIBYTES, UploadedFiles, path_from};
 use super::problem::{ApiError, Result};
-use super::upload::{Gathered, MOST_FILES, MOST_MEBIBYTES, path_from};
 use crate::domain::ErrorCode;
 use crate::model::{FilePath, Files};
 
-/// Bounds the headers, folders and long names too, which count against no other limit.
+/// The limit on the unpacked stream. It also bounds headers, folders and long names, which no other limit counts.
 const LONGEST_STREAM: u64 = ((MOST_MEBIBYTES << 20) + MOST_FILES * 4096) as u64;
 const LONGEST_CHAIN_OF_LINKS: usize = 8;
 
@@ -27,13 +27,13 @@ pub(super) fn unpack(packed: &[u8]) -> Result<Files> {
     if stream.limit() == 0 {
         return Err(ApiError::too_large(format!("The archive unpacks to more than {MOST_MEBIBYTES} MiB.")));
     }
-    let (mut gathered, links) = read?;
-    follow(links, &mut gathered)?;
-    Ok(gathered.files)
+    let (mut uploaded, links) = read?;
+    follow(links, &mut uploaded)?;
+    Ok(uploaded.files)
 }
 
-fn read_entries(stream: impl Read) -> Result<(Gathered, Links)> {
-    let (mut gathered, mut links) = (Gathered::default(), Links::new());
+fn read_entries(stream: impl Read) -> Result<(UploadedFiles, Links)> {
+    let (mut uploaded, mut links) = (UploadedFiles::default(), Links::new());
     for entry in tar::Archive::new(stream).entries().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let kind = entry.header().entry_type();
@@ -43,10 +43,10 @@ fn read_entries(stream: impl Read) -> Result<(Gathered, Links)> {
         let path = path_from(&FilePath::ROOT, utf8(&entry.path_bytes())?)?;
         match kind {
             EntryType::Regular | EntryType::Continuous => {
-                gathered.reserve(entry.size())?;
+                uploaded.reserve(entry.size())?;
                 let mut content = Vec::new();
                 entry.read_to_end(&mut content).map_err(damaged)?;
-                gathered.add_reserved(path, content.into())?;
+                uploaded.add_reserved(path, content.into())?;
             }
             EntryType::Symlink | EntryType::Link if links.len() < MOST_FILES => {
                 let start = if kind == EntryType::Symlink { path.folder() } else { FilePath::ROOT };
@@ -60,23 +60,23 @@ fn read_entries(stream: impl Read) -> Result<(Gathered, Links)> {
             _ => return Err(invalid(format!("\"{path}\" is neither a plain file, a folder nor a link."))),
         }
     }
-    Ok((gathered, links))
+    Ok((uploaded, links))
 }
 
-/// A link waits while what it leads to still holds links, so a circle never gets its turn.
-fn follow(mut links: Links, gathered: &mut Gathered) -> Result<()> {
+/// Replaces links with copies. A link waits while its target still holds links, so a cycle is never resolved.
+fn follow(mut links: Links, uploaded: &mut UploadedFiles) -> Result<()> {
     for _ in 0..LONGEST_CHAIN_OF_LINKS {
         for (link, target) in links.clone() {
             if within(&links, &target).next().is_some() {
                 continue;
             }
             let copies: Vec<_> =
-                within(&gathered.files, &target).map(|(rest, content)| (rest.to_owned(), content.clone())).collect();
+                within(&uploaded.files, &target).map(|(rest, content)| (rest.to_owned(), content.clone())).collect();
             if !copies.is_empty() {
                 links.remove(&link);
             }
             for (rest, content) in copies {
-                gathered.add(path_from(&link, &rest)?, content)?;
+                uploaded.add(path_from(&link, &rest)?, content)?;
             }
         }
     }
@@ -88,7 +88,7 @@ fn follow(mut links: Links, gathered: &mut Gathered) -> Result<()> {
     }
 }
 
-/// What is at `place` or below it, each with its path from there.
+/// The entries at or below `place`, each with its path relative to `place`.
 fn within<'a, T>(entries: &'a BTreeMap<FilePath, T>, place: &'a FilePath) -> impl Iterator<Item = (&'a str, &'a T)> {
     entries
         .range((Bound::Included(place), Bound::Unbounded))

@@ -1,4 +1,4 @@
-//! Reads requests. Whatever is wrong with one becomes a problem that names the cause.
+//! Extractors and parsers for requests. Each failure becomes an error that names its cause.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -11,21 +11,21 @@ use futures::StreamExt;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use super::Api;
+use super::context::Api;
 use super::problem::{ApiError, Result};
 use crate::domain::{ErrorCode, Window, WorkspaceName};
 use crate::model::{Quoted, nearest};
 use crate::service::Caller;
 
-/// In mebibytes, the most that a body with files or a state in it may hold.
+/// The limit in MiB for a body that holds files or a state.
 pub(super) const LARGE: usize = 128;
 const SMALL: usize = 1;
 const LONGEST_WAIT: u32 = 300;
 const LONGEST_PAGE: u32 = 1000;
-/// In one list. Each is compared with every object of the workspace.
+/// The most addresses in one list. Each is compared with every object of the workspace.
 const MOST_ADDRESSES: usize = 1000;
 const LONGEST_IDEMPOTENCY_KEY: usize = 255;
-const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+const BODY_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A body of at most this many mebibytes.
 pub(super) struct Body<const MEBIBYTES: usize>(pub Vec<u8>);
@@ -80,10 +80,10 @@ impl<const MEBIBYTES: usize> FromRequest<Api> for Body<MEBIBYTES> {
         within_limit(declared.unwrap_or(0))?;
         let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
         let stalled = |_| {
-            let detail = format!("No more of the body came for {} seconds.", LONGEST_SILENCE.as_secs());
+            let detail = format!("No more of the body came for {} seconds.", BODY_IDLE_TIMEOUT.as_secs());
             ApiError::new(StatusCode::REQUEST_TIMEOUT, ErrorCode::RequestTimeout, detail)
         };
-        while let Some(chunk) = tokio::time::timeout(LONGEST_SILENCE, chunks.next()).await.map_err(stalled)? {
+        while let Some(chunk) = tokio::time::timeout(BODY_IDLE_TIMEOUT, chunks.next()).await.map_err(stalled)? {
             let chunk = chunk
                 .map_err(|error| ApiError::invalid(ErrorCode::InvalidBody, format!("The body broke off: {error}.")))?;
             within_limit(bytes.len() + chunk.len())?;
@@ -107,7 +107,7 @@ impl<T: DeserializeOwned> FromRequestParts<Api> for Query<T> {
     async fn from_request_parts(parts: &mut Parts, _: &Api) -> Result<Self> {
         axum::extract::Query::try_from_uri(&parts.uri).map(|query| Self(query.0)).map_err(|rejection| {
             let cause = std::error::Error::source(&rejection).map(ToString::to_string).unwrap_or_default();
-            ApiError::invalid(ErrorCode::InvalidQuery, format!("The query is wrong at {cause}.{}", near_miss(&cause)))
+            ApiError::invalid(ErrorCode::InvalidQuery, format!("The query is wrong at {cause}.{}", suggestion(&cause)))
         })
     }
 }
@@ -133,7 +133,7 @@ pub(super) fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         }
         let cause = without_value(&error.inner().to_string());
         let place = error.path().iter().next().map(|_| format!(" at `{}`", error.path())).unwrap_or_default();
-        ApiError::invalid(ErrorCode::InvalidBody, format!("The body is wrong{place}: {cause}.{}", near_miss(&cause)))
+        ApiError::invalid(ErrorCode::InvalidBody, format!("The body is wrong{place}: {cause}.{}", suggestion(&cause)))
     })?;
     json.end().map_err(|error| malformed(&error))?;
     Ok(parsed)
@@ -148,8 +148,8 @@ fn without_value(message: &str) -> String {
     }
 }
 
-/// For serde's "unknown field `a`, expected one of `b`, `c`".
-fn near_miss(message: &str) -> String {
+/// Suggests the nearest name for serde's "unknown field `a`, expected one of `b`, `c`".
+fn suggestion(message: &str) -> String {
     let listing = message.split_once("unknown field ").or(message.split_once("unknown variant "));
     let mut names = listing.map_or("", |(_, listing)| listing).split('`').skip(1).step_by(2);
     let near = names.next().and_then(|written| nearest(written, names));
@@ -179,14 +179,15 @@ pub(super) fn addresses<T: FromStr<Err: Display>>(field: &str, texts: &[String])
     texts.iter().map(|text| address(field, text)).collect()
 }
 
-pub(super) fn patience(wait: Option<u32>) -> Result<Duration> {
+/// How long to hold the answer for a job to end, from the query's `wait`.
+pub(super) fn wait_time(wait: Option<u32>) -> Result<Duration> {
     match wait.unwrap_or(0) {
         seconds @ ..=LONGEST_WAIT => Ok(Duration::from_secs(seconds.into())),
         _ => Err(ApiError::invalid(ErrorCode::InvalidQuery, format!("`wait` is at most {LONGEST_WAIT} seconds."))),
     }
 }
 
-/// Zero for `never`.
+/// Parses a duration such as `15min`. `never` gives zero.
 pub(super) fn period(field: &str, text: &str) -> Result<Duration> {
     match humantime::parse_duration(text) {
         _ if text == "never" => Ok(Duration::ZERO),

@@ -1,4 +1,4 @@
-//! `/metrics`. Requests are counted by this process; all else is read from Postgres, and so covers every worker.
+//! `/metrics`. This process counts its own requests. All else is read from Postgres, and so covers every worker.
 
 use std::fmt;
 use std::time::Duration;
@@ -19,12 +19,12 @@ const KINDS: [&str; 3] = ["plan", "apply", "drift_check"];
 type Labels = Vec<(&'static str, String)>;
 
 #[derive(Clone)]
-pub(super) struct Requests {
+pub(super) struct RequestMetrics {
     answers: Family<Labels, Counter>,
     durations: Family<Labels, Histogram>,
 }
 
-impl Requests {
+impl RequestMetrics {
     pub fn new() -> Self {
         Self { answers: Family::default(), durations: Family::new_with_constructor(|| Histogram::new(SECONDS)) }
     }
@@ -44,7 +44,7 @@ fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
     pairs.into_iter().map(|(name, value)| (name, value.to_owned())).collect()
 }
 
-pub(super) fn render(requests: &Requests, metrics: Metrics) -> Result<String, fmt::Error> {
+pub(super) fn render(requests: &RequestMetrics, metrics: Metrics) -> Result<String, fmt::Error> {
     let mut registry = Registry::with_prefix("trueup");
     registry.register("http_requests", "Answers of this process", requests.answers.clone());
     registry.register("http_request_duration_seconds", "Time to an answer, waits included", requests.durations.clone());

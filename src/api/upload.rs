@@ -1,4 +1,4 @@
-//! Turns the bodies of `POST /plans` into the parameters of a plan.
+//! Turns each kind of body of `POST /plans` into a request to the service.
 
 use std::sync::Arc;
 
@@ -7,71 +7,25 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::archive;
 use super::extract::{addresses, parse_json, workspace_name};
+use super::files::{UploadedFiles, path_from};
 use super::problem::{ApiError, Result};
-use super::types::{PlanRequest, Upload, UploadQuery};
+use super::types::{PlanRequest, UploadQuery};
 use crate::domain::{ErrorCode, Provenance, WorkspaceOrigin};
 use crate::engine::{PlanMode, PlanOptions};
 use crate::lang::{Documents, Given, Variables};
 use crate::model::{FilePath, Files, Quoted, Serial, Value};
 use crate::service::{DocumentSource, PlanParams};
 
-pub(super) const MOST_FILES: usize = Upload::MOST_FILES;
-pub(super) const MOST_MEBIBYTES: usize = Upload::MOST_MEBIBYTES;
-const LONGEST_PATH: usize = 1024;
 const LONGEST_LABEL: usize = 1024;
-
-/// Files that are gathered within the limits.
-#[derive(Default)]
-pub(super) struct Gathered {
-    pub files: Files,
-    bytes: u64,
-}
-
-impl Gathered {
-    /// Counts a file against the limits, which can be done before its content is read.
-    pub(super) fn reserve(&mut self, size: u64) -> Result<()> {
-        self.bytes = self.bytes.saturating_add(size);
-        if self.files.len() >= MOST_FILES {
-            Err(ApiError::too_large(format!("The upload has more than the limit of {MOST_FILES} files.")))
-        } else if self.bytes > (MOST_MEBIBYTES as u64) << 20 {
-            Err(ApiError::too_large(format!("The files are larger than the limit of {MOST_MEBIBYTES} MiB, unpacked.")))
-        } else {
-            Ok(())
-        }
-    }
-
-    pub(super) fn add(&mut self, path: FilePath, content: Arc<[u8]>) -> Result<()> {
-        self.reserve(content.len() as u64)?;
-        self.add_reserved(path, content)
-    }
-
-    pub(super) fn add_reserved(&mut self, path: FilePath, content: Arc<[u8]>) -> Result<()> {
-        if path == FilePath::ROOT {
-            return Err(ApiError::invalid(ErrorCode::InvalidPath, "A file has no name."));
-        }
-        match self.files.insert(path.clone(), content) {
-            Some(_) => Err(ApiError::invalid(ErrorCode::InvalidPath, format!("The upload has \"{path}\" twice."))),
-            None => Ok(()),
-        }
-    }
-}
-
-/// Follows `path` from `folder`, without leaving the upload.
-pub(super) fn path_from(folder: &FilePath, path: &str) -> Result<FilePath> {
-    if folder.as_str().len() + path.len() > LONGEST_PATH {
-        return Err(ApiError::invalid(ErrorCode::InvalidPath, format!("A path is longer than {LONGEST_PATH} bytes.")));
-    }
-    folder.join(path).map_err(|error| ApiError::invalid(ErrorCode::InvalidPath, format!("{}: {error}.", Quoted(path))))
-}
 
 pub(super) fn plan_params(content_type: &str, body: Vec<u8>, query: UploadQuery) -> Result<PlanParams> {
     let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let (mut request, files) = match media_type.as_str() {
-        // The last is what `curl -d` says of anything.
+        // `curl -d` sends the last of these, whatever the body is.
         "application/json" | "" | "application/x-www-form-urlencoded" => (parse_json(&body)?, None),
-        "application/hcl" => (PlanRequest::default(), Some(single("main.tf", body)?)),
+        "application/hcl" => (PlanRequest::default(), Some(single_file("main.tf", body)?)),
         "application/yaml" | "application/x-yaml" | "text/yaml" => {
-            (PlanRequest::default(), Some(single("main.tf.yaml", body)?))
+            (PlanRequest::default(), Some(single_file("main.tf.yaml", body)?))
         }
         "application/gzip" | "application/x-gzip" => (PlanRequest::default(), Some(archive::unpack(&body)?)),
         other => {
@@ -82,14 +36,14 @@ pub(super) fn plan_params(content_type: &str, body: Vec<u8>, query: UploadQuery)
             return Err(ApiError::unsupported_media_type(detail));
         }
     };
-    request.root = either("root", request.root, query.root)?;
+    request.root = body_or_query("root", request.root, query.root)?;
     request.destroy |= query.destroy.unwrap_or_default();
     request.refresh_only |= query.refresh_only.unwrap_or_default();
-    let workspace = either("workspace", request.workspace.take(), query.workspace)?
+    let workspace = body_or_query("workspace", request.workspace.take(), query.workspace)?
         .ok_or_else(|| invalid("Name the workspace, in the JSON body or as `?workspace=`."))?;
     let provenance = Provenance {
-        commit: label("commit", either("commit", request.commit.take(), query.commit)?)?,
-        origin: label("origin", either("origin", request.origin.take(), query.origin)?)?,
+        commit: label("commit", body_or_query("commit", request.commit.take(), query.commit)?)?,
+        origin: label("origin", body_or_query("origin", request.origin.take(), query.origin)?)?,
         pull_request: request.pull_request.map(i64::from),
         author: None,
     };
@@ -112,23 +66,23 @@ pub(super) fn source(mut request: PlanRequest, files: Option<Files>) -> Result<D
     }
 }
 
-fn single(name: &str, content: Vec<u8>) -> Result<Files> {
-    // Most often a failed command in a pipe. As a document, it would plan to delete everything.
+fn single_file(name: &str, content: Vec<u8>) -> Result<Files> {
+    // An empty body usually comes from a failed command in a pipe. As a document, it would plan to delete everything.
     if content.is_empty() {
         return Err(invalid("The body is empty."));
     }
-    let mut gathered = Gathered::default();
-    gathered.add(path_from(&FilePath::ROOT, name)?, content.into())?;
-    Ok(gathered.files)
+    let mut uploaded = UploadedFiles::default();
+    uploaded.add(path_from(&FilePath::ROOT, name)?, content.into())?;
+    Ok(uploaded.files)
 }
 
 fn listed_files(request: &mut PlanRequest) -> Result<Option<Files>> {
     if request.files.is_none() && request.binary_files.is_empty() {
         return Ok(None);
     }
-    let mut gathered = Gathered::default();
+    let mut uploaded = UploadedFiles::default();
     for (path, text) in request.files.take().unwrap_or_default() {
-        gathered.add(path_from(&FilePath::ROOT, &path)?, text.into_bytes().into())?;
+        uploaded.add(path_from(&FilePath::ROOT, &path)?, text.into_bytes().into())?;
     }
     for (path, mut encoded) in std::mem::take(&mut request.binary_files) {
         let path = path_from(&FilePath::ROOT, &path)?;
@@ -136,9 +90,9 @@ fn listed_files(request: &mut PlanRequest) -> Result<Option<Files>> {
         encoded.retain(|character| !character.is_ascii_whitespace());
         let content =
             STANDARD.decode(encoded).map_err(|_| invalid(format!("\"{path}\" in `binary_files` is not Base64.")))?;
-        gathered.add(path, content.into())?;
+        uploaded.add(path, content.into())?;
     }
-    Ok(Some(gathered.files))
+    Ok(Some(uploaded.files))
 }
 
 fn variables(request: &mut PlanRequest) -> Result<Variables> {
@@ -179,7 +133,7 @@ fn options(request: &PlanRequest) -> Result<PlanOptions> {
     })
 }
 
-fn either(field: &str, body: Option<String>, query: Option<String>) -> Result<Option<String>> {
+fn body_or_query(field: &str, body: Option<String>, query: Option<String>) -> Result<Option<String>> {
     match (body, query) {
         (Some(body), Some(query)) if body != query => {
             Err(invalid(format!("The body and the query differ in `{field}`.")))
@@ -202,7 +156,7 @@ pub(super) fn terraform_workspace(name: Option<String>) -> Result<Option<String>
     label("terraform_workspace", name)
 }
 
-/// Text that is stored in the clear and shown on terminals.
+/// Checks a text that is stored unencrypted and shown on terminals. An empty one counts as absent.
 fn label(field: &str, text: Option<String>) -> Result<Option<String>> {
     match text {
         Some(text) if text.len() > LONGEST_LABEL || text.contains(char::is_control) => {

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clap::error::ContextKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use serde::de::{DeserializeOwned, IntoDeserializer};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::commands::ClientCommand;
+use super::flags::Globals;
 use super::serve::{DemoArgs, KeyCommand, ServeArgs, WorkerArgs};
 
 /// Terraform's commands and flags that trueup lacks, each with what to do instead.
-const HABITS: [(&[&str], &str); 7] = [
+const TERRAFORM_ONLY: [(&[&str], &str); 7] = [
     (&["init", "get"], "There is nothing to set up: `trueup plan` fetches the modules."),
     (&["workspace"], "Name a workspace with --workspace, TRUEUP_WORKSPACE or TF_WORKSPACE. Its first plan creates it."),
     (&["taint"], "Use `trueup apply --replace ADDRESS`."),
@@ -29,26 +28,6 @@ pub struct Cli {
     pub globals: Globals,
     #[command(subcommand)]
     pub command: Command,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Common options")]
-pub struct Globals {
-    /// The workspace [default: the folder's name, with .NAME for TF_WORKSPACE=NAME]
-    #[arg(long, global = true, env = "TRUEUP_WORKSPACE", value_name = "NAME")]
-    pub workspace: Option<String>,
-    /// The server, whose token goes in TRUEUP_TOKEN [default: the one on this machine]
-    #[arg(long, global = true, env = "TRUEUP_URL", hide_env_values = true)]
-    pub url: Option<String>,
-    /// Write the result, or the error, as JSON
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Write no colours, as with NO_COLOR
-    #[arg(long, global = true)]
-    pub no_color: bool,
-    /// Go to this folder first
-    #[arg(long, global = true, value_name = "DIR")]
-    pub chdir: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -79,7 +58,10 @@ impl Cli {
     pub fn read(words: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
         let mut flags = long_flags(&Self::command());
         flags.extend(
-            HABITS.iter().flat_map(|(words, _)| *words).filter_map(|word| Some(word.strip_prefix("--")?.to_owned())),
+            TERRAFORM_ONLY
+                .iter()
+                .flat_map(|(words, _)| *words)
+                .filter_map(|word| Some(word.strip_prefix("--")?.to_owned())),
         );
         let mut in_flags = true;
         Self::try_parse_from(words.into_iter().map(|word| {
@@ -98,15 +80,10 @@ fn with_advice(error: clap::Error) -> clap::Error {
     let word =
         error.get(ContextKind::InvalidArg).or(error.get(ContextKind::InvalidSubcommand)).map(ToString::to_string);
     let word = word.unwrap_or_default();
-    match HABITS.iter().find(|(words, _)| words.contains(&word.as_str())) {
+    match TERRAFORM_ONLY.iter().find(|(words, _)| words.contains(&word.as_str())) {
         Some((_, advice)) => clap::Error::raw(error.kind(), format!("trueup has no `{word}`. {advice}\n")),
         None => error,
     }
-}
-
-/// Reads a flag's value as the API spells it.
-pub fn word<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
-    T::deserialize(text.into_deserializer())
 }
 
 fn long_flags(command: &clap::Command) -> BTreeSet<String> {

@@ -1,7 +1,6 @@
-//! Calls to the API. One that is safe to repeat outlasts a restart of the server.
+//! Calls to the API. A call that is safe to repeat is retried while the server restarts.
 
 use std::cell::Cell;
-use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
@@ -16,9 +15,10 @@ use crate::api::LocalServer;
 use crate::api::types::{Page, PageQuery, Problem, WaitQuery};
 use crate::cli::failure::FailureCode;
 use crate::domain::ErrorCode;
+use crate::net::is_loopback;
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
-/// Below the minute after which proxies commonly hang up.
+/// How long one poll waits. Proxies commonly hang up after a minute.
 const WAIT: WaitQuery = WaitQuery { wait: Some(30) };
 const LONGEST_PAGE: u32 = 1000;
 const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
@@ -28,7 +28,7 @@ pub struct Client {
     base: Url,
     http: reqwest::Client,
     has_token: bool,
-    /// A server that has never answered is not waited for: its address is more likely wrong.
+    /// Calls are only retried once the server has answered. Before that, its address is more likely wrong.
     has_answered: Cell<bool>,
 }
 
@@ -66,7 +66,7 @@ impl Client {
     fn base(url: Option<&str>, local: Option<&LocalServer>) -> Result<Url> {
         let url = url.or(local.map(|local| local.url.as_str())).ok_or_else(|| {
             Failure::new(FailureCode::NoServer, "No server has been started on this machine.")
-                .advising("Start one with `trueup serve`, or set TRUEUP_URL and TRUEUP_TOKEN.")
+                .with_advice("Start one with `trueup serve`, or set TRUEUP_URL and TRUEUP_TOKEN.")
         })?;
         Url::parse(url)
             .ok()
@@ -76,7 +76,7 @@ impl Client {
             })
     }
 
-    /// Each segment is escaped.
+    /// A request for a path below the server's URL. Each segment is escaped.
     pub fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
@@ -127,7 +127,7 @@ impl Client {
     pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
         serde_json::from_str(&self.text(request).await?).map_err(|error| {
             Failure::new(FailureCode::UnexpectedAnswer, format!("The answer of {} cannot be read: {error}.", self.base))
-                .advising("Check that it is a trueup server, of the same version as this command.")
+                .with_advice("Check that it is a trueup server, of the same version as this command.")
         })
     }
 
@@ -138,7 +138,7 @@ impl Client {
     /// Any answer but a success is a failure.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let request = request.build().map_err(|error| Failure::system("make its request", root_cause(&error)))?;
-        let response = self.exchange(request).await.map_err(|error| self.unreachable(&error))?;
+        let response = self.execute_with_retries(request).await.map_err(|error| self.unreachable(&error))?;
         self.has_answered.set(true);
         let status = response.status();
         if status.is_success() {
@@ -146,18 +146,21 @@ impl Client {
         }
         Err(match response.json::<Problem>().await {
             Ok(problem) if status == StatusCode::UNAUTHORIZED && self.has_token => {
-                Failure::from(problem).advising(format_args!("Set TRUEUP_TOKEN to a token for {}.", self.base))
+                Failure::from(problem).with_advice(format_args!("Set TRUEUP_TOKEN to a token for {}.", self.base))
             }
             Ok(problem) => problem.into(),
             Err(_) => Failure::new(FailureCode::UnexpectedAnswer, format!("{} answered {status}.", self.base))
-                .advising("That answer is not trueup's. Check TRUEUP_URL, and any proxy in between."),
+                .with_advice("That answer is not trueup's. Check TRUEUP_URL, and any proxy in between."),
         })
     }
 
-    async fn exchange(&self, request: Request) -> reqwest::Result<Response> {
+    async fn execute_with_retries(&self, request: Request) -> reqwest::Result<Response> {
         let can_repeat = request.method() == Method::GET || request.headers().contains_key(IDEMPOTENCY_KEY);
+        if !can_repeat || !self.has_answered.get() {
+            return self.http.execute(request).await;
+        }
         let mut outage = None;
-        while let Some(attempt) = request.try_clone().filter(|_| can_repeat && self.has_answered.get()) {
+        while let Some(attempt) = request.try_clone() {
             let answer = self.http.execute(attempt).await;
             let is_down = answer.as_ref().map_or(true, |answer| matches!(answer.status().as_u16(), 429 | 502..=504));
             if !is_down || outage.get_or_insert_with(Instant::now).elapsed() > LONGEST_OUTAGE {
@@ -173,20 +176,15 @@ impl Client {
             FailureCode::Unreachable,
             format!("Cannot reach the server at {}: {}.", self.base, root_cause(error)),
         )
-        .advising("Start it with `trueup serve`, or set TRUEUP_URL to the right one.")
+        .with_advice("Start it with `trueup serve`, or set TRUEUP_URL to the right one.")
     }
 }
 
-/// For calls to `url`. A proxy could not reach this machine's loopback.
+/// The client settings for calls to `url`. Loopback bypasses any proxy, which could not reach it.
 pub fn http_builder(url: &Url) -> ClientBuilder {
     let builder = reqwest::Client::builder()
         .user_agent(concat!("trueup/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(10))
         .read_timeout(Duration::from_secs(300));
     if is_loopback(url) { builder.no_proxy() } else { builder }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }

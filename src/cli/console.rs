@@ -15,7 +15,7 @@ use crate::render::{Colour, Page, Printable, Tone};
 
 /// Returns to the left edge and erases the line.
 const ERASE_LINE: &str = "\r\x1b[2K";
-/// A status that wrapped could not be erased.
+/// A status line that wrapped could not be erased, so it is cut to this width.
 const WIDEST_STATUS: usize = 72;
 
 pub struct Console {
@@ -35,12 +35,12 @@ impl Console {
         Self { json, is_live, has_status: Cell::new(false), sources: OnceCell::new() }
     }
 
-    /// The files that diagnostics quote from now on.
+    /// Sets the files that diagnostics quote their lines from.
     pub fn quote_from(&self, sources: Sources) {
         self.sources.get_or_init(|| sources);
     }
 
-    /// `result` under `--json`, and otherwise what `describe` writes.
+    /// Writes `result` as JSON under `--json`, and otherwise the text that `describe` gives.
     pub fn result(&self, result: &impl Serialize, describe: impl FnOnce(&mut Page)) -> Result<()> {
         if self.json {
             return self.write_json(result);
@@ -48,6 +48,11 @@ impl Console {
         let mut page = Page::default();
         describe(&mut page);
         self.write_coloured(&page.to_text(Colour::On))
+    }
+
+    /// Like [`Self::result`], where the text is one line that reports a success.
+    pub fn success(&self, result: &impl Serialize, message: impl Display) -> Result<()> {
+        self.result(result, |page| _ = page.say(Tone::Good, message))
     }
 
     pub fn write_json(&self, result: &impl Serialize) -> Result<()> {
@@ -74,13 +79,16 @@ impl Console {
     }
 
     pub fn note(&self, tone: Tone, text: impl Display) {
-        self.aside(&Page::default().say(tone, text).to_text(Colour::On));
+        self.write_stderr(&Page::default().say(tone, text).to_text(Colour::On));
     }
 
-    /// Under `--json` they are part of the result instead.
+    /// Writes diagnostics to standard error. Under `--json` they are part of the result instead.
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
-        for diagnostic in diagnostics.iter().filter(|_| !self.json) {
-            self.aside(&excerpt::render(diagnostic, self.sources.get()));
+        if self.json {
+            return;
+        }
+        for diagnostic in diagnostics {
+            self.write_stderr(&excerpt::render(diagnostic, self.sources.get()));
         }
     }
 
@@ -92,18 +100,18 @@ impl Console {
             let (mut page, mut lines) = (Page::default(), failure.detail.lines());
             page.say(Tone::Danger, "error").then(Tone::Strong, format_args!(": {}", lines.next().unwrap_or_default()));
             lines.for_each(|line| _ = page.say(Tone::Plain, format_args!("  {line}")));
-            self.aside(&page.to_text(Colour::On));
+            self.write_stderr(&page.to_text(Colour::On));
         }
         self.diagnostics(&failure.diagnostics);
     }
 
-    /// Only `yes` is consent. `None` where there is nobody to ask.
+    /// Asks a question, to which only `yes` agrees. `None` if no answer can be read.
     pub async fn confirm(&self, question: &str) -> Option<bool> {
-        self.aside("\n");
+        self.write_stderr("\n");
         self.note(Tone::Strong, question);
-        self.aside("  Only \"yes\" goes ahead: ");
+        self.write_stderr("  Only \"yes\" goes ahead: ");
         let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
-        self.aside("\n");
+        self.write_stderr("\n");
         Some(answer.ok()??.ok()?.trim() == "yes")
     }
 
@@ -134,12 +142,13 @@ impl Console {
     }
 
     /// A failure to write here has nowhere to be reported, and must not abandon an apply.
-    fn aside(&self, text: &str) {
+    fn write_stderr(&self, text: &str) {
         _ = self.write(anstream::stderr(), text);
     }
 }
 
-/// One line of standard input. As an argument, it would be in the shell's history and the list of processes.
+/// Reads a secret from one line of standard input. As an argument, it would be in the shell's history and the list of
+/// processes.
 pub fn read_secret(what: &str) -> Result<String> {
     if io::stdin().is_terminal() {
         _ = write!(io::stderr(), "Paste {what}: ");

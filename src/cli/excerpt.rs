@@ -19,7 +19,7 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// As an editor that was started here would find it.
+    /// The file's path as an editor that was started in this folder would find it.
     fn local_name(&self, file: &FilePath) -> String {
         let path = self.top.join(file.as_str());
         if !self.files.contains_key(file) {
@@ -39,7 +39,7 @@ impl Sources {
     }
 }
 
-/// In colour.
+/// Writes a diagnostic in colour, with its line of source where that is safe to show.
 pub fn render(diagnostic: &Diagnostic, sources: Option<&Sources>) -> String {
     let level = if diagnostic.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(&diagnostic.summary));

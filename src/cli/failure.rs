@@ -15,7 +15,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Done,
-    /// A job has failed, and has been shown.
+    /// A job has failed, and its errors have been shown already.
     Failed,
     /// Changes or drift, under `--detailed-exitcode`.
     Different,
@@ -87,7 +87,7 @@ impl Failure {
     }
 
     /// Adds what to do next.
-    pub fn advising(mut self, advice: impl Display) -> Self {
+    pub fn with_advice(mut self, advice: impl Display) -> Self {
         self.detail = format!("{}\n{advice}", self.detail);
         self
     }

@@ -6,11 +6,11 @@ use std::process::Stdio;
 use reqwest::Url;
 use tokio::process::Command;
 
-/// What a hook inherits, and what would aim every command at the hook's repository.
+/// A git hook inherits these variables, which would point every command at the hook's repository.
 const REPOSITORY_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"];
 
-/// What git printed or, where it failed, its complaint.
+/// Runs git, and gives its output or, if it failed, its error message.
 pub async fn run(folder: &Path, arguments: &[&str]) -> Result<String, String> {
     let mut git = Command::new("git");
     REPOSITORY_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
@@ -50,9 +50,10 @@ pub async fn origin_of(folder: &Path) -> String {
     }
 }
 
-/// The same over HTTPS and SSH, and without credentials.
+/// A name for a remote that is the same over HTTPS and SSH, and has no credentials.
 fn repository_name(remote: &str) -> String {
-    let name = match (Url::parse(remote).ok().filter(|_| remote.contains("://")), remote.split_once(':')) {
+    let url = if remote.contains("://") { Url::parse(remote).ok() } else { None };
+    let name = match (url, remote.split_once(':')) {
         (Some(url), _) => format!("{}{}", url.host_str().unwrap_or_default(), url.path()),
         (None, Some((login, path))) => {
             format!("{}/{}", login.rsplit('@').next().unwrap_or(login), path.trim_start_matches('/'))

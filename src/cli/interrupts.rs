@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM. They end a command at once, unless an apply has claimed the next one.
+//! Ctrl-C and SIGTERM. They end a command at once, unless an apply intercepts the next one.
 
 use std::cell::RefCell;
 
@@ -9,11 +9,11 @@ use super::{Failure, Outcome, Result};
 
 #[derive(Default)]
 pub struct Interrupts {
-    claimant: RefCell<Option<CancellationToken>>,
+    interceptor: RefCell<Option<CancellationToken>>,
 }
 
 /// While it lives, the next interrupt only cancels `token`.
-pub struct Claim<'a> {
+pub struct Interception<'a> {
     pub token: CancellationToken,
     interrupts: &'a Interrupts,
 }
@@ -30,22 +30,22 @@ impl Interrupts {
                 _ = interrupt.recv() => {}
                 _ = terminate.recv() => {}
             }
-            match self.claimant.take() {
+            match self.interceptor.take() {
                 Some(token) => token.cancel(),
                 None => return Ok(Outcome::Interrupted),
             }
         }
     }
 
-    pub fn claim(&self) -> Claim<'_> {
+    pub fn intercept(&self) -> Interception<'_> {
         let token = CancellationToken::new();
-        self.claimant.replace(Some(token.clone()));
-        Claim { token, interrupts: self }
+        self.interceptor.replace(Some(token.clone()));
+        Interception { token, interrupts: self }
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for Interception<'_> {
     fn drop(&mut self) {
-        self.interrupts.claimant.take();
+        self.interrupts.interceptor.take();
     }
 }

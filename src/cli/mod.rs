@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod excerpt;
 mod failure;
+mod flags;
 mod git;
 mod interrupts;
 mod plugins;

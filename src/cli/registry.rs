@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use reqwest::{Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 
-use super::client::{http_builder, is_loopback};
+use super::client::http_builder;
 use super::failure::root_cause;
 use super::{Failure, Result};
 use crate::cli::failure::FailureCode;
+use crate::net::is_loopback;
 
 pub struct Registry<'a> {
     pub host: &'a str,
-    /// What is wanted of it: `module` or `provider`.
+    /// The kind of registry: `module` or `provider`.
     pub kind: &'static str,
 }
 
@@ -31,15 +32,13 @@ impl Registry<'_> {
 
     pub async fn get(&self, url: &Url) -> Result<Response> {
         let variable = format!("TF_TOKEN_{}", self.host.replace('-', "__").replace(['.', ':'], "_"));
-        let token = std::env::var(&variable).ok().filter(|_| url.scheme() == "https" || is_loopback(url));
+        let token = if url.scheme() == "https" || is_loopback(url) { std::env::var(&variable).ok() } else { None };
         let answer = get(url, token.as_deref()).await?;
         let refusal = failed(format!("The registry answered {} for {}.", answer.status(), url.path()));
         match answer.status() {
             status if status.is_success() => Ok(answer),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
-                Err(refusal
-                    .advising(format_args!("Check the name. A private {} needs a token in {variable}.", self.kind)))
-            }
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => Err(refusal
+                .with_advice(format_args!("Check the name. A private {} needs a token in {variable}.", self.kind))),
             _ => Err(refusal),
         }
     }
@@ -56,13 +55,11 @@ pub async fn get(url: &Url, token: Option<&str>) -> Result<Response> {
     let unreachable = |error: reqwest::Error| {
         failed(format!("Cannot reach {}: {}.", url.host_str().unwrap_or_default(), root_cause(&error.without_url())))
     };
-    let request = http_builder(url).build().map_err(unreachable)?.get(url.clone());
-    token
-        .into_iter()
-        .fold(request, |request, token| request.bearer_auth(token.trim()))
-        .send()
-        .await
-        .map_err(unreachable)
+    let mut request = http_builder(url).build().map_err(unreachable)?.get(url.clone());
+    if let Some(token) = token {
+        request = request.bearer_auth(token.trim());
+    }
+    request.send().await.map_err(unreachable)
 }
 
 pub fn broke_off(error: reqwest::Error) -> Failure {

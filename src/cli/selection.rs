@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Failure, Result};
 use crate::cli::failure::FailureCode;
 
-/// The one that Terraform is in until another is selected.
+/// The workspace that Terraform uses until another is selected.
 const DEFAULT: &str = "default";
 
 pub struct Selection {
@@ -23,7 +23,7 @@ pub enum Source {
 }
 
 impl Selection {
-    /// What Terraform would take in `folder`.
+    /// The workspace that Terraform would select in `folder`.
     pub fn in_folder(folder: &Path) -> Result<Option<Self>> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         if let Some(name) = variable("TF_WORKSPACE") {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use reqwest::{Method, RequestBuilder};
 
-use super::arguments::Globals;
 use super::client::Client;
+use super::flags::Globals;
 use super::selection::{Selection, Source};
 use super::{Console, Failure, Interrupts, Result, git};
 use crate::api::types::{ClaimRequest, Workspace};
@@ -42,7 +42,8 @@ impl Context {
         self.globals.workspace.as_deref().filter(|name| !name.is_empty())
     }
 
-    /// With the workspace that was named, or else the one that `folder` and its selection stand for.
+    /// Opens a session on the workspace that was named, or else on the one that `folder` and its Terraform workspace
+    /// stand for.
     pub async fn session(&self, folder: &Path) -> Result<Session> {
         // A name that is given overrules a choice that Terraform has left in the folder, unless they agree.
         let is_overruled = |selection: &Selection| {
@@ -53,7 +54,7 @@ impl Context {
         self.open(folder, Selection::in_folder(folder)?.filter(|selection| !is_overruled(selection))).await
     }
 
-    /// With the workspace that Terraform's state in `file` belongs in.
+    /// Opens a session on the workspace that the Terraform state in `file` belongs in.
     pub async fn session_for_state(&self, file: &Path) -> Result<Session> {
         let folder = Path::new(".");
         self.open(folder, Selection::of_state(file, folder)?).await
@@ -69,7 +70,7 @@ impl Context {
                 if name.is_empty() {
                     let failure =
                         Failure::new(ErrorCode::InvalidWorkspace, "This folder has no name to give a workspace.");
-                    return Err(failure.advising(NAME_IT));
+                    return Err(failure.with_advice(NAME_IT));
                 }
                 (selection.as_ref().map_or(name.clone(), |selection| selection.workspace_name(&name)), Some(folder))
             }
@@ -80,7 +81,7 @@ impl Context {
         let session = Session { client, workspace, selection, named_after };
         if session.named_after.is_some() || session.selection.is_some() {
             match session.find(&session.workspace).await? {
-                Some(workspace) => session.require_own(&workspace).await?,
+                Some(workspace) => session.require_same_environment(&workspace).await?,
                 None => session.require_no_state_left_behind().await?,
             }
         }
@@ -93,10 +94,10 @@ impl Session {
         Self { client, workspace, selection: None, named_after: None }
     }
 
-    /// With an existing workspace, which must be that of `selection`.
+    /// Opens a session on an existing workspace, which must match `selection`.
     pub async fn selected(client: Client, workspace: String, selection: Selection) -> Result<Self> {
         let session = Self { selection: Some(selection), ..Self::named(client, workspace) };
-        session.require_own(&session.client.json(session.request(Method::GET, &[])).await?).await?;
+        session.require_same_environment(&session.client.json(session.request(Method::GET, &[])).await?).await?;
         Ok(session)
     }
 
@@ -105,7 +106,8 @@ impl Session {
         self.set_origin(None).await
     }
 
-    /// Keeps other folders of the same name away from a workspace that has just got this one's settings.
+    /// Binds the workspace to this folder, so that another folder of the same name cannot use the settings that were
+    /// just stored.
     pub async fn bind_to_folder(&self) -> Result<()> {
         let origin = match &self.named_after {
             Some(folder) => Some(git::origin_of(folder).await),
@@ -120,7 +122,7 @@ impl Session {
             return Ok(());
         }
         let request = self.request(Method::POST, &["claims"]).json(&ClaimRequest { origin, terraform_workspace });
-        self.require_own(&self.client.json(request).await?).await
+        self.require_same_environment(&self.client.json(request).await?).await
     }
 
     async fn find(&self, name: &str) -> Result<Option<Workspace>> {
@@ -128,14 +130,14 @@ impl Session {
             Ok(workspace) => Ok(Some(workspace)),
             Err(failure) if failure.is(ErrorCode::WorkspaceNotFound) => Ok(None),
             Err(failure) if failure.is(ErrorCode::InvalidWorkspace) && self.named_after.is_some() => {
-                Err(failure.advising(NAME_IT))
+                Err(failure.with_advice(NAME_IT))
             }
             Err(failure) => Err(failure),
         }
     }
 
     /// Planning one environment against another's state would replace or destroy all that is in it.
-    async fn require_own(&self, workspace: &Workspace) -> Result<()> {
+    async fn require_same_environment(&self, workspace: &Workspace) -> Result<()> {
         let name = &workspace.name;
         if let (Some(folder), Some(there)) = (&self.named_after, &workspace.origin)
             && let Some(here) = other_origin(folder, there).await
@@ -144,23 +146,25 @@ impl Session {
             let advice = format!(
                 "If it is the one you mean, pass --workspace {name}. If not, pass --workspace with a new name."
             );
-            return Err(Failure::new(FailureCode::OtherOrigin, detail).advising(advice));
+            return Err(Failure::new(FailureCode::OtherOrigin, detail).with_advice(advice));
         }
         let Some(selection) = &self.selection else { return Ok(()) };
         let value = workspace.terraform_workspace.as_ref().or((workspace.serial > 0).then_some(name));
-        // A workspace that goes by its own name was made with nothing selected, as `default` is.
+        // If `terraform.workspace` is the workspace's own name, nothing was selected when it was made. That matches
+        // `default`.
         match value.filter(|value| **value != selection.name && !(selection.is_default() && *value == name)) {
             Some(value) => {
                 let detail = format!("{}, and in \"{name}\" terraform.workspace is {value:?}.", selection.describe());
                 let advice = "Each of Terraform's workspaces needs one of its own here. Name another with \
                               --workspace, or leave the name to trueup. If this is the one you mean, select nothing.";
-                Err(Failure::new(FailureCode::OtherWorkspace, detail).advising(advice))
+                Err(Failure::new(FailureCode::OtherWorkspace, detail).with_advice(advice))
             }
             None => Ok(()),
         }
     }
 
-    /// A folder's workspace from before selections counted may hold the selected state. A new one would make it twice.
+    /// Earlier versions ignored Terraform's selection, so the workspace that is named after the folder alone may hold
+    /// the selected state. A new workspace would then create every object again.
     async fn require_no_state_left_behind(&self) -> Result<()> {
         let (Some(folder), Some(selection)) = (&self.named_after, &self.selection) else { return Ok(()) };
         let (name, new) = (name_of(folder), &self.workspace);
@@ -176,11 +180,13 @@ impl Session {
         }
         let detail = format!("{}, which has no workspace yet. Its state may be in \"{name}\".", selection.describe());
         Err(Failure::new(FailureCode::OtherWorkspace, detail)
-            .advising(format_args!("To go on with \"{name}\", unset TF_WORKSPACE and delete .terraform/environment."))
-            .advising(format_args!("To start a new workspace, pass --workspace {new} once.")))
+            .with_advice(format_args!(
+                "To go on with \"{name}\", unset TF_WORKSPACE and delete .terraform/environment."
+            ))
+            .with_advice(format_args!("To start a new workspace, pass --workspace {new} once.")))
     }
 
-    /// A request for something of the workspace's.
+    /// A request for a path below the workspace's.
     pub fn request(&self, method: Method, below: &[&str]) -> RequestBuilder {
         self.client.request(method, &[&["workspaces", self.workspace.as_str()], below].concat())
     }
@@ -190,7 +196,7 @@ pub fn real_folder(folder: &Path) -> Result<PathBuf> {
     match folder.canonicalize() {
         Ok(real) if real.is_dir() => Ok(real),
         Ok(_) => Err(Failure::new(FailureCode::File, format!("{} is not a folder.", folder.display()))
-            .advising("Name the folder that holds the configuration. A saved plan is applied with --plan ID.")),
+            .with_advice("Name the folder that holds the configuration. A saved plan is applied with --plan ID.")),
         Err(error) => Err(Failure::file("open the folder", folder, error)),
     }
 }
@@ -199,7 +205,7 @@ fn name_of(folder: &Path) -> String {
     folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The folder's origin, if it is not `known`.
+/// The folder's origin, if it differs from `known`.
 async fn other_origin(folder: &Path, known: &str) -> Option<String> {
     // The folder may have been given a remote since.
     Some(git::origin_of(folder).await).filter(|here| here != known && Path::new(known) != folder)

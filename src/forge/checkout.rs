@@ -1,6 +1,6 @@
 //! A workspace's files at one commit: those that the CLI would upload from a clone.
 //!
-//! Only what decides which files those are is fetched at first, so a push that changes none of them costs little.
+//! At first it fetches only the files that decide which others belong, so a push that changes none of them is cheap.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,15 +8,17 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::error::{ForgeError, Result, if_present};
+use super::refs::CommitId;
+use super::repository::Repository;
 use super::tree::{Entry, Tree};
-use super::{CommitId, ForgeError, Repository, Result, if_present};
 use crate::domain::Binding;
 use crate::lang::{
     Documents, IGNORE_FILE, UPLOADED_FOLDERS, Variables, is_configuration_file, is_private, module_sources,
 };
 use crate::model::{FilePath, Files};
 
-/// Each file is a request, and forges ration those.
+/// Each file takes one request, and forges limit the rate of requests.
 const MOST_FILES: usize = 2000;
 const MOST_MEBIBYTES: u64 = 90;
 const LONGEST_CHAIN_OF_LINKS: usize = 8;
@@ -26,13 +28,20 @@ pub struct Checkout<'a> {
     repository: &'a Repository,
     tree: Tree,
     root: FilePath,
-    /// The root module's, those of the modules that it calls, and the included ones.
+    /// The folders of the root module, of the modules that it calls, and those that the binding includes.
     folders: BTreeSet<FilePath>,
-    /// What counts from outside them: ignore files, and the targets of links.
+    /// The files outside those folders that still matter: ignore files, and the targets of links.
     outside: BTreeSet<FilePath>,
-    /// Each with the folder that it is in, the outermost first.
+    /// The ignore files, each with its folder, the outermost first.
     ignores: Vec<(FilePath, Gitignore)>,
     files: Files,
+}
+
+/// A file that was read through any links to it.
+struct Followed {
+    content: Option<Vec<u8>>,
+    /// The target of each link on the way.
+    links: Vec<FilePath>,
 }
 
 /// The root module's folder, and the included ones.
@@ -73,10 +82,10 @@ impl Repository {
 }
 
 impl Checkout<'_> {
-    /// Whether any of its files is another at `commit`, or that commit is gone.
+    /// Whether any of the workspace's files differs at `commit`. A commit that is gone counts as different.
     pub async fn differs_from(&self, commit: &CommitId) -> Result<bool> {
         let Some(other) = if_present(self.repository.tree(commit).await)? else { return Ok(true) };
-        let counts = |(path, _): &(&FilePath, &Entry)| self.takes(path) || self.outside.contains(path);
+        let counts = |(path, _): &(&FilePath, &Entry)| self.includes(path) || self.outside.contains(path);
         Ok(!self.tree.iter().filter(counts).eq(other.iter().filter(counts)))
     }
 
@@ -92,10 +101,12 @@ impl Checkout<'_> {
         if !self.files.keys().any(|path| path.folder() == self.root && is_configuration_file(path)) {
             return Err(ForgeError::content(format!("there is no configuration file in \"{}\"", self.root)));
         }
-        if let Some(list) = self.root.join(UPLOADED_FOLDERS).ok().filter(|_| !self.folders.contains(&FilePath::ROOT)) {
+        if !self.folders.contains(&FilePath::ROOT)
+            && let Ok(list) = self.root.join(UPLOADED_FOLDERS)
+        {
             self.files.insert(list, serde_json::json!(self.folders).to_string().into_bytes().into());
         }
-        // Any other folder has its name in its path from the top.
+        // The top folder has no name in a path, so the repository's name stands in for it.
         if self.root == FilePath::ROOT
             && let Ok(location) = self.root.join(Documents::LOCATION)
         {
@@ -108,11 +119,11 @@ impl Checkout<'_> {
     async fn add_folder(&mut self, folder: &FilePath) -> Result<()> {
         self.folders.insert(folder.clone());
         let is_new = |path: &FilePath| !self.outside.contains(path) && path.file_name() == IGNORE_FILE;
-        let bears = |path: &FilePath| path.below(folder).is_some() || folder.below(&path.folder()).is_some();
-        for path in Vec::from_iter(self.tree.keys().filter(|path| is_new(path) && bears(path)).cloned()) {
+        let applies = |path: &FilePath| path.below(folder).is_some() || folder.below(&path.folder()).is_some();
+        for path in Vec::from_iter(self.tree.keys().filter(|path| is_new(path) && applies(path)).cloned()) {
             let unusable =
                 |cause: &dyn std::error::Error| ForgeError::content(format!("cannot use \"{path}\": {cause}"));
-            let (content, _) = self.read(&path).await?;
+            let Followed { content, .. } = self.read(&path).await?;
             let text = String::from_utf8(content.unwrap_or_default()).map_err(|error| unusable(&error))?;
             let mut builder = GitignoreBuilder::new("");
             for line in text.trim_start_matches('\u{feff}').lines() {
@@ -125,7 +136,7 @@ impl Checkout<'_> {
         Ok(())
     }
 
-    fn takes(&self, path: &FilePath) -> bool {
+    fn includes(&self, path: &FilePath) -> bool {
         let mut verdicts = self.ignores.iter().rev().filter_map(|(folder, ignore)| {
             Some(ignore.matched_path_or_any_parents(path.below(folder)?, false)).filter(|verdict| !verdict.is_none())
         });
@@ -136,7 +147,7 @@ impl Checkout<'_> {
 
     async fn fetch(&mut self, is_wanted: impl Fn(&FilePath, &Entry) -> bool) -> Result<()> {
         let wanted = self.tree.iter().filter(|(path, entry)| is_wanted(path, entry) && !self.files.contains_key(path));
-        let wanted = Vec::from_iter(wanted.filter(|(path, _)| self.takes(path)));
+        let wanted = Vec::from_iter(wanted.filter(|(path, _)| self.includes(path)));
         let mut bytes: u64 = self.files.values().map(|content| content.len() as u64).sum();
         let declared = wanted.iter().fold(bytes, |sum, (_, entry)| sum.saturating_add(entry.size.unwrap_or(0)));
         within_limits(self.files.len() + wanted.len(), declared)?;
@@ -144,21 +155,21 @@ impl Checkout<'_> {
         let reads = Vec::from_iter(wanted.into_iter().map(|(path, _)| async move { (path, this.read(path).await) }));
         let (mut reads, mut fetched) = (stream::iter(reads).buffer_unordered(READS_IN_FLIGHT), Vec::new());
         while let Some((path, read)) = reads.next().await {
-            let (content, links) = read?;
-            bytes += content.as_ref().map_or(0, Vec::len) as u64;
+            let read = read?;
+            bytes += read.content.as_ref().map_or(0, Vec::len) as u64;
             within_limits(0, bytes)?;
-            fetched.push((path.clone(), content, links));
+            fetched.push((path.clone(), read));
         }
         drop(reads);
-        for (path, content, links) in fetched {
+        for (path, Followed { content, links }) in fetched {
             self.files.extend(content.map(|content| (path, content.into())));
             self.outside.extend(links);
         }
         Ok(())
     }
 
-    /// A file's content, with the paths that links led along. `None` for a link to nothing that may be read.
-    async fn read(&self, path: &FilePath) -> Result<(Option<Vec<u8>>, Vec<FilePath>)> {
+    /// Reads a file, following links. The content is `None` for a link whose target is missing or private.
+    async fn read(&self, path: &FilePath) -> Result<Followed> {
         let refusal = |cause: &str| {
             ForgeError::content(format!("\"{path}\" {cause}. List it in {IGNORE_FILE}, or plan from a pipeline"))
         };
@@ -177,23 +188,30 @@ impl Checkout<'_> {
             if is_lfs_pointer(&content) {
                 return Err(refusal("is stored in Git LFS"));
             } else if !entry.is_link() {
-                return Ok((Some(content), links));
+                return Ok(Followed { content: Some(content), links });
             }
             match at.folder().join(&String::from_utf8_lossy(&content)) {
                 Ok(target) if !target.as_str().split('/').any(is_private) => links.push(target),
                 _ => break,
             }
         }
-        if is_configuration_file(path) { Err(refusal("links to no file of the repository")) } else { Ok((None, links)) }
+        if is_configuration_file(path) {
+            Err(refusal("links to no file of the repository"))
+        } else {
+            Ok(Followed { content: None, links })
+        }
     }
 }
 
-/// Git holds such a text in place of the file, whose content is on another server.
+/// Whether this is the pointer that Git LFS stores in place of a file.
 fn is_lfs_pointer(content: &[u8]) -> bool {
     const LONGEST: usize = 1024;
     const VERSIONS: [&str; 3] =
         ["https://git-lfs.github.com/spec/v1", "https://hawser.github.com/spec/v1", "http://git-media.io/v/2"];
-    let Some(Ok(text)) = (content.len() <= LONGEST).then(|| str::from_utf8(content)) else { return false };
+    if content.len() > LONGEST {
+        return false;
+    }
+    let Ok(text) = str::from_utf8(content) else { return false };
     let mut lines = text.lines();
     lines.next().and_then(|line| line.strip_prefix("version ")).is_some_and(|version| VERSIONS.contains(&version))
         && lines.any(|line| line.starts_with("oid sha256:"))

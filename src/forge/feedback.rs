@@ -4,8 +4,9 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::error::{Result, if_present};
 use super::refs::Numbered;
-use super::{Repository, Result, if_present};
+use super::repository::Repository;
 use crate::domain::Forge;
 
 /// GitHub's limit.
@@ -15,7 +16,7 @@ const MOST_PAGES: usize = 20;
 
 #[derive(Debug)]
 pub struct CommitStatus {
-    /// Each status of a commit has its own.
+    /// The name that tells this status from the commit's others.
     pub name: String,
     pub verdict: Verdict,
     pub description: String,
@@ -30,7 +31,7 @@ pub enum Verdict {
 }
 
 impl Repository {
-    /// In bytes, which is never more than the forge's limit in characters.
+    /// The longest comment in bytes. The forge counts characters, so this is always within its limit.
     pub fn longest_comment(&self) -> usize {
         if self.forge == Forge::GitLab { 1_000_000 } else { 65_536 }
     }
@@ -79,7 +80,7 @@ impl Repository {
         self.json(PURPOSE, self.request(Method::POST, &comments).json(&body)).await.map(|Numbered { id }| id)
     }
 
-    /// An earlier attempt may have written it, and never heard the answer.
+    /// Looks for trueup's comment. An earlier attempt may have written it and lost the answer.
     async fn find_comment(&self, comments: &[&str], mark: &str) -> Result<Option<i64>> {
         #[derive(Deserialize)]
         struct Comment {
@@ -90,7 +91,7 @@ impl Repository {
             let request = self.get(comments).query(&[("per_page", COMMENTS_PER_PAGE), ("page", page)]);
             let listed: Vec<Comment> = self.json("list the pull request's comments", request).await?;
             let own = listed.iter().filter(|comment| comment.body.starts_with(mark)).map(|comment| comment.id).min();
-            // Gitea lists all at once.
+            // Gitea ignores the page size and lists all comments at once.
             if own.is_some() || listed.len() != COMMENTS_PER_PAGE {
                 return Ok(own);
             }

@@ -8,9 +8,9 @@ use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::refs::User;
-use super::repository::parse;
-use super::{CommitId, Repository, Result, if_present};
+use super::error::{Result, if_present};
+use super::refs::{CommitId, User};
+use super::repository::{Repository, parse};
 use crate::domain::Forge;
 use crate::model::FilePath;
 
@@ -80,7 +80,7 @@ impl Repository {
                 let range = [("sha", head), ("not", base)];
                 self.changing(paths, || self.get(&["commits"]).query(&range).query(&brief)).await.map(Some)
             }
-            // It lists either a range or a path's commits, and never both at once.
+            // GitHub lists either a range or the commits of a path, so this intersects the two lists.
             Forge::GitHub => {
                 let comparison = || self.get(&["compare", &format!("{base}...{head}")]);
                 let Some(mut range) = if_present(self.pages(comparison, |it: Comparison| it.commits).await)? else {
@@ -99,7 +99,7 @@ impl Repository {
         }
     }
 
-    /// Those of a list of commits that change any of `paths`.
+    /// The commits of `list` that change any of `paths`.
     async fn changing(&self, paths: &[FilePath], list: impl Fn() -> RequestBuilder) -> Result<Vec<Commit>> {
         let mut all = Vec::new();
         for path in paths {

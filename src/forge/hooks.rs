@@ -1,4 +1,5 @@
-//! Incoming webhooks. One is only a hint to ask the forge, so its order and its age do not matter.
+//! Incoming webhooks. A webhook is only a hint to ask the forge, so it does not matter if it comes late or out of
+//! order.
 
 use aws_lc_rs::hmac;
 use chrono::Utc;
@@ -18,7 +19,7 @@ pub struct Signed<'a> {
     pub body: &'a [u8],
 }
 
-/// What a webhook says. None of it is to be believed before [`Hook::is_signed_with`].
+/// The content of a webhook. Do not trust it before [`Hook::is_signed_with`] has passed.
 pub struct Hook<'a> {
     pub forge: Forge,
     pub repository: String,
@@ -34,7 +35,7 @@ pub enum Subject {
     PullRequest(i64),
 }
 
-/// As much of each forge's payloads as names the repository, the subject and the sender.
+/// The parts of each forge's payloads that name the repository, the subject and the sender.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Payload {
@@ -65,8 +66,8 @@ struct Attributes {
     action: Option<String>,
 }
 
-/// Those that can change a pull request's commit, its target, or whether it is open.
-const MOVES: [&str; 11] = [
+/// The actions that can change a pull request's commit, its target, or whether it is open.
+const RELEVANT_ACTIONS: [&str; 11] = [
     "opened",
     "reopened",
     "synchronize",
@@ -120,7 +121,9 @@ impl<'a> Hook<'a> {
             "push" | "Push Hook" => {
                 payload.r#ref.strip_prefix("refs/heads/").map(|name| Subject::Branch(name.to_owned()))
             }
-            "pull_request" | "Merge Request Hook" if MOVES.contains(&action.as_deref().unwrap_or_default()) => {
+            "pull_request" | "Merge Request Hook"
+                if RELEVANT_ACTIONS.contains(&action.as_deref().unwrap_or_default()) =>
+            {
                 number.filter(|number| *number > 0).map(Subject::PullRequest)
             }
             _ => None,
@@ -145,10 +148,13 @@ impl<'a> Hook<'a> {
         }
     }
 
-    /// The same for a redelivery and for a replay. GitHub and Gitea do not sign their ids, so those do not count.
+    /// A key that is the same for a redelivery and for a replay. GitHub and Gitea do not sign their ids, so those are
+    /// left out.
     pub fn identity(&self) -> Vec<u8> {
-        let id =
-            self.request.header(&[standard_webhooks::ID, "idempotency-key"]).filter(|_| self.forge == Forge::GitLab);
+        let id = match self.forge {
+            Forge::GitLab => self.request.header(&[standard_webhooks::ID, "idempotency-key"]),
+            Forge::GitHub | Forge::Gitea => None,
+        };
         [id.unwrap_or_default().as_bytes(), &Sha256::digest(self.request.body)].concat()
     }
 }

@@ -1,7 +1,6 @@
 //! Verifies the OIDC tokens that forges give their pipelines.
 
 use std::collections::{BTreeMap, HashMap};
-use std::net::IpAddr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,14 +12,15 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use super::error::{ForgeError, Result, Trouble};
 use super::repository::{parse, send};
-use super::{ForgeError, Result, Trouble};
-use crate::net::{Client, Tls};
+use crate::net::{Client, Tls, is_loopback};
 
-/// How long a key that its issuer has withdrawn may still be believed.
-const KEYS_LAST: Duration = Duration::from_secs(600);
-/// Anyone can name an unknown key, and must not make us hammer the issuer with that.
-const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
+/// How long keys are cached, and so how long a withdrawn key may still be accepted.
+const KEY_CACHE_TIME: Duration = Duration::from_secs(600);
+/// The shortest time between two fetches. Anyone can name an unknown key, which must not flood the issuer with
+/// requests.
+const REFETCH_INTERVAL: Duration = Duration::from_secs(5);
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The keys of each issuer that has been asked.
@@ -29,23 +29,19 @@ pub struct Issuers(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Fetched>>
 
 struct Fetched {
     at: Instant,
-    /// By their ids.
+    /// The keys by their ids, or why they could not be fetched.
     keys: std::result::Result<HashMap<String, DecodingKey>, String>,
 }
 
 pub struct IdToken {
-    /// Those that are strings, numbers or booleans.
+    /// The claims that are strings, numbers or booleans.
     pub claims: BTreeMap<String, String>,
     pub expires_at: DateTime<Utc>,
 }
 
-/// Keys that came over plain HTTP could be anyone's.
+/// Requires HTTPS, except on loopback, as keys that came over plain HTTP could be anyone's.
 pub fn check_issuer(url: &str) -> Result<Url> {
-    let is_loopback = |url: &Url| {
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-    };
-    let url = Url::parse(url).ok().filter(|_| !url.contains(char::is_control));
+    let url = if url.contains(char::is_control) { None } else { Url::parse(url).ok() };
     let url = url.filter(|url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)));
     url.ok_or_else(|| ForgeError::refused("an issuer and its keys are at URLs that start with https://"))
 }
@@ -86,7 +82,7 @@ impl Issuers {
         let mut slot = slot.lock().await;
         let is_fresh = |fetched: &Fetched| {
             let has_key = fetched.keys.as_ref().is_ok_and(|keys| keys.contains_key(id));
-            fetched.at.elapsed() < if has_key { KEYS_LAST } else { SHORTEST_PAUSE }
+            fetched.at.elapsed() < if has_key { KEY_CACHE_TIME } else { REFETCH_INTERVAL }
         };
         let fetched = match slot.take().filter(is_fresh) {
             Some(fetched) => fetched,

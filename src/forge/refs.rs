@@ -1,10 +1,11 @@
-//! Where a branch or a pull request stands now.
+//! The current commit of a branch or a pull request.
 
 use std::fmt;
 
 use serde::Deserialize;
 
-use super::{ForgeError, Repository, Result, if_present};
+use super::error::{ForgeError, Result, if_present};
+use super::repository::Repository;
 use crate::domain::Forge;
 
 /// A full hash.
@@ -14,12 +15,12 @@ pub struct CommitId(String);
 
 pub struct PullRequest {
     pub is_open: bool,
-    /// Its commits were not pushed by someone who may write to the repository.
+    /// Whether its commits may come from someone who cannot write to the repository.
     pub is_from_fork: bool,
     pub target_branch: String,
     pub commit: CommitId,
     pub author: Option<String>,
-    /// Where the forge gives it with the pull request.
+    /// The merge base, if the forge sends it with the pull request.
     merge_base: Option<CommitId>,
 }
 
@@ -35,7 +36,7 @@ pub(super) struct User {
     username: Option<String>,
 }
 
-/// GitHub's and Gitea's.
+/// A pull request, as GitHub and Gitea send it.
 #[derive(Deserialize)]
 struct Pull {
     state: String,
@@ -104,7 +105,7 @@ impl Repository {
             is_open: state == "open",
             is_from_fork: head.repo.is_none() || head.repo != base.repo || is_on_no_branch,
             target_branch: base.r#ref,
-            // One whose branch is gone may have no commit, and is closed.
+            // A pull request whose branch is gone may have no head commit. It is closed by then.
             commit: CommitId::try_from(head.sha).or_else(|_| base.sha.try_into()).map_err(ForgeError::refused)?,
             author: user.and_then(User::name),
             merge_base: merge_base.and_then(|id| id.try_into().ok()),
@@ -158,7 +159,7 @@ impl User {
     }
 }
 
-/// Fit to be stored and shown.
+/// Makes a login safe to store and to show.
 pub(super) fn login(name: &str) -> String {
     name.chars().filter(|character| !character.is_control()).take(100).collect()
 }

@@ -7,25 +7,25 @@ use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{ForgeError, Result, Trouble};
+use super::error::{ForgeError, Result, Trouble};
 use crate::domain::{Binding, Forge};
 use crate::net::{self, Answer, Client, Fate, Tls};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const LONGEST_COMPLAINT: usize = 200;
+const LONGEST_MESSAGE: usize = 200;
 
 pub struct Repository {
     pub(super) forge: Forge,
     client: Client,
-    /// The way from the API's top to the repository.
+    /// The path segments from the API's root to the repository.
     prefix: Vec<String>,
     credentials: (HeaderName, HeaderValue),
     token: String,
-    /// As the CLI names a clone of it.
+    /// The name that the CLI gives a clone of this repository.
     pub name: String,
 }
 
-/// The public one, where there is only one to speak of.
+/// The forge's public server, if it has a single one.
 pub fn default_server(forge: Forge) -> Option<&'static str> {
     match forge {
         Forge::GitHub => Some("https://github.com"),
@@ -61,7 +61,7 @@ impl Repository {
             Forge::Gitea => ([&["api", "v1", "repos"], &*parts].concat(), AUTHORIZATION, "token "),
             Forge::GitLab => (vec!["api", "v4", "projects", repository], HeaderName::from_static("private-token"), ""),
         };
-        let value = HeaderValue::try_from(format!("{scheme}{token}")).ok().filter(|_| !token.is_empty());
+        let value = if token.is_empty() { None } else { HeaderValue::try_from(format!("{scheme}{token}")).ok() };
         let mut value =
             value.ok_or_else(|| ForgeError::refused("the token is empty, or has a character that no token has"))?;
         value.set_sensitive(true);
@@ -71,7 +71,7 @@ impl Repository {
         Ok(Self { forge: *forge, client, prefix, credentials: (header, value), token: token.clone(), name })
     }
 
-    /// Each segment is escaped.
+    /// A request for a path below the repository. Each segment is escaped.
     pub(super) fn request(&self, method: Method, below: &[&str]) -> RequestBuilder {
         let segments = self.prefix.iter().map(String::as_str).chain(below.iter().copied());
         let (name, value) = self.credentials.clone();
@@ -82,7 +82,7 @@ impl Repository {
         self.request(Method::GET, below)
     }
 
-    /// `purpose` goes on from "cannot", as in "read the branch".
+    /// Sends a request and parses its answer. `purpose` completes "cannot ..." in errors, as in "read the branch".
     pub(super) async fn json<T: DeserializeOwned>(&self, purpose: &str, request: RequestBuilder) -> Result<T> {
         parse(purpose, &self.send(purpose, request).await?)
     }
@@ -102,7 +102,7 @@ pub(super) async fn send(purpose: &str, request: RequestBuilder) -> Result<Answe
         ForgeError::new(trouble, format!("cannot {purpose}: {error}"))
     })?;
     let retry_after = answer.retry_after();
-    // GitHub says 403 of a spent rate limit too.
+    // GitHub also answers 403 when the rate limit is used up.
     let is_throttled =
         retry_after.is_some() || answer.headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
     let trouble = match answer.status {
@@ -117,7 +117,7 @@ pub(super) async fn send(purpose: &str, request: RequestBuilder) -> Result<Answe
     };
     Err(ForgeError::new(
         trouble,
-        format!("cannot {purpose}: the server answered {}{}", answer.status, complaint(&answer)),
+        format!("cannot {purpose}: the server answered {}{}", answer.status, error_message(&answer)),
     ))
 }
 
@@ -128,12 +128,12 @@ pub(super) fn parse<T: DeserializeOwned>(purpose: &str, answer: &Answer) -> Resu
     })
 }
 
-fn complaint(answer: &Answer) -> String {
+fn error_message(answer: &Answer) -> String {
     #[derive(Deserialize)]
-    struct Complaint {
+    struct ErrorBody {
         message: String,
     }
     let message =
-        serde_json::from_slice(&answer.body).map(|Complaint { message }| message.replace(char::is_control, " "));
-    message.map(|message| format!(" ({message:.LONGEST_COMPLAINT$})")).unwrap_or_default()
+        serde_json::from_slice(&answer.body).map(|ErrorBody { message }| message.replace(char::is_control, " "));
+    message.map(|message| format!(" ({message:.LONGEST_MESSAGE$})")).unwrap_or_default()
 }

@@ -6,15 +6,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 
-use super::repository::parse;
-use super::{CommitId, ForgeError, Repository, Result};
+use super::error::{ForgeError, Result};
+use super::refs::CommitId;
+use super::repository::{Repository, parse};
 use crate::domain::Forge;
 use crate::model::FilePath;
 
-/// GitHub lists no more.
+/// The most entries that GitHub lists.
 const MOST_ENTRIES: usize = 100_000;
 
-/// Without the folders themselves.
+/// A commit's files by path. Folders have no entries.
 pub(super) type Tree = BTreeMap<FilePath, Entry>;
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -31,7 +32,7 @@ struct Listing {
     tree: Option<Vec<Entry>>,
     #[serde(default)]
     truncated: bool,
-    /// Gitea's, which lists in pages.
+    /// Only Gitea sends this, as it lists in pages.
     total_count: Option<usize>,
 }
 
@@ -93,7 +94,7 @@ impl Repository {
         }
         let Blob { content, size } = self.json(&purpose, self.get(&["git", "blobs", &entry.sha])).await?;
         let content = STANDARD.decode(content.unwrap_or_default().replace('\n', "")).ok();
-        // Past a size of its choosing, Gitea answers with no content.
+        // Gitea sends no content for a file above its configured size limit.
         let withheld =
             || ForgeError::content(format!("cannot {purpose}: the forge does not send a file of {size} bytes"));
         content.filter(|content| content.len() == size).ok_or_else(withheld)

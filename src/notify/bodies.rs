@@ -16,8 +16,8 @@ pub fn webhook(message: &Message) -> Json {
     })
 }
 
-/// Users' text stands in `plain_text` alone, where no markup, link or mention works. Chats that only imitate
-/// Slack read `text`, which has none of it.
+/// Text from users goes only into `plain_text` blocks, where markup, links and mentions do nothing. Chats that only
+/// imitate Slack read `text`, which has no text from users.
 pub fn slack(message: &Message) -> Json {
     let plain = |text: &str| {
         let text = format!("{text:.LONGEST_SECTION$}");

@@ -28,7 +28,7 @@ pub fn check_url(url: &str) -> Result<(), String> {
     client(url).map(drop)
 }
 
-/// All of a URL that may be shown.
+/// The host of a URL. The rest may be a secret, and is never shown.
 pub fn host_of(url: &str) -> String {
     Url::parse(url).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default()
 }

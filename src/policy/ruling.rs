@@ -5,11 +5,11 @@ use utoipa::ToSchema;
 
 const LONGEST_MESSAGE: usize = 1000;
 
-/// What one rule says of a plan.
+/// A denial or a warning from one policy rule.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Ruling {
     pub level: Level,
-    /// Such as `main.deny`. Null where the policies could not be evaluated.
+    /// The rule's name, such as `main.deny`. Null if the policies could not be evaluated.
     pub rule: Option<String>,
     pub message: String,
 }

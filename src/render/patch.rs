@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, capture_diff_slices, group_diff_ops};
 use utoipa::ToSchema;
 
-/// Whole lines, with their line ends, that give way to others.
+/// A replacement of whole lines. Each line includes its line ending.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Hunk {
     /// How many lines of the old file come before it.

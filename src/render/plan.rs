@@ -73,7 +73,7 @@ pub(super) fn drift(page: &mut Page, plan: &Plan) {
 }
 
 /// The sections of a plan other than its changes, their order and its warnings.
-pub fn remarks(plan: &Plan) -> Page {
+pub fn other_sections(plan: &Plan) -> Page {
     let mut page = Page::default();
     [drift, handovers, new_settings, outputs, deferred].iter().for_each(|section| section(&mut page, plan));
     page
@@ -107,8 +107,8 @@ pub(super) fn changes(page: &mut Page, plan: &Plan) {
 }
 
 fn change(page: &mut Page, change: &Change) {
-    let (sign, fate) = fate(change);
-    heading(page, &change.slot, fate);
+    let (sign, outcome) = outcome(change);
+    heading(page, &change.slot, outcome);
     notes(change).for_each(|note| _ = page.say(Tone::Plain, format_args!("  # ({note})")));
     change.data_loss.iter().for_each(|loss| _ = page.say(Tone::Danger, format_args!("  # DATA LOSS: {loss}")));
     if !matches!(change.action, Action::Move | Action::Forget) {
@@ -119,7 +119,7 @@ fn change(page: &mut Page, change: &Change) {
 }
 
 /// A change's sign, and the words that follow its address.
-pub fn fate(change: &Change) -> (Sign, &'static str) {
+pub fn outcome(change: &Change) -> (Sign, &'static str) {
     match change.action {
         Action::Create => (Sign::Add, "will be created"),
         Action::Update => (Sign::Change, "will be updated in place"),
@@ -147,7 +147,7 @@ pub fn attributes(page: &mut Page, depth: usize, change: &Change) {
     match change.action {
         Action::Move | Action::Forget => {}
         Action::Create | Action::Read => page.body(depth, Sign::Add, &after),
-        Action::Delete | Action::Import => page.body(depth, fate(change).0, &before),
+        Action::Delete | Action::Import => page.body(depth, outcome(change).0, &before),
         Action::Update | Action::Replace => page.differences(depth, &change.diff),
     }
 }
@@ -160,8 +160,8 @@ pub(super) fn public_import_id(change: &Change) -> Option<String> {
     Some(holders.fold(id.to_string(), |id, attributes| attributes.redact(&id)))
 }
 
-fn heading(page: &mut Page, slot: &Slot, fate: &str) {
-    page.gap().say(Tone::Strong, format_args!("  # {slot}")).then(Tone::Plain, format_args!(" {fate}"));
+fn heading(page: &mut Page, slot: &Slot, outcome: &str) {
+    page.gap().say(Tone::Strong, format_args!("  # {slot}")).then(Tone::Plain, format_args!(" {outcome}"));
 }
 
 fn open_block(page: &mut Page, sign: Sign, resource: &ResourceName) {

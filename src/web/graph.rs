@@ -17,10 +17,10 @@ const MOST_BOXES: usize = 40;
 const MOST_ARROWS: usize = 80;
 /// Past this many arrows, those that others imply are left out.
 const FEW_ARROWS: usize = 12;
-/// On each side of a step that is looked at closely.
+/// The most steps that are drawn before, and after, the step in focus.
 const MOST_NEIGHBOURS: usize = 8;
 
-/// In pixels, for the style sheet's 11-pixel monospace.
+/// The width of a letter in pixels, for the style sheet's 11-pixel monospace.
 const LETTER: f64 = 6.7;
 const LINE: f64 = 15.0;
 const PADDING: f64 = 9.0;
@@ -36,14 +36,21 @@ pub enum Extent {
     Around(StepIndex),
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Arrow {
+    from: usize,
+    to: usize,
+    rule: Rule,
+}
+
 pub struct Drawing<'a> {
     pub extent: Extent,
     pub hides_shortcuts: bool,
     plan: &'a Plan,
     /// The steps in each box.
     boxes: Vec<Vec<StepIndex>>,
-    /// From box to box, with the reason for one of the edges that it stands for.
-    arrows: BTreeMap<(usize, usize, Rule), String>,
+    /// The arrows, each with the reason for one of the edges that it stands for.
+    arrows: BTreeMap<Arrow, String>,
 }
 
 impl<'a> Drawing<'a> {
@@ -84,9 +91,15 @@ impl<'a> Drawing<'a> {
             drawing.boxes.resize_with(by_key.len(), Vec::new);
             drawing.boxes[own].push(at);
             by_step.insert(at, own);
-            for edge in step.after.iter().take_while(|_| by_key.len() <= MOST_BOXES) {
+            if by_key.len() > MOST_BOXES {
+                continue;
+            }
+            for edge in &step.after {
                 if let Some(&earlier) = by_step.get(&edge.step).filter(|earlier| **earlier != own) {
-                    drawing.arrows.entry((earlier, own, edge.rule)).or_insert_with(|| plan.reason(step, *edge));
+                    drawing
+                        .arrows
+                        .entry(Arrow { from: earlier, to: own, rule: edge.rule })
+                        .or_insert_with(|| plan.reason(step, *edge));
                 }
             }
         }
@@ -103,9 +116,10 @@ impl<'a> Drawing<'a> {
         (self.arrows.len() <= MOST_ARROWS).then_some(self)
     }
 
-    /// One at a time, as boxes of several steps can form a cycle, in which two arrows imply each other.
+    /// Removes the arrows that others imply. It goes one at a time, as boxes of several steps can form a cycle in which
+    /// two arrows imply each other.
     fn hide_shortcuts(&mut self) {
-        let ends = |&(from, to, _): &(usize, usize, Rule)| (NodeIndex::new(from), NodeIndex::new(to));
+        let ends = |arrow: &Arrow| (NodeIndex::new(arrow.from), NodeIndex::new(arrow.to));
         let mut rest = DiGraph::<(), ()>::from_edges(self.arrows.keys().map(ends));
         self.arrows.retain(|arrow, _| {
             let (from, to) = ends(arrow);
@@ -124,7 +138,7 @@ impl<'a> Drawing<'a> {
         let texts = Vec::from_iter(self.boxes.iter().map(|steps| self.text_of(steps, order.label(steps[0]))));
         let graph = self.laid_out(&texts);
         let frames = Vec::from_iter((0..texts.len()).filter_map(|at| graph.node(&at.to_string())).map(Frame::from));
-        let arrows = Vec::from_iter(self.arrows.iter().filter_map(|((from, to, rule), reason)| {
+        let arrows = Vec::from_iter(self.arrows.iter().filter_map(|(Arrow { from, to, rule }, reason)| {
             Some((graph.edge(&from.to_string(), &to.to_string(), Some(caption(*rule)))?, caption(*rule), reason))
         }));
         let corners = frames.iter().map(|frame| (frame.left + frame.width, frame.top + frame.height));
@@ -162,17 +176,17 @@ impl<'a> Drawing<'a> {
         }
     }
 
-    /// What is done, and then to what.
+    /// The lines of a box: the operation, and then its subject.
     fn text_of(&self, steps: &[StepIndex], label: Option<Label>) -> Vec<String> {
         let step = &self.plan.steps[steps[0]];
         let verb = if step.operation == Operation::Wait { "wait for" } else { step.operation.as_str() };
-        let (deed, subject) = match (steps.len(), label) {
+        let (operation, subject) = match (steps.len(), label) {
             (1, Some(bundle @ Label::Bundle(_))) => (format!("{verb} {bundle}"), step.as_awaited().to_string()),
             (1, Some(number)) => (format!("{number}. {verb}"), step.subject.to_string()),
             (1, None) => (verb.to_owned(), step.subject.to_string()),
             (many, _) => (format!("{verb} × {many}"), step.subject.block().to_string()),
         };
-        [deed].into_iter().chain(wrapped(&Printable(&subject).to_string())).collect()
+        [operation].into_iter().chain(wrapped(&Printable(&subject).to_string())).collect()
     }
 
     fn laid_out(&self, texts: &[Vec<String>]) -> Graph<NodeLabel, EdgeLabel> {
@@ -183,7 +197,7 @@ impl<'a> Drawing<'a> {
                 [letters as f64 * LETTER, lines.len() as f64 * LINE].map(|inner| inner + 2.0 * PADDING);
             graph.set_node(at.to_string(), Some(NodeLabel { width, height, ..NodeLabel::default() }));
         }
-        for (from, to, rule) in self.arrows.keys() {
+        for Arrow { from, to, rule } in self.arrows.keys() {
             let label = EdgeLabel { width: caption(*rule).len() as f64 * 6.0, height: LINE, ..EdgeLabel::default() };
             graph.set_edge(from.to_string(), to.to_string(), Some(label), Some(caption(*rule)));
         }
@@ -207,7 +221,7 @@ impl From<&NodeLabel> for Frame {
     }
 }
 
-/// It reads along the arrow: the earlier step's object, these words, the later one's.
+/// The words on an arrow. They form a sentence between the earlier step's object and the later one's.
 fn caption(rule: Rule) -> &'static str {
     match rule {
         Rule::Uses => "is used by",

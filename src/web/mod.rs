@@ -1,11 +1,14 @@
 //! The web page: HTML made on the server from the service's own types. It works without its one script.
 
-mod frame;
+mod context;
 mod graph;
+mod layout;
 mod listing;
 mod pages;
 mod parts;
 mod session;
+mod urls;
+mod view;
 
 use axum::Router;
 use axum::http::header;
@@ -14,8 +17,8 @@ use axum::response::Redirect;
 use axum::routing::{get, post};
 
 use crate::service::{Access, Service};
-
-const HOME: &str = "/ui";
+use context::Web;
+use urls::{HOME, SIGN_IN};
 
 const ASSETS: [(&str, &str, &str); 3] = [
     ("/ui/app.css", "text/css; charset=utf-8", include_str!("assets/app.css")),
@@ -23,24 +26,16 @@ const ASSETS: [(&str, &str, &str); 3] = [
     ("/ui/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 
-#[derive(Clone)]
-struct Web {
-    service: Service,
-    access: Access,
-}
-
-type Result<T> = std::result::Result<T, frame::Trouble>;
-
 pub fn router(service: Service, access: Access) -> Router {
     let web = Web { service, access };
-    // Guarding the whole router means that no new page can forget to ask for a session, nor a form for its proof.
+    // Guarding the whole router means that no new page can forget to ask for a session, nor a form for its CSRF token.
     let guarded = pages::routes()
         .route("/ui/sign-out", post(session::sign_out))
-        .route_layer(from_fn_with_state(web.clone(), session::admit));
+        .route_layer(from_fn_with_state(web.clone(), session::authenticate));
     let router = guarded
-        .route(session::SIGN_IN, get(session::ask).post(session::sign_in))
+        .route(SIGN_IN, get(session::sign_in_form).post(session::sign_in))
         .route_layer(from_fn(session::require_same_origin))
-        .route_layer(from_fn(frame::surround));
+        .route_layer(from_fn(layout::wrap));
     let router = ASSETS.into_iter().fold(router, |router, (path, media_type, content)| {
         router.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], content)))
     });

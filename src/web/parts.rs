@@ -4,47 +4,25 @@ use std::fmt::Display;
 
 use chrono::{DateTime, Utc};
 use maud::{Markup, html};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use uuid::Uuid;
 
-use super::Result;
-use super::frame::Trouble;
+use super::urls::{JobPage, job_url, workspace_url};
 use crate::domain::WorkspaceName;
 use crate::model::{Diagnostics, Difference};
 use crate::render::{Line, Page, Printable, Sign, Tone, counted};
 
-/// Of one object. These keep a page of huge values quick.
+/// The most lines that are shown of one object. This and the next limit keep a page of huge values fast.
 const MOST_LINES: usize = 200;
 const LONGEST_SPAN: usize = 2000;
-
-/// As one part of a URL.
-pub fn escaped(text: &str) -> String {
-    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
-    utf8_percent_encode(text, RESERVED).to_string()
-}
-
-pub fn workspace_named(name: &str) -> Result<WorkspaceName> {
-    name.parse().map_err(Trouble::invalid)
-}
-
-/// `below` is empty, or starts with a slash.
-pub fn workspace_url(name: &WorkspaceName, below: &str) -> String {
-    format!("/ui/workspaces/{}{below}", escaped(name.as_str()))
-}
 
 pub fn workspace_link(name: &WorkspaceName) -> Markup {
     html! { a href=(workspace_url(name, "")) { (name) } }
 }
 
-/// `section` is `plans`, `applies` or `drift`.
-pub fn job_url(section: &str, id: impl Display) -> String {
-    format!("/ui/{section}/{id}")
-}
-
-/// An id starts with its time, so its end tells it from its neighbours.
-pub fn job_link(section: &str, id: impl Into<Uuid>) -> Markup {
-    let id: Uuid = id.into();
-    html! { a href=(job_url(section, id)) { code { (format!("{:08x}", id.as_u128() as u32)) } } }
+/// Shows the id's last digits. An id starts with its time, so neighbours differ only at the end.
+pub fn job_link(id: impl JobPage) -> Markup {
+    let uuid: Uuid = id.into();
+    html! { a href=(job_url(id)) { code { (format!("{:08x}", uuid.as_u128() as u32)) } } }
 }
 
 /// An address or a name of the user's.
@@ -52,7 +30,7 @@ pub fn code(text: impl Display) -> Markup {
     html! { code { (Printable(&text.to_string())) } }
 }
 
-/// The style sheet colours it by its word.
+/// A status or an action. The style sheet picks the colour from the word.
 pub fn badge(word: impl Display) -> Markup {
     html! { span.badge data-word=(word) { (word) } }
 }
@@ -72,7 +50,7 @@ pub fn ago(at: DateTime<Utc>) -> Markup {
     html! { time datetime=(at.to_rfc3339()) title=(at.format("%F %T UTC")) { (text) } }
 }
 
-/// Those without a value are left out.
+/// A list of names and values. Names without a value are left out.
 pub fn facts<const N: usize>(facts: [(&str, Option<Markup>); N]) -> Markup {
     html! {
         dl.facts {
@@ -83,7 +61,7 @@ pub fn facts<const N: usize>(facts: [(&str, Option<Markup>); N]) -> Markup {
     }
 }
 
-/// Each has its address and its words.
+/// A row of tabs, each given by its URL and its label.
 pub fn tabs<const N: usize>(current: usize, tabs: [(String, String); N]) -> Markup {
     html! {
         nav.tabs aria-label="Sections" {
@@ -126,11 +104,11 @@ pub fn diagnostics(diagnostics: &Diagnostics) -> Markup {
     }
 }
 
-/// An object, what becomes of it, and more about that.
-pub fn object(word: impl Display, address: impl Display, fate: &str, details: Markup) -> Markup {
+/// A card for one object, with a badge, its address, what happens to it, and details.
+pub fn object(word: impl Display, address: impl Display, outcome: &str, details: Markup) -> Markup {
     html! {
         article.card.object data-word=(word) {
-            h3 { (badge(&word)) " " (code(address)) " " span.quiet { (fate) } }
+            h3 { (badge(&word)) " " (code(address)) " " span.quiet { (outcome) } }
             (details)
         }
     }

@@ -1,4 +1,4 @@
-//! Signing in, and the proof that a form was sent from one of these pages.
+//! Signing in and out, and the protection against cross-site request forgery (CSRF).
 
 use std::time::Duration;
 
@@ -14,14 +14,13 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::frame::{Trouble, View};
-use super::parts::escaped;
-use super::{HOME, Result, Web};
+use super::context::Web;
+use super::urls::{HOME, SIGN_IN, url_escaped};
+use super::view::{PageError, Result, View};
 use crate::api::{RequestId, recorded_attempt};
 use crate::domain::Role;
 use crate::service::{Caller, Error, Refusal, RefusalKind, SESSION_LIFETIME};
 
-pub const SIGN_IN: &str = "/ui/sign-in";
 const COOKIE: &str = "trueup_session";
 const LARGEST_FORM: usize = 64 << 10;
 const FORM_TIMEOUT: Duration = Duration::from_secs(30);
@@ -30,8 +29,8 @@ const FORM_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Visitor {
     pub caller: Caller,
-    /// What each of their forms must carry. Another site can neither read it nor work it out.
-    proof: String,
+    /// The CSRF token that each form must carry as `proof`. Another site can neither read nor compute it.
+    csrf_token: String,
 }
 
 #[derive(Deserialize)]
@@ -43,24 +42,28 @@ pub struct SignIn {
 }
 
 impl Visitor {
-    /// It only decides what is offered. The service decides what is done.
+    /// Whether to show a control that needs `role`. The service still checks every request.
     pub fn may(&self, role: Role) -> bool {
         self.caller.role >= role
     }
 
     pub fn form(&self, action: &str, fields: Markup) -> Markup {
-        html! { form method="post" action=(action) { input type="hidden" name="proof" value=(self.proof); (fields) } }
+        html! { form method="post" action=(action) { input type="hidden" name="proof" value=(self.csrf_token); (fields) } }
     }
 }
 
-/// Lets a request with a session through, within its token's rate, and records it if it is then forbidden.
-pub async fn admit(State(Web { service, access }): State<Web>, mut request: Request, next: Next) -> Result<Response> {
+/// Requires a session and enforces its token's rate limit. A request that is then forbidden goes into the audit log.
+pub async fn authenticate(
+    State(Web { service, access }): State<Web>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
     let secret = secret_in(request.headers());
     let caller =
         match service.resume_session(&access, &secret, request.extensions().get().map(|&RequestId(id)| id)).await {
             Err(Error::Refused(Refusal { kind: RefusalKind::Unauthenticated, .. })) => {
-                let wanted = request.uri().path_and_query().filter(|_| request.method().is_safe());
-                let wanted = escaped(wanted.map_or(HOME, |wanted| wanted.as_str()));
+                let wanted = if request.method().is_safe() { request.uri().path_and_query() } else { None };
+                let wanted = url_escaped(wanted.map_or(HOME, |wanted| wanted.as_str()));
                 return Ok(Redirect::to(&format!("{SIGN_IN}?next={wanted}")).into_response());
             }
             resumed => resumed?,
@@ -68,9 +71,9 @@ pub async fn admit(State(Web { service, access }): State<Web>, mut request: Requ
     tracing::Span::current().record("token", &caller.actor.name);
     access.check_rate_limit(&caller)?;
     let visitor =
-        Visitor { caller, proof: hex::encode(Sha256::new_with_prefix("proof").chain_update(secret).finalize()) };
+        Visitor { caller, csrf_token: hex::encode(Sha256::new_with_prefix("proof").chain_update(secret).finalize()) };
     if !request.method().is_safe() {
-        request = with_proof(request, &visitor.proof).await?;
+        request = require_csrf_token(request, &visitor.csrf_token).await?;
     }
     let attempt = recorded_attempt(&request);
     request.extensions_mut().insert(visitor.clone());
@@ -82,22 +85,22 @@ pub async fn admit(State(Web { service, access }): State<Web>, mut request: Requ
     Ok(response)
 }
 
-async fn with_proof(request: Request, expected: &str) -> Result<Request> {
+async fn require_csrf_token(request: Request, expected: &str) -> Result<Request> {
     #[derive(Deserialize)]
-    struct Proven {
+    struct CsrfField {
         proof: String,
     }
     let (head, body) = request.into_parts();
-    let bytes = to_bytes(body, LARGEST_FORM).await.map_err(Trouble::invalid)?;
-    let form = Form::<Proven>::from_request(Request::from_parts(head.clone(), bytes.clone().into()), &()).await;
+    let bytes = to_bytes(body, LARGEST_FORM).await.map_err(PageError::invalid)?;
+    let form = Form::<CsrfField>::from_request(Request::from_parts(head.clone(), bytes.clone().into()), &()).await;
     if form.is_ok_and(|form| form.proof.as_bytes().ct_eq(expected.as_bytes()).into()) {
         return Ok(Request::from_parts(head, bytes.into()));
     }
-    Err(Trouble::new(StatusCode::FORBIDDEN, "This form is not from your session. Load its page again."))
+    Err(PageError::new(StatusCode::FORBIDDEN, "This form is not from your session. Load its page again."))
 }
 
-/// Refuses a form that the browser says is another site's, which also covers the one that has no session yet.
-/// Any other is read here, within limits.
+/// Refuses a form that the browser says comes from another site. This also protects the sign-in form, which has no
+/// session yet. It reads the body of any other form, within limits of size and time.
 pub async fn require_same_origin(request: Request, next: Next) -> Result<Response> {
     if request.method().is_safe() {
         return Ok(next.run(request).await);
@@ -110,15 +113,15 @@ pub async fn require_same_origin(request: Request, next: Next) -> Result<Respons
         (None, None) => true,
     };
     if !is_own {
-        return Err(Trouble::new(StatusCode::FORBIDDEN, "This form was sent from another site."));
+        return Err(PageError::new(StatusCode::FORBIDDEN, "This form was sent from another site."));
     }
     let Ok(Ok(bytes)) = tokio::time::timeout(FORM_TIMEOUT, to_bytes(body, LARGEST_FORM)).await else {
-        return Err(Trouble::invalid("The form is too large, or did not arrive in full."));
+        return Err(PageError::invalid("The form is too large, or did not arrive in full."));
     };
     Ok(next.run(Request::from_parts(head, Body::from(bytes))).await)
 }
 
-pub async fn ask(Query(SignIn { next, .. }): Query<SignIn>) -> View {
+pub async fn sign_in_form(Query(SignIn { next, .. }): Query<SignIn>) -> View {
     sign_in_page(&next, None)
 }
 
@@ -143,7 +146,8 @@ pub async fn sign_out(State(Web { service, access }): State<Web>, headers: Heade
     Ok(with_cookie(&headers, "", Duration::ZERO, SIGN_IN))
 }
 
-/// It is `Lax`, so that a link in a pull request leads to the plan and not to the sign-in page.
+/// Redirects and sets the session cookie. That is `Lax`, so that a link in a pull request leads to the plan and not to
+/// the sign-in page.
 fn with_cookie(request: &HeaderMap, secret: &str, lifetime: Duration, destination: &str) -> Response {
     // Behind a proxy, only the browser knows that it has TLS.
     let has_tls = request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));

@@ -22,12 +22,13 @@ enum Stranger {
 }
 use Stranger::{Filtered, Forbidden, NotFound};
 
-/// Beyond the roles: an admin of all workspaces, and a viewer of all.
+/// Two more levels besides the roles: an admin of all workspaces, and a viewer of all.
 const ROOT: &str = "admin everywhere";
 const OBSERVER: &str = "viewer everywhere";
 
-/// A request, its body, the least that may send it, the status that it then gets, and what a stranger gets.
-/// A path is as in the OpenAPI document; capitals in a query or a body stand for the fixture's names and ids.
+/// Each row has a request, its body, the lowest role that may send it, the status that this role gets, and what a token
+/// for another workspace gets. A path is as in the OpenAPI document. Capitals in a query or a body stand for the
+/// fixture's names and ids.
 #[rustfmt::skip]
 const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("POST /plans?wait=60", r#"{"workspace": "NAME"}"#, "planner", 202, Forbidden),
@@ -109,7 +110,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /metrics", "", OBSERVER, 200, Forbidden),
 ];
 
-/// Those that take no token. All but the first two take a signature instead, which `tests/ci` tries.
+/// The routes that take no token. All but the first two take a signature instead, which `tests/ci` tests.
 pub const OPEN: [&str; 7] = [
     "GET /healthz",
     "GET /readyz",

@@ -25,7 +25,7 @@ async fn start(command: &mut Command) -> (Process, Client) {
     (process, client)
 }
 
-/// Leaves a payload of every kind but an intent. Gives the paths that read them.
+/// Stores an encrypted payload of every kind except an intent. Gives the paths that read them.
 async fn populate(service: &Service) -> Vec<String> {
     let workspace = service.workspace("w");
     workspace.connect("kubernetes?read_only=true", json!({"token": "t"})).await;
@@ -200,7 +200,8 @@ async fn with_a_certificate_the_api_speaks_tls_alone() {
     Run::of(mismatched, "").await.exited(1).saying(&["client.key does not go with"]);
 }
 
-/// Its pods are made too, under the namespace's `restricted` policy. The test cluster has no node to run them on.
+/// The example's pods are created too, under the namespace's `restricted` policy. The test cluster has no node to run
+/// them on.
 #[tokio::test]
 async fn the_api_server_accepts_the_deployment_example() {
     let Some(cluster) = Cluster::connect() else { return };

@@ -34,7 +34,7 @@ const WORKING: &str = r#"
     }
 "#;
 
-/// Each fails its plan or its apply, with an error that has the secret within reach.
+/// Documents that fail their plan or their apply, with an error that could quote the secret.
 const FAILING: [&str; 11] = [
     r#"output "unmarked" { value = var.stored }"#,
     r#"locals { a = tonumber(var.given) }"#,

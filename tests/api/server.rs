@@ -16,9 +16,9 @@ use crate::support::service::{Client, Service};
 use crate::support::{eventually, provided};
 
 /// A data folder that only its owner can enter, with a path too long for a socket's address.
-struct Private(TempDir);
+struct DataFolder(TempDir);
 
-impl Private {
+impl DataFolder {
     fn new() -> Option<Self> {
         // Where there is a test database, Postgres is installed.
         provided("TRUEUP_TEST_DATABASE_URL")?;
@@ -49,7 +49,7 @@ impl Private {
     }
 }
 
-impl Drop for Private {
+impl Drop for DataFolder {
     fn drop(&mut self) {
         self.postmaster().map(|postmaster| kill(postmaster, Signal::SIGQUIT));
     }
@@ -64,45 +64,45 @@ async fn refusal(command: &mut Command) -> String {
 
 #[tokio::test]
 async fn the_private_postgres_stops_with_the_server_and_keeps_the_state() {
-    let Some(private) = Private::new() else { return };
-    let (mut server, client) = private.serve(&[]).await;
+    let Some(data) = DataFolder::new() else { return };
+    let (mut server, client) = data.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
     for secret in ["key", "admin-token"] {
-        assert_eq!(fs::metadata(private.folder().join(secret)).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(fs::metadata(data.folder().join(secret)).unwrap().permissions().mode() & 0o777, 0o600);
     }
-    assert!(refusal(&mut private.command("serve")).await.contains("another `trueup serve` is using"));
+    assert!(refusal(&mut data.command("serve")).await.contains("another `trueup serve` is using"));
     server.stop().await;
-    assert_eq!(private.postmaster(), None);
-    assert!(LocalServer::discover(Some(&private.folder())).is_none());
-    assert!(refusal(&mut private.command("worker")).await.contains("Start `trueup serve` there first"));
+    assert_eq!(data.postmaster(), None);
+    assert!(LocalServer::discover(Some(&data.folder())).is_none());
+    assert!(refusal(&mut data.command("worker")).await.contains("Start `trueup serve` there first"));
 
-    let (mut server, client) = private.serve(&["--workers=0"]).await;
-    let _worker = Process::spawn(&mut private.command("worker"));
+    let (mut server, client) = data.serve(&["--workers=0"]).await;
+    let _worker = Process::spawn(&mut data.command("worker"));
     assert_eq!(client.workspace("w").plan(data("a", "x")).await["has_changes"], false);
     server.stop().await;
 }
 
 #[tokio::test]
 async fn the_private_postgres_is_picked_up_or_started_again_after_a_kill() {
-    let Some(private) = Private::new() else { return };
-    let (mut server, client) = private.serve(&[]).await;
+    let Some(data) = DataFolder::new() else { return };
+    let (mut server, client) = data.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
-    let postmaster = private.postmaster().unwrap();
+    let postmaster = data.postmaster().unwrap();
     server.kill();
 
-    let (mut server, client) = private.serve(&[]).await;
-    assert_eq!(private.postmaster(), Some(postmaster));
+    let (mut server, client) = data.serve(&[]).await;
+    assert_eq!(data.postmaster(), Some(postmaster));
     kill(postmaster, Signal::SIGKILL).unwrap();
-    eventually("a new Postgres", async || private.postmaster().filter(|new| *new != postmaster)).await;
+    eventually("a new Postgres", async || data.postmaster().filter(|new| *new != postmaster)).await;
     eventually("readiness", async || (client.get("/readyz").await.status == 200).then_some(())).await;
     assert_eq!(client.workspace("w").plan(data("a", "x")).await["has_changes"], false);
     server.stop().await;
-    assert_eq!(private.postmaster(), None);
+    assert_eq!(data.postmaster(), None);
 }
 
 #[tokio::test]
 async fn a_copy_of_a_stopped_servers_folder_is_a_backup() {
-    let (Some(original), Some(copy)) = (Private::new(), Private::new()) else { return };
+    let (Some(original), Some(copy)) = (DataFolder::new(), DataFolder::new()) else { return };
     let (mut server, client) = original.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
     server.stop().await;
@@ -120,27 +120,27 @@ async fn a_copy_of_a_stopped_servers_folder_is_a_backup() {
 
 #[tokio::test]
 async fn a_hang_up_stops_the_private_postgres_and_the_folders_key_can_be_rotated() {
-    let Some(private) = Private::new() else { return };
-    let (mut server, client) = private.serve(&[]).await;
+    let Some(data) = DataFolder::new() else { return };
+    let (mut server, client) = data.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
     server.signal(Signal::SIGHUP);
     assert!(server.ended().await.success());
-    assert_eq!(private.postmaster(), None);
+    assert_eq!(data.postmaster(), None);
 
-    let (file, draft) = (private.folder().join("key"), private.folder().join("key.new"));
+    let (file, draft) = (data.folder().join("key"), data.folder().join("key.new"));
     let rotate =
-        async || assert!(Process::spawn(private.command("key rotate").arg("--reencrypt")).ended().await.success());
+        async || assert!(Process::spawn(data.command("key rotate").arg("--reencrypt")).ended().await.success());
     let old = fs::read(&file).unwrap();
     rotate().await;
     assert_ne!(fs::read(&file).unwrap(), old);
-    assert_eq!((fs::metadata(&file).unwrap().permissions().mode() & 0o777, private.postmaster()), (0o600, None));
+    assert_eq!((fs::metadata(&file).unwrap().permissions().mode() & 0o777, data.postmaster()), (0o600, None));
 
     // As if it had been killed just before its last step.
     fs::rename(&file, &draft).unwrap();
     fs::write(&file, old).unwrap();
-    assert!(refusal(&mut private.command("serve")).await.contains("Run `trueup key rotate` again"));
+    assert!(refusal(&mut data.command("serve")).await.contains("Run `trueup key rotate` again"));
     rotate().await;
-    let (mut server, client) = private.serve(&[]).await;
+    let (mut server, client) = data.serve(&[]).await;
     assert_eq!(client.workspace("w").addresses().await, ["terraform_data.a"]);
     server.stop().await;
 }

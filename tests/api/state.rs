@@ -1,4 +1,4 @@
-//! The ways into and out of state.
+//! Importing, exporting and editing state.
 
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ fn tfstate(name: &str, input: &str) -> Value {
 }
 
 #[tokio::test]
-async fn an_import_is_rehearsed_and_repeated_until_the_first_apply() {
+async fn an_import_can_be_tried_and_repeated_until_the_first_apply() {
     let Some(service) = Service::start().await else { return };
     let workspace = service.workspace("w");
     let rehearsed = workspace.put("/state?dry_run=true", tfstate("old", "x")).await.ok();

@@ -1,4 +1,4 @@
-//! The whole way, with a real Gitea and the real cluster.
+//! From a pull request to an apply, with a real Gitea and the real cluster.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -65,7 +65,7 @@ impl Gitea {
         made["commit"]["sha"].as_str().expect("a commit").to_owned()
     }
 
-    /// Waits for a status whose description starts so.
+    /// Waits for a status whose description has this prefix.
     async fn status(&self, commit: &str, description: &str) -> Value {
         eventually(&format!("the status {description:?}"), async || {
             let status = self.get(&format!("~/commits/{commit}/status")).await["statuses"][0].clone();

@@ -20,7 +20,7 @@ use crate::support::service::{Answer, Client, Service};
 
 struct Issuer {
     url: String,
-    /// With none, it answers 503.
+    /// The issuer's public keys. If there are none, it answers 503.
     published: Arc<Mutex<Vec<Value>>>,
 }
 
@@ -29,7 +29,7 @@ fn new_key() -> KeyPair {
 }
 
 impl Issuer {
-    /// The trust `ci` believes it.
+    /// A new issuer, which the trust `ci` accepts.
     async fn trusted_by(service: &Service) -> Self {
         let published = Arc::<Mutex<Vec<Value>>>::default();
         let keys = published.clone();
@@ -61,7 +61,7 @@ impl Issuer {
             .push(json!({"kty": "RSA", "alg": "RS256", "use": "sig", "kid": id, "n": n, "e": e}));
     }
 
-    /// The part that is signed. `changes` replace claims that the trust would take.
+    /// The signed part of a token. `changes` replace claims that the trust would accept.
     fn unsigned(&self, algorithm: &str, id: &str, changes: Value) -> String {
         let now = chrono::Utc::now().timestamp();
         let mut claims = json!({

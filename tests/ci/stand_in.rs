@@ -37,7 +37,7 @@ pub struct Forge {
     pub pulls: BTreeMap<u64, Pull>,
     /// Each commit's statuses, oldest first.
     pub statuses: BTreeMap<String, Vec<Value>>,
-    /// Of all pull requests, by their ids.
+    /// The comments of all pull requests, by id.
     pub comments: BTreeMap<u64, String>,
     pub is_down: bool,
     /// The next new comment is written, and answered with 502.
@@ -50,7 +50,7 @@ pub struct Forge {
 
 struct Merge {
     commit: String,
-    /// Of its pull request.
+    /// The author of the merged pull request.
     author: String,
     paths: Vec<String>,
 }
@@ -67,7 +67,7 @@ fn hash(text: &str) -> String {
 }
 
 impl StandIn {
-    /// Its repository `ops/infra` has one commit, with a README.
+    /// Starts a forge whose repository `ops/infra` has one commit, with a README.
     pub async fn start(kind: &'static str) -> Self {
         let mut stand_in = Self { kind, url: String::new(), forge: Arc::default() };
         stand_in.url = host(|_| axum::Router::new().fallback(answer).with_state(stand_in.clone())).await;
@@ -79,7 +79,7 @@ impl StandIn {
         self.forge.lock().expect("no panic")
     }
 
-    /// With these further fields.
+    /// Binds the workspace to the repository. `binding` holds any further fields of the request.
     pub async fn bind(&self, workspace: &Workspace, mut binding: Value) {
         let fixed = [
             ("forge", self.kind),

@@ -74,7 +74,7 @@ async fn connect_stores_what_kubectl_or_the_provider_would_use() {
 }
 
 #[tokio::test]
-async fn connect_knows_each_backends_variables_and_takes_over_a_kubeconfigs_command() {
+async fn connect_knows_each_backends_variables_and_copies_a_kubeconfigs_command() {
     let Some(service) = Service::start().await else { return };
     let variables = "KEYCLOAK_URL KEYCLOAK_USER OPC_USERNAME OPC_PASSWORD KAFKA_SASL_USERNAME";
     let project = variables.split(' ').fold(Project::on(&service), |project, name| project.with_variable(name, "x"));

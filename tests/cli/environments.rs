@@ -55,7 +55,7 @@ async fn an_import_is_replaced_only_by_its_successor_or_by_force() {
 }
 
 #[tokio::test]
-async fn a_folders_settings_keep_a_namesake_away() {
+async fn a_folders_settings_keep_another_folder_of_its_name_away() {
     let Some(service) = Service::start().await else { return };
     let (dev, prod) = (Project::on(&service), Project::on(&service));
     dev.ok("variable set size 1").await;

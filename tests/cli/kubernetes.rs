@@ -48,7 +48,7 @@ async fn what_is_deferred_is_applied_by_a_follow_up_plan() {
 }
 
 #[tokio::test]
-async fn what_import_writes_adopts_the_object_unchanged() {
+async fn what_import_writes_imports_the_object_unchanged() {
     let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
     let (project, namespace) = (Project::on(&service), cluster.namespace().await);
     let home = format!("/api/v1/namespaces/{namespace}");

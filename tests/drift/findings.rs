@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::Scene;
+use super::Fixture;
 use crate::support::cluster::Cluster;
 use crate::support::documents::config_map_path;
 use crate::support::gate::Gate;
@@ -8,33 +8,33 @@ use crate::support::service::{Service, each};
 
 #[tokio::test]
 async fn a_finding_keeps_its_first_sighting_and_its_acknowledgement_until_it_changes() {
-    let Some(scene) = Scene::new().await else { return };
-    let finding = async || scene.workspace.drift().await.with_status("drifted")["resources"][0].clone();
-    scene.edit("app", json!({"level": "debug"})).await;
+    let Some(fixture) = Fixture::new().await else { return };
+    let finding = async || fixture.workspace.drift().await.with_status("drifted")["resources"][0].clone();
+    fixture.edit("app", json!({"level": "debug"})).await;
     let first = finding().await;
     assert!(first["first_seen"].is_string() && first["acknowledged"].is_null());
-    scene.acknowledge().await;
+    fixture.acknowledge().await;
     let again = finding().await;
     assert_eq!((&again["id"], &again["first_seen"]), (&first["id"], &first["first_seen"]));
     assert_eq!(again["acknowledged"]["by"], "admin");
 
-    scene.edit("app", json!({"level": "trace"})).await;
+    fixture.edit("app", json!({"level": "trace"})).await;
     assert!(finding().await["acknowledged"].is_null());
     let stale = format!("/drift/acknowledgements/{}", first["id"].as_str().unwrap());
-    scene.workspace.put(&stale, json!(null)).await.refused(404, "finding_not_found");
-    scene.edit("app", json!({"level": "debug"})).await;
+    fixture.workspace.put(&stale, json!(null)).await.refused(404, "finding_not_found");
+    fixture.edit("app", json!({"level": "debug"})).await;
     let back = finding().await;
     assert!(back["acknowledged"].is_null() && back["first_seen"] != first["first_seen"]);
 }
 
 #[tokio::test]
 async fn only_the_manager_of_the_changed_field_is_named() {
-    let Some(scene) = Scene::new().await else { return };
-    scene.edit("app", json!({"level": "debug"})).await;
-    scene.edit("web", json!({"level": null})).await;
-    let bystander = format!("/api/v1/namespaces/{}/configmaps/app?fieldManager=bystander", scene.namespace);
-    scene.cluster.patch(&bystander, json!({"metadata": {"finalizers": ["example.com/keep"]}})).await;
-    let report = scene.workspace.drift().await;
+    let Some(fixture) = Fixture::new().await else { return };
+    fixture.edit("app", json!({"level": "debug"})).await;
+    fixture.edit("web", json!({"level": null})).await;
+    let bystander = format!("/api/v1/namespaces/{}/configmaps/app?fieldManager=bystander", fixture.namespace);
+    fixture.cluster.patch(&bystander, json!({"metadata": {"finalizers": ["example.com/keep"]}})).await;
+    let report = fixture.workspace.drift().await;
     assert_eq!(each(&report["resources"][0]["changed_by"], &["by"]), ["kubectl-edit"]);
     assert!(report["resources"][0]["changed_by"][0]["at"].is_string());
     assert!(report["resources"][1]["changed_by"].is_null(), "nobody owns a removed field");
@@ -42,7 +42,7 @@ async fn only_the_manager_of_the_changed_field_is_named() {
 
 #[tokio::test]
 async fn patterns_leave_unmanaged_objects_out() {
-    let Some(Scene { cluster, namespace, workspace, service: _service }) = Scene::new().await else { return };
+    let Some(Fixture { cluster, namespace, workspace, service: _service }) = Fixture::new().await else { return };
     for name in ["tmp-1", "tmp-2", "kept"] {
         cluster
             .create(&format!("/api/v1/namespaces/{namespace}/configmaps"), json!({"metadata": {"name": name}}))

@@ -1,4 +1,4 @@
-//! Drift on the real cluster: reports, schedules, the ways out, and notifications.
+//! Drift on the real cluster: reports, schedules, remedies, and notifications.
 
 mod findings;
 mod notifications;
@@ -13,14 +13,14 @@ use crate::support::documents::{config_map, config_map_path};
 use crate::support::service::{Service, Workspace};
 
 /// The workspace `w`, which has applied the config maps `app` and `web`, and is checked only when it is asked to be.
-struct Scene {
+struct Fixture {
     service: Service,
     cluster: Cluster,
     namespace: String,
     workspace: Workspace,
 }
 
-impl Scene {
+impl Fixture {
     async fn new() -> Option<Self> {
         let (service, cluster) = (Service::start().await?, Cluster::connect()?);
         let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);

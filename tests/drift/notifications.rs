@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::Scene;
+use super::Fixture;
 use crate::support::documents::{config_map, data};
 use crate::support::eventually;
 use crate::support::project::Project;
@@ -11,21 +11,21 @@ const DRIFT: [&str; 3] = ["drift.detected", "drift.cleared", "drift.check_failed
 
 #[tokio::test]
 async fn each_change_is_told_once_and_an_outage_clears_nothing() {
-    let Some(scene) = Scene::new().await else { return };
-    let (workspace, cluster) = (&scene.workspace, &scene.cluster);
+    let Some(fixture) = Fixture::new().await else { return };
+    let (workspace, cluster) = (&fixture.workspace, &fixture.cluster);
     let receiver = Receiver::of(workspace, &DRIFT).await;
     let check_twice = async |status| {
         workspace.drift().await.with_status(status);
         workspace.drift().await.with_status(status);
     };
     check_twice("clean").await;
-    scene.edit("app", json!({"level": "debug"})).await;
+    fixture.edit("app", json!({"level": "debug"})).await;
     check_twice("drifted").await;
     workspace.connect("kubernetes", cluster.connection("wrong")).await;
     check_twice("failed").await;
     workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
     check_twice("drifted").await;
-    scene.edit("app", json!({"level": "info"})).await;
+    fixture.edit("app", json!({"level": "info"})).await;
     check_twice("clean").await;
 
     assert_eq!(receiver.types(3).await, ["drift.detected", "drift.check_failed", "drift.cleared"]);
@@ -76,13 +76,16 @@ async fn an_endpoint_that_is_gone_gets_no_more_until_it_is_stored_again() {
 #[tokio::test]
 async fn users_text_is_plain_text_in_slack() {
     const HOSTILE: &str = "<!channel> @here `x` <b>";
-    let Some(scene) = Scene::new().await else { return };
+    let Some(fixture) = Fixture::new().await else { return };
     let receiver = Receiver::start().await;
-    scene.workspace.apply(config_map("keyed", &scene.namespace, &format!("for_each = toset([\"{HOSTILE}\"])"))).await;
+    fixture
+        .workspace
+        .apply(config_map("keyed", &fixture.namespace, &format!("for_each = toset([\"{HOSTILE}\"])")))
+        .await;
     let endpoint = json!({"url": receiver.url, "format": "slack", "events": DRIFT});
-    scene.workspace.put("/notifications/chat", endpoint).await.ok();
-    scene.edit("keyed", json!({"level": "@everyone"})).await;
-    scene.workspace.drift().await;
+    fixture.workspace.put("/notifications/chat", endpoint).await.ok();
+    fixture.edit("keyed", json!({"level": "@everyone"})).await;
+    fixture.workspace.drift().await;
     let mut message = receiver.taken(1).await.remove(0);
     let details = message["blocks"][1]["text"].take();
     assert!(details["type"] == "plain_text" && details["text"].as_str().unwrap().contains(HOSTILE), "{details}");

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::Scene;
+use super::Fixture;
 use crate::support::documents::{config_map, config_map_path};
 use crate::support::eventually;
 use crate::support::project::{Project, Run};
@@ -9,76 +9,77 @@ use crate::support::service::each;
 
 #[tokio::test]
 async fn a_revert_undoes_all_but_what_is_acknowledged() {
-    let Some(scene) = Scene::new().await else { return };
-    let project = Project::on(&scene.service).with_variable("TRUEUP_WORKSPACE", "w");
+    let Some(fixture) = Fixture::new().await else { return };
+    let project = Project::on(&fixture.service).with_variable("TRUEUP_WORKSPACE", "w");
     project.run("drift revert").await.exited(1).saying(&["no drift"]);
-    scene.edit("app", json!({"level": "debug"})).await;
-    scene.cluster.delete(&config_map_path("web", &scene.namespace)).await;
+    fixture.edit("app", json!({"level": "debug"})).await;
+    fixture.cluster.delete(&config_map_path("web", &fixture.namespace)).await;
     project.ok("drift acknowledge kubernetes_config_map.app").await;
     project.run("drift").await.saying(&["changed by kubectl-edit", "acknowledged by admin"]);
     project.ok("drift revert --auto-approve").await;
-    assert_eq!([scene.level("app").await, scene.level("web").await], ["debug", "info"]);
+    assert_eq!([fixture.level("app").await, fixture.level("web").await], ["debug", "info"]);
     project.ok("drift revert kubernetes_config_map.app --auto-approve").await;
-    assert_eq!(scene.level("app").await, "info");
+    assert_eq!(fixture.level("app").await, "info");
     project.run("drift history").await.exited(0).saying(&["drifted", "clean"]);
 }
 
 #[tokio::test]
 async fn an_automatic_revert_restores_and_leaves_acknowledged_drift() {
-    let Some(scene) = Scene::new().await else { return };
-    let receiver = Receiver::of(&scene.workspace, &["apply.ended", "plan.waiting"]).await;
-    scene.edit("app", json!({"level": "debug"})).await;
-    scene.acknowledge().await;
-    scene.workspace.put("", json!({"auto_revert": true})).await.ok();
+    let Some(fixture) = Fixture::new().await else { return };
+    let receiver = Receiver::of(&fixture.workspace, &["apply.ended", "plan.waiting"]).await;
+    fixture.edit("app", json!({"level": "debug"})).await;
+    fixture.acknowledge().await;
+    fixture.workspace.put("", json!({"auto_revert": true})).await.ok();
     for round in 1..=2 {
-        scene.edit("web", json!({"level": "debug"})).await;
-        scene.workspace.drift().await.with_status("drifted");
+        fixture.edit("web", json!({"level": "debug"})).await;
+        fixture.workspace.drift().await.with_status("drifted");
         let reverts = "applies WHERE requested_by = 'trueup (auto-revert)' AND status = 'succeeded'";
         let rechecks = "drift_checks WHERE cause = 'apply' AND finished_at IS NOT NULL";
         for rows in [reverts, rechecks] {
-            eventually("the revert", async || (scene.service.database.count(rows).await >= round).then_some(())).await;
+            eventually("the revert", async || (fixture.service.database.count(rows).await >= round).then_some(()))
+                .await;
         }
-        assert_eq!([scene.level("app").await, scene.level("web").await], ["debug", "info"]);
+        assert_eq!([fixture.level("app").await, fixture.level("web").await], ["debug", "info"]);
     }
     assert!(receiver.types(2).await.iter().all(|kind| kind == "apply.ended"));
 }
 
 #[tokio::test]
 async fn an_automatic_revert_that_would_delete_waits_for_a_person() {
-    let Some(scene) = Scene::new().await else { return };
-    let receiver = Receiver::of(&scene.workspace, &["plan.waiting"]).await;
-    scene.workspace.put("", json!({"auto_revert": true})).await.ok();
-    let path = config_map_path("app", &scene.namespace);
-    scene.cluster.patch(&path, json!({"data": {"level": "debug"}, "immutable": true})).await;
-    scene.workspace.drift().await.with_status("drifted");
+    let Some(fixture) = Fixture::new().await else { return };
+    let receiver = Receiver::of(&fixture.workspace, &["plan.waiting"]).await;
+    fixture.workspace.put("", json!({"auto_revert": true})).await.ok();
+    let path = config_map_path("app", &fixture.namespace);
+    fixture.cluster.patch(&path, json!({"data": {"level": "debug"}, "immutable": true})).await;
+    fixture.workspace.drift().await.with_status("drifted");
     let waiting = receiver.taken(1).await.remove(0);
     assert_eq!(waiting["data"]["details"], json!(["replace kubernetes_config_map.app"]));
-    scene.workspace.drift().await;
-    assert_eq!((scene.service.database.count("applies").await, scene.level("app").await), (1, json!("debug")));
+    fixture.workspace.drift().await;
+    assert_eq!((fixture.service.database.count("applies").await, fixture.level("app").await), (1, json!("debug")));
 
-    scene
+    fixture
         .service
         .post(&format!("/plans/{}/approvals", waiting["data"]["id"].as_str().unwrap()), json!(null))
         .await
         .ok();
-    eventually("the revert", async || (scene.level("app").await == "info").then_some(())).await;
-    assert_eq!(scene.service.database.count("plans WHERE reverts").await, 1);
+    eventually("the revert", async || (fixture.level("app").await == "info").then_some(())).await;
+    assert_eq!(fixture.service.database.count("plans WHERE reverts").await, 1);
 }
 
 #[tokio::test]
 async fn accepting_drift_edits_the_literals_and_the_next_plan_is_empty() {
-    let Some(scene) = Scene::new().await else { return };
-    let project = Project::on(&scene.service).with_variable("TRUEUP_WORKSPACE", "w");
+    let Some(fixture) = Fixture::new().await else { return };
+    let project = Project::on(&fixture.service).with_variable("TRUEUP_WORKSPACE", "w");
     let document = format!(
         "\u{feff}# Ours\n{}{}",
-        config_map("app", &scene.namespace, "# keep me"),
-        config_map("web", &scene.namespace, "").trim_end()
+        config_map("app", &fixture.namespace, "# keep me"),
+        config_map("web", &fixture.namespace, "").trim_end()
     )
     .replace('\n', "\r\n");
     project.write("my main.tf", &document).ok("apply --auto-approve").await;
-    scene.edit("app", json!({"level": "a \"b\" ${c}\n", "new key": null, "x.y": "1"})).await;
+    fixture.edit("app", json!({"level": "a \"b\" ${c}\n", "new key": null, "x.y": "1"})).await;
     let labels = json!({"metadata": {"labels": {"team": "shop", "tier": "1"}}, "data": {"level": null}});
-    scene.cluster.patch(&config_map_path("web", &scene.namespace), labels).await;
+    fixture.cluster.patch(&config_map_path("web", &fixture.namespace), labels).await;
 
     let (patch, read) =
         (project.ok("drift accept").await, || std::fs::read_to_string(project.folder.join("my main.tf")).unwrap());
@@ -101,13 +102,13 @@ async fn accepting_drift_edits_the_literals_and_the_next_plan_is_empty() {
 
 #[tokio::test]
 async fn what_is_no_literal_is_left_with_the_reason() {
-    let Some(scene) = Scene::new().await else { return };
-    let computed = config_map("app", &scene.namespace, "").replace("\"info\"", "lower(\"INFO\")");
-    scene.workspace.apply(computed + &config_map("web", &scene.namespace, "count = 1")).await;
-    scene.edit("app", json!({"level": "debug"})).await;
-    scene.edit("web", json!({"level": "debug"})).await;
-    scene.workspace.drift().await;
-    let acceptance = scene.workspace.post("/drift/accept", json!({})).await.ok();
+    let Some(fixture) = Fixture::new().await else { return };
+    let computed = config_map("app", &fixture.namespace, "").replace("\"info\"", "lower(\"INFO\")");
+    fixture.workspace.apply(computed + &config_map("web", &fixture.namespace, "count = 1")).await;
+    fixture.edit("app", json!({"level": "debug"})).await;
+    fixture.edit("web", json!({"level": "debug"})).await;
+    fixture.workspace.drift().await;
+    let acceptance = fixture.workspace.post("/drift/accept", json!({})).await.ok();
     let reasons = each(&acceptance["left"], &["reason"]);
     assert!(reasons[0].ends_with("main.tf:6:20") && reasons[1].contains("count"), "{reasons:?}");
     assert_eq!(acceptance["patch"], "");
@@ -115,7 +116,7 @@ async fn what_is_no_literal_is_left_with_the_reason() {
 
 #[tokio::test]
 async fn adopted_objects_import_with_no_change() {
-    let Some(Scene { service, cluster, namespace, workspace }) = Scene::new().await else { return };
+    let Some(Fixture { service, cluster, namespace, workspace }) = Fixture::new().await else { return };
     for name in ["a-b", "a.b"] {
         let object = json!({"metadata": {"name": name}, "data": {"k": name}});
         cluster.create(&format!("/api/v1/namespaces/{namespace}/configmaps"), object).await;

@@ -132,7 +132,7 @@ impl Cluster {
         answer
     }
 
-    /// As the admin.
+    /// A request with the admin's token.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
     }

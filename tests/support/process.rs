@@ -7,7 +7,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
 
-/// It is killed when this is dropped. If the test is failing, its log is shown.
+/// A child process, which is killed when this is dropped. If the test is failing, its log is shown.
 pub struct Process {
     child: Child,
     log: NamedTempFile,
@@ -61,7 +61,7 @@ impl Process {
         super::eventually("trueup to end", async || self.child.try_wait().expect("a child")).await
     }
 
-    /// With SIGTERM, after which it must end well.
+    /// Stops the process with SIGTERM. It must exit with success.
     pub async fn stop(&mut self) {
         self.signal(Signal::SIGTERM);
         assert!(self.ended().await.success());

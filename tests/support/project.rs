@@ -11,7 +11,7 @@ use super::process::trueup;
 use super::service::{Service, TOKEN};
 
 pub struct Project {
-    /// Its name is `shop`, and nothing else is in the folder around it.
+    /// The folder is named `shop`, and is alone in its parent.
     pub folder: PathBuf,
     pub environment: Vec<(String, String)>,
     _around: TempDir,
@@ -50,7 +50,7 @@ impl Project {
         self
     }
 
-    /// `line` is split at its spaces.
+    /// A command for the CLI. `line` is split at its spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = trueup();
         command.current_dir(&self.folder).envs(self.environment.clone()).args(line.split(' '));

@@ -42,7 +42,7 @@ pub fn hmac(key: &[u8], text: &str) -> Vec<u8> {
     Hmac::<Sha256>::new_from_slice(key).expect("any key").chain_update(text).finalize().into_bytes().to_vec()
 }
 
-/// As Standard Webhooks has it.
+/// The signature that the Standard Webhooks specification defines.
 pub fn signature(secret: &str, id: &str, timestamp: &str, body: &str) -> String {
     let key = STANDARD.decode(secret.trim_start_matches("whsec_")).expect("Base64");
     format!("v1,{}", STANDARD.encode(hmac(&key, &format!("{id}.{timestamp}.{body}"))))
@@ -55,7 +55,7 @@ impl Receiver {
         Self { url: host(|_| axum::Router::new().fallback(receive).with_state(state)).await, inner }
     }
 
-    /// One that gets these events of `workspace`, signed with [`SECRET`].
+    /// Starts a receiver that gets these events of `workspace`, signed with [`SECRET`].
     pub async fn of(workspace: &Workspace, events: &[&str]) -> Self {
         let receiver = Self::start().await;
         workspace

@@ -23,7 +23,7 @@ use super::process::{Process, trueup};
 pub const TOKEN: &str = "admin-token-for-tests";
 const KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
 
-/// It derefs to the admin's [`Client`].
+/// A running server. It derefs to the admin's [`Client`].
 pub struct Service {
     client: Client,
     pub process: Process,
@@ -44,7 +44,7 @@ pub struct Workspace {
     client: Client,
 }
 
-/// It derefs to its body as JSON, which is null for any other body.
+/// An HTTP response. It derefs to its body as JSON, which is null for any other body.
 #[derive(Debug)]
 pub struct Answer {
     pub status: u16,
@@ -66,7 +66,7 @@ impl Service {
         Self::start_with(&[]).await
     }
 
-    /// With further arguments of `trueup serve`.
+    /// Starts a service with further arguments for `trueup serve`.
     pub async fn start_with(arguments: &[&str]) -> Option<Self> {
         let (database, data_dir) = (Database::create().await?, TempDir::new().expect("a data folder"));
         let (process, client) = serve(command("serve", &database, &data_dir).args(arguments)).await;
@@ -130,7 +130,7 @@ impl Client {
         Self { url: url.to_owned(), ..self.clone() }
     }
 
-    /// It need not exist yet.
+    /// A client for a workspace, which need not exist yet.
     pub fn workspace(&self, name: &str) -> Workspace {
         Workspace { name: name.to_owned(), client: self.clone() }
     }
@@ -151,7 +151,7 @@ impl Client {
         Answer::to(self.request(Method::DELETE, path)).await
     }
 
-    /// With the token, for [`Answer::to`].
+    /// A request with the token, to pass to [`Answer::to`].
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.anonymous(method, path).bearer_auth(&self.token)
     }
@@ -168,20 +168,20 @@ impl Client {
 
 impl Workspace {
     /// The plan, which must be ready.
-    pub async fn plan(&self, order: impl Into<Order>) -> Job {
-        self.try_plan(order).await.with_status("ready")
+    pub async fn plan(&self, body: impl Into<Order>) -> Job {
+        self.try_plan(body).await.with_status("ready")
     }
 
     /// The plan, ready or failed.
-    pub async fn try_plan(&self, order: impl Into<Order>) -> Job {
-        let Order(mut body) = order.into();
+    pub async fn try_plan(&self, body: impl Into<Order>) -> Job {
+        let Order(mut body) = body.into();
         body["workspace"] = json!(self.name);
         self.client.job("/plans", body).await
     }
 
     /// Plans and applies, both of which must work. Gives the plan.
-    pub async fn apply(&self, order: impl Into<Order>) -> Job {
-        let plan = self.plan(order).await;
+    pub async fn apply(&self, body: impl Into<Order>) -> Job {
+        let plan = self.plan(body).await;
         self.carry_out(&plan).await.with_status("succeeded");
         plan
     }
@@ -196,7 +196,7 @@ impl Workspace {
         self.client.post("/applies", json!({"plan_id": plan.id()})).await.accepted()
     }
 
-    /// Gives the plan.
+    /// Plans and applies a destroy, and gives the plan.
     pub async fn destroy(&self) -> Job {
         self.apply(json!({"destroy": true})).await
     }
@@ -206,16 +206,16 @@ impl Workspace {
         self.client.job("/drift/checks", json!({"workspace": self.name})).await
     }
 
-    /// There must be nothing to do, and no drift.
-    pub async fn assert_settled(&self, order: impl Into<Order>) {
-        let plan = self.plan(order).await;
+    /// Asserts that a plan is empty and finds no drift.
+    pub async fn assert_settled(&self, body: impl Into<Order>) {
+        let plan = self.plan(body).await;
         assert_eq!(plan.changes(), [""; 0], "{plan}");
         self.drift().await.with_status("clean");
     }
 
     /// The detail of the first error of the apply, which must fail.
-    pub async fn failure(&self, order: impl Into<Order>) -> String {
-        detail(&self.carry_out(&self.plan(order).await).await)
+    pub async fn failure(&self, body: impl Into<Order>) -> String {
+        detail(&self.carry_out(&self.plan(body).await).await)
     }
 
     pub async fn state(&self) -> Value {
@@ -266,7 +266,7 @@ impl Answer {
         Job(self.json)
     }
 
-    /// It must be this problem. Gives the detail.
+    /// Asserts that the answer is this error, and gives its detail.
     #[track_caller]
     pub fn refused(self, status: u16, code: &str) -> String {
         assert_eq!((self.status, self["code"].as_str()), (status, Some(code)), "{}", self.text);
@@ -286,18 +286,18 @@ impl Job {
         self
     }
 
-    /// Of a plan: "create terraform_data.a", by address.
+    /// A plan's changes, such as "create terraform_data.a", sorted by address.
     pub fn changes(&self) -> Vec<String> {
         each(&self["changes"], &["action", "address"])
     }
 
-    /// Of a plan or an apply: "create terraform_data.a", in order and without the steps that only wait.
+    /// The steps of a plan or an apply, such as "create terraform_data.a", in order and without the wait steps.
     pub fn steps(&self) -> Vec<String> {
         let steps = each(&self["steps"], &["operation", "address"]);
         steps.into_iter().filter(|step| !step.starts_with("wait ")).collect()
     }
 
-    /// Of a drift check: "missing kubernetes_role.a", by address.
+    /// A drift check's findings, such as "missing kubernetes_role.a", sorted by address.
     pub fn findings(&self) -> Vec<String> {
         each(&self["resources"], &["status", "address"])
     }
@@ -318,7 +318,7 @@ impl Job {
     }
 }
 
-/// Of the first error of a job, which must have failed.
+/// The detail of the first error of a job, which must have failed.
 #[track_caller]
 pub fn detail(job: &Job) -> String {
     job.error()["detail"].as_str().expect("a detail").to_owned()

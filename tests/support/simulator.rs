@@ -32,7 +32,7 @@ pub enum Fault {
     LoseAnswer,
 }
 
-/// It stops serving when it is dropped.
+/// A running simulator. It stops serving when it is dropped.
 pub struct Simulator<M> {
     pub url: String,
     model: Arc<Mutex<M>>,
@@ -43,7 +43,7 @@ pub struct Simulator<M> {
 #[derive(Default)]
 struct Script {
     calls: Vec<String>,
-    /// Each is for the next request of its name; `None` lets that one through.
+    /// Each fault is for the next request of its name. `None` lets that request through.
     faults: Vec<(String, Option<Fault>)>,
 }
 

@@ -1,4 +1,4 @@
-//! Who gets in, and which forms are taken.
+//! Who can sign in, and which forms are accepted.
 
 use serde_json::json;
 

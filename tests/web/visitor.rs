@@ -34,7 +34,7 @@ impl Visitor {
         Answer::to(self.http.get(format!("{}{path}", self.url)).header("cookie", &self.cookie)).await
     }
 
-    /// The page, which must be there.
+    /// Reads a page, which must exist.
     pub async fn read(&self, path: &str) -> String {
         let answer = self.get(path).await;
         assert_eq!(answer.status, 200, "{path}: {}", answer.text);
@@ -46,7 +46,7 @@ impl Visitor {
         request.header("content-type", "application/x-www-form-urlencoded").body(fields.to_owned())
     }
 
-    /// As one of the session's own pages would.
+    /// Submits a form as one of the session's own pages would.
     pub async fn send(&self, path: &str, fields: &str) -> Answer {
         Answer::to(self.form(path, &format!("proof={}&{fields}", self.proof))).await
     }

@@ -5,12 +5,13 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 
-use super::{accepted, large};
-use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, patience, window, workspace_name};
+use crate::api::context::Api;
+use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, wait_time, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
-use crate::api::shapes::ApplyEventFrame;
+use crate::api::respond::{accepted, large_json};
+use crate::api::schemas::ApplyEventFrame;
 use crate::api::types::{Apply, ApplyRequest, ApplySummary, JobListQuery, Page, WaitQuery};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain::{ApplyId, ErrorCode};
 use crate::service::{Caller, EventFeed};
 
@@ -31,10 +32,10 @@ pub(super) async fn create_apply(
     Query(query): Query<WaitQuery>,
     JsonBody(request): JsonBody<ApplyRequest>,
 ) -> Result<Response> {
-    let patience = patience(query.wait)?;
+    let wait = wait_time(query.wait)?;
     let id = api.service.submit_apply(&caller, key, request.plan_id).await?;
-    let apply = api.service.apply(&caller, id, patience).await?;
-    Ok(accepted(format!("/applies/{id}"), large(|| Apply::from(apply))))
+    let apply = api.service.apply(&caller, id, wait).await?;
+    Ok(accepted(format!("/applies/{id}"), large_json(|| Apply::from(apply))))
 }
 
 /// List applies
@@ -64,8 +65,8 @@ pub(super) async fn get_apply(
     Path(id): Path<ApplyId>,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response> {
-    let apply = api.service.apply(&caller, id, patience(query.wait)?).await?;
-    Ok(large(|| Apply::from(apply)))
+    let apply = api.service.apply(&caller, id, wait_time(query.wait)?).await?;
+    Ok(large_json(|| Apply::from(apply)))
 }
 
 /// Cancel an apply
@@ -81,16 +82,16 @@ pub(super) async fn cancel_apply(
     Path(id): Path<ApplyId>,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response> {
-    let patience = patience(query.wait)?;
+    let wait = wait_time(query.wait)?;
     api.service.cancel_apply(&caller, id).await?;
-    let apply = api.service.apply(&caller, id, patience).await?;
-    Ok(accepted(format!("/applies/{id}"), large(|| Apply::from(apply))))
+    let apply = api.service.apply(&caller, id, wait).await?;
+    Ok(accepted(format!("/applies/{id}"), large_json(|| Apply::from(apply))))
 }
 
 /// Follow an apply
 ///
-/// Server-sent events, from the first or from after `Last-Event-ID`. A stream that ends before a final status can be
-/// resumed.
+/// Streams server-sent events, from the first one or from the one after `Last-Event-ID`. If the stream ends before a
+/// final status, resume it with that header.
 #[utoipa::path(
     get, path = "/applies/{id}/events", tag = "applies",
     params(("id" = uuid::Uuid, Path), ("Last-Event-ID" = Option<u32>, Header)),

@@ -1,10 +1,11 @@
 use axum::Json;
 use axum::extract::State;
 
+use crate::api::context::Api;
 use crate::api::extract::{Query, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{AuditEntry, AuditQuery, Page};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain::{AuditFilter, ErrorCode};
 use crate::service::Caller;
 

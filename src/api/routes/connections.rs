@@ -2,10 +2,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, Query, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest, ConnectionTested, Page};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain::{ConnectionKey, Credentials, ErrorCode};
 use crate::engine::CredentialCommand;
 use crate::model::Value;
@@ -53,7 +54,7 @@ pub(super) async fn put_connection(
     Ok(Json(Connection { endpoint: endpoint.map(Into::into), ..record.into() }))
 }
 
-/// Sign in with a connection
+/// Test a connection by signing in with it
 ///
 /// Answers 400 with the code `connection_failed` where that does not work.
 #[utoipa::path(

@@ -1,11 +1,12 @@
 use axum::extract::State;
 use axum::response::Response;
 
-use super::{accepted, large};
-use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, patience, window, workspace_name};
+use crate::api::context::Api;
+use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, wait_time, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
+use crate::api::respond::{accepted, large_json};
 use crate::api::types::{DriftQuery, DriftReport, DriftRequest, JobListQuery, Page, WaitQuery};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain::DriftCheckId;
 use crate::service::Caller;
 
@@ -22,7 +23,7 @@ pub(super) async fn list_drift(
     let workspace = query.workspace.as_deref().map(workspace_name).transpose()?;
     let window = window(query.cursor.as_deref(), query.limit)?;
     let checks = api.service.latest_drift_checks(&caller, workspace.as_ref(), query.status, window).await?;
-    Ok(large(|| views::page::<_, DriftReport>(checks)))
+    Ok(large_json(|| views::page::<_, DriftReport>(checks)))
 }
 
 /// Check a workspace for drift
@@ -39,15 +40,15 @@ pub(super) async fn create_drift_check(
     Query(query): Query<WaitQuery>,
     JsonBody(request): JsonBody<DriftRequest>,
 ) -> Result<Response> {
-    let patience = patience(query.wait)?;
+    let wait = wait_time(query.wait)?;
     let id = api.service.submit_drift_check(&caller, key, &workspace_name(&request.workspace)?).await?;
-    let check = api.service.drift_check(&caller, id, patience).await?;
-    Ok(accepted(format!("/drift/checks/{id}"), large(|| DriftReport::from(check))))
+    let check = api.service.drift_check(&caller, id, wait).await?;
+    Ok(accepted(format!("/drift/checks/{id}"), large_json(|| DriftReport::from(check))))
 }
 
 /// List drift checks
 ///
-/// Of scheduled checks that find the same in a row, the first and the latest are kept.
+/// When scheduled checks find the same thing several times in a row, only the first and the latest are kept.
 #[utoipa::path(
     get, path = "/drift/checks", tag = "drift", params(JobListQuery),
     responses((status = OK, body = Page<DriftReport>), ApiError),
@@ -60,7 +61,7 @@ pub(super) async fn list_drift_checks(
     let workspace = query.workspace.as_deref().map(workspace_name).transpose()?;
     let checks =
         api.service.drift_checks(&caller, workspace.as_ref(), window(query.cursor.as_deref(), query.limit)?).await?;
-    Ok(large(|| views::page::<_, DriftReport>(checks)))
+    Ok(large_json(|| views::page::<_, DriftReport>(checks)))
 }
 
 /// Read a drift check
@@ -74,6 +75,6 @@ pub(super) async fn get_drift_check(
     Path(id): Path<DriftCheckId>,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response> {
-    let check = api.service.drift_check(&caller, id, patience(query.wait)?).await?;
-    Ok(large(|| DriftReport::from(check)))
+    let check = api.service.drift_check(&caller, id, wait_time(query.wait)?).await?;
+    Ok(large_json(|| DriftReport::from(check)))
 }

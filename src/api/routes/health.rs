@@ -2,8 +2,9 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 
+use crate::api::context::Api;
+use crate::api::metrics;
 use crate::api::problem::{ApiError, Result};
-use crate::api::{Api, metrics};
 use crate::service::Caller;
 
 /// Whether the process is up

@@ -18,14 +18,11 @@ mod variables;
 mod webhooks;
 mod workspaces;
 
-use axum::Json;
-use axum::http::{Method, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
-use serde::Serialize;
+use axum::http::{Method, StatusCode, Uri};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::Api;
+use super::context::Api;
 use super::problem::ApiError;
 use crate::domain::ErrorCode;
 
@@ -97,13 +94,4 @@ pub(super) async fn unknown(uri: Uri) -> ApiError {
 pub(super) async fn wrong_method(method: Method, uri: Uri) -> ApiError {
     let detail = format!("{} does not take {method}. The Allow header has the methods that it takes.", uri.path());
     ApiError::new(StatusCode::METHOD_NOT_ALLOWED, ErrorCode::MethodNotAllowed, detail)
-}
-
-/// A JSON answer that grows with the workspace. It is built where it holds up no other task.
-fn large<T: Serialize>(build: impl FnOnce() -> T) -> Response {
-    tokio::task::block_in_place(|| Json(build()).into_response())
-}
-
-fn accepted(location: String, job: Response) -> Response {
-    (StatusCode::ACCEPTED, [(header::LOCATION, location)], job).into_response()
 }

@@ -2,10 +2,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, NotificationEvent, Page};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::service::{Caller, ReceiverParams};
 
 /// List where a workspace's notifications go
@@ -21,7 +22,7 @@ pub(super) async fn list_endpoints(
     Ok(Json(Page { items: views::all(api.service.receivers(&caller, &workspace_name(&name)?).await?), next: None }))
 }
 
-/// Store an endpoint
+/// Create or replace a notification endpoint
 #[utoipa::path(
     put, path = "/workspaces/{name}/notifications/{endpoint}", tag = "notifications",
     params(("name" = String, Path), ("endpoint" = String, Path)),
@@ -41,7 +42,7 @@ pub(super) async fn put_endpoint(
     Ok(Json(Endpoint { secret, ..record.into() }))
 }
 
-/// Delete an endpoint
+/// Delete a notification endpoint
 #[utoipa::path(
     delete, path = "/workspaces/{name}/notifications/{endpoint}", tag = "notifications",
     params(("name" = String, Path), ("endpoint" = String, Path)),
@@ -56,7 +57,7 @@ pub(super) async fn delete_endpoint(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Send an endpoint a test message
+/// Send a test message to a notification endpoint
 #[utoipa::path(
     post, path = "/workspaces/{name}/notifications/{endpoint}/test", tag = "notifications",
     params(("name" = String, Path), ("endpoint" = String, Path)),

@@ -6,19 +6,21 @@ use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use tokio::task::block_in_place;
 
-use super::{accepted, large};
-use crate::api::extract::{Body, IdempotencyKey, LARGE, Path, Query, patience, window, workspace_name};
+use crate::api::context::Api;
+use crate::api::extract::{Body, IdempotencyKey, LARGE, Path, Query, wait_time, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
-use crate::api::shapes::PlanInAnyFormat;
+use crate::api::respond::{accepted, large_json};
+use crate::api::schemas::PlanInAnyFormat;
 use crate::api::types::{JobListQuery, Page, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary, UploadQuery};
-use crate::api::{Api, upload, views};
+use crate::api::{upload, views};
 use crate::domain::PlanId;
 use crate::render::{self, Colour};
 use crate::service::Caller;
 
 /// Start a plan
 ///
-/// The body is JSON or, with `?workspace=`, one document or a `.tar.gz`. A wrong document gives a failed plan.
+/// The body is JSON or, with `?workspace=`, one document or a `.tar.gz`. An error in a document gives a failed plan,
+/// not an HTTP error.
 #[utoipa::path(
     post, path = "/plans", tag = "plans",
     params(UploadQuery, ("Idempotency-Key" = Option<String>, Header)),
@@ -38,12 +40,12 @@ pub(super) async fn create_plan(
     headers: HeaderMap,
     Body(body): Body<LARGE>,
 ) -> Result<Response> {
-    let patience = patience(query.wait)?;
+    let wait = wait_time(query.wait)?;
     let content_type = headers.get(header::CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
     let params = block_in_place(|| upload::plan_params(&content_type.unwrap_or_default(), body, query))?;
     let id = api.service.submit_plan(&caller, key, params).await?;
-    let plan = api.service.plan(&caller, id, patience).await?;
-    Ok(accepted(format!("/plans/{id}"), large(|| Plan::from(plan))))
+    let plan = api.service.plan(&caller, id, wait).await?;
+    Ok(accepted(format!("/plans/{id}"), large_json(|| Plan::from(plan))))
 }
 
 /// List plans
@@ -77,9 +79,9 @@ pub(super) async fn get_plan(
     Path(id): Path<PlanId>,
     Query(query): Query<PlanQuery>,
 ) -> Result<Response> {
-    let view = api.service.plan(&caller, id, patience(query.wait)?).await?;
+    let view = api.service.plan(&caller, id, wait_time(query.wait)?).await?;
     Ok(match query.format.unwrap_or_default() {
-        PlanFormat::Json => large(|| Plan::from(view)),
+        PlanFormat::Json => large_json(|| Plan::from(view)),
         PlanFormat::Text => {
             let (plan, colour) = (view.ready()?, if query.color == Some(true) { Colour::On } else { Colour::Off });
             block_in_place(|| render::plan_text(plan, colour) + &view.review.outline().to_text(colour)).into_response()
@@ -92,14 +94,14 @@ pub(super) async fn get_plan(
         PlanFormat::TerraformJson => {
             let plan = view.ready()?;
             let basis = api.service.plan_basis(&view.record, plan).await?;
-            large(|| basis.json_plan(plan).masked())
+            large_json(|| basis.json_plan(plan).masked())
         }
     })
 }
 
 /// Approve a plan
 ///
-/// Its author cannot. The last approval that the plan of a merge needs also applies it.
+/// A plan's author cannot approve it. A plan that was made from a merge is applied as soon as it has its last approval.
 #[utoipa::path(
     post, path = "/plans/{id}/approvals", tag = "reviews", params(("id" = uuid::Uuid, Path)),
     responses((status = OK, body = Plan), ApiError),
@@ -107,5 +109,5 @@ pub(super) async fn get_plan(
 pub(super) async fn approve_plan(State(api): State<Api>, caller: Caller, Path(id): Path<PlanId>) -> Result<Response> {
     api.service.approve_plan(&caller, id).await?;
     let plan = api.service.plan(&caller, id, Duration::ZERO).await?;
-    Ok(large(|| Plan::from(plan)))
+    Ok(large_json(|| Plan::from(plan)))
 }

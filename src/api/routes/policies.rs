@@ -2,10 +2,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Page, Policy, PolicyRequest};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::service::Caller;
 
 /// List a workspace's policies
@@ -23,7 +24,7 @@ pub(super) async fn list_policies(
 
 /// Store a policy
 ///
-/// It holds for every plan that is not applied yet. One that does not compile is refused.
+/// The policy applies to every plan that has not been applied yet. A policy that does not compile is refused.
 #[utoipa::path(
     put, path = "/workspaces/{name}/policies/{policy}", tag = "reviews",
     params(("name" = String, Path), ("policy" = String, Path)),

@@ -3,17 +3,17 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 
-use super::{accepted, large};
-use crate::api::Api;
-use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, addresses, patience, workspace_name};
+use crate::api::context::Api;
+use crate::api::extract::{IdempotencyKey, JsonBody, Path, Query, addresses, wait_time, workspace_name};
 use crate::api::problem::{ApiError, Result};
+use crate::api::respond::{accepted, large_json};
 use crate::api::types::{Acceptance, AdoptRequest, Adoption, Plan, RemedyRequest, WaitQuery};
 use crate::domain::FindingId;
 use crate::service::Caller;
 
 /// Plan to undo drift
 ///
-/// It plans to put each drifted object of the latest report back to what was applied to it. Apply it as any other plan.
+/// Plans to put each drifted object of the latest report back to what was last applied. Apply the plan like any other.
 #[utoipa::path(
     post, path = "/workspaces/{name}/drift/revert", tag = "drift",
     params(("name" = String, Path), WaitQuery, ("Idempotency-Key" = Option<String>, Header)),
@@ -28,15 +28,15 @@ pub(super) async fn revert(
     Query(query): Query<WaitQuery>,
     JsonBody(request): JsonBody<RemedyRequest>,
 ) -> Result<Response> {
-    let (patience, only) = (patience(query.wait)?, addresses("addresses", &request.addresses)?);
+    let (wait, only) = (wait_time(query.wait)?, addresses("addresses", &request.addresses)?);
     let id = api.service.revert_drift(&caller, key, &workspace_name(&name)?, &only).await?;
-    let plan = api.service.plan(&caller, id, patience).await?;
-    Ok(accepted(format!("/plans/{id}"), large(|| Plan::from(plan))))
+    let plan = api.service.plan(&caller, id, wait).await?;
+    Ok(accepted(format!("/plans/{id}"), large_json(|| Plan::from(plan))))
 }
 
 /// Write drift into the documents
 ///
-/// It answers with a patch of the last applied documents, and changes nothing.
+/// Answers with a patch for the last applied documents, and changes nothing.
 #[utoipa::path(
     post, path = "/workspaces/{name}/drift/accept", tag = "drift", params(("name" = String, Path)),
     request_body = RemedyRequest,
@@ -69,10 +69,10 @@ pub(super) async fn adopt(
 
 /// Acknowledge a finding
 ///
-/// Reverts leave it alone until it changes. It is still reported.
+/// Reverts skip an acknowledged finding until it changes. It is still reported.
 #[utoipa::path(
     put, path = "/workspaces/{name}/drift/acknowledgements/{id}", tag = "drift",
-    params(("name" = String, Path), ("id" = uuid::Uuid, Path, description = "The finding's")),
+    params(("name" = String, Path), ("id" = uuid::Uuid, Path, description = "The finding's id")),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn acknowledge(
@@ -87,7 +87,7 @@ pub(super) async fn acknowledge(
 /// Withdraw an acknowledgement
 #[utoipa::path(
     delete, path = "/workspaces/{name}/drift/acknowledgements/{id}", tag = "drift",
-    params(("name" = String, Path), ("id" = uuid::Uuid, Path, description = "The finding's")),
+    params(("name" = String, Path), ("id" = uuid::Uuid, Path, description = "The finding's id")),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn withdraw_acknowledgement(

@@ -2,8 +2,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use crate::api::Api;
-use crate::api::extract::{JsonBody, Path, Query, patience, window, workspace_name};
+use crate::api::context::Api;
+use crate::api::extract::{JsonBody, Path, Query, wait_time, window, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Delivery, Page, PageQuery, Repository, RepositoryRequest, SyncRequest, WaitQuery};
 use crate::domain::{Binding, ErrorCode};
@@ -66,7 +66,7 @@ pub(super) async fn unbind(State(api): State<Api>, caller: Caller, Path(name): P
 
 /// Plan the branch or a pull request now
 ///
-/// It does what a webhook would, whether or not a file has changed.
+/// Does what a webhook from the forge would do, even if no file has changed.
 #[utoipa::path(
     post, path = "/workspaces/{name}/repository/deliveries", tag = "repositories",
     params(("name" = String, Path), WaitQuery),
@@ -84,11 +84,11 @@ pub(super) async fn sync(
         return Err(ApiError::invalid(ErrorCode::InvalidBody, "Pull requests are numbered from 1."));
     }
     let name = workspace_name(&name)?;
-    let delivery = api.service.sync(&caller, &name, pull_request.map(i64::from), patience(query.wait)?).await?;
+    let delivery = api.service.sync(&caller, &name, pull_request.map(i64::from), wait_time(query.wait)?).await?;
     Ok((StatusCode::ACCEPTED, Json((name, delivery).into())))
 }
 
-/// List webhooks, and what came of each
+/// List the webhooks that were received, and the result of each
 #[utoipa::path(
     get, path = "/workspaces/{name}/repository/deliveries", tag = "repositories",
     params(("name" = String, Path), PageQuery),

@@ -2,18 +2,19 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 
-use super::large;
-use super::state::present;
+use super::state::state_response;
+use crate::api::context::Api;
 use crate::api::extract::{Path, Query, window_of, workspace_name};
 use crate::api::problem::{ApiError, Result};
-use crate::api::shapes::StateInAnyFormat;
+use crate::api::respond::large_json;
+use crate::api::schemas::StateInAnyFormat;
 use crate::api::types::{Page, PageQuery, Snapshot, SnapshotDiff, SnapshotDiffQuery, StateQuery};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain::Window;
 use crate::model::Serial;
 use crate::service::Caller;
 
-/// List the history
+/// List the snapshots of the state
 #[utoipa::path(
     get, path = "/workspaces/{name}/snapshots", tag = "state", params(("name" = String, Path), PageQuery),
     responses((status = OK, body = Page<Snapshot>), ApiError),
@@ -42,7 +43,8 @@ pub(super) async fn get_snapshot(
     Query(query): Query<StateQuery>,
 ) -> Result<Response> {
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
-    present(&api, &caller, &workspace, &api.service.snapshot_state(&workspace, Serial(serial)).await?, &query).await
+    state_response(&api, &caller, &workspace, &api.service.snapshot_state(&workspace, Serial(serial)).await?, &query)
+        .await
 }
 
 /// Compare a snapshot with another
@@ -59,5 +61,5 @@ pub(super) async fn compare_snapshots(
 ) -> Result<Response> {
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
     let comparison = api.service.compare(&workspace, query.from.map(Serial), Serial(serial)).await?;
-    Ok(large(|| SnapshotDiff::from(comparison)))
+    Ok(large_json(|| SnapshotDiff::from(comparison)))
 }

@@ -3,15 +3,16 @@ use axum::extract::State;
 use axum::response::Response;
 use tokio::task::block_in_place;
 
-use super::large;
+use crate::api::context::Api;
 use crate::api::extract::{Body, JsonBody, LARGE, Path, Query, address, addresses, parse_json, workspace_name};
 use crate::api::problem::{ApiError, Result};
-use crate::api::shapes::StateInAnyFormat;
+use crate::api::respond::large_json;
+use crate::api::schemas::StateInAnyFormat;
 use crate::api::types::{
     self, DryRunQuery, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Outputs, OutputsQuery, RemoveRequest,
     StateEdited, StateFormat, StateImported, StateQuery,
 };
-use crate::api::{Api, upload, views};
+use crate::api::{upload, views};
 use crate::domain::{AuditAction, ErrorCode, Workspace};
 use crate::service::{Caller, Effect, ImportParams};
 use crate::{model, render};
@@ -28,10 +29,10 @@ pub(super) async fn get_state(
     Query(query): Query<StateQuery>,
 ) -> Result<Response> {
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
-    present(&api, &caller, &workspace, &api.service.current_state(&workspace).await?, &query).await
+    state_response(&api, &caller, &workspace, &api.service.current_state(&workspace).await?, &query).await
 }
 
-pub(super) async fn present(
+pub(super) async fn state_response(
     api: &Api,
     caller: &Caller,
     workspace: &Workspace,
@@ -39,16 +40,17 @@ pub(super) async fn present(
     query: &StateQuery,
 ) -> Result<Response> {
     match query.format.unwrap_or_default() {
-        StateFormat::Json => Ok(large(|| types::State::from(state))),
+        StateFormat::Json => Ok(large_json(|| types::State::from(state))),
         StateFormat::Tfstate => {
-            Ok(api.service.export_state(caller, workspace, state).await.map(|file| large(|| file))?)
+            Ok(api.service.export_state(caller, workspace, state).await.map(|file| large_json(|| file))?)
         }
     }
 }
 
 /// Import a tfstate file
 ///
-/// It replaces an earlier import of the same lineage that is no newer, but never objects that have been applied.
+/// The file may replace an earlier import that has the same lineage and is not newer. It never replaces objects that
+/// have been applied.
 #[utoipa::path(
     put, path = "/workspaces/{name}/state", tag = "state", params(("name" = String, Path), ImportQuery),
     request_body(content = Object, description = "A state file of version 4"),
@@ -64,7 +66,7 @@ pub(super) async fn import_state(
     let from = upload::workspace_origin(query.origin, query.terraform_workspace)?;
     let params = ImportParams { file: &file, from, force: query.force == Some(true) };
     let imported = api.service.import_state(&caller, &workspace_name(&name)?, params, effect(query.dry_run)).await?;
-    Ok(large(|| StateImported::from(imported)))
+    Ok(large_json(|| StateImported::from(imported)))
 }
 
 /// Give objects new addresses
@@ -87,7 +89,7 @@ pub(super) async fn move_objects(
 
 /// Forget objects without deleting them
 ///
-/// This also dismisses a write to such an address whose outcome is unknown.
+/// This also dismisses any write to these addresses whose outcome is unknown.
 #[utoipa::path(
     post, path = "/workspaces/{name}/state/remove", tag = "state", params(("name" = String, Path), DryRunQuery),
     request_body = RemoveRequest,
@@ -127,7 +129,7 @@ pub(super) async fn get_outputs(
     } else {
         views::masked
     };
-    Ok(large(|| Outputs { serial: workspace.serial.0, outputs: views::outputs(&outputs, view) }))
+    Ok(large_json(|| Outputs { serial: workspace.serial.0, outputs: views::outputs(&outputs, view) }))
 }
 
 /// Write the HCL that imports a live object

@@ -4,10 +4,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, Query, window, workspace_names};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Identity, IssuedToken, Page, PageQuery, RevocationQuery, Token, TokenRequest};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain::{ErrorCode, Revocation, TokenId};
 use crate::service::{Caller, TokenParams};
 
@@ -59,7 +60,8 @@ pub(super) async fn get_own_token(caller: Caller) -> Json<Identity> {
 
 /// Revoke a token
 ///
-/// Its event streams end, and so do the tokens that it has issued, and theirs. The jobs that it has started go on.
+/// The token's event streams end. The tokens that it has issued are revoked too, and so are theirs. The jobs that it
+/// has started go on.
 #[utoipa::path(
     delete, path = "/tokens/{id}", tag = "access", params(("id" = uuid::Uuid, Path), RevocationQuery),
     responses((status = NO_CONTENT), ApiError),

@@ -2,10 +2,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, period, workspace_names};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{ExchangeRequest, IssuedToken, Page, Trust, TrustRequest};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain;
 use crate::service::Caller;
 
@@ -15,9 +16,9 @@ pub(super) async fn list_trusts(State(api): State<Api>, caller: Caller) -> Resul
     Ok(Json(Page { items: views::all(api.service.trusts(&caller).await?), next: None }))
 }
 
-/// Say which OIDC tokens are exchanged for what
+/// Create or replace a trust, which lets pipelines exchange OIDC tokens for trueup's
 ///
-/// The tokens that an earlier trust of this name gave are revoked.
+/// Replacing a trust revokes the tokens that it has issued.
 #[utoipa::path(
     put, path = "/trusts/{trust}", tag = "access", params(("trust" = String, Path)), request_body = TrustRequest,
     responses((status = OK, body = Trust), ApiError),

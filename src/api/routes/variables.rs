@@ -2,10 +2,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Page, Variable, VariableRequest};
-use crate::api::{Api, views};
+use crate::api::views;
 use crate::domain::ErrorCode;
 use crate::lang::Given;
 use crate::model::Value;
@@ -26,7 +27,7 @@ pub(super) async fn list_variables(
 
 /// Store a variable
 ///
-/// It wins over `*.tfvars` files, and loses to a plan's own `variables`.
+/// A stored variable overrides `*.tfvars` files. A plan's own `variables` override it.
 #[utoipa::path(
     put, path = "/workspaces/{name}/variables/{variable}", tag = "workspaces",
     params(("name" = String, Path), ("variable" = String, Path)),

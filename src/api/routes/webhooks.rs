@@ -1,4 +1,4 @@
-//! These show a signature in place of a token. It is checked on the raw body.
+//! Incoming webhooks. They carry a signature instead of a token, which is checked on the raw body.
 
 use axum::Json;
 use axum::extract::State;
@@ -7,19 +7,20 @@ use axum::response::Response;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
-use super::{accepted, large};
-use crate::api::extract::{Body, Query, parse_json, patience, workspace_name};
+use crate::api::context::Api;
+use crate::api::extract::{Body, Query, parse_json, wait_time, workspace_name};
 use crate::api::problem::{ApiError, Result};
+use crate::api::respond::{accepted, large_json};
 use crate::api::types::{Deliveries, Forge, Plan, PlanRequest, UploadQuery, WaitQuery};
-use crate::api::{Api, upload, views};
+use crate::api::{upload, views};
 use crate::forge::Signed;
 
-/// In mebibytes. It is GitHub's and GitLab's own limit.
+/// The limit for a body in MiB, which is the same as GitHub's and GitLab's.
 const LARGEST: usize = 25;
 
 type Received = Result<(StatusCode, Json<Deliveries>)>;
 
-/// Take one of GitHub's webhooks
+/// Receive a webhook from GitHub
 #[utoipa::path(
     post, path = "/webhooks/github", tag = "webhooks", security(()), request_body = Object,
     responses((status = ACCEPTED, body = Deliveries), ApiError),
@@ -28,7 +29,7 @@ pub(super) async fn receive_github(State(api): State<Api>, headers: HeaderMap, B
     receive(&api, Forge::GitHub, Signed { headers: &headers, body: &body }).await
 }
 
-/// Take one of GitLab's webhooks
+/// Receive a webhook from GitLab
 #[utoipa::path(
     post, path = "/webhooks/gitlab", tag = "webhooks", security(()), request_body = Object,
     responses((status = ACCEPTED, body = Deliveries), ApiError),
@@ -37,7 +38,7 @@ pub(super) async fn receive_gitlab(State(api): State<Api>, headers: HeaderMap, B
     receive(&api, Forge::GitLab, Signed { headers: &headers, body: &body }).await
 }
 
-/// Take one of Gitea's or Forgejo's webhooks
+/// Receive a webhook from Gitea or Forgejo
 #[utoipa::path(
     post, path = "/webhooks/gitea", tag = "webhooks", security(()), request_body = Object,
     responses((status = ACCEPTED, body = Deliveries), ApiError),
@@ -53,7 +54,8 @@ async fn receive(api: &Api, forge: Forge, request: Signed<'_>) -> Received {
 
 /// Start a plan from any other CI
 ///
-/// It is signed as in Standard Webhooks, with the workspace's secret. A repeated `webhook-id` gets the first plan.
+/// Sign the request as in Standard Webhooks, with the workspace's secret. A repeated `webhook-id` returns the first
+/// request's plan.
 #[utoipa::path(
     post, path = "/webhooks/ci", tag = "webhooks", security(()), params(WaitQuery), request_body = PlanRequest,
     responses((status = ACCEPTED, body = Plan, headers(("Location" = String))), ApiError),
@@ -64,16 +66,16 @@ pub(super) async fn receive_plan(
     headers: HeaderMap,
     Body(body): Body<LARGEST>,
 ) -> Result<Response> {
-    /// All that is read of it before its signature is checked.
+    /// The only part of the body that is read before its signature is checked.
     #[derive(Deserialize)]
     struct Addressed {
         workspace: String,
     }
-    let (patience, Addressed { workspace }) = (patience(query.wait)?, block_in_place(|| parse_json(&body))?);
+    let (wait, Addressed { workspace }) = (wait_time(query.wait)?, block_in_place(|| parse_json(&body))?);
     let request = Signed { headers: &headers, body: &body };
     let (caller, key) = api.service.verify_pipeline(&workspace_name(&workspace)?, request).await?;
     let params = block_in_place(|| upload::plan_params("application/json", body, UploadQuery::default()))?;
     let id = api.service.submit_plan(&caller, Some(key), params).await?;
-    let plan = api.service.plan(&caller, id, patience).await?;
-    Ok(accepted(format!("/plans/{id}"), large(|| Plan::from(plan))))
+    let plan = api.service.plan(&caller, id, wait).await?;
+    Ok(accepted(format!("/plans/{id}"), large_json(|| Plan::from(plan))))
 }

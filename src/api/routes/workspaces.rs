@@ -2,10 +2,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
+use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, Query, period, window, workspace_name, workspace_names};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{ClaimRequest, Page, PageQuery, Workspace, WorkspaceRequest};
-use crate::api::{Api, upload, views};
+use crate::api::{upload, views};
 use crate::domain::WorkspaceSettings;
 use crate::service::Caller;
 
@@ -63,9 +64,10 @@ pub(super) async fn put_workspace(
     Ok(Json(api.service.put_workspace(&caller, &workspace_name(&name)?, &settings).await?.into()))
 }
 
-/// Say which environment a new workspace stands for
+/// Bind a new workspace to a folder and a Terraform workspace
 ///
-/// It creates the workspace if there is none. A field that is already set stays, and so do both once there is a state.
+/// Creates the workspace if there is none. A field that is already set is not changed, and neither is changed once the
+/// workspace has a state.
 #[utoipa::path(
     post, path = "/workspaces/{name}/claims", tag = "workspaces", params(("name" = String, Path)),
     request_body = ClaimRequest,

@@ -10,12 +10,13 @@ use crate::domain::TokenId;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TokenRequest {
-    /// As it is recorded on what the token does. Its successor can have the same.
+    /// The name under which the token's actions are recorded. Several tokens can have the same name.
     pub name: String,
     pub role: Role,
-    /// They need not exist yet. If left out, the token is for all.
+    /// The workspaces that the token is for, which need not exist yet. If left out, it is for all.
     pub workspaces: Option<Vec<String>>,
-    /// Such as `12h` or `30d`, or `never`; `90d` if left out. No token outlives the one that issued it.
+    /// The token's lifetime, such as `12h`, `30d` or `never`; `90d` if left out. No token outlives the one that issued
+    /// it.
     #[schema(example = "30d")]
     pub expires_in: Option<String>,
 }
@@ -25,7 +26,7 @@ pub struct TokenRequest {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct RevocationQuery {
-    /// Spares the tokens that it has issued.
+    /// Keeps the tokens that this one has issued.
     pub keep_issued: Option<bool>,
 }
 
@@ -37,7 +38,7 @@ pub struct Identity {
     pub id: Option<TokenId>,
     pub name: String,
     pub role: Role,
-    /// Null for all.
+    /// The workspaces that the token is for. Null means all.
     pub workspaces: Option<Vec<String>>,
     pub expires_at: Option<DateTime<Utc>>,
 }
@@ -49,13 +50,13 @@ pub struct Token {
     pub created_by: String,
     pub created_at: DateTime<Utc>,
     pub revoked_at: Option<DateTime<Utc>>,
-    /// To the minute.
+    /// When the token was last used, to the minute.
     pub last_used_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct IssuedToken {
-    /// It is never shown again.
+    /// The token itself. It is never shown again.
     pub token: String,
     #[serde(flatten)]
     pub record: Token,
@@ -65,7 +66,7 @@ pub struct IssuedToken {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct AuditQuery {
-    /// It need not exist any more.
+    /// A workspace's name. The workspace may have been deleted.
     pub workspace: Option<String>,
     /// A token's name.
     pub actor: Option<String>,
@@ -84,7 +85,7 @@ pub struct AuditEntry {
     pub actor: String,
     #[schema(value_type = Option<uuid::Uuid>)]
     pub token_id: Option<TokenId>,
-    /// As in the answer's `X-Request-Id`, and in the server's log.
+    /// The request's id, as in its `X-Request-Id` header and in the server's log.
     pub request_id: Option<Uuid>,
     pub action: AuditAction,
     pub workspace: Option<String>,

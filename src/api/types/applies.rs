@@ -29,7 +29,7 @@ pub struct ApplySummary {
     pub cancelled_by: Option<String>,
     /// The commit that the plan's files came from.
     pub commit: Option<String>,
-    /// The serial of the state that it left.
+    /// The serial of the state after the apply.
     pub serial: Option<i64>,
     pub created_at: DateTime<Utc>,
     pub started_at: Option<DateTime<Utc>>,
@@ -42,7 +42,7 @@ pub struct Apply {
     pub summary: ApplySummary,
     /// The plan's steps.
     pub steps: Vec<ApplyStep>,
-    /// The workspace's outputs when it ended.
+    /// The workspace's outputs when the apply ended.
     pub outputs: BTreeMap<String, Output>,
     pub diagnostics: Vec<Diagnostic>,
 }

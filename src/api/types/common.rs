@@ -12,11 +12,11 @@ pub type Json = serde_json::Value;
 pub struct Problem {
     pub status: u16,
     pub title: String,
-    /// Stable, and meant for programs.
+    /// A stable name for the error, for programs to match on.
     #[schema(value_type = String, example = "plan_stale")]
     pub code: ErrorCode,
     pub detail: String,
-    /// The separate problems, where a state file, a connection or a look-up has some.
+    /// The individual problems, if a state file, a connection or a look-up has any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -39,7 +39,7 @@ pub struct PageQuery {
     pub limit: Option<u32>,
 }
 
-/// Of `GET /plans` and `GET /applies`.
+/// The query of the routes that list jobs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -86,17 +86,17 @@ pub struct Difference {
     pub after: Json,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forces_replacement: bool,
-    /// Only the apply decides `after`, or a part of it.
+    /// `after`, or a part of it, is only known after the apply.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unknown: bool,
-    /// Both sides are null.
+    /// The value is sensitive, so `before` and `after` are null.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sensitive: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Output {
-    /// Its sensitive and unknown parts are null.
+    /// The value, in which sensitive and unknown parts are null.
     #[schema(value_type = Value)]
     pub value: Json,
     pub sensitive: bool,

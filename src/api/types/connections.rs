@@ -34,7 +34,7 @@ pub struct ConnectionCommand {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ConnectionQuery {
-    /// Means the separate credentials for plans, drift checks and look-ups.
+    /// Selects the separate read-only credentials, which plans, drift checks and look-ups use.
     pub read_only: Option<bool>,
 }
 
@@ -47,7 +47,7 @@ pub struct Connection {
     pub settings: Vec<String>,
     /// The program of its credential command.
     pub command: Option<String>,
-    /// What it reached, where it was just tested.
+    /// The system that accepted the credentials. It is only given right after a test.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
     pub updated_by: String,

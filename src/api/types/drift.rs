@@ -36,9 +36,10 @@ pub struct DriftReport {
     pub serial: Option<i64>,
     pub requested_by: String,
     pub checked_at: Option<DateTime<Utc>>,
-    /// Resources that are as they were applied are left out.
+    /// The resources that have drifted or could not be read.
     pub resources: Vec<DriftedResource>,
-    /// Objects of the managed types, beside the managed ones, that this workspace does not hold. They are not drift.
+    /// Objects that this workspace does not manage, of the same types and in the same places as those that it does.
+    /// They do not count as drift.
     pub unmanaged: Vec<UnmanagedObject>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -46,7 +47,7 @@ pub struct DriftReport {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct UnmanagedObject {
     pub r#type: String,
-    /// As in an `import` block.
+    /// The object's id, as in an `import` block.
     pub id: String,
     pub provider: String,
 }
@@ -55,7 +56,7 @@ pub struct UnmanagedObject {
 pub struct DriftedResource {
     pub address: String,
     pub status: Finding,
-    /// From what was applied to what is there now.
+    /// The differences from what was applied to what is there now.
     pub diff: Vec<Difference>,
     /// Why it is unreadable.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -63,13 +64,14 @@ pub struct DriftedResource {
     /// Set for an old object that an earlier replacement left behind at this address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deposed: Option<String>,
-    /// Of this finding, for as long as it stays the same. This and what follows are not in a plan's `drift`.
+    /// The finding's id, which lasts as long as the finding stays the same. A plan's `drift` has neither this field nor
+    /// `first_seen`, `changed_by` and `acknowledged`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<uuid::Uuid>)]
     pub id: Option<FindingId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_seen: Option<DateTime<Utc>>,
-    /// The latest first, where the system can tell.
+    /// Who changed the object, latest first, if the system can tell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_by: Vec<Edit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -37,9 +37,9 @@ describe!(DeliveryStatus);
 describe!(DriftStatus);
 describe!(Forge, "A kind of server that hosts repositories.");
 describe!(MessageFormat);
-describe!(NotificationEvent, "Occasion", Some("What a notification tells of."));
+describe!(NotificationEvent, "Occasion", Some("The kind of event that a notification reports."));
 describe!(PlanStatus);
-describe!(Role, "Each may do all that those before it may.");
+describe!(Role, "What a token may do. Each role may do everything that the roles before it may.");
 describe!(SnapshotCause, "What made a snapshot.");
 describe!(StepStatus);
 

@@ -8,13 +8,14 @@ use super::{MessageFormat, NotificationEvent};
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EndpointRequest {
-    /// Only its host is ever shown again.
+    /// The URL that messages are sent to. Only its host is ever shown again.
     pub url: String,
     /// `webhook` if left out.
     pub format: Option<MessageFormat>,
-    /// All if left out.
+    /// The events to send; all if left out.
     pub events: Option<Vec<NotificationEvent>>,
-    /// `whsec_` and 24 to 64 bytes in Base64. If left out, the endpoint keeps its own or gets a new one.
+    /// The signing secret: `whsec_` and 24 to 64 bytes in Base64. If left out, the endpoint keeps its secret or gets a
+    /// new one.
     pub secret: Option<String>,
 }
 
@@ -24,10 +25,10 @@ pub struct Endpoint {
     pub host: String,
     pub format: MessageFormat,
     pub events: Vec<NotificationEvent>,
-    /// What its messages are signed with. It is shown once, when the server has made it.
+    /// The secret that messages are signed with. It is shown only once, when the server has generated it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
-    /// It has answered 410. Storing it again turns it back on.
+    /// Whether the endpoint was turned off because it answered 410. Storing it again turns it back on.
     pub disabled: bool,
     /// How many messages wait to be sent.
     pub pending: i64,

@@ -16,7 +16,7 @@ use crate::model;
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PlanRequest {
-    /// Created by its first plan. It may be given in the query instead.
+    /// The workspace, which its first plan creates. It may be given in the query instead.
     pub workspace: Option<String>,
     /// Text files, by path.
     #[schema(example = json!({"main.tf": "resource \"terraform_data\" \"a\" {}"}))]
@@ -25,13 +25,13 @@ pub struct PlanRequest {
     pub binary_files: BTreeMap<String, String>,
     /// The root module's folder, if it is not the top of the upload.
     pub root: Option<String>,
-    /// These override any `*.tfvars` file.
+    /// Values for variables. They override any `*.tfvars` file.
     #[schema(value_type = BTreeMap<String, Value>)]
     #[serde(deserialize_with = "variables")]
     pub variables: BTreeMap<String, Json>,
-    /// As with `-var`: text that is read by the variable's declared type.
+    /// Variables as text, as with `-var`. Each is parsed according to its declared type.
     pub text_variables: BTreeMap<String, String>,
-    /// As with `TF_VAR_`, without the prefix. Any `*.tfvars` file overrides these.
+    /// Variables as in `TF_VAR_*`, without the prefix. Any `*.tfvars` file overrides them.
     pub environment_variables: BTreeMap<String, String>,
     /// Plans the documents and variables of this snapshot instead of files: a rollback.
     pub snapshot: Option<i64>,
@@ -44,7 +44,7 @@ pub struct PlanRequest {
     pub excludes: Vec<String>,
     /// Replaces these instances even if nothing forces it.
     pub replace: Vec<String>,
-    /// Goes on although a provider now points somewhere else than its objects were made.
+    /// Allows the plan although a provider now points to another endpoint than the one where its objects were created.
     pub accept_endpoint_change: bool,
     /// The commit that the files come from.
     pub commit: Option<String>,
@@ -70,11 +70,11 @@ pub struct Upload {
 
 impl Upload {
     pub const MOST_FILES: usize = 20_000;
-    /// Of all files together, unpacked. In Base64 they still fit in a body.
+    /// The limit for all files together, unpacked. In Base64 they still fit in a body.
     pub const MOST_MEBIBYTES: usize = 90;
 }
 
-/// Parsed values take many times the room of their text, so they get less of it than files do.
+/// Parsed values take many times the memory of their text, so variables have a lower limit than files.
 fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Json>, D::Error> {
     const MOST_MEBIBYTES: usize = 8;
     let text = Box::<RawValue>::deserialize(deserializer)?;
@@ -115,7 +115,7 @@ pub struct UploadQuery {
 pub struct PlanQuery {
     /// Holds the answer until the job ends, for at most this many seconds (up to 300).
     pub wait: Option<u32>,
-    /// Any but `json` needs a plan that is ready.
+    /// The format of the answer. All but `json` need a plan that is ready.
     #[param(inline)]
     pub format: Option<PlanFormat>,
     /// Whether `text` has terminal colours.
@@ -155,7 +155,7 @@ pub struct PlanSummary {
     pub pull_request: Option<i64>,
     /// Whether it was made from the workspace's bound branch, after a merge or a push.
     pub from_branch: bool,
-    /// The login, at the forge, of who wrote the change.
+    /// The forge login of the change's author.
     pub author: Option<String>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
@@ -166,11 +166,11 @@ pub struct Plan {
     #[serde(flatten)]
     pub summary: PlanSummary,
     pub counts: ChangeCounts,
-    /// By address. Unchanged resources are left out.
+    /// The changes, sorted by address. Unchanged resources are left out.
     pub changes: Vec<Change>,
     /// The data sources that only the apply can read.
     pub reads: Vec<Change>,
-    /// In an order that could be run one by one.
+    /// The apply's steps. Each comes after those that it waits for.
     pub steps: Vec<Step>,
     pub outputs: BTreeMap<String, Output>,
     /// What was changed outside trueup since the last apply.
@@ -203,10 +203,10 @@ pub struct Change {
     /// `create`, `update`, `replace`, `delete`, `import`, `move` or `forget`; among `reads`, `read`.
     #[schema(value_type = String)]
     pub action: Action,
-    /// `native`, or such as `plugin hashicorp/random 3.9.0`.
+    /// What serves the type: `native`, or a plugin such as `plugin hashicorp/random 3.9.0`.
     pub served_by: String,
     pub diff: Vec<Difference>,
-    /// Why, where the diff does not say.
+    /// The reason for the change, if the diff does not show it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// What a delete or replacement destroys for good.
@@ -240,7 +240,7 @@ pub struct Edge {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Handover {
-    /// As a change's `served_by`.
+    /// What served the types so far, written like a change's `served_by`.
     pub from: String,
     pub to: String,
     pub types: Vec<String>,

@@ -7,34 +7,34 @@ use super::Hunk;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RemedyRequest {
-    /// Instances, resources or modules. With none, all drift that is not acknowledged.
+    /// Addresses of instances, resources or modules. If empty, all drift that is not acknowledged.
     pub addresses: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AdoptRequest {
-    /// Each as `TYPE:ID`. With none, all that the latest report lists.
+    /// The objects, each as `TYPE:ID`. If empty, all that the latest report lists.
     pub objects: Vec<String>,
 }
 
-/// The edits that make the last applied documents say what is live.
+/// The edits that make the last applied documents match the live objects.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Acceptance {
-    /// A unified diff with no context, from the top of the upload.
+    /// A unified diff without context lines. Its paths start at the top of the upload.
     pub patch: String,
     /// The root module's folder among the files.
     pub root: String,
     /// The same edits, for programs.
     pub files: Vec<EditedFile>,
-    /// The differences that a person has to write.
+    /// The differences that could not be patched, and need an edit by hand.
     pub left: Vec<Left>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct EditedFile {
     pub path: String,
-    /// Of the file that the hunks fit.
+    /// The SHA-256 of the file that the hunks apply to.
     pub sha256: String,
     pub hunks: Vec<Hunk>,
 }
@@ -47,6 +47,7 @@ pub struct Adoption {
     pub left: Vec<Left>,
 }
 
+/// Something that trueup could not handle, and why.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Left {
     pub subject: String,

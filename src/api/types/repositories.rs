@@ -16,7 +16,7 @@ pub struct RepositoryRequest {
     pub repository: String,
     /// `main` if left out.
     pub branch: Option<String>,
-    /// The root module's. The top of the repository if left out.
+    /// The root module's folder; the top of the repository if left out.
     #[serde(default)]
     pub folder: String,
     /// Further folders, for a `file()` that reaches outside the modules.
@@ -25,7 +25,7 @@ pub struct RepositoryRequest {
     /// Whether a merge is applied with no approval, where the workspace requires none.
     #[serde(default)]
     pub auto_apply: bool,
-    /// It reads the repository, and writes statuses and comments. It is never shown.
+    /// A token for the forge, to read the repository and to write statuses and comments. It is never shown.
     pub token: String,
 }
 
@@ -38,9 +38,9 @@ pub struct Repository {
     pub folder: String,
     pub include: Vec<String>,
     pub auto_apply: bool,
-    /// Where the forge is to send webhooks, if the server knows its public URL.
+    /// The URL for the forge's webhooks, if the server knows its public URL.
     pub webhook_url: Option<String>,
-    /// What the forge is to sign them with. It is shown once, when the server has made it.
+    /// The secret for the forge's webhooks. It is shown only once, when the server has generated it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub webhook_secret: Option<String>,
     /// The branch, and then the open pull requests that were planned.
@@ -69,7 +69,7 @@ pub struct SyncRequest {
     pub pull_request: Option<u32>,
 }
 
-/// Word that the branch or a pull request may have moved, and what came of it.
+/// A notice that the branch or a pull request may have a new commit, and its result.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Delivery {
     #[schema(value_type = uuid::Uuid)]
@@ -78,7 +78,7 @@ pub struct Delivery {
     pub status: DeliveryStatus,
     /// Null for the branch.
     pub pull_request: Option<i64>,
-    /// The one that the forge had when it was asked.
+    /// The head commit, as the forge reported it when trueup asked.
     pub commit: Option<String>,
     #[schema(value_type = Option<uuid::Uuid>)]
     pub plan_id: Option<PlanId>,
@@ -91,6 +91,6 @@ pub struct Delivery {
 /// The answer to a forge's webhook.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Deliveries {
-    /// One for each workspace that it concerns. A repeated webhook gets the first one's.
+    /// One delivery for each workspace that the webhook concerns. A repeated webhook returns those of the first.
     pub deliveries: Vec<Delivery>,
 }

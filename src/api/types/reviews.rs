@@ -8,11 +8,11 @@ use crate::domain::ErrorCode;
 /// Whether a ready plan may be applied.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Review {
-    /// What the workspace's policies say of it, denials first.
+    /// The denials and warnings of the workspace's policies, denials first.
     pub rulings: Vec<Ruling>,
     pub approvals: Vec<Approval>,
     pub required_approvals: i64,
-    /// What `POST /applies` would answer now, where it would refuse.
+    /// The error that `POST /applies` would give now, if it would refuse the plan.
     pub obstacle: Option<Obstacle>,
 }
 
@@ -41,7 +41,7 @@ pub struct PolicyRequest {
 pub struct Policy {
     pub name: String,
     pub source: String,
-    /// Those that deny or warn, such as `main.deny`. A library has none.
+    /// The names of the rules that deny or warn, such as `main.deny`. A library has none.
     pub rules: Vec<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,

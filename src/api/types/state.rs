@@ -39,15 +39,15 @@ pub struct Resource {
     pub r#type: String,
     pub id: String,
     pub provider: String,
-    /// `native`, or such as `plugin hashicorp/random 3.9.0`.
+    /// What serves the type: `native`, or a plugin such as `plugin hashicorp/random 3.9.0`.
     pub served_by: String,
-    /// As last applied. Sensitive values are null.
+    /// The attributes as they were last applied. Sensitive values are null.
     #[schema(value_type = Value)]
     pub attributes: Json,
     /// The paths of the sensitive values.
     pub sensitive: Vec<String>,
     pub dependencies: Vec<String>,
-    /// It never became what was planned, so the next plan replaces it.
+    /// Whether a write left the object different from its plan, so that the next plan replaces it.
     pub tainted: bool,
     /// Set for an old object that a replacement left behind at this address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,7 +74,7 @@ pub struct Outputs {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct DryRunQuery {
-    /// Answers as it would, and stores nothing.
+    /// Gives the same answer, but stores nothing.
     pub dry_run: Option<bool>,
 }
 
@@ -83,14 +83,14 @@ pub struct DryRunQuery {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ImportQuery {
-    /// Answers as it would, and stores nothing.
+    /// Gives the same answer, but stores nothing.
     pub dry_run: Option<bool>,
     /// Replaces an earlier import even if that has another lineage or a higher serial.
     pub force: Option<bool>,
     /// The Terraform workspace whose state it is, which `terraform.workspace` then gives. If left out, the
     /// workspace's own `terraform_workspace` or, without one, `default`.
     pub terraform_workspace: Option<String>,
-    /// The folder or repository whose state it is.
+    /// The folder or repository that the state belongs to.
     pub origin: Option<String>,
 }
 
@@ -188,7 +188,7 @@ pub struct LookupRequest {
     /// The address that the object is to have, which also gives its type.
     #[schema(example = "kubernetes_config_map.app")]
     pub address: String,
-    /// As in an `import` block.
+    /// The object's id, as in an `import` block.
     pub id: String,
     /// `name` or `name.alias`; the type's default provider if left out.
     pub provider: Option<String>,

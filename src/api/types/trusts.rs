@@ -13,10 +13,10 @@ pub struct TrustRequest {
     #[schema(example = "https://token.actions.githubusercontent.com")]
     pub issuer: String,
     pub audience: String,
-    /// What each of these claims must be, with `*` for any text. One must say whose pipeline it is.
+    /// The pattern that each claim must match, with `*` for any text. At least one must identify the pipeline's owner.
     pub claims: BTreeMap<String, String>,
     pub role: Role,
-    /// If left out, its tokens are for all.
+    /// The workspaces that its tokens are for. If left out, they are for all.
     pub workspaces: Option<Vec<String>>,
     /// How long its tokens last: from `1min` to `12h`; `1h` if left out.
     pub expires_in: Option<String>,
@@ -29,10 +29,10 @@ pub struct Trust {
     pub audience: String,
     pub claims: BTreeMap<String, String>,
     pub role: Role,
-    /// Null for all.
+    /// The workspaces that its tokens are for. Null means all.
     pub workspaces: Option<Vec<String>>,
     pub expires_in: String,
-    /// Why it gives no tokens until it is stored again.
+    /// Why the trust issues no tokens until it is stored again.
     pub problem: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,

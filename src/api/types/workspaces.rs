@@ -12,24 +12,24 @@ pub struct WorkspaceRequest {
     pub host_credentials: Option<bool>,
     /// The workspaces that may read this one's outputs with `terraform_remote_state`.
     pub share_outputs_with: Option<Vec<String>>,
-    /// The installed plugins that it may run, such as `hashicorp/random` or `hashicorp/*`. At first, `*`.
+    /// The installed plugins that it may run, such as `hashicorp/random` or `hashicorp/*`. The default is `*`.
     pub allowed_plugins: Option<Vec<String>>,
     /// The types that a plugin serves although trueup has them natively, such as `keycloak_realm` or `keycloak_*`.
     pub plugin_types: Option<Vec<String>>,
-    /// How many others must approve a plan with changes before it is applied. At first, 0.
+    /// How many others must approve a plan with changes before it is applied. The default is 0.
     pub required_approvals: Option<u8>,
-    /// What webhooks are signed with: `whsec_` and 24 to 64 bytes in Base64. It is never shown. `""` removes it.
+    /// The secret for incoming webhooks: `whsec_` and 24 to 64 bytes in Base64. It is never shown. `""` removes it.
     pub webhook_secret: Option<String>,
-    /// How often it is checked for drift: from `10s` to `30d`, or `never`. At first, `1h`.
+    /// How often it is checked for drift: from `10s` to `30d`, or `never`. The default is `1h`.
     #[schema(example = "5m")]
     pub drift_interval: Option<String>,
-    /// Whether drift is undone without asking, where that deletes nothing. At first, false.
+    /// Whether drift is undone without asking, where that deletes nothing. The default is false.
     pub auto_revert: Option<bool>,
     /// The unmanaged objects that reports leave out, as `TYPE:ID` with `*` for any text.
     pub ignore_unmanaged: Option<Vec<String>>,
-    /// The value of `terraform.workspace`. At first, the workspace's name.
+    /// The value of `terraform.workspace`. The default is the workspace's name.
     pub terraform_workspace: Option<String>,
-    /// Whether `path.cwd` and `abspath` hold the real names of the folders. At first, true.
+    /// Whether `path.cwd` and `abspath` hold the real names of the folders. The default is true.
     pub named_root: Option<bool>,
 }
 
@@ -59,7 +59,7 @@ pub struct Workspace {
     /// The value of `terraform.workspace`. Null stands for `name`.
     pub terraform_workspace: Option<String>,
     pub named_root: bool,
-    /// The folder or repository that it was last applied or pushed from or, before that, set up from.
+    /// The folder or repository of the last apply or state push or, before any, the one that set the workspace up.
     pub origin: Option<String>,
     pub created_at: DateTime<Utc>,
 }
@@ -72,14 +72,15 @@ pub struct VariableRequest {
     pub value: Option<Json>,
     /// As with `-var`: a string, or an expression where the declared type is not a simple one.
     pub text: Option<String>,
-    /// It is never shown again, and is masked wherever a document uses it. If left out, it stays as it is.
+    /// Whether the value is never shown again, and is masked wherever a document uses it. If left out, the setting
+    /// stays as it is.
     pub sensitive: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Variable {
     pub name: String,
-    /// Null where it is sensitive. Text is given as a string.
+    /// The value, or null if it is sensitive. A `text` is given as a string.
     #[schema(value_type = Value)]
     pub value: Json,
     pub sensitive: bool,

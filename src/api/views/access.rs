@@ -1,6 +1,6 @@
 //! Tokens, the audit log, and what a workspace keeps for its documents.
 
-use super::state::strings;
+use super::common::strings;
 use crate::api::types;
 use crate::domain::{AuditRecord, ConnectionRecord, TokenRecord, VariableRecord};
 use crate::lang::Given;

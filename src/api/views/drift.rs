@@ -1,6 +1,6 @@
-//! Drift reports, and the ways out of drift.
+//! Drift reports, and the results of accepting and adopting.
 
-use super::{all, deposed};
+use super::common::{all, deposed};
 use crate::api::types;
 use crate::domain::{DriftRecord, FindingRecord};
 use crate::engine::{self, Drift};

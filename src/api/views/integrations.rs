@@ -1,6 +1,6 @@
 //! Notification endpoints, bound repositories and trusts, without their secrets.
 
-use super::{all, period};
+use super::common::{all, period, strings};
 use crate::api::types;
 use crate::domain::{Binding, Delivery, Head, Receiver, ReceiverRecord, Trust, TrustRecord, WorkspaceName};
 use crate::notify;
@@ -62,7 +62,7 @@ impl From<TrustRecord> for types::Trust {
     fn from(TrustRecord { trust, updated_by, updated_at }: TrustRecord) -> Self {
         let problem = trust.problem().map(str::to_owned);
         let Trust { name, issuer, audience, claims, role, scope, seconds } = trust;
-        let workspaces = scope.names().map(|names| names.iter().map(ToString::to_string).collect());
+        let workspaces = scope.names().map(strings);
         Self {
             name,
             issuer,

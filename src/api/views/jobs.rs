@@ -1,6 +1,6 @@
 //! Plans and applies.
 
-use super::{all, deposed, masked, outputs};
+use super::common::{all, deposed, masked, outputs};
 use crate::api::types;
 use crate::domain::{ApplyRecord, Event, EventKind, PlanOutcome, PlanRecord, StepOutline, StepStatus};
 use crate::engine::{self, Action, StepIndex};

@@ -1,66 +1,12 @@
-//! The wire form of what the service hands back. Only [`revealed`] lets a sensitive value through.
+//! Converts the service's results to the API's types. Only [`revealed`] lets a sensitive value through.
 
 mod access;
+mod common;
 mod drift;
 mod integrations;
 mod jobs;
 mod reviews;
 mod state;
 
-use std::collections::BTreeMap;
-use std::fmt::Display;
-
+pub(super) use common::{all, masked, outputs, page, revealed};
 pub(super) use jobs::event;
-
-use super::types::{self, Page};
-use crate::domain::Listing;
-use crate::model::{self, Slot, Str, Value};
-
-pub(super) fn page<Record, View: From<Record>>(listing: Listing<Record, impl Display>) -> Page<View> {
-    Page { items: all(listing.items), next: listing.next.map(|cursor| cursor.to_string()) }
-}
-
-pub(super) fn all<Record, View: From<Record>>(records: impl IntoIterator<Item = Record>) -> Vec<View> {
-    records.into_iter().map(View::from).collect()
-}
-
-pub(super) fn outputs(
-    outputs: &BTreeMap<Str, Value>,
-    view: fn(&Value) -> types::Output,
-) -> BTreeMap<String, types::Output> {
-    outputs.iter().map(|(name, value)| (name.to_string(), view(value))).collect()
-}
-
-pub(super) fn masked(value: &Value) -> types::Output {
-    types::Output { value: value.to_json(), sensitive: value.has_hidden(), unknown: value.has_unknown() }
-}
-
-pub(super) fn revealed(value: &Value) -> types::Output {
-    types::Output { value: value.revealed().to_json(), ..masked(value) }
-}
-
-/// 0 is never.
-fn period(seconds: i32) -> String {
-    let period = std::time::Duration::from_secs(seconds.unsigned_abs().into());
-    if period.is_zero() { "never".to_owned() } else { humantime::format_duration(period).to_string() }
-}
-
-fn deposed(slot: &Slot) -> Option<String> {
-    slot.deposed.map(|key| key.to_string())
-}
-
-impl From<&model::Difference> for types::Difference {
-    fn from(difference: &model::Difference) -> Self {
-        // What was a secret on one side is likely to be one on the other, marked or not.
-        let sensitive = difference.is_hidden();
-        let side = |value: &Value| if sensitive { types::Json::Null } else { value.to_json() };
-        Self {
-            path: difference.path.to_string(),
-            before: side(&difference.before),
-            after: side(&difference.after),
-            forces_replacement: difference.forces_replacement,
-            unknown: difference.is_unknown(),
-            sensitive,
-        }
-    }
-}

@@ -1,5 +1,6 @@
 //! Policies, and the review of a plan.
 
+use super::common::all;
 use crate::api::types;
 use crate::domain::{Approval, PlanId, PolicyRecord};
 use crate::service::Review;
@@ -10,7 +11,7 @@ pub(super) fn review(
 ) -> types::Review {
     types::Review {
         rulings,
-        approvals: super::all(approvals),
+        approvals: all(approvals),
         required_approvals,
         obstacle: obstacle.map(|obstacle| types::Obstacle { code: obstacle.code(), detail: obstacle.explain(plan) }),
     }

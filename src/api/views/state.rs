@@ -1,9 +1,8 @@
 //! Workspaces, their state and its history.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 
-use super::{all, deposed, masked, outputs};
+use super::common::{all, deposed, masked, outputs, period, strings};
 use crate::api::types;
 use crate::domain;
 use crate::model::{self, Path, Str, Value};
@@ -20,7 +19,7 @@ impl From<domain::Workspace> for types::Workspace {
             plugin_types: workspace.plugin_types,
             required_approvals: workspace.required_approvals,
             has_webhook_secret: workspace.has_webhook_secret,
-            drift_interval: super::period(workspace.drift_interval),
+            drift_interval: period(workspace.drift_interval),
             auto_revert: workspace.auto_revert,
             ignore_unmanaged: workspace.ignore_unmanaged,
             terraform_workspace: workspace.terraform_workspace,
@@ -109,8 +108,4 @@ impl From<Edited> for types::StateEdited {
         let moved = moved.iter().map(|(from, to)| types::Moved { from: from.to_string(), to: to.to_string() });
         Self { serial: serial.0, moved: moved.collect(), removed: strings(removed) }
     }
-}
-
-pub(super) fn strings(items: impl IntoIterator<Item = impl Display>) -> Vec<String> {
-    items.into_iter().map(|item| item.to_string()).collect()
 }

@@ -1,4 +1,4 @@
-//! The commands that change things: plan, ask, apply, and again while anything is deferred.
+//! `apply`, `destroy` and `rollback`. Each plans, asks and applies, and repeats that while anything is deferred.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -72,7 +72,7 @@ pub async fn apply(context: &Context, arguments: ApplyArgs) -> Result<Outcome> {
         return apply_saved(context, id).await;
     }
     let session = context.session(&documents.source.folder).await?;
-    let request = scope.narrow(documents.request(&context.console, &session).await?, mode, &session);
+    let request = scope.complete_request(documents.request(&context.console, &session).await?, mode, &session);
     converge(context, &session.client, request, approval).await
 }
 
@@ -89,10 +89,10 @@ pub async fn rollback(context: &Context, arguments: RollbackArgs) -> Result<Outc
     let RollbackArgs { serial, variables, scope, approval } = arguments;
     let session = context.session(Path::new(".")).await?;
     let documents = PlanRequest { snapshot: Some(serial), ..plan::stored_documents(&variables)? };
-    converge(context, &session.client, scope.narrow(documents, ModeArgs::default(), &session), approval).await
+    converge(context, &session.client, scope.complete_request(documents, ModeArgs::default(), &session), approval).await
 }
 
-/// Whoever approved this plan has not seen its follow-up, so none is made.
+/// Applies a saved plan. No follow-up plan is made, as whoever approved this one has not seen it.
 async fn apply_saved(context: &Context, id: PlanId) -> Result<Outcome> {
     let client = context.client()?;
     let plan = plan::finished(&client, id).await?;
@@ -106,8 +106,8 @@ async fn apply_saved(context: &Context, id: PlanId) -> Result<Outcome> {
     if let Some(selection @ Selection { source: Source::Variable, .. }) = Selection::in_folder(Path::new("."))? {
         Session::selected(context.client()?, own.clone(), selection).await?;
     }
-    require_way(&plan)?;
-    let outcome = carry_out(context, &client, &plan).await?;
+    require_applicable(&plan)?;
+    let outcome = run_apply(context, &client, &plan).await?;
     if outcome == Outcome::Done && !plan.deferred.is_empty() {
         let left = counted(plan.deferred.len(), "block");
         context
@@ -119,11 +119,11 @@ async fn apply_saved(context: &Context, id: PlanId) -> Result<Outcome> {
 
 async fn converge(context: &Context, client: &Client, mut request: PlanRequest, approval: Approval) -> Result<Outcome> {
     let console = &context.console;
-    approval.require_reader(context)?;
+    approval.check_json_mode(context)?;
     let mut deferred_before = BTreeSet::new();
     loop {
         let plan = plan::make(console, client, &request).await?;
-        let outcome = offer(context, client, &plan, &approval).await?;
+        let outcome = confirm_and_apply(context, client, &plan, &approval).await?;
         let deferred: BTreeSet<String> = plan.deferred.into_iter().map(|block| block.address).collect();
         if outcome != Outcome::Done || deferred.is_empty() {
             return Ok(outcome);
@@ -137,7 +137,7 @@ async fn converge(context: &Context, client: &Client, mut request: PlanRequest, 
                 FailureCode::StillDeferred,
                 "The same blocks were deferred again, so more plans would not help.",
             )
-            .advising("Give their provider settings that stay the same from one plan to the next."));
+            .with_advice("Give their provider settings that stay the same from one plan to the next."));
         }
         console.note(Tone::Strong, "A follow-up plan takes up what was deferred.");
     }
@@ -146,7 +146,8 @@ async fn converge(context: &Context, client: &Client, mut request: PlanRequest, 
 impl Approval {
     pub const GIVEN: Self = Self { auto_approve: true };
 
-    pub fn require_reader(&self, context: &Context) -> Result<()> {
+    /// With `--json` no plan is shown, so there is nothing to confirm.
+    pub fn check_json_mode(&self, context: &Context) -> Result<()> {
         if context.console.json && !self.auto_approve {
             return Err(Failure::new(
                 FailureCode::Usage,
@@ -158,7 +159,12 @@ impl Approval {
 }
 
 /// Shows a plan that has ended, asks, and applies it.
-pub async fn offer(context: &Context, client: &Client, plan: &Plan, approval: &Approval) -> Result<Outcome> {
+pub async fn confirm_and_apply(
+    context: &Context,
+    client: &Client,
+    plan: &Plan,
+    approval: &Approval,
+) -> Result<Outcome> {
     let is_ready = plan.summary.status == PlanStatus::Ready;
     if !is_ready || !context.console.json {
         plan::present(&context.console, client, plan, Format::Text).await?;
@@ -166,50 +172,52 @@ pub async fn offer(context: &Context, client: &Client, plan: &Plan, approval: &A
     if !is_ready {
         return Ok(Outcome::Failed);
     }
-    require_way(plan)?;
+    require_applicable(plan)?;
     // A plan with no changes is still applied: it records the documents, and any new baselines.
     if plan.summary.has_changes && !approval.auto_approve {
         ask(context, plan).await?;
     }
-    carry_out(context, client, plan).await
+    run_apply(context, client, plan).await
 }
 
-/// Nobody is asked about a plan that the server would refuse.
-fn require_way(plan: &Plan) -> Result<()> {
+/// Fails if the server would refuse the plan, so that nobody is asked to confirm it.
+fn require_applicable(plan: &Plan) -> Result<()> {
     let (id, Some(obstacle)) = (plan.summary.id, &plan.review.obstacle) else { return Ok(()) };
     let failure = Failure::new(obstacle.code.clone(), &obstacle.detail);
     Err(match obstacle.code {
         ErrorCode::ApprovalRequired => failure
-            .advising(format_args!("Someone else can run: trueup approve {id}"))
-            .advising(format_args!("Then run: trueup apply --plan {id}")),
-        ErrorCode::PolicyDenied => failure.advising(format_args!("To read them: trueup show {id}")),
+            .with_advice(format_args!("Someone else can run: trueup approve {id}"))
+            .with_advice(format_args!("Then run: trueup apply --plan {id}")),
+        ErrorCode::PolicyDenied => failure.with_advice(format_args!("To read them: trueup show {id}")),
         _ => failure,
     })
 }
 
 async fn ask(context: &Context, plan: &Plan) -> Result<()> {
-    let deed = match plan.summary.mode {
+    let action = match plan.summary.mode {
         PlanMode::Normal => "Make these changes",
         PlanMode::Destroy => "Destroy all of this",
         PlanMode::RefreshOnly => "Record this as the new baseline",
     };
-    match context.console.confirm(&format!("{deed} in the workspace \"{}\"?", plan.summary.workspace)).await {
+    match context.console.confirm(&format!("{action} in the workspace \"{}\"?", plan.summary.workspace)).await {
         Some(true) => Ok(()),
         Some(false) => Err(Failure::new(FailureCode::Declined, "The answer was not \"yes\". Nothing was changed.")),
         None => Err(Failure::new(FailureCode::Declined, "There was no answer. Nothing was changed.")
-            .advising(format_args!("Pass --auto-approve, or run: trueup apply --plan {}", plan.summary.id))),
+            .with_advice(format_args!("Pass --auto-approve, or run: trueup apply --plan {}", plan.summary.id))),
     }
 }
 
-async fn carry_out(Context { console, interrupts, .. }: &Context, client: &Client, plan: &Plan) -> Result<Outcome> {
-    let interrupt = interrupts.claim();
+async fn run_apply(Context { console, interrupts, .. }: &Context, client: &Client, plan: &Plan) -> Result<Outcome> {
+    let interrupt = interrupts.intercept();
     let queued: Apply = client.submit(&["applies"], &ApplyRequest { plan_id: plan.summary.id }).await?;
     if plan.summary.has_changes {
         console.note(Tone::Quiet, format_args!("Applying the plan {}...", plan.summary.id));
     }
     let apply = progress::follow(console, client, &queued, &interrupt.token).await.map_err(|failure| {
-        failure
-            .advising(format_args!("The apply goes on without this command. It is at /applies/{}.", queued.summary.id))
+        failure.with_advice(format_args!(
+            "The apply goes on without this command. It is at /applies/{}.",
+            queued.summary.id
+        ))
     })?;
     let shown_with_the_plan = |warning: &&_| plan.diagnostics.contains(warning);
     console.diagnostics(&Vec::from_iter(apply.diagnostics.iter().filter(|one| !shown_with_the_plan(one)).cloned()));

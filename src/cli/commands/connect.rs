@@ -21,13 +21,13 @@ pub struct ConnectArgs {
     /// Such as kubernetes, or kubernetes.eu for the provider block with that alias
     #[arg(value_name = "BACKEND[.ALIAS]")]
     provider: String,
-    /// An argument of the provider block. @FILE is that file's content, and a list has commas
+    /// An argument of the provider block. @FILE reads the value from a file, and a list is separated by commas
     #[arg(long = "set", value_name = "NAME=VALUE")]
     settings: Vec<String>,
-    /// Store them as the separate credentials for plans and drift checks
+    /// Store the credentials as the read-only ones, for plans and drift checks
     #[arg(long)]
     read_only: bool,
-    /// Store them without having the server sign in first
+    /// Store the credentials without having the server test them
     #[arg(long)]
     no_test: bool,
     /// A credential command, which the server runs for each job
@@ -54,7 +54,7 @@ pub async fn connect(context: &Context, arguments: ConnectArgs) -> Result<Outcom
     let settings: BTreeMap<_, _> = set.map(|(name, value)| (name.to_string(), value.revealed().to_json())).collect();
     if settings.is_empty() && command.is_none() {
         let detail = format!("This machine's environment has no settings for {provider}.");
-        return Err(Failure::new(FailureCode::NoCredentials, detail).advising("Give them with --set NAME=VALUE."));
+        return Err(Failure::new(FailureCode::NoCredentials, detail).with_advice("Give them with --set NAME=VALUE."));
     }
 
     let request = session
@@ -81,11 +81,11 @@ async fn discover(name: &str, assignments: &[String], command: Option<Credential
     context.command = command;
     backend.discover(name, &given, &context).await.map_err(|error| {
         Failure::new(FailureCode::NoCredentials, format!("Cannot gather the settings for {name}: {error}."))
-            .advising("Give what is missing with --set NAME=VALUE.")
+            .with_advice("Give what is missing with --set NAME=VALUE.")
     })
 }
 
-/// No error repeats the value.
+/// Parses one `--set`. No error quotes the value, which may be a secret.
 fn setting(schema: Option<&BlockSchema>, assignment: &str) -> Result<(String, Value)> {
     let usage = |detail: String| Failure::new(FailureCode::Usage, detail);
     let (name, text) =

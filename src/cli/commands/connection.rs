@@ -17,15 +17,15 @@ pub enum ConnectionCommand {
     List,
     /// Have the server sign in with each connection
     Test {
-        /// Only with this one: NAME or NAME.ALIAS
+        /// Test only this connection: NAME or NAME.ALIAS
         provider: Option<String>,
     },
-    /// Delete one
+    /// Delete a connection
     #[command(alias = "delete")]
     Rm {
         /// NAME or NAME.ALIAS
         provider: String,
-        /// Only its read-only credentials
+        /// Delete only its read-only credentials
         #[arg(long)]
         read_only: bool,
     },
@@ -43,8 +43,8 @@ impl ConnectionCommand {
             Self::Rm { provider, read_only } => {
                 let query = ConnectionQuery { read_only: Some(read_only) };
                 session.client.send(session.request(Method::DELETE, &["connections", &provider]).query(&query)).await?;
-                let said = format!("Deleted {}.", title(&provider, read_only));
-                console.result(&json!({"deleted": provider}), |page| _ = page.say(Tone::Good, said))?;
+                let message = format!("Deleted {}.", title(&provider, read_only));
+                console.success(&json!({"deleted": provider}), message)?;
             }
         }
         Ok(Outcome::Done)
@@ -71,7 +71,7 @@ async fn test(context: &Context, session: &Session, only: Option<&str>) -> Resul
     }
     if results.is_empty() {
         let detail = format!("The workspace \"{}\" has no such connection.", session.workspace);
-        return Err(Failure::new(ErrorCode::ConnectionNotFound, detail).advising("`trueup connect` stores one."));
+        return Err(Failure::new(ErrorCode::ConnectionNotFound, detail).with_advice("`trueup connect` stores one."));
     }
     let as_json = results.iter().map(|(provider, read_only, result)| {
         json!({"provider": provider, "read_only": read_only, "endpoint": result.as_ref().ok(), "error": result.as_ref().err()})

@@ -6,6 +6,7 @@ mod audit;
 mod connect;
 mod connection;
 mod drift;
+mod drift_check;
 mod import;
 mod notification;
 mod output;
@@ -69,13 +70,13 @@ pub enum ClientCommand {
     /// List, test and remove the workspace's connections
     #[command(subcommand, alias = "connections")]
     Connection(connection::ConnectionCommand),
-    /// Keep values for the root module's variables on the server
+    /// Store values for the root module's variables on the server
     #[command(subcommand, alias = "variables")]
     Variable(variable::VariableCommand),
-    /// Keep Rego policies that every plan of the workspace must pass
+    /// Manage the Rego policies that every plan of the workspace must pass
     #[command(subcommand, alias = "policies")]
     Policy(policy::PolicyCommand),
-    /// Have the workspace follow a repository, with plans for its pull requests and merges
+    /// Bind the workspace to a repository, and plan its pull requests and merges
     #[command(subcommand, alias = "repo")]
     Repository(repository::RepositoryCommand),
     /// Send webhooks or Slack messages about drift, plans and applies

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::table::{or_dash, table};
 use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, NotificationEvent, Page};
-use crate::cli::arguments::word;
 use crate::cli::console::read_secret;
+use crate::cli::flags::api_enum;
 use crate::cli::{Context, Outcome, Result};
 use crate::render::Tone;
 
@@ -17,17 +17,17 @@ pub enum NotificationCommand {
     Set {
         name: String,
         /// webhook or slack [default: webhook]
-        #[arg(long, value_parser = word::<MessageFormat>)]
+        #[arg(long, value_parser = api_enum::<MessageFormat>)]
         format: Option<MessageFormat>,
         /// Such as drift.detected,apply.ended [default: all]
-        #[arg(long, value_delimiter = ',', value_parser = word::<NotificationEvent>)]
+        #[arg(long, value_delimiter = ',', value_parser = api_enum::<NotificationEvent>)]
         events: Option<Vec<NotificationEvent>>,
     },
-    /// List the endpoints, and how they fare
+    /// List the endpoints, with their pending messages and last errors
     List,
-    /// Send one a message now
+    /// Send a test message to an endpoint
     Test { name: String },
-    /// Delete one
+    /// Delete an endpoint
     #[command(alias = "delete")]
     Rm { name: String },
 }
@@ -45,7 +45,9 @@ impl NotificationCommand {
                         Tone::Good,
                         format_args!("Messages go to {}. `trueup notification test {name}` sends one.", stored.host),
                     );
-                    if let Some(secret) = stored.secret.as_ref().filter(|_| stored.format == MessageFormat::Webhook) {
+                    if let Some(secret) = &stored.secret
+                        && stored.format == MessageFormat::Webhook
+                    {
                         page.say(Tone::Plain, format_args!("They are signed with {secret}, which is not shown again."));
                     }
                 })?;
@@ -54,24 +56,22 @@ impl NotificationCommand {
                 let Page::<Endpoint> { items, .. } =
                     session.client.json(session.request(Method::GET, &["notifications"])).await?;
                 let rows = items.iter().map(|it| {
-                    let trouble = it
+                    let error = it
                         .last_error
                         .as_ref()
                         .map(|cause| format!("{}{cause}", if it.disabled { "disabled: " } else { "" }));
-                    [it.name.clone(), it.host.clone(), it.format.to_string(), it.pending.to_string(), or_dash(trouble)]
+                    [it.name.clone(), it.host.clone(), it.format.to_string(), it.pending.to_string(), or_dash(error)]
                 });
                 let heading = ["NAME", "HOST", "FORMAT", "PENDING", "LAST ERROR"];
                 console.result(&items, |page| table(page, heading, rows, "The workspace notifies nobody."))?;
             }
             Self::Test { name } => {
                 session.client.send(session.request(Method::POST, &["notifications", &name, "test"])).await?;
-                console.result(&json!({"sent": name}), |page| _ = page.say(Tone::Good, "The message has arrived."))?;
+                console.success(&json!({"sent": name}), "The message has arrived.")?;
             }
             Self::Rm { name } => {
                 session.client.send(session.request(Method::DELETE, &["notifications", &name])).await?;
-                console.result(&json!({"deleted": name}), |page| {
-                    _ = page.say(Tone::Good, format_args!("Deleted {name}."))
-                })?;
+                console.success(&json!({"deleted": name}), format_args!("Deleted {name}."))?;
             }
         }
         Ok(Outcome::Done)

@@ -13,12 +13,12 @@ use crate::model::nearest;
 
 #[derive(Args)]
 pub struct OutputArgs {
-    /// Show this one alone, even if it is sensitive
+    /// Show only this output, even if it is sensitive
     name: Option<String>,
     /// Write a string, number or bool as it is, with no quotes and no newline
     #[arg(long, requires = "name", conflicts_with = "json")]
     raw: bool,
-    /// Show the sensitive ones in the clear
+    /// Show sensitive outputs in the clear
     #[arg(long)]
     show_sensitive: bool,
 }

@@ -55,7 +55,7 @@ pub struct ScopeArgs {
     /// Leave out this resource or module, and what needs it
     #[arg(long, value_name = "ADDRESS")]
     exclude: Vec<String>,
-    /// Go on although a provider now points somewhere else than its objects were made
+    /// Go on although a provider now points to another endpoint than the one where its objects were created
     #[arg(long)]
     accept_endpoint_change: bool,
 }
@@ -98,7 +98,7 @@ pub async fn plan(context: &Context, arguments: PlanArgs) -> Result<Outcome> {
     let request = PlanRequest {
         snapshot,
         pull_request,
-        ..scope.narrow(documents.request(&context.console, &session).await?, mode, &session)
+        ..scope.complete_request(documents.request(&context.console, &session).await?, mode, &session)
     };
     let plan = make(&context.console, &session.client, &request).await?;
     let outcome = display.show(&context.console, &session.client, &plan).await?;
@@ -143,7 +143,7 @@ impl ModeArgs {
 }
 
 impl ScopeArgs {
-    pub fn narrow(self, documents: PlanRequest, mode: ModeArgs, session: &Session) -> PlanRequest {
+    pub fn complete_request(self, documents: PlanRequest, mode: ModeArgs, session: &Session) -> PlanRequest {
         let Self { target: targets, exclude: excludes, accept_endpoint_change } = self;
         let ModeArgs { replace, refresh_only, destroy } = mode;
         let workspace = Some(session.workspace.clone());
@@ -172,7 +172,7 @@ impl DisplayArgs {
     }
 }
 
-/// The plan is ready or has failed.
+/// Submits a plan, and waits until it is ready or has failed.
 pub async fn make(console: &Console, client: &Client, request: &PlanRequest) -> Result<Plan> {
     let workspace = request.workspace.as_deref().unwrap_or_default();
     console.note(Tone::Quiet, format_args!("Planning the workspace \"{workspace}\"..."));

@@ -10,7 +10,6 @@ use crate::cli::failure::FailureCode;
 use crate::cli::session::Session;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::domain::ErrorCode;
-use crate::render::Tone;
 
 #[derive(Subcommand)]
 pub enum PolicyCommand {
@@ -21,9 +20,9 @@ pub enum PolicyCommand {
     },
     /// List the policies
     List,
-    /// Write one's source to standard output
+    /// Write a policy's source to standard output
     Show { name: String },
-    /// Delete one
+    /// Delete a policy
     #[command(alias = "delete")]
     Rm { name: String },
 }
@@ -44,8 +43,8 @@ impl PolicyCommand {
             }
             Self::Rm { name } => {
                 session.client.send(session.request(Method::DELETE, &["policies", &name])).await?;
-                let said = format!("Deleted the policy {name}.");
-                console.result(&json!({"deleted": name}), |page| _ = page.say(Tone::Good, said))?;
+                let message = format!("Deleted the policy {name}.");
+                console.success(&json!({"deleted": name}), message)?;
                 return Ok(Outcome::Done);
             }
         };

@@ -14,14 +14,14 @@ use crate::cli::{Console, Result};
 use crate::engine::Operation;
 use crate::render::Tone;
 
-/// The apply as it ended.
+/// Shows an apply's progress, and gives the apply once it has ended.
 pub async fn follow(console: &Console, client: &Client, apply: &Apply, interrupt: &CancellationToken) -> Result<Apply> {
     let id = apply.summary.id.to_string();
     let total = apply.steps.iter().filter(|step| step.operation != Operation::Wait).count();
     let progress = RefCell::new(Progress { status: ApplyStatus::Queued, total, ended: 0, running: BTreeMap::new() });
     let watching = async {
         tokio::select! {
-            streamed = stream(client, &id, |event| progress.borrow_mut().take(console, event)) => streamed,
+            streamed = stream(client, &id, |event| progress.borrow_mut().handle(console, event)) => streamed,
             never = cancel_on(interrupt, console, client, &id) => match never {},
         }
     };
@@ -41,7 +41,7 @@ async fn cancel_on(interrupt: &CancellationToken, console: &Console, client: &Cl
 }
 
 /// Reads server-sent events up to the apply's last, and resumes wherever the stream breaks off.
-async fn stream(client: &Client, id: &str, mut take: impl FnMut(ApplyEvent)) -> Result<()> {
+async fn stream(client: &Client, id: &str, mut handle: impl FnMut(ApplyEvent)) -> Result<()> {
     let mut last_id = "0".to_owned();
     loop {
         let mut response =
@@ -56,7 +56,7 @@ async fn stream(client: &Client, id: &str, mut take: impl FnMut(ApplyEvent)) -> 
                     Some(("data", data)) => match serde_json::from_str(data) {
                         Ok(ApplyEvent::Status { status, .. }) if status.has_ended() => return Ok(()),
                         // A newer server may have more kinds of event.
-                        event => event.into_iter().for_each(&mut take),
+                        event => event.into_iter().for_each(&mut handle),
                     },
                     _ => {}
                 }
@@ -70,12 +70,12 @@ struct Progress {
     status: ApplyStatus,
     total: usize,
     ended: usize,
-    /// By index: each step's address, and when it began.
+    /// The running steps by index, each with its address and the time when it began.
     running: BTreeMap<usize, (String, DateTime<Utc>)>,
 }
 
 impl Progress {
-    fn take(&mut self, console: &Console, event: ApplyEvent) {
+    fn handle(&mut self, console: &Console, event: ApplyEvent) {
         match event {
             ApplyEvent::Status { status, .. } => self.status = status,
             ApplyEvent::Step { at, step } => self.step(console, at, step),
@@ -97,7 +97,7 @@ impl Progress {
             Operation::Update => "updated",
             Operation::Delete => "destroyed",
         };
-        let (tone, fate) = match status {
+        let (tone, outcome) = match status {
             StepStatus::Pending => return,
             StepStatus::Running => return drop(self.running.insert(index, (address, at))),
             StepStatus::Done => (Tone::Plain, done.to_owned()),
@@ -108,7 +108,7 @@ impl Progress {
         let seconds =
             self.running.remove(&index).map(|(_, began)| (at - began).num_seconds()).filter(|seconds| *seconds > 0);
         let took = seconds.map(|seconds| format!(" after {seconds}s")).unwrap_or_default();
-        console.note(tone, format_args!("[{}/{}] {address}: {fate}{took}", self.ended, self.total));
+        console.note(tone, format_args!("[{}/{}] {address}: {outcome}{took}", self.ended, self.total));
     }
 
     fn status_line(&self) -> String {

@@ -12,12 +12,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::backends::plugin::{archive_path, platform};
-use crate::cli::client::is_loopback;
 use crate::cli::failure::FailureCode;
 use crate::cli::registry::{self, Registry, broke_off, failed};
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::lang::{newest_allowed, version_allowed};
 use crate::model::{ProviderSource, Quoted, Str};
+use crate::net::is_loopback;
 use crate::render::Tone;
 
 const MOST_MEBIBYTES: usize = 2048;
@@ -120,10 +120,10 @@ impl Listing {
 impl Release {
     /// A registry need not list protocols or platforms. The version goes into a URL and a file's name.
     fn runs_here(&self) -> bool {
-        let is_spoken = |protocol: &String| matches!(protocol.split('.').next(), Some("5" | "6"));
+        let is_supported = |protocol: &String| matches!(protocol.split('.').next(), Some("5" | "6"));
         let is_this = |Platform { os, arch }: &Platform| (os.as_str(), arch.as_str()) == platform();
         self.version.chars().all(|next| next.is_ascii_alphanumeric() || "+-.".contains(next))
-            && self.protocols.as_ref().is_none_or(|all| all.is_empty() || all.iter().any(is_spoken))
+            && self.protocols.as_ref().is_none_or(|all| all.is_empty() || all.iter().any(is_supported))
             && self.platforms.as_ref().is_none_or(|all| all.iter().any(is_this))
     }
 }
@@ -141,7 +141,7 @@ impl Package {
         )))
     }
 
-    /// The file appears only once it is whole and right.
+    /// Downloads the package. The file only appears once it is complete and its checksum is right.
     async fn save(&self, base: &Url, path: &Path) -> Result<()> {
         let unwritable = |error: std::io::Error| Failure::file("write", path, error);
         let mut answer = download(base, &self.download_url).await?;
@@ -165,7 +165,7 @@ impl Package {
     }
 }
 
-/// The registry's token is not sent along: a package often lies with someone else.
+/// The registry's token is not sent along, as another party often hosts the package.
 async fn download(base: &Url, location: &str) -> Result<Response> {
     let url = base.join(location).map_err(failed)?;
     if url.scheme() != "https" && !is_loopback(&url) {
@@ -178,5 +178,5 @@ async fn download(base: &Url, location: &str) -> Result<Response> {
 }
 
 fn mismatch(detail: String) -> Failure {
-    Failure::new(FailureCode::ChecksumMismatch, detail).advising("Nothing was installed.")
+    Failure::new(FailureCode::ChecksumMismatch, detail).with_advice("Nothing was installed.")
 }

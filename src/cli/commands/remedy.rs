@@ -1,4 +1,4 @@
-//! What can be done about drift. Each command but `history` checks afresh first.
+//! The subcommands of `trueup drift`. All but `history` run a new check first.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::apply::{self, Approval};
 use super::table::{or_dash, table, time};
-use super::{drift, import, plan};
+use super::{drift_check, import, plan};
 use crate::api::types::{Acceptance, AdoptRequest, Adoption, DriftReport, EditedFile, Left, Plan, RemedyRequest};
 use crate::cli::session::{Session, real_folder};
 use crate::cli::{Context, Failure, Outcome, Result};
@@ -21,14 +21,14 @@ use crate::render::{Tone, counted};
 pub enum RemedyCommand {
     /// Undo drift: plan to put each drifted object back to what was applied to it, ask, and apply
     Revert {
-        /// [default: all that is not acknowledged]
+        /// Instances, resources or modules [default: all drift that is not acknowledged]
         addresses: Vec<String>,
         #[command(flatten)]
         approval: Approval,
     },
-    /// Keep drift: print the patch that makes the documents say what is live
+    /// Keep drift: print the patch that makes the documents match the live objects
     Accept {
-        /// [default: all that is not acknowledged]
+        /// Instances, resources or modules [default: all drift that is not acknowledged]
         addresses: Vec<String>,
         /// Edit the files instead
         #[arg(long)]
@@ -36,14 +36,14 @@ pub enum RemedyCommand {
     },
     /// Print the import and resource blocks for unmanaged objects
     Adopt {
-        /// [default: all]
+        /// The objects to adopt [default: all]
         #[arg(value_name = "TYPE:ID")]
         objects: Vec<String>,
         /// Add the blocks to this file instead
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Have reverts leave drift alone, until it changes
+    /// Make reverts skip this drift until it changes
     #[command(alias = "ack")]
     Acknowledge {
         #[arg(required = true)]
@@ -62,36 +62,42 @@ pub enum RemedyCommand {
 impl RemedyCommand {
     pub async fn run(self, context: &Context, session: &Session, folder: &Path) -> Result<Outcome> {
         let (console, client) = (&context.console, &session.client);
-        let fresh =
-            async || drift::check(context, session).await.inspect(|report| console.diagnostics(&report.diagnostics));
+        let check_now = async || {
+            drift_check::check(context, session).await.inspect(|report| console.diagnostics(&report.diagnostics))
+        };
         match self {
             Self::Revert { addresses, approval } => {
-                approval.require_reader(context)?;
-                fresh().await?;
+                approval.check_json_mode(context)?;
+                check_now().await?;
                 return revert(context, session, addresses, &approval).await;
             }
             Self::Accept { addresses, write } => {
-                fresh().await?;
+                check_now().await?;
                 let request = session.request(Method::POST, &["drift", "accept"]).json(&RemedyRequest { addresses });
                 let acceptance: Acceptance = client.json(request).await?;
                 if write {
                     edit_files(&real_folder(folder)?, &acceptance)?;
                 }
                 let edited = format!("Edited {}.", counted(acceptance.files.len(), "file"));
-                return conclude(context, &acceptance, (&acceptance.patch, write.then_some(edited)), &acceptance.left);
+                return report_edits(
+                    context,
+                    &acceptance,
+                    (&acceptance.patch, write.then_some(edited)),
+                    &acceptance.left,
+                );
             }
             Self::Adopt { objects, out } => {
-                fresh().await?;
+                check_now().await?;
                 let request = session.request(Method::POST, &["drift", "adopt"]).json(&AdoptRequest { objects });
                 let adoption: Adoption = console.during(|| "Looking them up".to_owned(), client.json(request)).await?;
                 if let Some(path) = &out {
                     import::append(path, &adoption.hcl).map_err(|error| Failure::file("write", path, error))?;
                 }
                 let added = out.map(|path| format!("Added to {}.", path.display()));
-                return conclude(context, &adoption, (&adoption.hcl, added), &adoption.left);
+                return report_edits(context, &adoption, (&adoption.hcl, added), &adoption.left);
             }
             Self::Acknowledge { addresses, undo } => {
-                acknowledge(context, session, &fresh().await?, &addresses, undo).await?
+                acknowledge(context, session, &check_now().await?, &addresses, undo).await?
             }
             Self::History { limit } => {
                 let request = || client.get(&["drift", "checks"]).query(&[("workspace", &session.workspace)]);
@@ -116,7 +122,7 @@ impl RemedyCommand {
     }
 }
 
-/// It starts from the latest report.
+/// Plans a revert from the latest report, asks, and applies it.
 pub async fn revert(
     context: &Context,
     session: &Session,
@@ -127,11 +133,12 @@ pub async fn revert(
     let queued: Plan =
         client.submit(&["workspaces", workspace, "drift", "revert"], &RemedyRequest { addresses }).await?;
     let plan = context.console.during(|| "Planning".to_owned(), plan::finished(client, queued.summary.id)).await?;
-    apply::offer(context, client, &plan, approval).await
+    apply::confirm_and_apply(context, client, &plan, approval).await
 }
 
-/// `stored` says where `text` has gone, if it is not to be printed. It fails if anything is left.
-fn conclude(
+/// Prints `text`, or else `stored`, which says where it was written. The command fails if anything is `left` to do by
+/// hand.
+fn report_edits(
     context: &Context,
     result: &impl serde::Serialize,
     (text, stored): (&str, Option<String>),
@@ -143,13 +150,15 @@ fn conclude(
         Some(stored) => console.note(Tone::Good, format_args!("{stored} `trueup apply` records that.")),
         None => console.write_exactly(text)?,
     }
-    for Left { subject, reason } in left.iter().filter(|_| !console.json) {
-        console.note(Tone::Caution, format_args!("Left for you: {subject}: {reason}"));
+    if !console.json {
+        for Left { subject, reason } in left {
+            console.note(Tone::Caution, format_args!("Left for you: {subject}: {reason}"));
+        }
     }
     Ok(if left.is_empty() { Outcome::Done } else { Outcome::Failed })
 }
 
-/// No file is written unless all are as they were applied.
+/// Applies the edits. No file is written unless all of them are still as they were applied.
 fn edit_files(root: &Path, acceptance: &Acceptance) -> Result<()> {
     let top = root.ancestors().nth(Path::new(&acceptance.root).components().count()).unwrap_or(root);
     let mut edited = Vec::new();
@@ -159,7 +168,7 @@ fn edit_files(root: &Path, acceptance: &Acceptance) -> Result<()> {
         let text = std::fs::read_to_string(&path).map_err(|error| Failure::file("read", &path, error))?;
         if hex::encode(Sha256::digest(&text)) != *sha256 {
             return Err(Failure::file("edit", &path, "it is not as it was last applied")
-                .advising("Run this again without --write, and make the edits that it prints."));
+                .with_advice("Run this again without --write, and make the edits that it prints."));
         }
         let mut lines: Vec<&str> = text.split_inclusive('\n').collect();
         for hunk in hunks.iter().rev() {
@@ -190,10 +199,11 @@ async fn acknowledge(
             return Err(Failure::new(ErrorCode::FindingNotFound, format!("There is no drift at {selector}.")));
         }
     }
-    let (method, deed) = if undo { (Method::DELETE, "No longer acknowledged") } else { (Method::PUT, "Acknowledged") };
+    let (method, action) =
+        if undo { (Method::DELETE, "No longer acknowledged") } else { (Method::PUT, "Acknowledged") };
     for id in &ids {
         session.client.send(session.request(method.clone(), &["drift", "acknowledgements", &id.to_string()])).await?;
     }
-    let said = format!("{deed}: {}.", counted(ids.len(), "finding"));
-    context.console.result(&json!({"findings": ids, "acknowledged": !undo}), |page| _ = page.say(Tone::Good, said))
+    let message = format!("{action}: {}.", counted(ids.len(), "finding"));
+    context.console.success(&json!({"findings": ids, "acknowledged": !undo}), message)
 }

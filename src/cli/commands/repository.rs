@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::table::{or_dash, table, time};
 use crate::api::types::{Delivery, DeliveryStatus, Forge, Repository, RepositoryRequest, SyncRequest, WaitQuery};
-use crate::cli::arguments::word;
 use crate::cli::console::read_secret;
+use crate::cli::flags::api_enum;
 use crate::cli::{Context, Outcome, Result};
 use crate::render::{Page, Tone};
 
@@ -22,23 +22,23 @@ pub enum RepositoryCommand {
         #[arg(long, value_name = "NUMBER")]
         pull_request: Option<u32>,
     },
-    /// List the latest webhooks, and what came of each
+    /// List the latest webhooks, and the result of each
     Deliveries,
-    /// Stop following it
+    /// Stop following the repository
     Unbind,
 }
 
 #[derive(Args)]
 pub struct BindArgs {
     /// github, gitlab or gitea
-    #[arg(value_parser = word::<Forge>)]
+    #[arg(value_parser = api_enum::<Forge>)]
     forge: Forge,
     #[arg(value_name = "OWNER/NAME")]
     repository: String,
     /// The forge's address [default: github.com or gitlab.com]
     #[arg(long, value_name = "URL")]
     server: Option<String>,
-    /// [default: main]
+    /// The branch to follow [default: main]
     #[arg(long)]
     branch: Option<String>,
     /// The root module's folder in the repository
@@ -79,10 +79,8 @@ impl RepositoryCommand {
             }
             Self::Unbind => {
                 session.client.send(session.request(Method::DELETE, &["repository"])).await?;
-                let said = format!("\"{}\" follows no repository now.", session.workspace);
-                return console
-                    .result(&json!({"unbound": session.workspace}), |page| _ = page.say(Tone::Good, said))
-                    .map(|()| Outcome::Done);
+                let message = format!("\"{}\" follows no repository now.", session.workspace);
+                return console.success(&json!({"unbound": session.workspace}), message).map(|()| Outcome::Done);
             }
         };
         let repository: Repository = session.client.json(request).await?;
@@ -115,12 +113,12 @@ fn describe(page: &mut Page, bound: &Repository) {
         page.say(Tone::Plain, format_args!("The webhook's secret is {secret}, which is not shown again."));
     }
     let rows = bound.heads.iter().map(|head| {
-        let trouble = head.problem.clone().or(head.report_error.clone());
+        let problem = head.problem.clone().or(head.report_error.clone());
         [
             subject(head.pull_request),
             short(head.commit.as_ref()),
             or_dash(head.plan_id.map(|id| id.to_string())),
-            or_dash(trouble),
+            or_dash(problem),
         ]
     });
     table(page.gap(), ["FOR", "COMMIT", "PLAN", "PROBLEM"], rows, "Nothing has been planned yet.");

@@ -29,7 +29,7 @@ pub fn schema(Context { console, .. }: &Context, SchemaArgs { name }: SchemaArgs
         let guess = nearest(&name, all.iter().flat_map(labels)).map(|near| format!(" Did you mean {near}?"));
         let detail = format!("{} is no native type or backend.{}", Quoted(&name), guess.unwrap_or_default());
         let advice = "`trueup schema` lists them. A plugin's types are in its provider's documentation.";
-        return Err(Failure::new(FailureCode::UnknownType, detail).advising(advice));
+        return Err(Failure::new(FailureCode::UnknownType, detail).with_advice(advice));
     };
     console.result(found, |page| found.describe(page)).map(|()| Outcome::Done)
 }

@@ -67,12 +67,12 @@ fn table(page: &mut Page, snapshots: &[Snapshot]) {
 
 fn describe(page: &mut Page, SnapshotDiff { from, to, resources, outputs }: &SnapshotDiff) {
     for change in resources {
-        let fate = match change.action {
+        let outcome = match change.action {
             Action::Create => "was added",
             Action::Delete => "was removed",
             _ => "was changed",
         };
-        values::differences(page, &change.address, change.deposed.as_deref(), fate, &change.diff);
+        values::differences(page, &change.address, change.deposed.as_deref(), outcome, &change.diff);
     }
     if !outputs.is_empty() {
         let side = |side: &Option<Output>| side.as_ref().map_or(Value::NULL, |output| values::output(output, false));

@@ -25,34 +25,34 @@ pub enum StateCommand {
         #[arg(value_name = "ADDRESS")]
         addresses: Vec<Selector>,
         #[command(flatten)]
-        at: Moment,
+        at: SnapshotArgs,
     },
     /// Show objects as they were last applied
     Show {
         address: Selector,
         #[command(flatten)]
-        at: Moment,
+        at: SnapshotArgs,
     },
     /// Give an instance, a resource or a module a new address
     Mv {
         from: String,
         to: String,
         #[command(flatten)]
-        effect: Effect,
+        mode: DryRunArgs,
     },
     /// Forget objects without deleting them
     Rm {
         #[arg(value_name = "ADDRESS", required = true)]
         addresses: Vec<String>,
         #[command(flatten)]
-        effect: Effect,
+        mode: DryRunArgs,
     },
     /// Print the state as a Terraform state file, with its secrets in the clear
     Pull {
         #[command(flatten)]
-        at: Moment,
+        at: SnapshotArgs,
     },
-    /// Take over a Terraform state file
+    /// Import a Terraform state file
     Push {
         /// The file, or - for standard input
         file: PathBuf,
@@ -60,19 +60,19 @@ pub enum StateCommand {
         #[arg(long)]
         force: bool,
         #[command(flatten)]
-        effect: Effect,
+        mode: DryRunArgs,
     },
 }
 
 #[derive(Args)]
-pub struct Moment {
+pub struct SnapshotArgs {
     /// Read this snapshot instead of the current state
     #[arg(long, value_name = "SERIAL")]
     snapshot: Option<i64>,
 }
 
 #[derive(Args, Clone, Copy)]
-pub struct Effect {
+pub struct DryRunArgs {
     /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -95,23 +95,23 @@ impl StateCommand {
                 let found = select(session, &at, &[address]).await?;
                 console.result(&found, |page| found.iter().for_each(|one| describe(page, one)))
             }
-            Self::Mv { from, to, effect } => {
-                edit(console, session, post("move").json(&MoveRequest { from, to }), effect).await
+            Self::Mv { from, to, mode } => {
+                edit(console, session, post("move").json(&MoveRequest { from, to }), mode).await
             }
-            Self::Rm { addresses, effect } => {
-                edit(console, session, post("remove").json(&RemoveRequest { addresses }), effect).await
+            Self::Rm { addresses, mode } => {
+                edit(console, session, post("remove").json(&RemoveRequest { addresses }), mode).await
             }
             Self::Pull { at } => {
                 let request = at.request(session).query(&StateQuery { format: Some(StateFormat::Tfstate) });
                 console.write_exactly(&(session.client.text(request).await? + "\n"))
             }
-            Self::Push { file, force, effect } => push(context, session, file, force, effect).await,
+            Self::Push { file, force, mode } => push(context, session, file, force, mode).await,
         }
         .map(|()| Outcome::Done)
     }
 }
 
-impl Moment {
+impl SnapshotArgs {
     fn request(&self, session: &Session) -> RequestBuilder {
         match self.snapshot {
             Some(serial) => session.request(Method::GET, &["snapshots", &serial.to_string()]),
@@ -120,25 +120,25 @@ impl Moment {
     }
 }
 
-impl Effect {
+impl DryRunArgs {
     fn query(self) -> DryRunQuery {
         DryRunQuery { dry_run: Some(self.dry_run) }
     }
 
-    fn wording(self, done: &'static str, rehearsed: &'static str) -> &'static str {
-        if self.dry_run { rehearsed } else { done }
+    fn wording(self, done: &'static str, dry_run: &'static str) -> &'static str {
+        if self.dry_run { dry_run } else { done }
     }
 }
 
 /// All objects where there are no selectors. Each selector must match something.
-async fn select(session: &Session, at: &Moment, selectors: &[Selector]) -> Result<Vec<Resource>> {
+async fn select(session: &Session, at: &SnapshotArgs, selectors: &[Selector]) -> Result<Vec<Resource>> {
     let State { mut resources, .. } = session.client.json(at.request(session)).await?;
     let selects =
         |selector: &Selector, one: &Resource| one.address.parse().is_ok_and(|address| selector.selects(&address));
-    if let Some(idle) = selectors.iter().find(|selector| !resources.iter().any(|one| selects(selector, one))) {
-        let near = nearest(&idle.to_string(), resources.iter().map(|one| &one.address));
+    if let Some(unmatched) = selectors.iter().find(|selector| !resources.iter().any(|one| selects(selector, one))) {
+        let near = nearest(&unmatched.to_string(), resources.iter().map(|one| &one.address));
         let hint = near.map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
-        return Err(Failure::new(ErrorCode::AddressNotFound, format!("The state has nothing at {idle}.{hint}")));
+        return Err(Failure::new(ErrorCode::AddressNotFound, format!("The state has nothing at {unmatched}.{hint}")));
     }
     resources.retain(|one| selectors.is_empty() || selectors.iter().any(|selector| selects(selector, one)));
     Ok(resources)
@@ -157,47 +157,47 @@ fn describe(page: &mut Page, resource: &Resource) {
     page.block(&header, &values::with_secrets(&resource.attributes, &resource.sensitive));
 }
 
-async fn edit(console: &Console, session: &Session, request: RequestBuilder, effect: Effect) -> Result<()> {
-    let edited: StateEdited = session.client.json(request.query(&effect.query())).await?;
+async fn edit(console: &Console, session: &Session, request: RequestBuilder, mode: DryRunArgs) -> Result<()> {
+    let edited: StateEdited = session.client.json(request.query(&mode.query())).await?;
     console.result(&edited, |page| {
         for moved in &edited.moved {
             page.say(
                 Tone::Plain,
-                format_args!("{} {} to {}", effect.wording("Moved", "Would move"), moved.from, moved.to),
+                format_args!("{} {} to {}", mode.wording("Moved", "Would move"), moved.from, moved.to),
             );
         }
         for address in &edited.removed {
-            page.say(Tone::Plain, format_args!("{} {address}", effect.wording("Forgot", "Would forget")));
+            page.say(Tone::Plain, format_args!("{} {address}", mode.wording("Forgot", "Would forget")));
         }
     })
 }
 
-async fn push(context: &Context, session: &Session, file: PathBuf, force: bool, effect: Effect) -> Result<()> {
+async fn push(context: &Context, session: &Session, file: PathBuf, force: bool, mode: DryRunArgs) -> Result<()> {
     let console = &context.console;
     let reading = tokio::task::spawn_blocking(move || read(&file).map_err(|error| Failure::file("read", &file, error)));
     let content = reading.await.map_err(|error| Failure::system("read the state file", error))??;
-    // A state that is pushed to a named workspace from anywhere says nothing of where its documents are.
+    // A state can be pushed to a named workspace from any folder, so only a folder with documents counts as its origin.
     let here = FolderArgs { folder: ".".into(), include: Vec::new() };
     let origin = match context.named_workspace().is_none() || here.has_configuration() {
         true => Some(git::origin_of(&real_folder(&here.folder)?).await),
         false => None,
     };
     let terraform_workspace = session.selection.as_ref().map(|selection| selection.name.clone());
-    let query = ImportQuery { dry_run: Some(effect.dry_run), force: Some(force), terraform_workspace, origin };
+    let query = ImportQuery { dry_run: Some(mode.dry_run), force: Some(force), terraform_workspace, origin };
     let request = session.request(Method::PUT, &["state"]).query(&query).header("content-type", "application/json");
     let imported: StateImported =
         console.during(|| "Importing".to_owned(), session.client.json(request.body(content))).await?;
     console.diagnostics(&imported.diagnostics);
     console.result(&imported, |page| {
-        let (deed, objects) =
-            (effect.wording("Took over", "Would take over"), counted(imported.addresses.len(), "object"));
-        page.say(Tone::Good, format_args!("{deed} {objects} in the workspace \"{}\".", session.workspace));
+        let (action, objects) =
+            (mode.wording("Took over", "Would take over"), counted(imported.addresses.len(), "object"));
+        page.say(Tone::Good, format_args!("{action} {objects} in the workspace \"{}\".", session.workspace));
         let value = Quoted(&imported.terraform_workspace);
         match session.selection.as_ref().map(|selection| &selection.source) {
             Some(Source::StateFile(_)) => page.say(Tone::Plain, format_args!("To use it, set TF_WORKSPACE={value}.")),
             _ => page.say(Tone::Plain, format_args!("In it, terraform.workspace is {value}.")),
         };
-        page.say(Tone::Plain, effect.wording("Next, `trueup plan` should show no changes.", "Nothing was stored."));
+        page.say(Tone::Plain, mode.wording("Next, `trueup plan` should show no changes.", "Nothing was stored."));
     })
 }
 

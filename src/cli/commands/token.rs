@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::table::{or_dash, table, time};
 use crate::api::types::{Identity, IssuedToken, RevocationQuery, Role, Token, TokenRequest};
-use crate::cli::arguments::word;
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
+use crate::cli::flags::api_enum;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::domain::{ErrorCode, TokenId};
 use crate::render::{Page, Tone};
@@ -16,10 +16,10 @@ use crate::render::{Page, Tone};
 pub enum TokenCommand {
     /// Issue a token, and write it alone to standard output
     Create {
-        /// As it will be recorded on what the token does
+        /// The name under which the token's actions are recorded
         name: String,
         /// viewer, planner, applier or admin
-        #[arg(long, value_parser = word::<Role>)]
+        #[arg(long, value_parser = api_enum::<Role>)]
         role: Role,
         #[command(flatten)]
         scope: ScopeArgs,
@@ -29,11 +29,11 @@ pub enum TokenCommand {
     },
     /// List the tokens, newest first
     List,
-    /// End a token at once, with the tokens that it has issued
+    /// Revoke a token, and the tokens that it has issued
     Revoke {
         /// Its id, or a name that only one working token has
         token: String,
-        /// Spare the tokens that it has issued, as when it is only being replaced
+        /// Keep the tokens that it has issued, as when it is only being replaced
         #[arg(long)]
         keep_issued: bool,
     },
@@ -60,8 +60,8 @@ impl TokenCommand {
                 let query = RevocationQuery { keep_issued: Some(keep_issued) };
                 client.send(client.request(Method::DELETE, &["tokens", &id.to_string()]).query(&query)).await?;
                 let others = if keep_issued { "" } else { ", and any tokens that it has issued" };
-                let said = format!("Revoked {id}{others}.");
-                console.result(&json!({"revoked": id}), |page| _ = page.say(Tone::Good, said))?;
+                let message = format!("Revoked {id}{others}.");
+                console.success(&json!({"revoked": id}), message)?;
             }
             Self::Show => {
                 let identity: Identity = client.json(client.get(&["tokens", "self"])).await?;
@@ -83,16 +83,16 @@ pub struct ScopeArgs {
 }
 
 impl ScopeArgs {
-    /// `None` is for all, which a token never is by an oversight.
+    /// `None` means all workspaces. That must be asked for, and is never the default.
     pub fn workspaces(mut self, context: &Context) -> Result<Option<Vec<String>>> {
         if self.workspaces.is_empty() && !self.all_workspaces {
-            let unsaid = || {
+            let missing = || {
                 Failure::new(
                     FailureCode::Usage,
                     "Say where the token may be used: --workspaces A,B or --all-workspaces.",
                 )
             };
-            self.workspaces.push(context.named_workspace().ok_or_else(unsaid)?.to_owned());
+            self.workspaces.push(context.named_workspace().ok_or_else(missing)?.to_owned());
         }
         Ok((!self.all_workspaces).then_some(self.workspaces))
     }
@@ -102,7 +102,7 @@ async fn list(client: &Client) -> Result<Vec<Token>> {
     client.list(|| client.get(&["tokens"]), u32::MAX).await
 }
 
-/// `given` is not repeated, as it may be the token itself.
+/// Finds a token by id or name. Errors do not quote `given`, as it may be the token itself.
 async fn find(client: &Client, given: &str) -> Result<TokenId> {
     if let Ok(id) = given.parse() {
         return Ok(id);
@@ -114,7 +114,7 @@ async fn find(client: &Client, given: &str) -> Result<TokenId> {
         (Some(_), Some(_)) => (FailureCode::Usage, "Several working tokens have that name."),
         (None, _) => (ErrorCode::TokenNotFound.into(), "No working token has that name."),
     };
-    Err(Failure::new(code, detail).advising("`trueup token list` has their ids."))
+    Err(Failure::new(code, detail).with_advice("`trueup token list` has their ids."))
 }
 
 fn status(token: &Token) -> &'static str {

@@ -6,7 +6,7 @@ use reqwest::{Method, Url};
 use serde_json::{Value as Json, json};
 
 use super::apply::{self, Approval};
-use super::{drift, plan, remedy};
+use super::{drift_check, plan, remedy};
 use crate::api::types::{DriftStatus, PlanRequest};
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
@@ -16,34 +16,38 @@ use crate::render::{Page, Tone};
 
 const DOCUMENT: &str = include_str!("../../../examples/postgresql/main.tf");
 const WORKSPACE: &str = "shop";
-const MEDDLING: &str = "ALTER ROLE shop_app SUPERUSER CONNECTION LIMIT 500";
+const MANUAL_CHANGE: &str = "ALTER ROLE shop_app SUPERUSER CONNECTION LIMIT 500";
 
 /// The server, and the Postgres that it is to manage.
-pub struct Venue {
+pub struct DemoServers {
     pub url: String,
     pub token: String,
     pub postgres_settings: Json,
     pub postgres_folder: PathBuf,
 }
 
-pub fn open(console: &Console) {
+pub fn announce_start(console: &Console) {
     console.note(Tone::Quiet, "Starting trueup, and a throwaway Postgres for it to manage...");
 }
 
-/// `by_hand` runs a statement behind the server's back.
-pub async fn give(context: &Context, venue: &Venue, by_hand: impl AsyncFn(&'static str) -> Result<()>) -> Result<()> {
+/// Runs the demo's steps. `by_hand` runs a statement on the managed Postgres without going through trueup.
+pub async fn run(
+    context: &Context,
+    servers: &DemoServers,
+    by_hand: impl AsyncFn(&'static str) -> Result<()>,
+) -> Result<()> {
     let console = &context.console;
     let heading = |text: &str| {
         console.note(Tone::Plain, "");
         console.note(Tone::Strong, format_args!("==> {text}"));
     };
     let check = async |session: &Session, expected| {
-        let report = drift::check(context, session).await?;
+        let report = drift_check::check(context, session).await?;
         console.diagnostics(&report.diagnostics);
-        console.result(&report, |page| drift::describe(page, &report))?;
+        console.result(&report, |page| drift_check::describe(page, &report))?;
         require(report.status == expected)
     };
-    let session = &prepare(venue).await?;
+    let session = &prepare(servers).await?;
 
     heading("1. Apply a document with two roles, a database and its schemas (trueup apply)");
     let request = PlanRequest {
@@ -53,10 +57,10 @@ pub async fn give(context: &Context, venue: &Venue, by_hand: impl AsyncFn(&'stat
         ..PlanRequest::default()
     };
     let plan = plan::make(console, &session.client, &request).await?;
-    require(apply::offer(context, &session.client, &plan, &Approval::GIVEN).await? == Outcome::Done)?;
+    require(apply::confirm_and_apply(context, &session.client, &plan, &Approval::GIVEN).await? == Outcome::Done)?;
 
-    heading(&format!("2. Someone goes around it: {MEDDLING}"));
-    by_hand(MEDDLING).await?;
+    heading(&format!("2. Someone goes around it: {MANUAL_CHANGE}"));
+    by_hand(MANUAL_CHANGE).await?;
 
     heading("3. Find out what has changed (trueup drift)");
     check(session, DriftStatus::Drifted).await?;
@@ -67,30 +71,32 @@ pub async fn give(context: &Context, venue: &Venue, by_hand: impl AsyncFn(&'stat
 
     session.client.send(session.request(Method::PUT, &[]).json(&json!({"drift_interval": "10s"}))).await?;
     heading("5. Your turn");
-    let Venue { url, token, postgres_folder, .. } = venue;
+    let DemoServers { url, token, postgres_folder, .. } = servers;
     let (link, postgres) = (format!("{url}/ui/sign-in#token={token}"), postgres_folder.display().to_string());
     let result = json!({"url": url, "token": token, "workspace": WORKSPACE, "sign_in": link, "postgres": postgres});
-    console.result(&result, |page| invite(page, venue, &link))
+    console.result(&result, |page| next_steps(page, servers, &link))
 }
 
-async fn prepare(venue: &Venue) -> Result<Session> {
-    let url = Url::parse(&venue.url).map_err(|error| Failure::system("reach its own server", error))?;
-    let session = Session::named(Client::at(url, Some(&venue.token))?, WORKSPACE.to_owned());
-    // A socket is one of the server's own files.
+async fn prepare(servers: &DemoServers) -> Result<Session> {
+    let url = Url::parse(&servers.url).map_err(|error| Failure::system("reach its own server", error))?;
+    let session = Session::named(Client::at(url, Some(&servers.token))?, WORKSPACE.to_owned());
+    // The managed Postgres is reached through a Unix socket, which counts as one of the server's own files.
     let settings = session.request(Method::PUT, &[]).json(&json!({"host_credentials": true}));
     session.client.send(settings).await?;
-    let connection = json!({"settings": venue.postgres_settings, "test": true});
+    let connection = json!({"settings": servers.postgres_settings, "test": true});
     session.client.send(session.request(Method::PUT, &["connections", "postgresql"]).json(&connection)).await?;
     Ok(session)
 }
 
 fn require(went_well: bool) -> Result<()> {
-    went_well
-        .then_some(())
-        .ok_or_else(|| Failure::new(FailureCode::Demo, "The demo has stopped, as that step went wrong."))
+    if went_well {
+        Ok(())
+    } else {
+        Err(Failure::new(FailureCode::Demo, "The demo has stopped, as that step went wrong."))
+    }
 }
 
-fn invite(page: &mut Page, Venue { url, token, postgres_folder, .. }: &Venue, link: &str) {
+fn next_steps(page: &mut Page, DemoServers { url, token, postgres_folder, .. }: &DemoServers, link: &str) {
     let folder = postgres_folder.display().to_string().replace('\'', r"'\''");
     for (purpose, line) in [
         ("Sign in to the web page:", link.to_owned()),

@@ -5,15 +5,15 @@ use serde_json::json;
 use super::table::table;
 use super::token::ScopeArgs;
 use crate::api::types::{ExchangeRequest, IssuedToken, Page, Role, Trust, TrustRequest};
-use crate::cli::arguments::word;
 use crate::cli::client::Client;
 use crate::cli::console::read_secret;
+use crate::cli::flags::api_enum;
 use crate::cli::{Context, Outcome, Result};
 use crate::render::Tone;
 
 #[derive(Subcommand)]
 pub enum TrustCommand {
-    /// Say which OIDC tokens are exchanged for what
+    /// Create or replace a trust, which says which OIDC tokens are accepted and what they may do
     Set {
         name: String,
         /// Such as https://token.actions.githubusercontent.com
@@ -26,7 +26,7 @@ pub enum TrustCommand {
         #[arg(long, required = true, value_name = "NAME=PATTERN", value_parser = claim)]
         claim: Vec<(String, String)>,
         /// viewer, planner or applier
-        #[arg(long, value_parser = word::<Role>)]
+        #[arg(long, value_parser = api_enum::<Role>)]
         role: Role,
         #[command(flatten)]
         scope: ScopeArgs,
@@ -36,7 +36,7 @@ pub enum TrustCommand {
     },
     /// List the trusts
     List,
-    /// Delete one, and revoke its tokens
+    /// Delete a trust, and revoke its tokens
     #[command(alias = "delete")]
     Rm { name: String },
     /// Read a pipeline's OIDC token from standard input, and write one of trueup's to standard output
@@ -64,10 +64,8 @@ impl TrustCommand {
             Self::List => client.json::<Page<Trust>>(client.get(&["trusts"])).await?.items,
             Self::Rm { name } => {
                 client.send(client.request(Method::DELETE, &["trusts", &name])).await?;
-                let said = format!("Deleted {name}, and revoked its tokens.");
-                return console
-                    .result(&json!({"deleted": name}), |page| _ = page.say(Tone::Good, said))
-                    .map(|()| Outcome::Done);
+                let message = format!("Deleted {name}, and revoked its tokens.");
+                return console.success(&json!({"deleted": name}), message).map(|()| Outcome::Done);
             }
             Self::Exchange { name } => {
                 let request = ExchangeRequest { id_token: read_secret("the OIDC token")? };

@@ -32,7 +32,7 @@ pub async fn validate(Context { console, .. }: &Context, arguments: ValidateArgs
     });
     let found = checking.await.map_err(|error| Failure::system("check the configuration", error))?;
 
-    // The language also misses a module that could not be fetched, but it cannot say why.
+    // The language also reports a module that could not be fetched, but without the cause, so its report is dropped.
     let is_explained = |place| bundle.problems.iter().any(|problem| problem.place.as_ref() == Some(place));
     let found = found.iter().filter(|problem| !problem.place.as_ref().is_some_and(is_explained));
     let mut diagnostics: Vec<Diagnostic> = bundle.problems.iter().chain(found).map(Into::into).collect();

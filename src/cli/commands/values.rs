@@ -52,9 +52,9 @@ pub fn outputs(page: &mut Page, outputs: &BTreeMap<String, Output>, are_revealed
 }
 
 /// A resource and its differences, under a heading that says what became of it.
-pub fn differences(page: &mut Page, address: &str, deposed: Option<&str>, fate: &str, diff: &[Difference]) {
+pub fn differences(page: &mut Page, address: &str, deposed: Option<&str>, outcome: &str, diff: &[Difference]) {
     let deposed = deposed.map(|key| format!(" (deposed {key})")).unwrap_or_default();
-    page.gap().say(Tone::Strong, format_args!("  # {address}{deposed}")).then(Tone::Plain, format_args!(" {fate}"));
+    page.gap().say(Tone::Strong, format_args!("  # {address}{deposed}")).then(Tone::Plain, format_args!(" {outcome}"));
     let rows = diff.iter().map(|difference| {
         let side = |json| if difference.sensitive { secret() } else { value(json) };
         let (before, after) = (side(&difference.before), side(&difference.after));

@@ -18,13 +18,13 @@ pub enum VariableCommand {
         name: String,
         /// If left out, it is read from standard input, which keeps it out of the shell's history
         value: Option<String>,
-        /// Never show it again, and mask it wherever it is used. Its later values stay so
+        /// Never show the value again, and mask it wherever it is used. Later values stay sensitive
         #[arg(long)]
         sensitive: bool,
     },
     /// List the variables
     List,
-    /// Delete one
+    /// Delete a variable
     #[command(alias = "delete")]
     Rm { name: String },
 }
@@ -46,8 +46,8 @@ impl VariableCommand {
                 let stored: Variable =
                     session.client.json(session.request(Method::PUT, &["variables", &name]).json(&body)).await?;
                 session.bind_to_folder().await?;
-                let said = format!("Stored var.{name} in \"{}\". The next plan uses it.", session.workspace);
-                console.result(&stored, |page| _ = page.say(Tone::Good, said))?;
+                let message = format!("Stored var.{name} in \"{}\". The next plan uses it.", session.workspace);
+                console.success(&stored, message)?;
             }
             Self::List => {
                 let Page::<Variable> { items, .. } =
@@ -60,9 +60,7 @@ impl VariableCommand {
             }
             Self::Rm { name } => {
                 session.client.send(session.request(Method::DELETE, &["variables", &name])).await?;
-                console.result(&json!({"deleted": name}), |page| {
-                    _ = page.say(Tone::Good, format_args!("Deleted var.{name}."))
-                })?;
+                console.success(&json!({"deleted": name}), format_args!("Deleted var.{name}."))?;
             }
         }
         Ok(Outcome::Done)
@@ -76,7 +74,7 @@ async fn read_input(context: &Context) -> Result<String> {
     let read =
         tokio::task::spawn_blocking(|| io::read_to_string(io::stdin())).await.unwrap_or_else(|error| Err(error.into()));
     match as_typed(&read.map_err(|error| Failure::system("read its input", error))?) {
-        // Most often a failed command in a pipe.
+        // Empty input usually comes from a failed command in a pipe.
         "" => Err(Failure::new(
             FailureCode::Usage,
             "Standard input is empty. For an empty value, write '' after the name.",
@@ -85,8 +83,10 @@ async fn read_input(context: &Context) -> Result<String> {
     }
 }
 
-/// Without what an editor or `echo` adds. Several lines, such as PEM, keep their last line break.
+/// Strips the byte-order mark and final newline that an editor or `echo` adds. Several lines, such as PEM, keep their
+/// last newline.
 pub(super) fn as_typed(text: &str) -> &str {
     let text = text.trim_start_matches('\u{feff}');
-    Some(text.trim_end_matches(['\r', '\n'])).filter(|line| !line.contains('\n')).unwrap_or(text)
+    let trimmed = text.trim_end_matches(['\r', '\n']);
+    if trimmed.contains('\n') { text } else { trimmed }
 }

@@ -91,8 +91,8 @@ impl WorkspaceCommand {
             }
             Self::Delete { name } => {
                 client.send(client.request(Method::DELETE, &["workspaces", &name])).await?;
-                let said = format!("Deleted the workspace \"{name}\".");
-                console.result(&json!({"deleted": name}), |page| _ = page.say(Tone::Good, said))?;
+                let message = format!("Deleted the workspace \"{name}\".");
+                console.success(&json!({"deleted": name}), message)?;
                 return Ok(Outcome::Done);
             }
             Self::Show => context.session(Path::new(".")).await?.request(Method::GET, &[]),

@@ -15,11 +15,11 @@ pub(super) const KEY_FILE: &str = "key";
 /// Holds the next key while it is being put in place.
 pub(super) const NEW_KEY_FILE: &str = "key.new";
 
-/// It is only created once something has to be kept in it.
+/// The server's data folder. It is only created once something has to be stored in it.
 pub(super) struct DataFolder(PathBuf);
 
-/// The file that tells the local CLI where the server is. It goes when this is dropped.
-pub(super) struct Announcement(PathBuf);
+/// The file that tells the local CLI where the server is. It is deleted when this is dropped.
+pub(super) struct UrlFile(PathBuf);
 
 impl DataFolder {
     pub fn at(given: Option<PathBuf>) -> Result<Self> {
@@ -47,7 +47,7 @@ impl DataFolder {
                 None if has_key => bail!(
                     "the database is encrypted, and its key is missing. Set TRUEUP_KEY to it, or restore the file {file}"
                 ),
-                None => (&*file, self.keep(KEY_FILE, &MasterKey::generate().to_base64())?),
+                None => (&*file, self.store_once(KEY_FILE, &MasterKey::generate().to_base64())?),
             },
         };
         database.unlock(&parse_key(source, &text)?).await.map_err(|error| match error {
@@ -63,7 +63,9 @@ impl DataFolder {
         let (name, file) = (LocalServer::TOKEN_FILE, self.0.join(LocalServer::TOKEN_FILE));
         let (source, token) = match variable("TRUEUP_ADMIN_TOKEN")? {
             Some(token) => ("TRUEUP_ADMIN_TOKEN".to_owned(), token),
-            None => (file.display().to_string(), self.read(name)?.map_or_else(|| self.keep(name, &new_token()), Ok)?),
+            None => {
+                (file.display().to_string(), self.read(name)?.map_or_else(|| self.store_once(name, &new_token()), Ok)?)
+            }
         };
         if token.is_empty() || !token.chars().all(|character| character.is_ascii_graphic()) {
             bail!("{source} holds no token: a token is printable ASCII without spaces");
@@ -72,14 +74,14 @@ impl DataFolder {
         Ok(token)
     }
 
-    /// A server that needs no folder, as in a container, does without.
-    pub fn announce(&self, url: &str) -> Option<Announcement> {
+    /// Writes the server's URL for the local CLI. A failure is only logged, as a container may have no writable folder.
+    pub fn write_url(&self, url: &str) -> Option<UrlFile> {
         let file = self.0.join(LocalServer::URL_FILE);
         let written = self.created().and_then(|_| Ok(fs::write(&file, format!("{url}\n"))?));
         written
             .inspect_err(|error| tracing::info!("the CLI will need TRUEUP_URL to find this server: {error:#}"))
             .ok()?;
-        Some(Announcement(file))
+        Some(UrlFile(file))
     }
 
     pub fn read(&self, name: &str) -> Result<Option<String>> {
@@ -91,8 +93,9 @@ impl DataFolder {
         }
     }
 
-    /// Stores `secret` whole and durably, unless another process was first. Gives the one that counts.
-    pub fn keep(&self, name: &str, secret: &str) -> Result<String> {
+    /// Stores `secret` atomically and durably, unless another process has stored one first. Gives the one that is
+    /// stored.
+    pub fn store_once(&self, name: &str, secret: &str) -> Result<String> {
         let folder = self.created()?;
         let (draft, file) = (folder.join(format!(".{name}.{:x}", rand::random::<u64>())), folder.join(name));
         let keep = || -> io::Result<String> {
@@ -109,7 +112,7 @@ impl DataFolder {
     }
 }
 
-impl Drop for Announcement {
+impl Drop for UrlFile {
     fn drop(&mut self) {
         // A file that stays only makes the CLI say that the server does not answer.
         let _ = fs::remove_file(&self.0);
@@ -124,7 +127,8 @@ pub(super) fn parse_key(source: &str, text: &str) -> Result<MasterKey> {
     text.parse().map_err(|cause| anyhow!("{source} holds no key: {cause}"))
 }
 
-/// An empty one counts as unset, which is how Compose passes on a variable that it does not have.
+/// Reads an environment variable. An empty one counts as unset, which is how Compose passes on one that it does not
+/// have.
 pub(super) fn variable(name: &str) -> Result<Option<String>> {
     match std::env::var(name) {
         Ok(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),

@@ -1,4 +1,4 @@
-//! `trueup demo`: a server and a second Postgres for it to manage, both in a folder that goes when it ends.
+//! `trueup demo`: a server and a second Postgres for it to manage, both in a temporary folder.
 
 use std::path::Path;
 
@@ -7,9 +7,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::data_folder::new_token;
 use super::listener::{Listener, TlsArgs};
-use super::{DEFAULT_ADDRESS, DEFAULT_RATE_LIMIT, beside_postgres, process, router};
+use super::process;
+use super::server::{DEFAULT_ADDRESS, DEFAULT_RATE_LIMIT, router, with_private_postgres};
 use crate::backends;
-use crate::cli::commands::tour::{self, Venue};
+use crate::cli::commands::tour::{self, DemoServers};
 use crate::cli::{Context, Failure};
 use crate::service::{Access, Service};
 use crate::store::{Database, MasterKey, Socket};
@@ -33,10 +34,12 @@ pub fn demo(context: &Context, DemoArgs { listen }: DemoArgs) -> Result<()> {
         };
         let folder = tempfile::Builder::new().prefix("trueup-demo-").tempdir().context("cannot make a folder")?;
         let inside = |name: &str| Path::join(folder.path(), name);
-        tour::open(&context.console);
-        beside_postgres(&inside("service"), async |own| {
-            beside_postgres(&inside("target"), async |target| show(context, listener, own, target, shutdown).await)
-                .await
+        tour::announce_start(&context.console);
+        with_private_postgres(&inside("service"), async |own| {
+            with_private_postgres(&inside("target"), async |target| {
+                show(context, listener, own, target, shutdown).await
+            })
+            .await
         })
         .await
     })
@@ -53,10 +56,11 @@ async fn show(
     let service = Service::new(store, backends::native(), None, None, shutdown.clone());
     let (url, token) = (listener.local_url()?, new_token());
     let router = router(&service, Access::new(&token, DEFAULT_RATE_LIMIT));
-    let venue = Venue { url, token, postgres_settings: target.settings(), postgres_folder: target.folder().to_owned() };
+    let servers =
+        DemoServers { url, token, postgres_settings: target.settings(), postgres_folder: target.folder().to_owned() };
     let by_hand = async |sql| target.execute(sql).await.map_err(|error| Failure::system("change Postgres", error));
     let guide = async {
-        let toured = shutdown.run_until_cancelled(tour::give(context, &venue, by_hand)).await.unwrap_or(Ok(()));
+        let toured = shutdown.run_until_cancelled(tour::run(context, &servers, by_hand)).await.unwrap_or(Ok(()));
         toured.inspect_err(|_| shutdown.cancel()).map_err(|failure| anyhow!(failure.detail))
     };
     tokio::join!(guide, listener.serve(router, &shutdown), service.work(WORKERS)).0

@@ -23,12 +23,12 @@ pub enum KeyCommand {
 }
 
 impl KeyCommand {
-    /// It brings its own runtime.
+    /// It starts its own runtime.
     pub fn run(self) -> Result<()> {
         let Self::Rotate { reencrypt, data_dir } = self;
         let (folder, depth) =
             (DataFolder::at(data_dir)?, if reencrypt { RotationDepth::Data } else { RotationDepth::OperatorsKey });
-        process::run(super::LOG_FILTER, async |shutdown| {
+        process::run(process::LOG_FILTER, async |shutdown| {
             let old = current_key(&folder)?;
             let rotate = async |database| {
                 let rotated = shutdown.run_until_cancelled(rotate(database, &folder, &old, depth)).await;
@@ -67,7 +67,7 @@ async fn rotate(database: Database, folder: &DataFolder, old: &MasterKey, depth:
     }
     let new = if is_in_folder {
         let draft = given.as_ref().map_or_else(|| MasterKey::generate().to_base64(), MasterKey::to_base64);
-        let kept = parse_key(NEW_KEY_FILE, &folder.keep(NEW_KEY_FILE, &draft)?)?;
+        let kept = parse_key(NEW_KEY_FILE, &folder.store_once(NEW_KEY_FILE, &draft)?)?;
         if given.is_some_and(|given| given != kept) {
             bail!("a rotation to another key was interrupted. Finish it first, without TRUEUP_NEW_KEY");
         }

@@ -20,10 +20,10 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-/// Further ones wait to be accepted.
+/// Further connections wait to be accepted.
 const MOST_CONNECTIONS: usize = 4096;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// It also ends an idle connection, so it is longer than clients and proxies keep theirs.
+/// This also closes an idle connection, so it is longer than the time for which clients and proxies keep theirs.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 /// How long the requests in flight get at shutdown.
 const REQUEST_GRACE: Duration = Duration::from_secs(10);
@@ -90,7 +90,7 @@ impl Listener {
                 () = shutdown.cancelled() => break,
                 Some(_) = connections.join_next() => {}
                 accepted = self.socket.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
-                    Ok((stream, _)) => _ = connections.spawn(greet(stream, self.tls(), router.clone(), shutdown.clone())),
+                    Ok((stream, _)) => _ = connections.spawn(accept(stream, self.tls(), router.clone(), shutdown.clone())),
                     Err(error) => {
                         tracing::warn!(%error, "cannot accept a connection");
                         sleep(Duration::from_millis(100)).await;
@@ -114,18 +114,18 @@ impl Listener {
     }
 }
 
-async fn greet(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, shutdown: CancellationToken) {
+async fn accept(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, shutdown: CancellationToken) {
     // An event is a small write, which must not wait for more.
     _ = stream.set_nodelay(true);
-    let Some(tls) = tls else { return converse(stream, router, shutdown).await };
+    let Some(tls) = tls else { return serve_http(stream, router, shutdown).await };
     match timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await.unwrap_or_else(|late| Err(late.into())) {
-        Ok(stream) => converse(stream, router, shutdown).await,
+        Ok(stream) => serve_http(stream, router, shutdown).await,
         Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
     }
 }
 
-/// A connection's errors are its client's to report.
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router, shutdown: CancellationToken) {
+/// Serves HTTP on one connection. Its errors are not logged, as the client sees them.
+async fn serve_http(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router, shutdown: CancellationToken) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
     let connection = http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));

@@ -8,9 +8,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
-use super::variable;
+use super::data_folder::variable;
 
-/// For decoding and comparing the deepest values. Only the pages that are touched take memory.
+pub(super) const LOG_FILTER: &str = "warn,trueup=info";
+/// The stack size, which is enough to decode and compare the deepest values. Only the pages that are touched take
+/// memory.
 const STACK: usize = 32 << 20;
 
 /// Runs `work`, whose token is cancelled by SIGTERM, SIGHUP or Ctrl-C. `TRUEUP_LOG` overrides `log_filter`.
@@ -40,7 +42,7 @@ fn on_signal() -> Result<CancellationToken> {
     Ok(shutdown)
 }
 
-/// As under `nohup`, which a handler would undo. Only Linux tells.
+/// Whether SIGHUP is ignored, as under `nohup`. Installing a handler would undo that. This is only known on Linux.
 fn ignores_hang_up() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());

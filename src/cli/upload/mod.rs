@@ -64,9 +64,9 @@ impl FolderArgs {
         if !self.has_configuration() {
             let detail = format!("There is no *.tf, *.tf.json or *.tf.yaml file in {}.", folder.display());
             return Err(Failure::new(ErrorCode::NoConfiguration, detail)
-                .advising("Name the root module's folder, or go there."));
+                .with_advice("Name the root module's folder, or go there."));
         }
-        let mut gathering = Gathering {
+        let mut bundler = Bundler {
             root: key_of(&folder)?,
             repository: git::repository_of(&folder).await,
             collector: Collector::default(),
@@ -75,16 +75,16 @@ impl FolderArgs {
             fetched: BTreeMap::new(),
             console,
         };
-        gathering.read_folder(folder)?;
-        self.include.iter().try_for_each(|folder| gathering.read_folder(real_folder(folder)?))?;
-        gathering.follow_calls().await?;
-        let ignored_by_git = gathering.ignored_by_git().await;
-        Ok(Bundle { ignored_by_git, ..gathering.finish()? })
+        bundler.read_folder(folder)?;
+        self.include.iter().try_for_each(|folder| bundler.read_folder(real_folder(folder)?))?;
+        bundler.follow_calls().await?;
+        let ignored_by_git = bundler.ignored_by_git().await;
+        Ok(Bundle { ignored_by_git, ..bundler.finish()? })
     }
 }
 
-/// Until the top of the upload is known, a file's key is its absolute path.
-struct Gathering<'a> {
+/// Gathers a [`Bundle`]. Until the top of the upload is known, each file's key is its absolute path.
+struct Bundler<'a> {
     root: FilePath,
     repository: Option<PathBuf>,
     collector: Collector,
@@ -95,7 +95,7 @@ struct Gathering<'a> {
     console: &'a Console,
 }
 
-impl Gathering<'_> {
+impl Bundler<'_> {
     fn read_folder(&mut self, folder: PathBuf) -> Result<()> {
         if !self.folders.iter().any(|read| folder.starts_with(read)) {
             self.collector.add_own(&folder, &key_of(&folder)?, self.repository.as_deref())?;
@@ -141,9 +141,10 @@ impl Gathering<'_> {
         })
     }
 
-    /// The shallowest first, and from the root module's folder where they are in it.
+    /// The uploaded files that git ignores, the shallowest first. Paths inside the root module's folder are relative to
+    /// it.
     async fn ignored_by_git(&self) -> Vec<PathBuf> {
-        // A link sends its target, which may lie outside the folders that were read.
+        // A link uploads its target, which may lie outside the folders that were read.
         let own = self.collector.files.keys().map(path_of);
         let own: BTreeSet<PathBuf> = own.flat_map(|path| path.canonicalize().into_iter().chain([path])).collect();
         let is_outside = |path: &&PathBuf| !self.folders.iter().any(|folder| path.starts_with(folder));
@@ -207,7 +208,7 @@ impl Gathering<'_> {
 }
 
 impl Bundle {
-    /// Without variables. It fails where a part is missing.
+    /// The upload, without variables. It fails if a needed file or module is missing.
     pub fn upload(&self, console: &Console) -> Result<Upload> {
         self.problems.clone().or_ok(())?;
         self.problems.iter().for_each(|warning| console.note(Tone::Caution, format_args!("warning: {warning}")));

@@ -11,7 +11,8 @@ use crate::cli::{Failure, Result};
 use crate::lang::read_variable_file;
 use crate::model::FilePath;
 
-/// In the order of the command line, where a later one wins. A derived parser would lose that order.
+/// The `--var` and `--var-file` flags in the order of the command line, as a later one wins. A derived parser would
+/// lose that order.
 pub struct VariableArgs(Vec<Assignment>);
 
 enum Assignment {

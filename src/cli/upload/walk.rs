@@ -25,14 +25,14 @@ pub struct Collector {
 }
 
 impl Collector {
-    /// One of the user's folders. Its links may lead anywhere in its repository, where it has one.
+    /// Adds one of the user's folders. Its links may lead anywhere in its repository, if it has one.
     pub fn add_own(&mut self, folder: &Path, key: &FilePath, repository: Option<&Path>) -> Result<()> {
         let boundary = repository.filter(|repository| folder.starts_with(repository));
         folder.ancestors().skip(1).try_for_each(check_ignore_file)?;
         self.add(walker(folder).parents(true), folder, key, boundary.unwrap_or(Path::new("/")))
     }
 
-    /// A fetched module, whose links may not leave it.
+    /// Adds a fetched module, whose links may not lead out of it.
     pub fn add_fetched(&mut self, folder: &Path, key: &FilePath) -> Result<()> {
         self.add(&mut walker(folder), folder, key, folder)
     }
@@ -81,7 +81,7 @@ impl Collector {
             let limits = format!("{} files or {} MiB", Upload::MOST_FILES, Upload::MOST_MEBIBYTES);
             let detail = format!("With {}, the upload passes the limit of {limits}.", path.display());
             let advice = format!("List what the configuration does not need in {IGNORE_FILE}.");
-            return Err(Failure::new(ErrorCode::TooLarge, detail).advising(advice));
+            return Err(Failure::new(ErrorCode::TooLarge, detail).with_advice(advice));
         }
         self.files.insert(key, fs::read(path).map_err(|error| Failure::file("read", path, error))?.into());
         Ok(())
@@ -96,7 +96,7 @@ impl Collector {
         });
     }
 
-    /// A local run of Terraform would have read these, as it pays no heed to the ignore file.
+    /// A local run of Terraform would have read these, as it does not use the ignore file.
     pub fn note_ignored_configuration(&mut self, folder: &Path, key: &FilePath) {
         for path in configuration_files(folder) {
             let key = path.file_name().and_then(|name| key.join(name.to_str()?).ok());
@@ -125,7 +125,8 @@ fn walker(folder: &Path) -> WalkBuilder {
     walker
 }
 
-/// The walker passes over an ignore file that it cannot read, which would let out what that was to keep back.
+/// The walker skips an ignore file that it cannot read, and would then upload the files that it lists. So this checks
+/// first.
 fn check_ignore_file(folder: &Path) -> Result<()> {
     let path = folder.join(IGNORE_FILE);
     match fs::read_to_string(&path) {

@@ -6,26 +6,24 @@ use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use maud::{Markup, html};
 
-use super::Visit;
+use super::context::PageContext;
 use crate::domain::{ApplyId, ApplyStatus, Role, StepStatus};
 use crate::engine::Operation;
 use crate::model::Name;
 use crate::render::{Page, counted};
 use crate::service::{ApplyView, StepView};
-use crate::web::Result;
-use crate::web::frame::View;
-use crate::web::listing::Sieve;
-use crate::web::parts::{
-    ago, badge, code, diagnostics, facts, heading, job_link, job_url, lines, table, workspace_url,
-};
+use crate::web::listing::ListQuery;
+use crate::web::parts::{ago, badge, code, diagnostics, facts, heading, job_link, lines, table};
+use crate::web::urls::{job_url, workspace_url};
+use crate::web::view::{Result, View};
 
 /// A step with its number in the plan.
 type Numbered<'a> = (usize, &'a StepView);
 
 pub async fn show(
-    Visit { service, visitor }: Visit,
+    PageContext { service, visitor }: PageContext,
     Path(id): Path<ApplyId>,
-    Query(sieve): Query<Sieve>,
+    Query(list): Query<ListQuery>,
 ) -> Result<View> {
     let ApplyView { record, steps, outputs } = service.apply(&visitor.caller, id, Duration::ZERO).await?;
     let steps: Vec<Numbered> =
@@ -42,14 +40,14 @@ pub async fn show(
         .title {
             (heading("Apply", record.status))
             @if is_running && record.cancelled_by.is_none() && visitor.may(Role::Applier) {
-                .actions { (visitor.form(&(job_url("applies", id) + "/cancel"), html! { button #cancel { "Cancel" } })) }
+                .actions { (visitor.form(&(job_url(id) + "/cancel"), html! { button #cancel { "Cancel" } })) }
             }
         }
         (facts([
             ("By", Some(html! { (record.requested_by) })),
             ("Asked for", Some(ago(record.created_at))),
             ("Took", took.map(|seconds| html! { (format!("{seconds:.1} s")) })),
-            ("Plan", Some(job_link("plans", record.plan_id))),
+            ("Plan", Some(job_link(record.plan_id))),
             ("Snapshot", record.serial.map(|serial| snapshot(serial.0))),
             ("Commit", record.commit.as_ref().map(code)),
             ("Cancelled by", record.cancelled_by.as_ref().map(|name| html! { (name) })),
@@ -61,7 +59,7 @@ pub async fn show(
         @if steps.is_empty() { .empty { p { "This apply writes no object." } } } @else {
             p.summary { label for="progress" { (done) " of " (counted(steps.len(), "step")) " done" } }
             progress #progress value=(done) max=(steps.len()) {}
-            (sieve.show(steps.iter().copied(), keys, |page| table(["Step", "Object", "Status"], page.iter().map(row), html! {})))
+            (list.show(steps.iter().copied(), keys, |page| table(["Step", "Object", "Status"], page.iter().map(row), html! {})))
         }
         @if !outputs.is_empty() { h2 { "Outputs" } .card { (lines(&shown_outputs)) } }
     };
@@ -76,7 +74,7 @@ fn row((number, StepView { outline: step, status, diagnostics: problems }): &Num
     ]
 }
 
-pub async fn cancel(Visit { service, visitor }: Visit, Path(id): Path<ApplyId>) -> Result<Redirect> {
+pub async fn cancel(PageContext { service, visitor }: PageContext, Path(id): Path<ApplyId>) -> Result<Redirect> {
     service.cancel_apply(&visitor.caller, id).await?;
-    Ok(Redirect::to(&job_url("applies", id)))
+    Ok(Redirect::to(&job_url(id)))
 }

@@ -3,12 +3,11 @@ use maud::html;
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::Visit;
+use super::context::PageContext;
 use crate::domain::AuditFilter;
-use crate::web::Result;
-use crate::web::frame::View;
-use crate::web::listing::{Older, more};
-use crate::web::parts::{code, table, workspace_link, workspace_named};
+use crate::web::listing::{CursorQuery, more};
+use crate::web::parts::{code, table, workspace_link};
+use crate::web::view::{Result, View, parse_workspace_name};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -18,14 +17,14 @@ pub struct Filter {
 }
 
 pub async fn show(
-    Visit { service, visitor }: Visit,
+    PageContext { service, visitor }: PageContext,
     Query(Filter { workspace, actor }): Query<Filter>,
-    Query(older): Query<Older<Uuid>>,
+    Query(cursor): Query<CursorQuery<Uuid>>,
 ) -> Result<View> {
     let given = |text: &str| Some(text.trim().replace('\0', " ")).filter(|text| !text.is_empty());
-    let name = given(&workspace).as_deref().map(workspace_named).transpose()?;
+    let name = given(&workspace).as_deref().map(parse_workspace_name).transpose()?;
     let filter = AuditFilter { actor: given(&actor), action: None };
-    let log = service.audit_log(&visitor.caller, name, &filter, older.window()).await?;
+    let log = service.audit_log(&visitor.caller, name, &filter, cursor.window()).await?;
     let rows = log.items.iter().map(|entry| {
         [
             html! { time.together { (entry.at.format("%F %T")) } },

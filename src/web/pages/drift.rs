@@ -1,18 +1,18 @@
-//! A drift report. The workspace's latest one offers the ways out.
+//! A drift report. The workspace's latest one has the buttons to revert, accept and adopt.
 
 use std::time::Duration;
 
 use axum::extract::{Path, Query};
 use maud::{Markup, html};
 
-use super::Visit;
+use super::context::PageContext;
 use crate::domain::{DriftCheckId, DriftRecord, DriftStatus, FindingRecord, Role};
 use crate::engine::{Drift, Finding, Unmanaged};
-use crate::web::Result;
-use crate::web::frame::View;
-use crate::web::listing::Sieve;
-use crate::web::parts::{ago, code, diagnostics, differences, facts, heading, job_url, object, workspace_url};
+use crate::web::listing::ListQuery;
+use crate::web::parts::{ago, code, diagnostics, differences, facts, heading, object};
 use crate::web::session::Visitor;
+use crate::web::urls::{job_url, workspace_url};
+use crate::web::view::{Result, View};
 
 const UNMANAGED: &str = "unmanaged";
 
@@ -28,10 +28,10 @@ struct Report<'a> {
     is_current: bool,
 }
 
-pub async fn show(visit: Visit, Path(id): Path<DriftCheckId>, Query(sieve): Query<Sieve>) -> Result<View> {
-    let check = &visit.service.drift_check(&visit.visitor.caller, id, Duration::ZERO).await?;
-    let latest = visit.workspace(check.workspace.as_str()).await?.last_drift_check;
-    let report = Report { visitor: &visit.visitor, check, is_current: latest == Some(id) };
+pub async fn show(context: PageContext, Path(id): Path<DriftCheckId>, Query(list): Query<ListQuery>) -> Result<View> {
+    let check = &context.service.drift_check(&context.visitor.caller, id, Duration::ZERO).await?;
+    let latest = context.workspace(check.workspace.as_str()).await?.last_drift_check;
+    let report = Report { visitor: &context.visitor, check, is_current: latest == Some(id) };
     let managed = check.findings().map(|(finding, record)| Entry::Managed(finding, record));
     let entries = Vec::from_iter(managed.chain(check.report.unmanaged.iter().map(Entry::Unmanaged)));
     let is_open = |(finding, record): (&Finding, &FindingRecord)| is_drift(finding) && record.acknowledged_by.is_none();
@@ -53,7 +53,7 @@ pub async fn show(visit: Visit, Path(id): Path<DriftCheckId>, Query(sieve): Quer
             ("Against serial", check.serial.map(|serial| html! { (serial.0) })),
         ]))
         @if let Some(latest) = latest.filter(|latest| *latest > id) {
-            p.notice { "There is " a href=(job_url("drift", latest)) { "a later check" } ", which has the ways out." }
+            p.notice { "There is " a href=(job_url(latest)) { "a later check" } ", which has the ways out." }
         }
         (diagnostics(&check.report.diagnostics))
         @match check.status {
@@ -65,7 +65,7 @@ pub async fn show(visit: Visit, Path(id): Path<DriftCheckId>, Query(sieve): Quer
             DriftStatus::Failed => {},
         }
         @if !entries.is_empty() {
-            (sieve.show(entries.into_iter(), (Entry::address, |entry: &Entry| vec![entry.word().to_owned()]), |page| {
+            (list.show(entries.into_iter(), (Entry::address, |entry: &Entry| vec![entry.word().to_owned()]), |page| {
                 html! { @for entry in page { (report.entry(entry)) } }
             }))
         }
@@ -102,18 +102,18 @@ impl Report<'_> {
     }
 
     fn entry(&self, entry: &Entry) -> Markup {
-        let (fate, details) = match entry {
+        let (outcome, details) = match entry {
             Entry::Managed(finding, record) => self.finding(finding, record),
             Entry::Unmanaged(object) => {
                 let adopt = html! { button name="only" value=(object.label()) { "Adopt" } };
                 ("is not counted as drift", html! { .actions { (self.button("/adopt", Role::Planner, adopt)) } })
             }
         };
-        object(entry.word(), entry.address(), fate, details)
+        object(entry.word(), entry.address(), outcome, details)
     }
 
     fn finding(&self, finding: &Finding, record: &FindingRecord) -> (&'static str, Markup) {
-        let (fate, evidence) = match &finding.drift {
+        let (outcome, evidence) = match &finding.drift {
             Drift::Modified(diff) => ("has changed", differences(diff)),
             Drift::Missing => ("has been deleted", html! {}),
             Drift::Unreadable(cause) => ("cannot be read", html! { p.danger { (cause) } }),
@@ -139,6 +139,6 @@ impl Report<'_> {
                 }
             }
         };
-        (fate, details)
+        (outcome, details)
     }
 }

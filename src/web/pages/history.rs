@@ -1,35 +1,39 @@
-//! A workspace's snapshots, and what lies between two.
+//! A workspace's snapshots, and the differences between two.
 
 use axum::extract::{Path, Query};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::Visit;
+use super::context::PageContext;
 use super::workspace::Tab;
 use crate::domain::Workspace;
 use crate::engine::Action;
 use crate::model::Serial;
 use crate::service::ObjectChange;
-use crate::web::Result;
-use crate::web::frame::View;
-use crate::web::listing::{Older, Sieve, more};
-use crate::web::parts::{ago, code, differences, job_link, object, table, workspace_url};
+use crate::web::listing::{CursorQuery, ListQuery, more};
+use crate::web::parts::{ago, code, differences, job_link, object, table};
+use crate::web::urls::workspace_url;
+use crate::web::view::{Result, View};
 
 #[derive(Deserialize)]
-pub struct Span {
-    /// The snapshot before `to`, where it is left out.
+pub struct CompareQuery {
+    /// If it is left out, the snapshot before `to` is taken.
     from: Option<Serial>,
     to: Serial,
 }
 
-pub async fn list(visit: Visit, Path(name): Path<String>, Query(older): Query<Older<Serial>>) -> Result<View> {
-    let workspace = visit.workspace(&name).await?;
-    let snapshots = visit.service.snapshots(&workspace, older.window()).await?;
+pub async fn list(
+    context: PageContext,
+    Path(name): Path<String>,
+    Query(cursor): Query<CursorQuery<Serial>>,
+) -> Result<View> {
+    let workspace = context.workspace(&name).await?;
+    let snapshots = context.service.snapshots(&workspace, cursor.window()).await?;
     let rows = snapshots.items.iter().map(|snapshot| {
         let Serial(serial) = snapshot.serial;
         [
             html! { a href={ (workspace_url(&workspace.name, "/history/diff")) "?to=" (serial) } { "serial " (serial) } },
-            html! { (snapshot.cause) @if let Some(apply) = snapshot.apply_id { " " (job_link("applies", apply)) } },
+            html! { (snapshot.cause) @if let Some(apply) = snapshot.apply_id { " " (job_link(apply)) } },
             html! { @if let Some(commit) = &snapshot.commit { (code(format_args!("{commit:.12}"))) } @else { span.quiet { "none" } } },
             html! { (snapshot.created_by) },
             ago(snapshot.created_at),
@@ -43,10 +47,10 @@ pub async fn list(visit: Visit, Path(name): Path<String>, Query(older): Query<Ol
         (table(["Snapshot", "Made by", "Commit", "By", "When"], rows, html! { p { "No snapshots yet. Each apply ends in one." } }))
         (more(snapshots.next.map(|Serial(serial)| serial), &[]))
     };
-    Ok(visit.workspace_page(&workspace, Tab::History, content))
+    Ok(context.workspace_page(&workspace, Tab::History, content))
 }
 
-/// Any serial can be typed, and `known` are suggested.
+/// The form that picks two snapshots. Any serial can be typed, and those in `known` are suggested.
 fn chooser(workspace: &Workspace, known: &[Serial], from: Serial, to: Serial) -> Markup {
     html! {
         form.sieve action=(workspace_url(&workspace.name, "/history/diff")) {
@@ -59,31 +63,31 @@ fn chooser(workspace: &Workspace, known: &[Serial], from: Serial, to: Serial) ->
 }
 
 pub async fn compare(
-    visit: Visit,
+    context: PageContext,
     Path(name): Path<String>,
-    Query(Span { from, to }): Query<Span>,
-    Query(sieve): Query<Sieve>,
+    Query(CompareQuery { from, to }): Query<CompareQuery>,
+    Query(list): Query<ListQuery>,
 ) -> Result<View> {
-    let workspace = visit.workspace(&name).await?;
-    let comparison = visit.service.compare(&workspace, from, to).await?;
+    let workspace = context.workspace(&name).await?;
+    let comparison = context.service.compare(&workspace, from, to).await?;
     let from = comparison.before.serial;
     let keys = (|it: &&ObjectChange| it.slot.to_string(), |it: &&ObjectChange| vec![it.action.as_str().to_owned()]);
-    let sieve = sieve.keeping([("from", from.0.to_string()), ("to", to.0.to_string())]);
+    let list = list.keeping([("from", from.0.to_string()), ("to", to.0.to_string())]);
     let content = html! {
         (chooser(&workspace, &[], from, to))
         @if comparison.objects.is_empty() { .empty { p { "The objects are the same in both." } } } @else {
-            (sieve.show(comparison.objects.iter(), keys, |page| html! { @for one in page { (change(one)) } }))
+            (list.show(comparison.objects.iter(), keys, |page| html! { @for one in page { (change(one)) } }))
         }
     };
-    Ok(visit.workspace_page(&workspace, Tab::History, content))
+    Ok(context.workspace_page(&workspace, Tab::History, content))
 }
 
 fn change(ObjectChange { slot, action, diff }: &ObjectChange) -> Markup {
-    let fate = match action {
+    let outcome = match action {
         Action::Create => "was added",
         Action::Delete => "was removed",
         _ if diff.is_empty() => "was written again, with the same arguments",
         _ => "was changed",
     };
-    object(action.as_str(), slot, fate, differences(diff))
+    object(action.as_str(), slot, outcome, differences(diff))
 }

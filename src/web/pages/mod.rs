@@ -2,6 +2,7 @@
 
 mod apply;
 mod audit;
+mod context;
 mod drift;
 mod history;
 mod order;
@@ -11,30 +12,12 @@ mod remedies;
 mod workspace;
 
 use axum::Router;
-use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
-use axum::http::request::Parts;
 use axum::routing::{get, post};
 
-use super::frame::Trouble;
-use super::session::Visitor;
-use super::{HOME, Result, Web};
-use crate::service::Service;
-
-/// What every page starts from.
-struct Visit {
-    service: Service,
-    visitor: Visitor,
-}
-
-impl FromRequestParts<Web> for Visit {
-    type Rejection = Trouble;
-
-    async fn from_request_parts(parts: &mut Parts, web: &Web) -> Result<Self> {
-        let visitor = parts.extensions.remove().ok_or_else(|| Trouble::new(StatusCode::UNAUTHORIZED, "Sign in."))?;
-        Ok(Self { service: web.service.clone(), visitor })
-    }
-}
+use super::context::Web;
+use super::urls::HOME;
+use super::view::PageError;
 
 pub fn routes() -> Router<Web> {
     Router::new()
@@ -58,5 +41,5 @@ pub fn routes() -> Router<Web> {
         .route("/ui/applies/{id}", get(apply::show))
         .route("/ui/applies/{id}/cancel", post(apply::cancel))
         .route("/ui/drift/{id}", get(drift::show))
-        .route("/ui/{*rest}", get(async || Trouble::new(StatusCode::NOT_FOUND, "There is no such page.")))
+        .route("/ui/{*rest}", get(async || PageError::new(StatusCode::NOT_FOUND, "There is no such page.")))
 }

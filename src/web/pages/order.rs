@@ -4,19 +4,18 @@ use axum::extract::{Path, Query};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::Visit;
+use super::context::PageContext;
 use super::plan::Tab;
 use crate::domain::PlanId;
 use crate::engine::{Edge, Plan, StepIndex};
 use crate::render::{Order, Printable};
-use crate::web::Result;
-use crate::web::frame::View;
 use crate::web::graph::{Drawing, Extent};
-use crate::web::listing::Sieve;
+use crate::web::listing::ListQuery;
 use crate::web::parts::{badge, code, table};
+use crate::web::view::{Result, View};
 
 const MOST_REASONS: usize = 10;
-/// In characters, of the steps that come without their reasons.
+/// The most characters in the list of further steps, which are shown without their reasons.
 const LONGEST_LIST: usize = 300;
 
 #[derive(Deserialize)]
@@ -25,10 +24,10 @@ pub struct Focus {
 }
 
 pub async fn show(
-    visit: Visit,
+    context: PageContext,
     Path(id): Path<PlanId>,
     Query(Focus { step }): Query<Focus>,
-    Query(sieve): Query<Sieve>,
+    Query(list): Query<ListQuery>,
 ) -> Result<View> {
     let content = |plan: &Plan| {
         let order = Order::of(plan);
@@ -45,10 +44,10 @@ pub async fn show(
         };
         html! {
             (figure(&Drawing::of(plan, step)))
-            (sieve.show(listed.into_iter(), keys, rows))
+            (list.show(listed.into_iter(), keys, rows))
         }
     };
-    visit.plan_page(id, Tab::Order, content).await
+    context.plan_page(id, Tab::Order, content).await
 }
 
 fn figure(drawing: &Drawing) -> Markup {
@@ -79,7 +78,7 @@ fn row(order: &Order, at: StepIndex) -> [Markup; 3] {
             }
         }
         @if explained.is_empty() { span.quiet { "nothing" } }
-        @if !rest.is_empty() { p.quiet { "and " (rest.len()) " more: " (Printable(&list(order, rest))) } }
+        @if !rest.is_empty() { p.quiet { "and " (rest.len()) " more: " (Printable(&step_list(order, rest))) } }
     };
     [
         html! { span.together { @if let Some(label) = order.label(at) { (label) ". " } (badge(step.operation.as_str())) } },
@@ -88,7 +87,7 @@ fn row(order: &Order, at: StepIndex) -> [Markup; 3] {
     ]
 }
 
-fn list(order: &Order, edges: &[Edge]) -> String {
+fn step_list(order: &Order, edges: &[Edge]) -> String {
     let whole = order.list(edges);
     if whole.chars().nth(LONGEST_LIST).is_some() { format!("{whole:.LONGEST_LIST$}…") } else { whole }
 }

@@ -2,13 +2,13 @@ use axum::extract::Query;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::Visit;
+use super::context::PageContext;
 use crate::domain::{DriftStatus, OverviewFilter, Window, WorkspaceOverview};
 use crate::render::counted;
-use crate::web::Result;
-use crate::web::frame::View;
-use crate::web::listing::{Older, more};
-use crate::web::parts::{ago, badge, escaped, job_url, table, workspace_link, workspace_named};
+use crate::web::listing::{CursorQuery, more};
+use crate::web::parts::{ago, badge, table, workspace_link};
+use crate::web::urls::{job_url, url_escaped};
+use crate::web::view::{Result, View, parse_workspace_name};
 
 const TROUBLED: &str = "troubled";
 
@@ -20,13 +20,13 @@ pub struct Filter {
 }
 
 pub async fn show(
-    Visit { service, visitor }: Visit,
+    PageContext { service, visitor }: PageContext,
     Query(Filter { q, only }): Query<Filter>,
-    Query(older): Query<Older<String>>,
+    Query(cursor): Query<CursorQuery<String>>,
 ) -> Result<View> {
     let filter = OverviewFilter { name: q.trim().replace('\0', " "), troubled: only == TROUBLED };
-    let Window { before, limit } = older.window();
-    let window = Window { before: before.as_deref().map(workspace_named).transpose()?, limit };
+    let Window { before, limit } = cursor.window();
+    let window = Window { before: before.as_deref().map(parse_workspace_name).transpose()?, limit };
     let found = service.overview(&visitor.caller, &filter, window).await?;
     let none = html! {
         @if filter.name.is_empty() && !filter.troubled {
@@ -42,7 +42,7 @@ pub async fn show(
             input #q type="search" name="q" value=(q) placeholder="Filter by name ( / )" aria-label="Filter by name";
             input type="hidden" name="only" value=(only);
             @for (word, words) in [("", "all"), (TROUBLED, "drifted or failed")] {
-                a.chip href={ "?q=" (escaped(&q)) "&only=" (word) } aria-current=[(only == word).then_some("true")] { (words) }
+                a.chip href={ "?q=" (url_escaped(&q)) "&only=" (word) } aria-current=[(only == word).then_some("true")] { (words) }
             }
         }
         (table(["Workspace", "Drift", "Last apply"], found.items.iter().map(row), none))
@@ -54,14 +54,14 @@ pub async fn show(
 fn row(workspace: &WorkspaceOverview) -> [Markup; 3] {
     let drift = html! {
         @if let (Some(id), Some(status), Some(at)) = (workspace.check_id, workspace.drift, workspace.checked_at) {
-            a href=(job_url("drift", id)) { (badge(status)) } " "
+            a href=(job_url(id)) { (badge(status)) } " "
             @if status == DriftStatus::Drifted { (counted(workspace.drifted_objects as usize, "object")) " " }
             span.quiet { (ago(at)) }
         } @else { span.quiet { "not checked yet" } }
     };
     let apply = html! {
         @if let (Some(id), Some(status), Some(at)) = (workspace.apply_id, workspace.apply_status, workspace.applied_at) {
-            a href=(job_url("applies", id)) { (badge(status)) } " "
+            a href=(job_url(id)) { (badge(status)) } " "
             span.quiet { (ago(at)) " by " (workspace.applied_by.as_deref().unwrap_or_default()) }
         } @else { span.quiet { "never" } }
     };

@@ -8,16 +8,16 @@ use axum::response::Redirect;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::Visit;
+use super::context::PageContext;
 use crate::domain::{Obstacle, PlanId, PlanOutcome, Role};
 use crate::engine::{Change, Plan, PlanMode};
 use crate::policy::Level;
 use crate::render::{self, Colour, Page, counted};
 use crate::service::{PlanView, Review};
-use crate::web::Result;
-use crate::web::frame::{Trouble, View};
-use crate::web::listing::Sieve;
-use crate::web::parts::{ago, code, diagnostics, facts, heading, job_link, job_url, lines, object, tabs};
+use crate::web::listing::ListQuery;
+use crate::web::parts::{ago, code, diagnostics, facts, heading, job_link, lines, object, tabs};
+use crate::web::urls::job_url;
+use crate::web::view::{PageError, Result, View};
 
 const DATA_LOSS: &str = "data loss";
 const MOST_LOSSES_NAMED: usize = 10;
@@ -29,17 +29,17 @@ pub enum Tab {
 }
 
 #[derive(Deserialize)]
-pub struct Consent {
+pub struct ApplyForm {
     #[serde(default)]
     accepts_loss: bool,
 }
 
-impl Visit {
+impl PageContext {
     async fn plan(&self, id: PlanId) -> Result<PlanView> {
         Ok(self.service.plan(&self.visitor.caller, id, Duration::ZERO).await?)
     }
 
-    /// `content` is asked for where the plan is ready.
+    /// The parts that all tabs of a plan share. `content` is only called if the plan is ready.
     pub(super) async fn plan_page(&self, id: PlanId, tab: Tab, content: impl FnOnce(&Plan) -> Markup) -> Result<View> {
         let PlanView { record, outcome, review } = self.plan(id).await?;
         let mode = match record.options.mode {
@@ -47,7 +47,7 @@ impl Visit {
             PlanMode::Destroy => Some("destroy"),
             PlanMode::RefreshOnly => Some("refresh only"),
         };
-        let url = |below| job_url("plans", id) + below;
+        let url = |below| job_url(id) + below;
         let content = html! {
             .title {
                 (heading("Plan", record.status))
@@ -68,7 +68,7 @@ impl Visit {
                 Some(PlanOutcome::Failed(problems)) => { (diagnostics(problems)) p { "Nothing was changed." } },
                 Some(PlanOutcome::Ready(plan)) => {
                     p.summary { (render::plan_summary(plan)) }
-                    (verdicts(id, &review))
+                    (review_notices(id, &review))
                     (losses(id, plan))
                     (diagnostics(&plan.diagnostics))
                     (tabs(tab as usize, [("", "Changes"), ("/order", "Order of steps"), ("/text", "As text")].map(|(below, words)| (url(below), words.to_owned()))))
@@ -80,7 +80,7 @@ impl Visit {
     }
 
     async fn next_step(&self, id: PlanId, plan: &Plan, review: &Review) -> Markup {
-        let (visitor, url) = (&self.visitor, job_url("plans", id));
+        let (visitor, url) = (&self.visitor, job_url(id));
         match review.obstacle {
             _ if !visitor.may(Role::Applier) => html! {},
             Some(Obstacle::Unapproved { .. }) => match self.service.check_approval(&visitor.caller, id).await {
@@ -102,10 +102,10 @@ impl Visit {
     }
 }
 
-fn verdicts(id: PlanId, review: &Review) -> Markup {
+fn review_notices(id: PlanId, review: &Review) -> Markup {
     html! {
         @match review.obstacle {
-            Some(Obstacle::Used { by }) => p.notice { "This plan was used by apply " (job_link("applies", by)) "." },
+            Some(Obstacle::Used { by }) => p.notice { "This plan was used by apply " (job_link(by)) "." },
             Some(Obstacle::Unapproved { given, required }) => p.notice.caution { "It waits for approval, and has " (given) " of " (required) "." },
             None | Some(Obstacle::Denied) => {},
             Some(obstacle) => p.notice.caution { (obstacle.explain(id)) },
@@ -134,27 +134,28 @@ fn losses(id: PlanId, plan: &Plan) -> Markup {
                         li { (code(&change.slot)) ": " (change.data_loss.join("; ")) }
                     }
                 }
-                @if count > MOST_LOSSES_NAMED { p { a href={ (job_url("plans", id)) "?only=data+loss" } { "See all of them" } } }
+                @if count > MOST_LOSSES_NAMED { p { a href={ (job_url(id)) "?only=data+loss" } { "See all of them" } } }
             }
         }
     }
 }
 
-pub async fn changes(visit: Visit, Path(id): Path<PlanId>, Query(sieve): Query<Sieve>) -> Result<View> {
+pub async fn changes(context: PageContext, Path(id): Path<PlanId>, Query(list): Query<ListQuery>) -> Result<View> {
     let words = |change: &&Change| {
         let loss = (!change.data_loss.is_empty()).then_some(DATA_LOSS);
         [change.action.as_str()].into_iter().chain(loss).map(str::to_owned).collect()
     };
     let content = |plan: &Plan| {
-        let (keys, remarks) = ((|change: &&Change| change.slot.to_string(), words), render::plan::remarks(plan));
+        let (keys, other_sections) =
+            ((|change: &&Change| change.slot.to_string(), words), render::plan::other_sections(plan));
         html! {
             @if !plan.changes.is_empty() {
-                (sieve.show(plan.changes.iter(), keys, |page| html! { @for one in page { (change(one)) } }))
+                (list.show(plan.changes.iter(), keys, |page| html! { @for one in page { (change(one)) } }))
             } @else { .empty { p { "No object needs to change." } } }
-            @if !remarks.is_empty() { .card { (lines(&remarks)) } }
+            @if !other_sections.is_empty() { .card { (lines(&other_sections)) } }
         }
     };
-    visit.plan_page(id, Tab::Changes, content).await
+    context.plan_page(id, Tab::Changes, content).await
 }
 
 fn change(change: &Change) -> Markup {
@@ -166,24 +167,24 @@ fn change(change: &Change) -> Markup {
         @for loss in &change.data_loss { p.danger { strong { "Data loss: " } (loss) } }
         (lines(&attributes))
     };
-    object(change.action.as_str(), &change.slot, render::plan::fate(change).1, details)
+    object(change.action.as_str(), &change.slot, render::plan::outcome(change).1, details)
 }
 
-pub async fn text(visit: Visit, Path(id): Path<PlanId>) -> Result<String> {
-    let view = visit.plan(id).await?;
+pub async fn text(context: PageContext, Path(id): Path<PlanId>) -> Result<String> {
+    let view = context.plan(id).await?;
     Ok(render::plan_text(view.ready()?, Colour::Off) + &view.review.outline().to_text(Colour::Off))
 }
 
-pub async fn approve(Visit { service, visitor }: Visit, Path(id): Path<PlanId>) -> Result<Redirect> {
+pub async fn approve(PageContext { service, visitor }: PageContext, Path(id): Path<PlanId>) -> Result<Redirect> {
     service.approve_plan(&visitor.caller, id).await?;
-    Ok(Redirect::to(&job_url("plans", id)))
+    Ok(Redirect::to(&job_url(id)))
 }
 
-pub async fn apply(visit: Visit, Path(id): Path<PlanId>, Form(consent): Form<Consent>) -> Result<Redirect> {
-    if !consent.accepts_loss && render::plan::losses(visit.plan(id).await?.ready()?).next().is_some() {
-        return Err(Trouble::invalid("This plan destroys data. Go back, and tick the box that accepts that."));
+pub async fn apply(context: PageContext, Path(id): Path<PlanId>, Form(form): Form<ApplyForm>) -> Result<Redirect> {
+    if !form.accepts_loss && render::plan::losses(context.plan(id).await?.ready()?).next().is_some() {
+        return Err(PageError::invalid("This plan destroys data. Go back, and tick the box that accepts that."));
     }
     // A second click finds the apply of the first.
-    let apply = visit.service.submit_apply(&visit.visitor.caller, Some(format!("web {id}")), id).await?;
-    Ok(Redirect::to(&job_url("applies", apply)))
+    let apply = context.service.submit_apply(&context.visitor.caller, Some(format!("web {id}")), id).await?;
+    Ok(Redirect::to(&job_url(apply)))
 }

@@ -4,7 +4,7 @@ use md5::Md5;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::failed;
+use super::error::failed;
 use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 use reqwest::Response;
 
-use super::failed;
+use super::error::failed;
 use super::source::{Package, without_credentials};
 use crate::api::types::Upload;
 use crate::cli::failure::FailureCode;
@@ -14,14 +14,14 @@ use crate::cli::failure::root_cause;
 use crate::cli::registry::{broke_off, get};
 use crate::cli::{Failure, Result, git};
 
-/// Of an answer, and of an archive once it is unpacked. No larger one could be uploaded.
+/// The limit for a download, and for an archive once it is unpacked. Nothing larger could be uploaded.
 const MOST_BYTES: usize = Upload::MOST_MEBIBYTES << 20;
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
 
 pub async fn fetch(package: &Package, folder: &Path) -> Result<()> {
     match package {
         Package::Git { remote, reference } => {
-            check_out(remote, reference, folder).await.map_err(|complaint| failed(without_credentials(&complaint)))
+            check_out(remote, reference, folder).await.map_err(|error| failed(without_credentials(&error)))
         }
         Package::Archive { url, checksums } => match get(url, None).await? {
             answer if answer.status().is_success() => {
@@ -43,7 +43,7 @@ async fn check_out(remote: &str, reference: &str, folder: &Path) -> std::result:
         Err(_) if reference.chars().all(|digit| digit.is_ascii_hexdigit()) => {
             git::run(folder, &["fetch", "--quiet", "--tags", "origin"]).await.map(|_| reference)?
         }
-        Err(complaint) => return Err(complaint),
+        Err(error) => return Err(error),
     };
     git::run(folder, &["checkout", "--quiet", "--detach", commit, "--"]).await?;
     if folder.join(".gitmodules").exists() {

@@ -2,18 +2,19 @@
 
 mod checksum;
 mod download;
+mod error;
 mod registry;
 mod source;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use error::failed;
 use sha2::{Digest, Sha256};
 pub use source::without_credentials;
 use source::{Address, Package, Source};
 
 use super::walk::Collector;
-use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
 use crate::lang::ModuleSource;
 use crate::model::FilePath;
@@ -25,7 +26,8 @@ pub struct Fetcher {
 }
 
 impl Fetcher {
-    /// Adds the module's whole package below `root`, as it may call its neighbours. Answers the module's own folder.
+    /// Adds the module's whole package below `root`, as the module may call others in it. Gives the module's own
+    /// folder.
     pub async fn fetch(&mut self, call: &ModuleSource, root: &FilePath, into: &mut Collector) -> Result<FilePath> {
         let Source { address, folder } = Source::parse(&call.source)?;
         let (package, base) = match (address, &call.version) {
@@ -52,7 +54,7 @@ impl Fetcher {
     }
 }
 
-/// The same on every run, so that `path.module` is too.
+/// A folder name that is the same on every run, so that `path.module` is too.
 fn folder_name(call: &ModuleSource) -> String {
     let name = format!("{} {}", without_credentials(&call.source), call.version.as_deref().unwrap_or_default());
     hex::encode(&Sha256::digest(name)[..8])
@@ -67,8 +69,4 @@ fn descend(collector: &Collector, folder: &FilePath, part: &str) -> Result<FileP
         _ => inside.any(|path| path.starts_with(part)).then_some(part),
     };
     folder.join(found.ok_or_else(|| failed(format!("It has no folder {part:?} with files in it.")))?).map_err(failed)
-}
-
-fn failed(detail: impl ToString) -> Failure {
-    Failure::new(FailureCode::Module, detail.to_string())
 }

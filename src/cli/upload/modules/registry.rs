@@ -2,21 +2,12 @@
 
 use serde::Deserialize;
 
-use super::failed;
-use super::source::{Address, Package, Source};
+use super::error::failed;
+use super::source::{Address, Package, RegistryModule, Source};
 use crate::cli::Result;
 use crate::cli::registry::Registry;
 use crate::lang::{newest_allowed_module, version_allowed};
 use crate::model::FilePath;
-
-const DEFAULT_HOST: &str = "registry.terraform.io";
-
-#[derive(Debug, PartialEq)]
-pub struct RegistryModule {
-    pub host: String,
-    /// `NAMESPACE/NAME/SYSTEM`.
-    pub name: String,
-}
 
 #[derive(Deserialize)]
 struct Listing {
@@ -39,18 +30,6 @@ struct Download {
 }
 
 impl RegistryModule {
-    pub fn parse(text: &str) -> Option<Self> {
-        let is_made_of = |part: &str, signs: &str| {
-            part.starts_with(char::is_alphanumeric)
-                && part.chars().all(|next| next.is_alphanumeric() || signs.contains(next))
-        };
-        let (host, name) = if text.matches('/').count() == 3 { text.split_once('/')? } else { (DEFAULT_HOST, text) };
-        (is_made_of(host, "-.:")
-            && name.matches('/').count() == 2
-            && name.split('/').all(|part| is_made_of(part, "-_")))
-        .then(|| Self { host: host.to_lowercase(), name: name.to_owned() })
-    }
-
     /// The package of the newest version that `constraint` allows, and the module's folder in it.
     pub async fn locate(&self, constraint: Option<&str>) -> Result<(Package, FilePath)> {
         let registry = Registry { host: &self.host, kind: "module" };

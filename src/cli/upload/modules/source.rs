@@ -6,11 +6,12 @@ use regex::Regex;
 use reqwest::Url;
 
 use super::checksum::Checksum;
-use super::failed;
-use super::registry::RegistryModule;
+use super::error::failed;
 use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
 use crate::model::FilePath;
+
+const DEFAULT_HOST: &str = "registry.terraform.io";
 
 #[derive(Debug, PartialEq)]
 pub struct Source {
@@ -27,10 +28,31 @@ pub enum Address {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Package {
-    /// Neither of these can be taken for an option of git's.
+    /// Both fields are validated, so that git cannot take them for options.
     Git { remote: String, reference: String },
     /// A `.tar.gz`.
     Archive { url: Url, checksums: Vec<Checksum> },
+}
+
+#[derive(Debug, PartialEq)]
+pub struct RegistryModule {
+    pub host: String,
+    /// `NAMESPACE/NAME/SYSTEM`.
+    pub name: String,
+}
+
+impl RegistryModule {
+    pub fn parse(text: &str) -> Option<Self> {
+        let is_made_of = |part: &str, signs: &str| {
+            part.starts_with(char::is_alphanumeric)
+                && part.chars().all(|next| next.is_alphanumeric() || signs.contains(next))
+        };
+        let (host, name) = if text.matches('/').count() == 3 { text.split_once('/')? } else { (DEFAULT_HOST, text) };
+        (is_made_of(host, "-.:")
+            && name.matches('/').count() == 2
+            && name.split('/').all(|part| is_made_of(part, "-_")))
+        .then(|| Self { host: host.to_lowercase(), name: name.to_owned() })
+    }
 }
 
 fn pattern(text: &str) -> Regex {
@@ -63,7 +85,9 @@ impl Source {
             Address::Package(git(remote, query)?)
         } else if let Some(url) = Url::parse(location).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
             Address::Package(archive(url, query)?)
-        } else if let Some(module) = RegistryModule::parse(location).filter(|_| query.is_empty()) {
+        } else if let Some(module) = RegistryModule::parse(location)
+            && query.is_empty()
+        {
             Address::Registry(module)
         } else {
             let detail = "trueup fetches from git, from a module registry and from a .tar.gz over HTTP. \
@@ -104,7 +128,7 @@ fn git(remote: &str, query: &str) -> Result<Package> {
     Ok(Package::Git { remote: remote.to_owned(), reference })
 }
 
-/// `archive=` and `checksum=` are for whoever downloads, and a signed URL would not survive them.
+/// `archive=` and `checksum=` are instructions to the downloader. They are removed, as they would break a signed URL.
 fn archive(mut url: Url, query: &str) -> Result<Package> {
     let (mut kept, mut checksums) = (Vec::new(), Vec::new());
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {

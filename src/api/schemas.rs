@@ -30,7 +30,7 @@ shape!(PlanInAnyFormat, Plan, |own| or_terraforms(own, "terraform-json", "format
 shape!(StateInAnyFormat, State, |own| or_terraforms(own, "tfstate", "lineage"));
 shape!(ApplyEventFrame, ApplyEvent, frame);
 
-/// `mark` is a field that only Terraform's format has.
+/// Either trueup's own schema or Terraform's format, which is recognised by the field `mark`.
 fn or_terraforms(own: Ref, format: &str, mark: &str) -> Schema {
     let theirs = ObjectBuilder::new().description(Some(format!("Terraform's format, with `?format={format}`")));
     AnyOfBuilder::new().item(own).item(theirs.property(mark, String::schema()).required(mark)).into()

@@ -1,4 +1,4 @@
-//! What every request passes on its way to a handler.
+//! The middleware that logs, counts and authenticates requests.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -13,20 +13,21 @@ use utoipa::openapi::RefOr;
 use utoipa::openapi::path::{Parameter, ParameterIn, PathItem};
 use uuid::Uuid;
 
-use super::Api;
+use super::context::Api;
+use super::document::openapi;
 use super::problem::{ApiError, Result};
 use crate::domain::ErrorCode;
 
-/// A part of a path that is recorded is cut to this many characters.
+/// Each segment of a recorded path is cut to this many characters.
 const LONGEST_SEGMENT: usize = 100;
-/// Machines ask for these all day.
-const QUIET: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+/// Probes and scrapers call these routes constantly, so their successes are not logged.
+const UNLOGGED_ROUTES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
-/// It is always the server's own, since the audit log relies on it.
+/// The id of a request. The server always makes it and never takes a client's, since the audit log relies on it.
 #[derive(Clone, Copy)]
 pub struct RequestId(pub Uuid);
 
-/// Gives the request its id, and logs and counts its answer. A query can hold a secret, and is left out.
+/// Gives the request its id, and logs and counts its answer. The query is not logged, as it can hold a secret.
 pub(super) async fn observe(State(api): State<Api>, mut request: Request, next: Next) -> Response {
     let (id, started, method) = (Uuid::now_v7(), Instant::now(), request.method().clone());
     let route = request.extensions().get::<MatchedPath>().cloned();
@@ -37,7 +38,7 @@ pub(super) async fn observe(State(api): State<Api>, mut request: Request, next: 
 
     let (status, elapsed) = (response.status(), started.elapsed());
     api.requests.count(&method, route.as_ref().map(MatchedPath::as_str), status, elapsed);
-    if !(status.is_success() && QUIET.contains(&path.as_str())) {
+    if !(status.is_success() && UNLOGGED_ROUTES.contains(&path.as_str())) {
         let milliseconds = elapsed.as_millis() as u64;
         span.in_scope(|| tracing::info!(status = status.as_u16(), milliseconds, "answered"));
     }
@@ -47,8 +48,8 @@ pub(super) async fn observe(State(api): State<Api>, mut request: Request, next: 
     response
 }
 
-/// Lets a request with a valid token through, within that token's rate, and records it if it is then forbidden.
-pub(super) async fn admit(State(api): State<Api>, mut request: Request, next: Next) -> Result<Response> {
+/// Requires a valid token and enforces its rate limit. A request that is then forbidden goes into the audit log.
+pub(super) async fn authenticate(State(api): State<Api>, mut request: Request, next: Next) -> Result<Response> {
     let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     let (_, token) = (header.and_then(|header| header.split_once(' ')))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
@@ -66,7 +67,7 @@ pub(super) async fn admit(State(api): State<Api>, mut request: Request, next: Ne
 
     let attempt = recorded_attempt(&request);
     request.extensions_mut().insert(caller.clone());
-    refuse_unread_query(&request)?;
+    refuse_unexpected_query(&request)?;
     let response = next.run(request).await;
     if response.status() == StatusCode::FORBIDDEN {
         api.service.record_denial(&caller, attempt).await;
@@ -74,12 +75,13 @@ pub(super) async fn admit(State(api): State<Api>, mut request: Request, next: Ne
     Ok(response)
 }
 
-/// A request as the audit log has it.
+/// The method and path of a request, for the audit log.
 pub fn recorded_attempt(request: &Request) -> String {
     format!("{} {}", request.method(), recorded_path(request))
 }
 
-/// The route, with its workspace and ids filled in. Elsewhere a slip such as `/variables/key=VALUE` may put a secret.
+/// The route with its workspace, id and serial filled in. Other segments are left out, as a mistake such as
+/// `/variables/key=VALUE` could put a secret there.
 fn recorded_path(request: &Request) -> String {
     let Some(route) = request.extensions().get::<MatchedPath>() else { return "(no route)".to_owned() };
     let segments = route.as_str().split('/').zip(request.uri().path().split('/')).map(|(pattern, given)| {
@@ -89,24 +91,24 @@ fn recorded_path(request: &Request) -> String {
     Vec::from_iter(segments).join("/")
 }
 
-/// A handler that reads no query would take `DELETE ...?dry_run=true` for a real delete.
-fn refuse_unread_query(request: &Request) -> Result<()> {
-    static READERS: LazyLock<HashSet<(Method, String)>> = LazyLock::new(|| {
-        let mut readers = HashSet::new();
-        for (path, PathItem { get, put, post, delete, .. }) in super::openapi().paths.paths {
+/// Refuses a query on a write whose route takes none. `DELETE ...?dry_run=true` would otherwise really delete.
+fn refuse_unexpected_query(request: &Request) -> Result<()> {
+    static ROUTES_WITH_QUERY: LazyLock<HashSet<(Method, String)>> = LazyLock::new(|| {
+        let mut routes = HashSet::new();
+        for (path, PathItem { get, put, post, delete, .. }) in openapi().paths.paths {
             let operations = [(Method::GET, get), (Method::PUT, put), (Method::POST, post), (Method::DELETE, delete)];
             for (method, operation) in operations {
                 let mut parameters = operation.and_then(|it| it.parameters).into_iter().flatten();
                 if parameters.any(|it| matches!(it, RefOr::T(Parameter { parameter_in: ParameterIn::Query, .. }))) {
-                    readers.insert((method, path.clone()));
+                    routes.insert((method, path.clone()));
                 }
             }
         }
-        readers
+        routes
     });
     let route = request.extensions().get::<MatchedPath>().map(|route| route.as_str().to_owned()).unwrap_or_default();
     let is_safe = request.method().is_safe() || request.uri().query().is_none_or(str::is_empty);
-    if is_safe || READERS.contains(&(request.method().clone(), route)) {
+    if is_safe || ROUTES_WITH_QUERY.contains(&(request.method().clone(), route)) {
         return Ok(());
     }
     Err(ApiError::invalid(ErrorCode::InvalidQuery, "This route takes no query."))
