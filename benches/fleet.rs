@@ -28,9 +28,9 @@ struct Figures {
 }
 
 pub async fn beside_opentofu() {
-    let (fleet, cluster) = (Fleet { teams: 10, apps: 33 }, Cluster::connect().expect("Kubernetes"));
-    let plugins = tools().expect("the plugins").join("plugins").display().to_string();
-    let service = Service::start_with(&["--plugin-dir", &plugins]).await.expect("Postgres");
+    let (fleet, cluster) = (Fleet { teams: 10, apps: 33 }, Cluster::connect());
+    let plugins = tools().join("plugins").display().to_string();
+    let service = Service::start_with(&["--plugin-dir", &plugins]).await;
     let (workspace, order) = (service.workspace("fleet"), fleet.order(&cluster, "trueup"));
     let native = fleet.beside_bare_calls(&cluster, &service, &workspace).await;
 
@@ -51,8 +51,8 @@ pub async fn beside_opentofu() {
 }
 
 pub async fn large() {
-    let (fleet, cluster) = (Fleet { teams: 10, apps: 333 }, Cluster::connect().expect("Kubernetes"));
-    let service = Service::start().await.expect("Postgres");
+    let (fleet, cluster) = (Fleet { teams: 10, apps: 333 }, Cluster::connect());
+    let service = Service::start().await;
     fleet.beside_bare_calls(&cluster, &service, &service.workspace("fleet")).await;
 }
 

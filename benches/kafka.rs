@@ -13,7 +13,7 @@ const TOPICS: usize = 500;
 
 pub async fn run() {
     println!("{TOPICS} Kafka topics and {} ACLs", TOPICS * 10);
-    let (kafka, service) = (cluster::Kafka::connect().expect("Kafka"), Service::start().await.expect("Postgres"));
+    let (kafka, service) = (cluster::Kafka::connect(), Service::start().await);
     let workspace = service.workspace("fleet");
     let order = json!({
         "files": {"provider.tf": kafka.provider(), "main.tf": include_str!("../tests/kafka/fleet.tf")},

@@ -18,8 +18,7 @@ const FILES: [(&str, &str); 2] = [
 ];
 
 pub async fn run() {
-    let (admin, service) =
-        (admin::Admin::connect().await.expect("Keycloak"), Service::start().await.expect("Postgres"));
+    let (admin, service) = (admin::Admin::connect().await, Service::start().await);
     let scopes = Map::from_iter((0..SCOPES).map(|number| (format!("scope-{number}"), json!(["clerk"]))));
     let variables = json!({"url": admin.url, "client_secret": admin.file("admin.secret"), "apis": {"orders": scopes}});
     let (project, mut order) = (Project::without_server(), json!({"variables": variables}));

@@ -14,7 +14,7 @@ pub struct Tofu {
 impl Tofu {
     /// `project` must name its providers as `registry.terraform.io/hashicorp/NAME`, where the mirror has them.
     pub async fn init(project: Project) -> Self {
-        let tofu = Self { project, tools: tools().expect("OpenTofu") };
+        let tofu = Self { project, tools: tools() };
         tofu.run(&["init", &format!("-plugin-dir={}", tofu.tools.join("plugins").display())]).await;
         tofu
     }

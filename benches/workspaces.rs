@@ -19,7 +19,7 @@ const WATCHED_FOR: Duration = Duration::from_secs(180);
 
 pub async fn run() {
     println!("{WORKSPACES} workspaces of 10 Kubernetes resources, each checked once a minute");
-    let (cluster, service) = (Cluster::connect().expect("Kubernetes"), Service::start().await.expect("Postgres"));
+    let (cluster, service) = (Cluster::connect(), Service::start().await);
     let names = Vec::from_iter((0..WORKSPACES).map(|number| format!("team{number}")));
     let create = async |name: &String| drop(service.workspace(name).apply(EACH.order(&cluster, name)).await);
     create(&names[0]).await;

@@ -46,9 +46,10 @@ fn it_holds_the_manual_and_completions_for_three_shells() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn its_demo_runs_with_no_rust_on_the_path() {
     // Where there is a test database, Postgres is installed.
-    let Some(_) = provided("TRUEUP_TEST_DATABASE_URL") else { return };
+    provided("TRUEUP_TEST_DATABASE_URL");
     let scratch = TempDir::new().unwrap();
     let folder = unpacked_release(scratch.path());
     let path = std::env::var_os("PATH").unwrap();

@@ -231,16 +231,18 @@ fn every_statement_of_the_store_is_a_whole_constant() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn postgres_prepares_every_statement_of_the_store() {
-    let Some(database) = Database::create().await else { return };
+    let database = Database::create().await;
     let statements = Finder::search(&store_sources()).statements;
     let refusals = refusals(&mut migrate(&database).await, &statements).await;
     assert!(refusals.is_empty(), "of {} statements:\n\n{}", statements.len(), refusals.join("\n\n"));
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_wrong_column_or_table_is_refused_wherever_it_is_written() {
-    let Some(database) = Database::create().await else { return };
+    let database = Database::create().await;
     let mut connection = migrate(&database).await;
     for (right, wrong) in [
         ("SELECT serial FROM workspaces WHERE id = $1 FOR NO", "SELECT no_such FROM workspaces WHERE id = $1 FOR NO"),

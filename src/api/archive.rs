@@ -7,13 +7,13 @@ use std::ops::Bound;
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
-use super::files::{MOST_FILES, MOST_MEBIBYTES, UploadedFiles, path_from};
+use super::files::{MAX_FILES, MAX_MEBIBYTES, UploadedFiles, path_from};
 use super::problem::{ApiError, Result};
 use crate::domain::ErrorCode;
 use crate::model::{FilePath, Files};
 
 /// The limit on the unpacked stream. It also bounds headers, folders and long names, which no other limit counts.
-const LONGEST_STREAM: u64 = ((MOST_MEBIBYTES << 20) + MOST_FILES * 4096) as u64;
+const LONGEST_STREAM: u64 = ((MAX_MEBIBYTES << 20) + MAX_FILES * 4096) as u64;
 const LONGEST_CHAIN_OF_LINKS: usize = 8;
 
 type Links = BTreeMap<FilePath, FilePath>;
@@ -25,7 +25,7 @@ pub(super) fn unpack(packed: &[u8]) -> Result<Files> {
         io::copy(&mut stream, &mut io::sink()).map(|_| read).map_err(damaged)
     });
     if stream.limit() == 0 {
-        return Err(ApiError::too_large(format!("The archive unpacks to more than {MOST_MEBIBYTES} MiB.")));
+        return Err(ApiError::too_large(format!("The archive unpacks to more than {MAX_MEBIBYTES} MiB.")));
     }
     let (mut uploaded, links) = read?;
     follow(links, &mut uploaded)?;
@@ -48,14 +48,14 @@ fn read_entries(stream: impl Read) -> Result<(UploadedFiles, Links)> {
                 entry.read_to_end(&mut content).map_err(damaged)?;
                 uploaded.add_reserved(path, content.into())?;
             }
-            EntryType::Symlink | EntryType::Link if links.len() < MOST_FILES => {
+            EntryType::Symlink | EntryType::Link if links.len() < MAX_FILES => {
                 let start = if kind == EntryType::Symlink { path.folder() } else { FilePath::ROOT };
                 let target = path_from(&start, utf8(&entry.link_name_bytes().unwrap_or_default())?);
                 let target = target.map_err(|_| invalid(format!("The link \"{path}\" leads outside the archive.")))?;
                 links.insert(path, target);
             }
             EntryType::Symlink | EntryType::Link => {
-                return Err(ApiError::too_large(format!("The archive has more than the limit of {MOST_FILES} links.")));
+                return Err(ApiError::too_large(format!("The archive has more than the limit of {MAX_FILES} links.")));
             }
             _ => return Err(invalid(format!("\"{path}\" is neither a plain file, a folder nor a link."))),
         }

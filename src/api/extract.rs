@@ -23,7 +23,7 @@ const SMALL: usize = 1;
 const LONGEST_WAIT: u32 = 300;
 const LONGEST_PAGE: u32 = 1000;
 /// The most addresses in one list. Each is compared with every object of the workspace.
-const MOST_ADDRESSES: usize = 1000;
+const MAX_ADDRESSES: usize = 1000;
 const LONGEST_IDEMPOTENCY_KEY: usize = 255;
 const BODY_IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -170,10 +170,9 @@ pub(super) fn address<T: FromStr<Err: Display>>(field: &str, text: &str) -> Resu
 }
 
 pub(super) fn addresses<T: FromStr<Err: Display>>(field: &str, texts: &[String]) -> Result<Vec<T>> {
-    if texts.len() > MOST_ADDRESSES {
-        let detail = format!(
-            "`{field}` has more than the limit of {MOST_ADDRESSES} addresses. Name whole resources or modules."
-        );
+    if texts.len() > MAX_ADDRESSES {
+        let detail =
+            format!("`{field}` has more than the limit of {MAX_ADDRESSES} addresses. Name whole resources or modules.");
         return Err(ApiError::invalid(ErrorCode::InvalidBody, detail));
     }
     texts.iter().map(|text| address(field, text)).collect()

@@ -7,8 +7,8 @@ use super::types::Upload;
 use crate::domain::ErrorCode;
 use crate::model::{FilePath, Files, Quoted};
 
-pub(super) const MOST_FILES: usize = Upload::MOST_FILES;
-pub(super) const MOST_MEBIBYTES: usize = Upload::MOST_MEBIBYTES;
+pub(super) const MAX_FILES: usize = Upload::MAX_FILES;
+pub(super) const MAX_MEBIBYTES: usize = Upload::MAX_MEBIBYTES;
 const LONGEST_PATH: usize = 1024;
 
 /// The files of an upload, which are checked against the limits as they are added.
@@ -22,10 +22,10 @@ impl UploadedFiles {
     /// Counts a file against the limits, which can be done before its content is read.
     pub(super) fn reserve(&mut self, size: u64) -> Result<()> {
         self.bytes = self.bytes.saturating_add(size);
-        if self.files.len() >= MOST_FILES {
-            Err(ApiError::too_large(format!("The upload has more than the limit of {MOST_FILES} files.")))
-        } else if self.bytes > (MOST_MEBIBYTES as u64) << 20 {
-            Err(ApiError::too_large(format!("The files are larger than the limit of {MOST_MEBIBYTES} MiB, unpacked.")))
+        if self.files.len() >= MAX_FILES {
+            Err(ApiError::too_large(format!("The upload has more than the limit of {MAX_FILES} files.")))
+        } else if self.bytes > (MAX_MEBIBYTES as u64) << 20 {
+            Err(ApiError::too_large(format!("The files are larger than the limit of {MAX_MEBIBYTES} MiB, unpacked.")))
         } else {
             Ok(())
         }

@@ -12,7 +12,7 @@ use super::problem::{ApiError, Result};
 use super::types::{PlanRequest, UploadQuery};
 use crate::domain::{ErrorCode, Provenance, WorkspaceOrigin};
 use crate::engine::{PlanMode, PlanOptions};
-use crate::lang::{Documents, Given, Variables};
+use crate::lang::{Documents, VariableValue, Variables};
 use crate::model::{FilePath, Files, Quoted, Serial, Value};
 use crate::service::{DocumentSource, PlanParams};
 
@@ -101,12 +101,12 @@ fn variables(request: &mut PlanRequest) -> Result<Variables> {
         .environment
         .extend(std::mem::take(&mut request.environment_variables).into_iter().map(|(name, text)| (name.into(), text)));
     for (name, text) in std::mem::take(&mut request.text_variables) {
-        variables.given.insert(name.into(), Given::Text(text));
+        variables.given.insert(name.into(), VariableValue::Text(text));
     }
     for (name, json) in &request.variables {
         let value = Value::from_json(json)
             .map_err(|error| invalid(format!("The variable {}: {}.", Quoted(name), error.message)))?;
-        if variables.given.insert(name.into(), Given::Value(value)).is_some() {
+        if variables.given.insert(name.into(), VariableValue::Value(value)).is_some() {
             return Err(invalid(format!("{} is in both `variables` and `text_variables`.", Quoted(name))));
         }
     }

@@ -12,7 +12,7 @@ use super::providers::{ClientKey, Environment, JobBackends, ProviderClient};
 use super::refresh::{EndpointChange, RefreshError, RefreshedObject, StoredObject, refresh};
 use super::unmanaged::{IgnorePatterns, Unmanaged, list};
 use crate::model::{
-    Diagnostic, Diagnostics, Diff, Files, Hold, Object, ResourceSchema, Slot, State, Str, UniqueKey, Value,
+    Diagnostic, Diagnostics, Diff, Files, Object, ReferenceKind, ResourceSchema, Slot, State, Str, UniqueKey, Value,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -99,7 +99,8 @@ async fn report_on(client: &ProviderClient, objects: &[RefreshedObject], ignored
         managed_keys.extend(keys.iter().map(|key| (client.endpoint.clone(), key.clone())));
         let drift = object.drift();
         if let Observation::Present(live) = observation {
-            let parents = (schema.references)(&live.attributes).into_iter().filter(|named| named.hold == Hold::Parent);
+            let parents =
+                (schema.references)(&live.attributes).into_iter().filter(|named| named.kind == ReferenceKind::Parent);
             scopes.extend(parents.map(|parent| parent.target).chain(keys));
             types.entry(&schema.name).or_insert((slot.address.type_name(), schema));
             if let Some(Drift::Modified(diff)) = &drift {

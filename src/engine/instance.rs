@@ -48,7 +48,7 @@ impl Instance<'_> {
             // The backend may have planned a change to what it was told is unchanged.
             proposal.attributes = take_whole(&proposal.attributes, &live.attributes, self.ignore_changes);
         }
-        let before = live.attributes.as_sensitive_as(&proposal.attributes);
+        let before = live.attributes.hidden_like(&proposal.attributes);
         let diff = diff(Some(block), &before, &proposal.attributes);
         let is_ignored = |path: &Path| self.ignore_changes.iter().any(|ignored| path.is_within(ignored));
         let changes = |path: &&Path| match block.planned_by {

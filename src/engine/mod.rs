@@ -19,18 +19,18 @@ mod unmanaged;
 
 pub use backend::{
     Backend, BackendError, Backends, ConnectContext, CredentialCommand, Discovered, Edit, ErrorClass, Impact, JobLog,
-    Listed, Neighbours, Observation, Outlook, PlanRequest, Plugin, PluginCatalog, PluginRequest, Plugins, Proposal,
-    ProtectedObject, Session, SideEffect, Upload, Write,
+    Listed, Observation, OtherWorkspaces, PlanRequest, PlannedUpdates, Plugin, PluginCatalog, PluginRequest, Plugins,
+    Proposal, ProtectedObject, Session, SideEffect, Upload, Write,
 };
 pub use compare::diff;
 pub use drift::{DriftReport, check_drift};
 pub use executor::{ApplyInput, ApplyOutcome, ApplyStatus, apply};
 pub use journal::{Entry, Intent, IntentId, Journal, JournalError, Progress, StepOutcome};
 pub use plan::{
-    Action, Change, Deferred, Desired, Drift, Edge, Finding, Handover, Operation, Plan, PlanMode, PlanOptions,
+    Action, Change, Deferred, Desired, Drift, Edge, Finding, Migration, Operation, Plan, PlanMode, PlanOptions,
     PlannedProvider, Revert, Rule, Step, StepIndex,
 };
-pub use planner::{PlanInput, Sought, look_up, plan};
+pub use planner::{PlanInput, WantedObject, look_up, plan};
 pub use providers::{Environment, KnownSecrets, keys_of, schema_of, test_connection, validate};
-pub use state_file::{TakenOver, export_tfstate, import_tfstate};
+pub use state_file::{ImportedState, export_tfstate, import_tfstate};
 pub use unmanaged::{IgnorePatterns, Unmanaged};

@@ -6,7 +6,7 @@ use futures::future::join_all;
 
 use super::backend::Observation;
 use super::compare;
-use super::plan::{Drift, Handover};
+use super::plan::{Drift, Migration};
 use super::providers::{JobBackends, ProviderClient, Query, migrate, migration_of, needs_migration, read_all};
 use crate::model::{Diagnostic, ManagedObject, ResourceSchema, Slot};
 
@@ -21,7 +21,7 @@ pub(super) enum EndpointChange {
 pub(super) struct Refreshed {
     /// They are in the order in which they were given.
     pub objects: Vec<RefreshedObject>,
-    pub migrations: Vec<Handover>,
+    pub migrations: Vec<Migration>,
 }
 
 pub(super) struct RefreshedObject {
@@ -61,7 +61,7 @@ pub(super) async fn refresh(
 
     let foreign: Vec<_> = objects.iter_mut().filter(|object| object.was_migrated).collect();
     let migrations = foreign.iter().filter_map(|it| migration_of(client, it.slot.address.type_name(), &it.record));
-    let migrations = Handover::merged(migrations);
+    let migrations = Migration::merged(migrations);
     let migrated = join_all(foreign.iter().map(|object| migrate(client, &object.schema, &object.record))).await;
     for (object, record) in foreign.into_iter().zip(migrated) {
         object.record = Arc::new(record.map_err(|problem| about(&object.slot, problem))?);

@@ -14,13 +14,13 @@ use super::repository::Repository;
 use super::tree::{Entry, Tree};
 use crate::domain::Binding;
 use crate::lang::{
-    Documents, IGNORE_FILE, UPLOADED_FOLDERS, Variables, is_configuration_file, is_private, module_sources,
+    Documents, IGNORE_FILE, UPLOADED_FOLDERS, Variables, is_configuration_file, is_never_uploaded, module_sources,
 };
 use crate::model::{FilePath, Files};
 
 /// Each file takes one request, and forges limit the rate of requests.
-const MOST_FILES: usize = 2000;
-const MOST_MEBIBYTES: u64 = 90;
+const MAX_FILES: usize = 2000;
+const MAX_MEBIBYTES: u64 = 90;
 const LONGEST_CHAIN_OF_LINKS: usize = 8;
 const READS_IN_FLIGHT: usize = 8;
 
@@ -141,7 +141,7 @@ impl Checkout<'_> {
             Some(ignore.matched_path_or_any_parents(path.below(folder)?, false)).filter(|verdict| !verdict.is_none())
         });
         self.folders.iter().any(|folder| path.below(folder).is_some())
-            && !path.as_str().split('/').any(is_private)
+            && !path.as_str().split('/').any(is_never_uploaded)
             && !verdicts.next().is_some_and(|verdict| verdict.is_ignore())
     }
 
@@ -191,7 +191,7 @@ impl Checkout<'_> {
                 return Ok(Followed { content: Some(content), links });
             }
             match at.folder().join(&String::from_utf8_lossy(&content)) {
-                Ok(target) if !target.as_str().split('/').any(is_private) => links.push(target),
+                Ok(target) if !target.as_str().split('/').any(is_never_uploaded) => links.push(target),
                 _ => break,
             }
         }
@@ -218,11 +218,11 @@ fn is_lfs_pointer(content: &[u8]) -> bool {
 }
 
 fn within_limits(files: usize, bytes: u64) -> Result<()> {
-    if files <= MOST_FILES && bytes <= MOST_MEBIBYTES << 20 {
+    if files <= MAX_FILES && bytes <= MAX_MEBIBYTES << 20 {
         return Ok(());
     }
     Err(ForgeError::content(format!(
-        "the workspace's folders pass the limit of {MOST_FILES} files or {MOST_MEBIBYTES} MiB. List what the \
+        "the workspace's folders pass the limit of {MAX_FILES} files or {MAX_MEBIBYTES} MiB. List what the \
          configuration does not need in {IGNORE_FILE}"
     )))
 }

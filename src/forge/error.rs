@@ -5,12 +5,12 @@ use std::time::Duration;
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct ForgeError {
-    pub trouble: Trouble,
+    pub kind: ForgeErrorKind,
     pub(super) cause: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Trouble {
+pub enum ForgeErrorKind {
     /// There is no such thing, or the token may not see it.
     Absent,
     /// Asking again would not help.
@@ -18,29 +18,29 @@ pub enum Trouble {
     /// The commit's files cannot be used.
     Content,
     /// The failure may pass, so a later attempt can work.
-    Passing { retry_after: Option<Duration> },
+    Transient { retry_after: Option<Duration> },
 }
 
 pub(super) type Result<T> = std::result::Result<T, ForgeError>;
 
 impl ForgeError {
-    pub(super) fn new(trouble: Trouble, cause: impl Into<String>) -> Self {
-        Self { trouble, cause: cause.into() }
+    pub(super) fn new(kind: ForgeErrorKind, cause: impl Into<String>) -> Self {
+        Self { kind, cause: cause.into() }
     }
 
     pub(super) fn refused(cause: impl Into<String>) -> Self {
-        Self::new(Trouble::Refused, cause)
+        Self::new(ForgeErrorKind::Refused, cause)
     }
 
     pub(super) fn content(cause: impl Into<String>) -> Self {
-        Self::new(Trouble::Content, cause)
+        Self::new(ForgeErrorKind::Content, cause)
     }
 }
 
 /// `None` for what is not there.
 pub(super) fn if_present<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.trouble == Trouble::Absent => Ok(None),
+        Err(error) if error.kind == ForgeErrorKind::Absent => Ok(None),
         other => other.map(Some),
     }
 }

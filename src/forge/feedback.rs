@@ -12,7 +12,7 @@ use crate::domain::Forge;
 /// GitHub's limit.
 const LONGEST_DESCRIPTION: usize = 140;
 const COMMENTS_PER_PAGE: usize = 100;
-const MOST_PAGES: usize = 20;
+const MAX_PAGES: usize = 20;
 
 #[derive(Debug)]
 pub struct CommitStatus {
@@ -87,7 +87,7 @@ impl Repository {
             id: i64,
             body: String,
         }
-        for page in 1..=MOST_PAGES {
+        for page in 1..=MAX_PAGES {
             let request = self.get(comments).query(&[("per_page", COMMENTS_PER_PAGE), ("page", page)]);
             let listed: Vec<Comment> = self.json("list the pull request's comments", request).await?;
             let own = listed.iter().filter(|comment| comment.body.starts_with(mark)).map(|comment| comment.id).min();

@@ -15,7 +15,7 @@ use crate::domain::Forge;
 use crate::model::FilePath;
 
 const PURPOSE: &str = "list the branch's commits";
-const MOST_PAGES: usize = 100;
+const MAX_PAGES: usize = 100;
 const READS_IN_FLIGHT: usize = 8;
 
 #[derive(Deserialize)]
@@ -117,7 +117,7 @@ impl Repository {
         commits: fn(Page) -> Vec<Commit>,
     ) -> Result<Vec<Commit>> {
         let mut all = Vec::new();
-        for page in 1..=MOST_PAGES {
+        for page in 1..=MAX_PAGES {
             let answer = self.send(PURPOSE, list().query(&[("per_page", 100), ("limit", 50), ("page", page)])).await?;
             let listed = commits(parse(PURPOSE, &answer)?);
             let mut links = answer.headers.get_all("link").iter().filter_map(|link| link.to_str().ok());

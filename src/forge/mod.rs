@@ -13,7 +13,7 @@ mod repository;
 mod tree;
 
 pub use checkout::{Checkout, folders};
-pub use error::{ForgeError, Trouble};
+pub use error::{ForgeError, ForgeErrorKind};
 pub use feedback::{CommitStatus, Verdict};
 pub use hooks::{Hook, Signed, Subject};
 pub use oidc::{IdToken, Issuers, check_issuer};

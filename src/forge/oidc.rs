@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use super::error::{ForgeError, Result, Trouble};
+use super::error::{ForgeError, ForgeErrorKind, Result};
 use super::repository::{parse, send};
 use crate::net::{Client, Tls, is_loopback};
 
@@ -90,7 +90,7 @@ impl Issuers {
         };
         match &slot.insert(fetched).keys {
             Ok(keys) => keys.get(id).cloned().ok_or_else(|| ForgeError::refused("its issuer has no key of that id")),
-            Err(cause) => Err(ForgeError::new(Trouble::Passing { retry_after: None }, cause)),
+            Err(cause) => Err(ForgeError::new(ForgeErrorKind::Transient { retry_after: None }, cause)),
         }
     }
 }

@@ -7,9 +7,9 @@ use reqwest::{Method, RequestBuilder, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::error::{ForgeError, Result, Trouble};
+use super::error::{ForgeError, ForgeErrorKind, Result};
 use crate::domain::{Binding, Forge};
-use crate::net::{self, Answer, Client, Fate, Tls};
+use crate::net::{self, Answer, Client, SendOutcome, Tls};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_MESSAGE: usize = 200;
@@ -97,26 +97,29 @@ impl Repository {
 /// Any answer but a success is an error.
 pub(super) async fn send(purpose: &str, request: RequestBuilder) -> Result<Answer> {
     let answer = net::send(request).await.map_err(|error| {
-        let trouble =
-            if error.fate == Fate::Refused { Trouble::Refused } else { Trouble::Passing { retry_after: None } };
-        ForgeError::new(trouble, format!("cannot {purpose}: {error}"))
+        let kind = if error.outcome == SendOutcome::Refused {
+            ForgeErrorKind::Refused
+        } else {
+            ForgeErrorKind::Transient { retry_after: None }
+        };
+        ForgeError::new(kind, format!("cannot {purpose}: {error}"))
     })?;
     let retry_after = answer.retry_after();
     // GitHub also answers 403 when the rate limit is used up.
     let is_throttled =
         retry_after.is_some() || answer.headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
-    let trouble = match answer.status {
+    let kind = match answer.status {
         status if status.is_success() => return Ok(answer),
-        StatusCode::NOT_FOUND => Trouble::Absent,
-        StatusCode::FORBIDDEN if is_throttled => Trouble::Passing { retry_after },
+        StatusCode::NOT_FOUND => ForgeErrorKind::Absent,
+        StatusCode::FORBIDDEN if is_throttled => ForgeErrorKind::Transient { retry_after },
         StatusCode::REQUEST_TIMEOUT | StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS => {
-            Trouble::Passing { retry_after }
+            ForgeErrorKind::Transient { retry_after }
         }
-        status if status.is_server_error() => Trouble::Passing { retry_after },
-        _ => Trouble::Refused,
+        status if status.is_server_error() => ForgeErrorKind::Transient { retry_after },
+        _ => ForgeErrorKind::Refused,
     };
     Err(ForgeError::new(
-        trouble,
+        kind,
         format!("cannot {purpose}: the server answered {}{}", answer.status, error_message(&answer)),
     ))
 }

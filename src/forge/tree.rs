@@ -13,7 +13,7 @@ use crate::domain::Forge;
 use crate::model::FilePath;
 
 /// The most entries that GitHub lists.
-const MOST_ENTRIES: usize = 100_000;
+const MAX_ENTRIES: usize = 100_000;
 
 /// A commit's files by path. Folders have no entries.
 pub(super) type Tree = BTreeMap<FilePath, Entry>;
@@ -49,8 +49,7 @@ impl Entry {
 impl Repository {
     pub(super) async fn tree(&self, commit: &CommitId) -> Result<Tree> {
         const PURPOSE: &str = "list the commit's files";
-        let too_many =
-            || ForgeError::content(format!("the repository has more than the limit of {MOST_ENTRIES} files"));
+        let too_many = || ForgeError::content(format!("the repository has more than the limit of {MAX_ENTRIES} files"));
         let mut entries = Vec::new();
         for page in 1.. {
             let before = entries.len();
@@ -69,7 +68,7 @@ impl Repository {
                     total => total.is_some_and(|total| entries.len() < total),
                 }
             };
-            if entries.len() > MOST_ENTRIES {
+            if entries.len() > MAX_ENTRIES {
                 return Err(too_many());
             } else if !has_more || (entries.len() == before && self.forge == Forge::GitLab) {
                 break;

@@ -53,21 +53,21 @@ pub struct Variables {
     /// `TF_VAR_` variables, without the prefix. The files win over them.
     pub environment: BTreeMap<Str, String>,
     /// Values that are given with the plan, as by `-var`. They win over the files.
-    pub given: BTreeMap<Str, Given>,
+    pub given: BTreeMap<Str, VariableValue>,
     /// The workspace's stored variables. They win over the files, lose to `given`, and need not be declared.
     pub stored: BTreeMap<Str, StoredVariable>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct StoredVariable {
-    pub value: Given,
+    pub value: VariableValue,
     /// It is masked even where its declaration does not say so.
     pub sensitive: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Given {
+pub enum VariableValue {
     Value(Value),
     /// As with `-var`: a string, or an expression where the declared type is not a simple one.
     Text(String),
@@ -122,7 +122,7 @@ pub const UPLOADED_FOLDERS: &str = ".trueup/folders.json";
 pub const IGNORE_FILE: &str = ".terraformignore";
 
 /// Whether a file or folder of this name holds history, caches, keys or state. No ignore file can bring it back.
-pub fn is_private(name: &str) -> bool {
+pub fn is_never_uploaded(name: &str) -> bool {
     matches!(name, ".git" | ".terraform" | ".trueup") || name.ends_with(".tfstate") || name.contains(".tfstate.")
 }
 

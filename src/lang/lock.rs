@@ -8,7 +8,7 @@ use crate::model::{Diagnostics, FilePath, Files, Place, ProviderSource, Str, Val
 
 const FILE_NAME: &str = ".terraform.lock.hcl";
 
-pub struct Lock {
+pub struct ProviderLock {
     pub source: ProviderSource,
     pub version: Str,
     pub checksums: Vec<Str>,
@@ -16,7 +16,7 @@ pub struct Lock {
 }
 
 /// The entries of the root module's lock file. Without a lock file there are none.
-pub fn read_locks(files: &Files, root: &FilePath) -> Result<Vec<Lock>, Diagnostics> {
+pub fn read_locks(files: &Files, root: &FilePath) -> Result<Vec<ProviderLock>, Diagnostics> {
     let Some((path, content)) = find_file(files, root, FILE_NAME) else {
         return Ok(Vec::new());
     };
@@ -31,7 +31,7 @@ pub fn read_locks(files: &Files, root: &FilePath) -> Result<Vec<Lock>, Diagnosti
     Ok(locks)
 }
 
-fn lock(block: &Block) -> Result<Lock, Diagnostics> {
+fn lock(block: &Block) -> Result<ProviderLock, Diagnostics> {
     let value = |name| match block.body.attribute(name) {
         Some(attribute) => constant(&attribute.value, attribute.file_format, &mut Budget::default()),
         None => Ok(Value::NULL),
@@ -43,7 +43,7 @@ fn lock(block: &Block) -> Result<Lock, Diagnostics> {
     };
     match (block.labels.first().and_then(|source| ProviderSource::parse(source)), version.as_text(), checksums) {
         (Some(source), Some(version), Some(checksums)) => {
-            Ok(Lock { source, version, checksums, place: block.place.clone() })
+            Ok(ProviderLock { source, version, checksums, place: block.place.clone() })
         }
         _ => {
             let detail =

@@ -23,15 +23,15 @@ mod variables;
 mod walker;
 
 pub use configuration::{
-    Configuration, Move, Provider, Removal, Requirements, Resource, Taken, module_sources, outline,
+    AttributeUse, Configuration, Move, Provider, Removal, Requirements, Resource, module_sources, outline,
 };
 pub use documents::{
-    Documents, FetchedModule, Given, IGNORE_FILE, ModuleManifest, ModuleSource, StoredVariable, UPLOADED_FOLDERS,
-    Variables, is_configuration_file, is_private,
+    Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, StoredVariable, UPLOADED_FOLDERS,
+    VariableValue, Variables, is_configuration_file, is_never_uploaded,
 };
-pub use editor::{Editor, Unwritable};
+pub use editor::{EditError, Editor};
 pub use evaluator::{Evaluated, Evaluator, Import};
-pub use lock::{Lock, read_locks};
+pub use lock::{ProviderLock, read_locks};
 pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newest_allowed_module, version_allowed};
 pub use run::Run;
 pub use variables::read_variable_file;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::documents::{FileFormat, Given, StoredVariable, Variables};
+use super::documents::{FileFormat, StoredVariable, VariableValue, Variables};
 use super::errors::invalid;
 use super::interpreter::{Budget, EvalResult, constant};
 use super::limits;
@@ -11,7 +11,7 @@ use super::syntax::{self, Item, NodeBudget};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, Quoted, Str, Type, Value};
 
 /// A value for a variable, and the line of a file that gives it.
-type Assignment = (Given, Option<Place>);
+type Assignment = (VariableValue, Option<Place>);
 
 /// Whether a plan reads this file of the root module's folder without being told to.
 fn is_automatic_variable_file(path: &FilePath) -> bool {
@@ -64,8 +64,11 @@ pub(super) fn resolve(
     budget: &mut Budget,
 ) -> (BTreeMap<Str, Value>, Diagnostics) {
     let mut problems = Diagnostics::default();
-    let mut assignments: BTreeMap<Str, Assignment> =
-        variables.environment.iter().map(|(name, text)| (name.clone(), (Given::Text(text.clone()), None))).collect();
+    let mut assignments: BTreeMap<Str, Assignment> = variables
+        .environment
+        .iter()
+        .map(|(name, text)| (name.clone(), (VariableValue::Text(text.clone()), None)))
+        .collect();
     let in_files = in_automatic_files(files, root, budget, &mut problems);
     let is_complete = !problems.has_errors();
     let given = variables.given.iter().map(|(name, given)| (name.clone(), (given.clone(), None)));
@@ -104,7 +107,9 @@ fn in_automatic_files(
     for (path, content) in found {
         let entries = entries_of(path, content, &mut node_budget, budget, problems);
         assignments.extend(
-            entries.into_iter().map(|FileEntry { name, value, place }| (name, (Given::Value(value), Some(place)))),
+            entries
+                .into_iter()
+                .map(|FileEntry { name, value, place }| (name, (VariableValue::Value(value), Some(place)))),
         );
     }
     assignments
@@ -113,8 +118,8 @@ fn in_automatic_files(
 fn accept(variable: &Variable, (given, place): Assignment, budget: &mut Budget) -> EvalResult {
     let place = place.unwrap_or_else(|| variable.place.clone());
     let value = match given {
-        Given::Value(value) => value,
-        Given::Text(text) => from_text(variable, text, budget)?,
+        VariableValue::Value(value) => value,
+        VariableValue::Text(text) => from_text(variable, text, budget)?,
     };
     Ok(limits::check_value(&value).and_then(|()| variable.accept(value)).map_err(|problem| problem.at(place))?)
 }
@@ -147,7 +152,7 @@ fn from_text(variable: &Variable, text: String, budget: &mut Budget) -> EvalResu
 
 /// One file often serves several configurations, so as in Terraform only `-var` makes this an error.
 fn undeclared(name: &str, (given, place): &Assignment, module: &Module) -> Diagnostic {
-    let report = if matches!(given, Given::Text(_)) { Diagnostic::error } else { Diagnostic::warning };
+    let report = if matches!(given, VariableValue::Text(_)) { Diagnostic::error } else { Diagnostic::warning };
     let detail = format!("The root module declares no variable {}.", Quoted(name));
     report(Code::Undeclared, "Value for an undeclared variable", detail)
         .suggesting(name, module.variables.keys())

@@ -36,8 +36,8 @@ pub use imported::{ImportedData, ImportedObject};
 pub use number::{Notation, Number, NumberError};
 pub use path::{Name, Path, PathStep, Quoted};
 pub use schema::{
-    Attribute, BlockSchema, Comparison, Hold, NestedBlock, Nesting, PlannedBy, Presence, ProviderSchema, Reference,
-    ResourceSchema, UniqueKey, WhenOmitted,
+    Attribute, BlockSchema, Comparison, NestedBlock, Nesting, PlannedBy, Presence, ProviderSchema, Reference,
+    ReferenceKind, ResourceSchema, UniqueKey, WhenOmitted,
 };
 pub use source::{ProviderSource, Release, ServedBy};
 pub use state::{DeposedKey, ManagedObject, Object, ProviderRecord, Serial, Slot, State, StateEdit};

@@ -165,7 +165,7 @@ impl State {
 
     /// Moves objects to new addresses, and updates the dependencies on them. Each new address must be free, or be moved
     /// away from in the same call.
-    pub fn readdress(&mut self, moves: &HashMap<InstanceAddress, InstanceAddress>) {
+    pub fn move_objects(&mut self, moves: &HashMap<InstanceAddress, InstanceAddress>) {
         if moves.is_empty() {
             return;
         }

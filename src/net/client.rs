@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
 
-use super::error::{Fate, SetupError, TransportError, root_cause};
+use super::error::{SendOutcome, SetupError, TransportError, root_cause};
 use super::guard::{self, Guard};
 use super::tls::Tls;
 
@@ -71,7 +71,7 @@ pub async fn send(request: RequestBuilder) -> Result<Answer, TransportError> {
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > LARGEST_ANSWER {
             let cause = format!("the answer is over {} MiB", LARGEST_ANSWER >> 20);
-            return Err(TransportError { fate: Fate::Unknown, is_untrusted: false, cause });
+            return Err(TransportError { outcome: SendOutcome::Unknown, is_untrusted: false, cause });
         }
         body.extend_from_slice(&chunk);
     }
@@ -123,19 +123,22 @@ mod tests {
         let not_listening = TcpSocket::new_v4().unwrap();
         not_listening.bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let error = get(format!("http://{}", not_listening.local_addr().unwrap())).await.err().unwrap();
-        assert_eq!(error.fate, Fate::NeverSent, "{error}");
+        assert_eq!(error.outcome, SendOutcome::NeverSent, "{error}");
     }
 
     #[tokio::test]
     async fn a_missing_or_cut_off_answer_leaves_the_outcome_unknown() {
         for reply in ["", "HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf"] {
-            assert_eq!(exchange("http", reply).await.err().unwrap().fate, Fate::Unknown);
+            assert_eq!(exchange("http", reply).await.err().unwrap().outcome, SendOutcome::Unknown);
         }
     }
 
     #[tokio::test]
     async fn a_failed_handshake_is_final() {
-        assert_eq!(exchange("https", "HTTP/1.1 400 Bad Request\r\n\r\n").await.err().unwrap().fate, Fate::Refused);
+        assert_eq!(
+            exchange("https", "HTTP/1.1 400 Bad Request\r\n\r\n").await.err().unwrap().outcome,
+            SendOutcome::Refused
+        );
     }
 
     #[test]

@@ -10,7 +10,7 @@ pub struct SetupError(pub(super) String);
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct TransportError {
-    pub fate: Fate,
+    pub outcome: SendOutcome,
     /// The server's certificate was rejected, so that a backend can point to its own TLS settings.
     pub is_untrusted: bool,
     pub(super) cause: String,
@@ -18,7 +18,7 @@ pub struct TransportError {
 
 /// Whether a request that got no answer may have reached the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum SendOutcome {
     /// It was not sent, and a retry would not help: the address guard or TLS has refused it.
     Refused,
     /// It was not sent, and a retry may work.
@@ -30,16 +30,16 @@ pub enum Fate {
 impl From<reqwest::Error> for TransportError {
     fn from(error: reqwest::Error) -> Self {
         let is_final = causes(&error).any(|cause| cause.is::<SetupError>() || cause.is::<rustls::Error>());
-        let fate = match error.is_connect() {
-            _ if error.is_builder() => Fate::Refused,
-            true if is_final => Fate::Refused,
-            true => Fate::NeverSent,
-            false => Fate::Unknown,
+        let outcome = match error.is_connect() {
+            _ if error.is_builder() => SendOutcome::Refused,
+            true if is_final => SendOutcome::Refused,
+            true => SendOutcome::NeverSent,
+            false => SendOutcome::Unknown,
         };
         let is_untrusted =
             causes(&error).any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))));
         let cause = if error.is_timeout() { "it timed out".to_owned() } else { root_cause(&error.without_url()) };
-        Self { fate, is_untrusted, cause }
+        Self { outcome, is_untrusted, cause }
     }
 }
 

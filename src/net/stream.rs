@@ -9,7 +9,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
 use super::client::CONNECT_TIMEOUT;
-use super::error::{Fate, SetupError, TransportError};
+use super::error::{SendOutcome, SetupError, TransportError};
 use super::guard::Guard;
 use super::tls::Tls;
 
@@ -20,11 +20,11 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 /// Opens sockets. Each one passes the address guard, even if a server named the host.
 pub struct Dialer {
     tls: Option<TlsConnector>,
-    overture: Option<Overture>,
+    start_tls: Option<StartTls>,
 }
 
 /// For protocols that upgrade to TLS: the plain-text request for it, and the byte with which the server agrees.
-pub struct Overture {
+pub struct StartTls {
     pub request: &'static [u8],
     pub consent: u8,
 }
@@ -35,11 +35,11 @@ impl Dialer {
             configuration.alpn_protocols.clear();
             Arc::new(configuration).into()
         });
-        Ok(Self { tls, overture: None })
+        Ok(Self { tls, start_tls: None })
     }
 
-    pub fn after(self, overture: Overture) -> Self {
-        Self { overture: Some(overture), ..self }
+    pub fn after(self, start_tls: StartTls) -> Self {
+        Self { start_tls: Some(start_tls), ..self }
     }
 
     pub async fn dial(&self, host: &str, port: u16) -> Result<Box<dyn Stream>, TransportError> {
@@ -48,13 +48,13 @@ impl Dialer {
     }
 
     async fn open(&self, host: &str, port: u16) -> Result<Box<dyn Stream>, TransportError> {
-        let refused = |cause: String| TransportError { fate: Fate::Refused, is_untrusted: false, cause };
+        let refused = |cause: String| TransportError { outcome: SendOutcome::Refused, is_untrusted: false, cause };
         let resolved = tokio::net::lookup_host((host, port)).await.map_err(unsent)?.collect();
         let allowed = Guard::of_process().admit(host, resolved).map_err(|error| refused(error.0))?;
         let mut socket = TcpStream::connect(allowed.as_slice()).await.map_err(unsent)?;
         socket.set_nodelay(true).map_err(unsent)?;
         let Some(tls) = &self.tls else { return Ok(Box::new(socket)) };
-        if let Some(Overture { request, consent }) = self.overture {
+        if let Some(StartTls { request, consent }) = self.start_tls {
             socket.write_all(request).await.map_err(unsent)?;
             if socket.read_u8().await.map_err(unsent)? != consent {
                 return Err(refused("the server does not offer TLS".to_owned()));
@@ -66,9 +66,9 @@ impl Dialer {
 }
 
 fn unsent(error: io::Error) -> TransportError {
-    let fate = if is_tls_refusal(&error) { Fate::Refused } else { Fate::NeverSent };
+    let outcome = if is_tls_refusal(&error) { SendOutcome::Refused } else { SendOutcome::NeverSent };
     let is_untrusted = matches!(tls_error(&error), Some(rustls::Error::InvalidCertificate(_)));
-    TransportError { fate, is_untrusted, cause: error.to_string() }
+    TransportError { outcome, is_untrusted, cause: error.to_string() }
 }
 
 /// Whether either side's TLS refused the other. Under TLS 1.3, a server's refusal of the client's

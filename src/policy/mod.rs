@@ -22,7 +22,7 @@ const LIMITS: Limits = Limits { time: Duration::from_secs(10), memory: 512 << 20
 const DATA: &str = r#"{"conftest": {"file": {"name": "plan.json", "dir": "."}}}"#;
 const WITHHELD: &str = "Its message is not shown, as it depends on a sensitive value.";
 /// The most rulings that are kept of each level. One denial is enough to block a plan.
-const MOST_RULINGS: usize = 200;
+const MAX_RULINGS: usize = 200;
 
 /// Rego modules by name. They are loaded together, so one can import another.
 #[derive(Clone, Default)]
@@ -56,7 +56,7 @@ impl Policies {
             };
             rulings = rulings.into_iter().map(shown).collect();
         }
-        let at = |level| rulings.iter().filter(move |ruling| ruling.level == level).take(MOST_RULINGS);
+        let at = |level| rulings.iter().filter(move |ruling| ruling.level == level).take(MAX_RULINGS);
         at(Level::Deny).chain(at(Level::Warn)).cloned().collect()
     }
 

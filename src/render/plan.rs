@@ -33,7 +33,7 @@ pub fn summary(plan: &Plan) -> String {
     }
     let doing = |action| plan.changes.iter().filter(|change| change.action == action).count();
     let having = |has: fn(&Change) -> bool| plan.changes.iter().filter(|change| has(change)).count();
-    let handed_over = BTreeSet::from_iter(plan.handovers.iter().flat_map(|handover| &handover.types)).len();
+    let migrated = BTreeSet::from_iter(plan.migrations.iter().flat_map(|migration| &migration.types)).len();
     let counts = [
         (having(|change| change.import_id.is_some()), "to import", false),
         (doing(Action::Create), "to add", true),
@@ -43,7 +43,7 @@ pub fn summary(plan: &Plan) -> String {
         (having(|change| change.previous_address.is_some()), "to move", false),
         (doing(Action::Forget), "to forget", false),
         (plan.new_settings.len(), "with new settings", false),
-        (handed_over, if handed_over == 1 { "type to hand over" } else { "types to hand over" }, false),
+        (migrated, if migrated == 1 { "type to hand over" } else { "types to hand over" }, false),
         (plan.deferred.len(), "deferred", false),
     ];
     let shown = counts.iter().filter(|(count, _, always)| *always || *count > 0);
@@ -75,16 +75,16 @@ pub(super) fn drift(page: &mut Page, plan: &Plan) {
 /// The sections of a plan other than its changes, their order and its warnings.
 pub fn other_sections(plan: &Plan) -> Page {
     let mut page = Page::default();
-    [drift, handovers, new_settings, outputs, deferred].iter().for_each(|section| section(&mut page, plan));
+    [drift, migrations, new_settings, outputs, deferred].iter().for_each(|section| section(&mut page, plan));
     page
 }
 
-fn handovers(page: &mut Page, plan: &Plan) {
-    if !plan.handovers.is_empty() {
+fn migrations(page: &mut Page, plan: &Plan) {
+    if !plan.migrations.is_empty() {
         page.gap().say(Tone::Strong, "The stored objects of these types are handed over, and upgraded:").gap();
     }
-    for handover in &plan.handovers {
-        page.line(0, Sign::Change, handover);
+    for migration in &plan.migrations {
+        page.line(0, Sign::Change, migration);
     }
 }
 
@@ -98,7 +98,7 @@ fn new_settings(page: &mut Page, plan: &Plan) {
 }
 
 pub(super) fn changes(page: &mut Page, plan: &Plan) {
-    handovers(page, plan);
+    migrations(page, plan);
     new_settings(page, plan);
     if !plan.changes.is_empty() {
         page.gap().say(Tone::Strong, "trueup will do the following:");

@@ -13,19 +13,19 @@ use crate::engine::{Operation, Plan, Rule, StepIndex};
 use crate::render::{Label, Order, Printable};
 
 /// More would be a tangle, and slow to lay out.
-const MOST_BOXES: usize = 40;
-const MOST_ARROWS: usize = 80;
+const MAX_BOXES: usize = 40;
+const MAX_ARROWS: usize = 80;
 /// Past this many arrows, those that others imply are left out.
 const FEW_ARROWS: usize = 12;
 /// The most steps that are drawn before, and after, the step in focus.
-const MOST_NEIGHBOURS: usize = 8;
+const MAX_NEIGHBOURS: usize = 8;
 
 /// The width of a letter in pixels, for the style sheet's 11-pixel monospace.
 const LETTER: f64 = 6.7;
 const LINE: f64 = 15.0;
 const PADDING: f64 = 9.0;
 const LETTERS_IN_A_LINE: usize = 28;
-const MOST_LINES: usize = 5;
+const MAX_LINES: usize = 5;
 
 /// How much of a plan a drawing shows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,10 +73,10 @@ impl<'a> Drawing<'a> {
     }
 
     fn around(plan: &'a Plan, focus: StepIndex) -> Self {
-        let earlier = plan.steps[focus].after.iter().map(|edge| edge.step).take(MOST_NEIGHBOURS);
+        let earlier = plan.steps[focus].after.iter().map(|edge| edge.step).take(MAX_NEIGHBOURS);
         let follows = |at: &StepIndex| plan.steps[*at].after.iter().any(|edge| edge.step == focus);
         let near = Vec::from_iter(
-            earlier.chain([focus]).chain((focus..plan.steps.len()).filter(follows).take(MOST_NEIGHBOURS)),
+            earlier.chain([focus]).chain((focus..plan.steps.len()).filter(follows).take(MAX_NEIGHBOURS)),
         );
         Self::grouped(plan, Extent::Around(focus), |at| near.contains(&at).then_some(at))
     }
@@ -91,7 +91,7 @@ impl<'a> Drawing<'a> {
             drawing.boxes.resize_with(by_key.len(), Vec::new);
             drawing.boxes[own].push(at);
             by_step.insert(at, own);
-            if by_key.len() > MOST_BOXES {
+            if by_key.len() > MAX_BOXES {
                 continue;
             }
             for edge in &step.after {
@@ -107,13 +107,13 @@ impl<'a> Drawing<'a> {
     }
 
     fn if_readable(mut self) -> Option<Self> {
-        if self.boxes.len() > MOST_BOXES {
+        if self.boxes.len() > MAX_BOXES {
             return None;
         }
         if self.arrows.len() > FEW_ARROWS {
             self.hide_shortcuts();
         }
-        (self.arrows.len() <= MOST_ARROWS).then_some(self)
+        (self.arrows.len() <= MAX_ARROWS).then_some(self)
     }
 
     /// Removes the arrows that others imply. It goes one at a time, as boxes of several steps can form a cycle in which
@@ -230,7 +230,7 @@ fn caption(rule: Rule) -> &'static str {
         Rule::NameReleased => "frees the name of",
         Rule::CreatedFirst => "takes over from",
         Rule::DeletedFirst | Rule::AwaitedDelete | Rule::MayBeSame => "makes way for",
-        Rule::MayTakeOver => "may take over from",
+        Rule::MayOverwrite => "may take over from",
         Rule::Reattached => "is attached by",
     }
 }
@@ -246,8 +246,8 @@ fn wrapped(address: &str) -> Vec<String> {
             }
         }
     }
-    if lines.len() > MOST_LINES {
-        lines.splice(..=lines.len() - MOST_LINES, ["…".to_owned()]);
+    if lines.len() > MAX_LINES {
+        lines.splice(..=lines.len() - MAX_LINES, ["…".to_owned()]);
     }
     lines
 }

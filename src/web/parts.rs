@@ -12,7 +12,7 @@ use crate::model::{Diagnostics, Difference};
 use crate::render::{Line, Page, Printable, Sign, Tone, counted};
 
 /// The most lines that are shown of one object. This and the next limit keep a page of huge values fast.
-const MOST_LINES: usize = 200;
+const MAX_LINES: usize = 200;
 const LONGEST_SPAN: usize = 2000;
 
 pub fn workspace_link(name: &WorkspaceName) -> Markup {
@@ -122,11 +122,11 @@ pub fn differences(diff: &[Difference]) -> Markup {
 
 /// Text as the CLI lays it out, with its secrets masked.
 pub fn lines(page: &Page) -> Markup {
-    let hidden = page.lines().len().saturating_sub(MOST_LINES);
+    let hidden = page.lines().len().saturating_sub(MAX_LINES);
     html! {
         @if !page.is_empty() {
             .lines {
-                @for one in page.lines().iter().take(MOST_LINES) { (line(one)) }
+                @for one in page.lines().iter().take(MAX_LINES) { (line(one)) }
                 @if hidden > 0 { div.quiet { "… and " (counted(hidden, "line")) " more, which the CLI shows" } }
             }
         }

@@ -172,8 +172,9 @@ fn every_route_has_a_rule() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn each_route_admits_its_role_and_those_above_and_no_other() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let fixture = Fixture::new(&service).await;
     let mut callers = Vec::new();
     for (rank, role) in ROLES.into_iter().enumerate() {
@@ -197,8 +198,9 @@ async fn each_route_admits_its_role_and_those_above_and_no_other() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_token_for_another_workspace_learns_nothing_and_changes_nothing() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (fixture, absent) = (Fixture::new(&service).await, Fixture::absent());
     service.workspace("own").put("", json!({"share_outputs_with": ["vault"]})).await.ok();
     let history = service.get("/audit?workspace=vault").await.ok();
@@ -222,8 +224,9 @@ async fn a_token_for_another_workspace_learns_nothing_and_changes_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_token_ends_when_it_expires_or_is_revoked() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (expiring, revoked, leaving) = (
         service.issue("viewer", None).await,
         service.issue("planner", None).await,
@@ -244,8 +247,9 @@ async fn a_token_ends_when_it_expires_or_is_revoked() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn no_token_outlives_its_issuer_and_a_doubtful_request_gets_none() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let lead = service.issue("admin", Some(&["a"])).await;
     let child =
         lead.post("/tokens", json!({"name": "ci", "role": "admin", "workspaces": ["a"], "expires_in": "never"})).await;
@@ -263,8 +267,9 @@ async fn no_token_outlives_its_issuer_and_a_doubtful_request_gets_none() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_audit_log_has_each_change_disclosure_and_refusal_and_cannot_be_rewritten() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (applier, workspace) = (service.issue("applier", Some(&["w"])).await, service.workspace("w"));
     applier.workspace("w").apply(data("a", "x")).await;
     applier.workspace("w").get("/state?format=tfstate").await.refused(403, "forbidden");
@@ -291,8 +296,9 @@ async fn the_audit_log_has_each_change_disclosure_and_refusal_and_cannot_be_rewr
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_cannot_be_audited_is_not_done() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.apply(data("a", "x")).await;
     let breaking = "ALTER TABLE audit_log ADD CHECK (false) NOT VALID";
@@ -303,8 +309,9 @@ async fn what_cannot_be_audited_is_not_done() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_token_over_its_rate_is_told_to_wait_and_holds_up_no_other() {
-    let Some(service) = Service::start_with(&["--rate-limit=1"]).await else { return };
+    let service = Service::start_with(&["--rate-limit=1"]).await;
     let eager = service.issue("viewer", None).await;
     let refusal = crate::support::eventually("the limit", async || {
         Some(Answer::to(eager.request(Method::GET, "/tokens/self")).await).filter(|answer| answer.status != 200)
@@ -316,8 +323,9 @@ async fn a_token_over_its_rate_is_told_to_wait_and_holds_up_no_other() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn one_workspace_cannot_fill_the_queue() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let order = |name: &str| json!({"workspace": name, "files": {"main.tf": ""}});
     for _ in 0..100 {
         service.post("/plans", order("w")).await.accepted();
@@ -328,8 +336,9 @@ async fn one_workspace_cannot_fill_the_queue() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_value_typed_into_a_path_is_not_recorded() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let viewer = service.issue("viewer", None).await;
     viewer.put("/workspaces/w/variables/hunter2", json!({"value": 1})).await.refused(403, "forbidden");
     service.get("/workspaces/w/variable/key=hunter2").await.refused(404, "not_found");
@@ -339,8 +348,9 @@ async fn a_value_typed_into_a_path_is_not_recorded() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_workspaces_own_admin_cannot_shed_its_allowed_plugins_by_deleting_it() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     service.workspace("w").put("", json!({"allowed_plugins": []})).await.ok();
     service.issue("admin", Some(&["w"])).await.delete("/workspaces/w").await.refused(403, "forbidden");
     assert_eq!(service.delete("/workspaces/w").await.status, 204);

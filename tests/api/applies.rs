@@ -40,8 +40,9 @@ async fn plans_without_a_worker(service: &Service) -> (Job, Job) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_apply_makes_the_state_and_the_next_plan_is_empty() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let plan = workspace.plan(json!({"files": {"main.tf": CHAIN}, "commit": "4f2a9c1"})).await;
     let apply = workspace.carry_out(&plan).await.with_status("succeeded");
@@ -58,8 +59,9 @@ async fn an_apply_makes_the_state_and_the_next_plan_is_empty() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn used_stale_and_failed_plans_are_refused() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let (stale, failed) = (workspace.plan(data("a", "y")).await, workspace.try_plan("wrong").await);
     let used = workspace.apply(data("a", "x")).await;
@@ -72,8 +74,9 @@ async fn used_stale_and_failed_plans_are_refused() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn of_racing_requests_for_one_plan_one_wins() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let plan = service.workspace("w").plan(CHAIN).await;
     let requests = (0..8).map(|_| service.post("/applies", json!({"plan_id": plan.id()})));
     let mut statuses: Vec<_> = futures::future::join_all(requests).await.iter().map(|answer| answer.status).collect();
@@ -82,8 +85,9 @@ async fn of_racing_requests_for_one_plan_one_wins() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_plan_that_goes_stale_in_the_queue_is_not_applied() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let ((first, second), workspace) = (plans_without_a_worker(&service).await, service.workspace("w"));
     workspace.start_apply(&first).await;
     let late = workspace.start_apply(&second).await.with_status("queued");
@@ -94,8 +98,9 @@ async fn a_plan_that_goes_stale_in_the_queue_is_not_applied() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_object_that_changed_since_the_plan_is_left_alone() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
     let (document, path) =
         (cluster.provider() + &config_map("app", &namespace, ""), config_map_path("app", &namespace));
@@ -107,8 +112,9 @@ async fn an_object_that_changed_since_the_plan_is_left_alone() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_failed_step_skips_its_dependants_and_the_rest_goes_on() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let document = r#"
         resource "terraform_data" "a" { input = "x" }
@@ -126,8 +132,9 @@ async fn a_failed_step_skips_its_dependants_and_the_rest_goes_on() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn events_come_as_they_happen_and_can_be_resumed() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let (plan, _) = plans_without_a_worker(&service).await;
     let apply = service.workspace("w").start_apply(&plan).await;
     let (live, _worker) = tokio::join!(events(&service, &apply, None), service.add_worker());
@@ -145,8 +152,9 @@ async fn events_come_as_they_happen_and_can_be_resumed() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_queued_apply_is_cancelled_at_once_and_an_ended_one_not_at_all() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let ((first, second), workspace) = (plans_without_a_worker(&service).await, service.workspace("w"));
     let cancel = async |apply: &Job| service.post(&format!("/applies/{}/cancel", apply.id()), json!({})).await;
     let apply = workspace.start_apply(&first).await;
@@ -159,8 +167,9 @@ async fn a_queued_apply_is_cancelled_at_once_and_an_ended_one_not_at_all() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_event_stream_and_a_wait_end_with_their_token() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let ((plan, _), viewer) = (plans_without_a_worker(&service).await, service.issue("viewer", None).await);
     let path = format!("/applies/{}", service.workspace("w").start_apply(&plan).await.id());
     let stream = viewer.request(Method::GET, &format!("{path}/events")).send().await.unwrap();

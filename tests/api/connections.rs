@@ -7,8 +7,9 @@ use crate::support::cluster::Cluster;
 use crate::support::service::{Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn only_an_apply_gets_the_credentials_that_can_write() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
     let reader = cluster.account(&namespace, &["get", "list"]).await;
     workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
@@ -25,8 +26,9 @@ async fn only_an_apply_gets_the_credentials_that_can_write() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn credentials_that_fail_their_test_do_not_replace_working_ones() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let workspace = service.workspace("w");
     let rotate = async |token: &str| {
         workspace.put("/connections/kubernetes", json!({"settings": cluster.connection(token), "test": true})).await
@@ -37,8 +39,9 @@ async fn credentials_that_fail_their_test_do_not_replace_working_ones() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_connection_serves_its_own_alias_alone() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
     workspace.connect("kubernetes.eu", cluster.connection(&cluster.token)).await;
     let document =
@@ -48,8 +51,9 @@ async fn a_connection_serves_its_own_alias_alone() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_credential_command_runs_for_each_job_and_opens_nothing_to_documents() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
     let file = service.data_dir.path().join("issued");
     let issue = |token: &str| std::fs::write(&file, json!({"status": {"token": token}}).to_string()).unwrap();
@@ -71,8 +75,9 @@ async fn a_credential_command_runs_for_each_job_and_opens_nothing_to_documents()
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn another_backends_command_prints_settings_but_cannot_move_the_endpoint() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());
     let cloud = async |uri: axum::http::Uri| match uri.to_string().contains("=fresh-key") {
@@ -92,14 +97,15 @@ async fn another_backends_command_prints_settings_but_cannot_move_the_endpoint()
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_host_that_is_not_on_the_allow_list_is_never_called() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let cluster = Cluster::connect();
     let unlisted = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = unlisted.local_addr().unwrap().port();
     let test = async |service: &Service, provider: &str, settings: Value| {
         service.put(&format!("/workspaces/w/connections/{provider}"), json!({"settings": settings, "test": true})).await
     };
-    let Some(closed) = Service::start_with(&["--allow-outbound=127.0.0.2"]).await else { return };
+    let closed = Service::start_with(&["--allow-outbound=127.0.0.2"]).await;
     for (provider, settings) in [
         ("kubernetes", json!({"host": format!("http://127.0.0.1:{port}")})),
         ("kubernetes", json!({"host": format!("http://localhost:{port}")})),
@@ -111,6 +117,6 @@ async fn a_host_that_is_not_on_the_allow_list_is_never_called() {
     unlisted.set_nonblocking(true).unwrap();
     assert!(unlisted.accept().is_err());
 
-    let Some(open) = Service::start_with(&["--allow-outbound=127.0.0.2,127.0.0.0/31"]).await else { return };
+    let open = Service::start_with(&["--allow-outbound=127.0.0.2,127.0.0.0/31"]).await;
     test(&open, "kubernetes", cluster.connection(&cluster.token)).await.ok();
 }

@@ -14,8 +14,9 @@ async fn apply(workspace: &Workspace, resources: &str, version: &str) -> i64 {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn every_snapshot_stays_readable() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let first = apply(&workspace, &data("a", "x"), "v1").await;
     let then = workspace.state().await;
@@ -35,8 +36,9 @@ async fn every_snapshot_stays_readable() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn any_two_snapshots_can_be_compared() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let first = apply(&workspace, &(data("a", "x") + &data("b", "x") + &data("same", "x")), "v1").await;
     let second = apply(&workspace, &(data("a", "y") + &data("c", "x") + &data("same", "x")), "v2").await;
@@ -57,8 +59,9 @@ async fn any_two_snapshots_can_be_compared() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_rollback_plans_a_snapshots_documents_and_variables() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let first = apply(&workspace, &data("a", "x"), "v1").await;
     apply(&workspace, &(data("a", "y") + &data("b", "x")), "v2").await;
@@ -71,8 +74,9 @@ async fn a_rollback_plans_a_snapshots_documents_and_variables() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_is_stored_grows_with_the_change_and_not_with_the_workspace() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, database) = (service.workspace("w"), &service.database);
     let fleet =
         |odd_one| format!("resource \"terraform_data\" \"a\" {{\ncount = 500\ninput = count.index == {odd_one}\n}}");

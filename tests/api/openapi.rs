@@ -45,8 +45,9 @@ fn the_manual_lists_every_route() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_docs_page_and_its_script_need_no_token() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let read = async |path| Answer::to(service.anonymous(Method::GET, path)).await.text;
     assert!(read("/docs").await.contains("swagger-initializer.js"));
     assert!(read("/docs/swagger-initializer.js").await.contains("/openapi.json"));

@@ -49,8 +49,9 @@ async fn read_all(client: &Client, paths: &[String]) -> Vec<Value> {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_dump_of_a_running_server_is_restored_into_an_empty_database() {
-    let (Some(service), Some(empty)) = (Service::start().await, Database::create().await) else { return };
+    let (service, empty) = (Service::start().await, Database::create().await);
     let (paths, viewer) = (populate(&service).await, service.issue("viewer", None).await);
     let (before, file) = (read_all(&service, &paths).await, service.data_dir.path().join("trueup.dump"));
     let mut dump = Command::new("pg_dump");
@@ -73,8 +74,9 @@ async fn rotate(service: &Service, arguments: &[&str]) -> Run {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_key_is_replaced_under_a_running_server() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let paths = populate(&service).await;
     rotate(&service, &["--reencrypt"]).await.exited(1).saying(&["Stop them first"]);
     for _ in ["at first", "as after an interruption"] {
@@ -88,10 +90,9 @@ async fn the_key_is_replaced_under_a_running_server() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn after_reencryption_no_payload_needs_the_old_data_key() {
-    let (Some(mut service), Some(gate)) = (Service::start().await, crate::support::gate::Gate::start().await) else {
-        return;
-    };
+    let (mut service, gate) = (Service::start().await, crate::support::gate::Gate::start().await);
     let paths = populate(&service).await;
     let (before, busy) = (read_all(&service, &paths).await, service.workspace("busy"));
     let apply = busy.start_apply(&busy.plan(gate.document()).await).await;
@@ -118,8 +119,9 @@ async fn after_reencryption_no_payload_needs_the_old_data_key() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn retention_deletes_old_jobs_and_only_on_request_old_history() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     for input in ["first", "second", "third"] {
         workspace.apply(json!({"files": {"main.tf": data("a", input)}, "commit": input})).await;
@@ -158,8 +160,9 @@ async fn retention_deletes_old_jobs_and_only_on_request_old_history() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_metrics_cover_every_worker_and_the_logs_tie_a_job_to_its_request() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let has = async |line: &str| {
         let metrics = service.get("/metrics").await.text;
         assert!(metrics.lines().any(|found| found == line), "no {line} in:\n{metrics}");
@@ -182,13 +185,14 @@ async fn the_metrics_cover_every_worker_and_the_logs_tie_a_job_to_its_request() 
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn with_a_certificate_the_api_speaks_tls_alone() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let cluster = Cluster::connect();
     let flags = |key: &str| {
         [("cert", "server.crt"), ("key", key)]
             .map(|(flag, file)| format!("--tls-{flag}={}", cluster.folder.join(file).display()))
     };
-    let Some(service) = Service::start_with(&flags("server.key").each_ref().map(String::as_str)).await else { return };
+    let service = Service::start_with(&flags("server.key").each_ref().map(String::as_str)).await;
     let _silent = std::net::TcpStream::connect(service.url.trim_start_matches("https://")).unwrap();
     let authority = Certificate::from_pem(cluster.file("ca.crt").as_bytes()).unwrap();
     let trusting = reqwest::Client::builder().no_proxy().tls_certs_only([authority]).build().unwrap();
@@ -203,8 +207,9 @@ async fn with_a_certificate_the_api_speaks_tls_alone() {
 /// The example's pods are created too, under the namespace's `restricted` policy. The test cluster has no node to run
 /// them on.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Kubernetes)"]
 async fn the_api_server_accepts_the_deployment_example() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let cluster = Cluster::connect();
     let (file, namespace) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy/kubernetes.yaml"), unique("test-"));
     for document in std::fs::read_to_string(file).unwrap().split("\n---\n") {
         let mut object: Value = serde_saphyr::from_str(document).unwrap();

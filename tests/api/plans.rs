@@ -11,8 +11,9 @@ const WITH_VARIABLES: &str = r#"
 "#;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_plan_shows_changes_steps_and_outputs_and_changes_nothing() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.apply(data("a", "x") + &data("gone", "x") + &data("same", "x")).await;
     let before = workspace.state().await;
@@ -28,8 +29,9 @@ async fn a_plan_shows_changes_steps_and_outputs_and_changes_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_wrong_document_is_a_failed_plan_that_names_the_place() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let document = "\nresource \"terraform_data\" \"a\" {\n  inptu = 1\n}\n";
     let plan = service.workspace("w").try_plan(json!({"files": {"a.tf": document}})).await;
     assert_eq!(each(&json!([plan.error()]), &["code", "file", "line", "column"]), ["unknown_attribute a.tf 3 3"]);
@@ -38,8 +40,9 @@ async fn a_wrong_document_is_a_failed_plan_that_names_the_place() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_plan_has_three_other_renderings() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let plan = service.workspace("w").plan(data("a", "x")).await;
     let read = async |query: &str| service.get(&format!("/plans/{}?format={query}", plan.id())).await;
     for (format, media_type) in [("text", "text/plain"), ("markdown", "text/markdown")] {
@@ -53,8 +56,9 @@ async fn a_plan_has_three_other_renderings() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn variables_have_terraforms_precedence_and_exact_numbers() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let files = json!({"main.tf": WITH_VARIABLES, "terraform.tfvars": "name = \"file\""});
     let planned = async |mut body: serde_json::Value| {
         body["files"] = files.clone();
@@ -67,8 +71,9 @@ async fn variables_have_terraforms_precedence_and_exact_numbers() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn without_files_the_last_applied_documents_are_planned_until_a_destroy() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     service.post("/plans", json!({"workspace": "w"})).await.refused(404, "workspace_not_found");
     workspace.apply(json!({"files": {"main.tf": WITH_VARIABLES}, "variables": {"name": "kept", "size": 1}})).await;
@@ -81,8 +86,9 @@ async fn without_files_the_last_applied_documents_are_planned_until_a_destroy() 
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn options_narrow_or_force_a_plan() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.apply(data("a", "x") + &data("b", "x")).await;
     let edited = json!({"main.tf": data("a", "y") + &data("b", "y")});
@@ -99,8 +105,9 @@ async fn options_narrow_or_force_a_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_wait_ends_with_its_time_or_with_the_job_in_another_process() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let answer = service.post("/plans?wait=1", json!({"workspace": "w", "files": {"main.tf": data("a", "x")}})).await;
     let location = answer.headers["location"].to_str().unwrap().to_owned();
     assert_eq!(location, format!("/plans/{}", answer.accepted().with_status("queued").id()));
@@ -110,8 +117,9 @@ async fn a_wait_ends_with_its_time_or_with_the_job_in_another_process() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn more_jobs_than_workers_all_get_their_turn() {
-    let Some(service) = Service::start_with(&["--workers=1"]).await else { return };
+    let service = Service::start_with(&["--workers=1"]).await;
     let workspaces: Vec<_> = (0..8).map(|number| service.workspace(&format!("w{number}"))).collect();
     futures::future::join_all(workspaces.iter().map(|workspace| workspace.apply(data("a", &workspace.name)))).await;
     for workspace in workspaces {

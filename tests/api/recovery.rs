@@ -23,18 +23,18 @@ async fn assert_finished(service: &Service, gate: &Gate, apply: &Job) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_killed_server_finishes_its_apply_when_it_is_back() {
-    let (Some(mut service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (mut service, gate) = (Service::start().await, Gate::start().await);
     let apply = apply_until_the_gate(&service, &gate).await;
     service.restart().await;
     assert_finished(&service, &gate, &apply).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_frozen_worker_is_replaced_and_writes_nothing_when_it_wakes() {
-    let (Some(service), Some(gate)) = (Service::start_with(&["--workers=0"]).await, Gate::start().await) else {
-        return;
-    };
+    let (service, gate) = (Service::start_with(&["--workers=0"]).await, Gate::start().await);
     let mut frozen = service.add_worker().await;
     let apply = apply_until_the_gate(&service, &gate).await;
     frozen.signal(Signal::SIGSTOP);
@@ -51,8 +51,9 @@ async fn a_frozen_worker_is_replaced_and_writes_nothing_when_it_wakes() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_commit_under_an_old_fencing_token_is_refused() {
-    let (Some(mut service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (mut service, gate) = (Service::start().await, Gate::start().await);
     let apply = apply_until_the_gate(&service, &gate).await;
     let taken = "UPDATE workspaces SET lease_token = lease_token + 1, lease_expires_at = 'infinity'";
     let mut postgres = service.database.connect().await;
@@ -66,10 +67,9 @@ async fn a_commit_under_an_old_fencing_token_is_refused() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_stopped_worker_finishes_its_call_and_hands_over() {
-    let (Some(service), Some(gate)) = (Service::start_with(&["--workers=0"]).await, Gate::start().await) else {
-        return;
-    };
+    let (service, gate) = (Service::start_with(&["--workers=0"]).await, Gate::start().await);
     let mut leaving = service.add_worker().await;
     let apply = apply_until_the_gate(&service, &gate).await;
     leaving.signal(Signal::SIGTERM);
@@ -84,8 +84,9 @@ async fn a_stopped_worker_finishes_its_call_and_hands_over() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_apply_stops_while_postgres_is_away_and_goes_on_afterwards() {
-    let (Some(mut service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (mut service, gate) = (Service::start().await, Gate::start().await);
     let apply = apply_until_the_gate(&service, &gate).await;
     service.database.go_away().await;
     gate.open();
@@ -99,8 +100,9 @@ async fn an_apply_stops_while_postgres_is_away_and_goes_on_afterwards() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn the_next_plan_records_what_an_abandoned_apply_made() {
-    let (Some(mut service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (mut service, gate) = (Service::start().await, Gate::start().await);
     let apply = apply_until_the_gate(&service, &gate).await;
     service.process.kill();
     let mut postgres = service.database.connect().await;
@@ -123,8 +125,9 @@ async fn the_next_plan_records_what_an_abandoned_apply_made() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_write_that_is_left_open_makes_earlier_plans_stale() {
-    let (Some(mut service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (mut service, gate) = (Service::start().await, Gate::start().await);
     let workspace = service.workspace("w");
     let only = |name: &str| json!({"files": {"main.tf": gate.document()}, "targets": [name]});
     workspace.apply(only("kubernetes_config_map.first")).await;
@@ -139,8 +142,9 @@ async fn a_write_that_is_left_open_makes_earlier_plans_stale() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_cancelled_apply_records_its_call_in_flight_and_starts_no_more() {
-    let (Some(mut service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (mut service, gate) = (Service::start().await, Gate::start().await);
     let (apply, workspace) = (apply_until_the_gate(&service, &gate).await, service.workspace("w"));
     let asked = service.post(&format!("/applies/{}/cancel", apply.id()), json!({})).await.accepted();
     assert_eq!((&asked["status"], &asked["cancelled_by"]), (&json!("running"), &json!("admin")));
@@ -156,8 +160,9 @@ async fn a_cancelled_apply_records_its_call_in_flight_and_starts_no_more() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_running_apply_holds_up_no_other_workspace() {
-    let (Some(service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (service, gate) = (Service::start().await, Gate::start().await);
     let apply = apply_until_the_gate(&service, &gate).await;
     service.workspace("other").apply(data("a", "x")).await;
     gate.open();
@@ -165,8 +170,9 @@ async fn a_running_apply_holds_up_no_other_workspace() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_job_that_keeps_killing_its_worker_fails() {
-    let Some(service) = Service::start_with(&["--workers=0"]).await else { return };
+    let service = Service::start_with(&["--workers=0"]).await;
     let plan = service.post("/plans", json!({"workspace": "w", "files": {"main.tf": ""}})).await.accepted();
     sqlx::query("UPDATE plans SET starts = 5").execute(&mut service.database.connect().await).await.unwrap();
     let _worker = service.add_worker().await;

@@ -7,8 +7,9 @@ use super::data;
 use crate::support::service::{Answer, Client, Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn every_route_but_the_open_ones_needs_the_token() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let document = Answer::to(service.anonymous(Method::GET, "/openapi.json")).await.ok();
     let (stranger, mut open) = (Client::new(service.url.clone(), "wrong"), Vec::new());
     for (path, operations) in document["paths"].as_object().unwrap() {
@@ -28,8 +29,9 @@ async fn every_route_but_the_open_ones_needs_the_token() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_malformed_request_is_a_problem_that_names_the_cause() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let files = r#""workspace": "w", "files": {"main.tf": ""}"#;
     for (target, body, status, code, cause) in [
         ("POST /plans", "{\n  \"workspace\": }", 400, "malformed_json", "line 2"),
@@ -67,8 +69,9 @@ async fn a_malformed_request_is_a_problem_that_names_the_cause() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_repeated_idempotency_key_gives_the_first_job() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let start = async |path: &str, key: &str, body: &Value| {
         let request = service.request(Method::POST, &format!("{path}?wait=300")).header("Idempotency-Key", key);
         Answer::to(request.json(body)).await.accepted().id().to_owned()
@@ -87,8 +90,9 @@ async fn a_repeated_idempotency_key_gives_the_first_job() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_cursor_goes_through_a_growing_list_without_gap_or_repeat() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, mut made) = (service.workspace("w"), Vec::new());
     service.workspace("other").plan("").await;
     for _ in 0..4 {

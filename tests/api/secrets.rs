@@ -79,8 +79,9 @@ async fn read_everything(client: &Client) -> Vec<String> {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_secret_is_in_no_answer_event_log_or_dump_but_an_explicit_export() {
-    let (Some(mut service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (mut service, cluster) = (Service::start().await, Cluster::connect());
     service.restart_with(service.command("serve").env("TRUEUP_LOG", "debug")).await;
     let (applier, namespace) = (service.issue("applier", None).await, cluster.namespace().await);
     let (settings, workspace) = (service.workspace("visible"), applier.workspace("visible"));
@@ -124,8 +125,9 @@ async fn a_secret_is_in_no_answer_event_log_or_dump_but_an_explicit_export() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_payload_copied_to_another_row_is_refused() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.apply(r#"resource "terraform_data" "a" { count = 2 }"#).await;
     let copy = "UPDATE state_entries SET payload = (SELECT payload FROM state_entries LIMIT 1)";

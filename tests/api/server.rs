@@ -19,10 +19,10 @@ use crate::support::{eventually, provided};
 struct DataFolder(TempDir);
 
 impl DataFolder {
-    fn new() -> Option<Self> {
+    fn new() -> Self {
         // Where there is a test database, Postgres is installed.
-        provided("TRUEUP_TEST_DATABASE_URL")?;
-        Some(Self(TempDir::new().expect("a folder")))
+        provided("TRUEUP_TEST_DATABASE_URL");
+        Self(TempDir::new().expect("a folder"))
     }
 
     fn folder(&self) -> PathBuf {
@@ -63,46 +63,49 @@ async fn refusal(command: &mut Command) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_private_postgres_stops_with_the_server_and_keeps_the_state() {
-    let Some(data) = DataFolder::new() else { return };
-    let (mut server, client) = data.serve(&[]).await;
+    let folder = DataFolder::new();
+    let (mut server, client) = folder.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
     for secret in ["key", "admin-token"] {
-        assert_eq!(fs::metadata(data.folder().join(secret)).unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(fs::metadata(folder.folder().join(secret)).unwrap().permissions().mode() & 0o777, 0o600);
     }
-    assert!(refusal(&mut data.command("serve")).await.contains("another `trueup serve` is using"));
+    assert!(refusal(&mut folder.command("serve")).await.contains("another `trueup serve` is using"));
     server.stop().await;
-    assert_eq!(data.postmaster(), None);
-    assert!(LocalServer::discover(Some(&data.folder())).is_none());
-    assert!(refusal(&mut data.command("worker")).await.contains("Start `trueup serve` there first"));
+    assert_eq!(folder.postmaster(), None);
+    assert!(LocalServer::discover(Some(&folder.folder())).is_none());
+    assert!(refusal(&mut folder.command("worker")).await.contains("Start `trueup serve` there first"));
 
-    let (mut server, client) = data.serve(&["--workers=0"]).await;
-    let _worker = Process::spawn(&mut data.command("worker"));
+    let (mut server, client) = folder.serve(&["--workers=0"]).await;
+    let _worker = Process::spawn(&mut folder.command("worker"));
     assert_eq!(client.workspace("w").plan(data("a", "x")).await["has_changes"], false);
     server.stop().await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_private_postgres_is_picked_up_or_started_again_after_a_kill() {
-    let Some(data) = DataFolder::new() else { return };
-    let (mut server, client) = data.serve(&[]).await;
+    let folder = DataFolder::new();
+    let (mut server, client) = folder.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
-    let postmaster = data.postmaster().unwrap();
+    let postmaster = folder.postmaster().unwrap();
     server.kill();
 
-    let (mut server, client) = data.serve(&[]).await;
-    assert_eq!(data.postmaster(), Some(postmaster));
+    let (mut server, client) = folder.serve(&[]).await;
+    assert_eq!(folder.postmaster(), Some(postmaster));
     kill(postmaster, Signal::SIGKILL).unwrap();
-    eventually("a new Postgres", async || data.postmaster().filter(|new| *new != postmaster)).await;
+    eventually("a new Postgres", async || folder.postmaster().filter(|new| *new != postmaster)).await;
     eventually("readiness", async || (client.get("/readyz").await.status == 200).then_some(())).await;
     assert_eq!(client.workspace("w").plan(data("a", "x")).await["has_changes"], false);
     server.stop().await;
-    assert_eq!(data.postmaster(), None);
+    assert_eq!(folder.postmaster(), None);
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_copy_of_a_stopped_servers_folder_is_a_backup() {
-    let (Some(original), Some(copy)) = (DataFolder::new(), DataFolder::new()) else { return };
+    let (original, copy) = (DataFolder::new(), DataFolder::new());
     let (mut server, client) = original.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
     server.stop().await;
@@ -119,35 +122,37 @@ async fn a_copy_of_a_stopped_servers_folder_is_a_backup() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_hang_up_stops_the_private_postgres_and_the_folders_key_can_be_rotated() {
-    let Some(data) = DataFolder::new() else { return };
-    let (mut server, client) = data.serve(&[]).await;
+    let folder = DataFolder::new();
+    let (mut server, client) = folder.serve(&[]).await;
     client.workspace("w").apply(data("a", "x")).await;
     server.signal(Signal::SIGHUP);
     assert!(server.ended().await.success());
-    assert_eq!(data.postmaster(), None);
+    assert_eq!(folder.postmaster(), None);
 
-    let (file, draft) = (data.folder().join("key"), data.folder().join("key.new"));
+    let (file, draft) = (folder.folder().join("key"), folder.folder().join("key.new"));
     let rotate =
-        async || assert!(Process::spawn(data.command("key rotate").arg("--reencrypt")).ended().await.success());
+        async || assert!(Process::spawn(folder.command("key rotate").arg("--reencrypt")).ended().await.success());
     let old = fs::read(&file).unwrap();
     rotate().await;
     assert_ne!(fs::read(&file).unwrap(), old);
-    assert_eq!((fs::metadata(&file).unwrap().permissions().mode() & 0o777, data.postmaster()), (0o600, None));
+    assert_eq!((fs::metadata(&file).unwrap().permissions().mode() & 0o777, folder.postmaster()), (0o600, None));
 
     // As if it had been killed just before its last step.
     fs::rename(&file, &draft).unwrap();
     fs::write(&file, old).unwrap();
-    assert!(refusal(&mut data.command("serve")).await.contains("Run `trueup key rotate` again"));
+    assert!(refusal(&mut folder.command("serve")).await.contains("Run `trueup key rotate` again"));
     rotate().await;
-    let (mut server, client) = data.serve(&[]).await;
+    let (mut server, client) = folder.serve(&[]).await;
     assert_eq!(client.workspace("w").addresses().await, ["terraform_data.a"]);
     server.stop().await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_wrong_or_missing_key_is_refused_and_never_replaced() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     for (key, cause) in [
         ("AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=", "is not the one that"),
         ("short", "32 bytes in Base64"),
@@ -162,8 +167,9 @@ async fn a_wrong_or_missing_key_is_refused_and_never_replaced() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_taken_port_or_a_refusing_database_is_named() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let address = service.url.trim_start_matches("http://");
     let log = refusal(service.command("serve").args(["--listen", address])).await;
     assert!(log.contains(&format!("cannot listen on {address}")), "{log}");

@@ -25,8 +25,9 @@ fn tfstate(name: &str, input: &str) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_import_can_be_tried_and_repeated_until_the_first_apply() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let rehearsed = workspace.put("/state?dry_run=true", tfstate("old", "x")).await.ok();
     workspace.get("").await.refused(404, "workspace_not_found");
@@ -43,8 +44,9 @@ async fn an_import_can_be_tried_and_repeated_until_the_first_apply() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_export_keeps_the_lineage_and_provider_and_has_a_higher_serial() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, imported) = (service.workspace("w"), tfstate("a", "x"));
     workspace.put("/state", imported.clone()).await.ok();
     workspace.apply(data("a", "y")).await;
@@ -58,8 +60,9 @@ async fn an_export_keeps_the_lineage_and_provider_and_has_a_higher_serial() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_file_that_cannot_be_taken_whole_changes_nothing() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.put("/state", tfstate("a", "x")).await.ok();
     let before = workspace.state().await;
@@ -73,8 +76,9 @@ async fn a_file_that_cannot_be_taken_whole_changes_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_move_keeps_the_objects_and_what_depends_on_them() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let document = r#"
         resource "terraform_data" "old" { count = 2 }
@@ -95,8 +99,9 @@ async fn a_move_keeps_the_objects_and_what_depends_on_them() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_move_that_would_lose_or_mistype_an_object_is_refused() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.apply(data("a", "x") + &data("b", "x")).await;
     let before = workspace.state().await;
@@ -112,8 +117,9 @@ async fn a_move_that_would_lose_or_mistype_an_object_is_refused() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_removal_forgets_all_that_it_names_or_nothing() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.apply(data("kept", "x") + r#"resource "terraform_data" "many" { count = 2 }"#).await;
     let mistyped = json!({"addresses": ["terraform_data.many", "terraform_data.kpet"]});
@@ -126,8 +132,9 @@ async fn a_removal_forgets_all_that_it_names_or_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_look_up_writes_hcl_that_imports_the_object_unchanged() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
     let object = json!({"metadata": {"name": "found"}, "data": {"text": "${not.a.template}\n"}});
     cluster.create(&format!("/api/v1/namespaces/{namespace}/configmaps"), object).await;

@@ -51,8 +51,9 @@ async fn upload(service: &Service, media_type: &str, query: &str, body: impl Int
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn one_document_in_any_notation_gives_the_same_plan() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let expected = service.workspace("w").plan(data("a", "x")).await;
     for (media_type, body) in [
         ("application/hcl", data("a", "x")),
@@ -68,8 +69,9 @@ async fn one_document_in_any_notation_gives_the_same_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_archive_brings_modules_binary_files_and_links() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let root = br#"
         module "m" { source = "../modules/m" }
         output "logo" { value = filebase64("assets/logo") }
@@ -90,8 +92,9 @@ async fn an_archive_brings_modules_binary_files_and_links() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_archive_that_leads_outside_itself_or_is_damaged_is_refused() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let with = |name, entry| archive(&[("main.tf", Entry::File(b"")), (name, entry)]);
     let whole = with("notes", Entry::File(b"text"));
     let mut flipped = whole.clone();
@@ -116,8 +119,9 @@ async fn an_archive_that_leads_outside_itself_or_is_damaged_is_refused() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_upload_of_fifty_megabytes_passes() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let document = br#"output "files" { value = length(fileset(".", "*.bin")) }"#;
     let packed = archive(&[("main.tf", Entry::File(document)), ("large.bin", Entry::File(&vec![7; 50_000_000]))]);
     assert_eq!(
@@ -127,8 +131,9 @@ async fn an_upload_of_fifty_megabytes_passes() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn past_a_limit_the_upload_is_refused_and_the_server_stays_up() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let huge = upload(&service, GZIP, "", archive(&[("main.tf", Entry::Promise(91 << 20))])).await;
     assert!(huge.refused(413, "too_large").contains("90 MiB"));
 
@@ -144,8 +149,9 @@ async fn past_a_limit_the_upload_is_refused_and_the_server_stays_up() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_body_that_is_declared_too_long_is_refused_before_it_is_sent() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let mut socket = tokio::net::TcpStream::connect(service.url.trim_start_matches("http://")).await.unwrap();
     let head = format!("POST /plans HTTP/1.1\r\nHost: t\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 134217729");
     socket.write_all(format!("{head}\r\nConnection: close\r\n\r\n").as_bytes()).await.unwrap();

@@ -8,8 +8,9 @@ const DOCUMENT: &str = r#"
 "#;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_stored_variable_wins_over_files_and_loses_to_the_plans_own() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let files = json!({"main.tf": DOCUMENT, "terraform.tfvars": r#"zones = ["file"]"#});
     let zones = async |order| workspace.plan(order).await["outputs"]["zones"]["value"].clone();
@@ -27,8 +28,9 @@ async fn a_stored_variable_wins_over_files_and_loses_to_the_plans_own() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_sensitive_variable_stays_so_and_is_not_quoted_when_it_is_wrong() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.put("/variables/zones", json!({"text": "[]", "sensitive": true})).await.ok();
     workspace.put("/variables/zones", json!({"text": "hunter2"})).await.ok();

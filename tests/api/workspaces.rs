@@ -7,8 +7,9 @@ use crate::support::cluster::Cluster;
 use crate::support::service::{Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_put_sets_only_the_fields_given() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("prod.eu-1");
     workspace.get("").await.refused(404, "workspace_not_found");
     assert_eq!(workspace.put("", json!({"share_outputs_with": ["app"]})).await.ok()["host_credentials"], false);
@@ -18,8 +19,9 @@ async fn a_put_sets_only_the_fields_given() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_origin_is_that_of_the_last_apply() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.apply(json!({"files": {"main.tf": ""}, "origin": "infra/prod"})).await;
     workspace.plan(json!({"files": {"main.tf": ""}, "origin": "elsewhere"})).await;
@@ -27,8 +29,9 @@ async fn the_origin_is_that_of_the_last_apply() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn outputs_are_read_only_by_those_they_are_shared_with() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (network, app) = (service.workspace("network"), service.workspace("app"));
     network.apply(r#"output "cidr" { value = "10.0.0.0/16" }"#).await;
     let reader = r#"
@@ -45,8 +48,9 @@ async fn outputs_are_read_only_by_those_they_are_shared_with() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_connection_stands_in_for_the_provider_block_and_can_be_rotated() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
     let document = config_map("app", &namespace, "");
     workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
@@ -64,8 +68,9 @@ async fn a_connection_stands_in_for_the_provider_block_and_can_be_rotated() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_document_cannot_send_a_connections_credentials_elsewhere_or_weaken_its_tls() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let workspace = service.workspace("w");
     workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
     let elsewhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -80,8 +85,9 @@ async fn a_document_cannot_send_a_connections_credentials_elsewhere_or_weaken_it
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_wrong_connection_is_refused_whole() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let misspelt = workspace.put("/connections/kubernets", json!({"settings": {}})).await;
     assert!(misspelt.refused(400, "unknown_provider").ends_with("Did you mean \"kubernetes\"?"));
@@ -92,8 +98,9 @@ async fn a_wrong_connection_is_refused_whole() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn the_servers_files_are_closed_until_host_credentials_is_on() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, kubeconfig) = (service.workspace("w"), cluster.folder.join("kubeconfig"));
     let provider = format!("provider \"kubernetes\" {{ config_path = {kubeconfig:?} }}\n");
     let document = provider + &config_map("app", &cluster.namespace().await, "");
@@ -103,8 +110,9 @@ async fn the_servers_files_are_closed_until_host_credentials_is_on() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_object_protected_in_one_workspace_is_not_deleted_through_another() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (platform, name) = (service.workspace("platform"), crate::support::unique("test-"));
     let namespace = format!("resource \"kubernetes_namespace\" \"n\" {{\n  metadata {{ name = {name:?} }}\n}}\n");
     platform.apply(cluster.provider() + &namespace).await;
@@ -114,8 +122,9 @@ async fn an_object_protected_in_one_workspace_is_not_deleted_through_another() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_deleted_workspace_leaves_nothing_to_the_next_of_its_name() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, network) = (service.workspace("w"), service.workspace("network"));
     network.put("", json!({"share_outputs_with": ["w", "app"]})).await.ok();
     workspace.connect("kubernetes", json!({"token": "t"})).await;

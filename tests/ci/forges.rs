@@ -11,7 +11,7 @@ use crate::support::service::{Answer, Service, each};
 /// The workspace `prod` follows the folder of that name, with these further fields.
 async fn on_both(binding: Value, test: impl AsyncFn(&Service, &StandIn)) {
     for kind in ["github", "gitlab"] {
-        let Some(service) = Service::start_with(&["--public-url=https://trueup.example.com"]).await else { return };
+        let service = Service::start_with(&["--public-url=https://trueup.example.com"]).await;
         let (stand_in, mut binding) = (StandIn::start(kind).await, binding.clone());
         binding["folder"] = json!("./prod/");
         stand_in.bind(&service.workspace("prod"), binding).await;
@@ -31,6 +31,7 @@ async fn input(service: &Service) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_pull_request_gets_a_status_and_one_comment_and_cannot_be_applied() {
     on_both(json!({"auto_apply": true}), async |service, forge| {
         let first = forge.propose(7, &[("prod/main.tf", &data("a", "one"))]);
@@ -58,6 +59,7 @@ async fn a_pull_request_gets_a_status_and_one_comment_and_cannot_be_applied() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_wrong_signature_a_replay_and_a_fork_plan_nothing() {
     on_both(json!({}), async |service, forge| {
         let commit = forge.propose(1, &[("prod/main.tf", &data("a", "x"))]);
@@ -88,8 +90,9 @@ async fn a_wrong_signature_a_replay_and_a_fork_plan_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn gitlabs_signature_is_checked_where_it_sends_one() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let forge = StandIn::start("gitlab").await;
     forge.bind(&service.workspace("w"), json!({})).await;
     let now = chrono::Utc::now().timestamp();
@@ -105,6 +108,7 @@ async fn gitlabs_signature_is_checked_where_it_sends_one() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn only_workspaces_whose_files_changed_are_planned() {
     on_both(json!({"include": ["data"]}), async |service, forge| {
         forge.bind(&service.workspace("test"), json!({"folder": "test"})).await;
@@ -141,6 +145,7 @@ async fn only_workspaces_whose_files_changed_are_planned() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_late_delivery_never_applies_an_older_commit() {
     on_both(json!({"auto_apply": true}), async |service, forge| {
         let [older, newer] = ["older", "newer"].map(|input| forge.merge(&[("prod/main.tf", &data("a", input))]));
@@ -156,6 +161,7 @@ async fn a_late_delivery_never_applies_an_older_commit() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_merge_waits_for_someone_else_and_only_its_newest_plan_counts() {
     on_both(json!({}), async |service, forge| {
         let workspace = service.workspace("prod");
@@ -183,6 +189,7 @@ async fn a_merge_waits_for_someone_else_and_only_its_newest_plan_counts() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_forge_that_is_down_delays_a_delivery_and_loses_nothing() {
     on_both(json!({}), async |service, forge| {
         let commit = forge.propose(1, &[("prod/main.tf", &data("a", "x"))]);
@@ -201,6 +208,7 @@ async fn a_forge_that_is_down_delays_a_delivery_and_loses_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_binding_that_cannot_be_read_is_refused_with_the_cause() {
     on_both(json!({}), async |service, _| {
         let workspace = service.workspace("prod");
@@ -228,6 +236,7 @@ async fn a_binding_that_cannot_be_read_is_refused_with_the_cause() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn no_author_of_an_unapplied_commit_approves() {
     on_both(json!({}), async |service, forge| {
         let mut tokens = std::collections::BTreeMap::new();
@@ -262,6 +271,7 @@ async fn no_author_of_an_unapplied_commit_approves() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_root_folder_has_its_own_name_or_the_repositorys() {
     on_both(json!({}), async |service, forge| {
         forge.bind(&service.workspace("top"), json!({})).await;

@@ -21,8 +21,8 @@ struct Gitea {
 }
 
 impl Gitea {
-    async fn create() -> Option<Self> {
-        let admin: Url = provided("TRUEUP_TEST_GITEA")?.parse().expect("a URL");
+    async fn create() -> Self {
+        let admin: Url = provided("TRUEUP_TEST_GITEA").parse().expect("a URL");
         let (name, http) =
             (unique("infra-"), reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client"));
         let gitea =
@@ -30,7 +30,7 @@ impl Gitea {
         gitea
             .call(Method::POST, "/user/repos", json!({"name": name, "auto_init": true, "default_branch": "main"}))
             .await;
-        Some(gitea)
+        gitea
     }
 
     async fn try_call(&self, method: Method, path: &str, body: Value) -> Answer {
@@ -92,12 +92,9 @@ fn email(login: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, Gitea)"]
 async fn from_a_pull_request_to_the_cluster_and_on_to_a_notification_of_drift() {
-    let (Some(service), Some(cluster), Some(gitea)) =
-        (Service::start().await, Cluster::connect(), Gitea::create().await)
-    else {
-        return;
-    };
+    let (service, cluster, gitea) = (Service::start().await, Cluster::connect(), Gitea::create().await);
     let (workspace, namespace) = (service.workspace("shop"), cluster.namespace().await);
     workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
     workspace.put("", json!({"required_approvals": 1, "drift_interval": "10s"})).await.ok();
@@ -153,8 +150,9 @@ async fn from_a_pull_request_to_the_cluster_and_on_to_a_notification_of_drift() 
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Gitea)"]
 async fn neither_a_fork_nor_a_push_to_no_branch_is_planned() {
-    let (Some(service), Some(gitea)) = (Service::start().await, Gitea::create().await) else { return };
+    let (service, gitea) = (Service::start().await, Gitea::create().await);
     gitea.bind(&service).await;
     let owner = unique("org-");
     gitea.call(Method::POST, "/orgs", json!({"username": owner})).await;
@@ -186,8 +184,9 @@ async fn neither_a_fork_nor_a_push_to_no_branch_is_planned() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Gitea)"]
 async fn whoever_wrote_a_commit_since_the_last_apply_does_not_approve() {
-    let (Some(service), Some(gitea)) = (Service::start().await, Gitea::create().await) else { return };
+    let (service, gitea) = (Service::start().await, Gitea::create().await);
     let [applied, first, elsewhere, last] = [(); 4].map(|()| unique("user-"));
     let mut tokens = Vec::new();
     for login in [&first, &last, &applied, &elsewhere] {
@@ -219,8 +218,9 @@ async fn whoever_wrote_a_commit_since_the_last_apply_does_not_approve() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Gitea)"]
 async fn a_pointer_of_git_lfs_is_not_taken_for_its_file() {
-    let (Some(service), Some(gitea)) = (Service::start().await, Gitea::create().await) else { return };
+    let (service, gitea) = (Service::start().await, Gitea::create().await);
     let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 4096\n", "ab".repeat(32));
     gitea.commit_as("root", "prod/seed.sql", &pointer).await;
     gitea

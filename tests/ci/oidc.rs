@@ -85,8 +85,9 @@ async fn exchange(service: &Service, token: &str) -> Answer {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_pipeline_gets_one_scoped_token_that_ends_with_its_trust() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (issuer, key) = (Issuer::trusted_by(&service).await, new_key());
     issuer.publish("1", &key);
     let (id_token, pipeline) =
@@ -106,8 +107,9 @@ async fn a_pipeline_gets_one_scoped_token_that_ends_with_its_trust() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn every_other_token_is_refused_with_the_cause() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (issuer, key, now) = (Issuer::trusted_by(&service).await, new_key(), chrono::Utc::now().timestamp());
     issuer.publish("1", &key);
     issuer.published.lock().unwrap().push(json!({"kty": "oct", "kid": "shared", "k": BASE64.encode([7; 32])}));
@@ -136,8 +138,9 @@ async fn every_other_token_is_refused_with_the_cause() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_issuer_that_is_down_is_asked_again_and_so_is_one_with_a_new_key() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (issuer, key) = (Issuer::trusted_by(&service).await, new_key());
     exchange(&service, &issuer.token("1", &key, json!({}))).await.refused(503, "issuer_unavailable");
     for id in ["1", "2"] {
@@ -148,8 +151,9 @@ async fn an_issuer_that_is_down_is_asked_again_and_so_is_one_with_a_new_key() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_trust_that_any_pipeline_would_pass_is_refused() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     for (field, value) in [
         ("claims", json!({})),
         ("claims", json!({"ref": "refs/heads/main", "sub": "*"})),
@@ -168,8 +172,9 @@ async fn a_trust_that_any_pipeline_would_pass_is_refused() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_stored_trust_that_names_nobody_gives_no_token() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (issuer, key) = (Issuer::trusted_by(&service).await, new_key());
     issuer.publish("1", &key);
     service.database.run(r#"UPDATE trusts SET claims = '{"sub": "repo:*"}'"#).await;

@@ -8,8 +8,9 @@ use crate::support::receiver::{SECRET, signature};
 use crate::support::service::{Answer, Service};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_signed_request_plans_once_and_no_other_plans() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     service.workspace("w").put("", json!({"webhook_secret": SECRET})).await.ok();
     service.workspace("bare").put("", json!({"webhook_secret": "hunter2"})).await.refused(400, "invalid_secret");
     service.workspace("bare").put("", json!({})).await.ok();

@@ -23,8 +23,9 @@ async fn approve(client: &Client, plan: &Job) -> u16 {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_plan_needs_its_count_of_approvals_from_others() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.put("", json!({"required_approvals": 2})).await.ok();
     let receiver = Receiver::of(&workspace, &["plan.waiting"]).await;
@@ -46,8 +47,9 @@ async fn a_plan_needs_its_count_of_approvals_from_others() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_denial_blocks_even_an_earlier_plan_and_a_warning_only_shows() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, project) = (service.workspace("shop"), Project::on(&service));
     let earlier = workspace.plan(data("a", "forbidden")).await;
     project.write("rules.rego", format!("\u{feff}{}", POLICY.replace('\n', "\r\n"))).ok("policy set rules.rego").await;
@@ -63,8 +65,9 @@ async fn a_denial_blocks_even_an_earlier_plan_and_a_warning_only_shows() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_sensitive_value_is_judged_and_not_shown() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     workspace.put("/policies/p", json!({"source": POLICY})).await.ok();
     let plan = workspace.plan(r#"resource "terraform_data" "a" { input = sensitive("forbidden") }"#).await;
@@ -73,8 +76,9 @@ async fn a_sensitive_value_is_judged_and_not_shown() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_policy_that_cannot_work_is_refused_with_its_line() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     for (source, cause) in
         [("package main\n\ndeny contains {", "p:3"), ("package main\nf(x) := startwith(x, 1)", "p:2")]
     {
@@ -85,8 +89,9 @@ async fn a_policy_that_cannot_work_is_refused_with_its_line() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn no_edit_of_the_state_goes_round_the_approvals() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, applier) = (service.workspace("w"), service.issue("applier", None).await);
     workspace.apply(data("a", "x")).await;
     let file = workspace.get("/state?format=tfstate").await.ok();

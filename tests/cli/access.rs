@@ -6,8 +6,9 @@ use crate::support::project::Project;
 use crate::support::service::{Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_token_is_issued_used_and_revoked_and_the_audit_log_tells() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let admin = Project::on(&service);
     admin.run("token create ci --role planner").await.exited(1).saying(&["--all-workspaces"]);
     let token = admin.ok("token create ci --role planner --workspaces shop --expires-in 1h").await;
@@ -25,8 +26,9 @@ async fn a_token_is_issued_used_and_revoked_and_the_audit_log_tells() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_workspace_gets_variables_and_settings_and_is_deleted_once_empty() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write(
         "main.tf",
@@ -51,8 +53,9 @@ async fn a_workspace_gets_variables_and_settings_and_is_deleted_once_empty() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn connect_stores_what_kubectl_or_the_provider_would_use() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let project = Project::on(&service);
     project.run("connect kubernetes").await.exited(1).saying(&["~/.kube/config"]);
     let project = project.with_variable("KUBECONFIG", cluster.folder.join("kubeconfig").to_str().unwrap());
@@ -74,8 +77,9 @@ async fn connect_stores_what_kubectl_or_the_provider_would_use() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn connect_knows_each_backends_variables_and_copies_a_kubeconfigs_command() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let variables = "KEYCLOAK_URL KEYCLOAK_USER OPC_USERNAME OPC_PASSWORD KAFKA_SASL_USERNAME";
     let project = variables.split(' ').fold(Project::on(&service), |project, name| project.with_variable(name, "x"));
     let project = project.with_variable("KAFKA_ENABLE_TLS", "true").with_variable("KAFKA_CA_CERT", "ca.crt");
@@ -101,8 +105,9 @@ async fn connect_knows_each_backends_variables_and_copies_a_kubeconfigs_command(
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_revocation_reaches_the_tokens_that_were_issued_unless_they_are_spared() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (stolen, bystander) = (service.issue_to("stolen", "admin", None).await, service.issue("viewer", None).await);
     let child = stolen.issue_to("child", "admin", None).await;
     let grandchild = child.issue("viewer", None).await;

@@ -8,8 +8,9 @@ use crate::support::project::Project;
 use crate::support::service::{Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn plan_apply_and_destroy_tell_what_they_do() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (project, workspace) = (Project::on(&service), service.workspace("shop"));
     project.write("main.tf", data("a", "\"one\"") + &output("a", "terraform_data.a.output"));
 
@@ -32,8 +33,9 @@ async fn plan_apply_and_destroy_tell_what_they_do() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn only_yes_applies() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("main.tf", data("a", "1"));
 
@@ -51,8 +53,9 @@ async fn only_yes_applies() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_new_setting_is_a_change_and_an_empty_plan_is_applied_unasked() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("main.tf", "resource \"terraform_data\" \"a\" {}").ok("apply --auto-approve").await;
     project.write("main.tf", "resource \"terraform_data\" \"a\" {\n  lifecycle {\n    prevent_destroy = true\n  }\n}");
@@ -63,8 +66,9 @@ async fn a_new_setting_is_a_change_and_an_empty_plan_is_applied_unasked() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_saved_plan_is_applied_once_and_to_its_own_workspace() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     let plan = project.write("main.tf", data("a", "1")).json("plan").await;
     let id = plan["id"].as_str().unwrap();
@@ -83,8 +87,9 @@ async fn a_saved_plan_is_applied_once_and_to_its_own_workspace() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn flags_narrow_a_plan() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("main.tf", data("a", "1") + &data("b", "1")).ok("apply --auto-approve").await;
     project.write("main.tf", data("a", "2") + &data("b", "2"));
@@ -105,8 +110,9 @@ async fn flags_narrow_a_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_failed_step_fails_the_command_and_shows_its_line() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     let document =
         data("a", "\"text\"") + &data("b", "tonumber(terraform_data.a.output)") + &data("c", "terraform_data.b.id");
@@ -120,19 +126,21 @@ async fn a_failed_step_fails_the_command_and_shows_its_line() {
 }
 
 /// A server with no worker, and a command that is waiting for its apply.
-async fn waiting_apply() -> Option<(Service, Project, Process)> {
-    let service = Service::start_with(&["--workers", "0"]).await?;
+async fn waiting_apply() -> (Service, Project, Process) {
+    let service = Service::start_with(&["--workers", "0"]).await;
     let (project, mut worker) = (Project::on(&service), service.add_worker().await);
     let plan = project.write("main.tf", data("a", "1")).json("plan").await;
     worker.stop().await;
-    let command = Process::spawn(&mut project.command(&format!("apply --plan {}", plan["id"].as_str()?)));
+    let command =
+        Process::spawn(&mut project.command(&format!("apply --plan {}", plan["id"].as_str().expect("a value"))));
     eventually("the apply", async || service.get("/applies").await["items"].get(0).cloned()).await;
-    Some((service, project, command))
+    (service, project, command)
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_interrupt_cancels_the_apply() {
-    let Some((service, _project, mut command)) = waiting_apply().await else { return };
+    let (service, _project, mut command) = waiting_apply().await;
     command.signal(Signal::SIGINT);
     assert_eq!(command.ended().await.code(), Some(130));
     assert!(command.log().contains("The apply was cancelled: 0 done"), "{}", command.log());
@@ -140,8 +148,9 @@ async fn an_interrupt_cancels_the_apply() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_apply_is_followed_across_a_restart_of_the_server() {
-    let Some((mut service, _project, mut command)) = waiting_apply().await else { return };
+    let (mut service, _project, mut command) = waiting_apply().await;
     command.logged("Applying the plan").await;
     service.process.kill();
     let _again = Process::spawn(service.command("serve").args(["--listen", service.url.trim_start_matches("http://")]));
@@ -150,8 +159,9 @@ async fn an_apply_is_followed_across_a_restart_of_the_server() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn colour_is_for_terminals_and_those_who_force_it() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let is_coloured = async |project: &Project, line| project.run(line).await.exited(0).said().contains('\x1b');
     let project = Project::on(&service);
     project.write("main.tf", data("a", "1"));

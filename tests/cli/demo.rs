@@ -9,8 +9,9 @@ use crate::support::service::Client;
 use crate::support::{eventually, provided};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn it_repairs_a_real_change_then_keeps_serving_and_leaves_nothing() {
-    let Some(real_database) = provided("TRUEUP_TEST_DATABASE_URL") else { return };
+    let real_database = provided("TRUEUP_TEST_DATABASE_URL");
     let mut command = trueup();
     // A real server's settings must not draw the demo to that server.
     command.args(["demo", "--json", "--listen", "127.0.0.1:0"]).env("DATABASE_URL", real_database + "-missing");

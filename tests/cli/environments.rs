@@ -34,8 +34,9 @@ async fn input(service: &Service, workspace: &str) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_import_is_replaced_only_by_its_successor_or_by_force() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (dev, prod) = (Project::on(&service), Project::on(&service));
     dev.run_with_input("state push -", &tfstate("dev", "of-dev", 5)).await.exited(0);
     prod.write("file", tfstate("prod", "of-prod", 9));
@@ -55,8 +56,9 @@ async fn an_import_is_replaced_only_by_its_successor_or_by_force() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_folders_settings_keep_another_folder_of_its_name_away() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (dev, prod) = (Project::on(&service), Project::on(&service));
     dev.ok("variable set size 1").await;
     prod.write("file", tfstate("prod", "l", 1)).write("main.tf", document());
@@ -67,8 +69,9 @@ async fn a_folders_settings_keep_another_folder_of_its_name_away() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn each_of_terraforms_workspaces_gets_its_own() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("main.tf", document());
     for name in ["prod", "default"] {
@@ -89,8 +92,9 @@ async fn each_of_terraforms_workspaces_gets_its_own() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn after_a_push_terraform_workspace_is_what_terraform_had() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("main.tf", document()).run_with_input("state push -", &tfstate("default", "a", 1)).await.exited(0);
     project.ok("plan --detailed-exitcode").await;
@@ -107,8 +111,9 @@ async fn after_a_push_terraform_workspace_is_what_terraform_had() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_selection_does_not_abandon_the_workspace_that_its_folder_had_before() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("main.tf", document()).ok("apply --auto-approve").await;
     project.ok("workspace set --terraform-workspace shop").await;
@@ -120,8 +125,9 @@ async fn a_selection_does_not_abandon_the_workspace_that_its_folder_had_before()
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_plan_from_another_folder_warns() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let [first, second] = [(); 2].map(|()| Project::on(&service).with_variable("TRUEUP_WORKSPACE", "network"));
     first.write("main.tf", data("a", "1")).ok("apply --auto-approve").await;
     assert_eq!(first.json("plan").await["diagnostics"], json!([]));
@@ -130,8 +136,9 @@ async fn a_plan_from_another_folder_warns() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn absolute_paths_hold_the_folders_names() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     let facts = r#"[basename(path.cwd), basename(abspath(path.root)), basename(dirname(path.cwd)),
         file("${path.cwd}/note"), fileset(path.cwd, "**")]"#;
@@ -149,8 +156,9 @@ async fn absolute_paths_hold_the_folders_names() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn objects_that_were_made_from_nameless_paths_stay_until_an_admin_says_otherwise() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (project, document) = (Project::on(&service), data("a", "basename(path.cwd)"));
     service.workspace("shop").apply(&document).await;
     project.write("main.tf", document).ok("workspace set --named-root false").await;

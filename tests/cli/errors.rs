@@ -54,8 +54,9 @@ async fn a_missing_server_comes_with_the_next_step() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_local_server_is_found_and_its_token_goes_nowhere_else() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let data_dir = service.data_dir.path().to_str().unwrap();
     let project =
         Project::without_server().with_variable("TRUEUP_DATA_DIR", data_dir).with_variable("TRUEUP_ADMIN_TOKEN", TOKEN);
@@ -72,8 +73,9 @@ async fn the_local_server_is_found_and_its_token_goes_nowhere_else() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_failed_plan_quotes_its_line_by_the_path_from_here() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("envs/prod/main.tf", data("a", "var.size") + "variable \"sizes\" {\n  default = 1\n}\n");
     let failed = project.run("plan envs/prod --detailed-exitcode").await.exited(1);

@@ -19,8 +19,9 @@ fn config_map(namespace: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn drift_names_the_attribute_and_an_apply_undoes_it() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (project, namespace) = (Project::on(&service), cluster.namespace().await);
     let path = format!("/api/v1/namespaces/{namespace}/configmaps/app");
     project.write("main.tf", cluster.provider() + &config_map(&namespace)).ok("apply --auto-approve").await;
@@ -34,8 +35,9 @@ async fn drift_names_the_attribute_and_an_apply_undoes_it() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_is_deferred_is_applied_by_a_follow_up_plan() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (project, namespace) = (Project::on(&service), cluster.namespace().await);
     let url = format!("{:?}", cluster.url);
     let provider = cluster.provider().replace(&url, "terraform_data.cluster.output");
@@ -48,8 +50,9 @@ async fn what_is_deferred_is_applied_by_a_follow_up_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_import_writes_imports_the_object_unchanged() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (project, namespace) = (Project::on(&service), cluster.namespace().await);
     let home = format!("/api/v1/namespaces/{namespace}");
     let metadata = json!({"name": "app", "labels": {"example.com/team": "ops"}});

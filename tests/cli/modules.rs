@@ -15,8 +15,9 @@ fn call(source: &str, more: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_module_comes_from_git_at_its_ref() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project
         .write("../library/outer/main.tf", call("../inner", ""))
@@ -43,8 +44,9 @@ async fn a_module_comes_from_git_at_its_ref() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_fetched_module_cannot_reach_this_machines_files() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project
         .write("../private/main.tf", output("it", "1"))
@@ -94,8 +96,9 @@ async fn registry() -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_module_comes_from_a_registry_at_the_newest_allowed_version() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let host = registry().await;
     let (source, variable) = (format!("{host}/ops/app/any"), format!("TF_TOKEN_{}", host.replace(['.', ':'], "_")));
     let project = Project::on(&service);

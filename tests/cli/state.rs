@@ -5,8 +5,9 @@ use crate::support::project::Project;
 use crate::support::service::{Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn state_is_listed_shown_moved_and_forgotten() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (project, workspace) = (Project::on(&service), service.workspace("shop"));
     let document =
         data("a", "{ pin = sensitive(4711), team = \"ops\" }") + "resource \"terraform_data\" \"b\" {\n  count = 2\n}";
@@ -27,8 +28,9 @@ async fn state_is_listed_shown_moved_and_forgotten() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_pulled_state_is_pushed_into_another_workspace() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project.write("main.tf", data("a", "[sensitive(\"x\"), 1e30]")).ok("apply --auto-approve").await;
     let file = project.ok("state pull").await;
@@ -45,8 +47,9 @@ async fn a_pulled_state_is_pushed_into_another_workspace() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_rollback_applies_an_earlier_snapshots_documents_and_variables() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service).with_variable("TF_VAR_size", "1");
     let document = data("a", "var.size") + &output("size", "var.size") + "variable \"size\" {\n  type = number\n}\n";
     let first = project.write("main.tf", document).json("apply --auto-approve").await["serial"].clone();
@@ -68,8 +71,9 @@ async fn a_rollback_applies_an_earlier_snapshots_documents_and_variables() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_sensitive_output_shows_only_when_it_is_asked_for() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     let secret = "output \"token\" {\n  value = \"hunter2\"\n  sensitive = true\n}\n";
     project.write("main.tf", output("labels", "{ team = \"ops\" }") + secret).ok("apply --auto-approve").await;

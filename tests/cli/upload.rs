@@ -9,8 +9,9 @@ async fn planned(project: &Project, line: &str) -> Value {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn variables_rank_as_in_terraform() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project =
         Project::on(&service).with_variable("TF_VAR_a", "[\"environment\"]").with_variable("TF_VAR_unused", "1");
     project.write("main.tf", output("it", "var.a[0]") + "variable \"a\" {\n  type = list(string)\n}\n");
@@ -30,8 +31,9 @@ async fn variables_rank_as_in_terraform() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_shared_variable_file_may_set_more_than_is_declared() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project
         .write("main.tf", output("it", "var.a") + "variable \"a\" {}\n")
@@ -41,8 +43,9 @@ async fn a_shared_variable_file_may_set_more_than_is_declared() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_upload_holds_the_called_folders_and_nothing_private() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     let call = "module \"m\" {\n  source = \"../modules/m\"\n}\n";
     let listing = r#"[fileset(".", "**"), fileset("..", "modules/m/*"), filebase64("logo.png")]"#;
@@ -64,8 +67,9 @@ async fn the_upload_holds_the_called_folders_and_nothing_private() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_folder_of_the_same_name_cannot_take_a_workspace_unasked() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (first, second) = (Project::on(&service), Project::on(&service));
     first.write("main.tf", data("a", "1")).ok("apply --auto-approve").await;
     second.write("main.tf", data("b", "1"));
@@ -77,8 +81,9 @@ async fn a_folder_of_the_same_name_cannot_take_a_workspace_unasked() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn clones_share_a_workspace_and_record_their_commit() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (first, second) = (Project::on(&service), Project::on(&service));
     let commit = first.write("main.tf", data("a", "1")).commit("..").await;
     first.git(".", "remote add origin https://ci:hunter2@git.example.com/ops/infra.git").await;
@@ -95,8 +100,9 @@ async fn clones_share_a_workspace_and_record_their_commit() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_git_ignored_files_that_are_sent_are_named() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let project = Project::on(&service);
     project
         .write("main.tf", data("a", "1"))

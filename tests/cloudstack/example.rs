@@ -7,8 +7,9 @@ use crate::support::readme::follow_readme;
 use crate::support::service::each;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_is_deleted_by_hand_is_named_and_restored_alone() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let files = json!({"main.tf": include_str!("../../examples/cloudstack/main.tf")});
     let order = || json!({"files": files, "variables": fixture.cloud.settings()});
     let group = |name| fixture.cloud.model().named("securitygroup", name);
@@ -47,8 +48,9 @@ async fn what_is_deleted_by_hand_is_named_and_restored_alone() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_commands_of_the_readme_work() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     follow_readme(&fixture.service, include_str!("../../examples/cloudstack/README.md"), &fixture.cloud.settings())
         .await;
     assert_eq!(fixture.cloud.take_writes().iter().filter(|it| *it == "deleteSecurityGroup").count(), 5);

@@ -8,9 +8,10 @@ use super::{Fixture, GROUP, RULES, detail, resource, tcp_rules};
 const THROTTLED: &str = "The given user has reached his/her account api limit, please retry after 5 ms.";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_failed_job_says_why_and_what_was_made_stays_owned() {
     let document = |ports: &[u16]| GROUP.to_owned() + &tcp_rules("web", &[ports]);
-    let Some(fixture) = Fixture::having(&document(&[22])).await else { return };
+    let fixture = Fixture::having(&document(&[22])).await;
     fixture.cloud.model().fails = Some(("authorizeSecurityGroupIngress", "The host is not answering"));
     let failure = fixture.failure(document(&[80, 443])).await;
     assert!(failure.starts_with("authorizeSecurityGroupIngress: job "), "{failure}");
@@ -23,16 +24,18 @@ async fn a_failed_job_says_why_and_what_was_made_stays_owned() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_failed_delete_leaves_the_object_in_the_state() {
-    let Some(fixture) = Fixture::having(super::NETWORK).await else { return };
+    let fixture = Fixture::having(super::NETWORK).await;
     fixture.cloud.model().fails = Some(("deleteNetwork", "Failed to delete network"));
     assert!(fixture.failure(json!({"destroy": true})).await.contains("Failed to delete network"));
     assert_eq!(fixture.addresses().await, ["cloudstack_network.lan"]);
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn throttled_calls_are_made_again() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let document = GROUP.to_owned() + &tcp_rules("web", &[&Vec::from_iter(1..=12)]);
     for command in ["listSecurityGroups", "createSecurityGroup", "queryAsyncJobResult"] {
         fixture.cloud.refuse_next(command, 429, THROTTLED);
@@ -44,8 +47,9 @@ async fn throttled_calls_are_made_again() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_throttle_that_outlasts_the_deadline_leaves_the_object_unreadable() {
-    let Some(fixture) = Fixture::having(GROUP).await else { return };
+    let fixture = Fixture::having(GROUP).await;
     fixture.cloud.refuse_next("listSecurityGroups", 429, "please retry after 3600000 ms.");
     let report = fixture.drift().await.with_status("failed");
     assert_eq!(report.findings(), ["unreadable cloudstack_security_group.web"]);
@@ -53,9 +57,10 @@ async fn a_throttle_that_outlasts_the_deadline_leaves_the_object_unreadable() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn wrong_keys_fail_the_plan_and_the_drift_check() {
     let document = GROUP.to_owned() + &tcp_rules("web", &[&[80]]);
-    let Some(fixture) = Fixture::having(&document).await else { return };
+    let fixture = Fixture::having(&document).await;
     let mut settings = fixture.cloud.settings();
     settings["secret_key"] = json!("a-revoked-secret");
     fixture.connect("cloudstack", settings).await;
@@ -72,8 +77,9 @@ async fn wrong_keys_fail_the_plan_and_the_drift_check() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn settings_come_from_a_profile_and_writes_can_go_by_get() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let workspace = fixture.service.workspace("unconnected");
     assert!(detail(&workspace.try_plan(GROUP).await).starts_with("api_url is not set."));
 

@@ -37,8 +37,9 @@ impl Cs {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (cs)"]
 async fn cs_manages_a_group_and_meets_the_servers_refusals() {
-    let Some(program) = provided("TRUEUP_TEST_CS") else { return };
+    let program = provided("TRUEUP_TEST_CS");
     let cs = Cs { program, cloud: CloudStack::new().await };
     let create = ["--post", "createSecurityGroup", "name=Web *A/b"];
     let id = cs.run(&create).await["securitygroup"]["id"].as_str().unwrap().to_owned();

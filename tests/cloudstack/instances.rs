@@ -7,8 +7,9 @@ use super::{Fixture, NETWORK, import, instance, resource};
 const APP: &str = "cloudstack_instance.app";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_instance_is_stopped_once_and_only_where_it_has_to_be() {
-    let Some(fixture) = Fixture::having(&instance("small", "")).await else { return };
+    let fixture = Fixture::having(&instance("small", "")).await;
     assert_eq!(fixture.converge(&instance("small", r#"display_name = "App""#)).await, ["updateVirtualMachine"]);
     let changes = ["updateVirtualMachine", "changeServiceForVirtualMachine"];
     let writes = fixture.converge(&instance("large", r##"user_data = "#!/bin/sh""##)).await;
@@ -21,8 +22,9 @@ async fn an_instance_is_stopped_once_and_only_where_it_has_to_be() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_refused_change_starts_the_instance_again() {
-    let Some(fixture) = Fixture::having(&instance("small", "")).await else { return };
+    let fixture = Fixture::having(&instance("small", "")).await;
     fixture.cloud.refuse_next(
         "changeServiceForVirtualMachine",
         535,
@@ -33,8 +35,9 @@ async fn a_refused_change_starts_the_instance_again() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_failed_deployment_is_tracked_and_replaced() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.cloud.model().fails = Some(("deployVirtualMachine", "Unable to create a deployment for VM"));
     assert!(fixture.failure(instance("small", "")).await.contains("Unable to create a deployment for VM"));
     assert_eq!(fixture.converge(&instance("small", "")).await, ["destroyVirtualMachine", "deployVirtualMachine"]);
@@ -42,20 +45,22 @@ async fn a_failed_deployment_is_tracked_and_replaced() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_destroyed_instance_is_gone_though_it_is_still_listed() {
-    let Some(fixture) = Fixture::having(&instance("small", "")).await else { return };
+    let fixture = Fixture::having(&instance("small", "")).await;
     let id = fixture.cloud.model().id_of("virtualmachine", "app");
     fixture.cloud.model().by_hand(&format!("destroyVirtualMachine id={id}"));
     assert_eq!(fixture.drift().await.findings(), [format!("missing {APP}")]);
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_instance_rejoins_an_affinity_group_that_is_replaced() {
     let document = |kind: &str| {
         let group = resource("affinity_group", "spread", &format!(r#"name = "spread"; type = "host {kind}""#));
         instance("small", r#"affinity_group_names = ["spread"]"#) + &group
     };
-    let Some(fixture) = Fixture::having(&document("affinity")).await else { return };
+    let fixture = Fixture::having(&document("affinity")).await;
     fixture.converge(&document("anti-affinity")).await;
     let cloud = fixture.cloud.model();
     let (app, group) = (cloud.named("virtualmachine", "app"), cloud.named("affinitygroup", "spread"));
@@ -63,8 +68,9 @@ async fn an_instance_rejoins_an_affinity_group_that_is_replaced() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_import_follows_the_documents_spelling_and_trusts_it_for_what_cannot_be_read() {
-    let Some(fixture) = Fixture::having(NETWORK).await else { return };
+    let fixture = Fixture::having(NETWORK).await;
     let [zone, offering, template, network] =
         [("zone", "east"), ("serviceoffering", "small"), ("template", "debian"), ("network", "lan")]
             .map(|(table, name)| fixture.cloud.model().id_of(table, name));
@@ -83,17 +89,19 @@ async fn an_import_follows_the_documents_spelling_and_trusts_it_for_what_cannot_
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn user_data_is_secret_and_a_role_may_lack_the_command_to_read_it() {
     let document = instance("small", r#"user_data = "password: correct-horse""#);
-    let Some(fixture) = Fixture::having(&document).await else { return };
+    let fixture = Fixture::having(&document).await;
     assert!(!fixture.state().await.to_string().contains("correct-horse"));
     fixture.cloud.model().forbids = Some("getVirtualMachineUserData");
     fixture.assert_settled(&document).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_instance_that_cannot_be_started_after_a_change_is_started_by_the_next_apply() {
-    let Some(fixture) = Fixture::having(&instance("small", "")).await else { return };
+    let fixture = Fixture::having(&instance("small", "")).await;
     let state = || fixture.cloud.model().named("virtualmachine", "app")["state"].clone();
     let refuse_start = || fixture.cloud.model().fails = Some(("startVirtualMachine", "Insufficient capacity"));
     let large = instance("large", "");
@@ -119,8 +127,9 @@ async fn an_instance_that_cannot_be_started_after_a_change_is_started_by_the_nex
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_no_document_has_set_is_left_on_an_instance() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let [zone, offering, template] = [("zone", "flat"), ("serviceoffering", "small"), ("template", "debian")]
         .map(|(table, name)| fixture.cloud.model().id_of(table, name));
     for command in [

@@ -13,8 +13,9 @@ fn groups(count: usize) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn more_than_500_groups_are_all_seen() {
-    let Some(fixture) = Fixture::having(&groups(520)).await else { return };
+    let fixture = Fixture::having(&groups(520)).await;
     fixture.drift().await.with_status("clean");
     assert_eq!(fixture.cloud.take_calls(), [LIST; 6], "two pages each: to read, to list groups and to list rules");
 
@@ -32,8 +33,9 @@ async fn more_than_500_groups_are_all_seen() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_list_that_is_cut_short_or_skips_an_object_proves_nothing_absent() {
-    let Some(fixture) = Fixture::having(&groups(5)).await else { return };
+    let fixture = Fixture::having(&groups(5)).await;
     let answer = |body| Fault::Answer(Reply::json(200, &json!({"listsecuritygroupsresponse": body})));
     for _ in 0..4 {
         fixture.cloud.next(LIST, answer(json!({"count": 6})));
@@ -48,8 +50,9 @@ async fn a_list_that_is_cut_short_or_skips_an_object_proves_nothing_absent() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn only_the_whole_name_in_the_same_project_is_the_same_group() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let lab = fixture.cloud.model().id_of("project", "lab");
     fixture.cloud.model().by_hand("createSecurityGroup name=web-old");
     let id =

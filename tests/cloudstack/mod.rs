@@ -37,18 +37,18 @@ struct Fixture {
 }
 
 impl Fixture {
-    async fn new() -> Option<Self> {
-        let (service, cloud) = (Service::start().await?, CloudStack::new().await);
+    async fn new() -> Self {
+        let (service, cloud) = (Service::start().await, CloudStack::new().await);
         let workspace = service.workspace("w");
         workspace.put("", json!({})).await;
         workspace.connect("cloudstack", cloud.settings()).await;
-        Some(Self { service, workspace, cloud })
+        Self { service, workspace, cloud }
     }
 
-    async fn having(document: &str) -> Option<Self> {
-        let fixture = Self::new().await?;
+    async fn having(document: &str) -> Self {
+        let fixture = Self::new().await;
         fixture.converge(document).await;
-        Some(fixture)
+        fixture
     }
 
     /// Applies, checks that nothing is left to do, and gives the commands that wrote.

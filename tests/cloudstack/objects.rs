@@ -7,11 +7,12 @@ use super::{Fixture, NETWORK, destroy_around, gate_after, import, instance, reso
 const KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_name_and_its_uuid_are_the_same() {
     let group = |project: &str, text: &str| {
         resource("security_group", "web", &format!(r#"name = "web"; project = {project:?}; description = {text:?}"#))
     };
-    let Some(fixture) = Fixture::having(&(instance("small", "") + &group("shop", "old"))).await else { return };
+    let fixture = Fixture::having(&(instance("small", "") + &group("shop", "old"))).await;
     let names =
         [("zone", "east"), ("serviceoffering", "small"), ("template", "debian"), ("networkoffering", "isolated")];
     let by_id = names.iter().fold(instance("small", ""), |document, (table, name)| {
@@ -23,8 +24,9 @@ async fn a_name_and_its_uuid_are_the_same() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_cannot_work_fails_the_plan() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     for (document, cause) in [
         (instance("smal", ""), r#"This account sees no service offering "smal". Did you mean "small"?"#),
         (instance("small", "").replace("debian", "twin"), r#"More than one template is named "twin""#),
@@ -41,8 +43,9 @@ async fn what_cannot_work_fails_the_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_plan_shows_the_addresses_that_a_network_is_given() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let document = NETWORK.replace("isolated", "shared").replace("10.1.1.0/24", "10.2.0.0/23");
     let plan = fixture.apply(&document).await;
     let shown = crate::support::service::each(plan.diff("cloudstack_network.lan"), &["path", "after"]);
@@ -57,9 +60,10 @@ async fn the_plan_shows_the_addresses_that_a_network_is_given() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_key_is_compared_by_its_fingerprint() {
     let pair = |key: &str| resource("ssh_keypair", "ops", &format!(r#"name = "ops"; public_key = {key:?}"#));
-    let Some(fixture) = Fixture::having(&pair(&format!("{KEY} ann@laptop\r\n"))).await else { return };
+    let fixture = Fixture::having(&pair(&format!("{KEY} ann@laptop\r\n"))).await;
     assert_eq!(fixture.converge(&pair(KEY)).await, [""; 0]);
 
     fixture.cloud.model().by_hand("deleteSSHKeyPair name=ops");
@@ -69,9 +73,10 @@ async fn a_key_is_compared_by_its_fingerprint() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_generated_pair_is_replaced_when_swapped_and_an_imported_one_is_kept() {
     let generated = resource("ssh_keypair", "ops", r#"name = "ops""#);
-    let Some(fixture) = Fixture::having(&generated).await else { return };
+    let fixture = Fixture::having(&generated).await;
     assert_eq!(fixture.attributes("cloudstack_ssh_keypair.ops").await["private_key"], json!(null), "it is masked");
     for line in ["deleteSSHKeyPair name=ops", "createSSHKeyPair name=ops", "createSSHKeyPair name=team/old"] {
         fixture.cloud.model().by_hand(line);
@@ -86,9 +91,10 @@ async fn a_generated_pair_is_replaced_when_swapped_and_an_imported_one_is_kept()
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_key_pair_that_takes_the_name_during_an_apply_is_not_deleted() {
     let document = resource("ssh_keypair", "ops", &format!(r#"name = "ops"; public_key = {KEY:?}"#));
-    let Some(fixture) = Fixture::having(&(document + &gate_after("cloudstack_ssh_keypair.ops"))).await else { return };
+    let fixture = Fixture::having(&(document + &gate_after("cloudstack_ssh_keypair.ops"))).await;
     destroy_around(&fixture.service, &fixture, &fixture.cloud, async {
         fixture.cloud.model().by_hand("deleteSSHKeyPair name=ops");
         fixture.cloud.model().by_hand("createSSHKeyPair name=ops");

@@ -39,8 +39,9 @@ async fn crash_during(fixture: &mut Fixture, command: &'static str, document: &s
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_restart_resumes_polling_a_deployment() {
-    let Some(mut fixture) = Fixture::having(NETWORK).await else { return };
+    let mut fixture = Fixture::having(NETWORK).await;
     // Without a name, only the journal can lead back to it.
     let document = instance("small", r#"tags = { tier = "app" }"#).replace(r#"name = "app""#, "");
     assert_eq!(
@@ -53,16 +54,18 @@ async fn a_restart_resumes_polling_a_deployment() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_instance_is_not_left_stopped_by_a_crash() {
-    let Some(mut fixture) = Fixture::having(&instance("small", "")).await else { return };
+    let mut fixture = Fixture::having(&instance("small", "")).await;
     crash_during(&mut fixture, "stopVirtualMachine", &instance("large", "")).await;
     let app = fixture.cloud.model().named("virtualmachine", "app");
     assert_eq!([&app["serviceofferingname"], &app["state"]], ["large", "Running"]);
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn lost_answers_leave_no_duplicate_and_no_useless_key() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     for command in ["createSecurityGroup", "authorizeSecurityGroupIngress", "createSSHKeyPair", "createTags", POLL] {
         fixture.cloud.next(command, Fault::LoseAnswer);
     }
@@ -79,8 +82,9 @@ async fn lost_answers_leave_no_duplicate_and_no_useless_key() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_network_whose_id_never_arrived_is_not_made_again() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.cloud.next("createNetwork", Fault::LoseAnswer);
     assert!(fixture.failure(NETWORK).await.contains("It has no name to be looked up by"));
     assert_eq!(fixture.try_plan(NETWORK).await.error()["code"], "outcome_unknown");

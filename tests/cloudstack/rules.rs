@@ -13,8 +13,9 @@ fn document(blocks: &[&[u16]]) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn regrouping_the_same_ports_changes_nothing() {
-    let Some(fixture) = Fixture::having(&document(&[&[22, 80, 443]])).await else { return };
+    let fixture = Fixture::having(&document(&[&[22, 80, 443]])).await;
     for blocks in [&[&[443, 22][..], &[80]][..], &[&[22, 80], &[80, 443]]] {
         assert_eq!(fixture.plan(document(blocks)).await.changes(), [""; 0]);
         assert_eq!(fixture.converge(&document(blocks)).await, [""; 0]);
@@ -28,8 +29,9 @@ async fn regrouping_the_same_ports_changes_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_rule_added_by_hand_is_unmanaged_and_left_alone() {
-    let Some(fixture) = Fixture::having(&document(&[&[80]])).await else { return };
+    let fixture = Fixture::having(&document(&[&[80]])).await;
     let id = fixture.open_port("web", 3389);
     let unmanaged = json!([{"provider": "cloudstack", "type": "cloudstack_security_group_rule", "id": id}]);
     assert_eq!(fixture.drift().await.with_status("clean")["unmanaged"], unmanaged);
@@ -44,8 +46,9 @@ async fn a_rule_added_by_hand_is_unmanaged_and_left_alone() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn one_rule_or_all_of_a_group_can_be_imported() {
-    let Some(fixture) = Fixture::having(GROUP).await else { return };
+    let fixture = Fixture::having(GROUP).await;
     let (id, _) = (fixture.open_port("web", 22), fixture.open_port("web", 80));
     assert!(fixture.failure(document(&[&[22]])).await.contains("already exists"));
 
@@ -57,9 +60,10 @@ async fn one_rule_or_all_of_a_group_can_be_imported() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn resources_share_a_group_but_not_a_rule() {
     let both = |web: &[u16], ops: &[u16]| document(&[web]) + &tcp_rules("ops", &[ops]);
-    let Some(fixture) = Fixture::having(&both(&[80, 8080], &[22])).await else { return };
+    let fixture = Fixture::having(&both(&[80, 8080], &[22])).await;
     assert_eq!(fixture.drift().await["unmanaged"], json!([]));
     assert!(fixture.refusal(both(&[80, 22], &[22])).await.contains("tcp 22 from 10.0.0.0/8"));
     assert_eq!(fixture.converge(&both(&[80], &[22, 8080])).await, [REVOKE, AUTHORIZE]);
@@ -67,6 +71,7 @@ async fn resources_share_a_group_but_not_a_rule() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn rules_are_detached_from_a_group_before_it_is_replaced() {
     let document = |description: &str| {
         let place = r#"project = "shop""#;
@@ -82,7 +87,7 @@ async fn rules_are_detached_from_a_group_before_it_is_replaced() {
         ]
         .concat()
     };
-    let Some(fixture) = Fixture::having(&document("old")).await else { return };
+    let fixture = Fixture::having(&document("old")).await;
     assert_eq!(
         fixture.converge(&document("new")).await,
         [REVOKE, "deleteSecurityGroup", "createSecurityGroup", AUTHORIZE]
@@ -92,8 +97,9 @@ async fn rules_are_detached_from_a_group_before_it_is_replaced() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_wrong_block_fails_the_plan_at_its_line() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let plan = fixture.try_plan(document(&[&[]])).await;
     assert_eq!(plan.error()["detail"], "rule block is wrong: tcp needs ports; \"0-65535\" is all of them");
     assert_eq!(plan.error()["line"], 6);

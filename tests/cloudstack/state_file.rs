@@ -13,6 +13,7 @@ pub fn stored(kind: &str, name: &str, attributes: Json) -> Json {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_providers_state_is_imported_with_an_empty_plan() {
     let document = [
         GROUP,
@@ -22,7 +23,7 @@ async fn the_providers_state_is_imported_with_an_empty_plan() {
         &resource("affinity_group", "spread", r#"name = "spread"; type = "host affinity"; project = "shop""#),
     ]
     .concat();
-    let Some(fixture) = Fixture::having(&document).await else { return };
+    let fixture = Fixture::having(&document).await;
     let [group, network, app, pair, spread] = [
         ("securitygroup", "web"),
         ("network", "lan"),

@@ -10,6 +10,7 @@ const ONE: &str = "${local.name}-one";
 const OTHER: &str = "${local.name}-other";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn every_type_conforms() {
     check(&CloudStack::new().await, cases()).await;
 }

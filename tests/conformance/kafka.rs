@@ -10,8 +10,9 @@ const QUOTA: &str = "kafka_quota";
 const CREDENTIAL: &str = "kafka_user_scram_credential";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn every_type_conforms() {
-    let Some(kafka) = Kafka::connect() else { return };
+    let kafka = Kafka::connect();
     check(&kafka, cases()).await;
 }
 

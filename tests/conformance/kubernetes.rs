@@ -8,8 +8,9 @@ use crate::support::cluster::{Cluster, RBAC};
 const NAMESPACE: &str = "${kubernetes_namespace_v1.parent.id}";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn every_type_conforms() {
-    let Some(cluster) = Cluster::connect() else { return };
+    let cluster = Cluster::connect();
     check(&cluster, cases()).await;
 }
 

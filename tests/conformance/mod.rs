@@ -61,7 +61,7 @@ async fn check(system: &impl System, mut cases: Vec<Case>) {
         assert!(all_cases().iter().any(|case| case.type_name == only), "no case is of the type {only}");
         cases.retain(|case| case.type_name == only);
     }
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let outcomes = stream::iter(&cases).map(async |case| {
         let mut trial = Trial::new(system, service.fresh_workspace(), case);
         let outcome = AssertUnwindSafe(trial.run()).catch_unwind().await;

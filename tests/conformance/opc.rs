@@ -5,6 +5,7 @@ use super::{Case, Setting, System, check, vary};
 use crate::opc::simulator::{ANN, EXCHANGES, NETWORKS, Opc, PASSWORD};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn every_type_conforms() {
     check(&Opc::new().await, cases()).await;
 }

@@ -20,8 +20,9 @@ resource "postgresql_database" "a" { name = "${local.name}-a" }
 resource "postgresql_database" "b" { name = "${local.name}-b" }"#;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn every_type_conforms() {
-    let Some(postgres) = Postgres::find() else { return };
+    let postgres = Postgres::find();
     check(&postgres, cases()).await;
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 use trueup::api::types::{Change, DriftStatus, Finding, Plan, Resource};
 use trueup::engine::Action;
-use trueup::model::{Hold, Presence, ResourceSchema, Type, Value};
+use trueup::model::{Presence, ReferenceKind, ResourceSchema, Type, Value};
 
 use super::System;
 use super::case::{Case, Omission, Setting};
@@ -73,7 +73,7 @@ impl<'a, S: System> Trial<'a, S> {
         let report = self.workspace.drift().await;
         assert_eq!(report.status, DriftStatus::Clean, "{report:#?}");
         let attributes = Value::from_json(&self.object().attributes).expect("attributes");
-        let has_a_parent = (self.schema.references)(&attributes).iter().any(|it| it.hold == Hold::Parent);
+        let has_a_parent = (self.schema.references)(&attributes).iter().any(|it| it.kind == ReferenceKind::Parent);
         let names_one = |case: &Case| case.type_name == self.case.type_name && !case.parents.is_empty();
         assert!(!has_a_parent || super::all_cases().iter().any(names_one), "no case of the type names its parent");
     }

@@ -9,7 +9,7 @@ use super::sequence::{Obstacle, Sequence, Step};
 
 /// The steps after the first.
 const EDITED_STEPS: usize = 3;
-const MOST_INSTANCES: usize = 12;
+const MAX_INSTANCES: usize = 12;
 /// They are few, so that one object often takes the name that another gives up.
 const NAMES: [char; 7] = ['a', 'b', 'c', 'd', 'e', 'f', 'g'];
 const PLUGIN_TYPES: [&[&str]; 5] = [&[], &[], &["postgresql_*"], &["postgresql_*"], &["postgresql_schema"]];
@@ -104,7 +104,7 @@ impl Editor {
             let applied = edit(self).is_some();
             let document = &mut self.step.document;
             document.prune();
-            if applied && document.is_sound() && document.instances().count() <= MOST_INSTANCES && self.step != before {
+            if applied && document.is_sound() && document.instances().count() <= MAX_INSTANCES && self.step != before {
                 return;
             }
             self.step = before.clone();

@@ -23,7 +23,7 @@ use crate::support::unique;
 /// The `-parallelism` of each of OpenTofu's runs. One at a time, it takes unordered steps in a random order.
 const PARALLELISM: [usize; 4] = [10, 1, 1, 10];
 /// That many runs must agree before OpenTofu counts as no better.
-const FEWEST_RUNS: usize = 2;
+const MIN_RUNS: usize = 2;
 /// A change to any of these can change what an outcome means, so it empties the cache.
 const CHECKS: [&str; 5] = [
     include_str!("document.rs"),
@@ -81,12 +81,11 @@ impl Verdict {
 }
 
 impl Judge {
-    /// `None` where the test is to be skipped.
-    pub async fn start(binary: &Path, workers: usize) -> Option<Self> {
-        let versions = OpenTofu::new(1)?.version().await + &installed("postgresql")?.0;
-        let (store, target) = (Database::create().await?, Database::create().await?);
+    pub async fn start(binary: &Path, workers: usize) -> Self {
+        let versions = OpenTofu::new(1).version().await + &installed("postgresql").0;
+        let (store, target) = (Database::create().await, Database::create().await);
         System::prepare(&target).await;
-        let postgres = Postgres::find()?;
+        let postgres = Postgres::find();
         let login = Login::create(&postgres).await;
         let settings = json!({"database": target.name, "username": login.name, "password": login.password});
         let data_dir = TempDir::new().expect("a data folder");
@@ -95,8 +94,8 @@ impl Judge {
         command.env("DATABASE_URL", &store.url).env("TRUEUP_ADMIN_TOKEN", TOKEN);
         command.args(["serve", "--listen", "127.0.0.1:0", "--workers", &workers.to_string()]);
         let mut server =
-            Process::spawn(command.arg("--data-dir").arg(data_dir.path()).arg("--plugin-dir").arg(mirror()?));
-        Some(Self {
+            Process::spawn(command.arg("--data-dir").arg(data_dir.path()).arg("--plugin-dir").arg(mirror()));
+        Self {
             client: Client::new(server.url().await, TOKEN),
             provider: postgres.provider(settings),
             postgres,
@@ -107,7 +106,7 @@ impl Judge {
             target,
             _store: store,
             _data_dir: data_dir,
-        })
+        }
     }
 
     pub async fn stop(self) {
@@ -131,7 +130,7 @@ impl Judge {
         if let Some(outcomes) = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             return outcomes;
         }
-        let outcomes = self.trial(OpenTofu::new(PARALLELISM[run]).expect("OpenTofu"), sequence).await;
+        let outcomes = self.trial(OpenTofu::new(PARALLELISM[run]), sequence).await;
         std::fs::create_dir_all(folder).expect("a folder for the cache");
         std::fs::write(file, json!(outcomes).to_string()).expect("a file in the cache");
         outcomes
@@ -155,7 +154,7 @@ impl Judge {
                     finding.verdict = Verdict::ReplacementOwed;
                 }
             }
-            if run + 1 >= FEWEST_RUNS && !findings.iter().any(|finding| finding.verdict.is_a_fault()) {
+            if run + 1 >= MIN_RUNS && !findings.iter().any(|finding| finding.verdict.is_a_fault()) {
                 break;
             }
         }

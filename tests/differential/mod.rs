@@ -80,14 +80,13 @@ async fn print_shrunk(judge: &Judge, seed: u64, finding: &Finding) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn trueup_is_right_wherever_opentofu_is() {
     let seeds = setting::<String>("SEEDS").map_or(CHOSEN_SEEDS.to_vec(), |list| parse_seeds(&list));
     assert!(!seeds.is_empty(), "there are no seeds to run");
     let binary: PathBuf = setting("BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_trueup").into());
     let jobs = setting("JOBS").map_or(4, NonZeroUsize::get);
-    let Some(judge) = Judge::start(&binary, jobs).await else {
-        return;
-    };
+    let judge = Judge::start(&binary, jobs).await;
 
     let examinations = stream::iter(seeds).map(|seed| examine(&judge, seed));
     let mut reports: Vec<_> = examinations.buffer_unordered(jobs).collect().await;

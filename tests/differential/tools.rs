@@ -72,9 +72,8 @@ pub struct OpenTofu {
 }
 
 impl OpenTofu {
-    /// `None` where the test is to be skipped.
-    pub fn new(parallelism: usize) -> Option<Self> {
-        Some(Self { tofu: Tofu::with(&["postgresql"], Project::without_server())?, parallelism, is_initialised: false })
+    pub fn new(parallelism: usize) -> Self {
+        Self { tofu: Tofu::with(&["postgresql"], Project::without_server()), parallelism, is_initialised: false }
     }
 
     pub async fn version(&self) -> String {

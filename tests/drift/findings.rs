@@ -7,8 +7,9 @@ use crate::support::gate::Gate;
 use crate::support::service::{Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_finding_keeps_its_first_sighting_and_its_acknowledgement_until_it_changes() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let finding = async || fixture.workspace.drift().await.with_status("drifted")["resources"][0].clone();
     fixture.edit("app", json!({"level": "debug"})).await;
     let first = finding().await;
@@ -28,8 +29,9 @@ async fn a_finding_keeps_its_first_sighting_and_its_acknowledgement_until_it_cha
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn only_the_manager_of_the_changed_field_is_named() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.edit("app", json!({"level": "debug"})).await;
     fixture.edit("web", json!({"level": null})).await;
     let bystander = format!("/api/v1/namespaces/{}/configmaps/app?fieldManager=bystander", fixture.namespace);
@@ -41,8 +43,9 @@ async fn only_the_manager_of_the_changed_field_is_named() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn patterns_leave_unmanaged_objects_out() {
-    let Some(Fixture { cluster, namespace, workspace, service: _service }) = Fixture::new().await else { return };
+    let Fixture { cluster, namespace, workspace, service: _service } = Fixture::new().await;
     for name in ["tmp-1", "tmp-2", "kept"] {
         cluster
             .create(&format!("/api/v1/namespaces/{namespace}/configmaps"), json!({"metadata": {"name": name}}))
@@ -56,14 +59,15 @@ async fn patterns_leave_unmanaged_objects_out() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_write_of_a_running_apply_is_neither_drift_nor_unmanaged() {
-    let (Some(service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
+    let (service, gate) = (Service::start().await, Gate::start().await);
     let workspace = service.workspace("w");
     workspace.start_apply(&workspace.plan(gate.document()).await).await;
     gate.reached().await;
     assert_eq!(workspace.drift().await.with_status("clean")["unmanaged"], json!([]));
 
-    let gate = Gate::start().await.unwrap();
+    let gate = Gate::start().await;
     let workspace = service.workspace("updating");
     let only_second = gate.document().replace(r#"name = "second""#, r#"name = "2nd""#);
     workspace.apply(&only_second).await;
@@ -74,11 +78,9 @@ async fn a_write_of_a_running_apply_is_neither_drift_nor_unmanaged() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_finding_and_its_acknowledgement_stand_while_a_write_to_its_object_may_yet_fail() {
-    let (Some(service), Some(gate), Some(cluster)) = (Service::start().await, Gate::start().await, Cluster::connect())
-    else {
-        return;
-    };
+    let (service, gate, cluster) = (Service::start().await, Gate::start().await, Cluster::connect());
     let (workspace, document) =
         (service.workspace("w"), gate.document().replace(r#"name = "second""#, r#"name = "2nd""#));
     workspace.apply(&document).await;

@@ -21,13 +21,13 @@ struct Fixture {
 }
 
 impl Fixture {
-    async fn new() -> Option<Self> {
-        let (service, cluster) = (Service::start().await?, Cluster::connect()?);
+    async fn new() -> Self {
+        let (service, cluster) = (Service::start().await, Cluster::connect());
         let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
         workspace.put("", json!({"drift_interval": "never"})).await.ok();
         workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
         workspace.apply(config_map("app", &namespace, "") + &config_map("web", &namespace, "")).await;
-        Some(Self { service, cluster, namespace, workspace })
+        Self { service, cluster, namespace, workspace }
     }
 
     async fn edit(&self, name: &str, data: Value) {

@@ -10,8 +10,9 @@ use crate::support::service::Service;
 const DRIFT: [&str; 3] = ["drift.detected", "drift.cleared", "drift.check_failed"];
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn each_change_is_told_once_and_an_outage_clears_nothing() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let (workspace, cluster) = (&fixture.workspace, &fixture.cluster);
     let receiver = Receiver::of(workspace, &DRIFT).await;
     let check_twice = async |status| {
@@ -36,8 +37,9 @@ async fn each_change_is_told_once_and_an_outage_clears_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn messages_outlast_a_failing_endpoint_and_a_crash_in_their_order() {
-    let Some(mut service) = Service::start().await else { return };
+    let mut service = Service::start().await;
     let workspace = service.workspace("w");
     let receiver = Receiver::of(&workspace, &["apply.ended"]).await;
     receiver.answer_with(&[500, 302, 429]);
@@ -56,8 +58,9 @@ async fn messages_outlast_a_failing_endpoint_and_a_crash_in_their_order() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_endpoint_that_is_gone_gets_no_more_until_it_is_stored_again() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (project, receiver) = (Project::on(&service), Receiver::start().await);
     let url = format!("{}/T0KEN\r\n", receiver.url);
     project.run_with_input("notification set ops", &url).await.exited(0).saying(&["whsec_"]);
@@ -74,9 +77,10 @@ async fn an_endpoint_that_is_gone_gets_no_more_until_it_is_stored_again() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn users_text_is_plain_text_in_slack() {
     const HOSTILE: &str = "<!channel> @here `x` <b>";
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let receiver = Receiver::start().await;
     fixture
         .workspace

@@ -8,8 +8,9 @@ use crate::support::receiver::Receiver;
 use crate::support::service::each;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_revert_undoes_all_but_what_is_acknowledged() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let project = Project::on(&fixture.service).with_variable("TRUEUP_WORKSPACE", "w");
     project.run("drift revert").await.exited(1).saying(&["no drift"]);
     fixture.edit("app", json!({"level": "debug"})).await;
@@ -24,8 +25,9 @@ async fn a_revert_undoes_all_but_what_is_acknowledged() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_automatic_revert_restores_and_leaves_acknowledged_drift() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let receiver = Receiver::of(&fixture.workspace, &["apply.ended", "plan.waiting"]).await;
     fixture.edit("app", json!({"level": "debug"})).await;
     fixture.acknowledge().await;
@@ -45,8 +47,9 @@ async fn an_automatic_revert_restores_and_leaves_acknowledged_drift() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_automatic_revert_that_would_delete_waits_for_a_person() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let receiver = Receiver::of(&fixture.workspace, &["plan.waiting"]).await;
     fixture.workspace.put("", json!({"auto_revert": true})).await.ok();
     let path = config_map_path("app", &fixture.namespace);
@@ -67,8 +70,9 @@ async fn an_automatic_revert_that_would_delete_waits_for_a_person() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn accepting_drift_edits_the_literals_and_the_next_plan_is_empty() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let project = Project::on(&fixture.service).with_variable("TRUEUP_WORKSPACE", "w");
     let document = format!(
         "\u{feff}# Ours\n{}{}",
@@ -101,8 +105,9 @@ async fn accepting_drift_edits_the_literals_and_the_next_plan_is_empty() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_is_no_literal_is_left_with_the_reason() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let computed = config_map("app", &fixture.namespace, "").replace("\"info\"", "lower(\"INFO\")");
     fixture.workspace.apply(computed + &config_map("web", &fixture.namespace, "count = 1")).await;
     fixture.edit("app", json!({"level": "debug"})).await;
@@ -115,8 +120,9 @@ async fn what_is_no_literal_is_left_with_the_reason() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn adopted_objects_import_with_no_change() {
-    let Some(Fixture { service, cluster, namespace, workspace }) = Fixture::new().await else { return };
+    let Fixture { service, cluster, namespace, workspace } = Fixture::new().await;
     for name in ["a-b", "a.b"] {
         let object = json!({"metadata": {"name": name}, "data": {"k": name}});
         cluster.create(&format!("/api/v1/namespaces/{namespace}/configmaps"), object).await;

@@ -5,8 +5,9 @@ use crate::support::documents::{config_map, config_map_path, data};
 use crate::support::service::{Service, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_report_names_the_attribute_and_the_list_has_each_workspaces_latest() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, calm, namespace) = (service.workspace("w"), service.workspace("calm"), cluster.namespace().await);
     workspace.apply(cluster.provider() + &config_map("app", &namespace, "") + &config_map("old", &namespace, "")).await;
     calm.apply(data("a", "x")).await;
@@ -30,8 +31,9 @@ async fn a_report_names_the_attribute_and_the_list_has_each_workspaces_latest() 
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_refresh_only_apply_takes_what_is_live_as_the_baseline() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
     workspace.apply(cluster.provider() + &config_map("app", &namespace, "")).await;
     cluster.patch(&config_map_path("app", &namespace), json!({"data": {"level": "debug"}})).await;
@@ -42,8 +44,9 @@ async fn a_refresh_only_apply_takes_what_is_live_as_the_baseline() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_another_workspace_manages_is_not_unmanaged() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (ours, theirs, namespace) = (service.workspace("ours"), service.workspace("theirs"), cluster.namespace().await);
     ours.apply(cluster.provider() + &config_map("app", &namespace, "")).await;
     theirs.apply(cluster.provider() + &config_map("other", &namespace, "")).await;

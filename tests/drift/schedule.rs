@@ -13,8 +13,9 @@ async fn next_slot(service: &Service) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_slot_gives_one_check_however_many_workers_look() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let _workers = [service.add_worker().await, service.add_worker().await];
     for name in (0..12).map(|number| format!("w{number}")).chain(["off".to_owned()]) {
         service.workspace(&name).apply(data("a", "x")).await;
@@ -32,8 +33,9 @@ async fn a_slot_gives_one_check_however_many_workers_look() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn of_checks_that_find_the_same_the_first_and_the_latest_are_kept() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     service.workspace("w").apply(data("a", "x")).await;
     let history = async || each(&service.get("/drift/checks?workspace=w").await["items"], &["id"]);
     next_slot(&service).await;
@@ -46,8 +48,9 @@ async fn of_checks_that_find_the_same_the_first_and_the_latest_are_kept() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_interval_out_of_bounds_is_refused() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     for wrong in ["5", "0s", "9s", "31d", "often"] {
         service.workspace("w").put("", json!({"drift_interval": wrong})).await.refused(400, "invalid_body");
     }

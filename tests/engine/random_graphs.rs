@@ -75,7 +75,7 @@ impl Case {
         }
     }
 
-    /// Applies the plan, with a crash after each of these numbers of boundaries and a takeover after each crash.
+    /// Applies the plan, with a crash after each of these numbers of boundaries and a new worker after each crash.
     /// Says whether any crash came before the end.
     async fn apply(&self, crashes: &[usize]) -> bool {
         let Self { workspace, planned, description, .. } = self;
@@ -156,7 +156,7 @@ async fn the_next_plan_finishes_an_apply_that_was_abandoned_at_any_boundary() {
 }
 
 #[tokio::test]
-async fn a_takeover_can_crash_too() {
+async fn a_resumed_apply_can_crash_too() {
     let mut random = StdRng::seed_from_u64(0);
     for seed in 3000..3100 {
         if let Some(case) = Case::new(seed).await {

@@ -5,16 +5,17 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use async_trait::async_trait;
 use trueup::engine::{
-    Backend, BackendError, ConnectContext, ErrorClass, Impact, JobLog, Listed, Observation, Operation, Outlook,
-    PlanRequest, Proposal, Session, SideEffect, Write,
+    Backend, BackendError, ConnectContext, ErrorClass, Impact, JobLog, Listed, Observation, Operation, PlanRequest,
+    PlannedUpdates, Proposal, Session, SideEffect, Write,
 };
 use trueup::model::{
-    Attribute, BlockSchema, Hold, Object, Path, Presence, ProviderSchema, Reference, ResourceSchema, Str, Type,
-    UniqueKey, Value,
+    Attribute, BlockSchema, Object, Path, Presence, ProviderSchema, Reference, ReferenceKind, ResourceSchema, Str,
+    Type, UniqueKey, Value,
 };
 
 /// The arguments that name other objects. `uses` may be emptied for a while, and `needs` may not.
-const REFERENCES: [(&str, Hold); 3] = [("uses", Hold::Blocking), ("needs", Hold::Blocking), ("inside", Hold::Parent)];
+const REFERENCES: [(&str, ReferenceKind); 3] =
+    [("uses", ReferenceKind::Blocking), ("needs", ReferenceKind::Blocking), ("inside", ReferenceKind::Parent)];
 
 #[derive(Clone)]
 pub struct Strict {
@@ -197,7 +198,7 @@ impl World {
         let others = || self.objects.values().filter(|other| other.get("id") != attributes.get("id"));
         let own_keys = keys(attributes);
         if verb == "delete" {
-            let mut held = others().flat_map(references).filter(|reference| reference.hold == Hold::Blocking);
+            let mut held = others().flat_map(references).filter(|reference| reference.kind == ReferenceKind::Blocking);
             return held.find(|reference| own_keys.contains(&reference.target)).map(|_| "still in use".to_owned());
         }
         let taken: Vec<UniqueKey> = others().flat_map(keys).collect();
@@ -241,10 +242,10 @@ fn keys(attributes: &Value) -> Vec<UniqueKey> {
 }
 
 fn references(attributes: &Value) -> Vec<Reference> {
-    let of = |(argument, hold): (&'static str, Hold)| {
+    let of = |(argument, kind): (&'static str, ReferenceKind)| {
         let value = attributes.get(argument);
         let targets = value.items().iter().chain([value]).filter_map(|name| UniqueKey::of("Node", [name]));
-        targets.map(move |target| Reference { target, path: Path::ROOT.attribute(argument), hold })
+        targets.map(move |target| Reference { target, path: Path::ROOT.attribute(argument), kind })
     };
     REFERENCES.into_iter().flat_map(of).collect()
 }
@@ -300,7 +301,7 @@ impl Session for Strict {
         &self,
         _: &ResourceSchema,
         writes: &[(&Value, Option<&Value>)],
-        _: &Outlook<'_>,
+        _: &PlannedUpdates<'_>,
     ) -> Result<Vec<Vec<SideEffect>>, BackendError> {
         let world = self.world();
         let of = |live: &Value| {

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 use trueup::engine::{
     self, ApplyInput, ApplyOutcome, ApplyStatus, Backend, BackendError, Drift, DriftReport, Entry, Environment,
-    IgnorePatterns, Intent, Journal, JournalError, Neighbours, Operation, Plan, PlanInput, PlanMode, PlanOptions,
+    IgnorePatterns, Intent, Journal, JournalError, Operation, OtherWorkspaces, Plan, PlanInput, PlanMode, PlanOptions,
     Progress, ProtectedObject,
 };
 use trueup::lang::{Documents, Variables};
@@ -65,7 +65,7 @@ impl Workspace {
         Self::on(self.system.clone(), self.store.clone())
     }
 
-    fn on(system: Strict, neighbours: Arc<Store>) -> Self {
+    fn on(system: Strict, other_workspaces: Arc<Store>) -> Self {
         let mut backends = trueup::backends::native();
         backends.insert("strict".into(), Arc::new(system.clone()) as Arc<dyn Backend>);
         let environment = Environment {
@@ -77,7 +77,7 @@ impl Workspace {
             secrets: Default::default(),
             commands: Default::default(),
             host_credentials: false,
-            neighbours,
+            other_workspaces,
         };
         Self { system, environment, stop: CancellationToken::new(), store: Arc::default() }
     }
@@ -245,7 +245,7 @@ impl Journal for Store {
 }
 
 #[async_trait]
-impl Neighbours for Store {
+impl OtherWorkspaces for Store {
     async fn shared_outputs(&self, _: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
         Ok(self.lock().state.outputs.clone())
     }

@@ -1,8 +1,8 @@
 //! trueup beside the tools that its users already have, on a real Kubernetes API server.
 
+mod moving;
 mod policy;
 mod secrets;
-mod takeover;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -24,15 +24,15 @@ struct Shop {
 }
 
 impl Shop {
-    async fn open() -> Option<Self> {
-        let (tools, cluster, service) = (tools()?, Cluster::connect()?, Service::start().await?);
+    async fn open() -> Self {
+        let (tools, cluster, service) = (tools(), Cluster::connect(), Service::start().await);
         let (project, namespace) = (Project::on(&service), unique("shop-"));
         project
             .write("main.tf", include_str!("shop/main.tf"))
             .write("reader/main.tf", include_str!("shop/reader/main.tf"));
         project.write("provider.tf", cluster.provider());
         project.write("terraform.tfvars", format!("namespace = {namespace:?}\npassword = {PASSWORD:?}\n"));
-        Some(Self { project, cluster, namespace, tools, service })
+        Self { project, cluster, namespace, tools, service }
     }
 
     /// Runs one of the installed programs in the project's folder. `line` is split at its spaces.

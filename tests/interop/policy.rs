@@ -1,8 +1,9 @@
 use super::Shop;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, tools)"]
 async fn conftest_passes_and_fails_a_policy_on_the_plan() {
-    let Some(shop) = Shop::open().await else { return };
+    let shop = Shop::open().await;
     shop.project.write("policy/shop.rego", include_str!("policy.rego"));
     let verdict = async |flags: &str| {
         let plan = shop.project.ok(&format!("plan --format terraform-json{flags}")).await;

@@ -7,8 +7,9 @@ use super::{PASSWORD, Shop};
 const RENDERINGS: [&str; 4] = ["--format text", "--format markdown", "--format terraform-json", "--json"];
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, tools)"]
 async fn no_command_and_no_log_shows_a_secret() {
-    let Some(shop) = Shop::open().await else { return };
+    let shop = Shop::open().await;
     let (edited, rotated) = ("edited-by-hand", "newly-rotated");
     let secrets = [PASSWORD, edited, rotated, &shop.cluster.token];
     let check = |what: &str, text: &str| {

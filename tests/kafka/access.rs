@@ -25,8 +25,9 @@ fn login(mechanism: &str, user: &str, password: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn every_way_to_connect_reaches_the_same_cluster_and_can_write() {
-    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
+    let Fixture { kafka, workspace, name, service: _service } = Fixture::new().await;
     let (user, ca) = (format!("{name}=a,b"), pem(&kafka, "ca_cert", "ca.crt"));
     for mechanism in [SHA_256, SHA_512] {
         kafka.set_credential(&user, mechanism, "pässword", 4096).await;
@@ -52,8 +53,9 @@ async fn every_way_to_connect_reaches_the_same_cluster_and_can_write() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_connection_that_fails_says_why_and_repeats_no_secret() {
-    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
+    let Fixture { kafka, workspace, name, service: _service } = Fixture::new().await;
     kafka.set_credential(&name, SHA_256, "right", 4096).await;
     let (ca, advice) = (pem(&kafka, "ca_cert", "ca.crt"), "check that tls_enabled, client_cert and sasl_username");
     let sasl = |mechanism, user| login(mechanism, user, "wr0ng") + NO_TLS;
@@ -81,8 +83,9 @@ async fn a_connection_that_fails_says_why_and_repeats_no_secret() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn connect_reads_gos_booleans_and_the_variable_of_an_empty_argument() {
-    let Some(Fixture { kafka, service, .. }) = Fixture::new().await else { return };
+    let Fixture { kafka, service, .. } = Fixture::new().await;
     let with_tls = |enabled| {
         Project::on(&service)
             .with_variable("KAFKA_ENABLE_TLS", enabled)
@@ -96,8 +99,9 @@ async fn connect_reads_gos_booleans_and_the_variable_of_an_empty_argument() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_denied_read_is_never_absent_or_empty() {
-    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
+    let Fixture { kafka, workspace, name, service: _service } = Fixture::new().await;
     let user = format!("User:{name}");
     let right = |operation, ty, resource| [user.as_str(), "*", operation, "Allow", ty, resource, "Literal"];
     let (on_topic, on_cluster) = (right("All", "Topic", &name), right("All", "Cluster", "kafka-cluster"));
@@ -132,8 +136,9 @@ async fn a_denied_read_is_never_absent_or_empty() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_document_cannot_weaken_a_stored_connection() {
-    let Some(Fixture { kafka, workspace, name, service: _service }) = Fixture::new().await else { return };
+    let Fixture { kafka, workspace, name, service: _service } = Fixture::new().await;
     kafka.set_credential(&name, SHA_256, "secret", 4096).await;
     kafka.create_acl([&format!("User:{name}"), "*", "All", "Allow", "Topic", &name, "Literal"]).await;
     let connection = json!({
@@ -151,8 +156,9 @@ async fn a_document_cannot_weaken_a_stored_connection() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_bootstrap_server_that_is_down_is_passed_over_and_an_advertised_one_is_named() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let deaf = TcpSocket::new_v4().expect("a socket");
     deaf.bind(([127, 0, 0, 1], 0).into()).expect("a free port");
     let (down, block) = (deaf.local_addr().expect("an address"), topic("t", &fixture.name, 1, 1, ""));
@@ -167,8 +173,9 @@ async fn a_bootstrap_server_that_is_down_is_passed_over_and_an_advertised_one_is
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_garbled_answer_fails_the_plan_and_not_the_server() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
     let port = listener.local_addr().expect("an address").port();
     tokio::spawn(async move {

@@ -3,8 +3,9 @@ use super::{Fixture, acl, topic};
 use crate::support::service::each;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_delete_matches_its_one_acl_even_where_that_is_made_of_wildcards() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let (user, name) = (format!("User:{}", fixture.name), format!("{}-orders", fixture.name));
     let plain: Acl = [&user, "192.0.2.1", "Read", "Allow", "Topic", &name, "Literal"];
     let with = |changes: &[(usize, &'static str)]| {
@@ -31,8 +32,9 @@ async fn a_delete_matches_its_one_acl_even_where_that_is_made_of_wildcards() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn every_word_means_to_kafka_what_it_says() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let user = format!("User:{}", fixture.name);
     let operations = "All Read Write Create Delete Alter Describe ClusterAction DescribeConfigs AlterConfigs \
                       IdempotentWrite CreateTokens DescribeTokens";
@@ -48,8 +50,9 @@ async fn every_word_means_to_kafka_what_it_says() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn what_kafka_would_misread_or_refuse_fails_the_plan() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let valid: Acl = ["User:a", "*", "Read", "Allow", "Topic", &fixture.name, "Literal"];
     let long = "x".repeat(40_000);
     for (at, value, complaint) in [
@@ -71,8 +74,9 @@ async fn what_kafka_would_misread_or_refuse_fails_the_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn an_acl_that_is_already_there_is_not_adopted_although_kafka_would_allow_the_create() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let theirs: Acl = ["User:a", "*", "Read", "Allow", "Topic", &fixture.name, "Literal"];
     fixture.kafka.create_acl(theirs).await;
     let plan = fixture.workspace.plan(fixture.document(&acl("a", theirs))).await;
@@ -81,8 +85,9 @@ async fn an_acl_that_is_already_there_is_not_adopted_although_kafka_would_allow_
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn drift_lists_what_others_made_under_the_names_that_the_workspace_speaks_of() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let [own, prefix, beside, elsewhere] =
         ["own", "team-", "team-a", "other"].map(|it| format!("{}-{it}", fixture.name));
     let on = |name| -> Acl { ["User:a", "*", "Read", "Allow", "Topic", name, "Literal"] };

@@ -47,10 +47,9 @@ pub const ACL_ATTRIBUTES: Acl = [
 ];
 
 impl Kafka {
-    /// `None` where the test is to be skipped.
-    pub fn connect() -> Option<Self> {
+    pub fn connect() -> Self {
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client");
-        Some(Self { folder: provided("TRUEUP_TEST_KAFKA")?.into(), http })
+        Self { folder: provided("TRUEUP_TEST_KAFKA").into(), http }
     }
 
     pub fn file(&self, name: &str) -> String {

@@ -11,8 +11,9 @@ const GROUPS: Acl = ["User:CN=indexer", "*", "Read", "Allow", "Group", "syslog",
 const READER: Acl = ["User:CN=indexer", "*", "Read", "Allow", "Topic", "syslog", "Literal"];
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn acls_that_nearly_match_are_never_taken_for_each_other() {
-    let Some(Fixture { kafka, workspace, service: _service, .. }) = Fixture::new().await else { return };
+    let Fixture { kafka, workspace, service: _service, .. } = Fixture::new().await;
     let mut request = json!({
         "files": {"main.tf": include_str!("../../examples/kafka/main.tf")},
         "variables": {"bootstrap_servers": [format!("127.0.0.1:{}", kafka.port(Listener::MutualTls))]},

@@ -8,8 +8,9 @@ fn import(address: &str, id: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn names_with_slashes_spaces_pipes_and_accents_are_written_and_imported() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let odd = format!("{} é/ü|x|Read|user", fixture.name);
     let principal = format!("User:CN={odd},O=a b");
     let grant: Acl = [&principal, "2001:db8::1", "Read", "Allow", "Group", &odd, "Prefixed"];
@@ -39,8 +40,9 @@ async fn names_with_slashes_spaces_pipes_and_accents_are_written_and_imported() 
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn an_id_with_two_readings_takes_the_one_that_exists() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let (user, name) = (format!("User:{}", fixture.name), "b|*|Write|Deny|Topic|c");
     let longer_user = format!("{user}|*|Read|Allow|Group|b");
     let one: Acl = [&user, "*", "Read", "Allow", "Group", name, "Literal"];
@@ -55,8 +57,9 @@ async fn an_id_with_two_readings_takes_the_one_that_exists() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_malformed_id_is_answered_with_the_format() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let grant = ["User:a", "*", "Read", "Allow", "Topic", "t", "Literal"];
     for (block, address, complaint) in [
         (acl("x", grant), "kafka_acl.x", "acl_principal|acl_host|"),
@@ -70,8 +73,9 @@ async fn a_malformed_id_is_answered_with_the_format() {
 
 /// The layouts are the provider's, whose SDK stores an omitted string as `""`.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_state_file_of_terraforms_provider_is_imported_with_an_empty_plan() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let name = fixture.name.as_str();
     let [read, write] = ["Read", "Write"].map(|it| ["User:a", "*", it, "Allow", "Topic", name, "Literal"]);
     let blocks = topic("t", name, 2, -1, "")

@@ -25,10 +25,9 @@ struct Fixture {
 }
 
 impl Fixture {
-    /// `None` where the test is to be skipped.
-    async fn new() -> Option<Self> {
-        let (kafka, service) = (Kafka::connect()?, Service::start().await?);
-        Some(Self { kafka, workspace: service.workspace("kafka"), service, name: unique("k") })
+    async fn new() -> Self {
+        let (kafka, service) = (Kafka::connect(), Service::start().await);
+        Self { kafka, workspace: service.workspace("kafka"), service, name: unique("k") }
     }
 
     /// A document that connects as a super user.

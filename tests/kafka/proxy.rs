@@ -75,12 +75,12 @@ impl Proxy {
             if self.state().to_lose.extract_if(.., |lost| *lost == key).next().is_some() {
                 return Ok(());
             }
-            client.write_all(&if key == ApiKey::Metadata { self.readdress(&answer) } else { answer }).await?;
+            client.write_all(&if key == ApiKey::Metadata { self.move_objects(&answer) } else { answer }).await?;
         }
     }
 
     /// In an answer, a broker's host is followed by its port in four bytes.
-    fn readdress(&self, answer: &[u8]) -> Vec<u8> {
+    fn move_objects(&self, answer: &[u8]) -> Vec<u8> {
         let port = self.state().advertised.unwrap_or(self.port);
         let address = [&b"127.0.0.1"[..], &u32::from(port).to_be_bytes()].concat();
         let brokers = Regex::new(r"(?s-u)127\.0\.0\.1\x00\x00..").expect("a valid pattern");

@@ -4,8 +4,9 @@ use super::Fixture;
 use super::proxy::Proxy;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn five_thousand_acls_and_five_hundred_topics_take_no_more_requests_than_a_few() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let proxy = Proxy::start(&fixture.kafka).await;
     let fleet = |topics: usize| {
         let files = json!({"provider.tf": proxy.provider(), "main.tf": include_str!("fleet.tf")});

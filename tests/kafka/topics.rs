@@ -5,8 +5,9 @@ use super::proxy::Proxy;
 use super::{Fixture, SHA_256, acl, assert_says, credential, quota, topic};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn settings_replicas_and_partitions_change_in_one_update_of_the_same_topic() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let name = &fixture.name;
     fixture.converge(&topic("t", name, 2, 1, r#""retention.ms" = 1000000, "segment.ms" = 2000000"#)).await;
     let id = fixture.kafka.topic(name).await["id"].clone();
@@ -25,8 +26,9 @@ async fn settings_replicas_and_partitions_change_in_one_update_of_the_same_topic
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn more_replicas_than_brokers_change_nothing() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.converge(&topic("t", &fixture.name, 1, 1, "")).await;
     let before = fixture.kafka.topic(&fixture.name).await;
     let plan =
@@ -36,8 +38,9 @@ async fn more_replicas_than_brokers_change_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn minus_one_accepts_any_replication_factor() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.converge(&topic("t", &fixture.name, 1, -1, "")).await;
     fixture.kafka.reassign(&fixture.name, 2).await;
     assert_eq!(fixture.converge(&topic("t", &fixture.name, 1, -1, "")).await["has_changes"], false);
@@ -47,8 +50,9 @@ async fn minus_one_accepts_any_replication_factor() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn replacing_or_deleting_a_topic_is_flagged_as_data_loss() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let renamed = format!("{}-new", fixture.name);
     fixture.converge(&topic("t", &fixture.name, 2, 1, "")).await;
     for (blocks, action) in [
@@ -64,8 +68,9 @@ async fn replacing_or_deleting_a_topic_is_flagged_as_data_loss() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn kafkas_own_spelling_of_a_setting_is_no_change() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let config = r#""cleanup.policy" = "compact, delete", "min.cleanable.dirty.ratio" = "0.00010", "preallocate" = "FALSE",
         "retention.bytes" = " 9223372036854775807", "segment.ms" = null"#;
     fixture.converge(&topic("t", &fixture.name, 1, 1, config)).await;
@@ -83,8 +88,9 @@ async fn kafkas_own_spelling_of_a_setting_is_no_change() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_topic_that_is_refused_does_not_fail_the_rest_of_its_batch() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let [good, bad] = ["good", "bad"].map(|it| format!("{}-{it}", fixture.name));
     let blocks = topic("good", &good, 1, 1, "") + &topic("bad", &bad, 1, 1, r#""retension.ms" = 1"#);
     let plan = fixture.workspace.plan(fixture.document(&blocks)).await;
@@ -94,8 +100,9 @@ async fn a_topic_that_is_refused_does_not_fail_the_rest_of_its_batch() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn wrong_names_and_numbers_fail_the_plan() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     for name in ["a/b", "a b", "a|b", "é", "..", "", &"x".repeat(250)] {
         fixture.assert_refused(&topic("t", name, 1, 1, ""), "name must be 1 to 249 of").await;
     }
@@ -105,16 +112,18 @@ async fn wrong_names_and_numbers_fail_the_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_name_that_collides_with_the_old_one_is_taken_after_that_is_released() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.converge(&topic("t", &format!("{}.a", fixture.name), 1, 1, "")).await;
     let plan = fixture.converge(&topic("t", &format!("{}_a", fixture.name), 1, 1, "")).await;
     assert_eq!(plan.steps(), ["delete kafka_topic.t", "create kafka_topic.t"]);
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_later_topic_of_the_same_name_is_left_alone() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.converge(&topic("t", &fixture.name, 1, 1, "")).await;
     fixture.kafka.delete_topic(&fixture.name).await;
     fixture.kafka.create_topic(&fixture.name).await;
@@ -124,8 +133,9 @@ async fn a_later_topic_of_the_same_name_is_left_alone() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn data_sources_read_one_topic_or_all_and_create_none() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let name = &fixture.name;
     let one = format!("data \"kafka_topic\" \"t\" {{\n  name = {name:?}\n}}\n");
     fixture.assert_refused(&one, "there is no topic").await;
@@ -147,8 +157,9 @@ async fn data_sources_read_one_topic_or_all_and_create_none() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_write_whose_answer_is_lost_is_resolved_by_a_read() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let (proxy, name) = (Proxy::start(&fixture.kafka).await, fixture.name.as_str());
     let grant = ["User:a", "*", "Read", "Allow", "Topic", name, "Literal"];
     let others = acl("a", grant)
@@ -176,8 +187,9 @@ async fn a_write_whose_answer_is_lost_is_resolved_by_a_read() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn the_throttles_of_a_reassignment_are_no_drift_and_stay() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let (name, leader) = (&fixture.name, "leader.replication.throttled.replicas");
     let follower = "follower.replication.throttled.replicas";
     fixture.converge(&topic("t", name, 1, 1, r#""retention.ms" = 1000"#)).await;

@@ -13,8 +13,9 @@ async fn await_login(fixture: &Fixture, mechanism: &str, password: &str) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_password_logs_in_until_it_is_changed_and_shows_nowhere() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let both = |password: &str| {
         let password = format!("password = {password:?}");
         credential("a", &fixture.name, SHA_256, &password) + &credential("b", &fixture.name, SHA_512, &password)
@@ -31,8 +32,9 @@ async fn a_password_logs_in_until_it_is_changed_and_shows_nowhere() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_write_only_password_is_sent_when_its_version_changes_and_is_never_stored() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let with = |password: &str, version: u8| {
         credential("c", &fixture.name, SHA_512, &format!("password_wo = {password:?}\npassword_wo_version = {version}"))
     };
@@ -47,8 +49,9 @@ async fn a_write_only_password_is_sent_when_its_version_changes_and_is_never_sto
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_quota_is_not_confused_with_the_default_or_with_that_of_a_pair() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let (own, default) = (json!({"client-id": fixture.name}), json!({"client-id": null}));
     let pair = json!({"client-id": fixture.name, "user": fixture.name});
     fixture.kafka.set_quota(&pair, json!({"producer_byte_rate": 7.0})).await;
@@ -71,8 +74,9 @@ async fn a_quota_is_not_confused_with_the_default_or_with_that_of_a_pair() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn what_kafka_would_refuse_fails_the_plan() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     for (blocks, complaint) in [
         (quota("q", "group", None, "producer_byte_rate = 1"), "entity_type must be user, client-id or ip"),
         (quota("q", "user", Some("a"), ""), "config must set a limit"),
@@ -89,8 +93,9 @@ async fn what_kafka_would_refuse_fails_the_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn drift_lists_what_others_gave_to_a_managed_user() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let (name, other) = (&fixture.name, format!("{}-other", fixture.name));
     let blocks = credential("c", name, SHA_256, r#"password = "secret""#)
         + &quota("q", "user", Some(&other), "producer_byte_rate = 1024");

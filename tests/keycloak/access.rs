@@ -40,8 +40,9 @@ impl Fixture {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_user_logs_in_with_a_password() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let credentials = json!([{"type": "password", "value": PASSWORD}]);
     let user = json!({
         "username": "ada", "enabled": true, "email": "ada@example.test", "firstName": "A", "lastName": "L",
@@ -63,8 +64,9 @@ async fn a_user_logs_in_with_a_password() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_token_is_renewed_when_it_runs_out_or_is_refused() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     fixture.add_account(&["realm-admin"], json!({"access.token.lifespan": "4"})).await;
     let proxy = Proxy::to(&fixture.admin.url, "").await;
     let child = r#"resource "keycloak_group" "child" {;IN_REALM;name = "night";parent_id = keycloak_group.it.id;};"#;
@@ -86,8 +88,9 @@ async fn a_token_is_renewed_when_it_runs_out_or_is_refused() {
 
 /// A token that lists its roles has none in a realm that is made later.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn an_account_can_fill_the_realm_that_it_has_just_made() {
-    let Some(fixture) = Fixture::open().await else { return };
+    let fixture = Fixture::open().await;
     let (admin, name) = (&fixture.admin, unique("founder-"));
     let client =
         admin.post("/master/clients", json!({"clientId": name, "secret": "s3", "serviceAccountsEnabled": true})).await;
@@ -106,8 +109,9 @@ async fn an_account_can_fill_the_realm_that_it_has_just_made() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_server_is_reached_by_its_base_path_its_private_ca_or_a_given_token() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let (admin, legacy) = (&fixture.admin, Proxy::to(&fixture.admin.url, "/auth").await);
     let plan = async |arguments: String| {
         let document = fixture.document_with(&admin.provider_with(&arguments), GROUP);
@@ -128,8 +132,9 @@ async fn a_server_is_reached_by_its_base_path_its_private_ca_or_a_given_token() 
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_stored_connection_is_bound_to_its_server() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let (admin, elsewhere) = (&fixture.admin, Proxy::to(&fixture.admin.url, "").await);
     let connection = json!({"url": admin.url, "client_id": "admin", "client_secret": admin.file("admin.secret")});
     fixture.workspace.connect("keycloak", connection).await;
@@ -143,8 +148,9 @@ async fn a_stored_connection_is_bound_to_its_server() {
 
 /// With the `query-` roles alone, Keycloak answers with empty lists and a stub of the realm.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn what_an_account_may_not_see_is_denied_and_never_absent() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let user = fixture.add_account(&["realm-admin", "query-users", "query-groups", "query-clients"], json!({})).await;
     let kinds = [
         ("group", "name", ""),
@@ -177,8 +183,9 @@ async fn what_an_account_may_not_see_is_denied_and_never_absent() {
 
 /// The export that gives all links at once needs the right to manage them.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn an_account_that_may_only_view_still_sees_a_permissions_links() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let user = fixture.add_account(&["realm-admin", "view-clients", "view-authorization"], json!({})).await;
     let client = json!({"clientId": "api", "serviceAccountsEnabled": true, "authorizationServicesEnabled": true});
     let (client, server) = (fixture.post("/clients", client).await, fixture.resource_server("api").await);

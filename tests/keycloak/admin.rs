@@ -24,12 +24,11 @@ pub struct Admin {
 }
 
 impl Admin {
-    /// `None` where the test is to be skipped.
-    pub async fn connect() -> Option<Self> {
-        let folder = PathBuf::from(provided("TRUEUP_TEST_KEYCLOAK")?);
+    pub async fn connect() -> Self {
+        let folder = PathBuf::from(provided("TRUEUP_TEST_KEYCLOAK"));
         let url = std::fs::read_to_string(folder.join("url")).expect("the server's URL");
         let http = reqwest::Client::builder().no_proxy().build().expect("a client");
-        Some(Self { url, folder, http, token: Mutex::default(), _turn: TURN.lock().await })
+        Self { url, folder, http, token: Mutex::default(), _turn: TURN.lock().await }
     }
 
     pub fn file(&self, name: &str) -> String {

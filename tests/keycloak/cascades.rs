@@ -52,8 +52,9 @@ fn losses(plan: &Job) -> Vec<String> {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn deleting_the_last_link_of_an_unmanaged_permission_is_data_loss() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     fixture.converge(&[CLIENT, ROLE, &block(SCOPE, ""), &block(RESOURCE, ""), &policy()].concat()).await;
     fixture.add_by_hand("scope", json!({"name": "write"})).await;
     fixture.add_by_hand("policy/aggregate", json!({"name": "any of", "policies": ["clerks"]})).await;
@@ -76,8 +77,9 @@ async fn deleting_the_last_link_of_an_unmanaged_permission_is_data_loss() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_permission_made_after_the_plan_stops_the_apply() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     fixture.converge(&[CLIENT, &block(SCOPE, "")].concat()).await;
     let plan = fixture.workspace.plan(fixture.document(CLIENT)).await;
     fixture.add_by_hand("permission/scope", json!({"name": "late", "scopes": ["read"]})).await;
@@ -89,8 +91,9 @@ async fn a_permission_made_after_the_plan_stops_the_apply() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn taking_a_scope_off_a_resource_would_widen_its_permissions() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let permission = block(PERMISSION, &format!("type = \"scope\";resources = [{RESOURCE}.id];scopes = [{SCOPE}.id]"));
     let (with, without) = (block(RESOURCE, &format!("scopes = [{SCOPE}.name]")), block(RESOURCE, ""));
     fixture.converge(&[CLIENT, &block(SCOPE, ""), &with, &permission].concat()).await;
@@ -111,8 +114,9 @@ async fn taking_a_scope_off_a_resource_would_widen_its_permissions() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_managed_permission_outlives_what_it_links_to_or_stops_the_plan() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let permission = block(PERMISSION, &format!("type = \"scope\";scopes = [\"read\"];policies = [{POLICY}.id]"));
     let rest = [CLIENT, ROLE, &policy()].concat();
     fixture.converge(&[&*rest, &block(SCOPE, "")].concat()).await;
@@ -130,8 +134,9 @@ async fn a_managed_permission_outlives_what_it_links_to_or_stops_the_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn policies_that_name_a_role_or_a_client_scope_are_foreseen() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let client_scope = r#"resource "keycloak_openid_client_scope" "extra" {;IN_REALM;name = "extra";};"#;
     fixture.converge(&[CLIENT, ROLE, client_scope].concat()).await;
     fixture.add_by_hand("policy/role", json!({"name": "by role", "roles": [{"id": "clerk"}]})).await;
@@ -149,8 +154,9 @@ async fn policies_that_name_a_role_or_a_client_scope_are_foreseen() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_client_keeps_its_authorization_data_until_the_plan_says_otherwise() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     fixture.converge(CLIENT).await;
     fixture.add_by_hand("scope", json!({"name": "read"})).await;
     fixture.add_by_hand("policy/time", json!({"name": "by day", "hour": "9", "hourEnd": "17"})).await;
@@ -167,8 +173,9 @@ async fn a_client_keeps_its_authorization_data_until_the_plan_says_otherwise() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_realm_lists_what_people_made_in_it_and_can_be_protected() {
-    let Some(fixture) = Fixture::open().await else { return };
+    let fixture = Fixture::open().await;
     let realm = |protected| {
         format!(
             "resource \"keycloak_realm\" \"it\" {{;realm = {:?};terraform_deletion_protection = {protected};}}",

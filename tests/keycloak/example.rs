@@ -25,7 +25,7 @@ fn variant(from: &str, to: &str) -> String {
 }
 
 async fn removing_a_scope_takes_one_apply(module: &str) {
-    let Some(fixture) = Fixture::open().await else { return };
+    let fixture = Fixture::open().await;
     let proxy = Proxy::to(&fixture.admin.url, "").await;
     fixture.workspace.apply(fixture.example(&proxy.url, module, "")).await;
     let server = fixture.resource_server("orders").await;
@@ -69,29 +69,34 @@ async fn removing_a_scope_takes_one_apply(module: &str) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn as_written() {
     removing_a_scope_takes_one_apply(MODULE).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn with_depends_on() {
     removing_a_scope_takes_one_apply(&variant("# depends_on", "depends_on")).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn with_create_before_destroy() {
     removing_a_scope_takes_one_apply(&variant("# lifecycle", "lifecycle")).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn with_names_that_no_expression_ties_to_the_scopes() {
     let listing = "[for scope in keycloak_openid_client_authorization_scope.scope : scope.name]";
     removing_a_scope_takes_one_apply(&variant(listing, "keys(var.scopes)")).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_plan_of_150_scopes_takes_no_more_requests_than_one_of_3() {
-    let Some(fixture) = Fixture::open().await else { return };
+    let fixture = Fixture::open().await;
     let proxy = Proxy::to(&fixture.admin.url, "").await;
     let mut requests = Vec::new();
     for count in [3, 150] {

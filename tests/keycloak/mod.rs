@@ -25,15 +25,15 @@ struct Fixture {
 }
 
 impl Fixture {
-    async fn open() -> Option<Self> {
-        let (admin, service) = (Admin::connect().await?, Service::start().await?);
-        Some(Self { admin, workspace: service.workspace("test"), service, realm: unique("realm-") })
+    async fn open() -> Self {
+        let (admin, service) = (Admin::connect().await, Service::start().await);
+        Self { admin, workspace: service.workspace("test"), service, realm: unique("realm-") }
     }
 
-    async fn with_a_realm() -> Option<Self> {
-        let fixture = Self::open().await?;
+    async fn with_a_realm() -> Self {
+        let fixture = Self::open().await;
         fixture.admin.add_realm(&fixture.realm).await;
-        Some(fixture)
+        fixture
     }
 
     /// `blocks` with the provider block. A `;` ends a line, and `IN_REALM` is the `realm_id` argument.

@@ -8,8 +8,9 @@ use crate::cloudstack::{destroy_around, gate_after};
 use crate::support::service::each;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn an_initial_password_is_set_once_and_never_shown() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let users = |password: &str| {
         format!(
             r#"resource "keycloak_user" "it" {{;for_each = {{ada = false, bob = true}};IN_REALM;username = each.key
@@ -30,8 +31,9 @@ async fn an_initial_password_is_set_once_and_never_shown() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn only_an_exhaustive_membership_removes_what_others_assigned() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let group = fixture.post("/groups", json!({"name": "staff"})).await;
     let mappings = format!("/groups/{group}/role-mappings/realm");
     fixture.post(&mappings, json!([fixture.get("/roles/offline_access").await])).await;
@@ -65,8 +67,9 @@ async fn only_an_exhaustive_membership_removes_what_others_assigned() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_scope_moves_between_a_clients_two_lists() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let lists = |default: &str, optional: &str| {
         let list = |kind: &str, scopes: &str| {
             format!(
@@ -91,8 +94,9 @@ async fn a_scope_moves_between_a_clients_two_lists() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn import_true_adopts_a_built_in_object_and_leaves_it_there() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let role = |name| {
         format!(
             "resource \"keycloak_role\" \"it\" {{;IN_REALM;name = {name:?};description = \"ours\";import = true;}};"
@@ -115,8 +119,9 @@ fn borrowed_client(label: &str, arguments: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn import_true_keeps_what_the_document_omits_and_shows_the_rest() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let api = json!({"clientId": "api", "serviceAccountsEnabled": true, "authorizationServicesEnabled": true});
     fixture.post("/clients", api).await;
     let orders = fixture.resource_server("api").await + "/resource";
@@ -151,8 +156,9 @@ async fn import_true_keeps_what_the_document_omits_and_shows_the_rest() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn import_true_keeps_what_a_realm_of_the_same_plan_comes_with() {
-    let Some(fixture) = Fixture::open().await else { return };
+    let fixture = Fixture::open().await;
     let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", fixture.realm);
     let arguments = r#"realm_id = keycloak_realm.it.id;access_type = "PUBLIC";login_theme = "keycloak""#;
     fixture.converge(&(realm + &borrowed_client("account-console", arguments))).await;
@@ -169,8 +175,9 @@ async fn assert_console_is_whole(fixture: &Fixture) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn an_update_of_a_realm_keeps_the_settings_that_trueup_lacks() {
-    let Some(fixture) = Fixture::open().await else { return };
+    let fixture = Fixture::open().await;
     let realm = |title| {
         format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};display_name = {title:?};}}", fixture.realm)
     };
@@ -194,8 +201,9 @@ async fn an_update_of_a_realm_keeps_the_settings_that_trueup_lacks() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn mistakes_are_named() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let client =
         |body| format!("resource \"keycloak_openid_client\" \"it\" {{;IN_REALM;client_id = \"api\";{body};}};");
     let authorization = r#"authorization {;policy_enforcement_mode = "ENFORCING";}"#;
@@ -226,8 +234,9 @@ async fn mistakes_are_named() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_realm_that_takes_the_name_during_an_apply_is_not_deleted() {
-    let (Some(fixture), cloud) = (Fixture::open().await, CloudStack::new().await) else { return };
+    let (fixture, cloud) = (Fixture::open().await, CloudStack::new().await);
     fixture.workspace.connect("cloudstack", cloud.settings()).await;
     let realm = format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};}};", fixture.realm);
     fixture.workspace.apply(fixture.document(&(realm + &gate_after("keycloak_realm.it")))).await;

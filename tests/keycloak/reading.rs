@@ -9,8 +9,9 @@ use crate::support::service::each;
 const AWKWARD: &str = "a/b é|ç %2F+&?#\\\"";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn lists_longer_than_a_page_are_read_to_their_end() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let proxy = Proxy::to(&fixture.admin.url, "").await;
     let document = fixture.document_with(
         &fixture.admin.provider_with(&format!("url = {:?}", proxy.url)),
@@ -48,8 +49,9 @@ async fn lists_longer_than_a_page_are_read_to_their_end() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn names_are_only_text() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let in_api = "IN_REALM;resource_server_id = keycloak_openid_client.it.id";
     let blocks = format!(
         r#"locals {{;name = {AWKWARD:?};}}
@@ -91,8 +93,9 @@ async fn names_are_only_text() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn data_sources_find_what_others_manage() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let (top, other) =
         (fixture.post("/groups", json!({"name": "a/b"})).await, fixture.post("/groups", json!({"name": "x"})).await);
     let night = fixture.post(&format!("/groups/{top}/children"), json!({"name": "night"})).await;
@@ -124,8 +127,9 @@ async fn data_sources_find_what_others_manage() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn a_lost_answer_makes_no_duplicate_and_leaves_nothing_half_written() {
-    let Some(fixture) = Fixture::with_a_realm().await else { return };
+    let fixture = Fixture::with_a_realm().await;
     let proxy = Proxy::to(&fixture.admin.url, "").await;
     let document = fixture.document_with(
         &fixture.admin.provider_with(&format!("url = {:?}", proxy.url)),

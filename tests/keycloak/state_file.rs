@@ -27,8 +27,9 @@ async fn tofu(tools: &Path, folder: &Path, arguments: &[&str]) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak, tools)"]
 async fn a_state_from_the_provider_has_an_empty_plan_and_can_be_handed_back() {
-    let (Some(fixture), Some(tools)) = (Fixture::open().await, tools()) else { return };
+    let (fixture, tools) = (Fixture::open().await, tools());
     let folder = tempfile::tempdir().unwrap();
     let (folder, state_file) = (folder.path(), folder.path().join("terraform.tfstate"));
     let document = [SOURCE, &fixture.admin.provider(), EVERY_TYPE].concat();

@@ -17,8 +17,9 @@ fn provider(settings: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn each_kind_of_credential_writes_and_is_kept_for_drift_checks() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (host, token) = (format!("host = {:?}", cluster.url), format!("token = {:?}", cluster.token));
     let trust = r#"cluster_ca_certificate = file("kube/ca.crt")"#;
     let certificate = "client_certificate = file(\"kube/client.crt\")\nclient_key = file(\"kube/client.key\")";
@@ -54,8 +55,9 @@ async fn each_kind_of_credential_writes_and_is_kept_for_drift_checks() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_stored_connection_serves_a_document_with_no_provider_block() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let settings =
         json!({"host": cluster.url, "token": cluster.token, "cluster_ca_certificate": cluster.file("ca.crt")});
@@ -83,8 +85,9 @@ async fn tunnel(listener: TcpListener, target: String) -> std::io::Result<()> {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_cluster_is_reached_through_a_proxy() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
     let settings = format!("kubernetes.test\"\nproxy_url = \"http://{}", listener.local_addr().expect("an address"));
     let _proxy = JoinSet::from_iter([tunnel(listener, cluster.url.replace("https://", ""))]);
@@ -101,8 +104,9 @@ async fn needs_host_credentials(workspace: &TypedWorkspace, document: &str) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn the_servers_files_and_commands_need_host_credentials() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let on_the_server = provider(&format!("config_path = {:?}", cluster.folder.join("kubeconfig")));
     needs_host_credentials(&service.fresh_workspace(), &(on_the_server + &config_map(&namespace, "file", "{}"))).await;
 
@@ -126,8 +130,9 @@ async fn the_servers_files_and_commands_need_host_credentials() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_provider_signs_in_with_a_token_that_the_same_document_makes() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     cluster.account(&namespace, &["get", "create", "delete"]).await;
     let document = format!(

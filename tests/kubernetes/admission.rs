@@ -39,8 +39,9 @@ fn object(namespace: &str, name: &str, data: Json) -> Json {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_admission_adds_is_neither_a_failure_nor_drift() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     mutate_config_maps(&cluster, &namespace).await;
     for level in ["info", "debug"] {
@@ -56,8 +57,9 @@ async fn what_admission_adds_is_neither_a_failure_nor_drift() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_value_that_admission_changes_fails_the_step_unless_it_is_declared() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     mutate_config_maps(&cluster, &namespace).await;
     let typed = |name, rest| config_map(&namespace, name, &format!("{{ image = \"app\" }}\n{rest}"));
     let untyped = |name, rest| manifest("it", &object(&namespace, name, json!({"image": "app"})), rest);

@@ -18,8 +18,9 @@ fn reads(kind: &str, metadata: &str, attribute: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn every_data_source_reads_its_object() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     cluster.account(&namespace, &["get"]).await;
     cluster.create(&config_maps(&namespace), json!({"metadata": {"name": "bot"}, "data": {"level": "info"}})).await;
     let secret = json!({"metadata": {"name": "bot"}, "type": "example.test/it", "stringData": {"password": "hunter2"}});
@@ -53,8 +54,9 @@ async fn every_data_source_reads_its_object() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_object_that_the_plan_makes_is_read_by_the_apply() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let metadata = format!("name = kubernetes_config_map_v1.app.metadata[0].name\nnamespace = \"{namespace}\"");
     let document = cluster.provider()
@@ -67,8 +69,9 @@ async fn an_object_that_the_plan_makes_is_read_by_the_apply() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_absent_object_is_null_and_a_denied_one_is_an_error() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let provider = cluster.provider_with_token(&cluster.account(&namespace, &["get"]).await);
     let metadata = format!("name = \"none\"\nnamespace = \"{namespace}\"");

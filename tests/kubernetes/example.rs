@@ -12,8 +12,9 @@ use crate::support::unique;
 const BINDINGS: [&str; 2] = ["kubernetes_cluster_role_binding.nodes", "kubernetes_role_binding.pods"];
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_subject_changes_from_a_group_to_a_service_account_in_place() {
-    let (Some(cluster), Some(service)) = (Cluster::connect(), Service::start().await) else { return };
+    let (cluster, service) = (Cluster::connect(), Service::start().await);
     let (workspace, name) = (service.fresh_workspace(), unique("example-"));
     let mut files = kubeconfig_files(&cluster, "");
     files.insert("main.tf".into(), include_str!("../../examples/kubernetes/main.tf").into());

@@ -32,8 +32,9 @@ fn bound(address: std::net::SocketAddr) -> TcpSocket {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_server_that_goes_away_makes_nothing_look_deleted() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
@@ -61,8 +62,9 @@ async fn a_server_that_goes_away_makes_nothing_look_deleted() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn wrong_settings_are_reported_at_the_provider_block() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, app) = (service.fresh_workspace(), config_map(&namespace, "app", "{}"));
     workspace.apply(&(cluster.provider() + &app)).await;
     let before = workspace.state().await;
@@ -86,8 +88,9 @@ async fn wrong_settings_are_reported_at_the_provider_block() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_forbidden_write_fails_its_step_and_changes_nothing() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let provider = cluster.provider_with_token(&cluster.account(&namespace, &["get", "create"]).await);
     workspace.apply(&(provider.clone() + &config_map(&namespace, "app", r#"{ level = "info" }"#))).await;
@@ -102,8 +105,9 @@ async fn a_forbidden_write_fails_its_step_and_changes_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_rejected_object_stops_only_what_depends_on_it() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let document = cluster.provider()
         + &config_map(&namespace, "bad", r#"{ "no spaces" = "1" }"#)
@@ -118,8 +122,9 @@ async fn a_rejected_object_stops_only_what_depends_on_it() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_the_cluster_would_refuse_is_caught_at_its_line_by_the_plan() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let app = config_map(&namespace, "app", "{}");
     for (blocks, code, cause, line) in [

@@ -62,8 +62,9 @@ fn deployment(namespace: &str, replicas: u32) -> Json {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_definition_and_its_resource_come_and_go_in_one_apply() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, path) = (service.fresh_workspace(), format!("{}/it", widgets(&namespace)));
     // Nothing but the kind ties them together, and the names sort the wrong way.
     let document = cluster.provider()
@@ -90,8 +91,9 @@ async fn a_definition_and_its_resource_come_and_go_in_one_apply() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_dependant_starts_only_when_the_awaited_status_is_there() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, path) = (service.fresh_workspace(), format!("{}/it", widgets(&namespace)));
     let wait = "wait {\n fields = { \"status.phase\" = \"^Run\" }\n condition {\n type = \"Ready\"\n status = \"True\"\n }\n }";
     let document = cluster.provider()
@@ -118,8 +120,9 @@ async fn a_dependant_starts_only_when_the_awaited_status_is_there() {
 
 /// The test cluster has no nodes, so only a rollout of no pods ends.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_rollout_that_times_out_says_what_is_missing_and_keeps_the_record() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let document = |replicas, timeout: &str| {
         let rest = format!("wait {{ rollout = true }}\ntimeouts {{ create = {timeout:?} }}");
@@ -135,8 +138,9 @@ async fn a_rollout_that_times_out_says_what_is_missing_and_keeps_the_record() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn only_the_fields_that_the_document_sets_or_once_set_count() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, path) = (service.fresh_workspace(), format!("/apis/apps/v1/namespaces/{namespace}/deployments/it"));
     let mut object = deployment(&namespace, 0);
     object["spec"]["minReadySeconds"] = 5.into();
@@ -156,8 +160,9 @@ async fn only_the_fields_that_the_document_sets_or_once_set_count() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_import_manages_only_the_fields_that_the_document_sets() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, all) = (service.fresh_workspace(), format!("/apis/apps/v1/namespaces/{namespace}/deployments"));
     let mut theirs = deployment(&namespace, 0);
     theirs["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"] = "8080".into();
@@ -176,8 +181,9 @@ async fn an_import_manages_only_the_fields_that_the_document_sets() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_computed_field_is_left_as_it_is_until_the_document_changes_it() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, path) = (service.fresh_workspace(), format!("{}/it", config_maps(&namespace)));
     let document = |lease, level| {
         let object = settings(&namespace, json!({"lease": lease, "level": level}));
@@ -193,8 +199,9 @@ async fn a_computed_field_is_left_as_it_is_until_the_document_changes_it() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn another_appliers_field_is_taken_only_with_force_conflicts() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, path) = (service.fresh_workspace(), format!("{}/it", config_maps(&namespace)));
     let document = |manager: &str| {
         let object = settings(&namespace, json!({"level": "info"}));
@@ -219,8 +226,9 @@ async fn another_appliers_field_is_taken_only_with_force_conflicts() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_create_leaves_an_existing_object_alone() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let ours = cluster.provider() + &manifest("it", &settings(&namespace, json!({"owner": "us"})), "");
     let plan = workspace.plan(&ours).await;
@@ -234,8 +242,9 @@ async fn a_create_leaves_an_existing_object_alone() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_secret_in_a_manifest_is_masked_and_loses_its_removed_keys() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let document = |texts: Json| {
         let metadata = json!({"name": "it", "namespace": namespace});
@@ -252,8 +261,9 @@ async fn a_secret_in_a_manifest_is_masked_and_loses_its_removed_keys() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_wrong_manifest_is_refused_with_its_cause() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     for (pointer, value, cause) in [
         ("/kind", json!("Configmap"), "\"ConfigMap\""),

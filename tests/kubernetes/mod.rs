@@ -20,10 +20,10 @@ use crate::support::cluster::Cluster;
 use crate::support::service::Service;
 
 /// A service, the cluster, and a namespace of the test's own.
-async fn start() -> Option<(Service, Cluster, String)> {
-    let cluster = Cluster::connect()?;
+async fn start() -> (Service, Cluster, String) {
+    let cluster = Cluster::connect();
     let (service, namespace) = tokio::join!(Service::start(), cluster.namespace());
-    Some((service?, cluster, namespace))
+    (service, cluster, namespace)
 }
 
 /// `kubernetes_config_map_v1.NAME`.

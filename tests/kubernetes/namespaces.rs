@@ -18,8 +18,9 @@ fn namespace(name: &str, rest: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn deleting_a_namespace_lists_what_others_keep_in_it() {
-    let Some((service, cluster, _)) = start().await else { return };
+    let (service, cluster, _) = start().await;
     let (workspace, name) = (service.fresh_workspace(), unique("team-"));
     workspace.apply(&(cluster.provider() + &namespace(&name, "") + &config_map(&name, "managed", "{}"))).await;
     assert!(cluster.get(&format!("/api/v1/namespaces/{name}/serviceaccounts/default")).await.is_some());
@@ -39,8 +40,9 @@ async fn deleting_a_namespace_lists_what_others_keep_in_it() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_namespace_stays_while_another_workspace_protects_something_in_it() {
-    let Some((service, cluster, _)) = start().await else { return };
+    let (service, cluster, _) = start().await;
     let (owner, tenant, name) = (service.fresh_workspace(), service.fresh_workspace(), unique("team-"));
     owner.apply(&(cluster.provider() + &namespace(&name, ""))).await;
     tenant.apply(&(cluster.provider() + &config_map(&name, "kept", "{}\nlifecycle { prevent_destroy = true }"))).await;
@@ -51,8 +53,9 @@ async fn a_namespace_stays_while_another_workspace_protects_something_in_it() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_delete_that_times_out_names_the_finalizer_and_keeps_the_record() {
-    let Some((service, cluster, _)) = start().await else { return };
+    let (service, cluster, _) = start().await;
     let (workspace, name) = (service.fresh_workspace(), unique("team-"));
     let path = format!("/api/v1/namespaces/{name}");
     workspace.apply(&(cluster.provider() + &namespace(&name, r#"timeouts { delete = "200ms" }"#))).await;
@@ -69,8 +72,9 @@ async fn a_delete_that_times_out_names_the_finalizer_and_keeps_the_record() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_people_add_beside_managed_objects_is_unmanaged() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, elsewhere) = (service.fresh_workspace(), cluster.namespace().await);
     workspace.apply(&(cluster.provider() + &config_map(&namespace, "managed", "{}"))).await;
     let by_helm = json!({"name": "chart", "labels": {"app.kubernetes.io/managed-by": "Helm"}});

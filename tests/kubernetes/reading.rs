@@ -21,10 +21,11 @@ fn many(namespace: &str, count: usize) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_denied_read_is_never_taken_for_an_absent_object() {
     // One object is read alone, and five with a list.
     for count in [1, 5] {
-        let Some((service, cluster, namespace)) = start().await else { return };
+        let (service, cluster, namespace) = start().await;
         let workspace = service.fresh_workspace();
         let token = cluster.account(&namespace, &["get", "list", "create"]).await;
         let document = cluster.provider_with_token(&token) + &many(&namespace, count);
@@ -46,7 +47,7 @@ async fn a_denied_read_is_never_taken_for_an_absent_object() {
 
 /// Edits the last of `count` objects and deletes the one before it, as seen by a caller with `verbs`.
 async fn drift_is_exact(count: usize, verbs: &[&str]) {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let document = cluster.provider_with_token(&cluster.account(&namespace, verbs).await) + &many(&namespace, count);
     workspace.apply(&document).await;
@@ -59,19 +60,22 @@ async fn drift_is_exact(count: usize, verbs: &[&str]) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn objects_are_read_singly_where_listing_is_forbidden() {
     drift_is_exact(12, &["get", "create"]).await;
 }
 
 /// Without `get`, what is past the first page of 500 can only come from the second.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_list_is_read_to_its_last_page() {
     drift_is_exact(510, &["list", "create"]).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_few_objects_are_found_behind_many_of_others() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, maps) = (service.fresh_workspace(), config_maps(&namespace));
     let others = (0..100).map(|index| cluster.create(&maps, json!({"metadata": {"name": format!("a{index}")}})));
     futures::future::join_all(others).await;

@@ -12,8 +12,9 @@ use crate::support::eventually;
 const APP: &str = "kubernetes_config_map_v1.app";
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn added_keys_are_drift_unless_they_are_the_systems_or_ignored() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, path) = (service.fresh_workspace(), format!("{}/app", config_maps(&namespace)));
     let provider = cluster.provider().replace("  host", "  ignore_labels = [\"^mesh\\\\.test/\"]\n  host");
     let document = provider + &config_map(&namespace, "app", "{}");
@@ -29,8 +30,9 @@ async fn added_keys_are_drift_unless_they_are_the_systems_or_ignored() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn an_object_with_the_same_name_and_another_uid_is_another_object() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let (workspace, path) = (service.fresh_workspace(), format!("{}/app", config_maps(&namespace)));
     let document = cluster.provider() + &config_map(&namespace, "app", r#"{ owner = "us" }"#);
     workspace.apply(&document).await;
@@ -46,8 +48,9 @@ async fn an_object_with_the_same_name_and_another_uid_is_another_object() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn immutable_data_is_replaced_under_its_name() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let document = |level| {
         cluster.provider() + &config_map(&namespace, "app", &format!("{{ level = \"{level}\" }}\nimmutable = true"))
@@ -60,8 +63,9 @@ async fn immutable_data_is_replaced_under_its_name() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn a_secrets_values_are_never_shown_but_its_keys_are() {
-    let Some((service, cluster, namespace)) = start().await else { return };
+    let (service, cluster, namespace) = start().await;
     let workspace = service.fresh_workspace();
     let secret = config_map(&namespace, "app", r#"{ password = "hunter2" }"#).replace("config_map", "secret");
     let plan = workspace.apply(&(cluster.provider() + &secret)).await;
@@ -77,8 +81,9 @@ async fn a_secrets_values_are_never_shown_but_its_keys_are() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn the_rules_of_an_aggregated_role_are_its_controllers() {
-    let Some((service, cluster, name)) = start().await else { return };
+    let (service, cluster, name) = start().await;
     let workspace = service.fresh_workspace();
     let document = format!(
         r#"{}

@@ -75,8 +75,9 @@ impl Documents {
 
     pub fn load(&self) -> (Arc<Configuration>, Diagnostics) {
         let (configuration, mut problems) = Configuration::load(Arc::new(self.files.clone()), &self.root);
-        problems.extend(configuration.providers().flat_map(|provider| provider.check_shape(&provider_schema())));
-        problems.extend(configuration.resources().iter().flat_map(|resource| resource.check_shape(&schema(resource))));
+        problems.extend(configuration.providers().flat_map(|provider| provider.validate_body(&provider_schema())));
+        problems
+            .extend(configuration.resources().iter().flat_map(|resource| resource.validate_body(&schema(resource))));
         (Arc::new(configuration), problems)
     }
 

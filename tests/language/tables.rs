@@ -13,7 +13,7 @@
 
 use std::fmt::Write;
 
-use trueup::lang::Given;
+use trueup::lang::VariableValue;
 use trueup::model::{Diagnostics, Value};
 
 use super::run::{Documents, Instance, Outcome};
@@ -51,7 +51,7 @@ fn documents(input: &str) -> Documents {
     for (kind, lines) in variables {
         for (name, text) in lines.lines().filter_map(|line| line.split_once('=')) {
             match kind {
-                "-var" => drop(documents.variables.given.insert(name.into(), Given::Text(text.into()))),
+                "-var" => drop(documents.variables.given.insert(name.into(), VariableValue::Text(text.into()))),
                 _ => drop(documents.variables.environment.insert(name.into(), text.into())),
             }
         }

@@ -8,13 +8,13 @@ use crate::support::readme::follow_readme;
 use crate::support::service::each;
 
 /// Bob's objects, and Ann's namesakes of them.
-async fn fixture() -> Option<Fixture> {
-    let fixture = Fixture::new().await?;
+async fn fixture() -> Fixture {
+    let fixture = Fixture::new().await;
     for (owner, prefix) in [(BOB, "192.168.4.0/24"), (ANN, "10.9.0.0/16")] {
         fixture.site.by_hand(NETWORKS, json!({"name": format!("{owner}/example"), "ipAddressPrefix": prefix}));
         fixture.site.by_hand("/seclist", json!({"name": format!("{owner}/bastion")}));
     }
-    Some(fixture)
+    fixture
 }
 
 fn variables(fixture: &Fixture, user: &str) -> Json {
@@ -24,8 +24,9 @@ fn variables(fixture: &Fixture, user: &str) -> Json {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn another_users_network_is_updated_in_place_and_its_namesake_left_alone() {
-    let Some(fixture) = fixture().await else { return };
+    let fixture = fixture().await;
     let files = json!({"main.tf": include_str!("../../examples/opc/main.tf")});
     let request = |user| json!({"files": files, "variables": variables(&fixture, user)});
     let namesake = fixture.site.object(NETWORKS, ANN, "example");
@@ -44,8 +45,9 @@ async fn another_users_network_is_updated_in_place_and_its_namesake_left_alone()
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_commands_of_the_readme_work() {
-    let Some(fixture) = fixture().await else { return };
+    let fixture = fixture().await;
     follow_readme(&fixture.service, include_str!("../../examples/opc/README.md"), &variables(&fixture, ANN)).await;
     assert_eq!(fixture.site.object(NETWORKS, BOB, "example")["tags"], json!(["managed"]));
 }

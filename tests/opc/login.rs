@@ -18,8 +18,9 @@ fn list() -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_cookie_is_renewed_before_it_expires_and_replaced_when_that_is_refused() {
-    let Some(fixture) = Fixture::having(&resource("security_list", "web", "")).await else { return };
+    let fixture = Fixture::having(&resource("security_list", "web", "")).await;
     fixture.site.model().max_age = 0;
     fixture.site.next(REFRESH, None);
     fixture.site.next(REFRESH, Fault::Answer(Reply::json(401, &json!({"message": "The login is three hours old"}))));
@@ -28,8 +29,9 @@ async fn a_cookie_is_renewed_before_it_expires_and_replaced_when_that_is_refused
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_expired_cookie_leads_to_a_new_login() {
-    let Some(fixture) = Fixture::having(&resource("security_list", "web", "")).await else { return };
+    let fixture = Fixture::having(&resource("security_list", "web", "")).await;
     fixture.site.model().calls_per_cookie = 1;
     fixture.drift().await.with_status("clean");
     assert_eq!(fixture.site.take_calls(), [LOGIN, &read(), &list(), LOGIN, &list()]);
@@ -38,8 +40,9 @@ async fn an_expired_cookie_leads_to_a_new_login() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_missing_role_is_reported_after_one_more_login() {
-    let Some(fixture) = Fixture::having(&resource("security_list", "web", "")).await else { return };
+    let fixture = Fixture::having(&resource("security_list", "web", "")).await;
     fixture.log_in_as(AUDITOR).await;
     let failure = fixture.failure(json!({"destroy": true})).await;
     assert!(failure.starts_with(&format!("DELETE /seclist{ANN}/web: 401 Unauthorized: User ")), "{failure}");
@@ -48,9 +51,10 @@ async fn a_missing_role_is_reported_after_one_more_login() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn neither_a_wrong_password_nor_a_foreign_404_is_absence() {
     let document = resource("security_list", "web", "");
-    let Some(fixture) = Fixture::having(&document).await else { return };
+    let fixture = Fixture::having(&document).await;
     fixture.site.next(&read(), Fault::Answer(Reply::text(404, "<h1>Not Found</h1>")));
     assert_eq!(fixture.drift().await.findings(), ["unreadable opc_compute_security_list.web"]);
 

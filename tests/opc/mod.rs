@@ -21,18 +21,18 @@ struct Fixture {
 }
 
 impl Fixture {
-    async fn new() -> Option<Self> {
-        let (service, site) = (Service::start().await?, Opc::new().await);
+    async fn new() -> Self {
+        let (service, site) = (Service::start().await, Opc::new().await);
         let fixture = Self { workspace: service.workspace("w"), service, site };
         fixture.put("", json!({})).await;
         fixture.log_in_as(ANN).await;
-        Some(fixture)
+        fixture
     }
 
-    async fn having(document: &str) -> Option<Self> {
-        let fixture = Self::new().await?;
+    async fn having(document: &str) -> Self {
+        let fixture = Self::new().await;
         fixture.converge(document).await;
-        Some(fixture)
+        fixture
     }
 
     async fn log_in_as(&self, user: &str) {

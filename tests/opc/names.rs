@@ -27,8 +27,9 @@ fn everything(note: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn after_the_user_changes_the_same_objects_are_managed() {
-    let Some(fixture) = Fixture::having(&everything("old")).await else { return };
+    let fixture = Fixture::having(&everything("old")).await;
     fixture.site.by_hand(EXCHANGES, json!({"name": format!("{BOB}/hub")}));
     fixture.site.by_hand(NETWORKS, json!({"name": format!("{BOB}/lan"), "ipAddressPrefix": "10.7.0.0/24"}));
     fixture.log_in_as(BOB).await;
@@ -51,9 +52,10 @@ async fn after_the_user_changes_the_same_objects_are_managed() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn short_and_full_spellings_are_equal_and_namesakes_are_not() {
     let document = |name: &str, list: &str| resource("security_list", name, "") + &rule(list, SSH);
-    let Some(fixture) = Fixture::having(&document("web", "web")).await else { return };
+    let fixture = Fixture::having(&document("web", "web")).await;
     let (anns, bobs) = (format!("{ANN}/web"), format!("{BOB}/web"));
     for (name, list) in [(&*anns, "web"), ("web", &anns), (&anns, "${opc_compute_security_list.web.name}")] {
         fixture.assert_settled(document(name, list)).await;
@@ -71,8 +73,9 @@ async fn short_and_full_spellings_are_equal_and_namesakes_are_not() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_reference_to_an_imported_object_gets_its_real_owner() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     for owner in [ANN, BOB] {
         fixture.site.by_hand("/seclist", json!({"name": format!("{owner}/web")}));
     }
@@ -86,8 +89,9 @@ async fn a_reference_to_an_imported_object_gets_its_real_owner() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_exchange_swapped_for_its_namesake_is_drift() {
-    let Some(fixture) = Fixture::having(&everything("")).await else { return };
+    let fixture = Fixture::having(&everything("")).await;
     fixture.site.model().objects.get_mut(&format!("{NETWORKS}{ANN}/lan")).unwrap()["ipNetworkExchange"] =
         json!(format!("{BOB}/hub"));
     let diff = each(fixture.drift().await.diff("opc_compute_ip_network.lan"), &["path", "after"]);
@@ -96,8 +100,9 @@ async fn an_exchange_swapped_for_its_namesake_is_drift() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_providers_state_is_imported_with_an_empty_plan() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     fixture.site.by_hand("/seclist", json!({"name": format!("{ANN}/web")}));
     fixture.site.by_hand(NETWORKS, json!({"name": format!("{BOB}/lan"), "ipAddressPrefix": "10.0.0.0/24"}));
     let stored = |kind: &str, attributes: serde_json::Value| {
@@ -132,8 +137,9 @@ async fn the_providers_state_is_imported_with_an_empty_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_cannot_work_fails_the_plan() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     for (document, cause) in [
         (resource("security_list", "../bob/web", ""), "name must be a name of letters"),
         (resource("security_list", "/oracle/public/web", ""), "a predefined object"),

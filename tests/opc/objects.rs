@@ -7,8 +7,9 @@ use super::{Fixture, resource, rule};
 use crate::support::simulator::{Fault, Reply};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn an_ip_list_is_never_appended_to() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let list = |name| resource("security_ip_list", name, r#"ip_entries = ["198.51.100.7", "192.0.2.0/24"]"#);
     fixture.site.next("POST /seciplist/", Fault::LoseAnswer);
     assert_eq!(fixture.converge(&list("offices")).await, ["POST /seciplist/"]);
@@ -24,8 +25,9 @@ async fn an_ip_list_is_never_appended_to() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_key_is_stored_whole_even_if_its_create_is_interrupted() {
-    let Some(fixture) = Fixture::new().await else { return };
+    let fixture = Fixture::new().await;
     let put = format!("PUT /sshkey{ANN}/ops");
     fixture.site.next(&put, Fault::Answer(Reply::json(500, &json!({"message": "An internal error occurred."}))));
     let writes = fixture.converge(&resource("ssh_key", "ops", r#"key = "ssh-ed25519 AAAA ann@laptop\r\n""#)).await;
@@ -34,22 +36,24 @@ async fn a_key_is_stored_whole_even_if_its_create_is_interrupted() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_network_lets_go_of_an_exchange_that_is_replaced() {
     let document = |note: &str| {
         let network = r#"ip_address_prefix = "10.0.0.0/24"; ip_network_exchange = "hub""#;
         resource("ip_network_exchange", "hub", &format!("description = {note:?}"))
             + &resource("ip_network", "lan", network)
     };
-    let Some(fixture) = Fixture::having(&document("old")).await else { return };
+    let fixture = Fixture::having(&document("old")).await;
     let (put, delete) = (format!("PUT {NETWORKS}{ANN}/lan"), format!("DELETE {EXCHANGES}{ANN}/hub"));
     assert_eq!(fixture.converge(&document("new")).await, [&*put, &delete, &format!("POST {EXCHANGES}/"), &put]);
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_a_rule_uses_is_not_deleted_under_it() {
     let application = |port| resource("security_application", "http", &format!(r#"protocol = "tcp"; dport = {port}"#));
     let list = resource("security_list", "web", "");
-    let Some(fixture) = Fixture::having(&(application(80) + &list + &rule("web", "http"))).await else { return };
+    let fixture = Fixture::having(&(application(80) + &list + &rule("web", "http"))).await;
     assert_eq!(fixture.try_plan(application(81) + &list + &rule("web", "http")).await.error()["code"], "in_use");
 
     let trigger = "lifecycle {\nreplace_triggered_by = [opc_compute_security_application.http]\n}\naction";
@@ -63,10 +67,11 @@ async fn what_a_rule_uses_is_not_deleted_under_it() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn many_objects_are_read_from_one_list_which_also_shows_the_unmanaged() {
     let many =
         resource("security_list", "many", "count = 20").replace(r#"name = "many""#, r#"name = "list-${count.index}""#);
-    let Some(fixture) = Fixture::having(&(many + &resource("security_list", "shop/web", ""))).await else { return };
+    let fixture = Fixture::having(&(many + &resource("security_list", "shop/web", ""))).await;
     for owner in [ANN, BOB] {
         fixture.site.by_hand("/seclist", json!({"name": format!("{owner}/stray")}));
     }

@@ -82,8 +82,9 @@ impl Moto {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins, moto)"]
 async fn objects_go_through_their_whole_life_and_to_opentofu_and_back() {
-    let (Some(url), Some(site)) = (provided("TRUEUP_TEST_MOTO"), Site::open().await) else { return };
+    let (url, site) = (provided("TRUEUP_TEST_MOTO"), Site::open().await);
     let moto = Moto { url, name: unique("/test/") };
     site.round_trip(&["aws"], &moto.document("test", 80, 1), &moto.document("live", 443, 2)).await;
 
@@ -118,8 +119,9 @@ async fn objects_go_through_their_whole_life_and_to_opentofu_and_back() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins, moto)"]
 async fn what_an_apply_does_by_the_way_is_no_drift_and_an_identity_tells_objects_apart() {
-    let (Some(url), Some(site)) = (provided("TRUEUP_TEST_MOTO"), Site::open().await) else { return };
+    let (url, site) = (provided("TRUEUP_TEST_MOTO"), Site::open().await);
     let moto = Moto { url, name: unique("role-") };
     let role = |label: &str| {
         let statement = r#"{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { AWS = "*" } }"#;

@@ -16,12 +16,12 @@ fn requiring(source: &str, version: &str) -> String {
 }
 
 /// One program under several versions.
-async fn site_with(versions: &[&str]) -> Option<(Site, TempDir)> {
-    let (mirror, (_, folder)) = (TempDir::new().expect("a folder"), installed("random")?);
+async fn site_with(versions: &[&str]) -> (Site, TempDir) {
+    let (mirror, (_, folder)) = (TempDir::new().expect("a folder"), installed("random"));
     versions
         .iter()
         .for_each(|it| link(mirror.path(), &format!("registry.terraform.io/hashicorp/random/{it}"), &folder));
-    Some((Site::on(mirror.path(), &[]).await?, mirror))
+    (Site::on(mirror.path(), &[]).await, mirror)
 }
 
 fn version(plan: &Job) -> &str {
@@ -29,8 +29,9 @@ fn version(plan: &Job) -> &str {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn the_newest_version_that_every_module_allows_runs() {
-    let Some((site, _mirror)) = site_with(&["3.2.0", "3.10.0", "4.0.0", "5.0.0-rc1"]).await else { return };
+    let (site, _mirror) = site_with(&["3.2.0", "3.10.0", "4.0.0", "5.0.0-rc1"]).await;
     assert_eq!(version(&site.workspace.plan(hcl(PET)).await), "4.0.0");
     for (constraint, expected) in [("~> 3.0", "3.10.0"), ("5.0.0-rc1", "5.0.0-rc1")] {
         let plan = site.workspace.plan(hcl(&requiring("hashicorp/random", constraint))).await;
@@ -50,10 +51,11 @@ async fn the_newest_version_that_every_module_allows_runs() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn an_apply_runs_its_plans_version_and_a_later_plan_moves_on() {
-    let Some((site, mirror)) = site_with(&["3.2.0"]).await else { return };
+    let (site, mirror) = site_with(&["3.2.0"]).await;
     let plan = site.workspace.plan(hcl(PET)).await;
-    link(mirror.path(), "registry.opentofu.org/hashicorp/random/3.3.0", &installed("random").unwrap().1);
+    link(mirror.path(), "registry.opentofu.org/hashicorp/random/3.3.0", &installed("random").1);
     site.workspace.carry_out(&plan).await.with_status("succeeded");
     assert_eq!(site.stored("random_pet.a").await["served_by"], "plugin hashicorp/random 3.2.0");
     assert_eq!(site.converge(PET).await.changes(), [""; 0]);
@@ -61,10 +63,11 @@ async fn an_apply_runs_its_plans_version_and_a_later_plan_moves_on() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn a_lock_file_of_opentofus_pins_the_version_and_the_checksum() {
-    let Some((locked, _)) = installed("random") else { return };
-    let Some((site, _mirror)) = site_with(&[&locked, "99.0.0"]).await else { return };
-    let Some(tofu) = Tofu::with(&["random"], Project::on(&site.service)) else { return };
+    let (locked, _) = installed("random");
+    let (site, _mirror) = site_with(&[&locked, "99.0.0"]).await;
+    let tofu = Tofu::with(&["random"], Project::on(&site.service));
     tofu.project.write("main.tf", hcl(PET));
     tofu.run("init").await.exited(0);
     assert_eq!(tofu.project.json("plan").await["changes"][0]["served_by"], format!("plugin hashicorp/random {locked}"));
@@ -82,8 +85,9 @@ async fn a_lock_file_of_opentofus_pins_the_version_and_the_checksum() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn an_admin_narrows_the_plugins_of_a_workspace() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let plan = site.workspace.plan(hcl(PET)).await;
     site.set("allowed_plugins", &["hashicorp/t*"]).await;
     assert_says(&site.refusal(PET).await, "denied", "allowed_plugins");
@@ -93,8 +97,9 @@ async fn an_admin_narrows_the_plugins_of_a_workspace() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn without_a_plugin_folder_the_refusal_names_the_flag() {
-    let (Some(service), Some(mirror)) = (Service::start().await, super::mirror()) else { return };
+    let (service, mirror) = (Service::start().await, super::mirror());
     assert_says(service.workspace("test").try_plan(hcl(PET)).await.error(), "unsupported", "--plugin-dir");
     let project = Project::without_server();
     project.write("main.tf", hcl(r#"resource "random_pet" "a" {; lenght = 2 ;}"#));

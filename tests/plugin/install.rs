@@ -14,12 +14,12 @@ use super::{Site, hcl, installed};
 use crate::support::project::Project;
 
 /// A package whose program hands over to the real `random` plugin.
-fn package() -> Option<Vec<u8>> {
-    let real = std::fs::read_dir(installed("random")?.1).expect("a package").flatten().next()?.path();
+fn package() -> Vec<u8> {
+    let real = std::fs::read_dir(installed("random").1).expect("a package").flatten().next().expect("a value").path();
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     archive.start_file("terraform-provider-random_v1.2.0_x5", SimpleFileOptions::default()).expect("an entry");
     write!(archive, "#!/bin/sh\nexec '{}'\n", real.display()).expect("an entry");
-    Some(archive.finish().expect("an archive").into_inner())
+    archive.finish().expect("an archive").into_inner()
 }
 
 /// Serves `ops/random`, whose 1.2.0 has `archive`, with these checksums in its own answer and in the publisher's list.
@@ -45,12 +45,13 @@ async fn registry(archive: Vec<u8>, announced: &str, listed: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn an_installed_plugin_runs_and_is_known_by_its_archives_checksum() {
-    let Some(archive) = package() else { return };
+    let archive = package();
     let checksum = hex::encode(Sha256::digest(&archive));
     let source = format!("{}/ops/random", registry(archive, &checksum, &checksum).await);
     let project = Project::without_server();
-    let Some(site) = Site::on(&project.folder, &[]).await else { return };
+    let site = Site::on(&project.folder, &[]).await;
     let installed = project.json(&format!("provider install {source} --plugin-dir .")).await;
     assert_eq!((&installed["version"], &installed["checksum"]), (&json!("1.2.0"), &json!(format!("zh:{checksum}"))));
 
@@ -63,8 +64,9 @@ async fn an_installed_plugin_runs_and_is_known_by_its_archives_checksum() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (plugins)"]
 async fn a_wrong_package_or_a_wrong_request_installs_nothing() {
-    let Some(archive) = package() else { return };
+    let archive = package();
     let (right, wrong) = (hex::encode(Sha256::digest(&archive)), "f".repeat(64));
     let project = Project::without_server();
     for (announced, listed, request, phrase) in [

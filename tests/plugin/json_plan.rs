@@ -40,11 +40,9 @@ fn declared<'a>(module: &'a Json, address: &str) -> &'a Json {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn the_configuration_and_the_variables_are_those_that_opentofu_writes() {
-    let (Some(site), Some(tofu)) = (Site::open().await, Tofu::with(&["random", "tls"], Project::without_server()))
-    else {
-        return;
-    };
+    let (site, tofu) = (Site::open().await, Tofu::with(&["random", "tls"], Project::without_server()));
     VARIED.iter().for_each(|(name, text)| _ = tofu.project.write(name, text));
     tofu.run("init").await.exited(0);
     tofu.run("plan -out=plan").await.exited(0);
@@ -65,8 +63,9 @@ async fn the_configuration_and_the_variables_are_those_that_opentofu_writes() {
 
 /// checkov ties an ACL to its bucket by these references, as the bucket's id is not known yet.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins, moto)"]
 async fn a_scanner_can_follow_a_public_acl_to_its_bucket() {
-    let (Some(url), Some(site)) = (provided("TRUEUP_TEST_MOTO"), Site::open().await) else { return };
+    let (url, site) = (provided("TRUEUP_TEST_MOTO"), Site::open().await);
     let plan = site
         .json_plan(hcl(&format!(
             r#"provider "aws" {{
@@ -99,8 +98,9 @@ async fn a_scanner_can_follow_a_public_acl_to_its_bucket() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn what_ends_up_in_a_secret_is_masked_where_it_comes_from_and_policies_see_it() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     site.workspace.put("/variables/stored", json!({"text": "hunter2-stored", "sensitive": true})).await.ok();
     let root = r#"
         variable "declared" {; sensitive = true; default = "hunter2-default" ;}

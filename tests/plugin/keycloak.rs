@@ -14,25 +14,28 @@ const MODULE: &str = include_str!("../../examples/keycloak/api/main.tf");
 const WITHOUT_REFUND: &str = include_str!("../../examples/keycloak/without-refund.tfvars");
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak, plugins)"]
 async fn as_written() {
     scopes_go_and_come_in_one_apply(MODULE).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak, plugins)"]
 async fn with_depends_on() {
     scopes_go_and_come_in_one_apply(&MODULE.replace("# depends_on", "depends_on")).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak, plugins)"]
 async fn with_create_before_destroy() {
     scopes_go_and_come_in_one_apply(&MODULE.replace("# lifecycle", "lifecycle")).await;
 }
 
 async fn scopes_go_and_come_in_one_apply(module: &str) {
-    let (Some(admin), Some((version, folder))) = (Admin::connect().await, installed("keycloak")) else { return };
+    let (admin, (version, folder)) = (Admin::connect().await, installed("keycloak"));
     let (mirror, realm) = (TempDir::new().expect("a folder"), unique("realm-"));
     link(mirror.path(), &format!("registry.terraform.io/keycloak/keycloak/{version}"), &folder);
-    let Some(site) = Site::on(mirror.path(), &[]).await else { return };
+    let site = Site::on(mirror.path(), &[]).await;
     site.set("plugin_types", &["keycloak_*"]).await;
     let example = |variables: &str| {
         json!({

@@ -44,8 +44,9 @@ fn config_map(cluster: &Cluster, namespace: &str, level: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_plugins_deployment_and_native_types_share_a_document() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let namespace = unique("mixed-");
     let path = |name: &str| format!("/apis/apps/v1/namespaces/{namespace}/deployments/{name}");
     let plan = site.converge(&mixed(&cluster, &namespace, "web", 1)).await;
@@ -77,8 +78,9 @@ async fn a_plugins_deployment_and_native_types_share_a_document() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn an_object_changes_hands_between_the_backend_and_the_plugin_without_a_change() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let document = config_map(&cluster, &cluster.namespace().await, "info");
     site.converge(&document).await;
     for (types, tier) in [(&["kubernetes_config_map_v1"][..], "plugin"), (&[], "native")] {
@@ -90,8 +92,9 @@ async fn an_object_changes_hands_between_the_backend_and_the_plugin_without_a_ch
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn an_attribute_that_the_native_type_lacks_takes_the_plugin() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let namespace = cluster.namespace().await;
     let secret = format!(
         r#"resource "kubernetes_secret_v1" "app" {{
@@ -107,8 +110,9 @@ async fn an_attribute_that_the_native_type_lacks_takes_the_plugin() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn state_with_values_of_any_type_goes_from_opentofu_and_back() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     site.set("plugin_types", &["kubernetes_*"]).await;
     let namespace = cluster.namespace().await;
     let document = |level: &str, replicas| {
@@ -128,8 +132,9 @@ async fn state_with_values_of_any_type_goes_from_opentofu_and_back() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn files_that_the_settings_name_are_kept_for_drift_and_late_deletes() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let namespace = cluster.namespace().await;
     let kubeconfig = json!({
         "current-context": "it",
@@ -146,8 +151,9 @@ async fn files_that_the_settings_name_are_kept_for_drift_and_late_deletes() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_create_that_fails_halfway_leaves_a_tainted_object() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let waiting = deployment(&format!("{:?}", cluster.namespace().await), "web", 1, true);
     let document =
         hcl(&(cluster.provider() + &waiting.replacen("spec {", r#"timeouts {; create = "5s" ;}; spec {"#, 1)));

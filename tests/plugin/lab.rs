@@ -19,14 +19,14 @@ pub(super) struct Lab {
 }
 
 impl Lab {
-    pub async fn open() -> Option<Self> {
-        let (program, mirror) = (PathBuf::from(provided("TRUEUP_TEST_LAB")?), TempDir::new().expect("a folder"));
+    pub async fn open() -> Self {
+        let (program, mirror) = (PathBuf::from(provided("TRUEUP_TEST_LAB")), TempDir::new().expect("a folder"));
         // A plugin may run as another user.
         std::fs::set_permissions(&mirror, Permissions::from_mode(0o755)).expect("a mode");
         for version in ["1.0.0", "2.0.0"] {
             link(mirror.path(), &format!("example.com/trueup/lab/{version}"), &program);
         }
-        Some(Self { site: Site::on(mirror.path(), &[]).await?, _mirror: mirror })
+        Self { site: Site::on(mirror.path(), &[]).await, _mirror: mirror }
     }
 
     async fn attributes(&self, address: &str) -> Json {
@@ -52,8 +52,9 @@ fn at_version(constraint: &str, blocks: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn what_a_deferred_data_source_computes_inside_an_argument_reaches_its_user() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let document = document(
         r#"resource "terraform_data" "name" { input = "ada" }
         data "lab_directory" "team" {; owner = { name = terraform_data.name.output }; members = [{ name = "bob" }] ;}
@@ -66,8 +67,9 @@ async fn what_a_deferred_data_source_computes_inside_an_argument_reaches_its_use
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn a_tilde_before_a_major_version_stays_within_it() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     for (constraint, version) in [("~> 1", "1.0.0"), (">= 1", "2.0.0")] {
         let plan = lab.workspace.plan(at_version(constraint, r#"resource "lab_note" "a" {}"#)).await;
         assert_eq!(plan["changes"][0]["served_by"], format!("plugin example.com/trueup/lab {version}"));
@@ -75,8 +77,9 @@ async fn a_tilde_before_a_major_version_stays_within_it() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn another_account_or_cluster_is_another_endpoint_and_other_credentials_are_not() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let kubeconfig = |server: &str, token: &str| {
         json!({
             "current-context": "main",
@@ -109,8 +112,9 @@ async fn another_account_or_cluster_is_another_endpoint_and_other_credentials_ar
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn read_only_credentials_may_have_a_profile_of_their_own() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let document = document(r#"resource "lab_note" "a" {}"#);
     lab.workspace.connect("lab", json!({"profile": "writer"})).await;
     lab.workspace.put("/connections/lab?read_only=true", json!({"settings": {"profile": "reader"}})).await.ok();
@@ -121,8 +125,9 @@ async fn read_only_credentials_may_have_a_profile_of_their_own() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn removing_a_first_element_replaces_where_a_later_position_must() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let server = |disks: &[(&str, &str)]| {
         let disks = Json::from_iter(disks.iter().map(|(name, zone)| json!({"name": name, "zone": zone})));
         document(&format!(r#"resource "lab_server" "a" {{ disks = {disks} }}"#))
@@ -139,8 +144,9 @@ async fn removing_a_first_element_replaces_where_a_later_position_must() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn a_write_only_value_replaces_where_the_plugin_says_so() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let login = |password: &str| document(&format!(r#"resource "lab_login" "a" {{ password = "{password}" }}"#));
     lab.converge(&login("first-password")).await;
     let id = lab.attributes("lab_login.a").await["id"].take();
@@ -151,8 +157,9 @@ async fn a_write_only_value_replaces_where_the_plugin_says_so() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn a_delete_that_the_plugin_refuses_fails_the_plan() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let vault = |locked: bool| {
         let user = r#"resource "lab_note" "user" { text = lab_vault.a.id }"#;
         document(&format!(r#"resource "lab_vault" "a" {{ locked = {locked} }}; {user}"#))
@@ -166,8 +173,9 @@ async fn a_delete_that_the_plugin_refuses_fails_the_plan() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn a_nested_value_of_any_type_outlasts_a_new_version() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let record = r#"resource "lab_record" "a" { content = { payload = { tags = toset(["a"]), size = 1 } } }"#;
     lab.converge(&at_version("1.0.0", record)).await;
     let before = lab.attributes("lab_record.a").await;

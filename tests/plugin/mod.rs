@@ -30,15 +30,15 @@ struct Site {
     workspace: Workspace,
 }
 
-pub fn mirror() -> Option<PathBuf> {
-    provided("TRUEUP_TEST_PLUGINS").map(PathBuf::from)
+pub fn mirror() -> PathBuf {
+    provided("TRUEUP_TEST_PLUGINS").into()
 }
 
 /// The version of one of the mirror's plugins, and the folder of its program.
-pub fn installed(name: &str) -> Option<(String, PathBuf)> {
-    let versions = mirror()?.join("registry.terraform.io/hashicorp").join(name);
+pub fn installed(name: &str) -> (String, PathBuf) {
+    let versions = mirror().join("registry.terraform.io/hashicorp").join(name);
     let version = std::fs::read_dir(versions).expect("the plugin").flatten().next().expect("a version");
-    Some((version.file_name().to_string_lossy().into_owned(), version.path().join(target())))
+    (version.file_name().to_string_lossy().into_owned(), version.path().join(target()))
 }
 
 fn target() -> String {
@@ -57,13 +57,14 @@ fn hcl(text: &str) -> String {
 }
 
 impl Site {
-    async fn open() -> Option<Self> {
-        Self::on(&mirror()?, &[]).await
+    async fn open() -> Self {
+        Self::on(&mirror(), &[]).await
     }
 
-    async fn on(mirror: &Path, arguments: &[&str]) -> Option<Self> {
-        let service = Service::start_with(&[&["--plugin-dir", mirror.to_str()?], arguments].concat()).await?;
-        Some(Self { workspace: service.workspace("test"), service })
+    async fn on(mirror: &Path, arguments: &[&str]) -> Self {
+        let service =
+            Service::start_with(&[&["--plugin-dir", mirror.to_str().expect("a value")], arguments].concat()).await;
+        Self { workspace: service.workspace("test"), service }
     }
 
     /// Applies, and checks that nothing is left to do and that nothing has drifted. Gives the first plan.
@@ -97,9 +98,7 @@ impl Site {
     /// OpenTofu applies `first`. trueup takes over with nothing to do, applies `second`, and hands back
     /// with nothing for OpenTofu to do. Then trueup destroys it all.
     async fn round_trip(&self, plugins: &[&str], first: &str, second: &str) {
-        let Some(tofu) = Tofu::with(plugins, Project::without_server()) else {
-            return;
-        };
+        let tofu = Tofu::with(plugins, Project::without_server());
         tofu.project.write("main.tf", hcl(first));
         tofu.run("init").await.exited(0);
         tofu.run("apply -auto-approve").await.exited(0);
@@ -123,15 +122,15 @@ pub struct Tofu {
 }
 
 impl Tofu {
-    pub fn with(plugins: &[&str], project: Project) -> Option<Self> {
+    pub fn with(plugins: &[&str], project: Project) -> Self {
         let own = project.folder.with_file_name("mirror");
         for name in plugins {
-            let (version, folder) = installed(name)?;
+            let (version, folder) = installed(name);
             link(&own, &format!("registry.opentofu.org/hashicorp/{name}/{version}"), &folder);
         }
         project
             .write("../.tofurc", hcl(&format!("provider_installation {{;filesystem_mirror {{;path = {own:?};}};}}")));
-        Some(Self { program: tools()?.join("bin/tofu"), project })
+        Self { program: tools().join("bin/tofu"), project }
     }
 
     pub async fn run(&self, line: &str) -> Run {

@@ -14,10 +14,10 @@ use crate::support::service::{Service, each};
 use crate::support::{provided, unique};
 
 impl Tofu {
-    async fn having_applied(plugins: &[&str], document: &str) -> Option<Self> {
-        let tofu = Self::with(plugins, Project::without_server())?;
+    async fn having_applied(plugins: &[&str], document: &str) -> Self {
+        let tofu = Self::with(plugins, Project::without_server());
         tofu.apply(document).await;
-        Some(tofu)
+        tofu
     }
 
     async fn apply(&self, document: &str) {
@@ -71,8 +71,8 @@ struct Role {
 }
 
 impl Role {
-    fn new() -> Option<Self> {
-        Some(Self { postgres: Postgres::find()?, name: unique("role_") })
+    fn new() -> Self {
+        Self { postgres: Postgres::find(), name: unique("role_") }
     }
 
     fn provider(&self) -> String {
@@ -93,6 +93,7 @@ impl Role {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn a_state_of_many_shapes_comes_back_whole_before_a_plan_and_works_after_an_apply() {
     const ROOT: &str = r#"
         provider "random" {; alias = "other" ;}
@@ -109,8 +110,8 @@ async fn a_state_of_many_shapes_comes_back_whole_before_a_plan_and_works_after_a
         output "password" {; value = random_password.secret.result; sensitive = true ;}
         output "pets" {; value = toset(random_pet.counted[*].id) ;}"#;
     const MODULE: &str = r#"resource "random_integer" "keyed" {; for_each = toset(["x"]); min = 1; max = 9 ;}"#;
-    let Some(site) = Site::open().await else { return };
-    let Some(tofu) = Tofu::with(&["random", "tls"], Project::without_server()) else { return };
+    let site = Site::open().await;
+    let tofu = Tofu::with(&["random", "tls"], Project::without_server());
     tofu.project.write("m/main.tf", hcl(MODULE));
     tofu.apply(ROOT).await;
     tofu.run("taint random_id.spoilt").await.exited(0);
@@ -132,16 +133,15 @@ async fn a_state_of_many_shapes_comes_back_whole_before_a_plan_and_works_after_a
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins, old plugins)"]
 async fn a_pushed_state_is_upgraded_by_the_pinned_plugin_and_a_plan_names_the_next_version() {
-    let (Some(old), Some((newest, folder))) = (provided("TRUEUP_TEST_OLD_PLUGINS"), installed("random")) else {
-        return;
-    };
+    let (old, (newest, folder)) = (provided("TRUEUP_TEST_OLD_PLUGINS"), installed("random"));
     let (mirror, release) = (TempDir::new().unwrap(), |version: &str| format!("hashicorp/random/{version}"));
     let old = PathBuf::from(old).join("registry.terraform.io").join(release("3.1.0")).join(target());
     link(mirror.path(), &format!("registry.terraform.io/{}", release("3.1.0")), &old);
     link(mirror.path(), &format!("registry.terraform.io/{}", release(&newest)), &folder);
-    let Some(site) = Site::on(mirror.path(), &[]).await else { return };
-    let Some(tofu) = Tofu::with(&["random"], Project::without_server()) else { return };
+    let site = Site::on(mirror.path(), &[]).await;
+    let tofu = Tofu::with(&["random"], Project::without_server());
     link(&tofu.project.folder.with_file_name("mirror"), &format!("registry.opentofu.org/{}", release("3.1.0")), &old);
     let document = |constraint: &str| {
         format!(
@@ -169,9 +169,10 @@ async fn a_pushed_state_is_upgraded_by_the_pinned_plugin_and_a_plan_names_the_ne
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn an_object_with_skip_destroy_keeps_it_on_the_way_back_and_is_only_forgotten() {
-    let (Some(site), Some(role)) = (Site::open().await, Role::new()) else { return };
-    let Some(tofu) = Tofu::having_applied(&["postgresql"], &role.with("")).await else { return };
+    let (site, role) = (Site::open().await, Role::new());
+    let tofu = Tofu::having_applied(&["postgresql"], &role.with("")).await;
     let mut state = tofu.state();
     // The tests' OpenTofu is older than `destroy = false` on a resource.
     instances(&mut state, "app")[0]["skip_destroy"] = json!(true);
@@ -183,9 +184,10 @@ async fn an_object_with_skip_destroy_keeps_it_on_the_way_back_and_is_only_forgot
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn a_native_object_goes_back_with_all_that_it_came_with() {
-    let (Some(site), Some(role)) = (Site::open().await, Role::new()) else { return };
-    let Some(tofu) = Tofu::having_applied(&["postgresql"], &role.with("")).await else { return };
+    let (site, role) = (Site::open().await, Role::new());
+    let tofu = Tofu::having_applied(&["postgresql"], &role.with("")).await;
     let mut state = tofu.state();
     site.push_whole(&state).await;
     assert_eq!(site.converge(&role.with("")).await["has_changes"], false);
@@ -198,8 +200,9 @@ async fn a_native_object_goes_back_with_all_that_it_came_with() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_native_object_passes_to_the_plugin_once_its_document_needs_that_and_stays_there() {
-    let (Some(site), Some(role)) = (Site::open().await, Role::new()) else { return };
+    let (site, role) = (Site::open().await, Role::new());
     let login = r#"login = true; password = "first-secret""#;
     site.converge(&role.with(login)).await;
     assert_eq!(site.tier("postgresql_role.app").await, "native");
@@ -238,8 +241,9 @@ fn beyond_the_native_type(role: &Role) -> [(String, &'static str); 5] {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn the_plugin_serves_a_type_for_an_argument_a_read_or_a_setting() {
-    let (Some(site), Some(role)) = (Site::open().await, Role::new()) else { return };
+    let (site, role) = (Site::open().await, Role::new());
     let tier = async |document: &str| {
         let plan = site.workspace.plan(hcl(document)).await;
         each(&plan["changes"], &["served_by"]).concat().split(' ').next().unwrap().to_owned()
@@ -259,9 +263,10 @@ async fn the_plugin_serves_a_type_for_an_argument_a_read_or_a_setting() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn without_the_plugin_the_error_names_what_is_lacking() {
-    let (mirror, Some(role)) = (TempDir::new().unwrap(), Role::new()) else { return };
-    let Some(site) = Site::on(mirror.path(), &[]).await else { return };
+    let (mirror, role) = (TempDir::new().unwrap(), Role::new());
+    let site = Site::on(mirror.path(), &[]).await;
     for (document, name) in beyond_the_native_type(&role) {
         let plan = site.workspace.try_plan(hcl(&document)).await;
         assert_says(plan.error(), "unsupported", &format!("{name:?} is not supported"));
@@ -271,11 +276,10 @@ async fn without_the_plugin_the_error_names_what_is_lacking() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn what_only_the_pushed_state_uses_still_takes_the_plugin() {
-    let (Some(site), Some(bare), Some(role)) = (Site::open().await, Service::start().await, Role::new()) else {
-        return;
-    };
-    let Some(tofu) = Tofu::having_applied(&["postgresql"], &role.with("skip_drop_role = true")).await else { return };
+    let (site, bare, role) = (Site::open().await, Service::start().await, Role::new());
+    let tofu = Tofu::having_applied(&["postgresql"], &role.with("skip_drop_role = true")).await;
     let refusal = bare.workspace("test").put("/state", tofu.state()).await;
     assert!(refusal.status == 400 && refusal.text.contains("skip_drop_role"), "{}", refusal.text);
 
@@ -285,8 +289,9 @@ async fn what_only_the_pushed_state_uses_still_takes_the_plugin() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak, tools, plugins)"]
 async fn a_realms_smtp_password_survives_and_the_types_beside_it_stay_native() {
-    let (Some(admin), Some(site)) = (Admin::connect().await, Site::open().await) else { return };
+    let (admin, site) = (Admin::connect().await, Site::open().await);
     let realm = unique("realm-");
     let document = |password: &str| {
         admin.provider()
@@ -303,7 +308,7 @@ async fn a_realms_smtp_password_survives_and_the_types_beside_it_stay_native() {
                 }}"#
             )
     };
-    let Some(tofu) = Tofu::having_applied(&["keycloak"], &document("first-secret")).await else { return };
+    let tofu = Tofu::having_applied(&["keycloak"], &document("first-secret")).await;
     site.push_whole(&tofu.state()).await;
     assert!(!site.workspace.state().await.to_string().contains("first-secret"));
     assert_eq!(site.converge(&document("first-secret")).await.changes(), [""; 0]);
@@ -318,8 +323,9 @@ async fn a_realms_smtp_password_survives_and_the_types_beside_it_stay_native() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak, plugins)"]
 async fn a_realm_and_a_client_that_trueup_made_pass_to_the_plugin_with_only_the_new_arguments() {
-    let (Some(admin), Some(site)) = (Admin::connect().await, Site::open().await) else { return };
+    let (admin, site) = (Admin::connect().await, Site::open().await);
     let realm = unique("realm-");
     let document = |of_realm: &str, of_client: &str| {
         admin.provider()
@@ -349,8 +355,9 @@ async fn a_realm_and_a_client_that_trueup_made_pass_to_the_plugin_with_only_the_
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn the_plugin_serves_a_provider_whose_settings_turn_out_unsupported_on_connecting() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let kubeconfig = json!({
         "current-context": "it",
         "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
@@ -370,8 +377,9 @@ async fn the_plugin_serves_a_provider_whose_settings_turn_out_unsupported_on_con
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, tools, plugins)"]
 async fn a_secret_and_a_manifest_change_hands_without_drift_and_go_back_from_either_tier() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let namespace = cluster.namespace().await;
     let document = cluster.provider()
         + &format!(
@@ -383,7 +391,7 @@ async fn a_secret_and_a_manifest_change_hands_without_drift_and_go_back_from_eit
               manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "app", namespace = "{namespace}" }} }}
             }}"#
         );
-    let Some(tofu) = Tofu::with(&["kubernetes"], Project::without_server()) else { return };
+    let tofu = Tofu::with(&["kubernetes"], Project::without_server());
     tofu.project.write("main.tf", hcl(&document));
     tofu.run("init").await.exited(0);
     site.workspace.apply(hcl(&document)).await;

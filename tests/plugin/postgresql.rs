@@ -16,10 +16,10 @@ struct Server {
 }
 
 impl Server {
-    async fn open() -> Option<Self> {
-        let site = Site::open().await?;
+    async fn open() -> Self {
+        let site = Site::open().await;
         site.set("plugin_types", &["postgresql_*"]).await;
-        Some(Self { site, postgres: Postgres::find()?, database: Database::create().await?, role: unique("role_") })
+        Self { site, postgres: Postgres::find(), database: Database::create().await, role: unique("role_") }
     }
 
     fn settings(&self) -> Json {
@@ -54,8 +54,9 @@ impl Server {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn objects_go_through_their_whole_life() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     let site = &server.site;
     let steps = site.converge(&server.document(3, "citext")).await.steps();
     assert_eq!(steps, ["create postgresql_role.app", "create postgresql_schema.app", "create postgresql_extension.it"]);
@@ -90,14 +91,16 @@ async fn objects_go_through_their_whole_life() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn state_goes_from_opentofu_and_back() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     server.site.round_trip(&["postgresql"], &server.document(3, "citext"), &server.document(4, "hstore")).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn every_native_type_goes_from_opentofu_and_back() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     server.site.set("plugin_types", &[]).await;
     let objects = |label: &str| {
         let name = format!("{}_{label}", server.role);
@@ -116,8 +119,9 @@ async fn every_native_type_goes_from_opentofu_and_back() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_connection_supplies_the_settings_and_binds_them_all() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     let site = &server.site;
     site.workspace.connect("postgresql", server.settings()).await;
     site.converge(&server.role(3)).await;
@@ -127,8 +131,9 @@ async fn a_connection_supplies_the_settings_and_binds_them_all() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_change_after_the_plan_stops_the_apply_and_an_ignored_one_stays() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     let site = &server.site;
     site.converge(&(server.provider() + &server.role(3))).await;
     let plan = site.workspace.plan(hcl(&(server.provider() + &server.role(4)))).await;
@@ -144,8 +149,9 @@ async fn a_change_after_the_plan_stops_the_apply_and_an_ignored_one_stays() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_legacy_plugins_departure_from_its_plan_only_warns() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     // Postgres answers with its own spelling of the time.
     let role = server.role(3).replace(" ;}", r#"; valid_until = "2040-01-02" ;}"#);
     let plan = server.site.workspace.plan(hcl(&(server.provider() + &role))).await;
@@ -155,8 +161,9 @@ async fn a_legacy_plugins_departure_from_its_plan_only_warns() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_grant_is_there_after_each_change_of_its_address() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     let database = &server.database.name;
     let document = |label: &str, rest: &str| {
         let grant = format!(
@@ -178,8 +185,9 @@ async fn a_grant_is_there_after_each_change_of_its_address() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_membership_is_there_after_its_role_is_replaced() {
-    let Some(server) = Server::open().await else { return };
+    let server = Server::open().await;
     let membership = r#"resource "postgresql_grant_role" "reader" {
           role = postgresql_role.app.name; grant_role = "pg_read_all_settings"
         }"#;

@@ -73,8 +73,9 @@ fn scripted(script: &str) -> TempDir {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_plugin_has_a_clean_environment_a_copy_of_the_upload_and_no_root() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let document = hcl(r#"
         data "local_file" "it" {
           for_each = { own = "note.txt", status = "/proc/self/status", variables = "/proc/self/environ" }
@@ -97,6 +98,7 @@ async fn a_plugin_has_a_clean_environment_a_copy_of_the_upload_and_no_root() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_plugin_that_does_not_start_fails_the_plan_with_its_output() {
     for (script, phrases) in [
         ("echo 'no licence key' >&2; exit 3", ["exit status: 3", "no licence key"]),
@@ -104,7 +106,7 @@ async fn a_plugin_that_does_not_start_fails_the_plan_with_its_output() {
         ("echo 'still thinking' >&2; sleep 600", ["said nothing for 10 s", "still thinking"]),
     ] {
         let mirror = scripted(script);
-        let Some(site) = Site::on(mirror.path(), &["--plugin-timeout", "10"]).await else { return };
+        let site = Site::on(mirror.path(), &["--plugin-timeout", "10"]).await;
         let error = site.refusal(r#"resource "broken_thing" "a" {}"#).await;
         phrases.iter().for_each(|phrase| assert_says(&error, "plugin_unavailable", phrase));
         eventually("the plugin to go", async || site.plugins().is_empty().then_some(())).await;
@@ -112,8 +114,9 @@ async fn a_plugin_that_does_not_start_fails_the_plan_with_its_output() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_crash_in_a_create_blocks_the_address_until_the_object_is_imported() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let (importing, apply, plugin) = site.stall(&cluster).await;
     plugin.signal(Signal::SIGQUIT);
     let apply = site.end_of(&apply).await;
@@ -126,9 +129,10 @@ async fn a_crash_in_a_create_blocks_the_address_until_the_object_is_imported() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_frozen_plugin_fails_its_step_and_the_service_goes_on() {
-    let (Some(mirror), Some(cluster)) = (super::mirror(), Cluster::connect()) else { return };
-    let Some(site) = Site::on(&mirror, &["--plugin-timeout", "30"]).await else { return };
+    let (mirror, cluster) = (super::mirror(), Cluster::connect());
+    let site = Site::on(&mirror, &["--plugin-timeout", "30"]).await;
     let (_, apply, plugin) = site.stall(&cluster).await;
     plugin.signal(Signal::SIGSTOP);
     assert_says(site.end_of(&apply).await.error(), "outcome_unknown", "did not answer within 30 s");
@@ -137,8 +141,9 @@ async fn a_frozen_plugin_fails_its_step_and_the_service_goes_on() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_plugin_and_its_folder_do_not_outlive_a_killed_worker() {
-    let (Some(mut site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (mut site, cluster) = (Site::open().await, Cluster::connect());
     let (_, _, plugin) = site.stall(&cluster).await;
     let group: i32 = nix::unistd::getpgid(Some(Pid::from_raw(plugin.0))).unwrap().as_raw();
     let folder = PathBuf::from(Child(group).read("cmdline").split_terminator('\0').next_back().unwrap());

@@ -45,8 +45,9 @@ fn assert_hidden(shown: &str) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn a_repeated_secret_is_hidden_in_every_encoding_and_after_its_rotation() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     for key in KEYS {
         let plan = lab.workspace.apply(release(key, "")).await;
         assert_hidden(&shown(&lab, &plan).await);
@@ -66,8 +67,9 @@ async fn a_repeated_secret_is_hidden_in_every_encoding_and_after_its_rotation() 
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn a_masked_value_is_not_sensitive() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     lab.workspace.apply(release(KEYS[0], "")).await;
     let exported = lab.workspace.get("/state?format=tfstate").await.ok();
     let paths = |resource: &Json| resource["instances"][0]["sensitive_attributes"].clone();
@@ -88,8 +90,9 @@ async fn a_masked_value_is_not_sensitive() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_sensitive_variable_is_hidden_where_a_data_source_reads_it_back() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     site.workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
     let metadata = format!(r#"metadata {{; name = "app"; namespace = "{}" ;}}"#, cluster.namespace().await);
     let document = hcl(&format!(
@@ -106,8 +109,9 @@ async fn a_sensitive_variable_is_hidden_where_a_data_source_reads_it_back() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
 async fn an_error_hides_the_secret_of_a_document_and_not_a_name_that_holds_one() {
-    let Some(lab) = Lab::open().await else { return };
+    let lab = Lab::open().await;
     let values = format!(r#"sensitive(jsonencode({{ refused = {:?}, user = "postgres" }}))"#, KEYS[1]);
     let release = format!(r#"resource "lab_release" "a" {{; name = "postgres-login"; values = {values} ;}}"#);
     let failure = lab.workspace.failure(document(&release)).await;
@@ -116,8 +120,9 @@ async fn an_error_hides_the_secret_of_a_document_and_not_a_name_that_holds_one()
 
 /// `terraform_data` repeats its input in its output, which neither OpenTofu nor the export marks.
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
 async fn marks_have_opentofus_paths_and_a_plain_value_beside_a_secret_is_shown() {
-    let (Some(site), Some(tofu)) = (Site::open().await, Tofu::with(&[], Project::without_server())) else { return };
+    let (site, tofu) = (Site::open().await, Tofu::with(&[], Project::without_server()));
     let app = |image: &str| {
         let input = format!(r#"{{ image = "{image}", pin = sensitive(7), user = sensitive("app:") }}"#);
         hcl(&format!(
@@ -137,8 +142,9 @@ async fn marks_have_opentofus_paths_and_a_plain_value_beside_a_secret_is_shown()
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_plugins_string_may_hold_any_bytes() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let encoded = STANDARD.encode(b"logo\xff\xfe");
     let document = r#"data "local_file" "logo" { filename = "logo.bin" }
         output "encoded" { value = data.local_file.logo.content_base64 }

@@ -17,8 +17,9 @@ fn part(type_name: &str, namespace: &str, arguments: &str) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_manifest_and_its_labels_annotations_and_data_leave_each_other_alone() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let namespace = cluster.namespace().await;
     let whole = |data: Json| {
         let metadata = json!({"name": "app", "namespace": namespace, "labels": {"own": "yes"}});
@@ -49,8 +50,9 @@ async fn a_manifest_and_its_labels_annotations_and_data_leave_each_other_alone()
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_manifest_and_its_containers_variables_leave_each_other_alone() {
-    let (Some(site), Some(cluster)) = (Site::open().await, Cluster::connect()) else { return };
+    let (site, cluster) = (Site::open().await, Cluster::connect());
     let namespace = cluster.namespace().await;
     let whole = |image: &str| {
         let container = json!({"name": "web", "image": image, "ports": [{"containerPort": 80}]});

@@ -26,8 +26,9 @@ fn document(days: u32, length: u32) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn objects_are_created_updated_replaced_and_destroyed() {
-    let (Some(site), Some((version, _))) = (Site::open().await, installed("random")) else { return };
+    let (site, (version, _)) = (Site::open().await, installed("random"));
     let plan = site.converge(&document(1, 20)).await;
     assert_eq!(plan.changes().len(), 5);
     let served_by = format!("plugin hashicorp/random {version}");
@@ -56,8 +57,9 @@ async fn objects_are_created_updated_replaced_and_destroyed() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn what_time_does_to_an_object_is_seen() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let document = hcl(r#"
         resource "time_rotating" "key" {; rfc3339 = "2000-01-01T00:00:00Z"; rotation_days = 1 ;}
         resource "tls_private_key" "site" {; algorithm = "ED25519" ;}
@@ -72,8 +74,9 @@ async fn what_time_does_to_an_object_is_seen() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn objects_are_imported_where_the_plugin_can() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let integer = r#"resource "random_integer" "a" {; min = 1; max = 9 ;}"#;
     assert_eq!(site.import(integer, "random_integer.a", "5,1,9").await, ["import random_integer.a"]);
     let moment = r#"resource "time_static" "a" {; triggers = {} ;}"#;
@@ -84,14 +87,16 @@ async fn objects_are_imported_where_the_plugin_can() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn state_goes_from_opentofu_and_back() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     site.round_trip(&["random", "time", "tls"], &document(1, 20), &document(2, 24)).await;
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn an_older_layout_is_upgraded_by_the_plugin() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let file = |version: u32| {
         let attributes = json!({
             "id": "none", "result": "abcdefgh", "length": 8, "lower": true, "upper": true, "number": true,
@@ -111,8 +116,9 @@ async fn an_older_layout_is_upgraded_by_the_plugin() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_plugins_diagnostics_point_at_the_line() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let error = site.refusal(r#"resource "tls_private_key" "a" {;rsa_bits = 2048;algorithm = "ROT13";}"#).await;
     assert_says(&error, "rejected", "ROT13");
     assert_eq!((&error["line"], &error["address"]), (&json!(3), &json!("tls_private_key.a")));
@@ -127,8 +133,9 @@ async fn a_plugins_diagnostics_point_at_the_line() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn provider_functions_are_called_by_their_local_name() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let calling = |expression: &str| {
         let required = r#"terraform {; required_providers {; clock = { source = "hashicorp/time" } ;};}"#;
         format!(
@@ -153,8 +160,9 @@ async fn provider_functions_are_called_by_their_local_name() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_plugin_works_in_a_folder_of_the_root_modules_name() {
-    let Some(site) = Site::open().await else { return };
+    let site = Site::open().await;
     let reading = |path: &str| {
         let document = format!("data \"local_file\" \"it\" {{ filename = {path:?} }}\n");
         let output = "output \"it\" { value = data.local_file.it.content }";

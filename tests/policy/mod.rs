@@ -86,8 +86,9 @@ fn each_expression_has_its_values() {
 }
 
 #[test]
+#[ignore = "skipped: needs scripts/test (tools)"]
 fn conftest_gives_each_expression_the_same_values() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let rules = String::from_iter(expressions().iter().enumerate().map(|(number, (body, _))| rule_for(number, body)));
     let output = conftest(&tools, &only(format!("package main\n{rules}")), "v1");
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
@@ -116,8 +117,9 @@ fn each_policy_has_its_verdict() {
 }
 
 #[test]
+#[ignore = "skipped: needs scripts/test (tools)"]
 fn conftest_gives_each_policy_the_same_verdict() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     for Case { is_unlike_conftest, title, policies, .. } in cases() {
         let output = conftest(&tools, &policies, if title.contains("older syntax") { "v0" } else { "v1" });
         let theirs = match (output.status.success(), output.stderr.is_empty()) {

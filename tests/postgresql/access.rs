@@ -6,8 +6,9 @@ use crate::support::service::Service;
 use crate::support::unique;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn wrong_settings_are_named_and_tls_is_never_dropped() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     for (settings, cause) in [
         (json!({"password": "wrong"}), "password authentication failed"),
         (json!({"database": "no_such_database"}), "does not exist"),
@@ -22,8 +23,9 @@ async fn wrong_settings_are_named_and_tls_is_never_dropped() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_user_who_may_only_create_roles_manages_plain_ones() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let (workspace, user) = (service.workspace("test"), unique("operator_"));
     postgres.run("postgres", format!("CREATE ROLE {user} LOGIN CREATEROLE PASSWORD 'theirs'")).await;
     let provider = postgres.provider(json!({"username": user, "password": "theirs"}));
@@ -41,8 +43,9 @@ async fn a_user_who_may_only_create_roles_manages_plain_ones() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_example_runs_as_its_readme_says() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     service.workspace("postgresql").connect("postgresql", postgres.settings()).await;
     let readme = include_str!("../../examples/postgresql/README.md");
     follow_readme(&service, readme, &json!({"app_password": "for the test"})).await;

@@ -14,9 +14,8 @@ use crate::support::provided;
 pub struct Postgres(Url);
 
 impl Postgres {
-    /// `None` where the test is to be skipped.
-    pub fn find() -> Option<Self> {
-        Some(Self(provided("TRUEUP_TEST_DATABASE_URL")?.parse().expect("a URL")))
+    pub fn find() -> Self {
+        Self(provided("TRUEUP_TEST_DATABASE_URL").parse().expect("a URL"))
     }
 
     pub fn settings(&self) -> Json {

@@ -35,8 +35,9 @@ fn shop(postgres: &Postgres, variables: Json) -> Json {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn names_and_passwords_are_only_text() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let (workspace, name) = (service.workspace("test"), unique(r#"Ü"; DROP ROLE x; --'\ $$."#));
     let password = r"it's \'; SELECT 1; -- ünï";
     let request = shop(&postgres, json!({"name": name, "password": password}));
@@ -54,15 +55,17 @@ async fn names_and_passwords_are_only_text() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_name_that_postgres_would_cut_short_is_refused() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let plan = service.workspace("test").try_plan(shop(&postgres, json!({"name": "é".repeat(32)}))).await;
     assert!(plan.error()["detail"].as_str().is_some_and(|it| it.contains("is 64 bytes long")), "{plan}");
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn tables_go_only_where_the_document_says_so() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let (workspace, name) = (service.workspace("test"), unique("shop_"));
     workspace.apply(shop(&postgres, json!({"name": name}))).await;
     postgres.run(&name, format!("CREATE TABLE {name}.orders ()")).await;
@@ -82,8 +85,9 @@ async fn tables_go_only_where_the_document_says_so() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_others_add_beside_managed_objects_is_unmanaged() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let (workspace, name) = (service.workspace("test"), unique("shop_"));
     workspace.apply(shop(&postgres, json!({"name": name}))).await;
     postgres.run(&name, format!("CREATE SCHEMA scratch; GRANT pg_monitor TO {}", quoted(&name))).await;

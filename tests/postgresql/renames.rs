@@ -28,8 +28,9 @@ async fn has_items(postgres: &Postgres, database: &str) -> bool {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn what_is_in_a_renamed_database_or_role_stays() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let (workspace, [old, new, by_hand]) = (service.workspace("test"), ["old_", "new_", "hand_"].map(unique));
     workspace.apply(shop(&postgres, &old)).await;
     postgres.run(&old, "CREATE TABLE orders.items ()".into()).await;
@@ -83,8 +84,9 @@ async fn start(workspace: &Workspace, document: String) -> String {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_name_that_changes_hands_during_an_apply_is_not_written_to() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let (workspace, name, home) = (service.workspace("test"), unique("reused_"), unique("home_"));
     postgres.run("postgres", format!("CREATE DATABASE {home}")).await;
     let provider = postgres.provider(json!({"database": home}));
@@ -126,8 +128,9 @@ async fn a_name_that_changes_hands_during_an_apply_is_not_written_to() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_delete_that_waits_for_a_swap_of_databases_drops_neither() {
-    let (Some(postgres), Some(service)) = (Postgres::find(), Service::start().await) else { return };
+    let (postgres, service) = (Postgres::find(), Service::start().await);
     let (workspace, name, provider) = (service.workspace("test"), unique("swapped_"), postgres.provider(json!({})));
     workspace.apply(format!("{provider}resource \"postgresql_database\" \"it\" {{ name = {name:?} }}")).await;
     postgres.run("postgres", format!("CREATE DATABASE {name}_restored")).await;

@@ -79,12 +79,12 @@ fn roles(names: &[&str], connection_limit: u32) -> String {
 }
 
 /// A service that is stopped and has an empty database, and the command that starts it with the dumps' key.
-async fn stopped_service() -> Option<(Service, Command)> {
-    let plugins = provided("TRUEUP_TEST_PLUGINS")?;
-    let mut service = Service::start_with(&["--workers=0"]).await?;
+async fn stopped_service() -> (Service, Command) {
+    let plugins = provided("TRUEUP_TEST_PLUGINS");
+    let mut service = Service::start_with(&["--workers=0"]).await;
     service.process.kill();
     service.database.run("DROP SCHEMA public, graphile_worker CASCADE; CREATE SCHEMA public").await;
     let mut command = service.command("serve");
     command.args(["--plugin-dir", &plugins]).env("TRUEUP_KEY", KEY);
-    Some((service, command))
+    (service, command)
 }

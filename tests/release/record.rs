@@ -27,8 +27,8 @@ warn contains sprintf("%s is new", [change.address]) if {
 #[ignore = "writes the dump of the release that TRUEUP_RELEASE names"]
 async fn a_release_stores_one_of_everything() {
     let program = std::env::var("TRUEUP_RELEASE").expect("TRUEUP_RELEASE names the released binary");
-    let around = Surroundings::failing_at(r#"CREATE ROLE "release_second""#).await.expect("the tests' Postgres");
-    let (mut service, current) = stopped_service().await.expect("the tests' plugins");
+    let around = Surroundings::failing_at(r#"CREATE ROLE "release_second""#).await;
+    let (mut service, current) = stopped_service().await;
     let mut released = Command::new(&program);
     released.args(current.get_args()).env_clear();
     released.envs(current.get_envs().filter_map(|(name, value)| Some((name, value?))));

@@ -63,9 +63,10 @@ const LEFT_BEHIND: [&str; 2] = [
 ];
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn all_that_the_release_stored_opens_and_its_work_is_finished() {
-    let Some(around) = Surroundings::healthy().await else { return };
-    let Some((mut service, mut command)) = stopped_service().await else { return };
+    let around = Surroundings::healthy().await;
+    let (mut service, mut command) = stopped_service().await;
     for statements in LEFT_BEHIND {
         around.run(statements).await;
     }

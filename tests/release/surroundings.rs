@@ -41,17 +41,17 @@ pub struct Request {
 
 impl Surroundings {
     /// Surroundings in which everything works.
-    pub async fn healthy() -> Option<Self> {
+    pub async fn healthy() -> Self {
         Self::start(false, None).await
     }
 
     /// Notifications are refused, and the statement with this text takes effect and is never answered.
-    pub async fn failing_at(statement: &'static str) -> Option<Self> {
+    pub async fn failing_at(statement: &'static str) -> Self {
         Self::start(true, Some(statement)).await
     }
 
-    async fn start(is_down: bool, unanswered: Option<&'static str>) -> Option<Self> {
-        let this = Self { postgres: Arc::new(Postgres::find()?), is_down, requests: Arc::default(), unanswered };
+    async fn start(is_down: bool, unanswered: Option<&'static str>) -> Self {
+        let this = Self { postgres: Arc::new(Postgres::find()), is_down, requests: Arc::default(), unanswered };
         let (relay, http) = (listen(POSTGRES_PORT).await, listen(HTTP_PORT).await);
         tokio::spawn(axum::serve(http, axum::Router::new().fallback(answer).with_state(this.clone())).into_future());
         let relaying = this.clone();
@@ -62,7 +62,7 @@ impl Surroundings {
         });
         this.clear().await;
         this.run(&format!("CREATE ROLE {ADMINISTRATOR} SUPERUSER LOGIN PASSWORD '{PASSWORD}'")).await;
-        Some(this)
+        this
     }
 
     pub fn url(&self) -> String {

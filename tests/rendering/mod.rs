@@ -23,8 +23,9 @@ fn assert_shows_only_the_change(text: &str) {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn one_changed_setting_is_all_that_a_plan_and_the_history_show() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, project) = (service.workspace("shop"), Project::on(&service));
     let document = |value: &str| {
         format!(
@@ -60,8 +61,9 @@ async fn one_changed_setting_is_all_that_a_plan_and_the_history_show() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn one_drifted_setting_is_all_that_a_report_a_message_and_an_overtaken_apply_show() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
     let (workspace, namespace) = (service.workspace("shop"), cluster.namespace().await);
     let settings = |value: &str| {
         Json::from_iter((0..100).map(|at| (format!("setting_{at}"), if at == 87 { value } else { "the same" })))
@@ -89,9 +91,10 @@ async fn one_drifted_setting_is_all_that_a_report_a_message_and_an_overtaken_app
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_reasons_for_depends_on_between_modules_grow_with_the_plan() {
     const BLOCKS: usize = 60;
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let workspace = service.workspace("w");
     let root = "module \"a\" { source = \"./m\" }\nmodule \"b\" {\n source = \"./m\"\n depends_on = [module.a]\n}";
     // Each second block also has an edge that no other has.

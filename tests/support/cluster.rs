@@ -24,13 +24,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// `None` where the test is to be skipped.
-    pub fn connect() -> Option<Self> {
-        let folder = PathBuf::from(super::provided("TRUEUP_TEST_KUBERNETES")?);
+    pub fn connect() -> Self {
+        let folder = PathBuf::from(super::provided("TRUEUP_TEST_KUBERNETES"));
         let read = |name| std::fs::read_to_string(folder.join(name)).expect("a file of the test cluster");
         let authority = Certificate::from_pem(read("ca.crt").as_bytes()).expect("a certificate");
         let http = Client::builder().no_proxy().tls_certs_only([authority]).build().expect("a client");
-        Some(Self { url: read("url"), token: read("admin.token"), folder, http })
+        Self { url: read("url"), token: read("admin.token"), folder, http }
     }
 
     pub fn file(&self, name: &str) -> String {

@@ -10,13 +10,12 @@ pub struct Database {
 }
 
 impl Database {
-    /// `None` where the test is to be skipped.
-    pub async fn create() -> Option<Self> {
-        let (superuser_url, name) = (super::provided("TRUEUP_TEST_DATABASE_URL")?, super::unique("test_"));
+    pub async fn create() -> Self {
+        let (superuser_url, name) = (super::provided("TRUEUP_TEST_DATABASE_URL"), super::unique("test_"));
         execute(&superuser_url, format!("CREATE DATABASE {name}")).await.expect("a new database");
         let mut url: Url = superuser_url.parse().expect("the test database's URL");
         url.set_path(&name);
-        Some(Self { url: url.into(), name, superuser_url })
+        Self { url: url.into(), name, superuser_url }
     }
 
     /// Ends every connection to it, and refuses new ones.

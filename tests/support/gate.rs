@@ -26,8 +26,8 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub async fn start() -> Option<Self> {
-        let cluster = Arc::new(Cluster::connect()?);
+    pub async fn start() -> Self {
+        let cluster = Arc::new(Cluster::connect());
         let authority = reqwest::Certificate::from_pem(cluster.file("ca.crt").as_bytes()).expect("a certificate");
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a port");
         let gate = Self {
@@ -43,7 +43,7 @@ impl Gate {
         tokio::spawn(
             axum::serve(listener, axum::Router::new().fallback(forward).with_state(gate.clone())).into_future(),
         );
-        Some(gate)
+        gate
     }
 
     /// The config maps `first`, `second` and `third`, each waiting for the one before.

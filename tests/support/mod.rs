@@ -12,27 +12,18 @@ pub mod service;
 pub mod simulator;
 pub mod typed;
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-/// One of the variables that `scripts/test` sets. Without it the calling test is to return at once:
-/// it is reported as skipped or, under `CI=true`, fails here.
-pub fn provided(variable: &str) -> Option<String> {
+/// One of the variables that `scripts/test` sets. A test that needs one is marked as ignored, and names that need.
+pub fn provided(variable: &str) -> String {
     let value = std::env::var(variable).ok().filter(|value| !value.is_empty());
-    if value.is_none() {
-        let reason = format!("{variable} is not set; scripts/test sets it");
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-        // `eprintln!` would be captured, and so hidden for a test that passes.
-        let test = std::thread::current();
-        writeln!(std::io::stderr(), "skipped {}: {reason}", test.name().unwrap_or("a test")).expect("stderr is open");
-    }
-    value
+    value.unwrap_or_else(|| panic!("{variable} is not set; scripts/test sets it"))
 }
 
 /// The prefix that holds `bin/tofu`, `bin/conftest` and, as a filesystem mirror, `plugins/`.
-pub fn tools() -> Option<PathBuf> {
-    provided("TRUEUP_TEST_TOOLS").map(PathBuf::from)
+pub fn tools() -> PathBuf {
+    provided("TRUEUP_TEST_TOOLS").into()
 }
 
 /// A name that no other test uses, fit for a namespace, a workspace or a database.

@@ -1,7 +1,7 @@
 //! A real `trueup serve` on a fresh database, and a client that knows it only by its JSON.
 //!
 //! ```ignore
-//! let Some(service) = Service::start().await else { return };
+//! let service = Service::start().await;
 //! let workspace = service.workspace("prod");
 //! let plan = workspace.apply(r#"resource "terraform_data" "a" {}"#).await;
 //! assert_eq!(plan.changes(), ["create terraform_data.a"]);
@@ -61,16 +61,15 @@ pub struct Job(Value);
 pub struct Order(Value);
 
 impl Service {
-    /// `None` where the test is to be skipped.
-    pub async fn start() -> Option<Self> {
+    pub async fn start() -> Self {
         Self::start_with(&[]).await
     }
 
     /// Starts a service with further arguments for `trueup serve`.
-    pub async fn start_with(arguments: &[&str]) -> Option<Self> {
-        let (database, data_dir) = (Database::create().await?, TempDir::new().expect("a data folder"));
+    pub async fn start_with(arguments: &[&str]) -> Self {
+        let (database, data_dir) = (Database::create().await, TempDir::new().expect("a data folder"));
         let (process, client) = serve(command("serve", &database, &data_dir).args(arguments)).await;
-        Some(Self { client, process, database, data_dir })
+        Self { client, process, database, data_dir }
     }
 
     /// Starts the server again on another port, after killing it if it still runs. Earlier [`Workspace`]s are stale.

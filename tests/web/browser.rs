@@ -22,9 +22,8 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// `None` where the test is to be skipped.
-    pub async fn start(is_dark: bool) -> Option<Self> {
-        let (program, scratch) = (provided("TRUEUP_TEST_CHROMEDRIVER")?, TempDir::new().expect("a folder"));
+    pub async fn start(is_dark: bool) -> Self {
+        let (program, scratch) = (provided("TRUEUP_TEST_CHROMEDRIVER"), TempDir::new().expect("a folder"));
         let mut driver = Process::spawn(Command::new(program).arg("--port=0").env("TMPDIR", scratch.path()));
         let port = driver.logged("started successfully on port ").await;
         let arguments = [
@@ -42,7 +41,7 @@ impl Browser {
         let capabilities = json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": arguments}}}});
         let id = server.post("/session", capabilities).await.ok()["value"]["sessionId"].take();
         let session = server.at(&format!("{}/session/{}", server.url, id.as_str().expect("an id")));
-        Some(Self { session, _driver: driver, _scratch: scratch })
+        Self { session, _driver: driver, _scratch: scratch }
     }
 
     pub async fn open(&self, url: &str) {

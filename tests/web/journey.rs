@@ -10,9 +10,10 @@ use crate::support::gate::Gate;
 use crate::support::service::{Service, TOKEN};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, Chromium)"]
 async fn from_signing_in_to_reverted_drift() {
-    let (Some(service), Some(gate)) = (Service::start().await, Gate::start().await) else { return };
-    let (Some(cluster), Some(browser)) = (Cluster::connect(), Browser::start(false).await) else { return };
+    let (service, gate) = (Service::start().await, Gate::start().await);
+    let (cluster, browser) = (Cluster::connect(), Browser::start(false).await);
     let (workspace, first) = (service.workspace("shop"), config_map_path("first", &gate.namespace));
     browser.open(&service.url).await;
     browser.inspect("sign-in").await;
@@ -88,9 +89,10 @@ async fn from_signing_in_to_reverted_drift() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, Chromium)"]
 async fn a_link_signs_in_and_a_loss_of_data_needs_an_approval_and_a_tick() {
-    let (Some(service), Some(cluster)) = (Service::start().await, Cluster::connect()) else { return };
-    let Some(browser) = Browser::start(true).await else { return };
+    let (service, cluster) = (Service::start().await, Cluster::connect());
+    let browser = Browser::start(true).await;
     let (workspace, name) = (service.workspace("shop"), crate::support::unique("shop"));
     let namespace = format!("resource \"kubernetes_namespace\" \"shop\" {{\n  metadata {{ name = \"{name}\" }}\n}}\n");
     let release = |version| format!("resource \"terraform_data\" \"release\" {{ triggers_replace = {version} }}\n");

@@ -9,8 +9,9 @@ use crate::support::service::Service;
 use crate::support::unique;
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn on_every_page_markup_is_text_and_a_secret_is_masked() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (workspace, visitor) = (service.workspace("w"), Visitor::signed_in(&service).await);
     let document = format!(
         r#"resource "terraform_data" "a" {{
@@ -49,8 +50,9 @@ async fn on_every_page_markup_is_text_and_a_secret_is_masked() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_plan_of_10_000_changes_comes_in_small_pages() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let document = r#"
         resource "terraform_data" "disk" { count = 5000 }
         resource "terraform_data" "machine" {
@@ -73,8 +75,9 @@ async fn a_plan_of_10_000_changes_comes_in_small_pages() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_tangle_is_drawn_without_its_shortcuts_and_listed_with_them() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let after_all_before = |number| {
         let earlier = Vec::from_iter((0..number).map(|earlier| format!("terraform_data.n{earlier}"))).join(", ");
         format!("resource \"terraform_data\" \"n{number}\" {{ depends_on = [{earlier}] }}\n")
@@ -88,8 +91,9 @@ async fn a_tangle_is_drawn_without_its_shortcuts_and_listed_with_them() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_loss_of_data_is_not_applied_without_consent_and_a_denied_plan_not_at_all() {
-    let (Some(service), Some(postgres)) = (Service::start().await, Postgres::find()) else { return };
+    let (service, postgres) = (Service::start().await, Postgres::find());
     let (workspace, visitor, name) = (service.workspace("w"), Visitor::signed_in(&service).await, unique("kept"));
     workspace
         .apply(

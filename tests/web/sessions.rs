@@ -7,8 +7,9 @@ use crate::support::documents::data;
 use crate::support::service::{Answer, Service, TOKEN, each};
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn the_cookie_is_closed_to_scripts_and_is_no_token() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let stranger = Visitor::stranger(&service);
     assert_eq!(
         header(&stranger.get("/ui/audit?action=x").await, "location"),
@@ -34,8 +35,9 @@ async fn the_cookie_is_closed_to_scripts_and_is_no_token() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_form_needs_its_own_sessions_proof_and_origin() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let plan = service.workspace("w").plan(data("a", "x")).await;
     let (visitor, other) = (Visitor::signed_in(&service).await, Visitor::signed_in(&service).await);
     let (path, proof) = (format!("/ui/plans/{}/apply", plan.id()), format!("proof={}", visitor.proof));
@@ -56,8 +58,9 @@ async fn a_form_needs_its_own_sessions_proof_and_origin() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_session_ends_with_a_sign_out_and_with_its_token() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let viewer = service.issue("viewer", None).await;
     let (leaving, staying) = (Visitor::signed_in(&viewer).await, Visitor::signed_in(&viewer).await);
     leaving.send("/ui/sign-out", "").await;
@@ -68,8 +71,9 @@ async fn a_session_ends_with_a_sign_out_and_with_its_token() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_session_has_its_tokens_role_and_scope() {
-    let Some(service) = Service::start().await else { return };
+    let service = Service::start().await;
     let (own, foreign) = (service.workspace("own"), service.workspace("foreign"));
     own.apply(data("a", "x")).await;
     let (plan, hidden) = (own.plan(data("a", "y")).await, foreign.plan(data("a", "x")).await);

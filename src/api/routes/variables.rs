@@ -8,7 +8,7 @@ use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Page, Variable, VariableRequest};
 use crate::api::views;
 use crate::domain::ErrorCode;
-use crate::lang::Given;
+use crate::lang::VariableValue;
 use crate::model::Value;
 use crate::service::Caller;
 
@@ -42,10 +42,10 @@ pub(super) async fn put_variable(
 ) -> Result<Json<Variable>> {
     let invalid = |detail: String| ApiError::invalid(ErrorCode::InvalidVariable, detail);
     let given = match (value, text) {
-        (Some(json), None) => {
-            Given::Value(Value::from_json(&json).map_err(|error| invalid(format!("`value`: {}.", error.message)))?)
-        }
-        (None, Some(text)) => Given::Text(text),
+        (Some(json), None) => VariableValue::Value(
+            Value::from_json(&json).map_err(|error| invalid(format!("`value`: {}.", error.message)))?,
+        ),
+        (None, Some(text)) => VariableValue::Text(text),
         _ => return Err(invalid("Send either a `value` that is not null, or a `text`.".into())),
     };
     Ok(Json(api.service.put_variable(&caller, &workspace_name(&name)?, &variable, given, sensitive).await?.into()))

@@ -69,17 +69,17 @@ pub struct Upload {
 }
 
 impl Upload {
-    pub const MOST_FILES: usize = 20_000;
+    pub const MAX_FILES: usize = 20_000;
     /// The limit for all files together, unpacked. In Base64 they still fit in a body.
-    pub const MOST_MEBIBYTES: usize = 90;
+    pub const MAX_MEBIBYTES: usize = 90;
 }
 
 /// Parsed values take many times the memory of their text, so variables have a lower limit than files.
 fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Json>, D::Error> {
-    const MOST_MEBIBYTES: usize = 8;
+    const MAX_MEBIBYTES: usize = 8;
     let text = Box::<RawValue>::deserialize(deserializer)?;
-    if text.get().len() > MOST_MEBIBYTES << 20 {
-        return Err(D::Error::custom(format!("more than the limit of {MOST_MEBIBYTES} MiB; put large data in a file")));
+    if text.get().len() > MAX_MEBIBYTES << 20 {
+        return Err(D::Error::custom(format!("more than the limit of {MAX_MEBIBYTES} MiB; put large data in a file")));
     }
     serde_json::from_str(text.get())
         .map_err(|_| D::Error::custom(format!("expected an object, nested at most {} deep", model::Value::MAX_DEPTH)))

@@ -3,7 +3,7 @@
 use super::common::strings;
 use crate::api::types;
 use crate::domain::{AuditRecord, ConnectionRecord, TokenRecord, VariableRecord};
-use crate::lang::Given;
+use crate::lang::VariableValue;
 use crate::model::Value;
 use crate::service::Caller;
 
@@ -58,8 +58,8 @@ impl From<VariableRecord> for types::Variable {
     fn from(VariableRecord { name, variable, updated_by, updated_at }: VariableRecord) -> Self {
         let value = match variable.value {
             _ if variable.sensitive => types::Json::Null,
-            Given::Value(value) => value.to_json(),
-            Given::Text(text) => text.into(),
+            VariableValue::Value(value) => value.to_json(),
+            VariableValue::Text(text) => text.into(),
         };
         Self { name, value, sensitive: variable.sensitive, updated_by, updated_at }
     }

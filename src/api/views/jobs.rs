@@ -67,7 +67,7 @@ impl From<PlanView> for types::Plan {
             outputs: outputs(&plan.outputs, masked),
             drift: all(&plan.drift),
             deferred: all(&plan.deferred),
-            handovers: all(&plan.handovers),
+            handovers: all(&plan.migrations),
             diagnostics: all(plan.diagnostics.iter()),
         }
     }
@@ -91,8 +91,8 @@ impl From<&engine::Change> for types::Change {
     }
 }
 
-impl From<&engine::Handover> for types::Handover {
-    fn from(engine::Handover { from, to, types }: &engine::Handover) -> Self {
+impl From<&engine::Migration> for types::Handover {
+    fn from(engine::Migration { from, to, types }: &engine::Migration) -> Self {
         Self { from: from.to_string(), to: to.to_string(), types: types.iter().map(Str::to_string).collect() }
     }
 }

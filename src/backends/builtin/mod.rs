@@ -8,14 +8,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::backends::toolkit::{Provider, Settings, Types};
-use crate::engine::{BackendError, Neighbours};
+use crate::engine::{BackendError, OtherWorkspaces};
 use crate::model::{BlockSchema, Str};
 
 pub struct Builtin;
 
 #[async_trait]
 impl Provider for Builtin {
-    type Client = Arc<dyn Neighbours>;
+    type Client = Arc<dyn OtherWorkspaces>;
 
     /// Writes cost nothing here, so the journal may as well commit many at once.
     const CONCURRENCY: usize = 512;
@@ -29,7 +29,7 @@ impl Provider for Builtin {
     }
 
     async fn connect(settings: Settings<'_>) -> Result<Self::Client, BackendError> {
-        Ok(settings.context.neighbours.clone())
+        Ok(settings.context.other_workspaces.clone())
     }
 
     fn endpoint(_: &Self::Client) -> Str {

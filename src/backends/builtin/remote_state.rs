@@ -5,13 +5,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::backends::toolkit::{DataSource, invalid};
-use crate::engine::{BackendError, ErrorClass, Neighbours};
+use crate::engine::{BackendError, ErrorClass, OtherWorkspaces};
 use crate::model::{Attribute, BlockSchema, Path, Quoted, ResourceSchema, Type, Value};
 
 pub struct RemoteState;
 
 #[async_trait]
-impl DataSource<Arc<dyn Neighbours>> for RemoteState {
+impl DataSource<Arc<dyn OtherWorkspaces>> for RemoteState {
     fn schema(&self) -> ResourceSchema {
         let block = BlockSchema::new([
             Attribute::required("backend", Type::String),
@@ -25,20 +25,20 @@ impl DataSource<Arc<dyn Neighbours>> for RemoteState {
 
     async fn read(
         &self,
-        neighbours: &Arc<dyn Neighbours>,
+        other_workspaces: &Arc<dyn OtherWorkspaces>,
         _: &ResourceSchema,
         arguments: &Value,
     ) -> Result<Value, BackendError> {
-        read(neighbours.as_ref(), arguments).await
+        read(other_workspaces.as_ref(), arguments).await
     }
 }
 
-async fn read(neighbours: &dyn Neighbours, arguments: &Value) -> Result<Value, BackendError> {
+async fn read(other_workspaces: &dyn OtherWorkspaces, arguments: &Value) -> Result<Value, BackendError> {
     let defaults = arguments.get("defaults");
     if !defaults.is_null() && defaults.as_entries().is_none() {
         return Err(invalid("defaults", "must be an object or a map"));
     }
-    let shared = neighbours.shared_outputs(&workspace_named(arguments)?).await?;
+    let shared = other_workspaces.shared_outputs(&workspace_named(arguments)?).await?;
     let fallbacks =
         (defaults.entries().iter()).map(|(name, value)| (name.clone(), value.clone().marked(defaults.mark())));
     Ok(arguments.with("outputs", Value::object(fallbacks.chain(shared))))
@@ -88,7 +88,7 @@ mod tests {
     struct Echo;
 
     #[async_trait::async_trait]
-    impl Neighbours for Echo {
+    impl OtherWorkspaces for Echo {
         async fn shared_outputs(&self, workspace: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
             Ok([("name".into(), workspace.into())].into())
         }

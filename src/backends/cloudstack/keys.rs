@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::client::{Client, Kind, Record};
 use crate::engine::{BackendError, Listed};
-use crate::model::{Hold, Path, Reference, Str, UniqueKey, Value};
+use crate::model::{Path, Reference, ReferenceKind, Str, UniqueKey, Value};
 
 /// A kind of object, by CloudStack's word for it.
 #[derive(Clone, Copy)]
@@ -67,10 +67,10 @@ impl KeyKind {
 pub fn references(
     attributes: &Value,
     attribute: &str,
-    hold: Hold,
+    kind: ReferenceKind,
     key: impl Fn(&str) -> Option<UniqueKey>,
 ) -> Vec<Reference> {
     let value = attributes.get(attribute);
     let targets = value.items().iter().chain([value]).filter_map(Value::as_str).filter_map(key);
-    targets.map(|target| Reference { target, path: Path::ROOT.attribute(attribute), hold }).collect()
+    targets.map(|target| Reference { target, path: Path::ROOT.attribute(attribute), kind }).collect()
 }

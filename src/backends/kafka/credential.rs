@@ -91,14 +91,14 @@ impl KafkaObject for Credential {
 
     /// An older form of the id ends in the password.
     fn parse_id(id: &str) -> Result<Vec<Value>, BackendError> {
-        const MOST_READINGS: usize = 16;
+        const MAX_READINGS: usize = 16;
         let parts: Vec<&str> = id.split('|').collect();
         let reading = |at: usize| {
             let scram = mechanism(parts[at])?;
             let (identity, password) = (identity(&parts[..at].join("|"), scram), parts[at + 1..].join("|"));
             Some(if password.is_empty() { identity } else { identity.with("password", password.into()) })
         };
-        let readings: Vec<Value> = (1..parts.len()).filter_map(reading).take(MOST_READINGS).collect();
+        let readings: Vec<Value> = (1..parts.len()).filter_map(reading).take(MAX_READINGS).collect();
         if readings.is_empty() {
             return Err(BackendError::rejected(
                 "a credential's id is username|scram_mechanism, as in alice|SCRAM-SHA-512",

@@ -13,7 +13,7 @@ use super::keys::{GROUP_ID, text};
 use super::types::{ENTITIES, authorization};
 use super::{field, side_effects, state_file};
 use crate::backends::toolkit::{Found, ResourceType};
-use crate::engine::{JobLog, Listed, Outlook, PlanRequest, Proposal, SideEffect, Write};
+use crate::engine::{JobLog, Listed, PlanRequest, PlannedUpdates, Proposal, SideEffect, Write};
 use crate::model::{Object, ResourceSchema, UniqueKey, Value};
 
 pub struct EntityType(pub &'static dyn Entity);
@@ -75,9 +75,9 @@ impl ResourceType<Client> for EntityType {
         client: &Client,
         schema: &ResourceSchema,
         writes: &[(&Value, Option<&Value>)],
-        outlook: &Outlook<'_>,
+        updates: &PlannedUpdates<'_>,
     ) -> Outcome<Vec<Vec<SideEffect>>> {
-        side_effects::predict(client, schema, writes, outlook).await
+        side_effects::predict(client, schema, writes, updates).await
     }
 
     async fn plan(&self, _: &Client, request: PlanRequest<'_>) -> Outcome<Proposal> {

@@ -2,7 +2,7 @@
 //!
 //! An object has one key for its name, which is its identity, and one for its id, by which most others refer to it.
 
-use crate::model::{Hold, Path, Reference, UniqueKey, Value};
+use crate::model::{Path, Reference, ReferenceKind, UniqueKey, Value};
 
 pub const REALM: &str = "realm";
 pub const CLIENT_ID: &str = "client id";
@@ -52,21 +52,21 @@ pub fn key_in_realm(attributes: &Value, kind: &str, name: &Value) -> Option<Uniq
 pub fn parents(attributes: &Value, inner: &[(&str, &str)]) -> Vec<Reference> {
     let inner = inner.iter().map(|&(kind, name)| (key_in_realm(attributes, kind, attributes.get(name)), name));
     let all = [(key(REALM, attributes, &["realm_id"]), "realm_id")].into_iter().chain(inner);
-    all.filter_map(|(target, name)| Some(reference(target?, name, Hold::Parent))).collect()
+    all.filter_map(|(target, name)| Some(reference(target?, name, ReferenceKind::Parent))).collect()
 }
 
 /// A reference for each element of the set `name`.
 pub fn each_of(
     attributes: &Value,
     name: &str,
-    hold: Hold,
+    kind: ReferenceKind,
     key: impl Fn(&Value) -> Option<UniqueKey>,
 ) -> Vec<Reference> {
-    attributes.get(name).items().iter().filter_map(key).map(|target| reference(target, name, hold)).collect()
+    attributes.get(name).items().iter().filter_map(key).map(|target| reference(target, name, kind)).collect()
 }
 
-pub fn reference(target: UniqueKey, attribute: &str, hold: Hold) -> Reference {
-    Reference { target, path: Path::ROOT.attribute(attribute), hold }
+pub fn reference(target: UniqueKey, attribute: &str, kind: ReferenceKind) -> Reference {
+    Reference { target, path: Path::ROOT.attribute(attribute), kind }
 }
 
 /// `attributes` without the element of the set `name` that `key` stands for.

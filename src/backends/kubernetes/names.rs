@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::engine::BackendError;
-use crate::model::{Hold, Path, Quoted, Reference, Str, UniqueKey, Value};
+use crate::model::{Path, Quoted, Reference, ReferenceKind, Str, UniqueKey, Value};
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const MANIFEST_TYPE: &str = "kubernetes_manifest";
@@ -114,7 +114,7 @@ pub fn key(group: &str, kind: &str, namespace: &Value, name: &Value) -> Option<U
 /// The reference to its namespace in the metadata at `path`.
 pub fn namespace_reference(metadata: &Value, path: &Path) -> Option<Reference> {
     let target = key("", "Namespace", &Value::NULL, metadata.get("namespace"))?;
-    Some(Reference { target, path: path.attribute("namespace"), hold: Hold::Parent })
+    Some(Reference { target, path: path.attribute("namespace"), kind: ReferenceKind::Parent })
 }
 
 #[cfg(test)]

@@ -8,7 +8,8 @@ use super::names::{FullName, Owner};
 use crate::backends::toolkit::{id_attribute, invalid};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{
-    Attribute, BlockSchema, Hold, Object, Path, Presence, Reference, ResourceSchema, Type, UniqueKey, Value, tfstate,
+    Attribute, BlockSchema, Object, Path, Presence, Reference, ReferenceKind, ResourceSchema, Type, UniqueKey, Value,
+    tfstate,
 };
 
 pub struct Definition {
@@ -88,7 +89,7 @@ impl Definition {
     pub fn references_of(&self, attributes: &Value) -> Vec<Reference> {
         let reference = |field: &Field| {
             let target = field.format.target(attributes.get(field.attribute))?;
-            Some(Reference { target, path: Path::ROOT.attribute(field.attribute), hold: Hold::Blocking })
+            Some(Reference { target, path: Path::ROOT.attribute(field.attribute), kind: ReferenceKind::Blocking })
         };
         self.fields.iter().filter_map(reference).collect()
     }

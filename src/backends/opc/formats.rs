@@ -11,7 +11,7 @@ use crate::model::{Quoted, Type, UniqueKey, Value};
 pub const SECURITY_LIST: &str = "SecList";
 pub const SECURITY_IP_LIST: &str = "SecIPList";
 
-const MOST_ADDRESSES: usize = 100;
+const MAX_ADDRESSES: usize = 100;
 const SHORTEST_PREFIX: u8 = 16;
 const PROTOCOLS: &str = "all ah esp gre icmp icmpv6 igmp ipip mplsip ospf pim rdp sctp tcp udp";
 
@@ -135,8 +135,8 @@ fn is_a_prefix(range: Ipv4Net) -> bool {
 }
 
 fn check_addresses(entries: &[Value]) -> Result<(), String> {
-    if entries.len() > MOST_ADDRESSES {
-        return Err(format!("has {} entries, and the service takes {MOST_ADDRESSES}", entries.len()));
+    if entries.len() > MAX_ADDRESSES {
+        return Err(format!("has {} entries, and the service takes {MAX_ADDRESSES}", entries.len()));
     }
     let mut texts = entries.iter().map(|entry| entry.as_str().unwrap_or_default());
     let wrong = texts.find(|text| text.parse::<Ipv4Addr>().is_err() && text.parse::<Ipv4Net>().is_err());

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::model::{Str, Value};
 
-const MOST_LINES: usize = 20;
+const MAX_LINES: usize = 20;
 /// A longer line is left out whole, as a secret that is cut in two could not be masked.
 const LONGEST_LINE: usize = 2000;
 /// How Go starts the report of a crash, whose first lines say the most.
@@ -15,10 +15,10 @@ const CHATTER: [&str; 6] =
     ["[TRACE]", "[DEBUG]", "[INFO]", r#""@level":"trace""#, r#""@level":"debug""#, r#""@level":"info""#];
 
 #[derive(Default)]
-pub struct Output(Mutex<Kept>);
+pub struct Output(Mutex<RecentOutput>);
 
 #[derive(Default)]
-struct Kept {
+struct RecentOutput {
     lines: VecDeque<String>,
     has_crashed: bool,
     /// Each line of each secret that has passed between trueup and the plugin.
@@ -61,14 +61,14 @@ impl Output {
             kept.lines.clear();
         }
         kept.lines.push_back(text.replace(|character: char| character.is_control() && character != '\t', ""));
-        match kept.lines.len() > MOST_LINES {
+        match kept.lines.len() > MAX_LINES {
             true if kept.has_crashed => drop(kept.lines.pop_back()),
             true => drop(kept.lines.pop_front()),
             false => {}
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Kept> {
+    fn lock(&self) -> MutexGuard<'_, RecentOutput> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -241,7 +241,7 @@ impl Session for PluginSession {
         let diagnostics: Diagnostics = (validation.iter().chain(&planned.diagnostics))
             .map(|diagnostic| diagnostic.to_diagnostic().redacted(&secrets).at((request.place_of)(&diagnostic.path())))
             .collect();
-        let attributes = self.decode(schema, &planned.planned_state)?.as_sensitive_as(&arguments);
+        let attributes = self.decode(schema, &planned.planned_state)?.hidden_like(&arguments);
         if attributes.as_entries().is_none() && !diagnostics.has_errors() {
             return Err(BackendError::rejected("the plugin planned no object"));
         }

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
-use crate::net::{Dialer, Overture, Stream};
+use crate::net::{Dialer, StartTls, Stream};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 /// A new database is a copy of its template, which may be large.
@@ -20,7 +20,7 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(1800);
 /// A database's owner could otherwise put functions of their own before the catalog's.
 const SETUP: &str = "SET search_path = pg_catalog; SET lock_timeout = '60s'";
 /// The message that asks a server to start TLS, and its answer if it will.
-pub const SSL_REQUEST: Overture = Overture { request: &[0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f], consent: b'S' };
+pub const SSL_REQUEST: StartTls = StartTls { request: &[0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f], consent: b'S' };
 
 /// A server that has accepted the login.
 pub struct Client {

@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::types::{DataSource, Found, ResourceType};
 use crate::engine::{
     Backend, BackendError, ConnectContext, Discovered, Edit, ErrorClass, JobLog, Listed, Observation, Operation,
-    Outlook, PlanRequest, Proposal, Session, SideEffect, Write,
+    PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
 };
 use crate::model::{Diff, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
 
@@ -144,7 +144,7 @@ impl<P: Provider> Session for NativeSession<P> {
         }
     }
 
-    fn claim(&self, schema: &ResourceSchema, imported: &Value, arguments: &Value) -> Option<Value> {
+    fn select_managed(&self, schema: &ResourceSchema, imported: &Value, arguments: &Value) -> Option<Value> {
         self.types.resources.get(&schema.name)?.select_managed(schema, imported, arguments)
     }
 
@@ -167,9 +167,9 @@ impl<P: Provider> Session for NativeSession<P> {
         &self,
         schema: &ResourceSchema,
         writes: &[(&Value, Option<&Value>)],
-        outlook: &Outlook<'_>,
+        updates: &PlannedUpdates<'_>,
     ) -> Result<Vec<Vec<SideEffect>>, BackendError> {
-        self.types.resource(schema)?.side_effects(&self.client, schema, writes, outlook).await
+        self.types.resource(schema)?.side_effects(&self.client, schema, writes, updates).await
     }
 
     async fn plan(&self, request: PlanRequest<'_>) -> Result<Proposal, BackendError> {

@@ -6,7 +6,7 @@ use reqwest::Method;
 
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Path;
-use crate::net::{Answer, Fate, TransportError};
+use crate::net::{Answer, SendOutcome, TransportError};
 
 /// Whether a request can change the system. Without an answer, a read can be repeated, but a write is in doubt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,10 +30,10 @@ impl RequestKind {
     }
 
     pub fn class_of_transport(self, error: &TransportError) -> ErrorClass {
-        match error.fate {
-            Fate::Refused => ErrorClass::Rejected,
-            Fate::NeverSent => ErrorClass::Transient,
-            Fate::Unknown => self.interrupted(),
+        match error.outcome {
+            SendOutcome::Refused => ErrorClass::Rejected,
+            SendOutcome::NeverSent => ErrorClass::Transient,
+            SendOutcome::Unknown => self.interrupted(),
         }
     }
 

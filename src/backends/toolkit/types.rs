@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
-use crate::engine::{BackendError, Edit, JobLog, Listed, Operation, Outlook, PlanRequest, Proposal, SideEffect, Write};
+use crate::engine::{
+    BackendError, Edit, JobLog, Listed, Operation, PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
+};
 use crate::model::{Diff, Object, ResourceSchema, UniqueKey, Value};
 
 /// The result of reading one object. It is `None` only where the system itself says that there is none.
@@ -63,7 +65,7 @@ pub trait ResourceType<C: Sync>: Send + Sync {
         _: &C,
         _: &ResourceSchema,
         writes: &[(&Value, Option<&Value>)],
-        _: &Outlook<'_>,
+        _: &PlannedUpdates<'_>,
     ) -> Result<Vec<Vec<SideEffect>>, BackendError> {
         Ok(vec![Vec::new(); writes.len()])
     }

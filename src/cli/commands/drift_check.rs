@@ -7,7 +7,7 @@ use crate::cli::session::Session;
 use crate::cli::{Context, Result};
 use crate::render::{Page, Tone};
 
-const MOST_UNMANAGED_SHOWN: usize = 20;
+const MAX_UNMANAGED_SHOWN: usize = 20;
 
 /// Runs a new check, and gives its report.
 pub async fn check(context: &Context, Session { client, workspace, .. }: &Session) -> Result<DriftReport> {
@@ -35,10 +35,10 @@ pub fn describe(page: &mut Page, report: &DriftReport) {
     if !report.unmanaged.is_empty() {
         page.gap().say(Tone::Strong, "Not managed here, and not counted as drift. `trueup drift adopt` takes them in:");
     }
-    for UnmanagedObject { r#type, id, .. } in report.unmanaged.iter().take(MOST_UNMANAGED_SHOWN) {
+    for UnmanagedObject { r#type, id, .. } in report.unmanaged.iter().take(MAX_UNMANAGED_SHOWN) {
         page.say(Tone::Plain, format_args!("  {type}:{id}"));
     }
-    if let more @ 1.. = report.unmanaged.len().saturating_sub(MOST_UNMANAGED_SHOWN) {
+    if let more @ 1.. = report.unmanaged.len().saturating_sub(MAX_UNMANAGED_SHOWN) {
         page.say(Tone::Quiet, format_args!("  and {more} more, which --json lists"));
     }
     page.gap();

@@ -20,7 +20,7 @@ use crate::model::{ProviderSource, Quoted, Str};
 use crate::net::is_loopback;
 use crate::render::Tone;
 
-const MOST_MEBIBYTES: usize = 2048;
+const MAX_MEBIBYTES: usize = 2048;
 
 #[derive(Subcommand)]
 pub enum ProviderCommand {
@@ -151,8 +151,8 @@ impl Package {
         let (mut draft, mut hasher, mut size) = (draft.map_err(unwritable)?, Hasher::new(&SHA256), 0);
         while let Some(chunk) = answer.chunk().await.map_err(broke_off)? {
             size += chunk.len();
-            if size >> 20 >= MOST_MEBIBYTES {
-                return Err(failed(format!("The package is larger than the limit of {MOST_MEBIBYTES} MiB.")));
+            if size >> 20 >= MAX_MEBIBYTES {
+                return Err(failed(format!("The package is larger than the limit of {MAX_MEBIBYTES} MiB.")));
             }
             hasher.update(&chunk);
             draft.write_all(&chunk).map_err(unwritable)?;

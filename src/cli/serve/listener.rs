@@ -21,7 +21,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 /// Further connections wait to be accepted.
-const MOST_CONNECTIONS: usize = 4096;
+const MAX_CONNECTIONS: usize = 4096;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// This also closes an idle connection, so it is longer than the time for which clients and proxies keep theirs.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
@@ -89,7 +89,7 @@ impl Listener {
             tokio::select! {
                 () = shutdown.cancelled() => break,
                 Some(_) = connections.join_next() => {}
-                accepted = self.socket.accept(), if connections.len() < MOST_CONNECTIONS => match accepted {
+                accepted = self.socket.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                     Ok((stream, _)) => _ = connections.spawn(accept(stream, self.tls(), router.clone(), shutdown.clone())),
                     Err(error) => {
                         tracing::warn!(%error, "cannot accept a connection");

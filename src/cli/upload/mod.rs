@@ -30,7 +30,7 @@ use crate::lang::{
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
 use crate::render::{Tone, counted};
 
-const MOST_GITS_AT_ONCE: usize = 8;
+const MAX_GITS_AT_ONCE: usize = 8;
 
 #[derive(Args)]
 pub struct FolderArgs {
@@ -150,7 +150,7 @@ impl Bundler<'_> {
         let is_outside = |path: &&PathBuf| !self.folders.iter().any(|folder| path.starts_with(folder));
         let mut folders = BTreeSet::from_iter(own.iter().filter(is_outside).filter_map(|path| path.parent()));
         folders.extend(self.folders.iter().map(PathBuf::as_path));
-        let listings = stream::iter(folders).map(git::ignored_files).buffer_unordered(MOST_GITS_AT_ONCE);
+        let listings = stream::iter(folders).map(git::ignored_files).buffer_unordered(MAX_GITS_AT_ONCE);
         let listed: Vec<PathBuf> = listings.concat().await;
         let root = path_of(&self.root);
         let shorten = |path: PathBuf| path.strip_prefix(&root).unwrap_or(&path).to_owned();
@@ -226,15 +226,15 @@ impl Bundle {
     }
 
     fn announce_ignored(&self, console: &Console) {
-        const MOST_NAMED: usize = 20;
+        const MAX_NAMED: usize = 20;
         let count = self.ignored_by_git.len();
         if count == 0 {
             return;
         }
         let mut names: Vec<String> =
-            self.ignored_by_git.iter().take(MOST_NAMED).map(|path| path.display().to_string()).collect();
-        if count > MOST_NAMED {
-            names.push(format!("and {} more", count - MOST_NAMED));
+            self.ignored_by_git.iter().take(MAX_NAMED).map(|path| path.display().to_string()).collect();
+        if count > MAX_NAMED {
+            names.push(format!("and {} more", count - MAX_NAMED));
         }
         let (files, names) = (counted(count, "git-ignored file"), names.join(", "));
         console.note(Tone::Caution, format_args!("Sending {files}: {names}. {IGNORE_FILE} keeps a file back."));

@@ -42,11 +42,12 @@ impl Collector {
         let (limit, (skip, skipped)) = (boundary.clone(), mpsc::channel());
         // A stray link to a file is let through, to be reported below.
         walker.filter_entry(move |entry| {
-            let is_stray_folder = !is_private(entry.file_name()) && entry.path().is_dir() && strays(entry, &limit);
+            let is_stray_folder =
+                !is_never_uploaded(entry.file_name()) && entry.path().is_dir() && strays(entry, &limit);
             if is_stray_folder {
                 let _ = skip.send(entry.path().to_owned());
             }
-            !is_private(entry.file_name()) && !is_stray_folder
+            !is_never_uploaded(entry.file_name()) && !is_stray_folder
         });
         for entry in walker.build() {
             let entry = match entry {
@@ -77,8 +78,8 @@ impl Collector {
             return Ok(());
         }
         self.bytes += fs::metadata(path).map_err(|error| Failure::file("read", path, error))?.len();
-        if self.files.len() >= Upload::MOST_FILES || self.bytes > (Upload::MOST_MEBIBYTES as u64) << 20 {
-            let limits = format!("{} files or {} MiB", Upload::MOST_FILES, Upload::MOST_MEBIBYTES);
+        if self.files.len() >= Upload::MAX_FILES || self.bytes > (Upload::MAX_MEBIBYTES as u64) << 20 {
+            let limits = format!("{} files or {} MiB", Upload::MAX_FILES, Upload::MAX_MEBIBYTES);
             let detail = format!("With {}, the upload passes the limit of {limits}.", path.display());
             let advice = format!("List what the configuration does not need in {IGNORE_FILE}.");
             return Err(Failure::new(ErrorCode::TooLarge, detail).with_advice(advice));
@@ -138,13 +139,14 @@ fn check_ignore_file(folder: &Path) -> Result<()> {
     }
 }
 
-fn is_private(name: &OsStr) -> bool {
-    lang::is_private(&name.to_string_lossy())
+fn is_never_uploaded(name: &OsStr) -> bool {
+    lang::is_never_uploaded(&name.to_string_lossy())
 }
 
 /// Whether it is a link out of `boundary`, or to something private.
 fn strays(entry: &DirEntry, boundary: &Path) -> bool {
-    let stays = |target: PathBuf| target.strip_prefix(boundary).is_ok_and(|inside| !inside.iter().any(is_private));
+    let stays =
+        |target: PathBuf| target.strip_prefix(boundary).is_ok_and(|inside| !inside.iter().any(is_never_uploaded));
     entry.path_is_symlink() && !entry.path().canonicalize().is_ok_and(stays)
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::workspaces::NoWorkspaces;
-use super::{BackendError, CredentialCommand, ErrorClass, Neighbours};
+use super::{BackendError, CredentialCommand, ErrorClass, OtherWorkspaces};
 use crate::lang::Documents;
 use crate::model::{FilePath, FilePathError, Files, Path, Value};
 
@@ -41,11 +41,16 @@ pub struct ConnectContext {
     pub command: Option<CredentialCommand>,
     /// The settings of the provider's main connection. They say where it points, and are not for signing in.
     pub main_settings: Option<Value>,
-    pub neighbours: Arc<dyn Neighbours>,
+    pub other_workspaces: Arc<dyn OtherWorkspaces>,
 }
 
 impl ConnectContext {
-    pub fn new(uploaded: Arc<Files>, root: FilePath, host_credentials: bool, neighbours: Arc<dyn Neighbours>) -> Self {
+    pub fn new(
+        uploaded: Arc<Files>,
+        root: FilePath,
+        host_credentials: bool,
+        other_workspaces: Arc<dyn OtherWorkspaces>,
+    ) -> Self {
         Self {
             uploaded,
             root,
@@ -55,7 +60,7 @@ impl ConnectContext {
             is_local: false,
             command: None,
             main_settings: None,
-            neighbours,
+            other_workspaces,
         }
     }
 

@@ -12,19 +12,17 @@ pub struct Discovered {
 }
 
 impl Discovered {
-    /// `given`, and each other simple setting that has a variable: `PROVIDER_SETTING`, unless `exceptions` names another.
+    /// `given`, and each other simple setting that has a variable: `PROVIDER_SETTING`.
     pub fn from_variables(
         provider: &str,
         schema: &BlockSchema,
-        exceptions: &[(&str, &str)],
         given: &Value,
         context: &ConnectContext,
     ) -> Result<Self, BackendError> {
         let mut settings: BTreeMap<Str, Value> = given.entries().iter().cloned().collect();
         let is_open = |attribute: &&Attribute| attribute.ty.is_primitive() && given.get(&attribute.name).is_null();
         for Attribute { name, ty, .. } in schema.attributes.iter().filter(is_open) {
-            let exception = exceptions.iter().find(|(setting, _)| name == setting);
-            let variable = exception.map_or_else(|| format!("{provider}_{name}").to_uppercase(), |it| it.1.to_owned());
+            let variable = format!("{provider}_{name}").to_uppercase();
             if let Some(text) = context.host_variable(&variable) {
                 let wrong = |_| BackendError::rejected(format!("{variable} does not hold a {ty}"));
                 settings.insert(name.clone(), Value::from(text).convert(ty).map_err(wrong)?);

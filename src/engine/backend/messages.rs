@@ -33,7 +33,7 @@ pub struct Listed {
 }
 
 /// The planned attributes of each object that a plan updates, by every key that it holds now.
-pub type Outlook<'a> = HashMap<UniqueKey, &'a Value>;
+pub type PlannedUpdates<'a> = HashMap<UniqueKey, &'a Value>;
 
 /// What a write means for an object other than its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]

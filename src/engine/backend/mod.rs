@@ -15,8 +15,10 @@ pub use credentials::CredentialCommand;
 pub use discovery::Discovered;
 pub(super) use error::provider_with_unsupported_settings;
 pub use error::{BackendError, ErrorClass};
-pub use messages::{Edit, Impact, JobLog, Listed, Observation, Outlook, PlanRequest, Proposal, SideEffect, Write};
+pub use messages::{
+    Edit, Impact, JobLog, Listed, Observation, PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
+};
 pub use plugins::{Plugin, PluginCatalog, PluginRequest, Plugins};
 pub(super) use propose::{forget_volatile, propose};
 pub use traits::{Backend, Backends, Session};
-pub use workspaces::{Neighbours, ProtectedObject};
+pub use workspaces::{OtherWorkspaces, ProtectedObject};

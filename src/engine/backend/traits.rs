@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use tokio::sync::OwnedMutexGuard;
 
 use super::{
-    BackendError, ConnectContext, Discovered, Edit, JobLog, Listed, Observation, Outlook, PlanRequest, Proposal,
+    BackendError, ConnectContext, Discovered, Edit, JobLog, Listed, Observation, PlanRequest, PlannedUpdates, Proposal,
     SideEffect, Write,
 };
 use crate::engine::plan::Operation;
@@ -45,7 +45,7 @@ pub trait Backend: Send + Sync {
     /// Gathers settings that will work on another machine from `given` and from this one's variables and files.
     /// `name` is the provider's, with which its variables usually start.
     async fn discover(&self, name: &str, given: &Value, context: &ConnectContext) -> Result<Discovered, BackendError> {
-        Discovered::from_variables(name, &self.schema().settings, &[], given, context)
+        Discovered::from_variables(name, &self.schema().settings, given, context)
     }
 
     /// Brings an object of an older schema version, or one from Terraform's own provider, into the
@@ -96,7 +96,7 @@ pub trait Session: Send + Sync {
 
     /// Narrows `imported` to the parts that `arguments` would manage, for a type whose document decides that.
     /// The engine reads the result afresh, and compares the document with the answer.
-    fn claim(&self, _schema: &ResourceSchema, _imported: &Value, _arguments: &Value) -> Option<Value> {
+    fn select_managed(&self, _schema: &ResourceSchema, _imported: &Value, _arguments: &Value) -> Option<Value> {
         None
     }
 
@@ -122,7 +122,7 @@ pub trait Session: Send + Sync {
         &self,
         _schema: &ResourceSchema,
         writes: &[(&Value, Option<&Value>)],
-        _outlook: &Outlook<'_>,
+        _updates: &PlannedUpdates<'_>,
     ) -> Result<Vec<Vec<SideEffect>>, BackendError> {
         Ok(vec![Vec::new(); writes.len()])
     }

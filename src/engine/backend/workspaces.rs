@@ -10,7 +10,7 @@ use crate::model::{InstanceAddress, ManagedObject, Str, UniqueKey, Value};
 
 /// The other workspaces of the server.
 #[async_trait]
-pub trait Neighbours: Send + Sync {
+pub trait OtherWorkspaces: Send + Sync {
     /// The outputs of `workspace`, if it shares them with this one.
     async fn shared_outputs(&self, workspace: &str) -> Result<BTreeMap<Str, Value>, BackendError>;
 
@@ -31,7 +31,7 @@ pub struct ProtectedObject {
 pub(super) struct NoWorkspaces;
 
 #[async_trait]
-impl Neighbours for NoWorkspaces {
+impl OtherWorkspaces for NoWorkspaces {
     async fn shared_outputs(&self, _: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
         Err(BackendError::rejected("only a server has workspaces"))
     }

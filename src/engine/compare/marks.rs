@@ -38,7 +38,7 @@ pub(in crate::engine) fn mark_imported(schema: &BlockSchema, stored: &Value) -> 
         |it: &Attribute| it.is_server_owned() || matches!(it.presence, Presence::UnmanagedWhenOmitted);
     // What the file marks there is still the document's secret.
     let written = without(schema, &stored, may_be_computed);
-    let mut secrets = Secrets::beside(&written);
+    let mut secrets = Secrets::with_public(&written);
     secrets.add_with_contents(&without(schema, &stored, Attribute::is_server_owned));
     secrets.mask(&mark(schema, &stored, &written, &Value::NULL)).marked_like(&stored)
 }
@@ -60,7 +60,7 @@ fn mark(schema: &BlockSchema, answer: &Value, written: &Value, earlier: &Value) 
     }
     let answer = schema.conform(answer).only_masked();
     let hidden = hidden_like(written, &answer);
-    let mut secrets = Secrets::beside(&hidden);
+    let mut secrets = Secrets::with_public(&hidden);
     // Only what a document gave is taken apart. A provider's own documents are full of what is public.
     secrets.add_with_contents(&hidden);
     secrets.add_with_contents(&without(schema, earlier, Attribute::is_server_owned));

@@ -61,10 +61,10 @@ pub(super) fn fill_unknowns(planned: &Value, actual: &Value) -> Value {
 
 /// A diff as lines of a message.
 pub(super) fn describe(diff: &Diff) -> String {
-    const MOST_LINES: usize = 10;
-    let mut lines: Vec<String> = diff.iter().take(MOST_LINES).map(|difference| format!("\n  {difference}")).collect();
-    if diff.len() > MOST_LINES {
-        lines.push(format!("\n  and {} more", diff.len() - MOST_LINES));
+    const MAX_LINES: usize = 10;
+    let mut lines: Vec<String> = diff.iter().take(MAX_LINES).map(|difference| format!("\n  {difference}")).collect();
+    if diff.len() > MAX_LINES {
+        lines.push(format!("\n  and {} more", diff.len() - MAX_LINES));
     }
     lines.concat()
 }

@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, oneshot};
 use crate::engine::journal::{Entry, Journal, JournalError};
 
 /// Bounds one transaction when thousands of steps are skipped at once.
-const MOST_REQUESTS_IN_A_COMMIT: usize = 1024;
+const MAX_REQUESTS_IN_A_COMMIT: usize = 1024;
 
 type Request = (Vec<Entry>, oneshot::Sender<()>);
 
@@ -16,7 +16,7 @@ pub(super) fn grouped(journal: &dyn Journal) -> (Commits, impl Future<Output = R
     let (sender, mut receiver) = mpsc::unbounded_channel::<Request>();
     let writer = async move {
         let mut requests = Vec::new();
-        while receiver.recv_many(&mut requests, MOST_REQUESTS_IN_A_COMMIT).await > 0 {
+        while receiver.recv_many(&mut requests, MAX_REQUESTS_IN_A_COMMIT).await > 0 {
             let (entries, waiting): (Vec<_>, Vec<_>) = requests.drain(..).unzip();
             journal.commit(&entries.into_iter().flatten().collect::<Vec<_>>()).await?;
             for step in waiting {

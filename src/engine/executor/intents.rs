@@ -102,7 +102,7 @@ impl Execution<'_> {
         };
         let proposal = plan_again(active, instance, planned, live, &arguments).await;
         let proposal = proposal.map_err(|problems| self.locate_all(active, problems))?;
-        let attributes = proposal.attributes.as_sensitive_as(&planned.attributes);
+        let attributes = proposal.attributes.hidden_like(&planned.attributes);
         // An input may have turned out to be null, which leaves the attribute to the system.
         let unmanaged = unmanaged_paths(&active.schema.block, &arguments);
         let mut ignored = planned.ignored.clone();

@@ -10,8 +10,8 @@ use crate::engine::plan::{Bundle, Edge, Operation, Rule, Step, StepGroup, StepIn
 use crate::model::{Dependency, ModuleInstance};
 
 /// So few edges read better one by one.
-const MOST_LOOSE_EDGES: usize = 8;
-const FEWEST_FOLLOWERS: usize = 3;
+const MAX_LOOSE_EDGES: usize = 8;
+const MIN_FOLLOWERS: usize = 3;
 
 /// A node of the trie.
 #[derive(Default)]
@@ -25,7 +25,7 @@ struct Prefix {
 type Trail = Vec<(Edge, usize)>;
 
 pub(in crate::engine) fn bundled(steps: Vec<Step>) -> Vec<Step> {
-    if steps.iter().all(|step| step.after.len() <= MOST_LOOSE_EDGES) {
+    if steps.iter().all(|step| step.after.len() <= MAX_LOOSE_EDGES) {
         return steps;
     }
     let (mut prefixes, trails) = trie_of(&steps);
@@ -38,7 +38,7 @@ pub(in crate::engine) fn bundled(steps: Vec<Step>) -> Vec<Step> {
                 loose.push(Edge { step: positions[edge.step], ..edge });
                 let count = prefixes[prefix].followers;
                 let all_go_on = trail.get(at + 1).is_some_and(|&(_, next)| prefixes[next].followers == count);
-                if all_go_on || count < FEWEST_FOLLOWERS || loose.len() <= MOST_LOOSE_EDGES {
+                if all_go_on || count < MIN_FOLLOWERS || loose.len() <= MAX_LOOSE_EDGES {
                     continue;
                 }
                 let bundle = *prefixes[prefix].bundle.get_or_insert_with(|| {

@@ -12,7 +12,7 @@ use crate::engine::plan::{Edge, Operation, Rule};
 use crate::model::Dependency;
 
 /// A waiting node with this few edges into it is replaced by them.
-const MOST_INLINED_EDGES: usize = 4;
+const MAX_INLINED_EDGES: usize = 4;
 
 pub(super) type NodeId = NodeIndex;
 
@@ -163,7 +163,7 @@ impl Graph {
                     edges.push((earlier, *edge.weight()));
                 } else if self.0.neighbors_directed(earlier, Outgoing).nth(1).is_none() {
                     edges.append(&mut after[earlier.index()]);
-                } else if after[earlier.index()].len() <= MOST_INLINED_EDGES {
+                } else if after[earlier.index()].len() <= MAX_INLINED_EDGES {
                     edges.extend_from_slice(&after[earlier.index()]);
                 } else {
                     edges.push((earlier, *edge.weight()));

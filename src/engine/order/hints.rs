@@ -60,7 +60,7 @@ impl<'a> Rules<'a> {
             }
             self.where_named_alike(&steps.late_removals, &steps.keyless_creates, if_harmless);
             // The delete can then see whether a new record holds its object.
-            let create_first = (Priority::Overlap, Rule::MayTakeOver);
+            let create_first = (Priority::Overlap, Rule::MayOverwrite);
             self.unless_named_apart(&steps.keyless_creates, &steps.late_deletes, create_first);
         }
     }

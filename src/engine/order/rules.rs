@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::graph::{Graph, Node, NodeId, OrderedStep, Precedence};
 use super::member::{Member, Replacement};
 use crate::engine::plan::{Operation, Rule};
-use crate::model::{Dependency, Hold, ModuleInstance, Path, Reference, Str, UniqueKey};
+use crate::model::{Dependency, ModuleInstance, Path, Reference, ReferenceKind, Str, UniqueKey};
 
 pub(in crate::engine) struct Order {
     pub steps: Vec<OrderedStep>,
@@ -157,12 +157,14 @@ impl<'a> Rules<'a> {
         }
         for reference in &member.after.references {
             let key = (member.endpoint, &reference.target);
-            match (self.new_holders.get(&key), self.old_holders.get(&key), reference.hold) {
-                (Some(&used), _, Hold::Loose) => {
+            match (self.new_holders.get(&key), self.old_holders.get(&key), reference.kind) {
+                (Some(&used), _, ReferenceKind::Loose) => {
                     self.prefer(Priority::LooseReference, self.puts[used], Some(put), Rule::Uses)
                 }
                 (Some(&used), ..) => self.require(self.puts[used], Some(put), Rule::Uses),
-                (None, Some(&target), Hold::Blocking | Hold::Parent) if self.deletes[target].is_some() => {
+                (None, Some(&target), ReferenceKind::Blocking | ReferenceKind::Parent)
+                    if self.deletes[target].is_some() =>
+                {
                     return Err(OrderError::InUse { user: at, target, path: reference.path.clone() });
                 }
                 (None, ..) => {}
@@ -231,7 +233,7 @@ impl<'a> Rules<'a> {
         };
         for reference in &member.before.references {
             let Some(&used) = self.old_holders.get(&(member.endpoint, &reference.target)) else { continue };
-            if reference.hold != Hold::Loose {
+            if reference.kind != ReferenceKind::Loose {
                 let blocked = Some(Blocked { user: at, target: used, reference });
                 let edge = precedence(release, self.deletes[used], rule);
                 self.preferences.extend(edge.map(|edge| Preference { priority: blocked_priority, edge, blocked }));
@@ -297,7 +299,10 @@ impl<'a> Rules<'a> {
         let mut detaches = HashMap::new();
         for (preference, _) in preferences.iter().zip(added).filter(|(_, added)| !added) {
             let Some(Blocked { user, target, reference }) = preference.blocked else { continue };
-            if self.deletes[user].is_some() || reference.hold == Hold::Parent || !can_detach(user, &reference.target) {
+            if self.deletes[user].is_some()
+                || reference.kind == ReferenceKind::Parent
+                || !can_detach(user, &reference.target)
+            {
                 return Err(OrderError::InUse { user, target, path: reference.path.clone() });
             }
             let detach = *detaches.entry(user).or_insert_with(|| self.split_off_detach(preference.edge.earlier));

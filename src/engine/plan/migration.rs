@@ -9,13 +9,13 @@ use crate::model::{ServedBy, Str};
 
 /// The plan shows this, since an older plugin may not be able to take the objects back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Handover {
+pub struct Migration {
     pub from: ServedBy,
     pub to: ServedBy,
     pub types: BTreeSet<Str>,
 }
 
-impl Handover {
+impl Migration {
     /// Joins those that lead between the same two backends.
     pub(in crate::engine) fn merged(all: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let mut merged: Vec<Self> = Vec::new();
@@ -29,7 +29,7 @@ impl Handover {
     }
 }
 
-impl fmt::Display for Handover {
+impl fmt::Display for Migration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} -> {}: {}", self.from, self.to, Vec::from_iter(self.types.iter().map(Str::as_str)).join(", "))
     }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use change::{Action, Change, Desired};
 pub use finding::{Drift, Finding};
-pub use migration::Handover;
+pub use migration::Migration;
 pub use options::{PlanMode, PlanOptions};
 pub use revert::Revert;
 pub(super) use step::{Bundle, StepGroup};
@@ -42,8 +42,8 @@ pub struct Plan {
     /// The objects and outputs that keep their values, and change in what is protected, ignored or sensitive.
     pub new_settings: Vec<String>,
     /// The stored objects that pass to another version of a plugin, or between a native backend and a plugin.
-    #[serde(default)]
-    pub handovers: Vec<Handover>,
+    #[serde(default, rename = "handovers")]
+    pub migrations: Vec<Migration>,
     /// What was changed outside trueup since the last apply.
     pub drift: Vec<Finding>,
     /// Blocks that only a follow-up plan can plan.
@@ -80,7 +80,7 @@ impl Plan {
         self.changes.iter().any(|change| change.action != Action::Read)
             || !self.outputs.iter().filter(|(_, value)| !value.is_null()).eq(&self.prior_outputs)
             || !self.new_settings.is_empty()
-            || !self.handovers.is_empty()
+            || !self.migrations.is_empty()
             || !self.deferred.is_empty()
             || (self.options.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
     }

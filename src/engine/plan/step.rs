@@ -76,14 +76,14 @@ pub enum Rule {
     MayBeSame,
     /// A create comes before a delete that `create_before_destroy` holds back, as it may overwrite that object.
     #[serde(rename = "may_take_over")]
-    MayTakeOver,
+    MayOverwrite,
 }
 
 impl Rule {
     /// Whether the later step is skipped unless the earlier one succeeds. Steps that are linked by a guess
     /// only take turns. Their rules are listed last, so that any other edge between the two wins.
     pub fn needs_success(self) -> bool {
-        !matches!(self, Self::MayBeSame | Self::MayTakeOver)
+        !matches!(self, Self::MayBeSame | Self::MayOverwrite)
     }
 
     /// Why a step on `later` waits for one on `earlier`, as a phrase.
@@ -105,7 +105,7 @@ impl Rule {
             Self::Reattached => format!("{later} is attached again after it has let go"),
             Self::AwaitedDelete => format!("{earlier} is deleted before what has it in depends_on is written"),
             Self::MayBeSame => format!("{earlier} goes first, as it may be the object that is then written"),
-            Self::MayTakeOver => format!("{earlier} is created first, as it may be an object that is to be deleted"),
+            Self::MayOverwrite => format!("{earlier} is created first, as it may be an object that is to be deleted"),
         }
     }
 }

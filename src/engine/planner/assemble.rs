@@ -13,7 +13,7 @@ use super::walk::WalkNotes;
 use crate::engine::backend::forget_volatile;
 use crate::engine::compare;
 use crate::engine::order::{Order, bundled};
-use crate::engine::plan::{Action, Change, Deferred, Handover, Operation, Plan, PlannedProvider, Revert, Step};
+use crate::engine::plan::{Action, Change, Deferred, Migration, Operation, Plan, PlannedProvider, Revert, Step};
 use crate::engine::refresh::StoredObject;
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, ProviderAddress, Slot, State, StateEdit, Str,
@@ -85,7 +85,7 @@ pub(super) fn assemble(
         outputs,
         prior_outputs,
         new_settings: notes.new_settings,
-        handovers: Handover::merged(migrations),
+        migrations: Migration::merged(migrations),
         drift,
         deferred: notes.deferred.into_values().collect(),
         diagnostics,

@@ -331,8 +331,8 @@ fn has_new_settings(draft: &DraftChange, desired: &Desired, ignore_changes: &[Pa
     let stored = &record.object.attributes;
     // Text that repeats a stored secret is masked already, so only what the document adds counts.
     let has_new_secret = || {
-        let masked = stored.as_sensitive_as(stored);
-        !identical(&masked, &masked.as_sensitive_as(&desired.arguments))
+        let masked = stored.hidden_like(stored);
+        !identical(&masked, &masked.hidden_like(&desired.arguments))
     };
     // An omitted block is left out of drift only while the backend plans something in it.
     let may_be_computed = |path: &Path| {

@@ -206,7 +206,7 @@ impl Candidate<'_> {
         match found {
             Ok(found) => {
                 self.draft.import_id = Some(Str::from(secrets.redact(id)));
-                self.draft.live = Some(Object { attributes: found.attributes.as_sensitive_as(written), ..found });
+                self.draft.live = Some(Object { attributes: found.attributes.hidden_like(written), ..found });
             }
             // The import block has done its work, and the object has been deleted since.
             Err(problem) if problem.code == Code::NotFound && self.draft.record.is_some() => {}

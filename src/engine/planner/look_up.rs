@@ -13,7 +13,7 @@ use crate::lang::Documents;
 use crate::model::{Diagnostic, Diagnostics, Mode, Object, ProviderAddress, ResourceName, ResourceSchema, State, Str};
 
 /// An object that is named as in an `import` block.
-pub struct Sought {
+pub struct WantedObject {
     pub provider: ProviderAddress,
     pub type_name: Str,
     pub id: Str,
@@ -27,14 +27,14 @@ pub async fn look_up(
     environment: &Environment,
     documents: &Documents,
     state: &State,
-    sought: &[Sought],
+    sought: &[WantedObject],
 ) -> Result<Vec<Lookup>, Diagnostics> {
     // A destroy plan evaluates just what the providers need.
     let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
     let input = PlanInput { environment, documents, state, open_intents: &[], options, now: Utc::now() };
     let Loaded { mut context, mut evaluator, state, mut diagnostics, .. } = context::load(&input).await?;
     let mut types = Vec::new();
-    for Sought { provider, type_name, .. } in sought {
+    for WantedObject { provider, type_name, .. } in sought {
         let name = ResourceName { mode: Mode::Managed, type_name: type_name.clone(), name: Str::default() };
         let key = context.backends.client_key(provider, &name);
         load_plugin_of(&mut context.backends, &key, &context.configuration, &documents.root).await?;
@@ -43,7 +43,7 @@ pub async fn look_up(
     let (prior, ..) = walk::walk(&context, &mut evaluator, state, &mut diagnostics).await;
     stop_on_errors(&diagnostics)?;
     let mut found = Vec::new();
-    for ((schema, key), Sought { id, .. }) in types.into_iter().zip(sought) {
+    for ((schema, key), WantedObject { id, .. }) in types.into_iter().zip(sought) {
         let declared = evaluate_provider(&context, &mut evaluator, &key)?.record;
         let record = declared.unwrap_or_else(|| prior.state.provider_or_default(&key.provider));
         let client = connect(&context, &key, &record).await?;

@@ -8,9 +8,9 @@ use super::context::Context;
 use super::draft::DraftChange;
 use crate::engine::backend::{BackendError, ProtectedObject};
 use crate::engine::providers::schema_of;
-use crate::model::{Code, Diagnostic, Diagnostics, Hold, Str, UniqueKey};
+use crate::model::{Code, Diagnostic, Diagnostics, ReferenceKind, Str, UniqueKey};
 
-const MOST_NAMED_LOSSES: usize = 20;
+const MAX_NAMED_LOSSES: usize = 20;
 const CALLS_AT_ONCE: usize = 16;
 
 /// What each draft destroys for good, by its position.
@@ -49,9 +49,9 @@ pub(super) async fn find_losses(
             Ok(keys) => {
                 let keys = keys.into_iter().map(|key| (draft.client.endpoint.clone(), key));
                 let unplanned: Vec<_> = keys.filter(|key| !deleted.contains_key(key)).collect();
-                losses.extend(unplanned.iter().take(MOST_NAMED_LOSSES).map(|(_, key)| key.to_string()));
-                if unplanned.len() > MOST_NAMED_LOSSES {
-                    losses.push(format!("{} more objects", unplanned.len() - MOST_NAMED_LOSSES));
+                losses.extend(unplanned.iter().take(MAX_NAMED_LOSSES).map(|(_, key)| key.to_string()));
+                if unplanned.len() > MAX_NAMED_LOSSES {
+                    losses.push(format!("{} more objects", unplanned.len() - MAX_NAMED_LOSSES));
                 }
                 removed.extend(unplanned.into_iter().map(|key| (key, draft)));
             }
@@ -86,7 +86,7 @@ pub(super) async fn check_other_workspaces(context: &Context<'_>, removed: &Remo
         return Diagnostics::default();
     }
     let environment = context.input.environment;
-    let protected = match environment.neighbours.protected_objects().await {
+    let protected = match environment.other_workspaces.protected_objects().await {
         Ok(protected) => protected,
         Err(error) => return error.diagnose("Cannot check the other workspaces for protected objects").into(),
     };
@@ -95,7 +95,8 @@ pub(super) async fn check_other_workspaces(context: &Context<'_>, removed: &Remo
         let schema = schema_of(&environment.backends, &record.provider, &address.resource);
         let (Some(schema), Some(endpoint)) = (schema, &record.endpoint) else { continue };
         let attributes = &record.object.attributes;
-        let parents = (schema.references)(attributes).into_iter().filter(|reference| reference.hold == Hold::Parent);
+        let parents =
+            (schema.references)(attributes).into_iter().filter(|reference| reference.kind == ReferenceKind::Parent);
         let mut keys = parents.map(|parent| parent.target).chain((schema.keys)(attributes));
         if let Some(draft) = keys.find_map(|key| removed.get(&(endpoint.clone(), key)))
             && refused.insert(&draft.slot)

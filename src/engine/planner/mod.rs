@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use assemble::{Checked, Decided};
 pub use context::PlanInput;
 use context::{Context, Loaded, stop_on_errors};
-pub use look_up::{Sought, look_up};
+pub use look_up::{WantedObject, look_up};
 
 use super::backend::provider_with_unsupported_settings;
 use super::plan::{Plan, PlanMode, Revert};

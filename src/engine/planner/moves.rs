@@ -43,7 +43,7 @@ pub(super) fn apply(
                 .push(Diagnostic::error(Code::DuplicateObject, "The address is taken", detail).at(last.place.clone()));
         }
     }
-    state.readdress(&moved_from.iter().map(|(to, from)| (from.clone(), to.clone())).collect());
+    state.move_objects(&moved_from.iter().map(|(to, from)| (from.clone(), to.clone())).collect());
     moved_from
 }
 

@@ -12,7 +12,7 @@ use futures::future::BoxFuture;
 use super::context::Context;
 use crate::engine::backend::{ErrorClass, Observation};
 use crate::engine::journal::{Intent, IntentId};
-use crate::engine::plan::{Finding, Handover, Operation, PlanMode};
+use crate::engine::plan::{Finding, Migration, Operation, PlanMode};
 use crate::engine::providers::{ClientKey, ProviderClient, register_secrets};
 use crate::engine::refresh::{EndpointChange, RefreshError, Refreshed, RefreshedObject, StoredObject, refresh};
 use crate::engine::settle::{Settlement, settle_create};
@@ -44,7 +44,7 @@ pub(super) struct ReadProvider {
     /// What the state has to learn: finished creates, migrated objects and, if refresh-only, new baselines.
     pub edits: Vec<StateEdit>,
     pub drift: Vec<Finding>,
-    pub migrations: Vec<Handover>,
+    pub migrations: Vec<Migration>,
     pub settled: Vec<IntentId>,
     /// Addresses at which an interrupted create may have made an object that cannot be looked up.
     pub in_doubt: BTreeMap<InstanceAddress, IntentId>,
@@ -268,7 +268,7 @@ async fn is_managed_elsewhere(
     object: &Object,
 ) -> Result<bool, Diagnostic> {
     let Some(key) = (schema.keys)(&object.attributes).into_iter().next() else { return Ok(false) };
-    let answer = context.input.environment.neighbours.manage(&client.endpoint, &key).await;
+    let answer = context.input.environment.other_workspaces.manage(&client.endpoint, &key).await;
     answer.map_err(|error| error.diagnose("Cannot check whether another workspace manages the object"))
 }
 

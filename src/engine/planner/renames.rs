@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::draft::DraftChange;
 use crate::engine::plan::Action;
-use crate::model::{Hold, Str, UniqueKey, Value};
+use crate::model::{ReferenceKind, Str, UniqueKey, Value};
 
 /// This comes after the walk, as a child that names its parent by a variable may be planned first.
 pub(super) fn follow_renames(mut drafts: Vec<DraftChange>) -> Vec<DraftChange> {
@@ -39,7 +39,7 @@ impl DraftChange {
         let (Some(live), Some(update)) = (&self.live, &self.if_renamed) else { return false };
         let parents = |attributes: &Value| -> Vec<UniqueKey> {
             let references = (self.schema.references)(attributes).into_iter();
-            references.filter(|reference| reference.hold == Hold::Parent).map(|parent| parent.target).collect()
+            references.filter(|reference| reference.kind == ReferenceKind::Parent).map(|parent| parent.target).collect()
         };
         let (old, new) = (parents(&live.attributes), parents(&update.0.attributes));
         let mut left = old.into_iter().filter(|parent| !new.contains(parent)).peekable();

@@ -8,7 +8,7 @@ use super::losses::{Removed, check_other_workspaces};
 use crate::engine::backend::{Impact, SideEffect};
 use crate::engine::plan::Action;
 use crate::engine::providers::{Query, side_effects_of};
-use crate::model::{Code, Diagnostic, Diagnostics, Hold, Str, UniqueKey, Value};
+use crate::model::{Code, Diagnostic, Diagnostics, ReferenceKind, Str, UniqueKey, Value};
 
 /// What one write does to other objects.
 pub(super) struct SideEffects {
@@ -76,7 +76,9 @@ fn is_planned_for(holder: &DraftChange, cause: &DraftChange) -> bool {
     let blocks_it = || {
         let (keys, references) =
             (cause.old_keys(), holder.live.iter().flat_map(|it| (holder.schema.references)(&it.attributes)));
-        references.into_iter().any(|reference| reference.hold == Hold::Blocking && keys.contains(&reference.target))
+        references
+            .into_iter()
+            .any(|reference| reference.kind == ReferenceKind::Blocking && keys.contains(&reference.target))
     };
     holder.action.is_some() || (cause.deletes() && blocks_it())
 }

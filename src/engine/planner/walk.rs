@@ -24,7 +24,7 @@ use crate::lang::{Evaluator, Resource};
 use crate::model::{Diagnostic, Diagnostics, InstanceAddress, Place, ResourceAddress, State, StateEdit, Value};
 
 /// Each provider also has its own limit on calls. This one bounds the evaluated blocks that wait for their turn.
-const MOST_BLOCKS_IN_FLIGHT: usize = 1024;
+const MAX_BLOCKS_IN_FLIGHT: usize = 1024;
 
 /// A block's position among the configuration's resources.
 type BlockIndex = usize;
@@ -141,7 +141,7 @@ impl<'a> Scheduler<'a> {
 
     async fn run(mut self) -> (Vec<Block>, BTreeMap<ClientKey, ProviderOutcome>) {
         loop {
-            while self.in_flight.len() < MOST_BLOCKS_IN_FLIGHT
+            while self.in_flight.len() < MAX_BLOCKS_IN_FLIGHT
                 && let Some(index) = self.ready.pop_front()
             {
                 match self.blocks[index].expanded.take() {

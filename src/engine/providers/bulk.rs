@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use futures::future::join_all;
 
 use super::ProviderClient;
-use crate::engine::backend::{BackendError, Observation, Outlook, SideEffect};
-use crate::model::{Hold, Object, ResourceSchema, UniqueKey, Value};
+use crate::engine::backend::{BackendError, Observation, PlannedUpdates, SideEffect};
+use crate::model::{Object, ReferenceKind, ResourceSchema, UniqueKey, Value};
 
 /// A question about one object.
 pub(in crate::engine) struct Query<'a, T> {
@@ -40,16 +40,16 @@ pub(in crate::engine) async fn find_all(queries: &[Query<'_, Value>]) -> Vec<Obs
 pub(in crate::engine) async fn side_effects_of<'a>(
     queries: &[Query<'a, (&'a Value, Option<&'a Value>)>],
 ) -> Vec<Result<Vec<SideEffect>, BackendError>> {
-    let mut outlooks: BTreeMap<&str, Outlook> = BTreeMap::new();
+    let mut outlooks: BTreeMap<&str, PlannedUpdates> = BTreeMap::new();
     for &Query { client, schema, about: &(live, planned) } in queries {
         let updated =
             planned.into_iter().flat_map(|planned| (schema.keys)(live).into_iter().map(move |key| (key, planned)));
         outlooks.entry(&client.endpoint).or_default().extend(updated);
     }
     let calls = batches(queries).into_iter().map(|Batch { client, schema, positions, subjects }| {
-        let outlook = &outlooks[&*client.endpoint];
+        let updates = &outlooks[&*client.endpoint];
         let writes: Vec<_> = subjects.into_iter().copied().collect();
-        async move { positions.into_iter().zip(client.side_effects(schema, &writes, outlook).await) }
+        async move { positions.into_iter().zip(client.side_effects(schema, &writes, updates).await) }
     });
     in_order(join_all(calls.collect::<Vec<_>>()).await)
 }
@@ -91,7 +91,8 @@ fn mark_orphans_absent(queries: &[Query<'_, Object>], observations: &mut [Observ
         for (query, observation) in queries.iter().zip(&mut *observations) {
             let lost_its_parent = || {
                 (query.schema.references)(&query.about.attributes).into_iter().any(|reference| {
-                    reference.hold == Hold::Parent && gone.contains(&(&*query.client.endpoint, reference.target))
+                    reference.kind == ReferenceKind::Parent
+                        && gone.contains(&(&*query.client.endpoint, reference.target))
                 })
             };
             if matches!(observation, Observation::Unreadable(_)) && lost_its_parent() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::settings::{connection_name, fits};
 use super::{BackendKind, ClientKey, Environment, JobBackends};
 use crate::engine::journal::Intent;
-use crate::lang::{Configuration, Provider, Resource, Taken};
+use crate::lang::{AttributeUse, Configuration, Provider, Resource};
 use crate::model::{BlockSchema, Code, Diagnostic, Diagnostics, ProviderAddress, Quoted, ResourceName, State, Str};
 
 /// What a plan starts from, beside its documents.
@@ -23,7 +23,7 @@ pub(super) struct NativeGaps<'a> {
     /// The problems of each of the configuration's resources. `None` where the plugin serves the block anyway.
     blocks: Vec<Option<Diagnostics>>,
     /// Reads that do not name their block, and uses of whole objects.
-    reads: Vec<Taken<'a>>,
+    reads: Vec<AttributeUse<'a>>,
     /// The provider configurations whose block, or whose stored connection, has a problem.
     settings: BTreeSet<&'a ProviderAddress>,
     stored: Option<StoredWorkspace<'a>>,
@@ -32,8 +32,9 @@ pub(super) struct NativeGaps<'a> {
 impl<'a> NativeGaps<'a> {
     pub fn find(backends: &JobBackends, configuration: &'a Configuration, stored: Option<StoredWorkspace<'a>>) -> Self {
         let native = |it: &Resource| backends.native_type(&it.provider, &it.address.resource).map(|(_, it)| &it.block);
-        let blocks = configuration.resources().iter().map(|it| Some(it.check_shape(native(it)?))).collect();
-        let mut reads = configuration.taken_from(|it| native(it).is_some_and(|schema| !schema.unsupported.is_empty()));
+        let blocks = configuration.resources().iter().map(|it| Some(it.validate_body(native(it)?))).collect();
+        let mut reads =
+            configuration.attribute_uses(|it| native(it).is_some_and(|schema| !schema.unsupported.is_empty()));
         reads.retain(|read| {
             native(read.resource).zip(read.attribute.as_ref()).is_none_or(|(schema, name)| !schema.has(name))
         });
@@ -65,11 +66,11 @@ impl<'a> NativeGaps<'a> {
     pub fn choose_plugins(&self, backends: &mut JobBackends) {
         for (resource @ Resource { provider, address, .. }, problems) in self.faulty() {
             let schema = backends.schema(&ClientKey::plugin(provider), &address.resource);
-            if is_lacking(problems) || schema.is_ok_and(|schema| !resource.check_shape(&schema.block).has_errors()) {
+            if is_lacking(problems) || schema.is_ok_and(|schema| !resource.validate_body(&schema.block).has_errors()) {
                 backends.leave_to_plugin(provider, &address.resource);
             }
         }
-        for Taken { resource: Resource { provider, address, .. }, attribute, .. } in &self.reads {
+        for AttributeUse { resource: Resource { provider, address, .. }, attribute, .. } in &self.reads {
             let schema = backends.schema(&ClientKey::plugin(provider), &address.resource);
             if schema.is_ok_and(|schema| attribute.as_ref().is_none_or(|name| schema.block.has(name))) {
                 backends.leave_to_plugin(provider, &address.resource);
@@ -92,7 +93,7 @@ impl<'a> NativeGaps<'a> {
     pub fn needs_plugin_for_settings(&self, backends: &JobBackends, provider: &ProviderAddress) -> bool {
         let names_what_lacks = || {
             let block = self.configuration.provider(provider).zip(settings_of(backends, provider, BackendKind::Native));
-            block.is_some_and(|(block, schema)| is_lacking(&block.check_shape(schema)))
+            block.is_some_and(|(block, schema)| is_lacking(&block.validate_body(schema)))
         };
         self.settings.contains(provider)
             && backends.plugin(&provider.name).is_ok()
@@ -102,7 +103,7 @@ impl<'a> NativeGaps<'a> {
     fn takes_settings(&self, backends: &JobBackends, provider: &ProviderAddress, kind: BackendKind) -> bool {
         let Some(schema) = settings_of(backends, provider, kind) else { return false };
         let connection = self.stored.and_then(|it| it.environment.connections.get(connection_name(provider).as_str()));
-        self.configuration.provider(provider).is_none_or(|block: &Provider| !block.check_shape(schema).has_errors())
+        self.configuration.provider(provider).is_none_or(|block: &Provider| !block.validate_body(schema).has_errors())
             && connection.is_none_or(|connection| fits(schema, connection))
     }
 
@@ -115,7 +116,7 @@ impl<'a> NativeGaps<'a> {
 
     /// The reads of what a native type is known to lack, where no plugin has taken the type.
     pub fn of_reads(&self, backends: &JobBackends) -> Diagnostics {
-        let refusals = self.reads.iter().filter_map(|Taken { resource, attribute, place }| {
+        let refusals = self.reads.iter().filter_map(|AttributeUse { resource, attribute, place }| {
             let (schema, name) =
                 (backends.native_type(&resource.provider, &resource.address.resource)?.1, attribute.as_ref()?);
             let detail = format!("It is read of a {} here. {}", schema.name, schema.block.why_without(name)?);

@@ -10,7 +10,7 @@ use super::retry::{self, Backoff};
 use super::settings::{connection_name, effective_settings};
 use super::{BackendKind, ClientKey, Environment, JobBackends, KnownSecrets};
 use crate::engine::backend::{
-    Backend, BackendError, ConnectContext, Edit, ErrorClass, JobLog, Listed, Observation, Outlook, PlanRequest,
+    Backend, BackendError, ConnectContext, Edit, ErrorClass, JobLog, Listed, Observation, PlanRequest, PlannedUpdates,
     Proposal, Session, SideEffect, Write,
 };
 use crate::engine::compare::{mark_proposal, mark_result, reconcile};
@@ -163,7 +163,7 @@ impl ProviderClient {
         imported: Object,
         arguments: &Value,
     ) -> Answer<Option<Object>> {
-        match self.session.claim(schema, &imported.attributes, arguments) {
+        match self.session.select_managed(schema, &imported.attributes, arguments) {
             Some(attributes) => self.read_one(schema, &Object { attributes, ..imported }).await,
             None => Ok(Some(imported)),
         }
@@ -186,9 +186,9 @@ impl ProviderClient {
         &self,
         schema: &ResourceSchema,
         writes: &[(&Value, Option<&Value>)],
-        outlook: &Outlook<'_>,
+        updates: &PlannedUpdates<'_>,
     ) -> Vec<Answer<Vec<SideEffect>>> {
-        match retry::read(|| self.session.side_effects(schema, writes, outlook)).await {
+        match retry::read(|| self.session.side_effects(schema, writes, updates)).await {
             Ok(effects) => effects.into_iter().map(Ok).collect(),
             Err(error) => writes.iter().map(|(live, _)| Err(self.mask_error(error.clone(), live))).collect(),
         }
@@ -380,7 +380,7 @@ async fn settings_and_context(
         Arc::new(record.files.clone()),
         record.root.clone(),
         environment.host_credentials,
-        environment.neighbours.clone(),
+        environment.other_workspaces.clone(),
     );
     context.main_settings = environment.main_connections.get(connection_name(address).as_str()).cloned();
     context.command = environment.commands.get(connection_name(address).as_str()).cloned();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::KnownSecrets;
-use crate::engine::backend::{Backends, CredentialCommand, Neighbours, Plugins};
+use crate::engine::backend::{Backends, CredentialCommand, OtherWorkspaces, Plugins};
 use crate::model::{Str, Value};
 
 #[derive(Clone)]
@@ -23,5 +23,5 @@ pub struct Environment {
     pub secrets: KnownSecrets,
     /// Whether documents may use the server's own files and environment.
     pub host_credentials: bool,
-    pub neighbours: Arc<dyn Neighbours>,
+    pub other_workspaces: Arc<dyn OtherWorkspaces>,
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::choice::{NativeGaps, StoredWorkspace};
 use super::{BackendKind, ClientKey, JobBackends};
 use crate::engine::backend::{Backends, PluginRequest, Plugins};
-use crate::lang::{Configuration, Lock, Provider, Requirements, Resource, newest_allowed, read_locks};
+use crate::lang::{Configuration, Provider, ProviderLock, Requirements, Resource, newest_allowed, read_locks};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, ProviderSource, Str};
 
 /// All that is wrong with the documents, or that trueup does not support, as far as it shows without variables.
@@ -72,7 +72,7 @@ async fn choose_and_check(
         if needed.contains(name) {
             continue;
         }
-        diagnostics.extend(wanted.pins.iter().map(|pin| {
+        diagnostics.extend(wanted.constraints.iter().map(|pin| {
             let detail = format!("No plugin of \"{name}\" runs here.");
             Diagnostic::warning(Code::NoEffect, "The provider's version constraint has no effect", detail)
                 .at(pin.place.clone())
@@ -138,7 +138,7 @@ fn requests(
     problems.or_ok(requests)
 }
 
-fn request(name: &str, wanted: &Requirements, locks: &[Lock]) -> Result<Option<PluginRequest>, Diagnostic> {
+fn request(name: &str, wanted: &Requirements, locks: &[ProviderLock]) -> Result<Option<PluginRequest>, Diagnostic> {
     let mut sources = wanted.sources.iter().filter_map(|(source, place)| Some((ProviderSource::parse(source)?, place)));
     let Some(source) = sources.next().map(|(source, _)| source).or_else(|| ProviderSource::parse(name)) else {
         return Ok(None);
@@ -148,7 +148,7 @@ fn request(name: &str, wanted: &Requirements, locks: &[Lock]) -> Result<Option<P
             format!("The documents name {} and {}, and trueup tells providers by name.", source.short(), other.short());
         return Err(Diagnostic::error(Code::Unsupported, "Two providers have one name", detail).at(place.clone()));
     }
-    let constraints: Vec<Str> = wanted.pins.iter().map(|pin| pin.constraint.clone()).collect();
+    let constraints: Vec<Str> = wanted.constraints.iter().map(|pin| pin.constraint.clone()).collect();
     let Some(lock) = locks.iter().find(|lock| lock.source.is_same_provider(&source)) else {
         return Ok(Some(PluginRequest { constraints, ..PluginRequest::new(source) }));
     };
@@ -188,7 +188,9 @@ fn check_calls(backends: &JobBackends, name: &str, wanted: &Requirements) -> Dia
 fn check_provider(backends: &JobBackends, key: &ClientKey, provider: &Provider) -> Diagnostics {
     let name = &provider.address.name;
     match backends.backend(key) {
-        Ok((backend, _)) => backends.with_plugin_hint(provider.check_shape(&backend.schema().settings), &key.provider),
+        Ok((backend, _)) => {
+            backends.with_plugin_hint(provider.validate_body(&backend.schema().settings), &key.provider)
+        }
         Err(cause) if provider.place.is_some() && !backends.is_native(name) => {
             backends.unavailable_provider(name, &cause).at(provider.place.clone()).into()
         }
@@ -200,7 +202,7 @@ fn check_resource(backends: &JobBackends, resource: &Resource) -> Diagnostics {
     let name = &resource.address.resource;
     let key = backends.client_key(&resource.provider, name);
     match backends.schema(&key, name) {
-        Ok(schema) => resource.check_shape(&schema.block),
+        Ok(schema) => resource.validate_body(&schema.block),
         Err(problem) => problem.at(resource.place.clone()).about(&resource.address).into(),
     }
 }

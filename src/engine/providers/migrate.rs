@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use super::{BackendKind, ProviderClient};
-use crate::engine::plan::Handover;
+use crate::engine::plan::Migration;
 use crate::engine::tfstate_object::read::{self, unread};
-use crate::engine::tfstate_object::write::{SchemaAtHand, in_file_form};
+use crate::engine::tfstate_object::write::{AvailableSchema, in_file_form};
 use crate::model::{
     BlockSchema, Diagnostic, ImportedObject, ManagedObject, Object, Path, ResourceSchema, ServedBy, Str,
 };
@@ -20,11 +20,11 @@ pub(in crate::engine) fn migration_of(
     client: &ProviderClient,
     type_name: &Str,
     record: &ManagedObject,
-) -> Option<Handover> {
+) -> Option<Migration> {
     let (from, to) = (&record.served_by, &client.served_by);
     let is_same_release = matches!((from, to), (ServedBy::Plugin(a), ServedBy::Plugin(b))
         if a.version == b.version && a.source.is_same_provider(&b.source));
-    (!is_same_release && unread(record).is_none()).then(|| Handover {
+    (!is_same_release && unread(record).is_none()).then(|| Migration {
         from: from.clone(),
         to: to.clone(),
         types: [type_name.clone()].into(),
@@ -41,7 +41,8 @@ pub(in crate::engine) async fn migrate(
         (BackendKind::Native, Some(backend)) => backend.schema().resources.get(&schema.name).map(|it| (backend, it)),
         _ => None,
     };
-    let at_hand = old_native_type.map_or(SchemaAtHand::Other(schema), |(backend, it)| SchemaAtHand::Own(backend, it));
+    let at_hand =
+        old_native_type.map_or(AvailableSchema::Other(schema), |(backend, it)| AvailableSchema::Own(backend, it));
     let instance = in_file_form(record, at_hand);
     let upgraded = client.upgrade(schema, instance.schema_version, &read::untyped(&instance)?, &old.attributes).await;
     let summary = || format!("The {} cannot take over the object", client.served_by);
@@ -54,7 +55,7 @@ pub(in crate::engine) async fn migrate(
     }
     let mut ignored = record.ignored.clone();
     if unread(record).is_none() {
-        new.attributes = new.attributes.as_sensitive_as(&old.attributes);
+        new.attributes = new.attributes.hidden_like(&old.attributes);
         if let Some((_, native)) = old_native_type {
             let names = new.attributes.entries().iter().map(|(name, _)| name);
             let unseen = names.filter(|name| !has_baseline(&native.block, name));
@@ -63,7 +64,7 @@ pub(in crate::engine) async fn migrate(
     }
     let kept = match client.key.kind {
         BackendKind::Native => Some(instance),
-        BackendKind::Plugin => instance.identity.is_some().then(|| instance.identity_alone()),
+        BackendKind::Plugin => instance.identity.is_some().then(|| instance.identity_only()),
     };
     Ok(ManagedObject {
         object: new,

@@ -7,7 +7,7 @@ use super::import::dependencies;
 use crate::engine::backend::{Backends, Plugins};
 use crate::engine::providers::{ClientKey, JobBackends};
 use crate::engine::tfstate_object::read::unread;
-use crate::engine::tfstate_object::write::{SchemaAtHand, in_file_form};
+use crate::engine::tfstate_object::write::{AvailableSchema, in_file_form};
 use crate::model::tfstate::{self, Instance, Output, ProviderReference, Resource, StateFile, Status};
 use crate::model::{InstanceAddress, ManagedObject, Mark, Mode, Slot, State};
 
@@ -53,9 +53,9 @@ fn instance(backends: &JobBackends, slot: &Slot, managed: &ManagedObject) -> Ins
     let at_hand = backends.backend(&key).ok().and_then(|(backend, served_by)| {
         let schema = backend.schema().resources.get(slot.address.type_name())?;
         Some(if served_by == managed.served_by {
-            SchemaAtHand::Own(&**backend, schema)
+            AvailableSchema::Own(&**backend, schema)
         } else {
-            SchemaAtHand::Other(schema)
+            AvailableSchema::Other(schema)
         })
     });
     // The file's own list also has the data sources. It holds until an object is moved.
@@ -70,6 +70,6 @@ fn instance(backends: &JobBackends, slot: &Slot, managed: &ManagedObject) -> Ins
         create_before_destroy: managed.create_before_destroy,
         skip_destroy: managed.skip_destroy,
         // An object whose backend is gone is still written out, by the types of its values.
-        ..in_file_form(managed, at_hand.unwrap_or(SchemaAtHand::None))
+        ..in_file_form(managed, at_hand.unwrap_or(AvailableSchema::None))
     }
 }

@@ -19,14 +19,18 @@ use crate::model::{
 /// Leaves the serial room to rise, and keeps it exact for every reader of JSON.
 const HIGHEST_SERIAL: i64 = 1 << 52;
 
-pub struct TakenOver {
+pub struct ImportedState {
     /// Its serial is the file's.
     pub state: State,
     pub lineage: Str,
     pub warnings: Diagnostics,
 }
 
-pub async fn import_tfstate(bytes: &[u8], native: &Arc<Backends>, plugins: &Plugins) -> Result<TakenOver, Diagnostics> {
+pub async fn import_tfstate(
+    bytes: &[u8],
+    native: &Arc<Backends>,
+    plugins: &Plugins,
+) -> Result<ImportedState, Diagnostics> {
     let file = StateFile::parse(bytes)?;
     let mut reader = Reader {
         backends: JobBackends::new(native, plugins),
@@ -70,7 +74,7 @@ pub async fn import_tfstate(bytes: &[u8], native: &Arc<Backends>, plugins: &Plug
         return Err(problems);
     }
     let lineage = if file.lineage.is_empty() { uuid::Uuid::new_v4().to_string().into() } else { file.lineage };
-    Ok(TakenOver { state, lineage, warnings: problems })
+    Ok(ImportedState { state, lineage, warnings: problems })
 }
 
 /// A managed resource of the file.

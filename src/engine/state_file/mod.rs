@@ -6,4 +6,4 @@ mod import;
 mod tests;
 
 pub use export::export_tfstate;
-pub use import::{TakenOver, import_tfstate};
+pub use import::{ImportedState, import_tfstate};

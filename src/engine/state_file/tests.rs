@@ -60,7 +60,7 @@ fn with(place: &str, value: Json) -> Json {
     file
 }
 
-fn import(file: &Json) -> Result<super::TakenOver, Diagnostics> {
+fn import(file: &Json) -> Result<super::ImportedState, Diagnostics> {
     block_on(import_tfstate(file.to_string().as_bytes(), &backends(), &Plugins::default()))
 }
 

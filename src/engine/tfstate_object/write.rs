@@ -15,7 +15,7 @@ use crate::model::{
 
 /// The schema that tells the layout of an object's attributes.
 #[derive(Clone, Copy)]
-pub(in crate::engine) enum SchemaAtHand<'a> {
+pub(in crate::engine) enum AvailableSchema<'a> {
     /// The backend that serves it, and its schema.
     Own(&'a dyn Backend, &'a ResourceSchema),
     /// Its type's schema in another backend.
@@ -24,28 +24,28 @@ pub(in crate::engine) enum SchemaAtHand<'a> {
 }
 
 /// The object itself. Its address, dependencies and life cycle are the caller's to set.
-pub(in crate::engine) fn in_file_form(record: &ManagedObject, at_hand: SchemaAtHand) -> Instance {
+pub(in crate::engine) fn in_file_form(record: &ManagedObject, at_hand: AvailableSchema) -> Instance {
     if let Some(instance) = unread(record) {
         return instance.clone();
     }
     let (object, kept) = (&record.object, record.imported.as_ref().map(|imported| &imported.instance));
     let attributes = &object.attributes;
     let (ty, marked) = match at_hand {
-        SchemaAtHand::Own(_, schema) => (schema.block.ty(), without_echoed_marks(&schema.block, attributes)),
-        SchemaAtHand::Other(schema) => {
+        AvailableSchema::Own(_, schema) => (schema.block.ty(), without_echoed_marks(&schema.block, attributes)),
+        AvailableSchema::Other(schema) => {
             (layout(&attributes.ty(), &schema.block.ty()), attributes.map_parts(unmarked_if_null))
         }
-        SchemaAtHand::None => (attributes.ty(), attributes.clone()),
+        AvailableSchema::None => (attributes.ty(), attributes.clone()),
     };
     let mut instance = Instance {
         schema_version: object.schema_version,
         attributes: tfstate::encode(attributes, &ty),
         sensitive_attributes: tfstate::sensitive_paths(&marked),
-        ..kept.map(Instance::identity_alone).unwrap_or_default()
+        ..kept.map(Instance::identity_only).unwrap_or_default()
     };
     match (&record.served_by, at_hand) {
         (ServedBy::Plugin(_), _) => instance.private = STANDARD.encode(&object.private),
-        (ServedBy::Native, SchemaAtHand::Own(backend, schema)) => {
+        (ServedBy::Native, AvailableSchema::Own(backend, schema)) => {
             complete(&mut instance, attributes, kept, backend, schema)
         }
         (ServedBy::Native, _) => {}
@@ -59,7 +59,7 @@ pub(in crate::engine) fn exceeds_native_type(
     schema: &ResourceSchema,
     record: &ManagedObject,
 ) -> bool {
-    !read::unsupported_parts(native, schema, &in_file_form(record, SchemaAtHand::Other(schema))).is_empty()
+    !read::unsupported_parts(native, schema, &in_file_form(record, AvailableSchema::Other(schema))).is_empty()
 }
 
 /// Another backend's schema cannot tell a write-only attribute, which is stored as a marked null.

@@ -20,7 +20,7 @@ const MAX_DEPTH: usize = 8;
 const MAX_PATHS: usize = 64;
 
 /// An attribute that expressions read from the instances of a type.
-pub struct Taken<'a> {
+pub struct AttributeUse<'a> {
     /// The type's first block.
     pub resource: &'a Resource,
     /// `None` where an instance is used whole, as by `jsonencode` or a root module's output.
@@ -55,7 +55,7 @@ struct Scope {
 
 impl Configuration {
     /// The attributes that are read from the instances of the watched blocks, once for each type.
-    pub fn taken_from(&self, is_watched: impl Fn(&Resource) -> bool) -> Vec<Taken<'_>> {
+    pub fn attribute_uses(&self, is_watched: impl Fn(&Resource) -> bool) -> Vec<AttributeUse<'_>> {
         let mut types = HashMap::new();
         let first_of_type = self.resources.iter().filter(|it| is_watched(it)).map(|it| {
             let name = &it.address.resource;
@@ -71,7 +71,7 @@ impl Configuration {
             tracer.trace_all();
         }
         let taken = tracer.taken.into_iter();
-        taken.map(|((id, attribute), place)| Taken { resource: &self.resources[id], attribute, place }).collect()
+        taken.map(|((id, attribute), place)| AttributeUse { resource: &self.resources[id], attribute, place }).collect()
     }
 }
 
@@ -408,7 +408,7 @@ mod tests {
         let files = [file("main.tf", &root.replace("EXPRESSION", expression)), file("m/main.tf", inner)];
         let (configuration, problems) = Configuration::load(Arc::new(Files::from_iter(files)), &FilePath::ROOT);
         assert!(!problems.has_errors(), "{problems}");
-        let taken = configuration.taken_from(|it| it.address.resource.type_name == "shelf_box");
+        let taken = configuration.attribute_uses(|it| it.address.resource.type_name == "shelf_box");
         Vec::from_iter(taken.iter().map(|it| it.attribute.as_deref().unwrap_or("*"))).join(" ")
     }
 

@@ -13,7 +13,7 @@ mod validator;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-pub use flow::Taken;
+pub use flow::AttributeUse;
 pub(super) use graph::ResourceId;
 pub use providers::Provider;
 pub use refactoring::{Move, Removal};

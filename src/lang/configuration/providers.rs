@@ -28,7 +28,7 @@ pub struct Provider {
 
 impl Provider {
     /// What is wrong with its arguments and blocks, whatever values the run brings.
-    pub fn check_shape(&self, schema: &BlockSchema) -> Diagnostics {
+    pub fn validate_body(&self, schema: &BlockSchema) -> Diagnostics {
         let Some(block) = &self.block else { return Diagnostics::default() };
         let problems = check_body(&block.body, &block.place, schema, self.validator.as_deref(), self.module);
         about(problems, &self.address)

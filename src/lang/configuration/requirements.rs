@@ -11,7 +11,7 @@ pub struct Requirements {
     /// The source address of each `required_providers` entry for it.
     pub sources: Vec<(Str, Place)>,
     /// The constraints on its version.
-    pub pins: Vec<VersionConstraint>,
+    pub constraints: Vec<VersionConstraint>,
     /// Each call of one of its functions, by the name without `provider::LOCAL::`.
     pub calls: Vec<(Str, Place)>,
 }
@@ -25,12 +25,12 @@ impl Configuration {
                 let source = module.source_of(local);
                 let wanted = all.entry(provider_type(&source)).or_default();
                 wanted.sources.push((source, requirement.place.clone()));
-                wanted.pins.extend(requirement.version_constraint.clone());
+                wanted.constraints.extend(requirement.version_constraint.clone());
             }
             for block in module.providers.values() {
                 all.entry(provider_type(&module.source_of(&block.name.local)))
                     .or_default()
-                    .pins
+                    .constraints
                     .extend(block.version_constraint.clone());
             }
             // Only a module with `required_providers` can call a provider's functions.

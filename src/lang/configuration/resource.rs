@@ -43,7 +43,7 @@ impl Resource {
 
     /// What is wrong with its arguments and blocks, and with references to its attributes, whatever
     /// values the run brings.
-    pub fn check_shape(&self, schema: &BlockSchema) -> Diagnostics {
+    pub fn validate_body(&self, schema: &BlockSchema) -> Diagnostics {
         let mut problems = check_body(&self.block.body, &self.place, schema, self.validator.as_deref(), self.module);
         if let Some(parts) = self.containing_module.attribute_paths.get(&*self.block.name) {
             let instance = Value::unknown(schema.ty());

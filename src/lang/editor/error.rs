@@ -4,7 +4,7 @@ use crate::model::{FilePath, Place};
 
 /// Why a difference has to be written into the document by a person.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unwritable {
+pub enum EditError {
     #[error("its value is sensitive, or stands on one line with a sensitive one")]
     Sensitive,
     #[error("its block makes other objects too, through count, for_each or a module that is called twice")]
@@ -25,4 +25,4 @@ pub enum Unwritable {
     Unexpected(Place),
 }
 
-pub(super) type Result<T> = std::result::Result<T, Unwritable>;
+pub(super) type Result<T> = std::result::Result<T, EditError>;

@@ -8,7 +8,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use error::Unwritable;
+pub use error::EditError;
 
 use self::error::Result;
 use self::splice::{Source, Splice, literal};
@@ -37,14 +37,14 @@ impl Editor {
     /// never touched.
     pub fn accept(&mut self, address: &InstanceAddress, attributes: &Value, difference: &Difference) -> Result<()> {
         if difference.is_hidden() {
-            return Err(Unwritable::Sensitive);
+            return Err(EditError::Sensitive);
         }
         let block = self.block_of(address)?;
         let (file, (range, text)) = self.edit_block(&block, attributes, difference.path.steps(), difference)?;
         let source = self.source(&file)?;
         let lines = source.lines_around(&range);
         if attributes.redact(lines) != lines {
-            return Err(Unwritable::Sensitive);
+            return Err(EditError::Sensitive);
         }
         let edited = [&source.text[..range.start], &text, &source.text[range.end..]].concat();
         self.files.insert(file, edited.into_bytes().into());
@@ -59,28 +59,25 @@ impl Editor {
     }
 
     fn block_of(&self, address: &InstanceAddress) -> Result<Block> {
-        let module = self.tree.find(address.module.path().names()).ok_or(Unwritable::Undeclared)?;
+        let module = self.tree.find(address.module.path().names()).ok_or(EditError::Undeclared)?;
         let folder = &self.tree[module].folder;
         let mut keys = address.module.steps().iter().map(|step| &step.key).chain([&address.key]);
         if keys.any(|key| *key != InstanceKey::None) || self.tree.iter().filter(|it| it.folder == *folder).count() > 1 {
-            return Err(Unwritable::Shared);
+            return Err(EditError::Shared);
         }
         if folder.as_str().split('/').any(|part| part == ".trueup") {
-            return Err(Unwritable::Fetched);
+            return Err(EditError::Fetched);
         }
         let labels = [address.resource.type_name.clone(), address.resource.name.clone()];
         let (blocks, _) = Decoder::new(&self.files).blocks_in(folder);
-        blocks
-            .into_iter()
-            .find(|block| block.kind == "resource" && block.labels == labels)
-            .ok_or(Unwritable::Undeclared)
+        blocks.into_iter().find(|block| block.kind == "resource" && block.labels == labels).ok_or(EditError::Undeclared)
     }
 
     fn source<'a>(&'a self, file: &'a FilePath) -> Result<Source<'a>> {
         let is_hcl = FileFormat::of(file.file_name()).0 == FileFormat::Hcl;
         match self.files.get(file).map(|content| str::from_utf8(content)) {
             Some(Ok(text)) if is_hcl => Ok(Source { file, text }),
-            _ => Err(Unwritable::NotHcl(file.clone())),
+            _ => Err(EditError::NotHcl(file.clone())),
         }
     }
 
@@ -92,7 +89,7 @@ impl Editor {
         steps: &[PathStep],
         difference: &Difference,
     ) -> Result<(FilePath, Splice)> {
-        let whole_block = || Unwritable::Block(block.place.clone());
+        let whole_block = || EditError::Block(block.place.clone());
         let source = self.source(&block.place.file)?;
         let [PathStep::Attribute(name), rest @ ..] = steps else { return Err(whole_block()) };
         if let Some(attribute) = block.body.attribute(name) {
@@ -120,7 +117,7 @@ impl Editor {
             }
             (false, _) => {
                 let value = value_for_omitted(applied.get(name), rest, difference)
-                    .ok_or_else(|| Unwritable::Omitted(block.place.clone()))?;
+                    .ok_or_else(|| EditError::Omitted(block.place.clone()))?;
                 Ok((
                     block.place.file.clone(),
                     source.add_argument(block, &format!("{name} = {}", (self.write)(&value)))?,
@@ -138,7 +135,7 @@ impl Editor {
     ) -> Result<Splice> {
         let (place, Difference { before, after, .. }) = (expression.place(), difference);
         let (source, written) = (self.source(&place.file)?, (self.write)(after));
-        let unexpected = || Unwritable::Unexpected(place.clone());
+        let unexpected = || EditError::Unexpected(place.clone());
         match (expression.kind(), steps) {
             (ExprKind::Tuple(items), []) if is_set_element(applied, difference) => match after.is_null() {
                 true => {
@@ -146,7 +143,7 @@ impl Editor {
                 }
                 false => source.add_item(expression, items, items.len(), &written),
             },
-            (_, []) if is_set_element(applied, difference) => Err(Unwritable::Computed(place.clone())),
+            (_, []) if is_set_element(applied, difference) => Err(EditError::Computed(place.clone())),
             (_, []) => source.replace(literal(expression)?, written),
             (ExprKind::Tuple(items), [PathStep::Index(index)]) if before.is_null() => {
                 source.add_item(expression, items, (*index).min(items.len()), &written)
@@ -169,10 +166,10 @@ impl Editor {
                     None if rest.is_empty() && before.is_null() => {
                         source.add_entry(expression, items, &format!("{} = {written}", Name(key)))
                     }
-                    None => Err(Unwritable::Computed(place.clone())),
+                    None => Err(EditError::Computed(place.clone())),
                 }
             }
-            _ => Err(Unwritable::Computed(place.clone())),
+            _ => Err(EditError::Computed(place.clone())),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::error::{Result, Unwritable};
+use super::error::{EditError, Result};
 use crate::lang::syntax::{Block, Expr, ExprKind, UnaryOperator, constant_length, offset_of};
 use crate::model::{FilePath, Place};
 
@@ -55,7 +55,7 @@ impl Source<'_> {
         let end = self.extent(literal(neighbour)?)?.end;
         match self.text[start..].starts_with("<<") {
             // No comma may follow a heredoc's closing word.
-            true => Err(Unwritable::Computed(neighbour.place())),
+            true => Err(EditError::Computed(neighbour.place())),
             false => Ok((end..end, format!(",{gap}{text}"))),
         }
     }
@@ -84,7 +84,7 @@ impl Source<'_> {
         let start = first.map(|place| self.offset(&place)).transpose()?;
         match start.and_then(|start| Some((start, self.indent_at(start)?))) {
             Some((start, indent)) => Ok((start..start, format!("{text}{}{indent}", self.newline()))),
-            None => Err(Unwritable::Block(block.place.clone())),
+            None => Err(EditError::Block(block.place.clone())),
         }
     }
 
@@ -93,13 +93,13 @@ impl Source<'_> {
     }
 
     fn offset(&self, place: &Place) -> Result<usize> {
-        offset_of(self.text, place).ok_or_else(|| Unwritable::Unexpected(place.clone()))
+        offset_of(self.text, place).ok_or_else(|| EditError::Unexpected(place.clone()))
     }
 
     fn extent(&self, literal: &Expr) -> Result<Range<usize>> {
         let start = self.offset(&literal.place())?;
         let length =
-            constant_length(&self.text[start..], self.file).ok_or_else(|| Unwritable::Computed(literal.place()))?;
+            constant_length(&self.text[start..], self.file).ok_or_else(|| EditError::Computed(literal.place()))?;
         Ok(start..start + length)
     }
 
@@ -135,5 +135,5 @@ pub(super) fn literal(expression: &Expr) -> Result<&Expr> {
         ExprKind::Object { items, .. } => items.iter().all(|(key, value)| literal(key).and(literal(value)).is_ok()),
         _ => false,
     };
-    if is_literal { Ok(expression) } else { Err(Unwritable::Computed(expression.place())) }
+    if is_literal { Ok(expression) } else { Err(EditError::Computed(expression.place())) }
 }

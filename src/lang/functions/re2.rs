@@ -19,7 +19,7 @@ pub(super) struct Translation {
 
 pub(super) fn rewrite(pattern: &str) -> Rewritten<Translation> {
     let mut rewriter =
-        Rewriter { rest: pattern, output: String::new(), groups: Vec::new(), weigher: Weigher::default() };
+        Rewriter { rest: pattern, output: String::new(), groups: Vec::new(), weigher: SizeEstimator::default() };
     let mut after_repeat = false;
     while !rewriter.rest.is_empty() {
         let repeats = rewriter.repetition()?;
@@ -42,7 +42,7 @@ struct Weight {
 }
 
 #[derive(Default)]
-struct Weigher {
+struct SizeEstimator {
     /// The weight of the innermost open group, or else of the whole pattern.
     current: Weight,
     /// The weight of the atom or group that a repetition would apply to.
@@ -50,7 +50,7 @@ struct Weigher {
     enclosing: Vec<Weight>,
 }
 
-impl Weigher {
+impl SizeEstimator {
     fn add(&mut self, part: Weight) {
         self.current =
             Weight { atoms: self.current.atoms + part.atoms, repeats: self.current.repeats.max(part.repeats) };
@@ -85,7 +85,7 @@ struct Rewriter<'a> {
     rest: &'a str,
     output: String,
     groups: Vec<Option<String>>,
-    weigher: Weigher,
+    weigher: SizeEstimator,
 }
 
 impl<'a> Rewriter<'a> {

@@ -13,7 +13,7 @@ const WINDOW: usize = 200;
 
 /// A range of old items, and the range of new ones that replaces it. One of them may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stretch {
+pub struct ChangedRange {
     pub old: Range<usize>,
     pub new: Range<usize>,
 }
@@ -22,7 +22,7 @@ pub struct Stretch {
 type Pair = (usize, usize);
 
 /// Where the sequences differ, in order. Everything between those ranges is equal.
-pub fn align<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Stretch> {
+pub fn align<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<ChangedRange> {
     let (mut ids, mut counts) = (HashMap::new(), Vec::<[usize; 2]>::new());
     let [old_ids, new_ids] = [(0, old), (1, new)].map(|(side, items)| {
         Vec::from_iter(items.iter().map(|item| {
@@ -47,10 +47,10 @@ pub fn align<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Stretch> {
 }
 
 /// What lies before each pair, and between the last and `end`.
-fn between(pairs: impl Iterator<Item = Pair>, end: Pair) -> impl Iterator<Item = Stretch> {
+fn between(pairs: impl Iterator<Item = Pair>, end: Pair) -> impl Iterator<Item = ChangedRange> {
     pairs.chain([end]).scan((0, 0), |start, (old, new)| {
         let from = std::mem::replace(start, (old + 1, new + 1));
-        Some(Stretch { old: from.0..old, new: from.1..new })
+        Some(ChangedRange { old: from.0..old, new: from.1..new })
     })
 }
 
@@ -64,7 +64,7 @@ fn equal_pairs(old: &[usize], new: &[usize], anchors: &[Pair]) -> Vec<Pair> {
 }
 
 fn match_within(
-    Stretch { old: mut left, new: mut right }: Stretch,
+    ChangedRange { old: mut left, new: mut right }: ChangedRange,
     (old, new): (&[usize], &[usize]),
     pairs: &mut Vec<Pair>,
 ) {

@@ -8,14 +8,14 @@ mod text;
 
 use std::fmt;
 
-pub use align::{Stretch, align};
+pub use align::{ChangedRange, align};
 pub use parts::{ChangedPart, changed_in_json, changed_parts};
 pub use text::{Excerpt, LONG_LINE, abridged, excerpts, is_long, lines_of};
 
 use super::{Difference, Quoted, Value};
 
 /// How many levels of JSON inside JSON strings are decoded. Each level parses its text once more.
-pub const MOST_ENCODINGS: usize = 4;
+pub const MAX_JSON_NESTING: usize = 4;
 /// How many changes of one difference a message lists.
 const MAX_LISTED: usize = 5;
 
@@ -32,13 +32,13 @@ impl Difference {
                 numbers => format!("{} (lines {}{})", leaf.path, numbers.join(", "), and_more(stretches.len())),
             }
         };
-        self.leaves(MOST_ENCODINGS).into_iter().map(place).collect()
+        self.leaves(MAX_JSON_NESTING).into_iter().map(place).collect()
     }
 
     /// Writes the changes on one line, for a message.
     pub(super) fn write_briefly(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut changes = Vec::new();
-        for leaf in self.leaves(MOST_ENCODINGS) {
+        for leaf in self.leaves(MAX_JSON_NESTING) {
             let Difference { path, before, after, .. } = &leaf;
             match leaf.texts().filter(|(old, new)| old != new && old.len().max(new.len()) > LONG_LINE) {
                 Some((old, new)) => changes.extend(

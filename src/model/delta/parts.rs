@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::align::{Stretch, align};
+use super::align::{ChangedRange, align};
 use crate::model::{Path, Value};
 
 /// The keys that identify an object in a list, so that it is recognised after it has changed.
@@ -85,7 +85,7 @@ fn compare(path: Path, before: Option<&Value>, after: Option<&Value>, found: &mu
 }
 
 /// Pairs the items of a stretch by their names and, between those, by position.
-fn pair_items(stretch: &Stretch, old: &[Value], new: &[Value]) -> Vec<(Option<usize>, Option<usize>)> {
+fn pair_items(stretch: &ChangedRange, old: &[Value], new: &[Value]) -> Vec<(Option<usize>, Option<usize>)> {
     let name = |item: &Value| NAMING_KEYS.iter().map(|key| item.get(key)).find(|name| !name.is_null()).cloned();
     let names = |items: &[Value]| Vec::from_iter(items.iter().map(name));
     let (mut from, mut to, mut pairs) = (stretch.old.clone(), stretch.new.clone(), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::align::{Stretch, align};
+use super::align::{ChangedRange, align};
 
 /// A line of more bytes than this is not shown whole when only a part of it changes.
 pub const LONG_LINE: usize = 160;
@@ -34,16 +34,16 @@ pub fn abridged(text: &str) -> String {
 
 pub fn excerpts(old: &str, new: &str) -> Vec<Excerpt> {
     let [(old_words, old_starts), (new_words, new_starts)] = [old, new].map(words);
-    let mut changes: Vec<Stretch> = Vec::new();
+    let mut changes: Vec<ChangedRange> = Vec::new();
     for stretch in align(&old_words, &new_words) {
         let old = old_starts[stretch.old.start]..old_starts[stretch.old.end];
         let new = new_starts[stretch.new.start]..new_starts[stretch.new.end];
         match changes.last_mut().filter(|last| old.start - last.old.end <= 2 * CONTEXT) {
             Some(last) => (last.old.end, last.new.end) = (old.end, new.end),
-            None => changes.push(Stretch { old, new }),
+            None => changes.push(ChangedRange { old, new }),
         }
     }
-    let excerpt = |Stretch { old: from, new: to }: Stretch| {
+    let excerpt = |ChangedRange { old: from, new: to }: ChangedRange| {
         let (removed, added) = (old[from.clone()].bytes(), new[to.clone()].bytes());
         let start = removed.clone().zip(added.clone()).take_while(|(a, b)| a == b).count();
         let end = removed.skip(start).rev().zip(added.skip(start).rev()).take_while(|(a, b)| a == b).count();

@@ -151,12 +151,12 @@ pub struct Reference {
     pub target: UniqueKey,
     /// Where the name is written.
     pub path: Path,
-    pub hold: Hold,
+    pub kind: ReferenceKind,
 }
 
 /// What a reference means for its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hold {
+pub enum ReferenceKind {
     /// The system lets it dangle. It orders steps where it can.
     Loose,
     /// The system refuses to delete the target while it is named.

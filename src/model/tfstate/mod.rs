@@ -97,7 +97,7 @@ pub struct Instance {
 
 impl Instance {
     /// An instance with this one's resource identity, and nothing else.
-    pub fn identity_alone(&self) -> Self {
+    pub fn identity_only(&self) -> Self {
         let (identity, identity_schema_version) = (self.identity.clone(), self.identity_schema_version);
         Self { identity, identity_schema_version, ..Self::default() }
     }

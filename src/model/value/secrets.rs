@@ -26,20 +26,20 @@ impl Value {
         if !self.has_hidden() {
             return text.to_owned();
         }
-        let mut secrets = Secrets::beside(self);
+        let mut secrets = Secrets::with_public(self);
         secrets.add_with_contents(self);
         secrets.redact(text)
     }
 
     /// Hides what `source` hides: the parts in the same places, and any text that repeats a secret
     /// which `source` holds and this value does not.
-    pub fn as_sensitive_as(&self, source: &Value) -> Self {
+    pub fn hidden_like(&self, source: &Value) -> Self {
         if !source.has_hidden() {
             return self.clone();
         }
         // This value was searched for its own secrets earlier, when it was known which texts the document wrote in the
         // clear. A second search would mask those too.
-        let mut secrets = Secrets::beside(source);
+        let mut secrets = Secrets::with_public(source);
         secrets.add_with_contents_except(source, self);
         secrets.mask(self).marked_like(source)
     }
@@ -85,7 +85,7 @@ pub struct Secrets {
 
 impl Secrets {
     /// Starts with no secrets, and takes every text that `written` does not hide as public.
-    pub fn beside(written: &Value) -> Self {
+    pub fn with_public(written: &Value) -> Self {
         let mut secrets = Self::default();
         secrets.add_public(written);
         secrets
@@ -288,7 +288,7 @@ mod tests {
     /// Whether a provider's `text` is masked, after a document gave it `given` and the name `postgres-login`.
     fn is_masked(given: &str, text: &str) -> bool {
         let written = Value::tuple([secret(given), "postgres-login".into(), "db".into(), "shop".into()]);
-        let mut secrets = Secrets::beside(&written);
+        let mut secrets = Secrets::with_public(&written);
         secrets.add_with_contents(&written);
         secrets.mask(&text.into()).mark() == Mark::Masked
     }
@@ -296,14 +296,14 @@ mod tests {
     #[test]
     fn a_secret_that_has_moved_is_masked_in_its_new_place() {
         let applied = Value::tuple([secret("hunter2"), "plain".into()]);
-        let live = Value::tuple(["inserted".into(), "hunter2".into(), "plain".into()]).as_sensitive_as(&applied);
+        let live = Value::tuple(["inserted".into(), "hunter2".into(), "plain".into()]).hidden_like(&applied);
         assert_eq!(Vec::from_iter(live.parts().map(Value::mark)), [Mark::Sensitive, Mark::Masked, Mark::Clear]);
     }
 
     #[test]
     fn two_versions_of_an_object_do_not_mask_each_others_names() {
         let login = |name: &str| Value::object([("name", name.into()), ("user", secret("postgres"))]);
-        let before = login("postgres-old").as_sensitive_as(&login("postgres-new"));
+        let before = login("postgres-old").hidden_like(&login("postgres-new"));
         assert_eq!(before.to_string(), r#"{ name = "postgres-old", user = (sensitive) }"#);
     }
 

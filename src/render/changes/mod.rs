@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::values::{fits_one_line, heredoc_opening, width_of};
 use super::{Page, Sign, Tone, counted};
 use crate::model::delta::{
-    ChangedPart, LONG_LINE, MOST_ENCODINGS, Stretch, abridged, align, changed_in_json, changed_parts, excerpts,
+    ChangedPart, ChangedRange, LONG_LINE, MAX_JSON_NESTING, abridged, align, changed_in_json, changed_parts, excerpts,
     is_long, lines_of,
 };
 use crate::model::{Difference, Name, Path, PathStep, Str, Value};
@@ -72,7 +72,7 @@ impl Page {
             // The side that is not marked may well hold the same secret.
             self.open(entry, "(sensitive)");
         } else if let Some((old, new)) = texts
-            && encodings < MOST_ENCODINGS
+            && encodings < MAX_JSON_NESTING
             && let Some(parts) = changed_in_json(old, new)
         {
             self.open(entry, "jsonencode(").parts(Entry { encodings: encodings + 1, ..entry }, &parts);
@@ -193,10 +193,10 @@ fn part_name(part: &ChangedPart) -> String {
 }
 
 /// For each line, whether it is near a change or, by its indentation, encloses one as a YAML key does.
-fn context(lines: &[&str], stretches: &[Stretch]) -> Vec<bool> {
+fn context(lines: &[&str], stretches: &[ChangedRange]) -> Vec<bool> {
     let (mut is_shown, mut enclosing) = (vec![false; lines.len()], Vec::<(usize, usize)>::new());
     let mut read = 0;
-    for Stretch { old, .. } in stretches {
+    for ChangedRange { old, .. } in stretches {
         is_shown[old.start.saturating_sub(CONTEXT_LINES)..lines.len().min(old.end + CONTEXT_LINES)].fill(true);
         // An insertion takes its enclosing keys from the line before it.
         let end = old.end.min(old.start + 1);

@@ -18,7 +18,7 @@ use self::values::Secrets;
 use super::plan::public_import_id;
 use crate::engine::{Action, Change, Drift, Plan};
 use crate::lang::Documents;
-use crate::lang::outline::{Outline, Planned};
+use crate::lang::outline::{Outline, PlanFacts};
 use crate::model::tfstate::TERRAFORM_VERSION;
 use crate::model::{
     InstanceAddress, ManagedObject, Mode, ModuleInstance, PathStep, ProviderAddress, ProviderSchema, Slot, State, Str,
@@ -68,7 +68,7 @@ impl<'a> JsonPlan<'a> {
         let changed: BTreeMap<&InstanceAddress, &Value> = changed.collect();
         objects.retain(|(address, _)| !changed.contains_key(address));
         objects.extend(changed);
-        let outline = Outline::of(documents, &Planned { schemas, objects, warnings: &self.plan.diagnostics });
+        let outline = Outline::of(documents, &PlanFacts { schemas, objects, warnings: &self.plan.diagnostics });
         Self { outline, ..self }
     }
 
@@ -163,7 +163,7 @@ impl<'a> JsonPlan<'a> {
             // The old value of an attribute that becomes sensitive is hidden too.
             let values = match after.values.is_null() {
                 true => before.attributes.clone(),
-                false => before.attributes.as_sensitive_as(&after.values),
+                false => before.attributes.hidden_like(&after.values),
             };
             let record = self.updated.objects.get(&change.slot).or_else(|| self.base.objects.get(&change.slot));
             resources.insert(change.slot.clone(), Resource { values, record: record.map(AsRef::as_ref), ..after });

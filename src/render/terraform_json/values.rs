@@ -22,7 +22,7 @@ impl Secrets {
     /// The `change` object of a resource or an output.
     pub fn change(self, actions: &[&str], before: &Value, after: &Value) -> Json {
         // A value that is sensitive on one side is hidden on both.
-        let mark = |value: &Value, other| if value.is_null() { value.clone() } else { value.as_sensitive_as(other) };
+        let mark = |value: &Value, other| if value.is_null() { value.clone() } else { value.hidden_like(other) };
         let (before, after) = (mark(before, after), mark(after, before));
         let unknown = match self {
             Self::Masked => flags(&after, Value::is_unknown),

@@ -10,7 +10,7 @@ use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 
 const LONGEST_NAME: usize = 100;
-const MOST_WORKSPACES: usize = 1000;
+const MAX_WORKSPACES: usize = 1000;
 
 pub struct TokenParams {
     pub name: String,
@@ -68,8 +68,8 @@ impl TokenParams {
         if name == Actor::SERVER_ADMIN {
             return Err(format!("\"{name}\" names the server's own token. Choose another name."));
         }
-        if scope.names().is_some_and(|names| !(1..=MOST_WORKSPACES).contains(&names.len())) {
-            return Err(format!("Name from 1 to {MOST_WORKSPACES} workspaces, or leave `workspaces` out for all."));
+        if scope.names().is_some_and(|names| !(1..=MAX_WORKSPACES).contains(&names.len())) {
+            return Err(format!("Name from 1 to {MAX_WORKSPACES} workspaces, or leave `workspaces` out for all."));
         }
         let end = |lifetime| {
             Utc::now().checked_add_signed(TimeDelta::from_std(lifetime).ok()?).filter(|end| end.year() <= 9999)

@@ -8,7 +8,7 @@ use globset::Glob;
 use super::caller::{Caller, hash};
 use super::tokens::{TokenParams, new_secret};
 use crate::domain::{Actor, ErrorCode, Role, TokenRecord, Trust, TrustRecord};
-use crate::forge::{IdToken, Trouble, check_issuer};
+use crate::forge::{ForgeErrorKind, IdToken, check_issuer};
 use crate::model::Quoted;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
@@ -51,8 +51,10 @@ impl Service {
             return Err(refused("the trust does not say whose pipeline it is for, and an admin must store it again"));
         }
         let verified = self.issuers.verify(&trust.issuer, &trust.audience, id_token).await;
-        let IdToken { claims, expires_at } = verified.map_err(|error| match error.trouble {
-            Trouble::Passing { .. } => Error::unavailable(ErrorCode::IssuerUnavailable, format!("The server {error}.")),
+        let IdToken { claims, expires_at } = verified.map_err(|error| match error.kind {
+            ForgeErrorKind::Transient { .. } => {
+                Error::unavailable(ErrorCode::IssuerUnavailable, format!("The server {error}."))
+            }
             _ => refused(&error.to_string()),
         })?;
         for (claim, pattern) in &trust.claims {

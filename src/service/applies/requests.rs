@@ -14,7 +14,7 @@ use crate::service::handle::Service;
 use crate::service::plans::view::{not_ready, refusal};
 use crate::store::{Admission, StoreError, Topic, Watch};
 
-const MOST_EVENTS_AT_ONCE: i64 = 2000;
+const MAX_EVENTS_AT_ONCE: i64 = 2000;
 
 pub struct ApplyView {
     pub record: ApplyRecord,
@@ -141,7 +141,7 @@ impl EventFeed {
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>> {
         while !self.ended && !self.service.shutdown.is_cancelled() {
             let events =
-                self.service.store.events(self.apply, self.after + 1..=self.after + MOST_EVENTS_AT_ONCE).await?;
+                self.service.store.events(self.apply, self.after + 1..=self.after + MAX_EVENTS_AT_ONCE).await?;
             // The token is checked after the read, so that no event from after a revocation gets out.
             match self.service.require_still_valid(&self.caller).await {
                 Err(Error::Refused(_)) => break,

@@ -11,7 +11,7 @@ use crate::domain::{
     AuditAction, DriftRecord, ErrorCode, FindingRecord, PlanId, Provenance, Role, Scope, Window, Workspace,
     WorkspaceName,
 };
-use crate::engine::{Drift, Finding, PlanOptions, Sought, Unmanaged};
+use crate::engine::{Drift, Finding, PlanOptions, Unmanaged, WantedObject};
 use crate::lang::{Documents, Editor, Variables};
 use crate::model::{
     FilePath, InstanceAddress, InstanceKey, Mode, ModuleInstance, Quoted, ResourceName, Selector, State,
@@ -26,8 +26,8 @@ use crate::service::plans::requests::PlanParams;
 use crate::store::StoreError;
 
 /// Edits are limited because each one parses its module again.
-const MOST_EDITS: usize = 500;
-const MOST_ADOPTED: usize = 500;
+const MAX_EDITS: usize = 500;
+const MAX_ADOPTED: usize = 500;
 
 /// The edits that make the last applied documents say what is live.
 pub struct Acceptance {
@@ -115,10 +115,10 @@ impl Service {
                 ErrorCode::NoDrift,
                 format!("The latest report of \"{name}\" has no unmanaged object."),
             ));
-        } else if objects.len() > MOST_ADOPTED {
+        } else if objects.len() > MAX_ADOPTED {
             return Err(Error::invalid(
                 ErrorCode::InvalidBody,
-                format!("Name the objects: the limit is {MOST_ADOPTED} at a time."),
+                format!("Name the objects: the limit is {MAX_ADOPTED} at a time."),
             ));
         }
         self.store
@@ -129,8 +129,11 @@ impl Service {
                     .about(name),
             )
             .await?;
-        let sought =
-            objects.iter().cloned().map(|Unmanaged { provider, type_name, id, .. }| Sought { provider, type_name, id });
+        let sought = objects.iter().cloned().map(|Unmanaged { provider, type_name, id, .. }| WantedObject {
+            provider,
+            type_name,
+            id,
+        });
         let found =
             self.look_up_all(&workspace, DocumentSource::LastApplied(Variables::default()), sought.collect()).await?;
         let mut taken: HashSet<_> =
@@ -210,10 +213,10 @@ fn accept(documents: &Documents, state: &State, findings: &[Finding]) -> Accepta
         };
         for difference in diff {
             edits += 1;
-            let outcome = if edits <= MOST_EDITS {
+            let outcome = if edits <= MAX_EDITS {
                 editor.accept(&slot.address, &record.object.attributes, difference).map_err(|it| it.to_string())
             } else {
-                Err(format!("the limit is {MOST_EDITS} edits at a time"))
+                Err(format!("the limit is {MAX_EDITS} edits at a time"))
             };
             left.extend(outcome.err().map(|reason| (format!("{slot}.{}", difference.path), reason)));
         }

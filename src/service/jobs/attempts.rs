@@ -5,13 +5,13 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::forge::{ForgeError, Trouble};
+use crate::forge::{ForgeError, ForgeErrorKind};
 use crate::model::{Code, Diagnostic};
 use crate::service::error::Result;
 use crate::store::{Next, StoreError};
 
 /// A job that was started this often without getting anywhere is probably what kills its workers.
-const MOST_STARTS: i32 = 5;
+const MAX_STARTS: i32 = 5;
 
 /// Queues the job again at once, for any worker.
 pub const HANDED_OVER: Next = Next::Again { after: Duration::ZERO };
@@ -26,9 +26,9 @@ pub fn pause_after(failures: i32, asked_for: Option<Duration>) -> Duration {
 
 /// When to try again after a forge's error. `None` gives up, which for a transient error takes about a day.
 pub fn retry_forge(error: &ForgeError, failures: i32) -> Option<Next> {
-    const MOST_FAILURES: i32 = 40;
-    let Trouble::Passing { retry_after } = error.trouble else { return None };
-    (failures < MOST_FAILURES).then(|| Next::Again { after: pause_after(failures, retry_after) })
+    const MAX_FAILURES: i32 = 40;
+    let ForgeErrorKind::Transient { retry_after } = error.kind else { return None };
+    (failures < MAX_FAILURES).then(|| Next::Again { after: pause_after(failures, retry_after) })
 }
 
 /// How the body of a job has ended, where trying it again would not help.
@@ -43,9 +43,9 @@ pub async fn attempt<T: Send + 'static>(
     starts: i32,
     work: impl AsyncFnOnce() -> Result<T, StoreError> + Send + 'static,
 ) -> Result<Attempt<T>, StoreError> {
-    if starts > MOST_STARTS {
+    if starts > MAX_STARTS {
         let detail = format!(
-            "It was started {MOST_STARTS} times, and each time its worker died or lost the database. The workers' \
+            "It was started {MAX_STARTS} times, and each time its worker died or lost the database. The workers' \
              logs may say why; one cause is too little memory."
         );
         return Ok(Attempt::Failed(Diagnostic::error(Code::Internal, "The job keeps being interrupted", detail)));

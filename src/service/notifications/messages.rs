@@ -16,7 +16,7 @@ use crate::service::handle::Service;
 use crate::service::plans::view::PlanView;
 
 /// These two limits keep a message under the 20 kB that receivers are told to expect.
-const MOST_DETAILS: usize = 15;
+const MAX_DETAILS: usize = 15;
 const LONGEST_DETAIL: usize = 190;
 
 impl Service {
@@ -100,8 +100,8 @@ struct Subject<'a> {
 impl Subject<'_> {
     fn message(&self, event: NotificationEvent, summary: String, all: Vec<String>) -> Message {
         let shown = |detail: &String| format!("{:.LONGEST_DETAIL$}", Printable(detail).to_string());
-        let mut details = Vec::from_iter(all.iter().take(MOST_DETAILS).map(shown));
-        details.extend((all.len() > MOST_DETAILS).then(|| format!("and {} more", all.len() - MOST_DETAILS)));
+        let mut details = Vec::from_iter(all.iter().take(MAX_DETAILS).map(shown));
+        details.extend((all.len() > MAX_DETAILS).then(|| format!("and {} more", all.len() - MAX_DETAILS)));
         let Self { workspace, id, status, url } = self;
         Message {
             event,

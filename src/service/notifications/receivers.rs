@@ -13,7 +13,7 @@ use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 use crate::service::names::check_name;
 
-const MOST_RECEIVERS: usize = 20;
+const MAX_RECEIVERS: usize = 20;
 
 pub struct ReceiverParams {
     pub name: String,
@@ -46,8 +46,8 @@ impl Service {
         let workspace = self.ensure_workspace(caller, workspace, Role::Admin).await?;
         let mut others = self.store.receivers(workspace.id).await?;
         let earlier = others.extract_if(.., |record| record.receiver.name == name).next();
-        if others.len() >= MOST_RECEIVERS {
-            return Err(invalid(&format!("a workspace has at most {MOST_RECEIVERS}")));
+        if others.len() >= MAX_RECEIVERS {
+            return Err(invalid(&format!("a workspace has at most {MAX_RECEIVERS}")));
         }
         let known = secret.or(earlier.map(|record| record.receiver.destination.secret));
         let (is_new, secret) = (known.is_none(), known.unwrap_or_else(|| Secret::generate().reveal()));

@@ -12,7 +12,7 @@ use crate::service::jobs::attempts::isolated;
 use crate::service::names::check_name;
 use crate::store::StoreError;
 
-const MOST_POLICIES: usize = 200;
+const MAX_POLICIES: usize = 200;
 
 impl Service {
     /// Creates the workspace if there is none. Plans that are not applied yet are evaluated again.
@@ -27,10 +27,10 @@ impl Service {
         let workspace = self.ensure_workspace(caller, workspace, Role::Admin).await?;
         let mut policies = self.policy_sources(workspace.id).await?;
         policies.0.insert(name.to_owned(), source.to_owned());
-        if policies.0.len() > MOST_POLICIES {
+        if policies.0.len() > MAX_POLICIES {
             return Err(Error::invalid(
                 ErrorCode::InvalidPolicy,
-                format!("A workspace has at most {MOST_POLICIES} policies."),
+                format!("A workspace has at most {MAX_POLICIES} policies."),
             ));
         }
         let (_, sample) = JsonPlan::new(&Plan::default(), &State::default()).policy_inputs();

@@ -6,13 +6,13 @@ use crate::domain::{
     Binding, BindingRecord, Delivery, DeliveryStatus, ErrorCode, Head, Listing, NewDelivery, Role, Window, Workspace,
     WorkspaceName, WorkspaceSettings,
 };
-use crate::forge::{self, ForgeError, Repository, Trouble};
+use crate::forge::{self, ForgeError, ForgeErrorKind, Repository};
 use crate::notify::Secret;
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 
-const MOST_INCLUDED: usize = 100;
+const MAX_INCLUDED: usize = 100;
 
 pub struct RepositoryView {
     pub record: BindingRecord,
@@ -27,10 +27,10 @@ impl Service {
     /// Stores the binding, if its branch can be read. Nothing is planned until the next push or sync.
     pub async fn bind(&self, caller: &Caller, name: &WorkspaceName, mut binding: Binding) -> Result<RepositoryView> {
         caller.require_in(name, Role::Admin)?;
-        if binding.include.len() > MOST_INCLUDED {
+        if binding.include.len() > MAX_INCLUDED {
             return Err(Error::invalid(
                 ErrorCode::InvalidRepository,
-                format!("`include` has at most {MOST_INCLUDED} folders."),
+                format!("`include` has at most {MAX_INCLUDED} folders."),
             ));
         }
         let (root, include) = forge::folders(&binding).map_err(unusable)?;
@@ -96,8 +96,8 @@ fn not_bound(workspace: &Workspace) -> Error {
 }
 
 fn unusable(error: ForgeError) -> Error {
-    let hint = match error.trouble {
-        Trouble::Absent => " Check the repository and the branch, and that the token may read them.",
+    let hint = match error.kind {
+        ForgeErrorKind::Absent => " Check the repository and the branch, and that the token may read them.",
         _ => "",
     };
     Error::invalid(ErrorCode::InvalidRepository, format!("The repository cannot be used: {error}.{hint}"))

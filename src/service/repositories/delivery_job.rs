@@ -9,7 +9,7 @@ use crate::domain::{
     Actor, Binding, Delivery, DeliveryId, DeliveryStatus, Head, NewPlan, Provenance, Requester, WorkspaceId,
 };
 use crate::engine::PlanOptions;
-use crate::forge::{CommitId, ForgeError, Repository, Trouble, folders};
+use crate::forge::{CommitId, ForgeError, ForgeErrorKind, Repository, folders};
 use crate::lang::Documents;
 use crate::service::error::Result;
 use crate::service::handle::Service;
@@ -152,7 +152,7 @@ async fn inspect(
     let documents = match fetch.await {
         Ok(Some(documents)) => Ok(documents),
         Ok(None) => return Ok(HeadState::Unchanged(commit, "none of the workspace's files has changed")),
-        Err(error @ ForgeError { trouble: Trouble::Content, .. }) => Err(error.to_string()),
+        Err(error @ ForgeError { kind: ForgeErrorKind::Content, .. }) => Err(error.to_string()),
         Err(error) => return Err(error),
     };
     let (author, authors) = match pull {

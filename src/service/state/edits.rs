@@ -42,10 +42,10 @@ impl Service {
         let intents = self.store.abandoned_intents(workspace.id).await?;
         let moves = self.moves(&before, &intents, from, to)?;
         let mut after = before.clone();
-        block_in_place(|| after.readdress(&moves));
-        let readdress =
+        block_in_place(|| after.move_objects(&moves));
+        let move_objects =
             |intent: &Intent| Some(Intent { address: moves.get(&intent.address)?.clone(), ..intent.clone() });
-        let moved = intents.iter().filter_map(|intent| readdress(intent)).collect();
+        let moved = intents.iter().filter_map(|intent| move_objects(intent)).collect();
         let revision = StateRevision { moved, ..revision_between(SnapshotCause::Move, &before, &after) };
         let serial = self.revise(caller, AuditAction::StateMove, workspace, &revision, effect).await?;
         let moved = BTreeSet::from_iter(moves).into_iter().collect();

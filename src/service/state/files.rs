@@ -4,7 +4,7 @@ use tokio::task::block_in_place;
 
 use super::edits::{Effect, require_editor, revision_between};
 use crate::domain::{AuditAction, ErrorCode, Role, SnapshotCause, Workspace, WorkspaceName, WorkspaceOrigin};
-use crate::engine::{self, TakenOver};
+use crate::engine::{self, ImportedState};
 use crate::model::{Diagnostics, Quoted, Serial, Slot, State};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
@@ -37,8 +37,9 @@ impl Service {
     ) -> Result<Imported> {
         caller.require_in(name, Role::Applier)?;
         let plugins = self.plugins(self.store.workspace_named(name).await?.as_ref());
-        let TakenOver { state, lineage, warnings } = computing(engine::import_tfstate(file, &self.backends, &plugins))
-            .map_err(|problems| Error::diagnosed(ErrorCode::InvalidState, problems))?;
+        let ImportedState { state, lineage, warnings } =
+            computing(engine::import_tfstate(file, &self.backends, &plugins))
+                .map_err(|problems| Error::diagnosed(ErrorCode::InvalidState, problems))?;
         if lineage.contains(char::is_control) {
             return Err(Error::invalid(ErrorCode::InvalidState, "The file's lineage holds a control character."));
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::domain::{AuditAction, ErrorCode, Role, Workspace, WorkspaceName};
-use crate::engine::{self, Sought};
+use crate::engine::{self, WantedObject};
 use crate::model::{Diagnostic, Diagnostics, InstanceAddress, Mode, Object, ResourceSchema};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
@@ -44,8 +44,10 @@ impl Service {
         self.store
             .audit(caller.actor.audit_entry(AuditAction::ObjectLookUp, format!("a {type_name}")).about(name))
             .await?;
-        let found =
-            self.look_up_all(&workspace, source, vec![Sought { provider, type_name, id: id.into() }]).await?.pop();
+        let found = self
+            .look_up_all(&workspace, source, vec![WantedObject { provider, type_name, id: id.into() }])
+            .await?
+            .pop();
         let found = found.ok_or_else(Diagnostics::default).and_then(|found| Ok(found?));
         found.map_err(|problems| Error::diagnosed(ErrorCode::LookupFailed, problems))
     }
@@ -54,7 +56,7 @@ impl Service {
         &self,
         workspace: &Workspace,
         source: DocumentSource,
-        sought: Vec<Sought>,
+        sought: Vec<WantedObject>,
     ) -> Result<Vec<Result<(Arc<ResourceSchema>, Object), Diagnostic>>> {
         let documents = self.documents(workspace, source).await?.unwrap_or_else(no_documents);
         let (environment, state) =

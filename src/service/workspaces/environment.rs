@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::domain::{Credentials, Workspace};
-use crate::engine::{BackendError, Environment, ErrorClass, Neighbours, Plugins, ProtectedObject};
+use crate::engine::{BackendError, Environment, ErrorClass, OtherWorkspaces, Plugins, ProtectedObject};
 use crate::model::{Str, UniqueKey, Value};
 use crate::service::error::Result;
 use crate::service::handle::Service;
@@ -50,7 +50,7 @@ impl Service {
             commands,
             secrets: Default::default(),
             host_credentials: workspace.host_credentials,
-            neighbours: Arc::new(NeighboursOf { store: self.store.clone(), workspace: workspace.clone() }),
+            other_workspaces: Arc::new(StoredWorkspaces { store: self.store.clone(), workspace: workspace.clone() }),
         }
     }
 
@@ -64,13 +64,13 @@ impl Service {
     }
 }
 
-struct NeighboursOf {
+struct StoredWorkspaces {
     store: Store,
     workspace: Workspace,
 }
 
 #[async_trait]
-impl Neighbours for NeighboursOf {
+impl OtherWorkspaces for StoredWorkspaces {
     async fn shared_outputs(&self, name: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
         let (name, reader) = (name.parse().map_err(BackendError::rejected)?, &self.workspace.name);
         match self.store.workspace_named(&name).await.map_err(unavailable)? {

@@ -14,10 +14,10 @@ use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 
 /// The limit is for each workspace, so that a runaway pipeline cannot fill the queue for the others.
-const MOST_UNFINISHED_JOBS: i64 = 100;
+const MAX_UNFINISHED_JOBS: i64 = 100;
 /// The allowed intervals between drift checks, in seconds.
 const DRIFT_INTERVALS: RangeInclusive<u64> = 10..=30 * 24 * 3600;
-const MOST_PATTERNS: usize = 200;
+const MAX_PATTERNS: usize = 200;
 
 impl Service {
     pub async fn workspace(&self, caller: &Caller, name: &WorkspaceName) -> Result<Workspace> {
@@ -125,11 +125,11 @@ impl Service {
     }
 
     pub(in crate::service) async fn require_room_in_queue(&self, workspace: &Workspace) -> Result<()> {
-        if self.store.unfinished_jobs(workspace.id).await? < MOST_UNFINISHED_JOBS {
+        if self.store.unfinished_jobs(workspace.id).await? < MAX_UNFINISHED_JOBS {
             return Ok(());
         }
         let detail = format!(
-            "\"{}\" has the limit of {MOST_UNFINISHED_JOBS} unfinished jobs. Is a worker running?",
+            "\"{}\" has the limit of {MAX_UNFINISHED_JOBS} unfinished jobs. Is a worker running?",
             workspace.name
         );
         Err(Error::overloaded(ErrorCode::TooManyJobs, detail))
@@ -180,8 +180,8 @@ fn check_webhook_and_drift(settings: &WorkspaceSettings) -> Result<()> {
 
 fn check_ignore_patterns(patterns: &[String]) -> Result<()> {
     let invalid = |detail: String| Error::invalid(ErrorCode::InvalidPattern, detail);
-    if patterns.len() > MOST_PATTERNS {
-        return Err(invalid(format!("`ignore_unmanaged` has at most {MOST_PATTERNS} patterns.")));
+    if patterns.len() > MAX_PATTERNS {
+        return Err(invalid(format!("`ignore_unmanaged` has at most {MAX_PATTERNS} patterns.")));
     }
     if let Some(pattern) = patterns.iter().find(|it| !it.contains(':') || it.contains(char::is_control)) {
         return Err(invalid(format!("{} is not TYPE:ID, such as kubernetes_secret:shop/tmp-*.", Quoted(pattern))));

@@ -1,7 +1,7 @@
 //! Values that a workspace stores, so that no plan has to send them.
 
 use crate::domain::{ErrorCode, Role, VariableRecord, WorkspaceName};
-use crate::lang::{Given, StoredVariable};
+use crate::lang::{StoredVariable, VariableValue};
 use crate::model::Quoted;
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
@@ -16,7 +16,7 @@ impl Service {
         caller: &Caller,
         workspace: &WorkspaceName,
         name: &str,
-        value: Given,
+        value: VariableValue,
         sensitive: Option<bool>,
     ) -> Result<VariableRecord> {
         check_variable_name(name)?;

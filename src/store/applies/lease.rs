@@ -10,7 +10,7 @@ use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::{Result, StoreError};
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
-use crate::store::queue::jobs::{Job, MOST_ATTEMPTS};
+use crate::store::queue::jobs::{Job, MAX_ATTEMPTS};
 use crate::store::queue::signals::Topic;
 use crate::store::workspaces::lock::lock_workspace;
 
@@ -147,7 +147,7 @@ impl Store {
         .bind(Topic::Ended(lease.apply.0).text())
         .bind(follow_up.lane())
         .bind(Json(follow_up))
-        .bind(i32::from(MOST_ATTEMPTS))
+        .bind(i32::from(MAX_ATTEMPTS))
         .execute(&self.pool)
         .await?;
         Ok(finished.rows_affected() > 0)

@@ -30,7 +30,7 @@ const TAKE_DUE: &str = "
         SELECT FROM drift_checks WHERE workspace_id = due.workspace_id AND finished_at IS NULL
     )
     RETURNING id";
-const MOST_AT_ONCE: usize = 500;
+const MAX_AT_ONCE: usize = 500;
 
 /// Gives a new workspace, or one with a new `interval`, the time of its first check: a random point of that interval.
 pub async fn start_schedule(
@@ -55,7 +55,7 @@ impl Store {
         if let Some(false) = any.fetch_optional(&self.control).await? {
             return Ok(());
         }
-        let ids = Vec::from_iter(std::iter::repeat_with(Uuid::now_v7).take(MOST_AT_ONCE));
+        let ids = Vec::from_iter(std::iter::repeat_with(Uuid::now_v7).take(MAX_AT_ONCE));
         let mut transaction = self.control.begin().await?;
         let taking = sqlx::query_scalar(TAKE_DUE).bind(ids).bind(Actor::without_token("trueup", "schedule").name);
         for id in taking.fetch_all(&mut *transaction).await? {

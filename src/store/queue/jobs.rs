@@ -18,7 +18,7 @@ use crate::store::handle::Store;
 pub const QUEUE_SCHEMA: &str = "graphile_worker";
 
 /// How often the queue tries a job. Only errors of Postgres cause another try, and the pauses add up to hours.
-pub const MOST_ATTEMPTS: i16 = 12;
+pub const MAX_ATTEMPTS: i16 = 12;
 
 /// Each kind has its own workers, so that a plan never waits behind applies, drift checks or a forge that is down.
 pub const LANES: [&str; 5] = ["plan", "apply", "drift_check", "errand", "forge"];
@@ -81,7 +81,7 @@ impl Store {
     ) -> Result<()> {
         let spec = JobSpec {
             run_at,
-            max_attempts: Some(MOST_ATTEMPTS),
+            max_attempts: Some(MAX_ATTEMPTS),
             queue_name: job.queue_name().map(|id| id.to_string()),
             priority: matches!(job, Job::ScheduledCheck(_)).then_some(1),
             ..JobSpec::default()

@@ -14,7 +14,7 @@ use crate::web::listing::ListQuery;
 use crate::web::parts::{badge, code, table};
 use crate::web::view::{Result, View};
 
-const MOST_REASONS: usize = 10;
+const MAX_REASONS: usize = 10;
 /// The most characters in the list of further steps, which are shown without their reasons.
 const LONGEST_LIST: usize = 300;
 
@@ -69,7 +69,7 @@ fn figure(drawing: &Drawing) -> Markup {
 
 fn row(order: &Order, at: StepIndex) -> [Markup; 3] {
     let step = &order.plan.steps[at];
-    let (explained, rest) = step.after.split_at(step.after.len().min(MOST_REASONS));
+    let (explained, rest) = step.after.split_at(step.after.len().min(MAX_REASONS));
     let reasons = html! {
         @for edge in explained {
             p {

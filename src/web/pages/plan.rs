@@ -20,7 +20,7 @@ use crate::web::urls::job_url;
 use crate::web::view::{PageError, Result, View};
 
 const DATA_LOSS: &str = "data loss";
-const MOST_LOSSES_NAMED: usize = 10;
+const MAX_LOSSES_NAMED: usize = 10;
 
 #[derive(Clone, Copy)]
 pub enum Tab {
@@ -130,11 +130,11 @@ fn losses(id: PlanId, plan: &Plan) -> Markup {
             .notice.danger {
                 p { strong { "Data loss in " (counted(count, "change")) } }
                 ul {
-                    @for change in render::plan::losses(plan).take(MOST_LOSSES_NAMED) {
+                    @for change in render::plan::losses(plan).take(MAX_LOSSES_NAMED) {
                         li { (code(&change.slot)) ": " (change.data_loss.join("; ")) }
                     }
                 }
-                @if count > MOST_LOSSES_NAMED { p { a href={ (job_url(id)) "?only=data+loss" } { "See all of them" } } }
+                @if count > MAX_LOSSES_NAMED { p { a href={ (job_url(id)) "?only=data+loss" } { "See all of them" } } }
             }
         }
     }

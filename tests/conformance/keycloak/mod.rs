@@ -17,8 +17,9 @@ static HOME: LazyLock<String> = LazyLock::new(|| unique("home-"));
 static AWAY: LazyLock<String> = LazyLock::new(|| unique("away-"));
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
 async fn every_type_conforms() {
-    let Some(admin) = Admin::connect().await else { return };
+    let admin = Admin::connect().await;
     for realm in [&*HOME, &*AWAY] {
         let endpoint = "https://login.example.test";
         let config = json!({"clientId": "x", "authorizationUrl": endpoint, "tokenUrl": endpoint});

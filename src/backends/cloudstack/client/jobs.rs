@@ -13,7 +13,7 @@ use crate::engine::{BackendError, ErrorClass};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// How many polls in a row may go unanswered, as they do while a management server restarts.
-const MOST_LOST_POLLS: u32 = 10;
+const MAX_LOST_POLLS: u32 = 10;
 
 #[derive(Debug, PartialEq)]
 pub enum JobOutcome {
@@ -57,7 +57,7 @@ impl Client {
                 Ok(Some(outcome)) => return Ok(outcome),
                 Ok(None) => lost_polls = 0,
                 Err(error) if error.class == ErrorClass::Absent => return Ok(JobOutcome::Forgotten),
-                Err(error) if error.class == ErrorClass::Transient && lost_polls < MOST_LOST_POLLS => lost_polls += 1,
+                Err(error) if error.class == ErrorClass::Transient && lost_polls < MAX_LOST_POLLS => lost_polls += 1,
                 Err(error) => return Err(unknown(format!("cannot be followed: {error}"))),
             }
             if started.elapsed() > timeout {

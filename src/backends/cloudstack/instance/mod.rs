@@ -24,7 +24,7 @@ use super::writer::{Progress, Writer};
 use crate::backends::toolkit::{Found, ResourceType, id_attribute, invalid, without_arguments};
 use crate::engine::{BackendError, JobLog, Listed, PlanRequest, Proposal, Write};
 use crate::model::{
-    Attribute, BlockSchema, Code, Diagnostic, Hold, Object, Reference, ResourceSchema, Type, UniqueKey, Value,
+    Attribute, BlockSchema, Code, Diagnostic, Object, Reference, ReferenceKind, ResourceSchema, Type, UniqueKey, Value,
 };
 
 const UNSUPPORTED: [(&str, &str); 5] = [
@@ -79,16 +79,18 @@ fn own_keys(instance: &Value) -> Vec<UniqueKey> {
 /// Affinity groups block too: the server would delete one that is in use, but the instance would then not be in its
 /// replacement.
 fn references(instance: &Value) -> Vec<Reference> {
-    let mut found = keys::references(instance, "network_id", Hold::Blocking, |id| Some(NETWORK.with_id(id)));
+    let mut found = keys::references(instance, "network_id", ReferenceKind::Blocking, |id| Some(NETWORK.with_id(id)));
     for groups in [SECURITY_GROUPS, AFFINITY_GROUPS] {
         for attribute in groups.spellings() {
-            found.extend(keys::references(instance, attribute, Hold::Blocking, |it| {
+            found.extend(keys::references(instance, attribute, ReferenceKind::Blocking, |it| {
                 groups.key(instance, attribute, it)
             }));
         }
     }
     for attribute in KEY_PAIRS {
-        found.extend(keys::references(instance, attribute, Hold::Loose, |name| KEY_PAIR.in_project_of(instance, name)));
+        found.extend(keys::references(instance, attribute, ReferenceKind::Loose, |name| {
+            KEY_PAIR.in_project_of(instance, name)
+        }));
     }
     found
 }

@@ -29,7 +29,8 @@ use super::writer::{Progress, Writer};
 use crate::backends::toolkit::{Found, ResourceType, id_attribute, invalid};
 use crate::engine::{BackendError, JobLog, Listed, PlanRequest, Proposal, Write};
 use crate::model::{
-    Attribute, BlockSchema, Hold, NestedBlock, Nesting, Object, Path, Reference, ResourceSchema, Type, UniqueKey, Value,
+    Attribute, BlockSchema, NestedBlock, Nesting, Object, Path, Reference, ReferenceKind, ResourceSchema, Type,
+    UniqueKey, Value,
 };
 
 pub const TYPE: &str = "cloudstack_security_group_rule";
@@ -39,7 +40,7 @@ pub struct Rules;
 
 fn references(attributes: &Value) -> Vec<Reference> {
     let mut references =
-        keys::references(attributes, "security_group_id", Hold::Parent, |id| Some(SECURITY_GROUP.with_id(id)));
+        keys::references(attributes, "security_group_id", ReferenceKind::Parent, |id| Some(SECURITY_GROUP.with_id(id)));
     let peers =
         attributes.get("rule").items().iter().flat_map(|block| attributes::texts(block, "user_security_group_list"));
     let peers =
@@ -47,7 +48,7 @@ fn references(attributes: &Value) -> Vec<Reference> {
     references.extend(peers.map(|target| Reference {
         target,
         path: Path::ROOT.attribute("rule"),
-        hold: Hold::Blocking,
+        kind: ReferenceKind::Blocking,
     }));
     references
 }

@@ -10,7 +10,7 @@ use crate::backends::cloudstack::client::{Command, Id};
 use crate::model::{Quoted, Type, UniqueKey, Value};
 
 /// The most rules that one block may expand to: its peers times its ports.
-const MOST_RULES: usize = 10_000;
+const MAX_RULES: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rule {
@@ -103,8 +103,8 @@ impl Rule {
         }
         let protocol = protocol(block.get("protocol").as_str().unwrap_or_default())?;
         let ranges = ranges(block, &protocol)?;
-        if peers.len() * ranges.len() > MOST_RULES {
-            return Err(format!("it stands for over {MOST_RULES} rules"));
+        if peers.len() * ranges.len() > MAX_RULES {
+            return Err(format!("it stands for over {MAX_RULES} rules"));
         }
         let pairs = ranges.into_iter().flat_map(|range| peers.iter().map(move |peer| (range, peer.clone())));
         Ok(pairs

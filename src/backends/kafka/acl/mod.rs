@@ -74,7 +74,7 @@ impl KafkaObject for Acl {
 
     /// The principal and the resource's name may hold pipes, so the three words between them are looked for.
     fn parse_id(id: &str) -> Result<Vec<Value>, BackendError> {
-        const MOST_READINGS: usize = 16;
+        const MAX_READINGS: usize = 16;
         let parts: Vec<&str> = id.split('|').collect();
         let reading = |at: usize| {
             let [host, operation, permission, resource_type, ref name @ .., pattern] = parts[at..] else { return None };
@@ -93,7 +93,7 @@ impl KafkaObject for Acl {
                 pattern,
             ]))
         };
-        let readings: Vec<Value> = (1..parts.len()).filter_map(reading).take(MOST_READINGS).collect();
+        let readings: Vec<Value> = (1..parts.len()).filter_map(reading).take(MAX_READINGS).collect();
         if readings.is_empty() {
             let example = "User:alice|*|Read|Allow|Topic|orders|Literal";
             return Err(BackendError::rejected(format!("an ACL's id is {}, as in {example}", ATTRIBUTES.join("|"))));

@@ -17,7 +17,7 @@ use super::state_file;
 use crate::backends::toolkit::unless_absent;
 use crate::backends::toolkit::{Found, ResourceType, finish_write};
 use crate::engine::{BackendError, ErrorClass, JobLog, PlanRequest, Proposal, Write};
-use crate::model::{Code, Diagnostic, Hold, Object, Reference, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{Code, Diagnostic, Object, Reference, ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
 
 pub struct Membership {
     name: &'static str,
@@ -73,7 +73,7 @@ impl Membership {
 
     fn references(&self, attributes: &Value) -> Vec<Reference> {
         let member = |member: &Value| keys::key_in_realm(attributes, self.members.key_kind(), member);
-        let members = keys::each_of(attributes, self.members.attribute(), Hold::Blocking, member);
+        let members = keys::each_of(attributes, self.members.attribute(), ReferenceKind::Blocking, member);
         [keys::parents(attributes, &[(self.owner.id_kind, self.owner.attribute)]), members].concat()
     }
 

@@ -14,7 +14,7 @@ use super::types::authorization::associations::{POLICIES, RESOURCES};
 use super::types::authorization::{Resource, Scope, server_of};
 use super::types::client::OpenidClient;
 use crate::backends::toolkit::unless_absent;
-use crate::engine::{Impact, Outlook, SideEffect};
+use crate::engine::{Impact, PlannedUpdates, SideEffect};
 use crate::model::{ResourceSchema, UniqueKey, Value};
 use policy_graph::{PolicyGraph, effect_on};
 
@@ -70,7 +70,7 @@ pub async fn predict(
     client: &Client,
     schema: &ResourceSchema,
     changes: &[Change<'_>],
-    outlook: &Outlook<'_>,
+    updates: &PlannedUpdates<'_>,
 ) -> Outcome<Vec<Vec<SideEffect>>> {
     let mut batches: BTreeMap<(Cause, AdminPath), Vec<usize>> = BTreeMap::new();
     for (at, &change) in changes.iter().enumerate() {
@@ -80,7 +80,7 @@ pub async fn predict(
     }
     let reads = batches.iter().map(|((cause, _), positions)| async move {
         let batch: Vec<Change> = positions.iter().map(|&at| changes[at]).collect();
-        unless_absent(effects(client, *cause, &batch, outlook).await)
+        unless_absent(effects(client, *cause, &batch, updates).await)
     });
     let mut all = vec![Vec::new(); changes.len()];
     for (positions, effects) in batches.values().zip(try_join_all(reads.collect::<Vec<_>>()).await?) {
@@ -93,7 +93,7 @@ async fn effects(
     client: &Client,
     cause: Cause,
     batch: &[Change<'_>],
-    outlook: &Outlook<'_>,
+    updates: &PlannedUpdates<'_>,
 ) -> Outcome<Vec<Vec<SideEffect>>> {
     let (location, objects) = (batch[0].0, batch.iter().map(|&(live, _)| live));
     let mut servers = match cause {
@@ -123,7 +123,7 @@ async fn effects(
                 let holders = holders.iter().map(|resource| string(&resource[Resource.id_key()])).collect();
                 graph.delete_scope(id, &holders).into_iter().chain(obstacles).collect()
             }
-            Cause::ResourceLosesScopes => graph.remove_scopes(id, dropped(live, planned.unwrap_or(live), outlook)),
+            Cause::ResourceLosesScopes => graph.remove_scopes(id, dropped(live, planned.unwrap_or(live), updates)),
             Cause::AuthorizationDisabled => {
                 let others = scopes.iter().map(|it| (SCOPE, it)).chain(resources.iter().map(|it| (RESOURCE, it)));
                 let others = others.filter_map(|(kind, it)| effect_on(live, kind, it, Impact::Deleted));
@@ -157,12 +157,12 @@ fn by_scope(resources: &[Json]) -> HashMap<&str, Vec<&Json>> {
 }
 
 /// Tells whether a scope leaves a resource. One that the same plan renames is looked for under its new name.
-fn dropped<'a>(live: &'a Value, planned: &'a Value, outlook: &'a Outlook<'_>) -> impl Fn(&Json) -> bool {
+fn dropped<'a>(live: &'a Value, planned: &'a Value, updates: &'a PlannedUpdates<'_>) -> impl Fn(&Json) -> bool {
     let names = |resource: &'a Value| resource.get("scopes").items().iter().filter_map(Value::as_str).collect();
     let (before, after): (HashSet<&str>, HashSet<&str>) = (names(live), names(planned));
     move |scope| {
         let name = string(&scope["name"]);
-        let update = keys::key_in_realm(live, SCOPE_ID, &string(&scope["id"]).into()).and_then(|key| outlook.get(&key));
+        let update = keys::key_in_realm(live, SCOPE_ID, &string(&scope["id"]).into()).and_then(|key| updates.get(&key));
         let new_name = update.map_or(Some(name), |scope| scope.get("name").as_str());
         before.contains(name) && new_name.is_some_and(|name| !after.contains(name))
     }

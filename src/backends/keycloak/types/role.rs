@@ -12,7 +12,7 @@ use crate::backends::keycloak::field::{self, Codec, Field, id, local_flag, multi
 use crate::backends::keycloak::keys::{self, CLIENT_ID, REALM, ROLE_ID};
 use crate::backends::toolkit::in_doubt;
 use crate::engine::{BackendError, ErrorClass};
-use crate::model::{Hold, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
 
 pub struct Role;
 
@@ -43,8 +43,9 @@ impl Entity for Role {
         ResourceSchema { set_after_create: &["composite_roles"], ..schema }
             .with_keys(|role| keys::named("role", ROLE_ID, role, &["realm_id", "client_id", "name"]))
             .with_references(|role| {
-                let parts =
-                    keys::each_of(role, "composite_roles", Hold::Loose, |id| keys::key_in_realm(role, ROLE_ID, id));
+                let parts = keys::each_of(role, "composite_roles", ReferenceKind::Loose, |id| {
+                    keys::key_in_realm(role, ROLE_ID, id)
+                });
                 [keys::parents(role, &[(CLIENT_ID, "client_id")]), parts].concat()
             })
     }

@@ -3,13 +3,13 @@ use std::sync::Arc;
 
 use super::*;
 use crate::backends::toolkit::Settings;
-use crate::engine::{BackendError, ConnectContext, Neighbours, ProtectedObject};
+use crate::engine::{BackendError, ConnectContext, OtherWorkspaces, ProtectedObject};
 use crate::model::{FilePath, Str, UniqueKey, Value};
 
 struct Nobody;
 
 #[async_trait::async_trait]
-impl Neighbours for Nobody {
+impl OtherWorkspaces for Nobody {
     async fn shared_outputs(&self, _: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
         Ok(BTreeMap::new())
     }

@@ -20,7 +20,7 @@ use crate::model::Str;
 const PAGE_SIZE: usize = 500;
 const READS_IN_FLIGHT: usize = 16;
 /// Fewer objects than this are read one by one.
-const FEWEST_WORTH_A_LIST: usize = 4;
+const MIN_WORTH_A_LIST: usize = 4;
 /// A request costs about as much as this many items of a list.
 const ITEMS_PER_REQUEST: usize = 8;
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -95,7 +95,7 @@ impl Client {
     /// Looks for `wanted` in one list. Only a list that was read to its end shows that an object is absent.
     async fn pick_from_list(&self, kind: &Kind, namespace: Option<&str>, wanted: &BTreeSet<&Name>) -> ObjectsByName {
         let mut found = ObjectsByName::new();
-        if wanted.len() < FEWEST_WORTH_A_LIST {
+        if wanted.len() < MIN_WORTH_A_LIST {
             return found;
         }
         let rest = match self.scan(kind, namespace, wanted, &mut found).await {
@@ -119,7 +119,7 @@ impl Client {
         wanted: &BTreeSet<&Name>,
         found: &mut ObjectsByName,
     ) -> Result<Scan, ApiError> {
-        let mut allowance = (wanted.len() + FEWEST_WORTH_A_LIST) * ITEMS_PER_REQUEST;
+        let mut allowance = (wanted.len() + MIN_WORTH_A_LIST) * ITEMS_PER_REQUEST;
         let mut cursor = String::new();
         loop {
             let limit = allowance.min(PAGE_SIZE);
@@ -144,9 +144,9 @@ impl Client {
 
     /// The metadata of every object of a kind, in one namespace or in all.
     pub async fn list_metadata(&self, kind: &Kind, namespace: Option<&str>) -> Result<Vec<Listed>, ApiError> {
-        const MOST_PAGES: usize = 2000;
+        const MAX_PAGES: usize = 2000;
         let (mut all, mut cursor) = (Vec::new(), String::new());
-        for _ in 0..MOST_PAGES {
+        for _ in 0..MAX_PAGES {
             let page: Page<Listed> = self.page(kind, namespace, PAGE_SIZE, &cursor, METADATA_ONLY).await?;
             all.extend(page.items.into_iter().flatten());
             cursor = page.metadata.r#continue;
@@ -154,7 +154,7 @@ impl Client {
                 return Ok(all);
             }
         }
-        Err(BackendError::rejected(format!("the list has over {MOST_PAGES} pages")).into())
+        Err(BackendError::rejected(format!("the list has over {MAX_PAGES} pages")).into())
     }
 
     async fn page<T: DeserializeOwned>(

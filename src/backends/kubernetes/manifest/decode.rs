@@ -46,7 +46,7 @@ pub fn to_object(
 
 fn object(schema: &ResourceSchema, others: &Value, manifest: &Value, whole: &Value) -> Result<Object, BackendError> {
     let manifest = mark_secret_values(manifest);
-    let (id, whole) = (id(&manifest)?.into(), mark_secret_values(&whole.as_sensitive_as(&manifest)));
+    let (id, whole) = (id(&manifest)?.into(), mark_secret_values(&whole.hidden_like(&manifest)));
     let attributes = others.with("manifest", manifest).with("object", whole);
     Ok(Object { id, attributes, schema_version: schema.version, private: Vec::new() })
 }
@@ -97,7 +97,7 @@ fn shaped_like(value: &Value, model: &Value) -> Value {
             }
         }
     }
-    reuse(value, model).as_sensitive_as(model)
+    reuse(value, model).hidden_like(model)
 }
 
 /// The object in the manifest's own terms: its version, and a secret's `stringData`.

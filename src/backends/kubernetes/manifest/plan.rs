@@ -136,5 +136,5 @@ fn planned_object(live: &Value, manifest: &Value) -> Value {
         }))
     };
     let metadata = unknown_except(live.get("metadata"), manifest.get("metadata"), &["name", "namespace", "uid"]);
-    unknown_except(live, manifest, &["kind"]).with("metadata", metadata).as_sensitive_as(manifest)
+    unknown_except(live, manifest, &["kind"]).with("metadata", metadata).hidden_like(manifest)
 }

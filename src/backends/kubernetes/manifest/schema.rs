@@ -6,7 +6,7 @@ use crate::backends::kubernetes::client::timeout_attribute;
 use crate::backends::kubernetes::names::{self, DEFINED_KIND, Kind, MANIFEST_TYPE, Name, Scope, split_api_version};
 use crate::engine::BackendError;
 use crate::model::{
-    Attribute, BlockSchema, Hold, NestedBlock, Path, Quoted, Reference, ResourceSchema, Type, UniqueKey, Value,
+    Attribute, BlockSchema, NestedBlock, Path, Quoted, Reference, ReferenceKind, ResourceSchema, Type, UniqueKey, Value,
 };
 
 pub const DEFINITION: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
@@ -60,7 +60,7 @@ fn references(attributes: &Value) -> Vec<Reference> {
         group_and_kind(manifest).filter(|(group, _)| may_be_custom(group)).map(|(group, kind)| Reference {
             target: UniqueKey { kind: DEFINED_KIND.into(), parts: vec![group.into(), kind.into()] },
             path: path.attribute("kind"),
-            hold: Hold::Parent,
+            kind: ReferenceKind::Parent,
         });
     let namespace = names::namespace_reference(manifest.get("metadata"), &path.attribute("metadata"));
     namespace.into_iter().chain(definition).collect()

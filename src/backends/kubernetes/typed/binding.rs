@@ -8,7 +8,7 @@ use super::metadata;
 use super::schema::extended;
 use crate::backends::kubernetes::names::{self, Kind, RBAC, Scope};
 use crate::engine::{BackendError, PlanRequest, Proposal};
-use crate::model::{Attribute, BlockSchema, Hold, NestedBlock, Path, Reference, ResourceSchema, Type, Value};
+use crate::model::{Attribute, BlockSchema, NestedBlock, Path, Reference, ReferenceKind, ResourceSchema, Type, Value};
 
 const ACCOUNT: &str = "ServiceAccount";
 
@@ -60,8 +60,11 @@ fn default_api_group(subject: &Value) -> Value {
 }
 
 fn references(attributes: &Value) -> Vec<Reference> {
-    let loose =
-        |block, index, target| Reference { target, path: Path::ROOT.attribute(block).index(index), hold: Hold::Loose };
+    let loose = |block, index, target| Reference {
+        target,
+        path: Path::ROOT.attribute(block).index(index),
+        kind: ReferenceKind::Loose,
+    };
     let role = attributes.get("role_ref").item(0);
     let role = role.get("kind").as_str().and_then(|kind| {
         let namespace = if kind == "Role" { metadata::of(attributes).get("namespace") } else { &Value::NULL };

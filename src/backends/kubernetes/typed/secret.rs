@@ -13,7 +13,7 @@ use super::{metadata, payload};
 use crate::backends::kubernetes::names::{self, Kind, Name, Scope};
 use crate::backends::toolkit::without_arguments;
 use crate::engine::{BackendError, PlanRequest, Proposal};
-use crate::model::{Attribute, Hold, Path, Presence, Quoted, Reference, ResourceSchema, Type, Value};
+use crate::model::{Attribute, Path, Presence, Quoted, Reference, ReferenceKind, ResourceSchema, Type, Value};
 
 const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
 const ACCOUNT_ANNOTATION: &str = "kubernetes.io/service-account.name";
@@ -50,7 +50,7 @@ fn references(attributes: &Value) -> Vec<Reference> {
     );
     let path = Path::ROOT.attribute("metadata").index(0).attribute("annotations").key(ACCOUNT_ANNOTATION);
     let mut references = metadata::references(attributes);
-    references.extend(account.map(|target| Reference { target, path, hold: Hold::Loose }));
+    references.extend(account.map(|target| Reference { target, path, kind: ReferenceKind::Loose }));
     references
 }
 

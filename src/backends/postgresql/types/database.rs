@@ -3,7 +3,7 @@
 use super::definition::{self, Change, Definition};
 use super::role;
 use super::sql::{identifier, integer, literal};
-use crate::model::{Attribute, Hold, Presence, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{Attribute, Presence, ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
 
 pub const KIND: &str = "database";
 
@@ -48,8 +48,8 @@ fn schema() -> ResourceSchema {
     let schema = ResourceSchema::new("postgresql_database", block)
         .with_keys(|database| Vec::from_iter(UniqueKey::of(KIND, [database.get("name")])))
         .with_references(|database| {
-            let owner = definition::reference(database, "owner", role::KIND, Hold::Blocking);
-            owner.into_iter().chain(definition::reference(database, "template", KIND, Hold::Loose)).collect()
+            let owner = definition::reference(database, "owner", role::KIND, ReferenceKind::Blocking);
+            owner.into_iter().chain(definition::reference(database, "template", KIND, ReferenceKind::Loose)).collect()
         });
     ResourceSchema { data_loss: Some("all of its tables"), ..schema }
 }

@@ -3,7 +3,9 @@
 use super::sql::{check_name, identifier, integer};
 use crate::backends::toolkit::{id_attribute, invalid, without_arguments};
 use crate::engine::BackendError;
-use crate::model::{Attribute, BlockSchema, Hold, Path, Presence, Reference, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{
+    Attribute, BlockSchema, Path, Presence, Reference, ReferenceKind, ResourceSchema, Type, UniqueKey, Value,
+};
 
 /// The attributes that hold a name, in any type that has them.
 const NAMES: [&str; 6] = ["name", "owner", "database", "template", "role", "grant_role"];
@@ -75,9 +77,9 @@ pub fn flag(name: &str, is_on: bool) -> Attribute {
     Attribute::defaulted(name, Type::Bool, if is_on { |_| true.into() } else { |_| false.into() })
 }
 
-pub fn reference(attributes: &Value, attribute: &str, kind: &str, hold: Hold) -> Option<Reference> {
-    let target = UniqueKey::of(kind, [attributes.get(attribute)])?;
-    Some(Reference { target, path: Path::ROOT.attribute(attribute), hold })
+pub fn reference(attributes: &Value, attribute: &str, target_kind: &str, kind: ReferenceKind) -> Option<Reference> {
+    let target = UniqueKey::of(target_kind, [attributes.get(attribute)])?;
+    Some(Reference { target, path: Path::ROOT.attribute(attribute), kind })
 }
 
 /// Refuses what is known and could not be written as it stands.

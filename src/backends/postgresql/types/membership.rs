@@ -3,7 +3,7 @@
 use super::definition::{self, Change, Definition};
 use super::role;
 use super::sql::identifier;
-use crate::model::{Attribute, Hold, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{Attribute, ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
 
 pub const KIND: &str = "membership";
 
@@ -35,7 +35,7 @@ fn schema() -> ResourceSchema {
     ResourceSchema::new("postgresql_grant_role", definition::block(attributes, ""))
         .with_keys(|grant| Vec::from_iter(UniqueKey::of(KIND, [grant.get("role"), grant.get("grant_role")])))
         .with_references(|grant| {
-            let to = |attribute| definition::reference(grant, attribute, role::KIND, Hold::Parent);
+            let to = |attribute| definition::reference(grant, attribute, role::KIND, ReferenceKind::Parent);
             ["role", "grant_role"].into_iter().filter_map(to).collect()
         })
 }

@@ -3,7 +3,7 @@
 use super::definition::{self, Change, Definition};
 use super::sql::identifier;
 use super::{database, role};
-use crate::model::{Attribute, Hold, Presence, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{Attribute, Presence, ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
 
 pub const KIND: &str = "schema";
 
@@ -44,8 +44,11 @@ fn schema() -> ResourceSchema {
     let schema = ResourceSchema::new("postgresql_schema", block)
         .with_keys(|schema| Vec::from_iter(UniqueKey::of(KIND, [schema.get("database"), schema.get("name")])))
         .with_references(|schema| {
-            let owner = definition::reference(schema, "owner", role::KIND, Hold::Blocking);
-            owner.into_iter().chain(definition::reference(schema, "database", database::KIND, Hold::Parent)).collect()
+            let owner = definition::reference(schema, "owner", role::KIND, ReferenceKind::Blocking);
+            owner
+                .into_iter()
+                .chain(definition::reference(schema, "database", database::KIND, ReferenceKind::Parent))
+                .collect()
         });
     ResourceSchema { data_loss: Some("its tables, where drop_cascade is set"), ..schema }
 }

@@ -15,7 +15,7 @@ use crate::cli::registry::{broke_off, get};
 use crate::cli::{Failure, Result, git};
 
 /// The limit for a download, and for an archive once it is unpacked. Nothing larger could be uploaded.
-const MOST_BYTES: usize = Upload::MOST_MEBIBYTES << 20;
+const MAX_BYTES: usize = Upload::MAX_MEBIBYTES << 20;
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
 
 pub async fn fetch(package: &Package, folder: &Path) -> Result<()> {
@@ -60,7 +60,7 @@ fn unpack(archive: &[u8], folder: &Path) -> Result<()> {
             "Its download is not a .tar.gz, the one kind of archive that trueup reads.",
         ));
     }
-    let mut archive = tar::Archive::new(GzDecoder::new(archive).take(MOST_BYTES as u64));
+    let mut archive = tar::Archive::new(GzDecoder::new(archive).take(MAX_BYTES as u64));
     let unpacked = archive.unpack(folder);
     if archive.into_inner().limit() == 0 {
         return Err(too_large());
@@ -71,7 +71,7 @@ fn unpack(archive: &[u8], folder: &Path) -> Result<()> {
 async fn body(mut answer: Response) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     while let Some(chunk) = answer.chunk().await.map_err(broke_off)? {
-        if bytes.len() + chunk.len() > MOST_BYTES {
+        if bytes.len() + chunk.len() > MAX_BYTES {
             return Err(too_large());
         }
         bytes.extend_from_slice(&chunk);
@@ -80,5 +80,5 @@ async fn body(mut answer: Response) -> Result<Vec<u8>> {
 }
 
 fn too_large() -> Failure {
-    failed(format!("It is larger than the limit of {} MiB for an upload.", Upload::MOST_MEBIBYTES))
+    failed(format!("It is larger than the limit of {} MiB for an upload.", Upload::MAX_MEBIBYTES))
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Planned;
+use super::PlanFacts;
 use crate::lang::configuration::graph::{Node, NodeKind};
 use crate::lang::configuration::{Configuration, ModuleId};
 use crate::lang::module::Check;
@@ -21,7 +21,7 @@ pub struct CheckOutline {
     pub is_decided: bool,
 }
 
-pub fn of(configuration: &Configuration, planned: &Planned) -> Vec<CheckOutline> {
+pub fn of(configuration: &Configuration, planned: &PlanFacts) -> Vec<CheckOutline> {
     let mut warnings: HashMap<&Place, Vec<&Diagnostic>> = HashMap::new();
     for warning in planned.warnings.iter() {
         warning.place.iter().for_each(|place| warnings.entry(place).or_default().push(warning));

@@ -5,7 +5,7 @@
 mod checks;
 mod exposure;
 mod expressions;
-mod planned;
+mod facts;
 mod providers;
 
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use checks::CheckOutline;
 pub use expressions::{BodyOutline, ExpressionOutline, PartOutline};
-pub use planned::Planned;
+pub use facts::PlanFacts;
 pub use providers::ProviderOutline;
 
 use self::exposure::{Exposure, ExposureTracer, Source};
@@ -80,7 +80,7 @@ pub struct OutputOutline {
 
 impl Outline {
     /// `documents` have been planned, so what may be wrong with them is not reported again.
-    pub fn of(documents: &Documents, planned: &Planned) -> Self {
+    pub fn of(documents: &Documents, planned: &PlanFacts) -> Self {
         let (configuration, _) = Configuration::load(documents.files.clone(), &documents.root);
         let tree = &*configuration.tree;
         if tree.is_empty() {
@@ -119,7 +119,7 @@ impl Outline {
 
 struct Outliner<'a> {
     configuration: &'a Configuration,
-    planned: &'a Planned<'a>,
+    planned: &'a PlanFacts<'a>,
     tracer: ExposureTracer<'a>,
     keys: ProviderKeys,
     budget: Budget,

@@ -13,7 +13,7 @@ use crate::backends::keycloak::field::{Codec, Field, set, text};
 use crate::backends::keycloak::keys::{self, PERMISSION, POLICY, POLICY_ID};
 use crate::backends::toolkit::invalid;
 use crate::engine::{BackendError, ErrorClass};
-use crate::model::{Hold, Reference, ResourceSchema, UniqueKey, Value};
+use crate::model::{Reference, ReferenceKind, ResourceSchema, UniqueKey, Value};
 
 pub struct Permission;
 
@@ -116,7 +116,8 @@ fn references(permission: &Value) -> Vec<Reference> {
     let linked = ASSOCIATIONS.iter().flat_map(|association| {
         let by_id = |id: &Value| keys::key_in_realm(permission, association.id_kind, id);
         let by_name = |name: &Value| server::key_in_server(permission, association.kind, name);
-        let each = |key: &dyn Fn(&Value) -> _| keys::each_of(permission, association.attribute, Hold::Blocking, key);
+        let each =
+            |key: &dyn Fn(&Value) -> _| keys::each_of(permission, association.attribute, ReferenceKind::Blocking, key);
         [each(&by_id), each(&by_name)].concat()
     });
     server::parents(permission).into_iter().chain(linked).collect()

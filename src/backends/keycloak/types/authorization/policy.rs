@@ -10,7 +10,7 @@ use crate::backends::keycloak::client::{AdminPath, Client, Outcome};
 use crate::backends::keycloak::entity::Entity;
 use crate::backends::keycloak::field::{Field, blocks, flag, text};
 use crate::backends::keycloak::keys::{self, POLICY, POLICY_ID, ROLE_ID};
-use crate::model::{Hold, ResourceSchema, UniqueKey, Value};
+use crate::model::{ReferenceKind, ResourceSchema, UniqueKey, Value};
 
 pub struct RolePolicy;
 
@@ -56,7 +56,7 @@ impl Entity for RolePolicy {
     fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
         schema.with_keys(|policy| keys::named(POLICY, POLICY_ID, policy, server::NAME)).with_references(|policy| {
             let role = |role: &Value| keys::key_in_realm(policy, ROLE_ID, role.get("id"));
-            [server::parents(policy), keys::each_of(policy, "role", Hold::Loose, role)].concat()
+            [server::parents(policy), keys::each_of(policy, "role", ReferenceKind::Loose, role)].concat()
         })
     }
 

@@ -10,7 +10,7 @@ use crate::backends::keycloak::client::{AdminPath, Client, Outcome};
 use crate::backends::keycloak::entity::Entity;
 use crate::backends::keycloak::field::{Codec, Field, field, flag, set, sorted, text};
 use crate::backends::keycloak::keys::{self, RESOURCE, RESOURCE_ID, SCOPE};
-use crate::model::{Hold, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
 
 pub struct Resource;
 
@@ -64,7 +64,7 @@ impl Entity for Resource {
         .with_keys(|resource| keys::named(RESOURCE, RESOURCE_ID, resource, server::NAME))
         .with_references(|resource| {
             let scope = |name: &Value| server::key_in_server(resource, SCOPE, name);
-            [server::parents(resource), keys::each_of(resource, "scopes", Hold::Blocking, scope)].concat()
+            [server::parents(resource), keys::each_of(resource, "scopes", ReferenceKind::Blocking, scope)].concat()
         })
     }
 

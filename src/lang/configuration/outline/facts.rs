@@ -3,7 +3,7 @@
 use crate::model::{Diagnostics, InstanceAddress, ProviderSchema, Value};
 
 /// What is known of the plan that the documents gave.
-pub struct Planned<'a> {
+pub struct PlanFacts<'a> {
     /// The schemas by provider name. Where two fit a block, the first is taken.
     pub schemas: &'a [(&'a str, &'a ProviderSchema)],
     /// The attributes of its objects and data sources, before and after.

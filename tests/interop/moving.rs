@@ -52,8 +52,9 @@ impl Shop {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, tools)"]
 async fn a_configuration_goes_from_opentofu_to_trueup_and_back() {
-    let Some(shop) = Shop::open().await else { return };
+    let shop = Shop::open().await;
     let (project, home) = (&shop.project, format!("/api/v1/namespaces/{}", shop.namespace));
     project.write("owner.tf", OWNER);
     shop.init_tofu().await;
@@ -83,8 +84,9 @@ async fn a_configuration_goes_from_opentofu_to_trueup_and_back() {
 }
 
 #[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, tools)"]
 async fn opentofu_carries_on_from_what_trueup_began() {
-    let Some(shop) = Shop::open().await else { return };
+    let shop = Shop::open().await;
     shop.project.ok("apply --auto-approve").await;
     shop.init_tofu().await;
     shop.hand_back().await;
