@@ -19,8 +19,9 @@ mod unmanaged;
 
 pub use backend::{
     Backend, BackendError, Backends, ConnectContext, CredentialCommand, Discovered, Edit, ErrorClass, Impact, JobLog,
-    Listed, Observation, OtherWorkspaces, PlanRequest, PlannedUpdates, Plugin, PluginCatalog, PluginRequest, Plugins,
-    Proposal, ProtectedObject, Session, SideEffect, Upload, Write,
+    JobSetup, Listed, LocalCommand, LogLevel, Observation, OtherWorkspaces, PackageStore, PlanRequest, PlannedUpdates,
+    Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, Proposal, ProtectedObject, Session, SideEffect,
+    StoredPackage, Upload, Write, WrittenFile, WrittenFiles,
 };
 pub use compare::diff;
 pub use drift::{DriftReport, check_drift};
@@ -28,7 +29,7 @@ pub use executor::{ApplyInput, ApplyOutcome, ApplyStatus, apply};
 pub use journal::{Entry, Intent, IntentId, Journal, JournalError, Progress, StepOutcome};
 pub use plan::{
     Action, Change, Deferred, Desired, Drift, Edge, Finding, Migration, Operation, Plan, PlanMode, PlanOptions,
-    PlannedProvider, Revert, Rule, Step, StepIndex,
+    PlannedCommand, PlannedProvider, Revert, Rule, Step, StepIndex,
 };
 pub use planner::{PlanInput, WantedObject, look_up, plan};
 pub use providers::{Environment, KnownSecrets, keys_of, schema_of, test_connection, validate};

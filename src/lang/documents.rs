@@ -1,6 +1,6 @@
 //! What a plan is made from: uploaded files, and values for the root module's variables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
@@ -56,6 +56,35 @@ pub struct Variables {
     pub given: BTreeMap<Str, VariableValue>,
     /// The workspace's stored variables. They win over the files, lose to `given`, and need not be declared.
     pub stored: BTreeMap<Str, StoredVariable>,
+    /// The ephemeral variables whose values came with the plan's request, and so must be given to each later job.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub withheld: BTreeSet<Str>,
+}
+
+impl Variables {
+    /// Takes out the values of the `ephemeral` variables, so that the rest can be stored. Gives those of the request.
+    pub fn withhold(&mut self, ephemeral: &BTreeSet<Str>) -> Self {
+        let environment = BTreeMap::from_iter(self.environment.extract_if(.., |name, _| ephemeral.contains(name)));
+        let given = BTreeMap::from_iter(self.given.extract_if(.., |name, _| ephemeral.contains(name)));
+        self.stored.retain(|name, _| !ephemeral.contains(name));
+        self.withheld.extend(environment.keys().chain(given.keys()).cloned());
+        Self { environment, given, ..Self::default() }
+    }
+
+    /// Puts back values for the `ephemeral` variables, and ignores all others of `values`.
+    pub fn supply(&mut self, ephemeral: &BTreeSet<Str>, values: Self) {
+        self.environment.extend(values.environment.into_iter().filter(|(name, _)| ephemeral.contains(name)));
+        self.given.extend(values.given.into_iter().filter(|(name, _)| ephemeral.contains(name)));
+        self.stored.extend(values.stored.into_iter().filter(|(name, _)| ephemeral.contains(name)));
+    }
+
+    /// The withheld variables that have no value.
+    pub fn missing(&self) -> impl Iterator<Item = &Str> {
+        let has = |name: &Str| {
+            self.given.contains_key(name) || self.environment.contains_key(name) || self.stored.contains_key(name)
+        };
+        self.withheld.iter().filter(move |name| !has(name))
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

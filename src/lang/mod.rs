@@ -33,5 +33,5 @@ pub use editor::{EditError, Editor};
 pub use evaluator::{Evaluated, Evaluator, Import};
 pub use lock::{ProviderLock, read_locks};
 pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newest_allowed_module, version_allowed};
-pub use run::Run;
-pub use variables::read_variable_file;
+pub use run::{Run, WorkingFiles};
+pub use variables::{ephemeral_variables, read_variable_file};

@@ -1,12 +1,12 @@
 //! The values of the root module's variables, from all the places that can give one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::documents::{FileFormat, StoredVariable, VariableValue, Variables};
 use super::errors::invalid;
 use super::interpreter::{Budget, EvalResult, constant};
 use super::limits;
-use super::module::{Module, Variable, files_in};
+use super::module::{Decoder, Module, Variable, files_in};
 use super::syntax::{self, Item, NodeBudget};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, Quoted, Str, Type, Value};
 
@@ -24,6 +24,17 @@ pub fn read_variable_file(path: &FilePath, content: &[u8]) -> Result<BTreeMap<St
     let mut problems = Diagnostics::default();
     let entries = entries_of(path, content, &mut NodeBudget::default(), &mut Budget::default(), &mut problems);
     problems.or_ok(entries.into_iter().map(|entry| (entry.name, entry.value)).collect())
+}
+
+/// The names of the root module's ephemeral variables. What is wrong with the module is left for the plan to report.
+pub fn ephemeral_variables(files: &Files, root: &FilePath) -> BTreeSet<Str> {
+    // Most modules have none, and need not be parsed.
+    const WORD: &str = "ephemeral";
+    if !files_in(files, root).any(|(_, content)| String::from_utf8_lossy(content).contains(WORD)) {
+        return BTreeSet::new();
+    }
+    let module = Module::declared_in(root, &mut Decoder::new(files));
+    module.variables.into_values().filter(|variable| variable.ephemeral).map(|variable| variable.name).collect()
 }
 
 /// One `NAME = VALUE` of a variable file.

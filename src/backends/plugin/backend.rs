@@ -54,10 +54,9 @@ impl Backend for PluginBackend {
 
     async fn connect(&self, settings: &Value, context: &ConnectContext) -> Result<Arc<dyn Session>, BackendError> {
         let process = self.start(context.upload_for(settings)).await?;
-        let endpoint = endpoint(&self.program.name, settings, context).await;
-        let session = PluginSession::new(process, endpoint, self.description.server_capabilities);
-        session.configure(&self.schema().settings, settings).await?;
-        Ok(Arc::new(session))
+        Ok(Arc::new(
+            PluginSession::connect(process, self.description.clone(), &self.program.name, settings, context).await?,
+        ))
     }
 
     async fn endpoint(&self, settings: &Value, context: &ConnectContext) -> Option<Str> {

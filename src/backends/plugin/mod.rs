@@ -122,6 +122,10 @@ impl PluginFolder {
 
 #[async_trait]
 impl PluginCatalog for PluginFolder {
+    fn start_job(self: Arc<Self>, _: crate::engine::JobSetup) -> Arc<dyn crate::engine::PluginJob> {
+        todo!()
+    }
+
     async fn sources(&self, name: &str) -> Result<BTreeSet<ProviderSource>, BackendError> {
         Ok(self.packages(name).await?.into_iter().map(|package| package.source).collect())
     }

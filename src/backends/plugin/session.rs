@@ -1,21 +1,25 @@
 //! A configured plugin, which reads, plans and writes one object at a time.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 
 use super::diagnostics::fail_on_errors;
+use super::endpoint::endpoint;
 use super::process::Process;
 use super::proposal::proposed;
 use super::protocol::{
     self, ApplyResourceChangeResponse, AttributePath, CLIENT_CAPABILITIES, DynamicValue, PlanResourceChangeResponse,
     ServerCapabilities,
 };
+use super::schema::Description;
 use super::wire::{decode, encode};
-use crate::engine::{BackendError, ErrorClass, JobLog, Observation, PlanRequest, Proposal, Session, Write};
+use crate::engine::{
+    BackendError, ConnectContext, ErrorClass, JobLog, Observation, PlanRequest, Proposal, Session, Write,
+};
 use crate::lang::TERRAFORM_VERSION;
 use crate::model::{BlockSchema, Diagnostics, Object, ResourceSchema, Str, Type, Value, tfstate};
 
@@ -41,11 +45,26 @@ struct Notes {
 }
 
 impl PluginSession {
-    pub fn new(process: Process, endpoint: Str, server_capabilities: ServerCapabilities) -> Self {
-        Self { process, endpoint, server_capabilities, reads: Semaphore::new(READS_AT_ONCE), notes: Mutex::default() }
+    pub async fn connect(
+        process: Process,
+        description: Arc<Description>,
+        name: &str,
+        settings: &Value,
+        context: &ConnectContext,
+    ) -> Answer<Self> {
+        let (endpoint, server_capabilities) =
+            (endpoint(name, settings, context).await, description.server_capabilities);
+        let session = Self {
+            process,
+            endpoint,
+            server_capabilities,
+            reads: Semaphore::new(READS_AT_ONCE),
+            notes: Mutex::default(),
+        };
+        session.configure(&description.schema.settings, settings).await.map(|()| session)
     }
 
-    pub async fn configure(&self, schema: &BlockSchema, settings: &Value) -> Answer<()> {
+    async fn configure(&self, schema: &BlockSchema, settings: &Value) -> Answer<()> {
         self.process.output.note_secrets(settings);
         let encoded = encode(settings, &schema.ty())?;
         let response = self.process.ask(&protocol::ValidateProviderConfigRequest { config: encoded.clone() }).await?;

@@ -4,6 +4,7 @@ mod context;
 mod credentials;
 mod discovery;
 mod error;
+mod host;
 mod messages;
 mod plugins;
 mod propose;
@@ -15,10 +16,11 @@ pub use credentials::CredentialCommand;
 pub use discovery::Discovered;
 pub(super) use error::provider_with_unsupported_settings;
 pub use error::{BackendError, ErrorClass};
+pub use host::{JobSetup, LocalCommand, LogLevel, WrittenFile, WrittenFiles};
 pub use messages::{
     Edit, Impact, JobLog, Listed, Observation, PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
 };
-pub use plugins::{Plugin, PluginCatalog, PluginRequest, Plugins};
+pub use plugins::{PackageStore, Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, StoredPackage};
 pub(super) use propose::{forget_volatile, propose};
 pub use traits::{Backend, Backends, Session};
 pub use workspaces::{OtherWorkspaces, ProtectedObject};

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
+use super::host::{JobSetup, LocalCommand, WrittenFiles};
 use super::{Backend, BackendError, ErrorClass};
+use crate::lang::WorkingFiles;
 use crate::lang::functions::ProviderFunction;
-use crate::model::{ProviderSource, Release, Str};
+use crate::model::{ProviderSource, Release, Str, Value};
 
 /// The plugins that an operator has installed.
 #[async_trait]
@@ -16,8 +19,48 @@ pub trait PluginCatalog: Send + Sync {
     /// The sources that end in `name`.
     async fn sources(&self, name: &str) -> Result<BTreeSet<ProviderSource>, BackendError>;
 
-    /// A plugin for one job. Fails with [`ErrorClass::Absent`] where no version at all is installed.
+    /// A plugin for use outside any job, as for its schemas. Fails with [`ErrorClass::Absent`] where no version at all is installed.
     async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError>;
+
+    fn start_job(self: Arc<Self>, setup: JobSetup) -> Arc<dyn PluginJob>;
+}
+
+/// The plugins and commands of one job, which share a folder. Dropping it ends them and removes the folder.
+/// A job that starts no process has no folder, and costs nothing.
+#[async_trait]
+pub trait PluginJob: WorkingFiles {
+    /// As [`PluginCatalog::load`], for a plugin that runs in this job's folder.
+    async fn load(self: Arc<Self>, request: &PluginRequest) -> Result<Plugin, BackendError>;
+
+    /// Runs a provisioner's command to its end. Its output goes to the job's log, and the end of that into an error.
+    /// `stop` interrupts the command, and soon afterwards kills it.
+    async fn run_command(&self, command: &LocalCommand, stop: &CancellationToken) -> Result<(), BackendError>;
+
+    /// How the folder differs by now from the files that it started with. It fails past the limits on size.
+    async fn written_files(&self) -> Result<WrittenFiles, BackendError>;
+
+    /// What the job's commands have printed and, with a log level, its plugins. The secrets that have passed
+    /// through any of them are masked, and so are those of `secrets`.
+    fn log(&self, secrets: &Value) -> String;
+}
+
+/// The packages that were installed through the API, which every worker shares.
+#[async_trait]
+pub trait PackageStore: Send + Sync {
+    /// The packages of every provider whose source ends in `name`.
+    async fn packages(&self, name: &str) -> Result<Vec<StoredPackage>, BackendError>;
+
+    /// Writes the package's archive to a new file at `path`.
+    async fn fetch(&self, package: &StoredPackage, path: &std::path::Path) -> Result<(), BackendError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredPackage {
+    pub release: Release,
+    /// Such as `linux_amd64`.
+    pub platform: Str,
+    /// The SHA-256 of its archive, in hexadecimal.
+    pub checksum: Str,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,6 +84,10 @@ pub struct Plugin {
 #[derive(Clone)]
 pub struct Plugins {
     pub catalog: Option<Arc<dyn PluginCatalog>>,
+    /// The job in whose folder they run, if there is one.
+    pub job: Option<Arc<dyn PluginJob>>,
+    /// Whether `local-exec` may run.
+    pub allow_commands: bool,
     /// Patterns for the sources that may run.
     pub allowed: Vec<Str>,
     /// Patterns for the types that a plugin serves although a native backend has them.
@@ -58,7 +105,14 @@ impl PluginRequest {
 
 impl Default for Plugins {
     fn default() -> Self {
-        Self { catalog: None, allowed: vec!["*".into()], types: Vec::new(), refused_natively: BTreeSet::new() }
+        Self {
+            catalog: None,
+            job: None,
+            allow_commands: false,
+            allowed: vec!["*".into()],
+            types: Vec::new(),
+            refused_natively: BTreeSet::new(),
+        }
     }
 }
 
@@ -81,7 +135,10 @@ impl Plugins {
             let message = format!("This workspace may not run {source}. An admin can add it to its allowed_plugins.");
             return Err(BackendError::new(ErrorClass::Denied, message));
         }
-        catalog.load(request).await
+        match &self.job {
+            Some(job) => job.clone().load(request).await,
+            None => catalog.load(request).await,
+        }
     }
 
     /// The newest version of each allowed plugin that is called `name`, for where no document gives a source.

@@ -32,6 +32,20 @@ pub struct Change {
     pub creates_first: bool,
     /// The key under which a replacement's old object waits for its delete, if the new one comes first.
     pub deposes: Option<DeposedKey>,
+    /// Its `local-exec` provisioners, in the order in which they run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<PlannedCommand>,
+}
+
+/// A `local-exec` provisioner that the apply will run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedCommand {
+    /// Whether it runs before the delete, and not after the create.
+    pub at_destroy: bool,
+    pub continues_on_failure: bool,
+    /// An object with `command`, `interpreter`, `working_dir`, `environment` and `quiet`. Any part may be unknown
+    /// or hidden.
+    pub arguments: Value,
 }
 
 impl Change {
@@ -51,6 +65,7 @@ impl Change {
             previous_address: None,
             creates_first: false,
             deposes: None,
+            commands: Vec::new(),
         }
     }
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use change::{Action, Change, Desired};
+pub use change::{Action, Change, Desired, PlannedCommand};
 pub use finding::{Drift, Finding};
 pub use migration::Migration;
 pub use options::{PlanMode, PlanOptions};

@@ -20,6 +20,7 @@ pub struct Variable {
     /// The default, converted to the variable's type.
     pub default: Option<Value>,
     pub sensitive: bool,
+    pub ephemeral: bool,
     pub nullable: bool,
     pub description: Option<Str>,
     /// The message of `deprecated`, for the callers that still set it.
@@ -61,6 +62,7 @@ impl Variable {
             constraint: reader.constraint(),
             default: None,
             sensitive: reader.boolean("sensitive").unwrap_or(false),
+            ephemeral: reader.boolean("ephemeral").unwrap_or(false),
             nullable: reader.boolean("nullable").unwrap_or(true),
             description: reader.text("description").map(|(text, _)| text),
             deprecation: reader.deprecation(),
@@ -89,6 +91,7 @@ impl Variable {
             constraint: reads_expressions.then_some(TypeConstraint::ANY),
             default: self.default.clone(),
             sensitive: self.sensitive,
+            ephemeral: self.ephemeral,
             nullable: true,
             description: None,
             deprecation: None,
