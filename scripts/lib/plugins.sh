@@ -1,20 +1,25 @@
 # shellcheck shell=bash
-# Real provider plugins, and moto, which stands in for AWS.
+# Real provider plugins, Vault, and moto, which stands in for AWS.
 # shellcheck disable=SC2154 # servers.sh sets scratch.
 
 readonly PLUGIN_PACKAGES=(
+  terraform-provider-archive=2.8.0
   terraform-provider-aws=6.46.0
+  terraform-provider-external=2.4.0
   terraform-provider-keycloak=5.7.0
   terraform-provider-kubernetes=3.1.0
   terraform-provider-local=2.9.0
+  terraform-provider-null=3.3.0
   terraform-provider-postgresql=1.26.0
   terraform-provider-random=3.9.0
   terraform-provider-time=0.14.0
   terraform-provider-tls=4.3.0
+  terraform-provider-vault=5.9.0
 )
 # Its random_password is three schema versions behind.
 readonly OLD_PLUGIN_PACKAGES=(terraform-provider-random=3.1.0)
-readonly MOTO_PACKAGES=("moto[ssm]==5.2.7" flask flask-cors)
+readonly MOTO_PACKAGES=("moto[awslambda,ssm,sts]==5.2.7" flask flask-cors)
+readonly VAULT_PACKAGE=vault=2.0.1
 
 start_moto() {
   local folder=$scratch/moto
@@ -49,5 +54,16 @@ provide_plugins() {
     else
       skip "the tests of the aws plugin" "put python3 with venv and pip on PATH"
     fi
+  fi
+}
+
+# Sets TRUEUP_TEST_VAULT to the path of the program. A test starts a server of its own.
+provide_vault() {
+  local found
+  [[ -z ${TRUEUP_TEST_VAULT:-} ]] || return 0
+  if found=$(conda_prefix "$VAULT_PACKAGE"); then
+    export TRUEUP_TEST_VAULT=$found/bin/vault
+  else
+    skip "the tests that need Vault" "put micromamba, mamba or conda on PATH, with conda-forge in reach"
   fi
 }

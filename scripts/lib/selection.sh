@@ -15,6 +15,7 @@ declare -rA NEEDS=(
   [old plugins]=TRUEUP_TEST_OLD_PLUGINS
   [lab plugin]=TRUEUP_TEST_LAB
   [moto]=TRUEUP_TEST_MOTO
+  [Vault]=TRUEUP_TEST_VAULT
   [cs]=TRUEUP_TEST_CS
 )
 

@@ -2,34 +2,43 @@
 //! `TRUEUP_TEST_LAB` is the folder of its program.
 
 use std::fs::Permissions;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
-use super::{Site, hcl, link};
+use super::{Site, hcl, installed, link};
 use crate::support::provided;
 
 /// A server that has the provider as versions 1.0.0 and 2.0.0.
 pub(super) struct Lab {
     site: Site,
-    _mirror: TempDir,
+    pub mirror: TempDir,
 }
 
 impl Lab {
     pub async fn open() -> Self {
+        Self::with(&[], &[]).await
+    }
+
+    /// The server also has these packaged plugins, and takes these arguments.
+    pub async fn with(plugins: &[&str], arguments: &[&str]) -> Self {
         let (program, mirror) = (PathBuf::from(provided("TRUEUP_TEST_LAB")), TempDir::new().expect("a folder"));
         // A plugin may run as another user.
         std::fs::set_permissions(&mirror, Permissions::from_mode(0o755)).expect("a mode");
         for version in ["1.0.0", "2.0.0"] {
             link(mirror.path(), &format!("example.com/trueup/lab/{version}"), &program);
         }
-        Self { site: Site::on(mirror.path(), &[]).await, _mirror: mirror }
+        for name in plugins {
+            let (version, folder) = installed(name);
+            link(mirror.path(), &format!("registry.terraform.io/hashicorp/{name}/{version}"), &folder);
+        }
+        Self { site: Site::on(mirror.path(), arguments).await, mirror }
     }
 
-    async fn attributes(&self, address: &str) -> Json {
+    pub async fn attributes(&self, address: &str) -> Json {
         self.stored(address).await["attributes"].take()
     }
 }
@@ -42,11 +51,17 @@ impl Deref for Lab {
     }
 }
 
+impl DerefMut for Lab {
+    fn deref_mut(&mut self) -> &mut Site {
+        &mut self.site
+    }
+}
+
 pub(super) fn document(blocks: &str) -> String {
     at_version(">= 1", blocks)
 }
 
-fn at_version(constraint: &str, blocks: &str) -> String {
+pub(super) fn at_version(constraint: &str, blocks: &str) -> String {
     let lab = format!(r#"lab = {{ source = "example.com/trueup/lab", version = "{constraint}" }}"#);
     hcl(&format!("terraform {{; required_providers {{; {lab} ;}} ;}};{blocks}"))
 }

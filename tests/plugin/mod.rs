@@ -2,14 +2,24 @@
 
 mod aws;
 mod choosing;
+mod confinement;
+mod credentials;
+mod ephemeral;
+mod files;
+mod in_flight;
+mod init;
 mod install;
 mod json_plan;
 mod keycloak;
 mod kubernetes;
 mod lab;
+mod lambda;
+mod logs;
 mod moving;
 mod postgresql;
 mod processes;
+mod protocol;
+mod provisioners;
 mod secrets;
 mod sharing;
 mod utilities;

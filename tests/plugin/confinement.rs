@@ -1,0 +1,1 @@
+//! What a plugin, and whatever it starts, can and cannot reach.

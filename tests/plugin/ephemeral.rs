@@ -1,0 +1,1 @@
+//! Ephemeral values, which reach providers and are never stored.

@@ -1,0 +1,1 @@
+//! `trueup init`, which gets a folder's providers onto the server.

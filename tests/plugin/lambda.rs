@@ -1,0 +1,1 @@
+//! A Lambda function gets the code that its plan built.

@@ -1,0 +1,1 @@
+//! Resource identity, listing, and moves between types.

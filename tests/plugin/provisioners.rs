@@ -1,0 +1,1 @@
+//! `local-exec`, and the provisioners that trueup does not run.
