@@ -24,7 +24,8 @@ readonly VAULT_PACKAGE=vault=2.0.1
 start_moto() {
   local folder=$scratch/moto
   mkdir "$folder"
-  "$1" --host 127.0.0.1 --port 0 </dev/null >"$folder/moto.log" 2>&1 &
+  # Each new account would otherwise load over a thousand machine images.
+  MOTO_EC2_LOAD_DEFAULT_AMIS=false "$1" --host 127.0.0.1 --port 0 </dev/null >"$folder/moto.log" 2>&1 &
   server_pids+=($!)
   await grep -qs "Running on" "$folder/moto.log" || give_up moto "$folder"
   TRUEUP_TEST_MOTO=$(grep -om 1 'http://127.0.0.1:[0-9]*' "$folder/moto.log")

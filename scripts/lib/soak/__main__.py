@@ -3,7 +3,6 @@
 import argparse
 import base64
 import os
-import re
 import secrets
 import shutil
 import sys
@@ -16,20 +15,12 @@ from pathlib import Path
 
 from .clients import UNFINISHED, Cluster, Trueup
 from .faults import Faults, Process
+from .figures import report
 from .workload import Workload
 
 WORKERS = 3
 WORKSPACES = 24
 LONGEST_SECONDS = 1800
-DAMAGE = ("orphans", "duplicates", "stuck jobs", "missing or wrong objects", "other failures")
-
-
-def url_of(server: Process) -> str:
-    while server.child.poll() is None:
-        if found := re.search(r"serving (\S+),", server.log_file().read_text()):
-            return found[1]
-        time.sleep(0.2)
-    raise RuntimeError(server.log_file().read_text())
 
 
 def soak(trueup: Trueup, cluster: Cluster, faults: Faults, kills: int) -> Counter[str]:
@@ -87,7 +78,7 @@ def main() -> int:
     server = Process([options.binary, "serve", "--workers=0", "--listen=127.0.0.1:0"], environment, logs / "server")
     workers: list[Process] = []
     try:
-        trueup, cluster = Trueup(url_of(server), token), Cluster(options.scratch / "kubernetes")
+        trueup, cluster = Trueup(server.url(), token), Cluster(options.scratch / "kubernetes")
         workers += [Process([options.binary, "worker"], environment, logs / f"worker{at}") for at in range(WORKERS)]
         figures = soak(trueup, cluster, Faults(workers, options.scratch / "postgres", options.seed), options.kills)
     finally:
@@ -96,9 +87,7 @@ def main() -> int:
 
     figures["applies taken over midway"] = sum(log.read_text().count("resumed=true") for log in logs.iterdir())
     figures["seconds"] = round(time.monotonic() - started)
-    for name in (*sorted(figures.keys() - set(DAMAGE)), *DAMAGE):
-        print(f"{figures[name]:6}  {name}")
-    if any(figures[name] for name in DAMAGE) or figures["kills"] < options.kills:
+    if not report(figures) or figures["kills"] < options.kills:
         return 1
     shutil.rmtree(logs)
     return 0

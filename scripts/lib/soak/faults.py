@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import subprocess
 import time
@@ -29,6 +30,14 @@ class Process:
 
     def log_file(self) -> Path:
         return self.logs.with_suffix(f".{self.lives}.log")
+
+    def url(self) -> str:
+        """Waits until a server is up."""
+        while self.child.poll() is None:
+            if found := re.search(r"serving (\S+),", self.log_file().read_text()):
+                return found[1]
+            time.sleep(0.2)
+        raise RuntimeError(self.log_file().read_text())
 
     def tend(self) -> None:
         if self.frozen_until and time.monotonic() > self.frozen_until:
