@@ -25,6 +25,9 @@ use interrupts::Interrupts;
 use session::Context;
 
 pub fn main() -> ExitCode {
+    if let Some(code) = crate::backends::plugin::run_if_asked() {
+        return code;
+    }
     let Cli { globals, command } = match Cli::read(std::env::args_os()) {
         Ok(cli) => cli,
         Err(usage) => {

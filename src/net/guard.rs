@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use ipnet::IpNet;
 use reqwest::Url;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use serde::{Deserialize, Serialize};
 
 use super::error::SetupError;
 
@@ -15,7 +16,8 @@ use super::error::SetupError;
 static ALLOW_LIST: OnceLock<Vec<Destination>> = OnceLock::new();
 
 /// An entry of the allow-list.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub enum Destination {
     Network(IpNet),
     Host(String),
@@ -69,6 +71,70 @@ impl FromStr for Destination {
             );
         }
         Ok(if name == text { Self::Host(name.into()) } else { Self::Subdomains(format!(".{name}")) })
+    }
+}
+
+impl From<Destination> for String {
+    fn from(destination: Destination) -> Self {
+        match destination {
+            Destination::Network(network) => network.to_string(),
+            Destination::Host(name) => name,
+            Destination::Subdomains(ending) => format!("*{ending}"),
+        }
+    }
+}
+
+impl TryFrom<String> for Destination {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+/// The guard's rules, for another process that sees only the addresses of connections.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OutboundRules {
+    allowed: Vec<Destination>,
+    /// Whether the host's own cloud identity may be fetched.
+    allows_metadata: bool,
+}
+
+impl OutboundRules {
+    pub fn new(allowed: Vec<Destination>, allows_metadata: bool) -> Self {
+        Self { allowed, allows_metadata }
+    }
+
+    pub fn of_process(allows_metadata: bool) -> Self {
+        Self::new(Guard::of_process().0.to_vec(), allows_metadata)
+    }
+
+    pub fn has_allow_list(&self) -> bool {
+        !self.allowed.is_empty()
+    }
+
+    pub fn has_names(&self) -> bool {
+        self.allowed.iter().any(|entry| !matches!(entry, Destination::Network(_)))
+    }
+
+    pub fn lists_name(&self, name: &str) -> bool {
+        Guard(&self.allowed).lists_name(name)
+    }
+
+    /// The names that are listed in full.
+    pub fn hosts(&self) -> impl Iterator<Item = &str> {
+        self.allowed.iter().filter_map(|entry| if let Destination::Host(name) = entry { Some(&**name) } else { None })
+    }
+
+    /// `has_listed_name` is only asked where the address alone does not decide. The error continues a sentence.
+    pub fn check(&self, address: IpAddr, has_listed_name: impl FnOnce() -> bool) -> Result<(), &'static str> {
+        let is_listed = || Guard(&self.allowed).lists_address(address.to_canonical());
+        match check_address(address) {
+            Err(_) if self.allows_metadata => Ok(()),
+            Err(_) => Err("a link-local or metadata address, which needs host_credentials"),
+            Ok(()) if !self.has_allow_list() || is_listed() || has_listed_name() => Ok(()),
+            Ok(()) => Err("which is not on the server's allow-list (--allow-outbound)"),
+        }
     }
 }
 
@@ -205,6 +271,17 @@ mod tests {
         assert!(Guard(&list).check_url(&url("https://0x0a020001")).is_err());
         assert!(Guard(&list).check_proxied(&url("https://cluster.example")).is_ok());
         assert!(Guard(&list).check_proxied(&url("https://other.example")).is_err());
+    }
+
+    #[test]
+    fn another_process_gets_the_same_rules_and_metadata_only_with_the_hosts_credentials() {
+        let (entries, ip) = (list("a.example, *.b.example, 10.1.0.0/16"), |text: &str| text.parse().unwrap());
+        let sent = serde_json::to_string(&OutboundRules::new(entries.clone(), false)).unwrap();
+        let rules: OutboundRules = serde_json::from_str(&sent).unwrap();
+        assert_eq!(rules.allowed, entries);
+        assert!(rules.check(ip("::ffff:10.1.0.1"), || false).is_ok() && rules.check(ip("10.2.0.1"), || true).is_ok());
+        assert!(rules.check(ip("10.2.0.1"), || false).is_err() && rules.check(ip("169.254.0.7"), || true).is_err());
+        assert!(OutboundRules::new(entries, true).check(ip("169.254.0.7"), || false).is_ok());
     }
 
     #[test]

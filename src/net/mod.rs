@@ -9,6 +9,6 @@ mod tls;
 
 pub use client::{Answer, Client, send, send_for_head};
 pub use error::{SendOutcome, SetupError, TransportError};
-pub use guard::{Destination, allow_only, is_loopback};
+pub use guard::{Destination, OutboundRules, allow_only, is_loopback};
 pub use stream::{Dialer, StartTls, Stream, is_tls_refusal};
 pub use tls::{Identity, Tls, Trust};

@@ -8,6 +8,7 @@ use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
 use super::endpoint::endpoint;
+use super::launcher::Launcher;
 use super::process::{Process, Program};
 use super::protocol::{GetProviderSchemaRequest, Request};
 use super::schema::Description;
@@ -18,13 +19,14 @@ use crate::model::{ProviderSchema, Str, Value};
 pub struct PluginBackend {
     program: Program,
     description: Arc<Description>,
+    launcher: Arc<Launcher>,
     /// For the calls that need no settings. It starts at the first, and ends with the job.
     unconfigured: OnceCell<Process>,
 }
 
 impl PluginBackend {
-    pub fn new(program: Program, description: Arc<Description>) -> Self {
-        Self { program, description, unconfigured: OnceCell::new() }
+    pub fn new(program: Program, description: Arc<Description>, launcher: Arc<Launcher>) -> Self {
+        Self { program, description, launcher, unconfigured: OnceCell::new() }
     }
 
     /// Blocks, since evaluation is synchronous. It needs a multi-threaded runtime.
@@ -38,7 +40,7 @@ impl PluginBackend {
     }
 
     async fn start(&self, upload: Upload) -> Result<Process, BackendError> {
-        let process = Process::start(&self.program, upload).await?;
+        let process = self.launcher.start(&self.program, upload).await?;
         if !self.description.server_capabilities.get_provider_schema_optional {
             process.call::<_, ()>(&GetProviderSchemaRequest {}, ErrorClass::Rejected).await?;
         }

@@ -28,6 +28,12 @@ pub fn platform() -> (&'static str, &'static str) {
     (in_go(OS), in_go(ARCH))
 }
 
+/// Such as `linux_amd64`.
+pub fn platform_name() -> String {
+    let (os, architecture) = platform();
+    format!("{os}_{architecture}")
+}
+
 /// Where a mirror keeps a release's archive.
 pub fn archive_path(source: &ProviderSource, version: &str) -> PathBuf {
     let (os, architecture) = platform();

@@ -1,60 +1,119 @@
-//! The last that a plugin printed, for the message when it fails. It goes to no log: it may hold secrets.
+//! What one process prints: it goes to its job's log, and the last of it into the message when the process fails.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use super::transcript::Transcript;
 use crate::model::{Str, Value};
 
 const MAX_LINES: usize = 20;
+const MAX_REFUSALS: usize = 5;
 /// A longer line is left out whole, as a secret that is cut in two could not be masked.
-const LONGEST_LINE: usize = 2000;
+const LONGEST_LINE: usize = 256 << 10;
+const LONGEST_LINE_IN_ERROR: usize = 2000;
 /// How Go starts the report of a crash, whose first lines say the most.
 const CRASH_OPENINGS: [&str; 4] = ["panic: ", "fatal error: ", "SIGQUIT: ", "SIGSEGV: "];
 /// The marks of log lines below a warning, which may quote whole requests.
 const CHATTER: [&str; 6] =
     ["[TRACE]", "[DEBUG]", "[INFO]", r#""@level":"trace""#, r#""@level":"debug""#, r#""@level":"info""#];
 
-#[derive(Default)]
-pub struct Output(Mutex<RecentOutput>);
+pub struct Output {
+    speaker: Speaker,
+    transcript: Arc<Transcript>,
+    recent: Mutex<RecentOutput>,
+}
+
+pub enum Speaker {
+    Plugin(Str),
+    /// A command, by its label.
+    Command(String),
+    /// A command with a secret in it. What it prints is not kept.
+    SecretCommand,
+}
 
 #[derive(Default)]
 struct RecentOutput {
     lines: VecDeque<String>,
     has_crashed: bool,
-    /// Each line of each secret that has passed between trueup and the plugin.
-    secrets: BTreeSet<Str>,
+    refusals: BTreeSet<String>,
 }
 
-/// One of the plugin's streams, which arrives in pieces.
+/// One of the process's streams, which arrives in pieces.
 pub struct Stream<'a> {
     output: &'a Output,
     line: Vec<u8>,
 }
 
 impl Output {
+    pub fn new(speaker: Speaker, transcript: Arc<Transcript>) -> Self {
+        Self { speaker, transcript, recent: Mutex::default() }
+    }
+
     pub fn stream(&self) -> Stream<'_> {
         Stream { output: self, line: Vec::new() }
     }
 
-    /// One call's failure shows the output of all, so it is masked with the secrets of all.
-    pub fn note_secrets(&self, value: &Value) {
-        let secrets = value.secrets();
-        self.lock().secrets.extend(secrets.iter().flat_map(|secret| secret.lines().map(|line| line.trim().into())));
+    pub async fn drain(self: Arc<Self>, mut pipe: impl AsyncRead + Unpin) {
+        let (mut stream, mut buffer) = (self.stream(), vec![0; 16 << 10]);
+        while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
+            stream.write(&buffer[..length]);
+        }
     }
 
-    /// `failure`, followed by the last lines.
+    /// One call's failure shows the output of all, so it is masked with the secrets of all.
+    pub fn note_secrets(&self, value: &Value) {
+        self.transcript.note_secrets(value);
+    }
+
+    /// `attempt` is like `a connection to 10.0.0.1:443, which ...`.
+    pub fn note_refusal(&self, attempt: String) {
+        let mut kept = self.lock();
+        if kept.refusals.len() < MAX_REFUSALS && !matches!(self.speaker, Speaker::SecretCommand) {
+            kept.refusals.insert(attempt);
+        }
+    }
+
+    /// A sentence on what the confinement has refused the process, whose own error only says "permission denied".
+    pub fn refusals(&self) -> Option<String> {
+        let attempts = Vec::from_iter(self.lock().refusals.iter().cloned());
+        (!attempts.is_empty()).then(|| self.transcript.mask(&format!("trueup refused it {}.", attempts.join("; and "))))
+    }
+
+    /// `failure`, followed by the refusals and the last lines.
     pub fn after(&self, failure: &str) -> String {
-        let kept = self.lock();
-        let lines: String = kept.lines.iter().map(|line| format!("\n  {line}")).collect();
-        let text = if lines.is_empty() { format!("{failure}.") } else { format!("{failure}. Its last output:{lines}") };
-        Value::tuple(kept.secrets.iter().cloned().map(Value::string)).sensitive().redact(&text)
+        let refusals = self.refusals().map(|sentence| format!(" {sentence}")).unwrap_or_default();
+        let lines: String = self.lock().lines.iter().map(|line| format!("\n  {line}")).collect();
+        let heading = if lines.is_empty() { "" } else { " Its last output:" };
+        self.transcript.mask(&format!("{failure}.{refusals}{heading}{lines}"))
     }
 
     fn add(&self, line: &[u8]) {
-        let text = String::from_utf8_lossy(line);
-        if line.len() > LONGEST_LINE || text.trim().is_empty() || CHATTER.iter().any(|mark| text.contains(mark)) {
-            return;
+        let text = if line.len() > LONGEST_LINE {
+            format!("(A line of more than {} KiB is left out.)", LONGEST_LINE >> 10).into()
+        } else {
+            String::from_utf8_lossy(line)
+        };
+        let text = text.trim_end();
+        match &self.speaker {
+            _ if text.is_empty() => {}
+            Speaker::SecretCommand => {}
+            Speaker::Command(label) => {
+                self.transcript.add(format!("{label}: {text}"));
+                self.keep(text);
+            }
+            Speaker::Plugin(name) => {
+                self.transcript.add_from_plugin(name, text);
+                if line.len() <= LONGEST_LINE_IN_ERROR && !CHATTER.iter().any(|mark| text.contains(mark)) {
+                    self.keep(text);
+                }
+            }
         }
+    }
+
+    fn keep(&self, text: &str) {
+        let text = if text.len() > LONGEST_LINE_IN_ERROR { "(A long line is left out. See the log.)" } else { text };
         let mut kept = self.lock();
         if !kept.has_crashed && CRASH_OPENINGS.iter().any(|opening| text.starts_with(opening)) {
             kept.has_crashed = true;
@@ -69,7 +128,7 @@ impl Output {
     }
 
     fn lock(&self) -> MutexGuard<'_, RecentOutput> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.recent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -97,7 +156,7 @@ mod tests {
     use super::*;
 
     fn printed(pieces: &[&str]) -> Output {
-        let output = Output::default();
+        let output = Output::new(Speaker::Plugin("test".into()), Arc::default());
         let mut stream = output.stream();
         pieces.iter().for_each(|piece| stream.write(piece.as_bytes()));
         drop(stream);

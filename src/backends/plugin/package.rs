@@ -9,37 +9,43 @@ use aws_lc_rs::digest::{Context, Digest, SHA256, digest};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::mirror::{PROGRAM_PREFIX, Package, names};
+use super::mirror::{PROGRAM_PREFIX, names};
+
+const MAX_UNPACKED_GIBIBYTES: u128 = 4;
 
 /// A package whose files can be run.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Unpacked {
-    folder: PathBuf,
+    pub folder: PathBuf,
     pub program: PathBuf,
     /// In hexadecimal, if it came as an archive.
     archive_checksum: Option<String>,
 }
 
 impl Unpacked {
-    /// An archive is unpacked once, into a folder under `cache`. This blocks.
-    pub fn of(package: &Package, cache: &Path) -> io::Result<Self> {
-        let (mut folder, mut archive_checksum) = (package.path.clone(), None);
-        if package.path.is_file() {
-            folder = cache.join(archive_checksum.insert(hex::encode(sha256(&package.path)?)));
-            if !folder.is_dir() {
-                unpack(&package.path, cache, &folder)?;
-            }
+    /// The package of the provider `name`. An archive is unpacked once, into a folder under `cache`. This blocks.
+    pub fn of(package: &Path, name: &str, cache: &Path) -> io::Result<Self> {
+        if !package.is_file() {
+            return Self::in_folder(package, name, None);
         }
-        let wanted = format!("{PROGRAM_PREFIX}{}", package.source.name());
-        let is_program = |name: &String| {
-            name.strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.']))
-        };
-        let program = names(&folder)?.into_iter().find(is_program);
-        let program = folder.join(program.ok_or_else(|| io::Error::other(format!("it holds no {wanted}")))?);
-        if archive_checksum.is_some() {
-            fs::set_permissions(&program, fs::Permissions::from_mode(0o755))?;
+        let checksum = archive_checksum(package)?;
+        if !cache.join(&checksum).is_dir() {
+            unpack(package, cache, &cache.join(&checksum))?;
         }
-        Ok(Self { folder, program, archive_checksum })
+        Self::in_cache(&checksum, name, cache)
+    }
+
+    /// The package whose archive has `checksum`, and was unpacked earlier.
+    pub fn in_cache(checksum: &str, name: &str, cache: &Path) -> io::Result<Self> {
+        let unpacked = Self::in_folder(&cache.join(checksum), name, Some(checksum.to_owned()))?;
+        fs::set_permissions(&unpacked.program, fs::Permissions::from_mode(0o755)).map(|()| unpacked)
+    }
+
+    fn in_folder(folder: &Path, name: &str, archive_checksum: Option<String>) -> io::Result<Self> {
+        let folder = folder.canonicalize()?;
+        let program = names(&folder)?.into_iter().find(|file| is_program(file, name));
+        let program = program.ok_or_else(|| io::Error::other(format!("it holds no {PROGRAM_PREFIX}{name}")))?;
+        Ok(Self { program: folder.join(program), folder, archive_checksum })
     }
 
     /// `h1:` is of the list of its files with their checksums, and `zh:` of its archive. This blocks.
@@ -54,11 +60,36 @@ impl Unpacked {
     }
 }
 
+/// Whether a package's `file` is the program of the provider `name`.
+pub fn is_program(file: &str, name: &str) -> bool {
+    let rest = file.strip_prefix(PROGRAM_PREFIX).and_then(|rest| rest.strip_prefix(name));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.']))
+}
+
+/// The SHA-256, in hexadecimal. This blocks.
+pub fn archive_checksum(archive: &Path) -> io::Result<String> {
+    sha256(archive).map(hex::encode)
+}
+
+/// Refuses an archive that is too large, or that holds a link, which could lead to the server's own files.
+pub fn open_archive(archive: &Path) -> io::Result<zip::ZipArchive<BufReader<File>>> {
+    let mut archive = zip::ZipArchive::new(BufReader::new(File::open(archive)?))?;
+    if archive.decompressed_size().is_some_and(|size| size > MAX_UNPACKED_GIBIBYTES << 30) {
+        return Err(io::Error::other(format!("it unpacks to more than {MAX_UNPACKED_GIBIBYTES} GiB")));
+    }
+    for index in 0..archive.len() {
+        if archive.by_index_raw(index)?.is_symlink() {
+            return Err(io::Error::other("it holds a symbolic link"));
+        }
+    }
+    Ok(archive)
+}
+
 /// The folder appears whole or not at all, and another worker may get there first.
 fn unpack(archive: &Path, cache: &Path, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(cache)?;
     let draft = tempfile::tempdir_in(cache)?;
-    zip::ZipArchive::new(BufReader::new(File::open(archive)?))?.extract(&draft)?;
+    open_archive(archive)?.extract(&draft)?;
     fs::rename(&draft, folder).or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })
 }
 

@@ -1,22 +1,26 @@
 //! A running plugin: its handshake, its calls, and what is said when it crashes or hangs.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use prost::Message;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio::process::Child;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::net::unix::pipe::Receiver;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::grpc::{CallError, Channel};
-use super::output::Output;
+use super::host::{Invocation, Sandbox, Workplace};
+use super::output::{Output, Speaker};
+use super::package::Unpacked;
 use super::protocol::{Protocol, Request, StdioData};
-use super::sandbox::Sandbox;
-use crate::engine::{BackendError, ErrorClass, Upload};
-use crate::model::Str;
+use super::transcript::level_name;
+use crate::engine::{BackendError, ErrorClass, LogLevel};
+use crate::model::{Str, Value};
 
 /// The cookie is the same for every provider. It only shows a plugin that no person has started it.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -27,38 +31,39 @@ const HEALTH_CHECK_PAUSE: Duration = Duration::from_secs(10);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_HANDSHAKE: u64 = 4096;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Program {
     /// The provider's name, such as `aws`.
     pub name: Str,
-    pub path: PathBuf,
-    /// How long one call may take.
-    pub time_limit: Duration,
+    pub package: Unpacked,
+    /// When its package last changed, so that a spare process of an earlier one is not taken for it.
+    pub modified: SystemTime,
 }
 
 /// Dropping it ends the plugin.
 pub struct Process {
-    program: Program,
+    name: Str,
     protocol: Protocol,
     channel: Channel,
     pub output: Arc<Output>,
     /// How the plugin ended, once it has.
     ending: watch::Receiver<Option<String>>,
-    _sandbox: Sandbox,
+    workplace: Arc<Workplace>,
+    _in_use: DropGuard,
 }
 
 impl Process {
-    pub async fn start(program: &Program, upload: Upload) -> Result<Self, BackendError> {
-        let output = Arc::new(Output::default());
-        let failure = |cause: String| {
-            BackendError::rejected(output.after(&format!("The {} plugin did not start: {cause}", program.name)))
-        };
-        let own = program.clone();
-        let spawned = tokio::task::spawn_blocking(move || own.spawn(&upload)).await.map_err(std::io::Error::other);
-        let (sandbox, mut child) = spawned.flatten().map_err(|error| failure(error.to_string()))?;
-        let errors = tokio::spawn(drain(child.stderr.take(), output.clone()));
-        let time_limit = program.time_limit.min(LIVENESS_TIMEOUT);
-        let (protocol, channel) = match timeout(time_limit, handshake(&mut child, &output)).await {
+    pub async fn start(program: &Program, workplace: Arc<Workplace>) -> Result<Self, BackendError> {
+        let name = program.name.clone();
+        let output = Arc::new(Output::new(Speaker::Plugin(name.clone()), workplace.transcript.clone()));
+        let failure =
+            |cause: String| BackendError::rejected(output.after(&format!("The {name} plugin did not start: {cause}")));
+        let started = workplace.start(program.invocation(workplace.log_level), output.clone()).await;
+        let (mut sandbox, [printed, errors]) = started.map_err(|error| failure(error.to_string()))?;
+        let errors = tokio::spawn(output.clone().drain(errors));
+        let time_limit = workplace.settings.time_limit.min(LIVENESS_TIMEOUT);
+        let greeting = handshake(&mut sandbox, printed, &output, workplace.folder.path());
+        let (protocol, channel) = match timeout(time_limit, greeting).await {
             Ok(Ok(connected)) => connected,
             failed => {
                 let silent = format!("it said nothing for {} s", time_limit.as_secs());
@@ -67,18 +72,44 @@ impl Process {
                 return Err(failure(failed.ok().and_then(Result::err).unwrap_or(silent)));
             }
         };
-        let (ended, ending) = watch::channel(None);
+        let ((ended, ending), dropped) = (watch::channel(None), CancellationToken::new());
         tokio::spawn(relay_printing(channel.clone(), output.clone()));
-        let end = supervise(child, errors, channel.clone(), time_limit);
-        let (name, last_output) = (program.name.clone(), output.clone());
+        let end = dropped.clone().run_until_cancelled_owned(watch_over(sandbox, errors, channel.clone(), time_limit));
+        let (plugin, last_output) = (name.clone(), output.clone());
         tokio::spawn(async move {
-            let how = end.await;
-            if !ended.is_closed() {
-                tracing::warn!(plugin = %name, "a plugin {how}");
-                ended.send_replace(Some(last_output.after(&format!("The {name} plugin {how}"))));
+            if let Some(how) = end.await {
+                tracing::warn!(%plugin, "a plugin {how}");
+                ended.send_replace(Some(last_output.after(&format!("The {plugin} plugin {how}"))));
             }
         });
-        Ok(Self { program: program.clone(), protocol, channel, output, ending, _sandbox: sandbox })
+        Ok(Self { name, protocol, channel, output, ending, workplace, _in_use: dropped.drop_guard() })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ending.borrow().is_some()
+    }
+
+    /// The workspace's environment variables, and with `host_credentials` those of the server too.
+    pub fn variables(&self) -> &BTreeMap<Str, Value> {
+        &self.workplace.environment.chosen
+    }
+
+    /// For a call that changes nothing, and that is answered with any number of messages.
+    pub async fn ask_stream<R: Request>(&self, request: &R) -> Result<Vec<R::Response>, BackendError> {
+        let collect = async {
+            let mut stream = self.channel.start(&R::path(self.protocol), request.encode_to_vec()).await?;
+            let mut answers = Vec::new();
+            while let Some(answer) = stream.next().await? {
+                answers.push(answer);
+            }
+            Ok(answers)
+        };
+        let error = match timeout(self.workplace.settings.time_limit, collect).await {
+            Ok(Ok(answers)) => return Ok(answers),
+            Ok(Err(error)) => error,
+            Err(_) => CallError::TimedOut,
+        };
+        Err(self.explain(&error, ErrorClass::Rejected).await)
     }
 
     /// For a call that changes nothing. A plugin retries for itself, so no failure is worth another try.
@@ -112,14 +143,14 @@ impl Process {
 
     async fn send<R: Request, Answer: Message + Default>(&self, request: &R) -> Result<Answer, CallError> {
         let path = R::path(self.protocol);
-        timeout(self.program.time_limit, self.channel.call(&path, request)).await.unwrap_or(Err(CallError::TimedOut))
+        timeout(self.workplace.settings.time_limit, self.channel.call(&path, request)).await.unwrap_or(Err(CallError::TimedOut))
     }
 
     async fn explain(&self, error: &CallError, class: ErrorClass) -> BackendError {
         if let Some(ending) = self.ending_behind(error).await {
             return BackendError::new(class, ending);
         }
-        let Program { name, time_limit, .. } = &self.program;
+        let (name, time_limit) = (&self.name, self.workplace.settings.time_limit);
         let failure = match error {
             CallError::TimedOut => format!("The {name} plugin did not answer within {} s", time_limit.as_secs()),
             _ => format!("A call to the {name} plugin failed: {error}"),
@@ -134,30 +165,42 @@ impl Process {
 }
 
 impl Program {
-    fn spawn(&self, upload: &Upload) -> std::io::Result<(Sandbox, Child)> {
+    fn invocation(&self, log_level: Option<LogLevel>) -> Invocation {
         let own_log = format!("TF_LOG_PROVIDER_{}", self.name.to_uppercase().replace('-', "_"));
         // Left alone, a plugin spends much of its time writing a trace of every call.
-        let variables = [
+        let at_least = |least: LogLevel| level_name(log_level.map_or(least, |level| level.max(least)));
+        let mut variables = vec![
             ("TF_PLUGIN_MAGIC_COOKIE", COOKIE),
             ("PLUGIN_PROTOCOL_VERSIONS", "5,6"),
-            ("TF_LOG_SDK", "error"),
-            (&own_log, "warn"),
+            ("TF_LOG_SDK", at_least(LogLevel::Error)),
+            (&own_log, at_least(LogLevel::Warn)),
         ];
-        let sandbox = Sandbox::prepare(upload)?;
-        let child = sandbox.start(&self.path, &variables)?;
-        Ok((sandbox, child))
+        // Older plugins only log their HTTP calls if they find one of these.
+        variables.extend(log_level.iter().flat_map(|level| ["TF_LOG", "TF_LOG_PROVIDER"].map(|it| (it, level_name(*level)))));
+        Invocation {
+            program: self.package.program.clone(),
+            package: Some(self.package.folder.clone()),
+            variables: variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            ..Invocation::default()
+        }
     }
 }
 
 /// A plugin's first line is like `1|5|unix|/tmp/plugin123|grpc`.
-async fn handshake(child: &mut Child, output: &Arc<Output>) -> Result<(Protocol, Channel), String> {
-    let mut printed = BufReader::new(child.stdout.take().ok_or("it has no output")?);
-    let mut line = Vec::new();
-    (&mut printed).take(LONGEST_HANDSHAKE).read_until(b'\n', &mut line).await.map_err(|error| error.to_string())?;
-    if line.is_empty() {
-        return Err(child.wait().await.map_or_else(|error| error.to_string(), |status| format!("it ended ({status})")));
+async fn handshake(
+    sandbox: &mut Sandbox,
+    printed: Receiver,
+    output: &Arc<Output>,
+    folder: &Path,
+) -> Result<(Protocol, Channel), String> {
+    let (mut printed, mut line) = (BufReader::new(printed), Vec::new());
+    let mut start = (&mut printed).take(LONGEST_HANDSHAKE);
+    tokio::select! {
+        biased;
+        Ok(1..) = start.read_until(b'\n', &mut line) => {}
+        ending = sandbox.ending() => return Err(format!("it {ending}")),
     }
-    tokio::spawn(drain(Some(printed), output.clone()));
+    tokio::spawn(output.clone().drain(printed));
     let text = String::from_utf8_lossy(&line);
     let (protocol, socket) = match text.trim_end().split('|').collect::<Vec<_>>()[..] {
         ["1", "5", "unix", socket, "grpc", ..] => (Protocol::Five, socket),
@@ -167,16 +210,12 @@ async fn handshake(child: &mut Child, output: &Arc<Output>) -> Result<(Protocol,
             return Err("it does not offer plugin protocol 5 or 6 on a Unix socket".into());
         }
     };
-    let channel = Channel::open(Path::new(socket)).await.map_err(|error| format!("its socket is closed ({error})"))?;
-    Ok((protocol, channel))
-}
-
-async fn drain(pipe: Option<impl AsyncRead + Unpin>, output: Arc<Output>) {
-    let Some(mut pipe) = pipe else { return };
-    let (mut stream, mut buffer) = (output.stream(), vec![0; 16 << 10]);
-    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        stream.write(&buffer[..length]);
+    let closed = |error| format!("its socket is closed ({error})");
+    let socket = tokio::fs::canonicalize(socket).await.map_err(closed)?;
+    if !socket.starts_with(folder) {
+        return Err("it offers a socket outside its job's folder".into());
     }
+    Ok((protocol, Channel::open(&socket).await.map_err(closed)?))
 }
 
 /// Once it serves, a plugin prints into this call, and would block if nobody read it.
@@ -190,17 +229,17 @@ async fn relay_printing(channel: Channel, output: Arc<Output>) -> Result<(), Cal
 }
 
 /// Waits for the plugin's end, and brings it about if the plugin freezes. Says how it ended.
-async fn supervise(mut child: Child, errors: JoinHandle<()>, channel: Channel, time_limit: Duration) -> String {
+async fn watch_over(mut sandbox: Sandbox, errors: JoinHandle<()>, channel: Channel, time_limit: Duration) -> String {
     let frozen = async {
         while timeout(time_limit, channel.call::<()>("/grpc.health.v1.Health/Check", &())).await.is_ok() {
             sleep(HEALTH_CHECK_PAUSE).await;
         }
     };
     let how = tokio::select! {
-        status = child.wait() => format!("has ended ({})", status.map_or_else(|it| it.to_string(), |it| it.to_string())),
+        ending = sandbox.ending() => ending.to_string(),
         () = frozen => format!("showed no sign of life for {} s, and was killed", time_limit.as_secs()),
     };
-    _ = child.kill().await;
+    drop(sandbox);
     _ = timeout(EXIT_TIMEOUT / 2, errors).await;
     how
 }
