@@ -83,7 +83,8 @@ impl PluginArgs {
 
 /// A number of bytes, from a text such as `512MiB`.
 fn size(text: &str) -> Result<u64, &'static str> {
-    let in_unit = |(unit, shift): (&str, u32)| text.strip_suffix(unit)?.trim().parse::<u32>().ok().map(|n| u64::from(n) << shift);
+    let in_unit =
+        |(unit, shift): (&str, u32)| text.strip_suffix(unit)?.trim().parse::<u32>().ok().map(|n| u64::from(n) << shift);
     let bytes = [("MiB", 20), ("GiB", 30)].into_iter().find_map(in_unit);
     bytes.filter(|bytes| *bytes > 0).ok_or("expected a size such as 512MiB or 4GiB")
 }

@@ -1,4 +1,4 @@
-//! What Terraform's module and provider registries have in common: discovery, tokens and JSON.
+//! Calls to a Terraform module registry: discovery, tokens and JSON.
 
 use std::collections::BTreeMap;
 
@@ -8,12 +8,13 @@ use serde::de::DeserializeOwned;
 use super::client::http_builder;
 use super::failure::root_cause;
 use super::{Failure, Result};
+use crate::backends::plugin::token_variable;
 use crate::cli::failure::FailureCode;
 use crate::net::is_loopback;
 
 pub struct Registry<'a> {
     pub host: &'a str,
-    /// The kind of registry: `module` or `provider`.
+    /// The kind of registry, such as `module`.
     pub kind: &'static str,
 }
 
@@ -31,7 +32,7 @@ impl Registry<'_> {
     }
 
     pub async fn get(&self, url: &Url) -> Result<Response> {
-        let variable = format!("TF_TOKEN_{}", self.host.replace('-', "__").replace(['.', ':'], "_"));
+        let variable = token_variable(self.host);
         let token = if url.scheme() == "https" || is_loopback(url) { std::env::var(&variable).ok() } else { None };
         let answer = get(url, token.as_deref()).await?;
         let refusal = failed(format!("The registry answered {} for {}.", answer.status(), url.path()));

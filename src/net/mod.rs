@@ -1,6 +1,7 @@
 //! Outbound calls: TLS, time-outs and the address guard. It knows nothing of what is sent.
 
 mod client;
+mod downloader;
 mod error;
 mod guard;
 pub mod standard_webhooks;
@@ -8,6 +9,7 @@ mod stream;
 mod tls;
 
 pub use client::{Answer, Client, send, send_for_head};
+pub use downloader::Downloader;
 pub use error::{SendOutcome, SetupError, TransportError};
 pub use guard::{Destination, OutboundRules, allow_only, is_loopback};
 pub use stream::{Dialer, StartTls, Stream, is_tls_refusal};

@@ -83,7 +83,9 @@ fn announce(command: &LocalCommand, workplace: &Workplace) -> Output {
 fn invocation(command: &LocalCommand) -> Result<Invocation, BackendError> {
     let text = |value: &Value| {
         let text = value.as_text().filter(|text| !text.contains('\0'));
-        text.ok_or_else(|| BackendError::rejected("A part of the command is null, not known, or holds a NUL character."))
+        text.ok_or_else(|| {
+            BackendError::rejected("A part of the command is null, not known, or holds a NUL character.")
+        })
     };
     let (program, arguments) =
         command.words.split_first().ok_or_else(|| BackendError::rejected("The command names no program."))?;

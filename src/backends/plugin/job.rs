@@ -68,13 +68,15 @@ impl PluginJob for Job {
     }
 
     async fn run_command(&self, command: &LocalCommand, stop: &CancellationToken) -> Result<(), BackendError> {
-        self.commands.run(command, &self.launcher.workplace().await?, stop).await
+        let workplace = self.launcher.workplace().await?;
+        self.commands.run(command, &workplace, stop).await
     }
 
     async fn written_files(&self) -> Result<WrittenFiles, BackendError> {
         let Some(workplace) = self.launcher.workplace_so_far().cloned() else { return Ok(WrittenFiles::new()) };
         let written = blocking(move || workplace.folder.written(&workplace.transcript)).await;
-        written.map_err(|error| BackendError::rejected(format!("The files that the job wrote cannot be kept: {error}.")))
+        written
+            .map_err(|error| BackendError::rejected(format!("The files that the job wrote cannot be kept: {error}.")))
     }
 
     fn log(&self, secrets: &Value) -> String {

@@ -35,7 +35,14 @@ impl Launcher {
     }
 
     fn new(settings: Arc<HostSettings>, setup: JobSetup, spares: Option<Arc<Spares>>) -> Self {
-        Self { settings, setup, spares, workplace: OnceCell::new(), waiting: Mutex::default(), needed: Mutex::default() }
+        Self {
+            settings,
+            setup,
+            spares,
+            workplace: OnceCell::new(),
+            waiting: Mutex::default(),
+            needed: Mutex::default(),
+        }
     }
 
     pub fn workplace_so_far(&self) -> Option<&Arc<Workplace>> {

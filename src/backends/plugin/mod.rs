@@ -12,6 +12,7 @@ mod endpoint;
 mod functions;
 mod grpc;
 mod host;
+mod install;
 mod job;
 mod launcher;
 mod mirror;
@@ -32,6 +33,7 @@ mod wire;
 
 pub use catalog::PluginHost;
 pub use host::HostSettings;
+pub use install::{InstallError, InstallFailure, Offer, download, resolve, token_variable};
 pub use mirror::{archive_path, platform, platform_name};
 pub use packages::Packages;
 pub use supervisor::run_if_asked;

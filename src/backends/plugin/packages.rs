@@ -137,7 +137,8 @@ impl Packages {
         }
         let parent = cache.clone();
         let draft =
-            on_disk(label, move || std::fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(parent))).await?;
+            on_disk(label, move || std::fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(parent)))
+                .await?;
         let archive = draft.path().join("package.zip");
         store.fetch(stored, &archive).await?;
         on_disk(label, move || match archive_checksum(&archive)? {
@@ -166,10 +167,8 @@ fn choose<'a>(request: &PluginRequest, installed: &BTreeSet<&'a str>) -> Result<
 pub fn not_installed(source: &ProviderSource, same_name: Option<String>) -> BackendError {
     let source = source.short();
     let hint = same_name.map(|other| format!(" It has {other}, which required_providers can name."));
-    let message = format!(
-        "The server has no plugin {source}.{} Run `trueup init` to install it.",
-        hint.unwrap_or_default()
-    );
+    let message =
+        format!("The server has no plugin {source}.{} Run `trueup init` to install it.", hint.unwrap_or_default());
     BackendError::new(ErrorClass::Absent, message)
 }
 

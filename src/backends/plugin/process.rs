@@ -143,7 +143,9 @@ impl Process {
 
     async fn send<R: Request, Answer: Message + Default>(&self, request: &R) -> Result<Answer, CallError> {
         let path = R::path(self.protocol);
-        timeout(self.workplace.settings.time_limit, self.channel.call(&path, request)).await.unwrap_or(Err(CallError::TimedOut))
+        timeout(self.workplace.settings.time_limit, self.channel.call(&path, request))
+            .await
+            .unwrap_or(Err(CallError::TimedOut))
     }
 
     async fn explain(&self, error: &CallError, class: ErrorClass) -> BackendError {
@@ -176,7 +178,9 @@ impl Program {
             (&own_log, at_least(LogLevel::Warn)),
         ];
         // Older plugins only log their HTTP calls if they find one of these.
-        variables.extend(log_level.iter().flat_map(|level| ["TF_LOG", "TF_LOG_PROVIDER"].map(|it| (it, level_name(*level)))));
+        variables.extend(
+            log_level.iter().flat_map(|level| ["TF_LOG", "TF_LOG_PROVIDER"].map(|it| (it, level_name(*level)))),
+        );
         Invocation {
             program: self.package.program.clone(),
             package: Some(self.package.folder.clone()),

@@ -127,7 +127,8 @@ mod tests {
     #[test]
     fn a_plugins_lines_are_filtered_by_level_and_masked_with_later_secrets() {
         let log = Transcript::new(Some(LogLevel::Info));
-        let line = r#"{"@level":"LEVEL","@message":"sent","@timestamp":"noon","@caller":"a.go","key":"open-sesame","n":1}"#;
+        let line =
+            r#"{"@level":"LEVEL","@message":"sent","@timestamp":"noon","@caller":"a.go","key":"open-sesame","n":1}"#;
         ["info", "debug"].iter().for_each(|level| log.add_from_plugin("aws", &line.replace("LEVEL", level)));
         log.add_from_plugin("aws", "[TRACE] not an [ERROR]");
         log.note_secrets(&Value::from("open-sesame").sensitive());

@@ -26,8 +26,11 @@ impl Sandbox {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         let ((printed, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?);
         let stderr = if spec.package.is_some() { stderr } else { stdout.try_clone()? };
-        let supervisor =
-            Command::from(Role::Supervisor.command()?).stdin(OwnedFd::from(theirs)).stdout(stdout).stderr(stderr).spawn()?;
+        let supervisor = Command::from(Role::Supervisor.command()?)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(stdout)
+            .stderr(stderr)
+            .spawn()?;
         ours.set_nonblocking(true)?;
         let (reports, mut orders) = UnixStream::from_std(ours)?.into_split();
         let (ended, ending) = watch::channel(None);
@@ -36,7 +39,10 @@ impl Sandbox {
         let mut line = serde_json::to_vec(spec)?;
         line.push(b'\n');
         orders.write_all(&line).await?;
-        Ok((Self { orders, ending }, [Receiver::from_owned_fd(printed.into())?, Receiver::from_owned_fd(errors.into())?]))
+        Ok((
+            Self { orders, ending },
+            [Receiver::from_owned_fd(printed.into())?, Receiver::from_owned_fd(errors.into())?],
+        ))
     }
 
     /// Waits until the program itself has ended. What it has started may go on.
@@ -56,7 +62,12 @@ impl Sandbox {
     }
 }
 
-async fn listen(reports: OwnedReadHalf, mut supervisor: Child, output: Arc<Output>, ended: watch::Sender<Option<Ending>>) {
+async fn listen(
+    reports: OwnedReadHalf,
+    mut supervisor: Child,
+    output: Arc<Output>,
+    ended: watch::Sender<Option<Ending>>,
+) {
     let mut lines = BufReader::new(reports).lines();
     while let Ok(Some(line)) = lines.next_line().await {
         match serde_json::from_str(&line) {
