@@ -10,7 +10,7 @@ use tar::EntryType;
 use super::files::{MAX_FILES, MAX_MEBIBYTES, UploadedFiles, path_from};
 use super::problem::{ApiError, Result};
 use crate::domain::ErrorCode;
-use crate::model::{FilePath, Files};
+use crate::model::FilePath;
 
 /// The limit on the unpacked stream. It also bounds headers, folders and long names, which no other limit counts.
 const LONGEST_STREAM: u64 = ((MAX_MEBIBYTES << 20) + MAX_FILES * 4096) as u64;
@@ -18,7 +18,7 @@ const LONGEST_CHAIN_OF_LINKS: usize = 8;
 
 type Links = BTreeMap<FilePath, FilePath>;
 
-pub(super) fn unpack(packed: &[u8]) -> Result<Files> {
+pub(super) fn unpack(packed: &[u8]) -> Result<UploadedFiles> {
     let mut stream = MultiGzDecoder::new(packed).take(LONGEST_STREAM);
     let read = read_entries(&mut stream).and_then(|read| {
         // The checksum comes last, and only it shows that no file was damaged.
@@ -29,7 +29,7 @@ pub(super) fn unpack(packed: &[u8]) -> Result<Files> {
     }
     let (mut uploaded, links) = read?;
     follow(links, &mut uploaded)?;
-    Ok(uploaded.files)
+    Ok(uploaded)
 }
 
 fn read_entries(stream: impl Read) -> Result<(UploadedFiles, Links)> {
@@ -46,6 +46,9 @@ fn read_entries(stream: impl Read) -> Result<(UploadedFiles, Links)> {
                 uploaded.reserve(entry.size())?;
                 let mut content = Vec::new();
                 entry.read_to_end(&mut content).map_err(damaged)?;
+                if entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0) {
+                    uploaded.executables.insert(path.clone());
+                }
                 uploaded.add_reserved(path, content.into())?;
             }
             EntryType::Symlink | EntryType::Link if links.len() < MAX_FILES => {
@@ -76,7 +79,11 @@ fn follow(mut links: Links, uploaded: &mut UploadedFiles) -> Result<()> {
                 links.remove(&link);
             }
             for (rest, content) in copies {
-                uploaded.add(path_from(&link, &rest)?, content)?;
+                let copy = path_from(&link, &rest)?;
+                if target.join(&rest).is_ok_and(|original| uploaded.executables.contains(&original)) {
+                    uploaded.executables.insert(copy.clone());
+                }
+                uploaded.add(copy, content)?;
             }
         }
     }

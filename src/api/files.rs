@@ -1,5 +1,6 @@
 //! The files of an upload, and the limits on their number, size and paths.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::problem::{ApiError, Result};
@@ -15,6 +16,7 @@ const LONGEST_PATH: usize = 1024;
 #[derive(Default)]
 pub(super) struct UploadedFiles {
     pub files: Files,
+    pub executables: BTreeSet<FilePath>,
     bytes: u64,
 }
 

@@ -1,5 +1,6 @@
 //! Turns each kind of body of `POST /plans` into a request to the service.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -9,16 +10,20 @@ use super::archive;
 use super::extract::{addresses, parse_json, workspace_name};
 use super::files::{UploadedFiles, path_from};
 use super::problem::{ApiError, Result};
-use super::types::{PlanRequest, UploadQuery};
-use crate::domain::{ErrorCode, Provenance, WorkspaceOrigin};
-use crate::engine::{PlanMode, PlanOptions};
+use super::types::{Json, PlanRequest, UploadQuery};
+use crate::domain::{ErrorCode, Provenance, WorkspaceOrigin, mark_executables};
+use crate::engine::{LogLevel, PlanMode, PlanOptions};
 use crate::lang::{Documents, VariableValue, Variables};
-use crate::model::{FilePath, Files, Quoted, Serial, Value};
+use crate::model::{FilePath, Quoted, Serial, Value};
 use crate::service::{DocumentSource, PlanParams};
 
 const LONGEST_LABEL: usize = 1024;
 
-pub(super) fn plan_params(content_type: &str, body: Vec<u8>, query: UploadQuery) -> Result<PlanParams> {
+pub(super) fn plan_params(
+    content_type: &str,
+    body: Vec<u8>,
+    query: UploadQuery,
+) -> Result<(PlanParams, Option<LogLevel>)> {
     let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let (mut request, files) = match media_type.as_str() {
         // `curl -d` sends the last of these, whatever the body is.
@@ -48,15 +53,20 @@ pub(super) fn plan_params(content_type: &str, body: Vec<u8>, query: UploadQuery)
         author: None,
     };
     let options = options(&request)?;
-    Ok(PlanParams { workspace: workspace_name(&workspace)?, options, provenance, source: source(request, files)? })
+    let log_level = body_or_query("log_level", request.log_level, query.log_level)?;
+    let (workspace, source) = (workspace_name(&workspace)?, source(request, files)?);
+    Ok((PlanParams { workspace, options, provenance, source }, log_level))
 }
 
 /// The documents that a request names. `files` are those of a body that is not JSON.
-pub(super) fn source(mut request: PlanRequest, files: Option<Files>) -> Result<DocumentSource> {
-    let variables = variables(&mut request)?;
+pub(super) fn source(mut request: PlanRequest, files: Option<UploadedFiles>) -> Result<DocumentSource> {
+    let (texts, environment) =
+        (std::mem::take(&mut request.text_variables), std::mem::take(&mut request.environment_variables));
+    let variables = variables(&request.variables, texts, environment)?;
     match (files.or(listed_files(&mut request)?), request.snapshot, request.root) {
-        (Some(files), None, root) => {
+        (Some(UploadedFiles { mut files, executables, .. }), None, root) => {
             let root = path_from(&FilePath::ROOT, &root.unwrap_or_default())?;
+            mark_executables(&mut files, &root, &executables);
             Ok(DocumentSource::Upload(Documents { files: Arc::new(files), root, variables }))
         }
         (Some(_), Some(_), _) => Err(invalid("Send `files` or a `snapshot`, not both.")),
@@ -66,18 +76,18 @@ pub(super) fn source(mut request: PlanRequest, files: Option<Files>) -> Result<D
     }
 }
 
-fn single_file(name: &str, content: Vec<u8>) -> Result<Files> {
+fn single_file(name: &str, content: Vec<u8>) -> Result<UploadedFiles> {
     // An empty body usually comes from a failed command in a pipe. As a document, it would plan to delete everything.
     if content.is_empty() {
         return Err(invalid("The body is empty."));
     }
     let mut uploaded = UploadedFiles::default();
     uploaded.add(path_from(&FilePath::ROOT, name)?, content.into())?;
-    Ok(uploaded.files)
+    Ok(uploaded)
 }
 
-fn listed_files(request: &mut PlanRequest) -> Result<Option<Files>> {
-    if request.files.is_none() && request.binary_files.is_empty() {
+fn listed_files(request: &mut PlanRequest) -> Result<Option<UploadedFiles>> {
+    if request.files.is_none() && request.binary_files.is_empty() && request.executable_files.is_empty() {
         return Ok(None);
     }
     let mut uploaded = UploadedFiles::default();
@@ -92,18 +102,27 @@ fn listed_files(request: &mut PlanRequest) -> Result<Option<Files>> {
             STANDARD.decode(encoded).map_err(|_| invalid(format!("\"{path}\" in `binary_files` is not Base64.")))?;
         uploaded.add(path, content.into())?;
     }
-    Ok(Some(uploaded.files))
+    for path in &request.executable_files {
+        let path = path_from(&FilePath::ROOT, path)?;
+        if !uploaded.files.contains_key(&path) {
+            return Err(invalid(format!("\"{path}\" in `executable_files` is not among the files.")));
+        }
+        uploaded.executables.insert(path);
+    }
+    Ok(Some(uploaded))
 }
 
-fn variables(request: &mut PlanRequest) -> Result<Variables> {
+pub(super) fn variables(
+    values: &BTreeMap<String, Json>,
+    texts: BTreeMap<String, String>,
+    environment: BTreeMap<String, String>,
+) -> Result<Variables> {
     let mut variables = Variables::default();
-    variables
-        .environment
-        .extend(std::mem::take(&mut request.environment_variables).into_iter().map(|(name, text)| (name.into(), text)));
-    for (name, text) in std::mem::take(&mut request.text_variables) {
+    variables.environment.extend(environment.into_iter().map(|(name, text)| (name.into(), text)));
+    for (name, text) in texts {
         variables.given.insert(name.into(), VariableValue::Text(text));
     }
-    for (name, json) in &request.variables {
+    for (name, json) in values {
         let value = Value::from_json(json)
             .map_err(|error| invalid(format!("The variable {}: {}.", Quoted(name), error.message)))?;
         if variables.given.insert(name.into(), VariableValue::Value(value)).is_some() {
@@ -133,7 +152,7 @@ fn options(request: &PlanRequest) -> Result<PlanOptions> {
     })
 }
 
-fn body_or_query(field: &str, body: Option<String>, query: Option<String>) -> Result<Option<String>> {
+fn body_or_query<T: PartialEq>(field: &str, body: Option<T>, query: Option<T>) -> Result<Option<T>> {
     match (body, query) {
         (Some(body), Some(query)) if body != query => {
             Err(invalid(format!("The body and the query differ in `{field}`.")))

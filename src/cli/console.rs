@@ -142,7 +142,7 @@ impl Console {
     }
 
     /// A failure to write here has nowhere to be reported, and must not abandon an apply.
-    fn write_stderr(&self, text: &str) {
+    pub fn write_stderr(&self, text: &str) {
         _ = self.write(anstream::stderr(), text);
     }
 }

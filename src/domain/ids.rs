@@ -59,3 +59,7 @@ impl TokenId {
 /// The hash of the manifest that lists an upload's files and variables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DocumentsId(pub [u8; 32]);
+
+/// The hash of the manifest that lists what a job has written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FilesId(pub [u8; 32]);

@@ -7,10 +7,15 @@ mod admission;
 mod applies;
 mod audit;
 mod drift;
+mod environment;
 mod error_code;
+mod files;
 mod ids;
+mod job_inputs;
 mod keyword;
 mod notifications;
+mod oidc;
+mod packages;
 mod paging;
 mod plans;
 mod repositories;
@@ -25,13 +30,18 @@ pub use admission::{AdmissionFacts, Approval, Obstacle, TokenInChain, approving_
 pub use applies::{ApplyRecord, ApplyStatus, Event, EventKind, StepStatus};
 pub use audit::{AuditAction, AuditFilter, AuditRecord, NewAuditEntry};
 pub use drift::{CheckCause, DriftChange, DriftRecord, DriftStatus, FindingRecord};
+pub use environment::{EnvironmentKey, EnvironmentRecord, EnvironmentValue};
 pub use error_code::ErrorCode;
+pub use files::{FileChanges, FileListing, FileSummary, Folder, ListedFile, mark_executables};
 pub use ids::{
-    ApplyId, DeliveryId, DocumentsId, DriftCheckId, FindingId, HeadId, MessageId, PlanId, ReceiverId, TokenId,
+    ApplyId, DeliveryId, DocumentsId, DriftCheckId, FilesId, FindingId, HeadId, MessageId, PlanId, ReceiverId, TokenId,
     WorkspaceId,
 };
+pub use job_inputs::JobInputs;
 pub use keyword::Keyword;
 pub use notifications::{Destination, Message, MessageFormat, NotificationEvent, Receiver, ReceiverRecord};
+pub use oidc::{PublicKey, SigningKey, TokenSetting};
+pub use packages::PackageRecord;
 pub use paging::{Listing, Window};
 pub use plans::{NewPlan, PlanOutcome, PlanRecord, PlanStatus, PolicyRecord, Provenance, StepOutline};
 pub use repositories::{Binding, BindingRecord, Delivery, DeliveryStatus, Forge, Head, NewDelivery};

@@ -3,7 +3,8 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::ids::{ApplyId, DocumentsId, HeadId, PlanId, TokenId, WorkspaceId};
+use super::ids::{ApplyId, DocumentsId, FilesId, HeadId, PlanId, TokenId, WorkspaceId};
+use super::job_inputs::JobInputs;
 use super::keyword::keywords;
 use super::workspace_name::WorkspaceName;
 use super::workspaces::Workspace;
@@ -54,6 +55,9 @@ pub struct NewPlan {
     pub provenance: Provenance,
     /// Whether the server makes it by itself, to undo drift.
     pub reverts: bool,
+    /// The ephemeral variables that its apply must be given again.
+    pub withheld: Vec<String>,
+    pub inputs: JobInputs,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +68,9 @@ pub struct PlanRecord {
     pub status: PlanStatus,
     pub documents: DocumentsId,
     pub options: PlanOptions,
+    pub withheld: Vec<String>,
+    /// How its folder differed from its upload when it ended.
+    pub files: Option<FilesId>,
     pub has_changes: bool,
     pub base_serial: Option<Serial>,
     pub apply_id: Option<ApplyId>,

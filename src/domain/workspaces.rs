@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::applies::ApplyStatus;
 use super::drift::DriftStatus;
-use super::ids::{ApplyId, DocumentsId, DriftCheckId, WorkspaceId};
+use super::ids::{ApplyId, DocumentsId, DriftCheckId, FilesId, WorkspaceId};
+use super::oidc::TokenSetting;
 use super::workspace_name::WorkspaceName;
 use crate::engine::CredentialCommand;
 use crate::lang::StoredVariable;
@@ -22,6 +23,8 @@ pub struct Workspace {
     pub lineage: String,
     pub serial: Serial,
     pub host_credentials: bool,
+    /// Whether `local-exec` may run.
+    pub allow_commands: bool,
     pub share_outputs_with: Vec<WorkspaceName>,
     pub allowed_plugins: Vec<String>,
     pub plugin_types: Vec<String>,
@@ -35,6 +38,8 @@ pub struct Workspace {
     pub applied: bool,
     /// The last applied documents. There are none after a destroy.
     pub documents: Option<DocumentsId>,
+    /// The files that its applies have written.
+    pub files: Option<FilesId>,
     /// The folder or repository that it was last applied or pushed from or, before that, set up from.
     pub origin: Option<String>,
     /// The value of `terraform.workspace`. `None` stands for the workspace's name.
@@ -59,6 +64,7 @@ pub struct WorkspaceOrigin {
 #[derive(Default)]
 pub struct WorkspaceSettings {
     pub host_credentials: Option<bool>,
+    pub allow_commands: Option<bool>,
     pub share_outputs_with: Option<Vec<WorkspaceName>>,
     pub allowed_plugins: Option<Vec<String>>,
     pub plugin_types: Option<Vec<String>>,
@@ -105,6 +111,9 @@ pub struct ConnectionKey {
 pub struct Credentials {
     pub settings: Value,
     pub command: Option<CredentialCommand>,
+    /// `settings` hold a placeholder where each job puts its own token.
+    #[serde(default)]
+    pub oidc: Option<TokenSetting>,
 }
 
 pub struct ConnectionRecord {
@@ -126,6 +135,7 @@ impl WorkspaceSettings {
     pub fn describe(&self) -> String {
         let Self {
             host_credentials,
+            allow_commands,
             share_outputs_with,
             allowed_plugins,
             plugin_types,
@@ -140,6 +150,7 @@ impl WorkspaceSettings {
         let readers = |names: &Vec<WorkspaceName>| format!("share_outputs_with = {} workspaces", names.len());
         let given = [
             host_credentials.map(|on| format!("host_credentials = {on}")),
+            allow_commands.map(|on| format!("allow_commands = {on}")),
             share_outputs_with.as_ref().map(readers),
             allowed_plugins.as_ref().map(|sources| format!("allowed_plugins = {sources:?}")),
             plugin_types.as_ref().map(|types| format!("plugin_types = {types:?}")),

@@ -12,7 +12,7 @@ use super::error::{ForgeError, Result, if_present};
 use super::refs::CommitId;
 use super::repository::Repository;
 use super::tree::{Entry, Tree};
-use crate::domain::Binding;
+use crate::domain::{Binding, mark_executables};
 use crate::lang::{
     Documents, IGNORE_FILE, UPLOADED_FOLDERS, Variables, is_configuration_file, is_never_uploaded, module_sources,
 };
@@ -35,6 +35,7 @@ pub struct Checkout<'a> {
     /// The ignore files, each with its folder, the outermost first.
     ignores: Vec<(FilePath, Gitignore)>,
     files: Files,
+    executables: BTreeSet<FilePath>,
 }
 
 /// A file that was read through any links to it.
@@ -63,6 +64,7 @@ impl Repository {
             outside: BTreeSet::new(),
             ignores: Vec::new(),
             files: Files::new(),
+            executables: BTreeSet::new(),
         };
         for folder in include {
             checkout.add_folder(folder).await?;
@@ -113,6 +115,7 @@ impl Checkout<'_> {
             let name = self.repository.name.rsplit('/').next().unwrap_or_default();
             self.files.insert(location, name.as_bytes().into());
         }
+        mark_executables(&mut self.files, &self.root, &self.executables);
         Ok(Documents { files: Arc::new(self.files), root: self.root, variables: Variables::default() })
     }
 
@@ -162,6 +165,9 @@ impl Checkout<'_> {
         }
         drop(reads);
         for (path, Followed { content, links }) in fetched {
+            if self.tree.get(links.last().unwrap_or(&path)).is_some_and(Entry::is_executable) {
+                self.executables.insert(path.clone());
+            }
             self.files.extend(content.map(|content| (path, content.into())));
             self.outside.extend(links);
         }

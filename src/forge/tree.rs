@@ -41,6 +41,10 @@ impl Entry {
         self.mode == "120000"
     }
 
+    pub fn is_executable(&self) -> bool {
+        self.mode == "100755"
+    }
+
     pub fn is_submodule(&self) -> bool {
         self.mode == "160000"
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Colour, Page, Row, Sign, Tone, order};
-use crate::engine::{Action, Change, Drift, Plan, PlanMode};
+use crate::engine::{Action, Change, Drift, Plan, PlanMode, PlannedCommand};
 use crate::model::{Diagnostic, Mode, Quoted, ResourceName, ServedBy, Slot, Value};
 
 pub fn plan_text(plan: &Plan, colour: Colour) -> String {
@@ -150,6 +150,19 @@ pub fn attributes(page: &mut Page, depth: usize, change: &Change) {
         Action::Delete | Action::Import => page.body(depth, outcome(change).0, &before),
         Action::Update | Action::Replace => page.differences(depth, &change.diff),
     }
+    change.commands.iter().for_each(|planned| command(page, depth, planned));
+}
+
+fn command(page: &mut Page, depth: usize, planned: &PlannedCommand) {
+    let moment = if planned.at_destroy { "before the delete" } else { "after the create" };
+    let on_failure = if planned.continues_on_failure { ", and its failure is ignored" } else { "" };
+    page.line(depth, Sign::Add, "provisioner \"local-exec\" {");
+    page.then(Tone::Caution, format_args!(" # runs {moment}{on_failure}")).body(
+        depth + 1,
+        Sign::Add,
+        &planned.arguments,
+    );
+    page.line(depth, Sign::Same, "}");
 }
 
 /// The import id with secrets masked, as it can repeat a sensitive name.

@@ -46,6 +46,7 @@ fn change(action: Action, address: &str, before: Value, after: Value) -> Change 
         reason: None,
         side_effects: None,
         data_loss: Vec::new(),
+        commands: Vec::new(),
         import_id: None,
         previous_address: None,
         creates_first: false,

@@ -13,6 +13,11 @@ use super::error::Result;
 pub struct PublicUrl(Arc<str>);
 
 impl PublicUrl {
+    /// It has no slash at its end.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     /// A page's address, such as `https://trueup.example.com/ui/plans/ID` for the section `plans`.
     pub fn page(&self, section: &str, name: impl Display) -> String {
         format!("{}/ui/{section}/{name}", self.0)

@@ -37,6 +37,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /plans?workspace=NAME", "", "viewer", 200, Forbidden),
     ("GET /plans/{id}", "", "viewer", 200, NotFound),
     ("GET /plans/{id}?format=terraform-json", "", "viewer", 200, NotFound),
+    ("GET /plans/{id}/log", "", "planner", 200, NotFound),
     ("POST /plans/{id}/approvals", "", "applier", 409, NotFound),
     ("GET /workspaces/{name}/policies", "", "viewer", 200, Forbidden),
     ("DELETE /workspaces/{name}/policies/{policy}", "", "admin", 404, Forbidden),
@@ -47,6 +48,16 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /applies/{id}", "", "viewer", 200, NotFound),
     ("GET /applies/{id}/events", "", "viewer", 200, NotFound),
     ("POST /applies/{id}/cancel", "", "applier", 409, NotFound),
+    ("GET /applies/{id}/log", "", "applier", 200, NotFound),
+    ("GET /applies/{id}/files", "", "planner", 200, NotFound),
+    ("POST /applies/{id}/files/downloads", r#"{"paths": []}"#, "applier", 200, NotFound),
+    ("GET /workspaces/{name}/files", "", "planner", 200, Forbidden),
+    ("POST /workspaces/{name}/files/downloads", r#"{"paths": []}"#, "applier", 200, Forbidden),
+    ("DELETE /workspaces/{name}/files", "", "applier", 204, Forbidden),
+    ("GET /workspaces/{name}/environment", "", "admin", 200, Forbidden),
+    ("DELETE /workspaces/{name}/environment/{variable}", "", "admin", 404, Forbidden),
+    ("PUT /workspaces/{name}/environment/{variable}", r#"{"value": "1"}"#, "admin", 200, Forbidden),
+    ("POST /oidc/rotations", "", ROOT, 200, Forbidden),
     ("GET /drift", "", "viewer", 200, Filtered),
     ("GET /drift?workspace=NAME", "", "viewer", 200, Forbidden),
     ("POST /drift/checks?wait=60", r#"{"workspace": "NAME"}"#, "planner", 202, Forbidden),
@@ -75,6 +86,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /workspaces/{name}", "", "viewer", 200, Forbidden),
     ("PUT /workspaces/{name}", "{}", "admin", 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"host_credentials": false}"#, ROOT, 200, Forbidden),
+    ("PUT /workspaces/{name}", r#"{"allow_commands": false}"#, ROOT, 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"share_outputs_with": []}"#, ROOT, 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"allowed_plugins": ["*"]}"#, ROOT, 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"plugin_types": []}"#, ROOT, 200, Forbidden),
@@ -110,8 +122,10 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /metrics", "", OBSERVER, 200, Forbidden),
 ];
 
-/// The routes that take no token. All but the first two take a signature instead, which `tests/ci` tests.
-pub const OPEN: [&str; 7] = [
+/// The routes that take no token. All but the first four take a signature instead, which `tests/ci` tests.
+pub const OPEN: [&str; 9] = [
+    "GET /.well-known/jwks.json",
+    "GET /.well-known/openid-configuration",
     "GET /healthz",
     "GET /readyz",
     "POST /trusts/{trust}/tokens",

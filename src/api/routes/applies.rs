@@ -11,14 +11,15 @@ use crate::api::problem::{ApiError, Result};
 use crate::api::respond::{accepted, large_json};
 use crate::api::schemas::ApplyEventFrame;
 use crate::api::types::{Apply, ApplyRequest, ApplySummary, JobListQuery, Page, WaitQuery};
-use crate::api::views;
+use crate::api::{upload, views};
 use crate::domain::{ApplyId, ErrorCode};
-use crate::service::{Caller, EventFeed};
+use crate::service::{ApplyParams, Caller, EventFeed};
 
 /// Apply a plan
 ///
 /// Answers 409 where the plan cannot be applied, with the code `plan_not_ready`, `plan_used`, `plan_speculative`,
-/// `plan_superseded`, `plan_stale`, `policy_denied` or `approval_required`.
+/// `plan_superseded`, `plan_stale`, `policy_denied` or `approval_required`. Answers 400 with the code
+/// `missing_variable` where one of the plan's `withheld_variables` has no value.
 #[utoipa::path(
     post, path = "/applies", tag = "applies",
     params(WaitQuery, ("Idempotency-Key" = Option<String>, Header)),
@@ -33,7 +34,9 @@ pub(super) async fn create_apply(
     JsonBody(request): JsonBody<ApplyRequest>,
 ) -> Result<Response> {
     let wait = wait_time(query.wait)?;
-    let id = api.service.submit_apply(&caller, key, request.plan_id).await?;
+    let variables = upload::variables(&request.variables, request.text_variables, request.environment_variables)?;
+    let params = ApplyParams { variables, log_level: request.log_level };
+    let id = api.service.submit_apply(&caller, key, request.plan_id, params).await?;
     let apply = api.service.apply(&caller, id, wait).await?;
     Ok(accepted(format!("/applies/{id}"), large_json(|| Apply::from(apply))))
 }
@@ -69,9 +72,21 @@ pub(super) async fn get_apply(
     Ok(large_json(|| Apply::from(apply)))
 }
 
+/// Read an apply's log
+///
+/// It has the output of the commands so far and, at the apply's `log_level`, of the plugins. Secrets are masked.
+#[utoipa::path(
+    get, path = "/applies/{id}/log", tag = "applies", params(("id" = uuid::Uuid, Path)),
+    responses((status = OK, body = String), ApiError),
+)]
+pub(super) async fn get_apply_log(State(api): State<Api>, caller: Caller, Path(id): Path<ApplyId>) -> Result<String> {
+    Ok(api.service.apply_log(&caller, id).await?)
+}
+
 /// Cancel an apply
 ///
-/// Calls in flight finish and are recorded, and no more are started.
+/// Calls in flight finish and are recorded, and no more are started. A second request asks the plugins and commands
+/// in flight to stop, and what they return is recorded too.
 #[utoipa::path(
     post, path = "/applies/{id}/cancel", tag = "applies", params(("id" = uuid::Uuid, Path), WaitQuery),
     responses((status = ACCEPTED, body = Apply, headers(("Location" = String))), ApiError),

@@ -3,14 +3,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::api::context::Api;
-use crate::api::extract::{JsonBody, Path, Query, workspace_name};
+use crate::api::extract::{JsonBody, Path, Query, period, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest, ConnectionTested, Page};
 use crate::api::views;
-use crate::domain::{ConnectionKey, Credentials, ErrorCode};
+use crate::domain::{ConnectionKey, ErrorCode};
 use crate::engine::CredentialCommand;
 use crate::model::Value;
-use crate::service::{Caller, ConnectionParams};
+use crate::service::{Caller, ConnectionParams, OidcParams};
 
 /// List a workspace's connections, without the values of their settings
 #[utoipa::path(
@@ -39,7 +39,7 @@ pub(super) async fn put_connection(
     caller: Caller,
     Path((name, provider)): Path<(String, String)>,
     Query(query): Query<ConnectionQuery>,
-    JsonBody(ConnectionRequest { settings, command, test }): JsonBody<ConnectionRequest>,
+    JsonBody(ConnectionRequest { settings, command, oidc, test }): JsonBody<ConnectionRequest>,
 ) -> Result<Json<Connection>> {
     let settings = Value::from_json(&settings.into_iter().collect()).map_err(|error| {
         ApiError::invalid(ErrorCode::InvalidConnection, format!("The settings are wrong: {error}."))
@@ -49,7 +49,10 @@ pub(super) async fn put_connection(
         arguments,
         environment,
     });
-    let params = ConnectionParams { key: key(provider, &query), credentials: Credentials { settings, command }, test };
+    let lifetime =
+        oidc.as_ref().and_then(|oidc| oidc.lifetime.as_deref()).map(|text| period("lifetime", text)).transpose()?;
+    let oidc = oidc.map(|oidc| OidcParams { audience: oidc.audience, setting: oidc.setting, lifetime });
+    let params = ConnectionParams { key: key(provider, &query), settings, command, oidc, test };
     let (record, endpoint) = api.service.put_connection(&caller, &workspace_name(&name)?, params).await?;
     Ok(Json(Connection { endpoint: endpoint.map(Into::into), ..record.into() }))
 }

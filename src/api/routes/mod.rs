@@ -4,8 +4,11 @@ mod applies;
 mod audit;
 mod connections;
 mod drift;
+mod environment;
+mod files;
 mod health;
 mod notifications;
+mod oidc;
 mod plans;
 mod policies;
 mod remedies;
@@ -36,19 +39,30 @@ pub(super) fn open() -> OpenApiRouter<Api> {
         .routes(routes!(webhooks::receive_gitea))
         .routes(routes!(webhooks::receive_plan))
         .routes(routes!(trusts::exchange))
+        .routes(routes!(oidc::describe_issuer))
+        .routes(routes!(oidc::list_signing_keys))
 }
 
 pub(super) fn guarded() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(plans::create_plan, plans::list_plans))
         .routes(routes!(plans::get_plan))
+        .routes(routes!(plans::get_plan_log))
         .routes(routes!(plans::approve_plan))
         .routes(routes!(policies::list_policies))
         .routes(routes!(policies::put_policy, policies::delete_policy))
         .routes(routes!(applies::create_apply, applies::list_applies))
         .routes(routes!(applies::get_apply))
         .routes(routes!(applies::follow_apply))
+        .routes(routes!(applies::get_apply_log))
         .routes(routes!(applies::cancel_apply))
+        .routes(routes!(files::list_apply_files))
+        .routes(routes!(files::download_apply_files))
+        .routes(routes!(files::list_kept_files, files::clear_kept_files))
+        .routes(routes!(files::download_kept_files))
+        .routes(routes!(environment::list_environment))
+        .routes(routes!(environment::put_environment_variable, environment::delete_environment_variable))
+        .routes(routes!(oidc::rotate_signing_key))
         .routes(routes!(drift::list_drift))
         .routes(routes!(drift::create_drift_check, drift::list_drift_checks))
         .routes(routes!(remedies::revert))

@@ -42,8 +42,8 @@ pub(super) async fn create_plan(
 ) -> Result<Response> {
     let wait = wait_time(query.wait)?;
     let content_type = headers.get(header::CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let params = block_in_place(|| upload::plan_params(&content_type.unwrap_or_default(), body, query))?;
-    let id = api.service.submit_plan(&caller, key, params).await?;
+    let (params, log_level) = block_in_place(|| upload::plan_params(&content_type.unwrap_or_default(), body, query))?;
+    let id = api.service.submit_logged_plan(&caller, key, params, log_level).await?;
     let plan = api.service.plan(&caller, id, wait).await?;
     Ok(accepted(format!("/plans/{id}"), large_json(|| Plan::from(plan))))
 }
@@ -97,6 +97,17 @@ pub(super) async fn get_plan(
             large_json(|| basis.json_plan(plan).masked())
         }
     })
+}
+
+/// Read a plan's log
+///
+/// It has what the plugins wrote at the plan's `log_level`, with secrets masked. It is empty until the plan has ended.
+#[utoipa::path(
+    get, path = "/plans/{id}/log", tag = "plans", params(("id" = uuid::Uuid, Path)),
+    responses((status = OK, body = String), ApiError),
+)]
+pub(super) async fn get_plan_log(State(api): State<Api>, caller: Caller, Path(id): Path<PlanId>) -> Result<String> {
+    Ok(api.service.plan_log(&caller, id).await?)
 }
 
 /// Approve a plan

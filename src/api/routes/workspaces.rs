@@ -50,6 +50,7 @@ pub(super) async fn put_workspace(
 ) -> Result<Json<Workspace>> {
     let settings = WorkspaceSettings {
         host_credentials: request.host_credentials,
+        allow_commands: request.allow_commands,
         share_outputs_with: request.share_outputs_with.as_deref().map(workspace_names).transpose()?,
         allowed_plugins: request.allowed_plugins,
         plugin_types: request.plugin_types,

@@ -4,15 +4,26 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ApplyStatus, Diagnostic, Output, StepStatus};
+use super::{ApplyStatus, Diagnostic, Json, Output, StepStatus};
 use crate::domain::{ApplyId, PlanId};
-use crate::engine::Operation;
+use crate::engine::{LogLevel, Operation};
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+/// The variables are the plan's `withheld_variables`, in any of the three forms that a plan takes.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ApplyRequest {
     #[schema(value_type = uuid::Uuid)]
     pub plan_id: PlanId,
+    #[schema(value_type = BTreeMap<String, Value>)]
+    #[serde(default)]
+    pub variables: BTreeMap<String, Json>,
+    #[serde(default)]
+    pub text_variables: BTreeMap<String, String>,
+    #[serde(default)]
+    pub environment_variables: BTreeMap<String, String>,
+    /// Keeps the log of the job's plugins: `error`, `warn`, `info`, `debug` or `trace`.
+    #[schema(value_type = Option<String>)]
+    pub log_level: Option<LogLevel>,
 }
 
 /// An apply as lists show it.

@@ -14,6 +14,8 @@ pub struct ConnectionRequest {
     #[schema(value_type = BTreeMap<String, Value>)]
     pub settings: BTreeMap<String, Json>,
     pub command: Option<ConnectionCommand>,
+    /// Gives each job a fresh OIDC token, in one of the settings.
+    pub oidc: Option<ConnectionOidc>,
     /// Signs in first, and stores nothing if that fails.
     #[serde(default)]
     pub test: bool,
@@ -28,6 +30,18 @@ pub struct ConnectionCommand {
     pub arguments: Vec<String>,
     #[serde(default)]
     pub environment: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectionOidc {
+    /// The token's `aud`. The default is what the provider's cloud expects, or else the provider's name.
+    pub audience: Option<String>,
+    /// The setting that takes the token. It is known for the providers of AWS, Google, Azure, Vault, Kubernetes and Helm.
+    #[schema(example = "auth_login_jwt.jwt")]
+    pub setting: Option<String>,
+    /// From `1min` to `24h`. The default is `3h` for applies, and `1h` for other jobs.
+    pub lifetime: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -47,6 +61,9 @@ pub struct Connection {
     pub settings: Vec<String>,
     /// The program of its credential command.
     pub command: Option<String>,
+    /// How it gets OIDC tokens, if it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oidc: Option<ConnectionOidc>,
     /// The system that accepted the credentials. It is only given right after a test.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,

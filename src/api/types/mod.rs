@@ -5,8 +5,11 @@ mod applies;
 mod common;
 mod connections;
 mod drift;
+mod environment;
+mod files;
 mod keywords;
 mod notifications;
+mod oidc;
 mod plans;
 mod remedies;
 mod repositories;
@@ -18,14 +21,19 @@ mod workspaces;
 pub use access::{AuditEntry, AuditQuery, Identity, IssuedToken, RevocationQuery, Token, TokenRequest};
 pub use applies::{Apply, ApplyEvent, ApplyRequest, ApplyStep, ApplySummary};
 pub use common::{Diagnostic, Difference, JobListQuery, Json, Output, Page, PageQuery, Problem, WaitQuery};
-pub use connections::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest, ConnectionTested};
+pub use connections::{
+    Connection, ConnectionCommand, ConnectionOidc, ConnectionQuery, ConnectionRequest, ConnectionTested,
+};
 pub use drift::{
     Acknowledgement, DriftQuery, DriftReport, DriftRequest, DriftedResource, Edit, Finding, UnmanagedObject,
 };
+pub use environment::{EnvironmentQuery, EnvironmentRequest, EnvironmentVariable};
+pub use files::{DownloadRequest, Downloaded, FileContent, WrittenFile, WrittenFiles};
 pub use notifications::{Endpoint, EndpointRequest};
+pub use oidc::{IssuerMetadata, Jwk, Jwks};
 pub use plans::{
-    Change, ChangeCounts, Deferred, Edge, Handover, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary, Step,
-    Upload, UploadQuery,
+    Change, ChangeCounts, Command, Deferred, Edge, Handover, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary,
+    Step, Upload, UploadQuery,
 };
 pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, RemedyRequest};
 pub use repositories::{Deliveries, Delivery, Head, Repository, RepositoryRequest, SyncRequest};

@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{Diagnostic, Difference, DriftedResource, Json, Output, PlanStatus, Review};
 use crate::domain::{ApplyId, PlanId};
-use crate::engine::{Action, Operation, PlanMode};
+use crate::engine::{Action, LogLevel, Operation, PlanMode};
 use crate::model;
 
 /// The JSON body of `POST /plans`. With no files, the last applied documents are planned again, and
@@ -23,6 +23,8 @@ pub struct PlanRequest {
     pub files: Option<BTreeMap<String, String>>,
     /// Other files in Base64, by path.
     pub binary_files: BTreeMap<String, String>,
+    /// The paths of the files that are executable.
+    pub executable_files: Vec<String>,
     /// The root module's folder, if it is not the top of the upload.
     pub root: Option<String>,
     /// Values for variables. They override any `*.tfvars` file.
@@ -52,6 +54,9 @@ pub struct PlanRequest {
     pub origin: Option<String>,
     /// The number of the pull request that the files come from. Such a plan cannot be applied.
     pub pull_request: Option<u32>,
+    /// Keeps the log of the job's plugins: `error`, `warn`, `info`, `debug` or `trace`.
+    #[schema(value_type = Option<String>)]
+    pub log_level: Option<LogLevel>,
 }
 
 /// Documents and their variables, as in a request for a plan.
@@ -106,6 +111,8 @@ pub struct UploadQuery {
     pub refresh_only: Option<bool>,
     pub commit: Option<String>,
     pub origin: Option<String>,
+    #[param(value_type = Option<String>)]
+    pub log_level: Option<LogLevel>,
 }
 
 /// The query of `GET /plans/{id}`.
@@ -157,6 +164,8 @@ pub struct PlanSummary {
     pub from_branch: bool,
     /// The forge login of the change's author.
     pub author: Option<String>,
+    /// The ephemeral variables whose values came with the request. No plan keeps those, so its apply needs them again.
+    pub withheld_variables: Vec<String>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
 }
@@ -219,6 +228,18 @@ pub struct Change {
     /// Set for an old object that an earlier replacement left behind at this address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deposed: Option<String>,
+    /// The `local-exec` provisioners that the apply runs for it, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<Command>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Command {
+    /// Whether it runs before the delete, and not after the create.
+    pub at_destroy: bool,
+    pub continues_on_failure: bool,
+    /// Those of `command`, `interpreter`, `working_dir`, `environment` and `quiet` that are set.
+    pub arguments: BTreeMap<String, Output>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

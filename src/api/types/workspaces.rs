@@ -10,6 +10,8 @@ use super::Json;
 pub struct WorkspaceRequest {
     /// Whether documents may use the server's own files, environment and service account.
     pub host_credentials: Option<bool>,
+    /// Whether `local-exec` provisioners may run. The default is false.
+    pub allow_commands: Option<bool>,
     /// The workspaces that may read this one's outputs with `terraform_remote_state`.
     pub share_outputs_with: Option<Vec<String>>,
     /// The installed plugins that it may run, such as `hashicorp/random` or `hashicorp/*`. The default is `*`.
@@ -48,6 +50,7 @@ pub struct Workspace {
     pub name: String,
     pub serial: i64,
     pub host_credentials: bool,
+    pub allow_commands: bool,
     pub share_outputs_with: Vec<String>,
     pub allowed_plugins: Vec<String>,
     pub plugin_types: Vec<String>,

@@ -1,6 +1,6 @@
 //! Tokens, the audit log, and what a workspace keeps for its documents.
 
-use super::common::strings;
+use super::common::{period, strings};
 use crate::api::types;
 use crate::domain::{AuditRecord, ConnectionRecord, TokenRecord, VariableRecord};
 use crate::lang::VariableValue;
@@ -47,6 +47,11 @@ impl From<ConnectionRecord> for types::Connection {
             read_only: key.read_only,
             settings: strings(set.map(|(name, _)| name)),
             command: credentials.command.map(|command| command.program),
+            oidc: credentials.oidc.map(|oidc| types::ConnectionOidc {
+                audience: Some(oidc.audience),
+                setting: Some(oidc.setting),
+                lifetime: oidc.seconds.map(|seconds| period(seconds.cast_signed())),
+            }),
             endpoint: None,
             updated_by,
             updated_at,

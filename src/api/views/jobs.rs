@@ -23,6 +23,7 @@ impl From<PlanRecord> for types::PlanSummary {
             origin: record.provenance.origin,
             pull_request: record.provenance.pull_request,
             author: record.provenance.author,
+            withheld_variables: record.withheld,
             created_at: record.created_at,
             finished_at: record.finished_at,
         }
@@ -87,7 +88,17 @@ impl From<&engine::Change> for types::Change {
             import_id: change.import_id.as_ref().map(mask),
             previous_address: change.previous_address.as_ref().map(ToString::to_string),
             deposed: deposed(&change.slot),
+            commands: all(&change.commands),
         }
+    }
+}
+
+impl From<&engine::PlannedCommand> for types::Command {
+    fn from(engine::PlannedCommand { at_destroy, continues_on_failure, arguments }: &engine::PlannedCommand) -> Self {
+        let set = arguments.entries().iter().filter(|(_, value)| !value.is_null());
+        let shown =
+            set.map(|(name, value)| (name.to_string(), masked(&value.clone().sensitive_if(arguments.is_hidden()))));
+        Self { at_destroy: *at_destroy, continues_on_failure: *continues_on_failure, arguments: shown.collect() }
     }
 }
 

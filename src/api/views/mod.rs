@@ -5,6 +5,7 @@ mod common;
 mod drift;
 mod integrations;
 mod jobs;
+mod plugins;
 mod reviews;
 mod state;
 

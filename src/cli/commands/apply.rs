@@ -1,18 +1,19 @@
 //! `apply`, `destroy` and `rollback`. Each plans, asks and applies, and repeats that while anything is deferred.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use clap::Args;
 
 use super::plan::{self, DocumentArgs, Format, ModeArgs, ScopeArgs};
-use super::{progress, values};
-use crate::api::types::{Apply, ApplyRequest, ApplyStatus, Plan, PlanRequest, PlanStatus, StepStatus};
+use super::write_back::{self, Destination};
+use super::{logs, progress, values};
+use crate::api::types::{Apply, ApplyRequest, ApplyStatus, Json, Plan, PlanRequest, PlanStatus, StepStatus, Upload};
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
 use crate::cli::selection::{Selection, Source};
 use crate::cli::session::Session;
-use crate::cli::upload::VariableArgs;
+use crate::cli::upload::{VariableArgs, environment_variables};
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::domain::{ErrorCode, PlanId};
 use crate::engine::{Operation, PlanMode};
@@ -22,9 +23,9 @@ use crate::render::{Page, Tone};
 
 #[derive(Args)]
 pub struct ApplyArgs {
-    /// Apply this saved plan, without asking
+    /// Apply this saved plan, without asking. Only ephemeral variables can be given with it
     #[arg(long, value_name = "ID", conflicts_with_all = [
-        "folder", "include", "last_applied", "var", "var-file", "ScopeArgs", "ModeArgs",
+        "folder", "include", "last_applied", "ScopeArgs", "ModeArgs",
     ])]
     plan: Option<PlanId>,
     #[command(flatten)]
@@ -66,14 +67,55 @@ pub struct Approval {
     auto_approve: bool,
 }
 
+/// What an apply takes from this machine, and where its files go.
+#[derive(Default)]
+pub struct Local {
+    variables: BTreeMap<String, Json>,
+    text_variables: BTreeMap<String, String>,
+    environment_variables: BTreeMap<String, String>,
+    /// It is known where this command has uploaded the folder.
+    destination: Option<Destination>,
+}
+
+impl Local {
+    pub fn from_environment() -> Result<Self> {
+        Ok(Self { environment_variables: environment_variables()?, ..Self::default() })
+    }
+
+    /// `folder` is where the request's files, if it has any, were read.
+    fn of_request(request: &PlanRequest, folder: &Path) -> Result<Self> {
+        Ok(Self {
+            variables: request.variables.clone(),
+            text_variables: request.text_variables.clone(),
+            environment_variables: request.environment_variables.clone(),
+            destination: request.root.as_ref().map(|root| Destination::of_upload(folder, root)).transpose()?,
+        })
+    }
+
+    /// The request has only the values that the plan has not kept.
+    fn request_for(&self, plan: &Plan) -> ApplyRequest {
+        fn only<T: Clone>(names: &[String], values: &BTreeMap<String, T>) -> BTreeMap<String, T> {
+            names.iter().filter_map(|name| Some((name.clone(), values.get(name)?.clone()))).collect()
+        }
+        let names = &plan.summary.withheld_variables;
+        ApplyRequest {
+            plan_id: plan.summary.id,
+            variables: only(names, &self.variables),
+            text_variables: only(names, &self.text_variables),
+            environment_variables: only(names, &self.environment_variables),
+            log_level: logs::level(),
+        }
+    }
+}
+
 pub async fn apply(context: &Context, arguments: ApplyArgs) -> Result<Outcome> {
     let ApplyArgs { plan, documents, scope, mode, approval } = arguments;
     if let Some(id) = plan {
-        return apply_saved(context, id).await;
+        return apply_saved(context, id, &documents.variables).await;
     }
     let session = context.session(&documents.source.folder).await?;
     let request = scope.complete_request(documents.request(&context.console, &session).await?, mode, &session);
-    converge(context, &session.client, request, approval).await
+    converge(context, &session.client, request, &documents.source.folder, approval).await
 }
 
 pub async fn destroy(
@@ -89,11 +131,12 @@ pub async fn rollback(context: &Context, arguments: RollbackArgs) -> Result<Outc
     let RollbackArgs { serial, variables, scope, approval } = arguments;
     let session = context.session(Path::new(".")).await?;
     let documents = PlanRequest { snapshot: Some(serial), ..plan::stored_documents(&variables)? };
-    converge(context, &session.client, scope.complete_request(documents, ModeArgs::default(), &session), approval).await
+    let request = scope.complete_request(documents, ModeArgs::default(), &session);
+    converge(context, &session.client, request, Path::new("."), approval).await
 }
 
 /// Applies a saved plan. No follow-up plan is made, as whoever approved this one has not seen it.
-async fn apply_saved(context: &Context, id: PlanId) -> Result<Outcome> {
+async fn apply_saved(context: &Context, id: PlanId, variables: &VariableArgs) -> Result<Outcome> {
     let client = context.client()?;
     let plan = plan::finished(&client, id).await?;
     let own = &plan.summary.workspace;
@@ -107,7 +150,7 @@ async fn apply_saved(context: &Context, id: PlanId) -> Result<Outcome> {
         Session::selected(context.client()?, own.clone(), selection).await?;
     }
     require_applicable(&plan)?;
-    let outcome = run_apply(context, &client, &plan).await?;
+    let outcome = run_apply(context, &client, &plan, &given_again(context, &plan, variables)?).await?;
     if outcome == Outcome::Done && !plan.deferred.is_empty() {
         let left = counted(plan.deferred.len(), "block");
         context
@@ -117,13 +160,39 @@ async fn apply_saved(context: &Context, id: PlanId) -> Result<Outcome> {
     Ok(outcome)
 }
 
-async fn converge(context: &Context, client: &Client, mut request: PlanRequest, approval: Approval) -> Result<Outcome> {
+/// The values for a saved plan. A file may also hold variables that the plan has kept, but a `--var` may not.
+fn given_again(context: &Context, plan: &Plan, arguments: &VariableArgs) -> Result<Local> {
+    let mut given = Upload::default();
+    arguments.add_to(&mut given)?;
+    let is_kept = |name: &&String| !plan.summary.withheld_variables.contains(name);
+    if let Some(name) = given.text_variables.keys().find(is_kept) {
+        let detail =
+            format!("--var cannot be used with --plan for {name:?}, which is no ephemeral variable of that plan.");
+        return Err(Failure::new(FailureCode::Usage, detail).with_advice("To change any other, make a new plan."));
+    }
+    let kept = Vec::from_iter(given.variables.keys().filter(is_kept).cloned());
+    if !kept.is_empty() {
+        let names = kept.join(", ");
+        context
+            .console
+            .note(Tone::Caution, format_args!("warning: The plan has its own values for {names}, and uses those."));
+    }
+    Ok(Local { variables: given.variables, text_variables: given.text_variables, ..Local::from_environment()? })
+}
+
+async fn converge(
+    context: &Context,
+    client: &Client,
+    mut request: PlanRequest,
+    folder: &Path,
+    approval: Approval,
+) -> Result<Outcome> {
     let console = &context.console;
     approval.check_json_mode(context)?;
-    let mut deferred_before = BTreeSet::new();
+    let (local, mut deferred_before) = (Local::of_request(&request, folder)?, BTreeSet::new());
     loop {
         let plan = plan::make(console, client, &request).await?;
-        let outcome = confirm_and_apply(context, client, &plan, &approval).await?;
+        let outcome = confirm_and_apply(context, client, &plan, &approval, &local).await?;
         let deferred: BTreeSet<String> = plan.deferred.into_iter().map(|block| block.address).collect();
         if outcome != Outcome::Done || deferred.is_empty() {
             return Ok(outcome);
@@ -164,6 +233,7 @@ pub async fn confirm_and_apply(
     client: &Client,
     plan: &Plan,
     approval: &Approval,
+    local: &Local,
 ) -> Result<Outcome> {
     let is_ready = plan.summary.status == PlanStatus::Ready;
     if !is_ready || !context.console.json {
@@ -177,7 +247,7 @@ pub async fn confirm_and_apply(
     if plan.summary.has_changes && !approval.auto_approve {
         ask(context, plan).await?;
     }
-    run_apply(context, client, plan).await
+    run_apply(context, client, plan, local).await
 }
 
 /// Fails if the server would refuse the plan, so that nobody is asked to confirm it.
@@ -207,18 +277,21 @@ async fn ask(context: &Context, plan: &Plan) -> Result<()> {
     }
 }
 
-async fn run_apply(Context { console, interrupts, .. }: &Context, client: &Client, plan: &Plan) -> Result<Outcome> {
-    let interrupt = interrupts.intercept();
-    let queued: Apply = client.submit(&["applies"], &ApplyRequest { plan_id: plan.summary.id }).await?;
+async fn run_apply(context: &Context, client: &Client, plan: &Plan, local: &Local) -> Result<Outcome> {
+    let (console, interrupt) = (&context.console, context.interrupts.intercept());
+    let queued: Apply = client.submit(&["applies"], &local.request_for(plan)).await?;
     if plan.summary.has_changes {
         console.note(Tone::Quiet, format_args!("Applying the plan {}...", plan.summary.id));
     }
-    let apply = progress::follow(console, client, &queued, &interrupt.token).await.map_err(|failure| {
+    let apply = progress::follow(context, client, &queued, &interrupt.token).await.map_err(|failure| {
         failure.with_advice(format_args!(
             "The apply goes on without this command. It is at /applies/{}.",
             queued.summary.id
         ))
     })?;
+    let id = apply.summary.id.to_string();
+    logs::show(console, client, "applies", &id).await;
+    write_back::after_apply(console, client, &id, local.destination.as_ref()).await;
     let shown_with_the_plan = |warning: &&_| plan.diagnostics.contains(warning);
     console.diagnostics(&Vec::from_iter(apply.diagnostics.iter().filter(|one| !shown_with_the_plan(one)).cloned()));
     console.result(&apply, |page| summarise(page, plan, &apply))?;

@@ -100,9 +100,10 @@ fn tabulate(page: &mut Page, connections: &[Connection]) {
             time(it.updated_at),
             it.updated_by,
             or_dash(it.command),
+            or_dash(it.oidc.and_then(|oidc| oidc.audience)),
             it.settings.join(", "),
         ]
     });
     let none = "The workspace has no connection. `trueup connect` stores one.";
-    table(page, ["PROVIDER", "SET (UTC)", "BY", "COMMAND", "SETTINGS"], rows, none);
+    table(page, ["PROVIDER", "SET (UTC)", "BY", "COMMAND", "OIDC AUDIENCE", "SETTINGS"], rows, none);
 }

@@ -7,8 +7,12 @@ mod connect;
 mod connection;
 mod drift;
 mod drift_check;
+mod env;
+mod files;
 mod import;
+mod logs;
 mod notification;
+mod oidc;
 mod output;
 mod plan;
 mod policy;
@@ -27,6 +31,7 @@ mod validate;
 mod values;
 mod variable;
 mod workspace;
+mod write_back;
 
 use clap::Subcommand;
 
@@ -73,6 +78,15 @@ pub enum ClientCommand {
     /// Store values for the root module's variables on the server
     #[command(subcommand, alias = "variables")]
     Variable(variable::VariableCommand),
+    /// Store environment variables for the workspace's plugins and commands
+    #[command(subcommand)]
+    Env(env::EnvCommand),
+    /// List, fetch and forget the files that plugins and commands have written
+    #[command(subcommand)]
+    Files(files::FilesCommand),
+    /// Show the issuer of jobs' OIDC tokens, and replace its key
+    #[command(subcommand)]
+    Oidc(oidc::OidcCommand),
     /// Manage the Rego policies that every plan of the workspace must pass
     #[command(subcommand, alias = "policies")]
     Policy(policy::PolicyCommand),
@@ -115,6 +129,9 @@ impl ClientCommand {
             Self::Connect(arguments) => connect::connect(context, arguments).await,
             Self::Connection(command) => command.run(context).await,
             Self::Variable(command) => command.run(context).await,
+            Self::Env(command) => command.run(context).await,
+            Self::Files(command) => command.run(context).await,
+            Self::Oidc(command) => command.run(context).await,
             Self::Policy(command) => command.run(context).await,
             Self::Workspace(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,

@@ -2,6 +2,7 @@
 
 use clap::{Args, ValueEnum};
 
+use super::logs;
 use crate::api::types::{Level, Plan, PlanFormat, PlanQuery, PlanRequest, PlanStatus, Upload};
 use crate::cli::client::Client;
 use crate::cli::session::Session;
@@ -155,6 +156,7 @@ impl ScopeArgs {
             replace,
             refresh_only,
             destroy,
+            log_level: logs::level(),
             ..documents
         }
     }
@@ -177,7 +179,11 @@ pub async fn make(console: &Console, client: &Client, request: &PlanRequest) -> 
     let workspace = request.workspace.as_deref().unwrap_or_default();
     console.note(Tone::Quiet, format_args!("Planning the workspace \"{workspace}\"..."));
     let queued: Plan = console.during(|| "Uploading".to_owned(), client.submit(&["plans"], request)).await?;
-    console.during(|| "Planning".to_owned(), finished(client, queued.summary.id)).await
+    let plan = console.during(|| "Planning".to_owned(), finished(client, queued.summary.id)).await?;
+    if request.log_level.is_some() {
+        logs::show(console, client, "plans", &plan.summary.id.to_string()).await;
+    }
+    Ok(plan)
 }
 
 pub async fn finished(client: &Client, id: PlanId) -> Result<Plan> {

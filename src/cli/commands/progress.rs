@@ -10,33 +10,39 @@ use tokio_util::sync::CancellationToken;
 
 use crate::api::types::{Apply, ApplyEvent, ApplyStatus, ApplyStep, StepStatus};
 use crate::cli::client::{Client, RETRY_PAUSE};
-use crate::cli::{Console, Result};
+use crate::cli::{Console, Context, Result};
 use crate::engine::Operation;
 use crate::render::Tone;
 
 /// Shows an apply's progress, and gives the apply once it has ended.
-pub async fn follow(console: &Console, client: &Client, apply: &Apply, interrupt: &CancellationToken) -> Result<Apply> {
-    let id = apply.summary.id.to_string();
+pub async fn follow(context: &Context, client: &Client, apply: &Apply, interrupt: &CancellationToken) -> Result<Apply> {
+    let (console, id) = (&context.console, apply.summary.id.to_string());
     let total = apply.steps.iter().filter(|step| step.operation != Operation::Wait).count();
     let progress = RefCell::new(Progress { status: ApplyStatus::Queued, total, ended: 0, running: BTreeMap::new() });
     let watching = async {
         tokio::select! {
             streamed = stream(client, &id, |event| progress.borrow_mut().handle(console, event)) => streamed,
-            never = cancel_on(interrupt, console, client, &id) => match never {},
+            never = cancel_on(interrupt, context, client, &id) => match never {},
         }
     };
     console.during(|| progress.borrow().status_line(), watching).await?;
     client.await_end(&["applies", &id], |apply: &Apply| apply.summary.status.has_ended()).await
 }
 
-async fn cancel_on(interrupt: &CancellationToken, console: &Console, client: &Client, id: &str) -> Infallible {
-    interrupt.cancelled().await;
-    match client.send(client.request(Method::POST, &["applies", id, "cancel"])).await {
-        Ok(_) => {
-            console.note(Tone::Caution, "Cancelling: calls in flight will finish. Interrupt again to stop watching.")
+/// The first interrupt lets calls in flight finish, and the second asks them to stop. A third ends the command.
+async fn cancel_on(interrupt: &CancellationToken, context: &Context, client: &Client, id: &str) -> Infallible {
+    let cancel = async |message: &str| match client.send(client.request(Method::POST, &["applies", id, "cancel"])).await
+    {
+        Ok(_) => context.console.note(Tone::Caution, message),
+        Err(failure) => {
+            context.console.note(Tone::Danger, format_args!("The apply was not cancelled. {}", failure.detail));
         }
-        Err(failure) => console.note(Tone::Danger, format_args!("The apply was not cancelled. {}", failure.detail)),
-    }
+    };
+    interrupt.cancelled().await;
+    let second = context.interrupts.intercept();
+    cancel("Cancelling: calls in flight will finish. Interrupt again to stop them.").await;
+    second.token.cancelled().await;
+    cancel("Asking the calls in flight to stop. Interrupt again to stop watching.").await;
     std::future::pending().await
 }
 

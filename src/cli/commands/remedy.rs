@@ -133,7 +133,7 @@ pub async fn revert(
     let queued: Plan =
         client.submit(&["workspaces", workspace, "drift", "revert"], &RemedyRequest { addresses }).await?;
     let plan = context.console.during(|| "Planning".to_owned(), plan::finished(client, queued.summary.id)).await?;
-    apply::confirm_and_apply(context, client, &plan, approval).await
+    apply::confirm_and_apply(context, client, &plan, approval, &apply::Local::from_environment()?).await
 }
 
 /// Prints `text`, or else `stored`, which says where it was written. The command fails if anything is `left` to do by

@@ -57,7 +57,10 @@ pub async fn run(
         ..PlanRequest::default()
     };
     let plan = plan::make(console, &session.client, &request).await?;
-    require(apply::confirm_and_apply(context, &session.client, &plan, &Approval::GIVEN).await? == Outcome::Done)?;
+    require(
+        apply::confirm_and_apply(context, &session.client, &plan, &Approval::GIVEN, &Default::default()).await?
+            == Outcome::Done,
+    )?;
 
     heading(&format!("2. Someone goes around it: {MANUAL_CHANGE}"));
     by_hand(MANUAL_CHANGE).await?;

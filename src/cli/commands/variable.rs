@@ -67,7 +67,7 @@ impl VariableCommand {
     }
 }
 
-async fn read_input(context: &Context) -> Result<String> {
+pub(super) async fn read_input(context: &Context) -> Result<String> {
     if io::stdin().is_terminal() {
         context.console.note(Tone::Quiet, "Type the value, then Enter and Ctrl-D.");
     }

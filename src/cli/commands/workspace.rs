@@ -27,6 +27,9 @@ pub struct Settings {
     /// Whether documents may use the server's own files, environment and commands
     #[arg(long, value_name = "true|false")]
     host_credentials: Option<bool>,
+    /// Whether local-exec provisioners may run
+    #[arg(long, value_name = "true|false")]
+    allow_commands: Option<bool>,
     /// The workspaces that may read its outputs, with commas between them. '' is none
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     share_outputs_with: Option<Vec<String>>,
@@ -63,6 +66,7 @@ impl Settings {
     fn into_request(self) -> Result<WorkspaceRequest> {
         Ok(WorkspaceRequest {
             host_credentials: self.host_credentials,
+            allow_commands: self.allow_commands,
             share_outputs_with: self.share_outputs_with.map(without_blanks),
             allowed_plugins: self.allowed_plugins.map(without_blanks),
             plugin_types: self.plugin_types.map(without_blanks),
@@ -118,6 +122,7 @@ fn describe(page: &mut Page, workspace: &Workspace) {
         ("terraform_workspace", workspace.terraform_workspace.as_ref().unwrap_or(&workspace.name).clone()),
         ("named_root", workspace.named_root.to_string()),
         ("host_credentials", workspace.host_credentials.to_string()),
+        ("allow_commands", workspace.allow_commands.to_string()),
         ("share_outputs_with", or_dash(Some(workspace.share_outputs_with.join(", ")))),
         ("allowed_plugins", or_dash(Some(workspace.allowed_plugins.join(", ")))),
         ("plugin_types", or_dash(Some(workspace.plugin_types.join(", ")))),

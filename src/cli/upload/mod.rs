@@ -22,7 +22,7 @@ use super::session::real_folder;
 use super::{Console, Failure, Result, git};
 use crate::api::types::Upload;
 use crate::cli::failure::FailureCode;
-use crate::domain::ErrorCode;
+use crate::domain::{ErrorCode, mark_executables};
 use crate::lang::{
     Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, UPLOADED_FOLDERS, is_configuration_file,
     module_sources,
@@ -191,6 +191,8 @@ impl Bundler<'_> {
                 location.as_str().as_bytes().into(),
             );
         }
+        let executables = collector.executables.iter().map(from_top).collect::<Result<_>>()?;
+        mark_executables(&mut files, &from_top(&root)?, &executables);
         let mut problems = Vec::from_iter(collector.problems);
         for place in problems.iter_mut().filter_map(|problem| problem.place.as_mut()) {
             place.file = from_top(&place.file)?;

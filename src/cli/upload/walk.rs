@@ -1,8 +1,10 @@
 //! Decides which of a folder's files are uploaded, and reads them.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
@@ -20,6 +22,7 @@ const STRAY_LINK: &str = "It links out of its repository, or to what is never up
 #[derive(Default)]
 pub struct Collector {
     pub files: Files,
+    pub executables: BTreeSet<FilePath>,
     pub problems: Diagnostics,
     bytes: u64,
 }
@@ -77,12 +80,16 @@ impl Collector {
         if self.files.contains_key(&key) {
             return Ok(());
         }
-        self.bytes += fs::metadata(path).map_err(|error| Failure::file("read", path, error))?.len();
+        let metadata = fs::metadata(path).map_err(|error| Failure::file("read", path, error))?;
+        self.bytes += metadata.len();
         if self.files.len() >= Upload::MAX_FILES || self.bytes > (Upload::MAX_MEBIBYTES as u64) << 20 {
             let limits = format!("{} files or {} MiB", Upload::MAX_FILES, Upload::MAX_MEBIBYTES);
             let detail = format!("With {}, the upload passes the limit of {limits}.", path.display());
             let advice = format!("List what the configuration does not need in {IGNORE_FILE}.");
             return Err(Failure::new(ErrorCode::TooLarge, detail).with_advice(advice));
+        }
+        if metadata.permissions().mode() & 0o100 != 0 {
+            self.executables.insert(key.clone());
         }
         self.files.insert(key, fs::read(path).map_err(|error| Failure::file("read", path, error))?.into());
         Ok(())

@@ -1,13 +1,15 @@
 //! Asking for applies, following them and cancelling them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::domain::{
-    ApplyId, ApplyRecord, ApplyStatus, ErrorCode, Event, EventKind, Listing, Obstacle, PlanId, PlanRecord, PlanStatus,
-    Requester, Role, StepOutline, StepStatus, Window, WorkspaceName,
+    ApplyId, ApplyRecord, ApplyStatus, ErrorCode, Event, EventKind, JobInputs, Listing, Obstacle, PlanId, PlanRecord,
+    PlanStatus, Requester, Role, StepOutline, StepStatus, Window, WorkspaceName,
 };
-use crate::model::{Code, Diagnostic, Diagnostics, Str, Value};
+use crate::engine::LogLevel;
+use crate::lang::Variables;
+use crate::model::{Code, Diagnostic, Diagnostics, Quoted, Str, Value};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
@@ -15,6 +17,13 @@ use crate::service::plans::view::{not_ready, refusal};
 use crate::store::{Admission, StoreError, Topic, Watch};
 
 const MAX_EVENTS_AT_ONCE: i64 = 2000;
+
+#[derive(Default)]
+pub struct ApplyParams {
+    /// Values for the ephemeral variables that the plan was given.
+    pub variables: Variables,
+    pub log_level: Option<LogLevel>,
+}
 
 pub struct ApplyView {
     pub record: ApplyRecord,
@@ -42,16 +51,53 @@ pub struct EventFeed {
 }
 
 impl Service {
-    pub async fn submit_apply(&self, caller: &Caller, key: Option<String>, plan: PlanId) -> Result<ApplyId> {
+    pub async fn submit_apply(
+        &self,
+        caller: &Caller,
+        key: Option<String>,
+        plan: PlanId,
+        params: ApplyParams,
+    ) -> Result<ApplyId> {
         caller.require(Role::Applier)?;
         let plan = self.plan_record(caller, plan).await?;
         if plan.status != PlanStatus::Ready {
             return Err(not_ready(&plan));
         }
-        match self.admit(&plan, &caller.requesting(key)).await? {
+        let ephemeral = self.ephemeral_values(&plan, params.variables).await?;
+        let inputs = JobInputs { ephemeral, log_level: params.log_level, ..JobInputs::default() };
+        match self.admit(&plan, &caller.requesting(key), &inputs).await? {
             Admission::Queued(id) => Ok(id),
             Admission::Refused(obstacle) => Err(refusal(plan.id, obstacle)),
         }
+    }
+
+    /// Those of the request's values that the apply needs, which must be all. A shell's other `TF_VAR_*` are left out.
+    async fn ephemeral_values(&self, plan: &PlanRecord, given: Variables) -> Result<Variables> {
+        let withheld: BTreeSet<Str> = plan.withheld.iter().map(Str::from).collect();
+        if let Some(name) = given.given.keys().find(|name| !withheld.contains(*name)) {
+            let detail = format!(
+                "{} is no ephemeral variable that the plan was given. To change any other, make a new plan.",
+                Quoted(name)
+            );
+            return Err(Error::invalid(ErrorCode::InvalidVariable, detail));
+        }
+        let mut values = Variables::default();
+        if withheld.is_empty() {
+            return Ok(values);
+        }
+        values.supply(&withheld, given);
+        let stored = self.stored_variables(&self.store.workspace(plan.workspace_id).await?).await?;
+        let all = Variables { stored, withheld, ..values.clone() };
+        let missing = Vec::from_iter(all.missing().map(|name| format!("var.{name}")));
+        if missing.is_empty() {
+            return Ok(values);
+        }
+        let detail = format!(
+            "No plan keeps the value of an ephemeral variable, so the apply needs it again: {}. Give it with --var, \
+             --var-file or TF_VAR_, or in the request's `variables`.",
+            missing.join(", ")
+        );
+        Err(Error::invalid(ErrorCode::MissingVariable, detail))
     }
 
     /// Queues the apply of a ready plan, whoever asks, unless something stands in its way.
@@ -59,9 +105,10 @@ impl Service {
         &self,
         plan: &PlanRecord,
         requester: &Requester,
+        inputs: &JobInputs,
     ) -> Result<Admission, StoreError> {
         loop {
-            match self.store.queue_apply(plan, requester).await? {
+            match self.store.queue_apply(plan, requester, inputs).await? {
                 Admission::Queued(id) => {
                     tracing::info!(apply = %id, workspace = %plan.workspace, "queued an apply");
                     return Ok(Admission::Queued(id));
@@ -109,7 +156,7 @@ impl Service {
         Ok(self.store.applies(&self.list_scope(caller, workspace).await?, window).await?)
     }
 
-    /// Calls in flight finish and are recorded; no more are started. Asking twice does no harm.
+    /// Calls in flight finish and are recorded; no more are started. Asking again asks the calls in flight to stop.
     pub async fn cancel_apply(&self, caller: &Caller, id: ApplyId) -> Result<()> {
         caller.require(Role::Applier)?;
         let apply = self.apply_record(caller, id).await?;
@@ -129,7 +176,7 @@ impl Service {
         Ok(EventFeed { service: self.clone(), caller: caller.clone(), apply: id, watch, after, ended, steps })
     }
 
-    async fn apply_record(&self, caller: &Caller, id: ApplyId) -> Result<ApplyRecord> {
+    pub(in crate::service) async fn apply_record(&self, caller: &Caller, id: ApplyId) -> Result<ApplyRecord> {
         let missing = || Error::not_found(ErrorCode::ApplyNotFound, format!("There is no apply {id}."));
         self.store.apply(id).await?.filter(|apply| caller.scope.has(&apply.workspace)).ok_or_else(missing)
     }

@@ -1,18 +1,17 @@
 //! Runs a drift check, says what has changed since the last, and starts a revert where the workspace wants one.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use super::remedies::revert_options;
 use crate::domain::{
-    Actor, CheckCause, DriftChange, DriftCheckId, DriftStatus, NewPlan, Provenance, Requester, Workspace, WorkspaceId,
+    Actor, CheckCause, DriftChange, DriftCheckId, DriftStatus, JobInputs, Provenance, Requester, Workspace, WorkspaceId,
 };
 use crate::engine::{self, Drift, DriftReport, Finding, IgnorePatterns, keys_of};
-use crate::model::{Serial, ServedBy, Slot, State};
+use crate::model::{Serial, ServedBy, Slot, State, Value};
 use crate::service::error::Result;
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, attempt};
-use crate::service::workspaces::environment::Purpose;
+use crate::service::plans::documents::no_documents;
 use crate::store::StoreError;
 
 impl Service {
@@ -38,16 +37,21 @@ impl Service {
     }
 
     async fn check_drift(&self, workspace: &Workspace) -> Result<(Serial, DriftReport), StoreError> {
-        let environment = self.environment(workspace, Purpose::Read).await?;
         let state = self.store.state(workspace.id, workspace.serial).await?;
         let has_plugins = state.objects.values().any(|record| record.served_by != ServedBy::Native);
-        let upload = match workspace.documents {
-            Some(documents) if has_plugins => self.store.documents(workspace.id, documents).await?.files,
-            _ => Arc::default(),
+        // Settings with ephemeral values are stored as unknown, and only the documents can give them again.
+        let needs_documents =
+            has_plugins || state.providers.values().any(|it| it.settings.as_ref().is_some_and(Value::has_unknown));
+        let inputs = JobInputs { replays_upload: true, ..JobInputs::default() };
+        let job = match workspace.documents {
+            Some(id) if needs_documents => {
+                self.prepare_read(workspace, self.store.documents(workspace.id, id).await?, inputs).await?
+            }
+            _ => self.prepare_read(&Workspace { files: None, ..workspace.clone() }, no_documents(), inputs).await?,
         };
         let ignored = IgnorePatterns::new(&workspace.ignore_unmanaged)
             .map_err(|_| StoreError::Payload { record: "pattern of ignore_unmanaged", cause: "it is not valid" })?;
-        let mut report = engine::check_drift(&environment, &state, &upload, &ignored).await;
+        let mut report = engine::check_drift(&job.environment, &state, &job.documents.files, &ignored).await;
         self.store.leave_out_managed_elsewhere(&mut report.unmanaged, workspace.id).await?;
         let is_clean = report.findings.is_empty() && report.unmanaged.is_empty();
         if !is_clean || self.store.has_open_findings(workspace.id).await? {
@@ -111,8 +115,8 @@ impl Service {
         let Some(options) = revert_options(findings.map(|(finding, _)| finding)) else { return Ok(()) };
         let documents =
             self.with_stored_variables(&workspace, self.store.documents(workspace.id, documents).await?).await?;
-        let documents = self.store.put_documents(workspace.id, &documents).await?;
-        let plan = NewPlan { workspace, documents, options, provenance: Provenance::default(), reverts: true };
+        let mut plan = self.new_plan(workspace, documents, options, Provenance::default()).await?;
+        (plan.reverts, plan.inputs.replays_upload) = (true, true);
         let requester = Requester { actor: Actor::without_token("trueup", "auto-revert"), idempotency_key: None };
         self.store.queue_plan(&plan, &requester).await?;
         self.store.mark_reverted(plan.workspace.id, true).await

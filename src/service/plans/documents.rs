@@ -1,10 +1,12 @@
 //! Gathers the documents and variables that a plan is made from.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::domain::{ErrorCode, Workspace};
-use crate::lang::{Documents, Variables};
-use crate::model::{FilePath, Serial};
+use crate::domain::{ErrorCode, JobInputs, NewPlan, Provenance, Workspace};
+use crate::engine::PlanOptions;
+use crate::lang::{Documents, StoredVariable, Variables, ephemeral_variables};
+use crate::model::{FilePath, Serial, Str};
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 use crate::store::StoreError;
@@ -33,9 +35,32 @@ impl Service {
         workspace: &Workspace,
         mut documents: Documents,
     ) -> Result<Documents, StoreError> {
-        let stored = self.store.variables(workspace.id).await?;
-        documents.variables.stored = stored.into_iter().map(|record| (record.name.into(), record.variable)).collect();
+        documents.variables.stored = self.stored_variables(workspace).await?;
         Ok(documents)
+    }
+
+    pub(in crate::service) async fn stored_variables(
+        &self,
+        workspace: &Workspace,
+    ) -> Result<BTreeMap<Str, StoredVariable>, StoreError> {
+        let stored = self.store.variables(workspace.id).await?;
+        Ok(stored.into_iter().map(|record| (record.name.into(), record.variable)).collect())
+    }
+
+    /// Stores the documents of a plan that is yet to be queued. The values of ephemeral variables are left out, and
+    /// those that came with the request go to the plan's job alone.
+    pub(in crate::service) async fn new_plan(
+        &self,
+        workspace: Workspace,
+        mut documents: Documents,
+        options: PlanOptions,
+        provenance: Provenance,
+    ) -> Result<NewPlan, StoreError> {
+        let names = tokio::task::block_in_place(|| ephemeral_variables(&documents.files, &documents.root));
+        let inputs = JobInputs { ephemeral: documents.variables.withhold(&names), ..JobInputs::default() };
+        let withheld = documents.variables.withheld.iter().map(Str::to_string).collect();
+        let documents = self.store.put_documents(workspace.id, &documents).await?;
+        Ok(NewPlan { workspace, documents, options, provenance, reverts: false, withheld, inputs })
     }
 
     /// Decides whether absolute paths hold the folders' real names. Objects made from paths without them would be

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 
 use super::view::PlanView;
 use crate::domain::{
-    Actor, ApplyRecord, ApplyStatus, CheckCause, Head, NewPlan, Obstacle, PlanId, PlanRecord, Requester, WorkspaceId,
+    Actor, ApplyRecord, ApplyStatus, CheckCause, Head, JobInputs, NewPlan, Obstacle, PlanId, PlanRecord, Requester,
+    WorkspaceId,
 };
 use crate::engine::{Action, Plan};
 use crate::model::{Code, Selector};
@@ -43,7 +44,9 @@ impl Service {
         {
             let via = if record.reverts { "auto-revert" } else { "merge" };
             let requester = Requester { actor: Actor::without_token("trueup", via), idempotency_key: None };
-            let Admission::Refused(refusal) = self.admit(record, &requester).await? else { return Ok(()) };
+            let Admission::Refused(refusal) = self.admit(record, &requester, &JobInputs::default()).await? else {
+                return Ok(());
+            };
             obstacle = Some(refusal);
         }
         match obstacle {
@@ -111,9 +114,17 @@ impl Service {
             _ => false,
         };
         if is_due {
-            let PlanRecord { documents, options, provenance, requested_by: name, .. } = view.record;
+            let PlanRecord { documents, options, provenance, withheld, requested_by: name, .. } = view.record;
             let workspace = self.store.workspace(workspace).await?;
-            let plan = NewPlan { workspace, documents, options, provenance, reverts: false };
+            let plan = NewPlan {
+                workspace,
+                documents,
+                options,
+                provenance,
+                reverts: false,
+                withheld,
+                inputs: JobInputs::default(),
+            };
             let actor = Actor { name, token_id: view.record.requester_token, request_id: None };
             let again = HeadMove::Plan(plan.into(), Requester { actor, idempotency_key: None });
             self.store.move_head(head, commit, &again).await?;

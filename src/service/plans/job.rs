@@ -8,42 +8,53 @@ use crate::model::{Code, Diagnostic};
 use crate::service::error::Result;
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, attempt};
-use crate::service::workspaces::environment::Purpose;
-use crate::store::StoreError;
+use crate::store::{JobResults, StoreError};
 
 impl Service {
     pub(in crate::service) async fn run_plan(&self, id: PlanId) -> Result<(), StoreError> {
         if let Some(starts) = self.store.start_plan(id).await? {
             let service = self.clone();
-            let outcome = match attempt(starts, async move || service.make_plan(id).await).await? {
-                Attempt::Done(outcome) => outcome,
-                Attempt::Failed(failure) => PlanOutcome::Failed(failure.into()),
+            let (outcome, results) = match attempt(starts, async move || service.make_plan(id).await).await? {
+                Attempt::Done(made) => made,
+                Attempt::Failed(failure) => (PlanOutcome::Failed(failure.into()), JobResults::default()),
             };
-            let status = self.store.finish_plan(id, outcome).await?;
+            let status = self.store.finish_plan(id, outcome, &results).await?;
             tracing::info!(?status, "the plan has ended");
         }
         self.follow_plan(id).await
     }
 
-    async fn make_plan(&self, id: PlanId) -> Result<PlanOutcome, StoreError> {
+    async fn make_plan(&self, id: PlanId) -> Result<(PlanOutcome, JobResults), StoreError> {
         let record = self.store.existing_plan(id).await?;
         let workspace = self.store.workspace(record.workspace_id).await?;
-        let (environment, documents, state, open_intents) = tokio::try_join!(
-            self.environment(&workspace, Purpose::Read),
+        let (inputs, documents, state, open_intents) = tokio::try_join!(
+            self.store.plan_inputs(id),
             self.store.documents(workspace.id, record.documents),
             self.store.state(workspace.id, workspace.serial),
             self.store.abandoned_intents(workspace.id),
         )?;
+        let job = self.prepare_read(&workspace, documents, inputs).await?;
         let input = PlanInput {
-            environment: &environment,
-            documents: &documents,
+            environment: &job.environment,
+            documents: &job.documents,
             state: &state,
             open_intents: &open_intents,
             options: record.options,
             now: Utc::now(),
         };
         let warning = if state.objects.is_empty() { None } else { other_origin(&workspace, &record.provenance) };
-        Ok(match engine::plan(input).await {
+        let (mut planned, mut files) = (engine::plan(input).await, None);
+        if planned.is_ok() {
+            match job.file_changes().await {
+                Ok(changes) => files = self.store.put_files(workspace.id, &changes).await?,
+                // Without them, the apply could deploy an older archive than the one that was planned.
+                Err(cause) => {
+                    let summary = "The files that the plan has written cannot be saved";
+                    planned = Err(Diagnostic::error(Code::LimitExceeded, summary, cause).into());
+                }
+            }
+        }
+        let outcome = match planned {
             Ok(mut plan) => {
                 plan.diagnostics.extend(warning);
                 PlanOutcome::Ready(Box::new(plan))
@@ -52,7 +63,8 @@ impl Service {
                 diagnostics.extend(warning);
                 PlanOutcome::Failed(diagnostics)
             }
-        })
+        };
+        Ok((outcome, JobResults { files, log: job.log() }))
     }
 }
 

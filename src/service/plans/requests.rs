@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::documents::{DocumentSource, no_documents};
 use super::view::PlanView;
-use crate::domain::{ErrorCode, Listing, NewPlan, PlanId, PlanRecord, Provenance, Role, Window, WorkspaceName};
-use crate::engine::{PlanMode, PlanOptions};
+use crate::domain::{ErrorCode, Listing, PlanId, PlanRecord, Provenance, Role, Window, WorkspaceName};
+use crate::engine::{LogLevel, PlanMode, PlanOptions};
 use crate::lang::{Documents, is_configuration_file};
 use crate::model::FilePath;
 use crate::service::access::caller::Caller;
@@ -22,6 +22,17 @@ pub struct PlanParams {
 
 impl Service {
     pub async fn submit_plan(&self, caller: &Caller, key: Option<String>, params: PlanParams) -> Result<PlanId> {
+        self.submit_logged_plan(caller, key, params, None).await
+    }
+
+    /// With a level, the plan keeps the log of its plugins.
+    pub async fn submit_logged_plan(
+        &self,
+        caller: &Caller,
+        key: Option<String>,
+        params: PlanParams,
+        log_level: Option<LogLevel>,
+    ) -> Result<PlanId> {
         let requester = &caller.requesting(key);
         let PlanParams { workspace, source, options, mut provenance } = params;
         let workspace = match &source {
@@ -40,6 +51,7 @@ impl Service {
         if let DocumentSource::Snapshot(serial, _) = source {
             provenance.commit = provenance.commit.or(self.snapshot(&workspace, serial).await?.commit);
         }
+        let replays_upload = matches!(source, DocumentSource::LastApplied(_));
         let documents = match self.documents(&workspace, source).await? {
             Some(documents) => documents,
             // The state holds all that deleting or reverting needs.
@@ -49,8 +61,8 @@ impl Service {
                 return Err(Error::conflict(ErrorCode::NoDocuments, detail));
             }
         };
-        let documents = self.store.put_documents(workspace.id, &documents).await?;
-        let plan = NewPlan { workspace, documents, options, provenance, reverts: false };
+        let mut plan = self.new_plan(workspace, documents, options, provenance).await?;
+        (plan.inputs.log_level, plan.inputs.replays_upload) = (log_level, replays_upload);
         let id = self.store.queue_plan(&plan, requester).await?;
         tracing::info!(plan = %id, workspace = %plan.workspace.name, "queued a plan");
         Ok(id)

@@ -5,9 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::domain::{
-    Actor, Binding, Delivery, DeliveryId, DeliveryStatus, Head, NewPlan, Provenance, Requester, WorkspaceId,
-};
+use crate::domain::{Actor, Binding, Delivery, DeliveryId, DeliveryStatus, Head, Provenance, Requester, WorkspaceId};
 use crate::engine::PlanOptions;
 use crate::forge::{CommitId, ForgeError, ForgeErrorKind, Repository, folders};
 use crate::lang::Documents;
@@ -95,9 +93,7 @@ impl Service {
                 let workspace = self.store.workspace(head.workspace_id).await?;
                 let documents = self.with_settled_paths(&workspace, documents).await?;
                 let documents = self.with_stored_variables(&workspace, documents).await?;
-                let documents = self.store.put_documents(workspace.id, &documents).await?;
-                let plan =
-                    NewPlan { workspace, documents, options: PlanOptions::default(), provenance, reverts: false };
+                let plan = self.new_plan(workspace, documents, PlanOptions::default(), provenance).await?;
                 HeadMove::Plan(plan.into(), Requester { actor, idempotency_key: None })
             }
             Err(problem) => HeadMove::Problem(problem),

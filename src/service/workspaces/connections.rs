@@ -6,16 +6,20 @@ use super::connection_schema::conform;
 use crate::domain::{
     AuditAction, ConnectionKey, ConnectionRecord, Credentials, ErrorCode, Role, Workspace, WorkspaceName,
 };
-use crate::engine::{self, Backend};
-use crate::model::{Diagnostics, Path, ProviderAddress, Quoted, Str, nearest};
+use crate::engine::{self, Backend, CredentialCommand};
+use crate::model::{Diagnostics, Path, ProviderAddress, Quoted, Str, Value, nearest};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::isolated;
+use crate::service::oidc::issuer::Purpose;
+use crate::service::oidc::settings::OidcParams;
 
 pub struct ConnectionParams {
     pub key: ConnectionKey,
-    pub credentials: Credentials,
+    pub settings: Value,
+    pub command: Option<CredentialCommand>,
+    pub oidc: Option<OidcParams>,
     /// Whether to sign in first, so that wrong credentials cannot replace working ones.
     pub test: bool,
 }
@@ -27,14 +31,21 @@ impl Service {
         &self,
         caller: &Caller,
         workspace: &WorkspaceName,
-        ConnectionParams { key, mut credentials, test }: ConnectionParams,
+        ConnectionParams { key, mut settings, command, oidc, test }: ConnectionParams,
     ) -> Result<(ConnectionRecord, Option<Str>)> {
         caller.require_in(workspace, Role::Admin)?;
-        if credentials.command.is_some() {
+        if command.is_some() {
             caller.require_everywhere(Role::Admin, "A credential command runs on the server")?;
         }
+        let provider = parse_provider(&key.provider)?;
+        if oidc.is_some() && self.public_url().is_none() {
+            let detail = "An OIDC token names the server's --public-url as its issuer, and this server has none.";
+            return Err(Error::invalid(ErrorCode::NoPublicUrl, detail));
+        }
+        let oidc = oidc.map(|oidc| oidc.resolve(&provider.name, &mut settings)).transpose()?;
+        let mut credentials = Credentials { settings, command, oidc };
         let mut attempts = Vec::new();
-        for backend in self.backends_named(workspace, &parse_provider(&key.provider)?.name).await? {
+        for backend in self.backends_named(workspace, &provider.name).await? {
             let mut problems = Diagnostics::default();
             let settings = conform(&backend.schema().settings, &credentials.settings, &Path::ROOT, &mut problems);
             attempts.push(problems.or_ok(settings));
@@ -80,7 +91,11 @@ impl Service {
         self.store
             .audit(caller.actor.audit_entry(AuditAction::ConnectionTest, key.to_string()).about(&workspace.name))
             .await?;
-        let environment = self.environment_with(workspace, [(key.provider.as_str().into(), credentials)].into());
+        // Each set of credentials is tested as the jobs that rely on it would use it.
+        let purpose = if key.read_only { Purpose::Read } else { Purpose::Write };
+        let connections = [(key.provider.as_str().into(), credentials)].into();
+        let environment = self.environment_with(workspace, purpose, connections).await?;
+        let environment = self.prepare_sign_in(workspace, purpose, environment).await?;
         let endpoint = isolated(async move || engine::test_connection(&environment, &provider).await).await;
         endpoint.flatten().map_err(|problem| Error::diagnosed(ErrorCode::ConnectionFailed, problem.into()))
     }

@@ -10,15 +10,9 @@ use crate::engine::{BackendError, Environment, ErrorClass, OtherWorkspaces, Plug
 use crate::model::{Str, UniqueKey, Value};
 use crate::service::error::Result;
 use crate::service::handle::Service;
+pub use crate::service::oidc::issuer::Purpose;
+use crate::service::oidc::settings::with_token;
 use crate::store::{Store, StoreError};
-
-/// What a job does with the workspace's connections.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// The job gets a connection's read-only credentials, where there are some.
-    Read,
-    Write,
-}
 
 impl Service {
     pub(in crate::service) async fn environment(
@@ -32,16 +26,22 @@ impl Service {
             main.map(|it| (it.key.provider.as_str().into(), it.credentials.settings.clone())).collect();
         let usable = stored.into_iter().filter(|connection| purpose == Purpose::Read || !connection.key.read_only);
         let usable = usable.map(|it| (it.key.provider.into(), it.credentials)).collect();
-        Ok(Environment { main_connections, ..self.environment_with(workspace, usable) })
+        Ok(Environment { main_connections, ..self.environment_with(workspace, purpose, usable).await? })
     }
 
-    pub(in crate::service) fn environment_with(
+    pub(in crate::service) async fn environment_with(
         &self,
         workspace: &Workspace,
-        connections: BTreeMap<Str, Credentials>,
-    ) -> Environment {
+        purpose: Purpose,
+        mut connections: BTreeMap<Str, Credentials>,
+    ) -> Result<Environment, StoreError> {
+        for Credentials { settings, oidc, .. } in connections.values_mut() {
+            if let Some(wanted) = oidc {
+                *settings = with_token(settings, wanted, self.issue_job_token(workspace, purpose, wanted).await?);
+            }
+        }
         let commands = connections.iter().filter_map(|(name, it)| Some((name.clone(), it.command.clone()?))).collect();
-        Environment {
+        Ok(Environment {
             workspace: workspace.terraform_workspace.as_deref().unwrap_or(workspace.name.as_str()).into(),
             backends: self.backends.clone(),
             plugins: self.plugins(Some(workspace)),
@@ -51,7 +51,7 @@ impl Service {
             secrets: Default::default(),
             host_credentials: workspace.host_credentials,
             other_workspaces: Arc::new(StoredWorkspaces { store: self.store.clone(), workspace: workspace.clone() }),
-        }
+        })
     }
 
     /// A workspace that does not exist yet has the settings of a new one.
@@ -60,7 +60,7 @@ impl Service {
         let Some(workspace) = workspace else { return Plugins { catalog, ..Plugins::default() } };
         let patterns = |texts: &[String]| texts.iter().map(Str::from).collect();
         let (allowed, types) = (patterns(&workspace.allowed_plugins), patterns(&workspace.plugin_types));
-        Plugins { catalog, allowed, types, ..Plugins::default() }
+        Plugins { catalog, allowed, types, allow_commands: workspace.allow_commands, ..Plugins::default() }
     }
 }
 

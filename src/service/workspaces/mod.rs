@@ -3,5 +3,6 @@
 pub mod connection_schema;
 pub mod connections;
 pub mod environment;
+pub mod environment_variables;
 pub mod settings;
 pub mod variables;

@@ -145,6 +145,7 @@ fn as_seen_by(caller: &Caller, mut workspace: Workspace) -> Workspace {
 fn reaching_outside(settings: &WorkspaceSettings) -> Option<&'static str> {
     let WorkspaceSettings {
         host_credentials,
+        allow_commands,
         share_outputs_with,
         allowed_plugins,
         plugin_types,
@@ -158,6 +159,7 @@ fn reaching_outside(settings: &WorkspaceSettings) -> Option<&'static str> {
     } = settings;
     let given = [
         ("host_credentials", host_credentials.is_some()),
+        ("allow_commands", allow_commands.is_some()),
         ("share_outputs_with", share_outputs_with.is_some()),
         ("allowed_plugins", allowed_plugins.is_some()),
         ("plugin_types", plugin_types.is_some()),

@@ -2,5 +2,6 @@
 
 pub mod audit;
 pub mod sessions;
+pub mod signing_keys;
 pub mod tokens;
 pub mod trusts;

@@ -5,8 +5,9 @@ use sqlx::postgres::PgRow;
 use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
-use crate::domain::{AdmissionFacts, ApplyId, AuditAction, Obstacle, PlanId, PlanRecord, Requester};
+use crate::domain::{AdmissionFacts, ApplyId, AuditAction, JobInputs, Obstacle, PlanId, PlanRecord, Requester};
 use crate::store::access::audit::write_audit_entry;
+use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -31,7 +32,7 @@ impl FromRow<'_, PgRow> for AdmissionFacts {
 
 impl Store {
     /// Queues the apply of a ready plan. There is no other way to create an apply.
-    pub async fn queue_apply(&self, plan: &PlanRecord, requester: &Requester) -> Result<Admission> {
+    pub async fn queue_apply(&self, plan: &PlanRecord, requester: &Requester, inputs: &JobInputs) -> Result<Admission> {
         let mut transaction = self.pool.begin().await?;
         lock_workspace(&mut transaction, plan.workspace_id).await?;
         let repeated = sqlx::query_scalar("SELECT id FROM applies WHERE workspace_id = $1 AND idempotency_key = $2");
@@ -45,13 +46,15 @@ impl Store {
 
         let id = ApplyId(Uuid::now_v7());
         sqlx::query(
-            "INSERT INTO applies (id, workspace_id, plan_id, requested_by, idempotency_key) VALUES ($1, $2, $3, $4, $5)",
+            "INSERT INTO applies (id, workspace_id, plan_id, requested_by, idempotency_key, inputs)
+             VALUES ($1, $2, $3, $4, $5, $6)",
         )
         .bind(id)
         .bind(plan.workspace_id)
         .bind(plan.id)
         .bind(&requester.actor.name)
         .bind(&requester.idempotency_key)
+        .bind(self.seal_inputs(PayloadId::ApplyInputs(id), inputs)?)
         .execute(&mut *transaction)
         .await?;
         let entry = requester.actor.audit_entry(AuditAction::ApplyCreate, format!("apply {id} of plan {}", plan.id));

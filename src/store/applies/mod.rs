@@ -4,3 +4,4 @@ pub mod admission;
 pub mod journal;
 pub mod lease;
 pub mod records;
+pub mod results;

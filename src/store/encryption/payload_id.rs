@@ -31,6 +31,18 @@ pub enum PayloadId<'a> {
     ForgeToken(WorkspaceId),
     Destination(WorkspaceId, &'a str),
     Message(MessageId),
+    PlanInputs(PlanId),
+    ApplyInputs(ApplyId),
+    /// A part of the log of a plan or of its apply.
+    Log(PlanId, i64),
+    EnvironmentVariable {
+        workspace: WorkspaceId,
+        name: &'a str,
+        read_only: bool,
+    },
+    SigningKey(Uuid),
+    /// The part of a package's archive that starts at this byte.
+    PackageChunk(Uuid, i64),
     /// Any of the other variants, given by its kind and the bytes of its identity.
     Raw(&'static str, &'a [u8]),
 }
@@ -57,6 +69,12 @@ impl PayloadId<'_> {
             Self::ForgeToken(_) => "forge token",
             Self::Destination(..) => "endpoint",
             Self::Message(_) => "message",
+            Self::PlanInputs(_) => "plan input",
+            Self::ApplyInputs(_) => "apply input",
+            Self::Log(..) => "log",
+            Self::EnvironmentVariable { .. } => "environment variable",
+            Self::SigningKey(_) => "signing key",
+            Self::PackageChunk(..) => "package",
             Self::Raw(kind, _) => kind,
         }
     }
@@ -66,8 +84,9 @@ impl PayloadId<'_> {
         match self {
             Self::Key(id, purpose) => with(&[&id.to_be_bytes(), purpose.as_bytes()]),
             Self::Blob(workspace, hash) => with(&[workspace.0.as_bytes(), hash]),
-            Self::Connection { workspace, provider, read_only } => {
-                with(&[workspace.0.as_bytes(), &[read_only.into()], provider.as_bytes()])
+            Self::Connection { workspace, provider: name, read_only }
+            | Self::EnvironmentVariable { workspace, name, read_only } => {
+                with(&[workspace.0.as_bytes(), &[read_only.into()], name.as_bytes()])
             }
             Self::Variable(workspace, name) | Self::Policy(workspace, name) | Self::Destination(workspace, name) => {
                 with(&[workspace.0.as_bytes(), name.as_bytes()])
@@ -77,7 +96,11 @@ impl PayloadId<'_> {
             Self::StateEntry(workspace, key, from) => with(&[workspace.0.as_bytes(), key, &from.0.to_be_bytes()]),
             Self::Intent(workspace, id) => with(&[workspace.0.as_bytes(), id.as_bytes()]),
             Self::StepDiagnostics(apply, step) => with(&[apply.0.as_bytes(), &step.to_be_bytes()]),
+            Self::Log(PlanId(id), part) | Self::PackageChunk(id, part) => with(&[id.as_bytes(), &part.to_be_bytes()]),
             Self::PlanOptions(PlanId(id))
+            | Self::PlanInputs(PlanId(id))
+            | Self::ApplyInputs(ApplyId(id))
+            | Self::SigningKey(id)
             | Self::Plan(PlanId(id))
             | Self::Rulings(PlanId(id))
             | Self::PlanOutline(PlanId(id))

@@ -100,6 +100,17 @@ const SEALED: &[SealedColumn] = &[
     sealed_column!("bindings", "token", "forge token", "uuid_send(workspace_id)"),
     sealed_column!("endpoints", "target", "endpoint", "uuid_send(workspace_id) || convert_to(name, 'UTF8')"),
     sealed_column!("outbox", "message", "message", "uuid_send(id)"),
+    sealed_column!("plans", "inputs", "plan input", "uuid_send(id)"),
+    sealed_column!("applies", "inputs", "apply input", "uuid_send(id)"),
+    sealed_column!("job_logs", "content", "log", "uuid_send(plan_id) || int8send(part)"),
+    sealed_column!(
+        "environment_variables",
+        "value",
+        "environment variable",
+        "uuid_send(workspace_id) || boolsend(read_only) || convert_to(name, 'UTF8')"
+    ),
+    sealed_column!("signing_keys", "private_key", "signing key", "uuid_send(id)"),
+    sealed_column!("package_chunks", "content", "package", "uuid_send(package_id) || int8send(start)"),
 ];
 
 impl Database {

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteArray;
 use tokio::task::block_in_place;
 
 use crate::domain::{DocumentsId, WorkspaceId};
 use crate::lang::{Documents, Variables};
-use crate::model::FilePath;
+use crate::model::{FilePath, Files};
 use crate::store::encryption::payload_id::{Hash, PayloadId};
 use crate::store::encryption::vault::encode;
 use crate::store::error::Result;
@@ -39,13 +40,23 @@ impl Store {
             };
             encode("manifest", &manifest).map(|manifest| DocumentsId(add(manifest.into())))
         })?;
-        self.announce_upload(workspace, id, blobs.keys().copied().collect()).await?;
-        self.put_blobs(workspace, blobs).await?;
+        self.put_upload(workspace, id.0, blobs).await?;
         Ok(id)
     }
 
+    /// Stores a manifest and its files. `blobs` has them all.
+    pub(in crate::store) async fn put_upload(
+        &self,
+        workspace: WorkspaceId,
+        manifest: Hash,
+        blobs: BTreeMap<Hash, Arc<[u8]>>,
+    ) -> Result<()> {
+        self.announce_upload(workspace, manifest, blobs.keys().copied().collect()).await?;
+        self.put_blobs(workspace, blobs).await
+    }
+
     /// Makes retention spare these blobs, so that one that is found to be stored already is not deleted meanwhile.
-    async fn announce_upload(&self, workspace: WorkspaceId, id: DocumentsId, blobs: Vec<Hash>) -> Result<()> {
+    async fn announce_upload(&self, workspace: WorkspaceId, id: Hash, blobs: Vec<Hash>) -> Result<()> {
         sqlx::query(
             "INSERT INTO uploads (workspace_id, hash, blobs)
              SELECT $1, $2, $3 FROM pg_advisory_xact_lock_shared(hashtextextended($1::uuid::text, 0))
@@ -86,17 +97,29 @@ impl Store {
     }
 
     pub async fn documents(&self, workspace: WorkspaceId, id: DocumentsId) -> Result<Documents> {
+        let Manifest { files, root, variables } = self.manifest(workspace, &id.0).await?;
+        let contents = self.contents(workspace, files.into_iter().map(|(path, hash)| (path, *hash)).collect()).await?;
+        Ok(Documents { files: Arc::new(contents), root, variables })
+    }
+
+    pub(in crate::store) async fn manifest<T: DeserializeOwned>(&self, workspace: WorkspaceId, id: &Hash) -> Result<T> {
         let sealed: Vec<u8> = sqlx::query_scalar("SELECT content FROM blobs WHERE workspace_id = $1 AND hash = $2")
             .bind(workspace)
             .bind(id)
             .fetch_one(&self.pool)
             .await?;
-        let Manifest { files, root, variables } = self.vault.open(PayloadId::Blob(workspace, &id.0), &sealed)?;
+        self.vault.open(PayloadId::Blob(workspace, id), &sealed)
+    }
 
+    pub(in crate::store) async fn contents(
+        &self,
+        workspace: WorkspaceId,
+        files: BTreeMap<FilePath, Hash>,
+    ) -> Result<Files> {
         let rows: Vec<(Hash, Vec<u8>)> =
             sqlx::query_as("SELECT hash, content FROM blobs WHERE workspace_id = $1 AND hash = ANY($2)")
                 .bind(workspace)
-                .bind(Vec::from_iter(files.values().map(|hash| **hash)))
+                .bind(Vec::from_iter(files.values().copied()))
                 .fetch_all(&self.pool)
                 .await?;
         let contents: HashMap<Hash, Arc<[u8]>> = block_in_place(|| {
@@ -107,8 +130,8 @@ impl Store {
         })?;
         let files = files.into_iter().map(|(path, hash)| {
             let missing = || PayloadId::Blob(workspace, &hash).unusable("it is missing");
-            Ok((path, contents.get(&*hash).ok_or_else(missing)?.clone()))
+            Ok((path, contents.get(&hash).ok_or_else(missing)?.clone()))
         });
-        Ok(Documents { files: Arc::new(files.collect::<Result<_>>()?), root, variables })
+        files.collect()
     }
 }

@@ -15,6 +15,7 @@ use crate::store::access::audit::write_audit_entry;
 use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
+use crate::store::jobs::results::{JobResults, PLAN_PART};
 use crate::store::postgres::columns::from_columns;
 use crate::store::queue::jobs::Job;
 use crate::store::queue::signals::Topic;
@@ -35,7 +36,7 @@ macro_rules! select_plans {
     () => {
         "SELECT p.id, p.workspace_id, w.name AS workspace, p.status, p.documents, p.options, p.has_changes,
              p.base_serial, a.id AS apply_id, p.commit, p.origin, p.pull_request, p.author, p.head_id, p.reverts,
-             p.requested_by, p.requester_token, p.created_at, p.finished_at
+             p.requested_by, p.requester_token, p.created_at, p.finished_at, p.withheld, p.files
          FROM plans p JOIN workspaces w ON w.id = p.workspace_id LEFT JOIN applies a ON a.plan_id = p.id "
     };
 }
@@ -65,8 +66,8 @@ impl Store {
         // The update changes nothing, but makes a repeated idempotency key return the first request's row.
         let stored: PlanId = sqlx::query_scalar(
             "INSERT INTO plans (id, workspace_id, documents, options, commit, origin, requested_by, idempotency_key,
-                 requester_token, pull_request, author, reverts)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+                 requester_token, pull_request, author, reverts, withheld, inputs)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
              ON CONFLICT (workspace_id, idempotency_key) DO UPDATE SET starts = plans.starts RETURNING id",
         )
         .bind(id)
@@ -81,6 +82,8 @@ impl Store {
         .bind(plan.provenance.pull_request)
         .bind(&plan.provenance.author)
         .bind(plan.reverts)
+        .bind(&plan.withheld)
+        .bind(self.seal_inputs(PayloadId::PlanInputs(id), &plan.inputs)?)
         .fetch_one(&mut *transaction)
         .await?;
         if stored == id {
@@ -139,12 +142,15 @@ impl Store {
     }
 
     /// Stores the outcome. If two workers have made the same plan, the first to finish counts.
-    pub async fn finish_plan(&self, id: PlanId, outcome: PlanOutcome) -> Result<PlanStatus> {
+    pub async fn finish_plan(&self, id: PlanId, outcome: PlanOutcome, results: &JobResults) -> Result<PlanStatus> {
         let columns = block_in_place(|| self.seal_outcome(id, outcome))?;
         sqlx::query(
-            "UPDATE plans SET status = $2, outcome = $3, outline = $4, has_changes = $5, base_serial = $6,
-                 finished_at = now()
-             WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('trueup', $7)",
+            "WITH ended AS (
+                 UPDATE plans SET status = $2, outcome = $3, outline = $4, has_changes = $5, base_serial = $6,
+                     files = $8, finished_at = now()
+                 WHERE id = $1 AND finished_at IS NULL RETURNING id, pg_notify('trueup', $7)
+             )
+             INSERT INTO job_logs SELECT id, $9, $10 FROM ended WHERE $10::bytea IS NOT NULL",
         )
         .bind(id)
         .bind(columns.status)
@@ -153,6 +159,9 @@ impl Store {
         .bind(columns.has_changes)
         .bind(columns.base_serial)
         .bind(Topic::Ended(id.0).text())
+        .bind(results.files)
+        .bind(PLAN_PART)
+        .bind(self.seal_log(id, PLAN_PART, &results.log)?)
         .execute(&self.pool)
         .await?;
         Ok(columns.status)
@@ -182,7 +191,7 @@ impl Store {
     fn plan_record(&self, row: &PgRow) -> Result<PlanRecord> {
         Ok(from_columns!(row => PlanRecord {
             id, workspace_id, workspace, status, documents, has_changes, base_serial, apply_id, head_id, reverts,
-            requested_by, requester_token, created_at, finished_at;
+            requested_by, requester_token, created_at, finished_at, withheld, files;
             options: self.vault.open(PayloadId::PlanOptions(row.try_get("id")?), row.try_get("options")?)?,
             provenance: from_columns!(row => Provenance { commit, origin, pull_request, author }),
         }))

@@ -8,8 +8,8 @@ use uuid::Uuid;
 
 use crate::domain::{
     ApplyId, ApplyStatus, AuditAction, CheckCause, DeliveryId, DeliveryStatus, DocumentsId, DriftCheckId, DriftStatus,
-    FindingId, Forge, HeadId, Keyword, MessageFormat, MessageId, NotificationEvent, PlanId, PlanStatus, ReceiverId,
-    Role, Scope, SnapshotCause, StepStatus, TokenId, WorkspaceId, WorkspaceName,
+    FilesId, FindingId, Forge, HeadId, Keyword, MessageFormat, MessageId, NotificationEvent, PlanId, PlanStatus,
+    ReceiverId, Role, Scope, SnapshotCause, StepStatus, TokenId, WorkspaceId, WorkspaceName,
 };
 use crate::model::Serial;
 use crate::store::error::Result;
@@ -75,6 +75,7 @@ keyword_columns!(PlanStatus, ApplyStatus, StepStatus, DriftStatus, DeliveryStatu
 keyword_columns!(Role, AuditAction, Forge, MessageFormat, NotificationEvent);
 column_type!(Serial as i64, |serial| serial.0, |serial| Some(Serial(serial)));
 column_type!(DocumentsId as [u8; 32], |id| id.0, |hash| Some(DocumentsId(hash)));
+column_type!(FilesId as [u8; 32], |id| id.0, |hash| Some(FilesId(hash)));
 column_type!(WorkspaceName as String, ToString::to_string, |name| Some(WorkspaceName::from_stored(name)));
 
 /// The scope in a row's `workspaces` column, where null stands for all.

@@ -36,8 +36,10 @@ const OLD_HISTORY: [&str; 2] = [
 const UNUSED_FILES: [&str; 2] = [
     "DELETE FROM uploads u WHERE workspace_id = $1 AND uploaded_at < now() - interval '1 hour'
          AND NOT EXISTS (SELECT FROM plans WHERE workspace_id = $1 AND documents = u.hash)
+         AND NOT EXISTS (SELECT FROM plans WHERE workspace_id = $1 AND files = u.hash)
+         AND NOT EXISTS (SELECT FROM applies WHERE workspace_id = $1 AND files = u.hash)
          AND NOT EXISTS (SELECT FROM snapshots WHERE workspace_id = $1 AND documents = u.hash)
-         AND NOT EXISTS (SELECT FROM workspaces WHERE id = $1 AND documents = u.hash)",
+         AND NOT EXISTS (SELECT FROM workspaces WHERE id = $1 AND u.hash IN (documents, files))",
     "DELETE FROM blobs b WHERE workspace_id = $1 AND NOT EXISTS (
          SELECT FROM (SELECT DISTINCT unnest(blobs) AS hash FROM uploads WHERE workspace_id = $1) used
          WHERE used.hash = b.hash
@@ -48,7 +50,7 @@ impl Store {
     /// Gives the number of deleted rows. Any number of processes may do this at once.
     pub async fn prune(&self, retention: Retention) -> Result<u64> {
         let mut rows = self.prune_pipeline_tokens(retention.jobs.and_then(ago)).await?;
-        rows += self.prune_sessions().await?;
+        rows += self.prune_sessions().await? + self.prune_signing_keys().await?;
         for workspace in sqlx::query_scalar("SELECT id FROM workspaces").fetch_all(&self.pool).await? {
             rows += self.prune_workspace(workspace, retention).await?;
         }

@@ -22,7 +22,9 @@ impl Store {
         actor: &Actor,
     ) -> Result<ConnectionRecord> {
         let command = credentials.command.as_ref().map(|command| format!(", which runs {:?}", command.program));
-        let entry = actor.audit_entry(AuditAction::ConnectionPut, format!("{key}{}", command.unwrap_or_default()));
+        let oidc = credentials.oidc.as_ref().map(|oidc| format!(", with OIDC tokens for {:?}", oidc.audience));
+        let detail = format!("{key}{}{}", command.unwrap_or_default(), oidc.unwrap_or_default());
+        let entry = actor.audit_entry(AuditAction::ConnectionPut, detail);
         let mut transaction = self.audited(entry.about(&workspace.name)).await?;
         let updated_at = sqlx::query_scalar(
             "INSERT INTO connections (workspace_id, provider, read_only, credentials, updated_by)

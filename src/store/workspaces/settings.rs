@@ -19,7 +19,8 @@ impl FromRow<'_, PgRow> for Workspace {
         Ok(from_columns!(row => Self {
             id, name, lineage, serial, host_credentials, share_outputs_with, allowed_plugins, plugin_types,
             required_approvals, has_webhook_secret, drift_interval, auto_revert, ignore_unmanaged, applied, documents,
-            origin, terraform_workspace, imported_serial, named_root, last_drift_check, created_at,
+            origin, terraform_workspace, imported_serial, named_root, last_drift_check, created_at, allow_commands,
+            files,
         }))
     }
 }
@@ -80,7 +81,8 @@ impl Store {
                  auto_revert = coalesce($8, auto_revert),
                  ignore_unmanaged = coalesce($9, ignore_unmanaged),
                  terraform_workspace = coalesce($10, terraform_workspace),
-                 named_root = coalesce($11, named_root)
+                 named_root = coalesce($11, named_root),
+                 allow_commands = coalesce($12, allow_commands)
              WHERE name = $1 RETURNING *",
         )
         .bind(name)
@@ -94,6 +96,7 @@ impl Store {
         .bind(&settings.ignore_unmanaged)
         .bind(&settings.terraform_workspace)
         .bind(settings.named_root)
+        .bind(settings.allow_commands)
         .fetch_one(&mut *transaction)
         .await?;
         if let Some(secret) = &settings.webhook_secret {

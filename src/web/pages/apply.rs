@@ -36,11 +36,15 @@ pub async fn show(
         (|(_, step): &Numbered| step.outline.subject.clone(), |(_, step): &Numbered| vec![step.status.to_string()]);
     let mut shown_outputs = Page::default();
     outputs.iter().for_each(|(name, value)| shown_outputs.assignment(&format!("{} = ", Name(name)), value));
+    let cancel_button = match record.cancelled_by {
+        None => html! { button #cancel { "Cancel" } },
+        Some(_) => html! { button #stop.risky { "Stop the calls in flight" } },
+    };
     let content = html! {
         .title {
             (heading("Apply", record.status))
-            @if is_running && record.cancelled_by.is_none() && visitor.may(Role::Applier) {
-                .actions { (visitor.form(&(job_url(id) + "/cancel"), html! { button #cancel { "Cancel" } })) }
+            @if is_running && visitor.may(Role::Applier) {
+                .actions { (visitor.form(&(job_url(id) + "/cancel"), cancel_button)) }
             }
         }
         (facts([

@@ -185,6 +185,9 @@ pub async fn apply(context: PageContext, Path(id): Path<PlanId>, Form(form): For
         return Err(PageError::invalid("This plan destroys data. Go back, and tick the box that accepts that."));
     }
     // A second click finds the apply of the first.
-    let apply = context.service.submit_apply(&context.visitor.caller, Some(format!("web {id}")), id).await?;
+    let apply = context
+        .service
+        .submit_apply(&context.visitor.caller, Some(format!("web {id}")), id, Default::default())
+        .await?;
     Ok(Redirect::to(&job_url(apply)))
 }

@@ -1,0 +1,39 @@
+//! What plugins are given and what they leave: environment variables, signing keys and files.
+
+use super::common::all;
+use crate::api::types;
+use crate::domain::{EnvironmentRecord, FileSummary, ListedFile, PublicKey};
+use crate::service::FilesView;
+
+impl From<EnvironmentRecord> for types::EnvironmentVariable {
+    fn from(EnvironmentRecord { key, value, updated_by, updated_at }: EnvironmentRecord) -> Self {
+        Self { name: key.name, read_only: key.read_only, sensitive: value.sensitive, updated_by, updated_at }
+    }
+}
+
+impl From<PublicKey> for types::Jwk {
+    fn from(PublicKey { id, modulus, exponent }: PublicKey) -> Self {
+        Self {
+            kid: id.to_string(),
+            kty: "RSA".into(),
+            alg: "RS256".into(),
+            r#use: "sig".into(),
+            n: modulus,
+            e: exponent,
+        }
+    }
+}
+
+impl From<FilesView> for types::WrittenFiles {
+    fn from(FilesView { listing, origin }: FilesView) -> Self {
+        Self { root: listing.root.as_str().to_owned(), origin, files: all(listing.files) }
+    }
+}
+
+impl From<ListedFile> for types::WrittenFile {
+    fn from(ListedFile { path, is_carried, summary }: ListedFile) -> Self {
+        let content =
+            |FileSummary { mode, size, sha256 }| types::FileContent { mode, size, sha256: hex::encode(sha256) };
+        Self { path: path.as_str().to_owned(), carried: is_carried, content: summary.map(content) }
+    }
+}

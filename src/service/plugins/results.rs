@@ -1,0 +1,65 @@
+//! Saves what a job's plugins and commands leave behind: their files and their log.
+
+use super::job::PreparedJob;
+use crate::domain::FileChanges;
+use crate::engine::WrittenFiles;
+use crate::model::{Code, Diagnostic, Diagnostics};
+use crate::service::handle::Service;
+use crate::store::{Lease, StoreError};
+
+/// The host limits what one job writes. These limit what gathers over many applies.
+const MAX_FILES: usize = 50_000;
+const MAX_MEBIBYTES: usize = 512;
+
+impl PreparedJob {
+    pub(in crate::service) fn log(&self) -> String {
+        self.environment.plugins.job.as_ref().map(|job| job.log(&self.secrets)).unwrap_or_default()
+    }
+
+    /// How the folder differs from the upload by now, or why that cannot be kept.
+    pub(in crate::service) async fn file_changes(&self) -> Result<FileChanges, String> {
+        let written = match &self.environment.plugins.job {
+            Some(job) => job.written_files().await.map_err(|error| error.message)?,
+            None => WrittenFiles::new(),
+        };
+        let changes = self.initial.followed_by(written);
+        if changes.files.len() > MAX_FILES || changes.size() > MAX_MEBIBYTES << 20 {
+            return Err(format!(
+                "With those of earlier applies, they pass the limit of {MAX_FILES} files or {MAX_MEBIBYTES} MiB. \
+                 `trueup files clear` forgets the earlier ones."
+            ));
+        }
+        Ok(changes)
+    }
+}
+
+impl Service {
+    /// Stores the apply's files and log where they have changed since the last call. It stores nothing once the lease
+    /// is another's. Gives a warning if the files cannot be kept.
+    pub(in crate::service) async fn save_apply_results(
+        &self,
+        lease: &Lease,
+        job: &PreparedJob,
+    ) -> Result<Diagnostics, StoreError> {
+        let mut saved = job.saved.lock().await;
+        let log = job.log();
+        if log != saved.log {
+            self.store.save_apply_log(lease, &log).await?;
+            saved.log = log;
+        }
+        let changes = match job.file_changes().await {
+            Ok(changes) => changes,
+            Err(cause) => {
+                let summary = "The files that the apply has written are not all kept";
+                return Ok(Diagnostic::warning(Code::LimitExceeded, summary, cause).into());
+            }
+        };
+        if saved.files.as_ref() != Some(&changes) {
+            let id = self.store.put_files(lease.workspace, &changes).await?;
+            if self.store.save_apply_files(lease, id).await? {
+                saved.files = Some(changes);
+            }
+        }
+        Ok(Diagnostics::default())
+    }
+}
