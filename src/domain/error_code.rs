@@ -64,6 +64,7 @@ pub enum ErrorCode {
     ProviderNotFound,
     ProviderNotInstalled,
     RateLimited,
+    RegistryUnavailable,
     ReportStale,
     RepositoryNotFound,
     RequestTimeout,

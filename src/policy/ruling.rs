@@ -1,12 +1,11 @@
 //! A denial or a warning that a policy gives for a plan.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 const LONGEST_MESSAGE: usize = 1000;
 
 /// A denial or a warning from one policy rule.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Ruling {
     pub level: Level,
     /// The rule's name, such as `main.deny`. Null if the policies could not be evaluated.
@@ -14,7 +13,7 @@ pub struct Ruling {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     /// The plan cannot be applied.

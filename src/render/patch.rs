@@ -4,10 +4,9 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, capture_diff_slices, group_diff_ops};
-use utoipa::ToSchema;
 
 /// A replacement of whole lines. Each line includes its line ending.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hunk {
     /// How many lines of the old file come before it.
     pub offset: usize,

@@ -248,3 +248,18 @@ fn any_id_gives_a_valid_name() {
     let names = ["shop/App.config", "system:node", "42", "é"].map(super::name_for_import);
     assert_eq!(names, ["shop_app_config", "system_node", "imported_42", "imported_"]);
 }
+
+#[test]
+fn a_command_is_shown_without_its_secrets() {
+    let environment = Value::object([("TOKEN", Value::from("hunter2").sensitive())]);
+    let arguments =
+        Value::object([("command", "make\x1b[2J".into()), ("environment", environment), ("quiet", Value::NULL)]);
+    let mut change = change(Action::Create, "terraform_data.a", Value::NULL, Value::object([("id", "a".into())]));
+    change.commands.push(crate::engine::PlannedCommand { at_destroy: false, continues_on_failure: true, arguments });
+    let plan = Plan { changes: vec![change], ..Plan::default() };
+    for text in [plan_text(&plan, Colour::Off), plan_markdown(&plan)] {
+        assert!(text.contains("\"local-exec\" { # runs after the create, and its failure is ignored"), "{text}");
+        assert!(text.contains("= \"make") && text.contains("TOKEN = (sensitive)"), "{text}");
+        assert!(!text.contains("hunter2") && !text.contains('\x1b') && !text.contains("quiet"), "{text}");
+    }
+}

@@ -33,6 +33,7 @@ pub use plans::documents::DocumentSource;
 pub use plans::requests::PlanParams;
 pub use plans::view::{PlanView, Review};
 pub use plugins::files::{FileOwner, FilesView};
+pub use plugins::packages::Installation;
 pub use repositories::bindings::RepositoryView;
 pub use state::edits::{Edited, Effect};
 pub use state::files::{ImportParams, Imported};

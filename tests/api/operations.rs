@@ -30,6 +30,8 @@ async fn populate(service: &Service) -> Vec<String> {
     let workspace = service.workspace("w");
     workspace.connect("kubernetes?read_only=true", json!({"token": "t"})).await;
     workspace.put("/variables/zoné", json!({"value": 1})).await.ok();
+    workspace.put("/environment/TOKEN?read_only=true", json!({"value": "t"})).await.ok();
+    service.post("/oidc/rotations", json!({})).await.ok();
     let refusing = Receiver::start().await;
     refusing.answer_with(&[503; 100]);
     workspace.put("/notifications/zoné", json!({"url": refusing.url})).await.ok();
@@ -40,7 +42,8 @@ async fn populate(service: &Service) -> Vec<String> {
     let plan = workspace.plan(data("a", "y") + failing).await;
     let apply = workspace.carry_out(&plan).await.with_status("failed");
     workspace.drift().await;
-    let own = ["state", "connections", "variables", "snapshots"].map(|part| format!("/workspaces/w/{part}"));
+    let own =
+        ["state", "connections", "variables", "environment", "snapshots"].map(|part| format!("/workspaces/w/{part}"));
     [&own[..], &[format!("/plans/{}", plan.id()), format!("/applies/{}", apply.id()), "/drift".into()]].concat()
 }
 
@@ -52,7 +55,7 @@ async fn read_all(client: &Client, paths: &[String]) -> Vec<Value> {
 #[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_dump_of_a_running_server_is_restored_into_an_empty_database() {
     let (service, empty) = (Service::start().await, Database::create().await);
-    let (paths, viewer) = (populate(&service).await, service.issue("viewer", None).await);
+    let (paths, admin) = (populate(&service).await, service.issue("admin", None).await);
     let (before, file) = (read_all(&service, &paths).await, service.data_dir.path().join("trueup.dump"));
     let mut dump = Command::new("pg_dump");
     dump.arg("--format=custom").arg("--file").arg(&file).arg(&service.database.url);
@@ -63,7 +66,7 @@ async fn a_dump_of_a_running_server_is_restored_into_an_empty_database() {
     Run::of(restore, "").await.exited(0);
 
     let (_server, restored) = start(service.command("serve").env("DATABASE_URL", &empty.url)).await;
-    assert_eq!(read_all(&viewer.at(&restored.url), &paths).await, before);
+    assert_eq!(read_all(&admin.at(&restored.url), &paths).await, before);
     assert_eq!(restored.workspace("w").apply(data("a", "z")).await.changes(), ["update terraform_data.a"]);
 }
 

@@ -170,3 +170,37 @@ async fn colour_is_for_terminals_and_those_who_force_it() {
     assert!(is_coloured(&project, "plan").await && !is_coloured(&project, "plan --no-color").await);
     assert!(!is_coloured(&project.with_variable("NO_COLOR", "1"), "plan").await);
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn an_ephemeral_variable_lasts_for_one_job_and_is_given_to_the_apply_again() {
+    let service = Service::start().await;
+    let project = Project::on(&service);
+    let variables = r#"variable "kept" { default = 1 }
+        variable "pass" {
+          ephemeral = true
+          validation {
+            condition     = var.pass == "open"
+            error_message = "It is wrong."
+          }
+        }
+    "#;
+    project.write("main.tf", data("a", "1") + variables).write("../all.tfvars", "pass = \"open\"\nkept = 2");
+    let plan = project.json("plan --var pass=open").await;
+    assert_eq!(plan["withheld_variables"], serde_json::json!(["pass"]));
+    let apply = format!("apply --plan {}", plan["id"].as_str().unwrap());
+    project.run(&apply).await.exited(1).saying(&["needs it again: var.pass"]);
+    project.run(&format!("{apply} --var kept=2")).await.exited(1).saying(&["no ephemeral variable"]);
+    project.run(&format!("{apply} --var-file ../all.tfvars")).await.exited(0).saying(&["own values for kept"]);
+    project.run("plan --last-applied").await.exited(1).saying(&["pass"]);
+
+    let project = project.with_variable("TF_VAR_pass", "open");
+    project.write("main.tf", data("a", "2") + variables).ok("apply --auto-approve").await;
+    for table in ["plans", "applies"] {
+        assert_eq!(service.database.count(&format!("{table} WHERE inputs IS NOT NULL")).await, 0);
+    }
+    project.ok("variable set pass open").await;
+    project.ok("apply --last-applied --auto-approve").await;
+    project.ok("variable rm pass").await;
+    project.run("plan --last-applied").await.exited(1).saying(&["pass"]);
+}

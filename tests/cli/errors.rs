@@ -36,7 +36,7 @@ async fn a_mistake_in_the_command_is_not_taken_for_changes() {
     let project = Project::without_server();
     project.run("plan --detailed-exitcode --targte a.b").await.exited(1).saying(&["--target"]);
     project.run("plan -out=plan.bin").await.exited(1).saying(&["apply --plan ID"]);
-    project.run("init -upgrade").await.exited(1).saying(&["nothing to set up"]);
+    project.run("taint a").await.exited(1).saying(&["apply --replace"]);
     project.run("completions bash").await.exited(0).saying(&["--auto-approve"]);
     project.run("plan --help").await.exited(0).saying(&["--var-file"]);
 }

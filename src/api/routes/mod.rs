@@ -11,6 +11,7 @@ mod notifications;
 mod oidc;
 mod plans;
 mod policies;
+mod providers;
 mod remedies;
 mod repositories;
 mod snapshots;
@@ -63,6 +64,8 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(environment::list_environment))
         .routes(routes!(environment::put_environment_variable, environment::delete_environment_variable))
         .routes(routes!(oidc::rotate_signing_key))
+        .routes(routes!(providers::list_providers, providers::install_provider, providers::delete_provider))
+        .routes(routes!(providers::find_provider))
         .routes(routes!(drift::list_drift))
         .routes(routes!(drift::create_drift_check, drift::list_drift_checks))
         .routes(routes!(remedies::revert))

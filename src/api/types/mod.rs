@@ -11,6 +11,7 @@ mod keywords;
 mod notifications;
 mod oidc;
 mod plans;
+mod providers;
 mod remedies;
 mod repositories;
 mod reviews;
@@ -35,6 +36,7 @@ pub use plans::{
     Change, ChangeCounts, Command, Deferred, Edge, Handover, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary,
     Step, Upload, UploadQuery,
 };
+pub use providers::{InstalledProvider, Provider, ProviderFound, ProviderQuery, ProviderRequest};
 pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, RemedyRequest};
 pub use repositories::{Deliveries, Delivery, Head, Repository, RepositoryRequest, SyncRequest};
 pub use reviews::{Approval, Obstacle, Policy, PolicyRequest, Review};

@@ -36,6 +36,7 @@ pub struct EditedFile {
     pub path: String,
     /// The SHA-256 of the file that the hunks apply to.
     pub sha256: String,
+    #[schema(value_type = Vec<HunkSchema>)]
     pub hunks: Vec<Hunk>,
 }
 
@@ -52,4 +53,15 @@ pub struct Adoption {
 pub struct Left {
     pub subject: String,
     pub reason: String,
+}
+
+/// A replacement of whole lines. Each line includes its line ending.
+#[derive(ToSchema)]
+#[schema(as = Hunk)]
+#[allow(dead_code, reason = "it describes a type of a layer that knows nothing of OpenAPI")]
+struct HunkSchema {
+    /// How many lines of the old file come before it.
+    offset: usize,
+    removed: Vec<String>,
+    added: Vec<String>,
 }

@@ -9,6 +9,7 @@ use crate::domain::ErrorCode;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Review {
     /// The denials and warnings of the workspace's policies, denials first.
+    #[schema(value_type = Vec<RulingSchema>)]
     pub rulings: Vec<Ruling>,
     pub approvals: Vec<Approval>,
     pub required_approvals: i64,
@@ -45,4 +46,23 @@ pub struct Policy {
     pub rules: Vec<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
+}
+
+/// A denial or a warning from one policy rule.
+#[derive(ToSchema)]
+#[schema(as = Ruling)]
+#[allow(dead_code, reason = "it describes a type of a layer that knows nothing of OpenAPI")]
+struct RulingSchema {
+    level: LevelSchema,
+    /// The rule's name, such as `main.deny`. Null if the policies could not be evaluated.
+    rule: Option<String>,
+    message: String,
+}
+
+#[derive(ToSchema)]
+#[schema(as = Level, rename_all = "snake_case")]
+#[allow(dead_code, reason = "it describes a type of a layer that knows nothing of OpenAPI")]
+enum LevelSchema {
+    Deny,
+    Warn,
 }

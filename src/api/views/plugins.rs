@@ -1,9 +1,10 @@
-//! What plugins are given and what they leave: environment variables, signing keys and files.
+//! What plugins are given and what they leave: environment variables, signing keys, files and packages.
 
 use super::common::all;
 use crate::api::types;
-use crate::domain::{EnvironmentRecord, FileSummary, ListedFile, PublicKey};
-use crate::service::FilesView;
+use crate::domain::{EnvironmentRecord, FileSummary, ListedFile, PackageRecord, PublicKey};
+use crate::engine::StoredPackage;
+use crate::service::{FilesView, Installation};
 
 impl From<EnvironmentRecord> for types::EnvironmentVariable {
     fn from(EnvironmentRecord { key, value, updated_by, updated_at }: EnvironmentRecord) -> Self {
@@ -35,5 +36,25 @@ impl From<ListedFile> for types::WrittenFile {
         let content =
             |FileSummary { mode, size, sha256 }| types::FileContent { mode, size, sha256: hex::encode(sha256) };
         Self { path: path.as_str().to_owned(), carried: is_carried, content: summary.map(content) }
+    }
+}
+
+impl From<PackageRecord> for types::Provider {
+    fn from(PackageRecord { package, size, installed_by, installed_at }: PackageRecord) -> Self {
+        let StoredPackage { release, platform, checksum } = package;
+        let (source, version) = (release.source.as_str().to_owned(), release.version.into());
+        Self { source, version, platform: platform.into(), checksum: checksum.into(), size, installed_by, installed_at }
+    }
+}
+
+impl From<Installation> for types::InstalledProvider {
+    fn from(Installation { package, signed_by, is_new }: Installation) -> Self {
+        Self {
+            source: package.release.source.as_str().to_owned(),
+            version: package.release.version.into(),
+            checksum: package.checksum.into(),
+            signed_by: signed_by.map(Into::into),
+            downloaded: is_new,
+        }
     }
 }

@@ -10,6 +10,7 @@ mod drift_check;
 mod env;
 mod files;
 mod import;
+mod init;
 mod logs;
 mod notification;
 mod oidc;
@@ -39,6 +40,8 @@ use super::{Context, Outcome, Result};
 
 #[derive(Subcommand)]
 pub enum ClientCommand {
+    /// Have the server install the providers that a configuration needs
+    Init(init::InitArgs),
     /// List all that is wrong or unsupported in a configuration, without a server
     Validate(validate::ValidateArgs),
     /// Show what an apply would change
@@ -112,6 +115,7 @@ pub enum ClientCommand {
 impl ClientCommand {
     pub async fn run(self, context: &Context) -> Result<Outcome> {
         match self {
+            Self::Init(arguments) => init::init(context, arguments).await,
             Self::Validate(arguments) => validate::validate(context, arguments).await,
             Self::Plan(arguments) => plan::plan(context, arguments).await,
             Self::Show(arguments) => plan::show(context, arguments).await,

@@ -3,4 +3,5 @@
 pub mod files;
 pub mod job;
 pub mod logs;
+pub mod packages;
 pub mod results;
