@@ -345,7 +345,9 @@ impl Forge {
     }
 
     fn tree(&self, commit: &str, id: &str) -> Option<Vec<Value>> {
-        let entry = |(path, text): (&String, &String)| json!({"path": path, "mode": if text.starts_with(LINK) { "120000" } else { "100644" }, id: hash(text)});
+        let modes = [(LINK, "120000"), ("#!", "100755"), ("", "100644")];
+        let mode = |text: &str| modes.iter().find(|(start, _)| text.starts_with(start)).map(|(_, mode)| *mode);
+        let entry = |(path, text): (&String, &String)| json!({"path": path, "mode": mode(text), id: hash(text)});
         let folder = json!({"path": "prod", "mode": "040000", id: hash(commit)});
         Some(self.commits.get(commit)?.iter().map(entry).chain([folder]).collect())
     }

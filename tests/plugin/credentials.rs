@@ -81,6 +81,9 @@ async fn vault_gives_a_plan_a_reader_an_apply_a_writer_and_another_workspace_not
     assert_eq!(project.json("plan").await["outputs"]["policies"]["value"], json!(["default", "reader"]));
     project.ok("apply --auto-approve").await;
     assert_eq!(vault.get("/sys/policies/acl/app").await["data"]["policy"], "# made by an apply");
+    // Every token starts with the same header.
+    let (state, start) = (project.ok("state pull").await, "eyJhbGciOiJSUzI1NiI");
+    assert!(state.contains("vault_policy") && !state.contains(start) && !service.process.log().contains(start));
     project.ok("oidc rotate").await;
     project.ok("drift --detailed-exitcode").await;
 

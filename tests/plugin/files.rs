@@ -10,6 +10,9 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{Site, hcl};
+use crate::ci::stand_in::StandIn;
+use crate::support::eventually;
+use crate::support::gate::Gate;
 use crate::support::project::Project;
 use crate::support::service::{Answer, each};
 
@@ -115,8 +118,38 @@ async fn every_kind_of_upload_keeps_a_script_executable() {
         request.header("content-type", "application/gzip").body(archive.into_inner().unwrap().finish().unwrap());
     assert_eq!(Answer::to(request).await["outputs"]["it"]["value"], expected);
 
+    let forge = StandIn::start("github").await;
+    forge.bind(&site.service.workspace("bound"), json!({"folder": "prod"})).await;
+    let commit = forge.merge(&[("prod/main.tf", &document), ("prod/answer.sh", SCRIPT)]);
+    let plan = forge.deliver(&site.service, None, &commit).await[0]["plan_id"].clone();
+    let plan = site.service.get(&format!("/plans/{}?wait=300", plan.as_str().unwrap())).await;
+    assert_eq!(plan["outputs"]["it"]["value"], expected);
+
     let mut body = json!({"files": {"main.tf": document, "answer.sh": SCRIPT}});
     site.workspace.try_plan(body.clone()).await.with_status("failed");
     body["executable_files"] = json!(["answer.sh"]);
     assert_eq!(site.workspace.plan(body).await["outputs"]["it"]["value"], expected);
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins, Kubernetes)"]
+async fn a_resumed_apply_has_the_files_that_the_killed_one_saved() {
+    let (mut site, gate) = tokio::join!(Site::open(), Gate::start());
+    let copy = r#"resource "local_file" "copy" {
+        source = local_file.early.filename; filename = "copy"; depends_on = [kubernetes_config_map.third] ;}"#;
+    let document = gate.document() + &local_file("early", "early", "first worker") + &hcl(copy);
+    let apply = site.workspace.start_apply(&site.workspace.plan(document).await).await;
+    let path = format!("/applies/{}", apply.id());
+    gate.reached().await;
+    eventually("the file to be saved", async || {
+        let is_recorded = site.workspace.addresses().await.contains(&"local_file.early".to_owned());
+        site.service.get(&format!("{path}/files")).await["files"].get(0).filter(|_| is_recorded).cloned()
+    })
+    .await;
+    site.service.restart_with(site.service.command("serve").arg("--plugin-dir").arg(super::mirror())).await;
+    gate.open();
+    site.service.get(&format!("{path}?wait=120")).await.ok();
+    let files = site.service.post("/workspaces/test/files/downloads", json!({"paths": ["early", "copy"]})).await.ok();
+    let content = STANDARD.encode("first worker");
+    assert_eq!(files["files"], json!({"early": content, "copy": content}));
 }

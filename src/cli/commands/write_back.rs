@@ -44,8 +44,9 @@ pub enum Carried {
 pub struct Report {
     pub written: Vec<String>,
     pub deleted: Vec<String>,
-    /// Each has its reason after it.
+    /// In these two, each path has its reason after it.
     pub skipped: Vec<String>,
+    pub not_deleted: Vec<String>,
 }
 
 /// A file to fetch, with its path in the upload and on this machine.
@@ -119,6 +120,9 @@ impl Destination {
         for file in deleted.into_iter().chain(present) {
             match self.prepare(&files.root, file, carried, &mut report) {
                 Ok(found) => wanted.extend(found),
+                // The apply that wrote it has given this warning already.
+                Err(_) if file.carried && carried == Carried::Leave => {}
+                Err(cause) if file.content.is_none() => report.not_deleted.push(format!("{} ({cause})", file.path)),
                 Err(cause) => report.skipped.push(format!("{} ({cause})", file.path)),
             }
         }
@@ -230,6 +234,7 @@ impl Report {
             (Tone::Plain, "Wrote", &self.written),
             (Tone::Plain, "Deleted", &self.deleted),
             (Tone::Caution, "warning: Did not write", &self.skipped),
+            (Tone::Caution, "warning: Did not delete", &self.not_deleted),
         ] {
             if !paths.is_empty() {
                 let named = paths[..paths.len().min(MAX_NAMED)].join(", ");
