@@ -12,7 +12,7 @@ use super::serve::{DemoArgs, KeyCommand, ServeArgs, WorkerArgs};
 
 /// Terraform's commands and flags that trueup lacks, each with what to do instead.
 const TERRAFORM_ONLY: [(&[&str], &str); 7] = [
-    (&["init", "get"], "There is nothing to set up: `trueup plan` fetches the modules."),
+    (&["get"], "There is nothing to get: `trueup plan` fetches the modules."),
     (&["workspace"], "Name a workspace with --workspace, TRUEUP_WORKSPACE or TF_WORKSPACE. Its first plan creates it."),
     (&["taint"], "Use `trueup apply --replace ADDRESS`."),
     (&["refresh"], "Use `trueup apply --refresh-only`."),

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use serde_json::json;
 use tempfile::TempDir;
 
+use super::confinement::printed;
 use super::kubernetes::deployment;
-use super::{Site, assert_says, hcl, target};
+use super::{Site, assert_says, hcl, mirror, target};
 use crate::support::cluster::Cluster;
 use crate::support::eventually;
 use crate::support::service::Job;
@@ -19,11 +19,19 @@ use crate::support::service::Job;
 struct Child(i32);
 
 impl Site {
+    /// Each runs under a supervisor, which is the server's child.
     fn plugins(&self) -> Vec<Child> {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.service.process.id())).expect("a server");
-        let lists = threads.flatten().filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
-        let children = lists.flat_map(|list| Vec::from_iter(list.split_whitespace().flat_map(str::parse).map(Child)));
-        children.filter(Child::is_running).collect()
+        let supervisors = Child(self.service.process.id().cast_signed()).children();
+        supervisors.iter().flat_map(Child::children).filter(Child::is_running).collect()
+    }
+
+    async fn without_spares(arguments: &[&str]) -> Self {
+        Self::on(&mirror(), &[&["--spare-plugins", "0"], arguments].concat()).await
+    }
+
+    async fn only_plugin(&self) -> Child {
+        let [plugin] = eventually("one plugin", async || <[Child; 1]>::try_from(self.plugins()).ok()).await;
+        plugin
     }
 
     /// Starts an apply whose create never ends, and gives its plugin once the object is there.
@@ -33,8 +41,7 @@ impl Site {
         let apply = self.workspace.start_apply(&self.workspace.plan(&document).await).await;
         let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/web");
         eventually("the deployment", async || cluster.get(&path).await).await;
-        let plugin = eventually("one plugin", async || <[Child; 1]>::try_from(self.plugins()).ok()).await;
-        let [plugin] = plugin;
+        let plugin = self.only_plugin().await;
         (
             document + &format!("import {{\nto = kubernetes_deployment_v1.web\nid = \"{namespace}/web\"\n}}"),
             apply,
@@ -48,6 +55,17 @@ impl Site {
 }
 
 impl Child {
+    fn children(&self) -> Vec<Self> {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.0)).into_iter().flatten().flatten();
+        let lists: String =
+            threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
+        lists.split_whitespace().flat_map(str::parse).map(Self).collect()
+    }
+
+    fn folder(&self) -> PathBuf {
+        std::fs::read_link(format!("/proc/{}/cwd", self.0)).expect("a plugin that runs")
+    }
+
     fn read(&self, file: &str) -> String {
         std::fs::read_to_string(format!("/proc/{}/{file}", self.0)).unwrap_or_default()
     }
@@ -75,24 +93,21 @@ fn scripted(script: &str) -> TempDir {
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_plugin_has_a_clean_environment_a_copy_of_the_upload_and_no_root() {
-    let site = Site::open().await;
-    let document = hcl(r#"
-        data "local_file" "it" {
-          for_each = { own = "note.txt", status = "/proc/self/status", variables = "/proc/self/environ" }
-          filename = each.value
-        }
-        output "it" {; value = { for name, file in data.local_file.it : name => file.content } ;}"#);
-    let plan = site.workspace.plan(json!({"files": {"main.tf": document, "note.txt": "uploaded"}})).await;
-    let text = |name: &str| plan["outputs"]["it"]["value"][name].as_str().unwrap();
-    assert_eq!(text("own"), "uploaded");
-    assert!(text("status").contains("\nUid:\t") && !text("status").contains("\nUid:\t0\t"));
-    let variables: Vec<_> = text("variables").split('\0').filter_map(|entry| entry.split_once('=')).collect();
+    let site = Site::without_spares(&[]).await;
+    let names = printed(&site.workspace, "env -u PWD -u SHLVL -u _ | cut -d= -f1 | LC_ALL=C sort").await;
     assert_eq!(
-        Vec::from_iter(variables.iter().map(|(name, _)| *name)).join(" "),
-        "HOME PATH PLUGIN_PROTOCOL_VERSIONS PLUGIN_UNIX_SOCKET_DIR TF_LOG_PROVIDER_LOCAL TF_LOG_SDK \
+        names,
+        "HOME PATH PLUGIN_PROTOCOL_VERSIONS PLUGIN_UNIX_SOCKET_DIR TF_LOG_PROVIDER_EXTERNAL TF_LOG_SDK \
          TF_PLUGIN_MAGIC_COOKIE TMPDIR"
     );
-    let home = PathBuf::from(variables[0].1);
+    assert_ne!(printed(&site.workspace, "id -u").await, "0");
+    // Neither a process that has left its session nor a closed folder stays behind.
+    let script = "mkdir -p a/b; chmod 0 a; setsid sleep 100 >/dev/null 2>&1 & echo $! $PWD";
+    let left = printed(&site.workspace, script).await;
+    let (process, home) = left.split_once(' ').unwrap();
+    let home = PathBuf::from(home);
+    eventually("the process to go", async || Child(process.parse().unwrap()).read("comm").is_empty().then_some(()))
+        .await;
     eventually("the plugin and its folder to go", async || (site.plugins().is_empty() && !home.exists()).then_some(()))
         .await;
 }
@@ -116,7 +131,7 @@ async fn a_plugin_that_does_not_start_fails_the_plan_with_its_output() {
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_crash_in_a_create_blocks_the_address_until_the_object_is_imported() {
-    let (site, cluster) = (Site::open().await, Cluster::connect());
+    let (site, cluster) = (Site::without_spares(&[]).await, Cluster::connect());
     let (importing, apply, plugin) = site.stall(&cluster).await;
     plugin.signal(Signal::SIGQUIT);
     let apply = site.end_of(&apply).await;
@@ -131,8 +146,7 @@ async fn a_crash_in_a_create_blocks_the_address_until_the_object_is_imported() {
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_frozen_plugin_fails_its_step_and_the_service_goes_on() {
-    let (mirror, cluster) = (super::mirror(), Cluster::connect());
-    let site = Site::on(&mirror, &["--plugin-timeout", "30"]).await;
+    let (site, cluster) = (Site::without_spares(&["--plugin-timeout", "30"]).await, Cluster::connect());
     let (_, apply, plugin) = site.stall(&cluster).await;
     plugin.signal(Signal::SIGSTOP);
     assert_says(site.end_of(&apply).await.error(), "outcome_unknown", "did not answer within 30 s");
@@ -143,12 +157,34 @@ async fn a_frozen_plugin_fails_its_step_and_the_service_goes_on() {
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
 async fn a_plugin_and_its_folder_do_not_outlive_a_killed_worker() {
-    let (mut site, cluster) = (Site::open().await, Cluster::connect());
+    let (mut site, cluster) = (Site::without_spares(&[]).await, Cluster::connect());
     let (_, _, plugin) = site.stall(&cluster).await;
-    let group: i32 = nix::unistd::getpgid(Some(Pid::from_raw(plugin.0))).unwrap().as_raw();
-    let folder = PathBuf::from(Child(group).read("cmdline").split_terminator('\0').next_back().unwrap());
-    assert!(folder.join("upload/main.tf").exists());
+    let folder = plugin.folder();
+    assert!(folder.join("main.tf").exists());
     site.service.process.kill();
     eventually("the plugin and its folder to go", async || (!plugin.is_running() && !folder.exists()).then_some(()))
         .await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
+async fn a_spare_serves_its_own_workspace_once_and_the_oldest_gives_way() {
+    async fn folder_of_a_job(site: &Site, workspace: &str) -> PathBuf {
+        printed(&site.service.workspace(workspace), "pwd").await.into()
+    }
+    async fn spare_after(site: &Site, used: &[&PathBuf]) -> PathBuf {
+        let is_gone = || used.iter().all(|folder| !folder.exists());
+        eventually("the used folders to go", async || is_gone().then_some(())).await;
+        site.only_plugin().await.folder()
+    }
+    let site = Site::on(&mirror(), &["--spare-plugins", "1"]).await;
+    let first = folder_of_a_job(&site, "a").await;
+    let spare = spare_after(&site, &[&first]).await;
+    assert!(!spare.join("main.tf").exists());
+    assert_eq!(folder_of_a_job(&site, "a").await, spare);
+
+    let next = spare_after(&site, &[&spare]).await;
+    let other = folder_of_a_job(&site, "b").await;
+    assert_ne!(other, next);
+    spare_after(&site, &[&next, &other]).await;
 }

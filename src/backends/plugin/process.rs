@@ -1,6 +1,5 @@
 //! A running plugin: its handshake, its calls, and what is said when it crashes or hangs.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -20,7 +19,7 @@ use super::package::Unpacked;
 use super::protocol::{Protocol, Request, StdioData};
 use super::transcript::level_name;
 use crate::engine::{BackendError, ErrorClass, LogLevel};
-use crate::model::{Str, Value};
+use crate::model::Str;
 
 /// The cookie is the same for every provider. It only shows a plugin that no person has started it.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -87,11 +86,6 @@ impl Process {
 
     pub fn has_ended(&self) -> bool {
         self.ending.borrow().is_some()
-    }
-
-    /// The workspace's environment variables, and with `host_credentials` those of the server too.
-    pub fn variables(&self) -> &BTreeMap<Str, Value> {
-        &self.workplace.environment.chosen
     }
 
     /// For a call that changes nothing, and that is answered with any number of messages.

@@ -25,7 +25,7 @@ const SECRET_WORDS: [&str; 6] = ["SECRET", "TOKEN", "PASSWORD", "PASSPHRASE", "K
 
 pub struct Environment {
     /// The workspace's variables, over those of the server where it has `host_credentials`.
-    pub chosen: BTreeMap<Str, Value>,
+    chosen: BTreeMap<Str, Value>,
     /// The operator's proxies and certificate authorities, which every process gets.
     network: BTreeMap<Str, Value>,
 }

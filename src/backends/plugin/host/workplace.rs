@@ -23,7 +23,7 @@ use crate::net::OutboundRules;
 pub struct Workplace {
     pub settings: Arc<HostSettings>,
     pub folder: JobFolder,
-    pub environment: Environment,
+    environment: Environment,
     pub transcript: Arc<Transcript>,
     pub log_level: Option<LogLevel>,
     host_credentials: bool,

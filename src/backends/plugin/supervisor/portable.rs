@@ -1,14 +1,13 @@
 //! A supervisor on a system other than Linux, where it can neither confine nor measure.
 
 use std::io;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::Arc;
 
 use super::messages::{Reporter, Spec};
 use super::role::stop_signals;
 
-pub struct Launch(PathBuf);
+pub struct Launch;
 
 pub struct Meter;
 
@@ -16,12 +15,12 @@ impl Launch {
     pub fn prepare(spec: &Spec) -> io::Result<Self> {
         match spec.confinement {
             Some(_) => Err(io::Error::other("only Linux can confine it. The operator can pass --unconfined-plugins")),
-            None => Ok(Self(spec.program.clone())),
+            None => Ok(Self),
         }
     }
 
-    pub fn program(&self) -> &Path {
-        &self.0
+    pub fn command(&self, spec: &Spec) -> io::Result<Command> {
+        Ok(Command::new(&spec.program))
     }
 
     pub fn spawn(self, mut command: Command, _: &Spec, _: &Arc<Reporter>) -> io::Result<Child> {

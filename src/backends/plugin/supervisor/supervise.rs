@@ -6,7 +6,8 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::fchown;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -26,6 +27,9 @@ use crate::backends::plugin::tree::Account;
 
 const KILL_PAUSE: Duration = Duration::from_millis(10);
 
+/// Once the program has been waited for, the id of its process group may become another's.
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+
 pub fn run() -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let reporter = Arc::new(Reporter(Mutex::new(socket.try_clone()?)));
@@ -42,7 +46,7 @@ pub fn run() -> io::Result<()> {
         }
     };
     thread::spawn(move || {
-        orders.map_while(Result::ok).for_each(|_| _ = killpg(program, Signal::SIGINT));
+        orders.map_while(Result::ok).for_each(|_| signal_group(program, Signal::SIGINT));
         kill_all(program)
     });
     let (meter, own_reporter) = (Arc::new(meter), reporter.clone());
@@ -54,6 +58,7 @@ pub fn run() -> io::Result<()> {
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((ended, status))) if ended.as_raw_nonzero().get() == program.as_raw() => {
+                HAS_ENDED.store(true, Ordering::SeqCst);
                 // A short program can fill the folder between two looks.
                 let ending = meter.excess_on_disk().map_or(Ending::Exited(status.as_raw()), Ending::Killed);
                 reporter.send(&Report::Ended(ending));
@@ -71,7 +76,7 @@ fn start(spec: &Spec, reporter: &Arc<Reporter>) -> io::Result<(Pid, Meter)> {
         return Err(io::Error::other("its working folder does not exist"));
     }
     let meter = Meter::new(spec)?;
-    let mut command = Command::new(launch.program());
+    let mut command = launch.command(spec)?;
     command.arg0(&spec.program).args(&spec.arguments).env_clear().envs(&spec.environment);
     command.current_dir(&spec.working_folder).stdin(Stdio::null()).process_group(0);
     stop_signals().thread_block()?;
@@ -89,9 +94,15 @@ fn take_on(Account { user, group }: Account) -> io::Result<()> {
     Ok(nix::unistd::setuid(Uid::from_raw(user))?)
 }
 
+fn signal_group(program: Pid, signal: Signal) {
+    if !HAS_ENDED.load(Ordering::SeqCst) {
+        _ = killpg(program, signal);
+    }
+}
+
 /// Goes on until the main thread finds no child left, and ends the process.
 fn kill_all(program: Pid) -> ! {
-    _ = killpg(program, Signal::SIGKILL);
+    signal_group(program, Signal::SIGKILL);
     loop {
         kill_descendants();
         thread::sleep(KILL_PAUSE);
