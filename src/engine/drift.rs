@@ -1,19 +1,18 @@
 //! Compares what is live with what was last applied.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 
 use super::backend::{Edit, Observation};
+use super::ephemeral::complete_stored;
 use super::plan::{Drift, Finding};
 use super::providers::{ClientKey, Environment, JobBackends, ProviderClient};
 use super::refresh::{EndpointChange, RefreshError, RefreshedObject, StoredObject, refresh};
 use super::unmanaged::{IgnorePatterns, Unmanaged, list};
-use crate::model::{
-    Diagnostic, Diagnostics, Diff, Files, Object, ReferenceKind, ResourceSchema, Slot, State, Str, UniqueKey, Value,
-};
+use crate::lang::Documents;
+use crate::model::{Diagnostics, Diff, Object, ReferenceKind, ResourceSchema, Slot, State, Str, UniqueKey, Value};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct DriftReport {
@@ -36,11 +35,11 @@ struct ProviderReport {
 }
 
 /// Reads every object of `state` afresh, with the stored provider settings and the current connections.
-/// `upload` is the last applied files, which plugins may open.
+/// `documents` are the last applied ones. Plugins may open their files, and ephemeral settings come from them.
 pub async fn check_drift(
     environment: &Environment,
     state: &State,
-    upload: &Arc<Files>,
+    documents: &Documents,
     ignored: &IgnorePatterns,
 ) -> DriftReport {
     let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
@@ -53,7 +52,11 @@ pub async fn check_drift(
     }
     let checks = by_client.iter().map(|(key, objects)| async move {
         let record = state.provider_or_default(&key.provider);
-        let client = match ProviderClient::connect(environment, backends, key, &record, upload).await {
+        let record = match complete_stored(environment, backends, (documents, state), key, &record, false).await {
+            Ok(record) => record,
+            Err(problems) => return all_unreadable(objects, problems),
+        };
+        let client = match ProviderClient::connect(environment, backends, key, &record).await {
             Ok(client) => client,
             Err(error) => return all_unreadable(objects, error.diagnose_connection(&key.provider)),
         };
@@ -72,16 +75,19 @@ pub async fn check_drift(
         whole.diagnostics.extend(report.diagnostics);
         seen.extend(managed_keys);
     }
+    whole.diagnostics.extend(backends.open_resources.close_all().await);
     whole.findings.sort_by(|a, b| a.slot.cmp(&b.slot));
     whole.unmanaged.retain(|object| seen.insert((object.endpoint.clone(), object.key.clone())));
     whole.unmanaged.sort();
     whole
 }
 
-fn all_unreadable(objects: &[StoredObject], problem: Diagnostic) -> ProviderReport {
-    let drift = Drift::Unreadable(problem.detail.clone());
+fn all_unreadable(objects: &[StoredObject], problems: impl Into<Diagnostics>) -> ProviderReport {
+    let problems: Diagnostics = problems.into();
+    let causes = Vec::from_iter(problems.iter().filter(|it| it.is_error()).map(|it| it.detail.as_str()));
+    let drift = Drift::Unreadable(causes.join(" "));
     let findings = objects.iter().map(|(slot, _)| Finding { slot: slot.clone(), drift: drift.clone() }).collect();
-    let report = DriftReport { findings, diagnostics: problem.into(), ..DriftReport::default() };
+    let report = DriftReport { findings, diagnostics: problems, ..DriftReport::default() };
     ProviderReport { report, managed_keys: Vec::new() }
 }
 
@@ -97,6 +103,8 @@ async fn report_on(client: &ProviderClient, objects: &[RefreshedObject], ignored
         };
         let keys = (schema.keys)(attributes);
         managed_keys.extend(keys.iter().map(|key| (client.endpoint.clone(), key.clone())));
+        let latest = if let Observation::Present(live) = observation { live } else { &record.object };
+        managed_keys.extend(latest.identity_key(&schema.name).map(|key| (client.endpoint.clone(), key)));
         let drift = object.drift();
         if let Observation::Present(live) = observation {
             let parents =

@@ -4,7 +4,9 @@
 use super::backend::{BackendError, PlanRequest, Proposal, forget_volatile, propose};
 use super::compare::{computed_blocks, diff, omitted_paths, take_paths, take_whole, unmanaged_paths};
 use super::providers::ProviderClient;
-use crate::model::{Diagnostic, Diagnostics, Diff, Object, Path, Place, PlannedBy, ResourceSchema, Value};
+use crate::model::{
+    Diagnostic, Diagnostics, Diff, InstanceAddress, Mode, Object, Path, Place, PlannedBy, ResourceSchema, Value,
+};
 
 /// One instance of a block. Its diagnostics have a place, and the caller adds the address.
 #[derive(Clone, Copy)]
@@ -69,8 +71,14 @@ impl Instance<'_> {
         propose(&self.schema.block, self.written, None)
     }
 
-    pub async fn read_data(self) -> Result<Value, Diagnostic> {
-        let answer = self.client.read_data(self.schema, &self.attributes_by_schema()).await;
+    /// Reads a data source, or opens an ephemeral resource.
+    pub async fn read(self, address: &InstanceAddress) -> Result<Value, Diagnostic> {
+        let arguments = &self.attributes_by_schema();
+        if address.resource.mode == Mode::Ephemeral {
+            let answer = self.client.open(self.schema, address, arguments).await;
+            return answer.map_err(|error| self.diagnose(&error, "Cannot open the ephemeral resource"));
+        }
+        let answer = self.client.read_data(self.schema, arguments).await;
         answer.map_err(|error| self.diagnose(&error, "Cannot read the data source"))
     }
 

@@ -1,6 +1,6 @@
 //! The durable record of an apply, from which any worker can finish it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -8,13 +8,20 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::plan::{Desired, Operation, StepIndex};
-use crate::model::{Diagnostics, InstanceAddress, ProviderAddress, StateEdit, Str};
+use crate::model::{Diagnostics, InstanceAddress, Object, ProviderAddress, StateEdit, Str};
 
 #[async_trait]
 pub trait Journal: Send + Sync {
     /// Makes `entries` durable, in order, all or none. If any edits the state, the serial advances
-    /// by one. The engine has one commit in flight at a time, and calls no backend after an error.
+    /// by one. The engine has one commit in flight at a time, and starts no write after an error. So a
+    /// journal waits out a failure that may pass.
     async fn commit(&self, entries: &[Entry]) -> Result<(), JournalError>;
+
+    /// Keeps the intent of a create that ended after a commit had failed, with what it [`made`](Intent::made).
+    /// It needs no lease, as it only tells the next worker or plan what happened.
+    async fn leave(&self, _intent: &Intent) -> Result<(), JournalError> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +60,31 @@ pub struct Intent {
     pub desired: Option<Desired>,
     /// The last job that the system started for it.
     pub job: Option<Str>,
+    #[serde(default)]
+    pub existing: Existing,
+    /// The object that a create has made, once that is known and until it is in the state.
+    #[serde(default)]
+    pub made: Option<Object>,
+    /// The id of the object that held the address when a create was sent.
+    #[serde(default)]
+    pub supersedes: Option<Str>,
+    /// Whether provisioners follow the create. An object that is only found afterwards is then tainted.
+    #[serde(default)]
+    pub has_commands: bool,
+}
+
+/// What was there just before the create of a type without keys. It tells the new object from older ones.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Existing {
+    #[default]
+    Unknown,
+    /// Nothing had the resource identity that the arguments give.
+    IdentityFree,
+    /// Something had it, so the create either overwrites that or fails.
+    IdentityTaken,
+    /// The system assigns the identity. These are hashes of the identities of all objects of the type.
+    Listed(Arc<BTreeSet<u64>>),
 }
 
 /// What the journal holds of an apply that another worker began.

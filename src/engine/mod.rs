@@ -3,6 +3,7 @@
 mod backend;
 mod compare;
 mod drift;
+mod ephemeral;
 mod executor;
 mod instance;
 mod journal;
@@ -19,14 +20,14 @@ mod unmanaged;
 
 pub use backend::{
     Backend, BackendError, Backends, ConnectContext, CredentialCommand, Discovered, Edit, ErrorClass, Impact, JobLog,
-    JobSetup, Listed, LocalCommand, LogLevel, Observation, OtherWorkspaces, PackageStore, PlanRequest, PlannedUpdates,
-    Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, Proposal, ProtectedObject, Session, SideEffect,
-    StoredPackage, Upload, Write, WrittenFile, WrittenFiles,
+    JobSetup, Listed, LocalCommand, LogLevel, MovedObject, Observation, Opened, OtherWorkspaces, PackageStore,
+    PlanRequest, PlannedUpdates, Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, Proposal, ProtectedObject,
+    Session, SideEffect, StoredPackage, Upload, Write, WrittenFile, WrittenFiles,
 };
 pub use compare::diff;
 pub use drift::{DriftReport, check_drift};
 pub use executor::{ApplyInput, ApplyOutcome, ApplyStatus, apply};
-pub use journal::{Entry, Intent, IntentId, Journal, JournalError, Progress, StepOutcome};
+pub use journal::{Entry, Existing, Intent, IntentId, Journal, JournalError, Progress, StepOutcome};
 pub use plan::{
     Action, Change, Deferred, Desired, Drift, Edge, Finding, Migration, Operation, Plan, PlanMode, PlanOptions,
     PlannedCommand, PlannedProvider, Revert, Rule, Step, StepIndex,

@@ -28,6 +28,11 @@ impl Documents {
             .unwrap_or(FilePath::ROOT)
     }
 
+    /// Whether the file is one of trueup's notes on the upload, which are not among the user's files.
+    pub fn is_bookkeeping(path: &FilePath, root: &FilePath) -> bool {
+        path.below(root).and_then(|inside| inside.strip_prefix(".trueup/")).is_some_and(|name| !name.contains('/'))
+    }
+
     pub fn forget_location(&mut self) {
         if let Ok(path) = self.root.join(Self::LOCATION) {
             Arc::make_mut(&mut self.files).remove(&path);

@@ -15,15 +15,12 @@ pub fn actions() -> Diagnostic {
     unsupported("Actions are not supported", "trueup only does what a plan can show and a drift check can verify.")
 }
 
-pub fn provisioners() -> Diagnostic {
-    let detail = "They would run a document's commands on a server that holds everyone's credentials, and their \
-                  effects can be neither planned nor checked for drift. Run the command in your pipeline instead.";
-    unsupported("Provisioners are not supported", detail)
-}
-
-pub fn ephemeral_values() -> Diagnostic {
-    let detail = "trueup saves each plan with all that it was made from, encrypted. Use a sensitive value instead.";
-    Diagnostic::error(Code::Unsupported, "Ephemeral values are not supported", detail)
+/// `place` names where the value would go, as in "An output of the root module".
+pub fn ephemeral_misplaced(place: &str, advice: &str) -> Diagnostic {
+    invalid(
+        "Invalid use of an ephemeral value",
+        format!("{place} is stored, and an ephemeral value never is. {advice}").trim_end(),
+    )
 }
 
 pub fn undeclared(kind: &str, name: &str) -> Diagnostic {

@@ -21,6 +21,7 @@ mod run;
 mod syntax;
 mod variables;
 mod walker;
+mod working_files;
 
 pub use configuration::{
     AttributeUse, Configuration, Move, Provider, Removal, Requirements, Resource, module_sources, outline,
@@ -30,8 +31,9 @@ pub use documents::{
     VariableValue, Variables, is_configuration_file, is_never_uploaded,
 };
 pub use editor::{EditError, Editor};
-pub use evaluator::{Evaluated, Evaluator, Import};
+pub use evaluator::{Command, Evaluated, Evaluator, Import};
 pub use lock::{ProviderLock, read_locks};
 pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newest_allowed_module, version_allowed};
-pub use run::{Run, WorkingFiles};
+pub use run::Run;
 pub use variables::{ephemeral_variables, read_variable_file};
+pub use working_files::WorkingFiles;

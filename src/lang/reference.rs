@@ -1,6 +1,5 @@
 //! What the names in an expression refer to.
 
-use super::errors::ephemeral_values;
 use super::syntax::{Expr, ExprKind, Step};
 use crate::model::{Code, Diagnostic, Mode, Place, ResourceName, Str};
 
@@ -15,6 +14,8 @@ pub enum Target {
     PathRoot,
     PathCwd,
     Workspace,
+    /// `terraform.applying`.
+    Applying,
     /// `count.index`. The enclosing block provides it, and the next two.
     Count,
     /// `each.key` or `each.value`.
@@ -31,7 +32,8 @@ pub struct Reference<'a> {
 }
 
 /// The words that start a reference, besides the types of resources.
-pub const NAMESPACES: [&str; 9] = ["var", "local", "module", "data", "path", "terraform", "count", "each", "self"];
+pub const NAMESPACES: [&str; 10] =
+    ["var", "local", "module", "data", "ephemeral", "path", "terraform", "count", "each", "self"];
 
 impl<'a> Reference<'a> {
     pub fn parse(root: &Str, steps: &'a [Step], place: Place) -> Result<Self, Diagnostic> {
@@ -49,7 +51,7 @@ impl<'a> Reference<'a> {
             "data" => resource(Mode::Data, "data.TYPE.NAME"),
             "resource" => resource(Mode::Managed, "resource.TYPE.NAME"),
             "self" => Ok((Target::SelfObject, 0)),
-            "ephemeral" => Err(ephemeral_values()),
+            "ephemeral" => resource(Mode::Ephemeral, "ephemeral.TYPE.NAME"),
             "count" | "each" | "path" | "terraform" | "tofu" => {
                 built_in(root, steps.first().and_then(Step::as_attribute)).map(|target| (target, 1))
             }
@@ -98,8 +100,7 @@ fn built_in(root: &str, attribute: Option<&Str>) -> Result<Target, Diagnostic> {
         "count" => &[("index", Target::Count)],
         "each" => &[("key", Target::Each), ("value", Target::Each)],
         "path" => &[("module", Target::PathModule), ("root", Target::PathRoot), ("cwd", Target::PathCwd)],
-        _ if attribute.is_some_and(|name| name == "applying") => return Err(ephemeral_values()),
-        _ => &[("workspace", Target::Workspace)],
+        _ => &[("workspace", Target::Workspace), ("applying", Target::Applying)],
     };
     let chosen = choices.iter().find(|(name, _)| attribute.is_some_and(|written| written == name));
     chosen.map(|(_, target)| target.clone()).ok_or_else(|| {

@@ -3,19 +3,8 @@
 use std::sync::Arc;
 
 use super::functions::ProviderFunctions;
-use crate::model::{FilePath, Str};
-
-/// The files of a job's folder as they are now, after plugins and commands may have written there.
-pub trait WorkingFiles: Send + Sync {
-    /// Whether any process has been started in the folder. Until then, it holds just the uploaded files.
-    fn may_have_changed(&self) -> bool;
-
-    /// The content of a plain file. It is `None` where there is none.
-    fn read(&self, path: &FilePath) -> std::io::Result<Option<Arc<[u8]>>>;
-
-    /// The plain files in a folder, at any depth.
-    fn list(&self, folder: &FilePath) -> std::io::Result<Vec<FilePath>>;
-}
+use super::working_files::WorkingFiles;
+use crate::model::Str;
 
 /// What expressions can see of the plan or apply that evaluates them.
 #[derive(Clone)]
@@ -26,4 +15,6 @@ pub struct Run {
     /// The result of `plantimestamp`, in RFC 3339.
     pub planned_at: Str,
     pub functions: ProviderFunctions,
+    /// The job's folder, where the file functions find what plugins and commands have written.
+    pub folder: Option<Arc<dyn WorkingFiles>>,
 }

@@ -8,7 +8,7 @@ use super::interpreter::{Budget, EvalResult, constant};
 use super::limits;
 use super::module::{Decoder, Module, Variable, files_in};
 use super::syntax::{self, Item, NodeBudget};
-use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, Quoted, Str, Type, Value};
+use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Mark, Place, Quoted, Str, Type, Value};
 
 /// A value for a variable, and the line of a file that gives it.
 type Assignment = (VariableValue, Option<Place>);
@@ -94,6 +94,8 @@ pub(super) fn resolve(
         let stored = if variables.given.contains_key(name) { None } else { variables.stored.get(name) };
         let value = match (stored, assignments.remove(name), &variable.default) {
             (Some(stored), ..) => accept_stored(variable, stored, budget),
+            // The plan had another value than any file or default gives.
+            _ if variables.missing().any(|missing| missing == name) => Ok(Value::UNKNOWN.marked(Mark::Ephemeral)),
             (None, Some(assignment), _) => accept(variable, assignment, budget),
             (None, None, Some(default)) => Ok(default.clone()),
             (None, None, None) if is_complete => Err(missing(variable).into()),

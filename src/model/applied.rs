@@ -14,7 +14,7 @@ const LONGEST_PATH: usize = 1024;
 /// The arguments behind an object whose backend plans its own values, so that its attributes do not tell them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Applied {
-    /// Null arguments are left out.
+    /// Null and ephemeral arguments are left out.
     arguments: Value,
     /// A hash of the uploaded files that they name, such as a chart or an archive.
     files: Option<[u8; 32]>,
@@ -80,7 +80,7 @@ impl BlockSchema {
 }
 
 fn without_nulls(arguments: &Value) -> Value {
-    Value::object(arguments.entries().iter().filter(|(_, value)| !value.is_null()).cloned())
+    Value::object(arguments.ephemeral_as_null().entries().iter().filter(|(_, value)| !value.is_null()).cloned())
 }
 
 fn hash_of_named_files(arguments: &Value, files: &Files, root: &FilePath) -> Option<[u8; 32]> {

@@ -9,8 +9,7 @@ use super::tfstate::{Instance, Resource};
 /// An object in the form that a state file has for it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ImportedObject {
-    /// The whole instance, while the object is unread or a native backend serves it. Once a plugin has read the object,
-    /// only its resource identity is kept here.
+    /// The whole instance, while the object is unread or a native backend serves it.
     #[serde(with = "json_text")]
     pub instance: Instance,
     /// No backend has read the object since the import. Until one does, `instance` is the source of truth, and the

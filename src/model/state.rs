@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Applied, BlockSchema, Dependency, FilePath, Files, ImportedData, ImportedObject, InstanceAddress, Path,
-    ProviderAddress, ServedBy, Str, Value,
+    ProviderAddress, ResourceIdentity, ServedBy, Str, UniqueKey, Value,
 };
 
 /// What a workspace manages, as of one serial.
@@ -48,6 +48,9 @@ pub struct Object {
     /// The backend's private data, which nothing else reads.
     #[serde(with = "serde_bytes")]
     pub private: Vec<u8>,
+    /// Its resource identity, where its provider has one for the type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Arc<ResourceIdentity>>,
 }
 
 /// An object, with all that is needed to check or delete it once its document is gone.
@@ -78,6 +81,10 @@ pub struct ManagedObject {
     /// What the state file held, if the object came from one. An update in place keeps it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imported: Option<Arc<ImportedObject>>,
+    /// The type that it had before a `moved` block, until the backend of the new one has converted it. No plan
+    /// leaves that undone, so this is never stored.
+    #[serde(skip)]
+    pub previous_type: Option<Str>,
 }
 
 impl ManagedObject {
@@ -97,6 +104,7 @@ impl ManagedObject {
             applied: None,
             skip_destroy: false,
             imported: None,
+            previous_type: None,
         }
     }
 
@@ -208,6 +216,15 @@ impl Slot {
 }
 
 impl Object {
+    /// An object with no private data and no resource identity.
+    pub fn new(id: Str, attributes: Value, schema_version: u64) -> Self {
+        Self { id, attributes, schema_version, private: Vec::new(), identity: None }
+    }
+
+    pub fn identity_key(&self, type_name: &str) -> Option<UniqueKey> {
+        self.identity.as_ref().map(|identity| UniqueKey::of_identity(type_name, &identity.attributes))
+    }
+
     /// The id with any secret masked, as a name can come from a sensitive value.
     pub fn public_id(&self) -> String {
         self.attributes.redact(&self.id)

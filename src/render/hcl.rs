@@ -19,7 +19,7 @@ pub fn import_hcl(
     schema: &ResourceSchema,
     object: &Object,
 ) -> String {
-    let import = assignments([("to", address.to_string()), ("id", quoted(&object.public_id()))]);
+    let import = assignments([("to", address.to_string()), import_argument(schema, object)]);
     let mut secrets = Vec::new();
     let mut body =
         body(&schema.block, &object.attributes, IgnorePath { path: Path::ROOT, in_set: false }, &mut secrets);
@@ -41,6 +41,18 @@ pub fn import_hcl(
     };
     let header = format!("resource {} {}", quoted(&address.resource.type_name), quoted(&address.resource.name));
     format!("{}\n{home}{}", block("import", &import), block(&header, &body.join("\n")))
+}
+
+/// The id, where that is the whole resource identity or there is none, since OpenTofu imports only by id.
+fn import_argument(schema: &ResourceSchema, object: &Object) -> (&'static str, String) {
+    let identity = object.identity.as_ref().map(|identity| identity.attributes.hidden_like(&object.attributes));
+    let part = |name: &Str| Some((name.clone(), identity.as_ref()?.get(name).clone()));
+    match &schema.identity.iter().filter_map(part).collect::<Vec<_>>()[..] {
+        parts if parts.iter().all(|(_, part)| part.as_str() == Some(&object.id) || part.has_hidden()) => {
+            ("id", quoted(&object.public_id()))
+        }
+        parts => ("identity", hcl_value(&Value::object(parts.to_vec()))),
+    }
 }
 
 /// Makes a resource name from the whole id, since two namespaces often have objects of one name.

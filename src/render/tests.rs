@@ -15,7 +15,7 @@ fn value(json: serde_json::Value) -> Value {
 }
 
 fn object(attributes: Value) -> Object {
-    Object { id: "shop/a".into(), attributes, schema_version: 0, private: Vec::new() }
+    Object::new("shop/a".into(), attributes, 0)
 }
 
 /// With a difference for each attribute that differs. A new `name` forces a replacement.
@@ -35,6 +35,7 @@ fn change(action: Action, address: &str, before: Value, after: Value) -> Change 
         diff: differences.collect(),
         before: (!before.is_null()).then(|| object(before)),
         after: (!after.is_null()).then(|| Desired {
+            identity: None,
             arguments: after.clone(),
             attributes: after,
             private: Vec::new(),
@@ -51,6 +52,7 @@ fn change(action: Action, address: &str, before: Value, after: Value) -> Change 
         previous_address: None,
         creates_first: false,
         deposes: None,
+        commands: Vec::new(),
     }
 }
 

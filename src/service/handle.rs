@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::error::Result;
 use super::links::PublicUrl;
@@ -18,6 +19,10 @@ pub struct Service {
     pub(super) issuers: Arc<Issuers>,
     /// Ends waits, and makes workers hand their jobs over.
     pub(super) shutdown: CancellationToken,
+    /// Follows the shutdown, and asks the calls that are still in flight to stop.
+    pub(super) interrupt: CancellationToken,
+    /// The applies that this process runs. They outlive the queue's worker, which ends with its connection.
+    pub(super) applies: TaskTracker,
 }
 
 impl Service {
@@ -29,7 +34,21 @@ impl Service {
         public_url: Option<PublicUrl>,
         shutdown: CancellationToken,
     ) -> Self {
-        Self { store, backends: Arc::new(backends), catalog, public_url, issuers: Arc::default(), shutdown }
+        Self {
+            store,
+            backends: Arc::new(backends),
+            catalog,
+            public_url,
+            issuers: Arc::default(),
+            shutdown,
+            interrupt: CancellationToken::new(),
+            applies: TaskTracker::new(),
+        }
+    }
+
+    /// Without this, a shutdown waits for the calls in flight however long they take.
+    pub fn interrupted_by(self, interrupt: CancellationToken) -> Self {
+        Self { interrupt, ..self }
     }
 
     pub fn public_url(&self) -> Option<&PublicUrl> {
@@ -45,7 +64,9 @@ impl Service {
     pub(super) fn keys_of(&self) -> KeysOf {
         let backends = self.backends.clone();
         Arc::new(move |slot, record| {
-            engine::keys_of(&backends, &record.provider, &slot.address, &record.object.attributes)
+            let mut keys = engine::keys_of(&backends, &record.provider, &slot.address, &record.object.attributes);
+            keys.extend(record.object.identity_key(slot.address.type_name()));
+            keys
         })
     }
 

@@ -22,7 +22,7 @@ mod workspaces;
 
 pub use access::trusts::SpentIdToken;
 pub use applies::admission::Admission;
-pub use applies::lease::{Acquisition, Lease};
+pub use applies::lease::{Acquisition, InAWrite, Lease};
 pub use encryption::rotation::RotationDepth;
 pub use encryption::vault::MasterKey;
 pub use error::{OpenError, StoreError};

@@ -60,6 +60,7 @@ impl Shelf {
             )
         };
         let schema = ProviderSchema {
+            ephemeral_resources: Default::default(),
             settings: BlockSchema::new([Attribute::optional("profile", Type::String)]),
             resources: TYPES.map(schema).into(),
             data_sources: BTreeMap::new(),
@@ -107,7 +108,7 @@ impl Shelf {
             "delete" => contents.objects.remove(&key),
             _ => contents.objects.insert(key.clone(), attributes.clone()),
         };
-        Ok(Object { id: key, attributes, schema_version: 0, private: Vec::new() })
+        Ok(Object::new(key, attributes, 0))
     }
 }
 
@@ -153,9 +154,7 @@ impl Session for Shelf {
 
     async fn import(&self, _: &ResourceSchema, id: &str) -> Observation {
         let held = self.contents().objects.get(id).cloned();
-        held.map_or(Observation::Absent, |attributes| {
-            Observation::Present(Object { id: id.into(), attributes, schema_version: 0, private: Vec::new() })
-        })
+        held.map_or(Observation::Absent, |attributes| Observation::Present(Object::new(id.into(), attributes, 0)))
     }
 
     async fn create(&self, write: Write<'_>) -> Result<Object, BackendError> {

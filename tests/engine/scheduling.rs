@@ -34,7 +34,13 @@ impl Slow {
         let block = || BlockSchema::new([Attribute::required("name", Type::String)]);
         let types = || BTreeMap::from([("slow_thing".into(), Arc::new(ResourceSchema::new("slow_thing", block())))]);
         let settings = BlockSchema::new([Attribute::optional("name", Type::String)]);
-        let schema = ProviderSchema { settings, resources: types(), data_sources: types(), lacks: |_, _| false };
+        let schema = ProviderSchema {
+            settings,
+            resources: types(),
+            data_sources: types(),
+            ephemeral_resources: BTreeMap::new(),
+            lacks: |_, _| false,
+        };
         let slow = Self { schema: Arc::new(schema), calls: Arc::default() };
         let mut workspace = Workspace::new();
         Arc::make_mut(&mut workspace.environment.backends).insert("slow".into(), Arc::new(slow.clone()));
@@ -66,7 +72,7 @@ impl Slow {
 
     async fn write(&self, write: Write<'_>) -> Result<Object, BackendError> {
         let id = write.planned.get("name").as_str().unwrap().into();
-        Ok(Object { id, attributes: write.planned.clone(), schema_version: 0, private: Vec::new() })
+        Ok(Object::new(id, write.planned.clone(), 0))
     }
 }
 

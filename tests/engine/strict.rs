@@ -97,6 +97,7 @@ impl Strict {
         let lookup = [Attribute::required("name", Type::String), Attribute::server_owned("note", Type::String)];
         let by_name = |schema: ResourceSchema| (schema.name.clone(), Arc::new(schema));
         let schema = ProviderSchema {
+            ephemeral_resources: Default::default(),
             settings: BlockSchema::new([
                 text("host").binds_connection(),
                 text("token").sensitive(),
@@ -231,7 +232,7 @@ fn id_of(attributes: &Value) -> Str {
 }
 
 fn as_object(attributes: Value) -> Object {
-    Object { id: id_of(&attributes), attributes, schema_version: 0, private: Vec::new() }
+    Object::new(id_of(&attributes), attributes, 0)
 }
 
 fn keys(attributes: &Value) -> Vec<UniqueKey> {

@@ -137,7 +137,17 @@ impl Workspace {
         };
         let Planned { plan, documents } = planned;
         let (environment, journal, stop) = (&self.environment, &*self.store, self.stop.clone());
-        engine::apply(ApplyInput { environment, documents, plan, state, progress, journal, stop }).await
+        engine::apply(ApplyInput {
+            environment,
+            documents,
+            plan,
+            state,
+            progress,
+            journal,
+            stop,
+            interrupt: Default::default(),
+        })
+        .await
     }
 
     /// The writes, in the order in which the system saw them.
@@ -171,7 +181,13 @@ impl Workspace {
 
     pub async fn drift_report(&self, ignored: &[String]) -> DriftReport {
         let (state, ignored) = (self.stored().state.clone(), IgnorePatterns::new(ignored).expect("patterns"));
-        engine::check_drift(&self.environment, &state, &Arc::default(), &ignored).await
+        engine::check_drift(
+            &self.environment,
+            &state,
+            &Documents { files: Arc::default(), root: FilePath::ROOT, variables: Default::default() },
+            &ignored,
+        )
+        .await
     }
 
     pub async fn drift(&self) -> Vec<String> {

@@ -92,8 +92,10 @@ async fn connect_reads_gos_booleans_and_the_variable_of_an_empty_argument() {
             .with_variable("KAFKA_SASL_USERNAME", "admin")
             .with_variable("KAFKA_SASL_PASSWORD", &kafka.file("admin.password"))
     };
-    let line =
-        format!("connect kafka --set bootstrap_servers=127.0.0.1:{} --set sasl_username=", kafka.port(Listener::Sasl));
+    let line = format!(
+        "connect kafka --workspace k --set bootstrap_servers=127.0.0.1:{} --set sasl_username=",
+        kafka.port(Listener::Sasl)
+    );
     with_tls("F").run(&line).await.exited(0).saying(&["It reaches kafka:"]);
     with_tls("no").run(&line).await.exited(1).saying(&["KAFKA_ENABLE_TLS must be true or false"]);
 }

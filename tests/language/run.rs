@@ -83,6 +83,7 @@ impl Documents {
 
     pub fn evaluator(&self, configuration: &Arc<Configuration>, applying: bool) -> (Evaluator, Diagnostics) {
         let run = Run {
+            folder: None,
             workspace: "default".into(),
             applying,
             planned_at: "2030-01-02T03:04:05Z".into(),
@@ -129,7 +130,9 @@ impl Outcome {
         if let Some(settings) = evaluator.provider_settings(&resource.provider, &provider_schema())? {
             self.notes.push(format!("{} uses {} {}", resource.address, resource.provider, settings.value));
         }
-        self.notes.extend(evaluator.imports(resource)?.iter().map(|it| format!("import {} into {}", it.id, it.to)));
+        self.notes.extend(
+            evaluator.imports(resource)?.iter().map(|it| format!("import {} into {}", it.target.text(), it.to)),
+        );
         for address in evaluator.instances(resource)? {
             let evaluated = evaluator.arguments(&address, &schema)?;
             let triggers = evaluator.replace_triggers(&address)?;

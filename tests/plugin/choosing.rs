@@ -43,11 +43,7 @@ async fn the_newest_version_that_every_module_allows_runs() {
 
     assert_says(&site.refusal(&requiring("hashicorp/random", "> 6")).await, "plugin_unavailable", "3.10.0, 3.2.0");
     assert_says(&site.refusal(&requiring("other/random", "> 1")).await, "unsupported", "It has hashicorp/random");
-    assert_says(
-        &site.refusal(r#"resource "shelf_box" "a" {}"#).await,
-        "unsupported",
-        "provider install hashicorp/shelf",
-    );
+    assert_says(&site.refusal(r#"resource "shelf_box" "a" {}"#).await, "unsupported", "trueup init");
 }
 
 #[tokio::test]

@@ -270,7 +270,7 @@ async fn without_the_plugin_the_error_names_what_is_lacking() {
     for (document, name) in beyond_the_native_type(&role) {
         let plan = site.workspace.try_plan(hcl(&document)).await;
         assert_says(plan.error(), "unsupported", &format!("{name:?} is not supported"));
-        assert_says(plan.error(), "unsupported", "trueup provider install hashicorp/postgresql");
+        assert_says(plan.error(), "unsupported", "trueup init");
         assert_eq!(plan["diagnostics"].as_array().unwrap().len(), 1, "{plan}");
     }
 }

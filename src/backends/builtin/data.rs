@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use crate::backends::toolkit::{Found, ResourceType, id_attribute};
-use crate::engine::{BackendError, JobLog, PlanRequest, Proposal, Write};
+use crate::engine::{BackendError, JobLog, MovedObject, PlanRequest, Proposal, Write};
 use crate::model::{Attribute, BlockSchema, Object, Path, ResourceSchema, Str, Type, Value};
 
 pub struct TerraformData;
@@ -12,6 +12,16 @@ pub struct TerraformData;
 impl<C: Sync> ResourceType<C> for TerraformData {
     fn schema(&self) -> ResourceSchema {
         schema()
+    }
+
+    /// As in Terraform, it takes over from `null_resource`.
+    fn move_object(&self, schema: &ResourceSchema, moved: MovedObject<'_>) -> Option<Object> {
+        if moved.type_name != "null_resource" || !moved.provider.ends_with("hashicorp/null") {
+            return None;
+        }
+        let old = Value::from_json(&moved.instance.attributes).ok()?;
+        let attributes = schema.block.empty_value().with("triggers_replace", old.get("triggers").clone());
+        Some(object(old.get("id").as_text()?, &attributes))
     }
 
     async fn read(&self, _: &C, _: &ResourceSchema, objects: &[&Object]) -> Vec<Found> {
@@ -71,7 +81,7 @@ fn plan(request: PlanRequest<'_>) -> Proposal {
 /// The object that `planned` becomes.
 fn object(id: Str, planned: &Value) -> Object {
     let attributes = planned.with("id", Value::string(id.clone())).with("output", planned.get("input").clone());
-    Object { id, attributes, schema_version: 0, private: Vec::new() }
+    Object::new(id, attributes, 0)
 }
 
 #[cfg(test)]

@@ -53,6 +53,7 @@ impl<'a> Draft<'a> {
 
     pub fn into_proposal(self) -> Proposal {
         Proposal {
+            identity: None,
             attributes: self.attributes,
             replaces: self.replaces,
             private: self.live_private,

@@ -24,8 +24,7 @@ pub async fn read_one(
     locator: &str,
     known: &Value,
 ) -> Found {
-    let wanted =
-        Object { id: locator.into(), attributes: known.clone(), schema_version: schema.version, private: Vec::new() };
+    let wanted = Object::new(locator.into(), known.clone(), schema.version);
     resource.read(client, schema, &[&wanted]).await.pop().expect("a read answers for each object")
 }
 

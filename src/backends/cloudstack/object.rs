@@ -121,6 +121,7 @@ impl ObjectBuilder {
                 |block| given(&block.name).unwrap_or_else(|| block.empty_value()),
             ),
             schema_version: schema.version,
+            identity: None,
             private: self.private.to_bytes(),
         }
     }
@@ -153,5 +154,5 @@ pub fn from_state_file(schema: &ResourceSchema, stored: &Value) -> Result<Object
     let attributes = decode_provider_state(schema, stored)?;
     let id = text(&attributes, "id").ok_or_else(|| BackendError::rejected("The object has no id."))?;
     let id = Locator::new(text(&attributes, "project"), id).to_string().into();
-    Ok(Object { id, attributes, schema_version: schema.version, private: Vec::new() })
+    Ok(Object::new(id, attributes, schema.version))
 }

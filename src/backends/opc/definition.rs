@@ -152,7 +152,7 @@ impl Definition {
         for field in self.fields {
             attributes.push((field.attribute, field.read(body)?));
         }
-        Ok(Object { id: id.into(), attributes: Value::object(attributes), schema_version: 0, private: Vec::new() })
+        Ok(Object::new(id.into(), Value::object(attributes), 0))
     }
 }
 

@@ -81,7 +81,7 @@ impl ResourceType<Client> for &Definition {
         Some(decode_provider_state(schema, stored).and_then(|attributes| {
             let id = attributes.get("id").as_str().ok_or_else(|| BackendError::rejected("The object has no id."))?;
             let attributes = attributes.with("name", id.into());
-            Ok(Object { id: id.into(), attributes, schema_version: schema.version, private: Vec::new() })
+            Ok(Object::new(id.into(), attributes, schema.version))
         }))
     }
 

@@ -1,7 +1,7 @@
 //! Names the system that a plugin's settings lead to. The protocol does not say, so this goes by the
 //! names that providers commonly give their settings, and leaves out all that is only a credential.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
@@ -84,6 +84,8 @@ const INCIDENTAL: [&str; 23] = [
 const KUBECONFIG_PATHS: [&str; 4] = ["config_path", "config_paths", "kubeconfig", "kubeconfig_path"];
 
 pub async fn endpoint(provider: &str, settings: &Value, context: &ConnectContext) -> Str {
+    // An ephemeral address, such as a tunnel's, may differ in each job.
+    let settings = &settings.ephemeral_as_null();
     let address = ADDRESS.iter().filter_map(|name| {
         let value = Some(settings.get(name)).filter(|value| !value.is_null() && !value.has_hidden())?;
         Some(format!(" {name}={}", without_credentials(value)))
@@ -92,7 +94,7 @@ pub async fn endpoint(provider: &str, settings: &Value, context: &ConnectContext
 
     // Read-only credentials may have a profile or a role of their own, and still are for the same system.
     let mut bodies = vec![(String::new(), context.main_settings.as_ref().unwrap_or(settings).clone())];
-    let mut details = BTreeSet::new();
+    let mut details = BTreeSet::from_iter(locating_variables(provider, settings, &context.variables));
     while let Some((prefix, body)) = bodies.pop() {
         for (name, value) in body.entries().iter().filter(|(_, value)| !value.is_null()) {
             let (path, value) = (format!("{prefix}{name}"), value.clone().marked(body.mark()));
@@ -118,6 +120,24 @@ pub async fn endpoint(provider: &str, settings: &Value, context: &ConnectContext
         }
     }
     plugin_endpoint(&address, &details)
+}
+
+/// The workspace's variables that stand in for a setting that locates the system, such as `AWS_REGION`.
+fn locating_variables(provider: &str, settings: &Value, variables: &BTreeMap<Str, Value>) -> Vec<String> {
+    let prefix = match provider {
+        "azurerm" | "azuread" | "azapi" => "arm_".to_owned(),
+        "kubernetes" | "helm" => "kube_".to_owned(),
+        _ => format!("{}_", provider.trim_end_matches("-beta").replace('-', "_")),
+    };
+    let detail = |(name, value): (&Str, &Value)| {
+        let name = name.to_lowercase();
+        let setting = name.strip_prefix(&prefix)?.trim_start_matches("default_");
+        let setting = if setting == "addr" { "address" } else { setting };
+        let is_incidental = setting.split('_').any(|word| INCIDENTAL.contains(&word));
+        (is_locating(setting) && !is_incidental && settings.get(setting).is_null())
+            .then(|| format!("{setting}={}", shown(value)))
+    };
+    variables.iter().filter_map(detail).collect()
 }
 
 fn is_locating(name: &str) -> bool {

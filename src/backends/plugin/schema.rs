@@ -9,7 +9,7 @@ use super::wire::decode_type;
 use crate::engine::BackendError;
 use crate::model::{
     Attribute, BlockSchema, Comparison, NestedBlock, Nesting, PlannedBy, Presence, ProviderSchema, ResourceSchema, Str,
-    Type,
+    Type, Value,
 };
 
 /// The objects of these providers exist in state alone, so an interrupted create is simply made again.
@@ -25,6 +25,40 @@ pub struct Description {
     pub schema: ProviderSchema,
     pub functions: BTreeMap<Str, Arc<Signature>>,
     pub server_capabilities: ServerCapabilities,
+    /// By the name of their resource type.
+    pub identities: BTreeMap<Str, IdentitySchema>,
+}
+
+pub struct IdentitySchema {
+    pub version: u64,
+    pub block: BlockSchema,
+    /// The arguments of a listing, where the type has one that needs none of them.
+    pub list_arguments: Option<BlockSchema>,
+}
+
+impl IdentitySchema {
+    fn new(declared: &protocol::ResourceIdentitySchema, listing: Option<&protocol::Schema>) -> Converted<Self> {
+        let attribute = |part: &protocol::IdentityAttribute| {
+            let presence = if part.required_for_import { Presence::Required } else { Presence::Optional };
+            Ok(Attribute::new(&part.name, decode_type(&part.ty)?, presence))
+        };
+        let block = plugin_body(declared.identity_attributes.iter().map(attribute).collect::<Converted<_>>()?);
+        let needs_none = |arguments: &BlockSchema| {
+            !arguments.attributes.iter().any(is_required) && arguments.blocks.iter().all(|block| block.min_items == 0)
+        };
+        let list_arguments = listing.map(|listing| body(&listing.block)).transpose()?.filter(needs_none);
+        Ok(Self { version: declared.version, block, list_arguments })
+    }
+
+    /// They are sorted.
+    fn names(&self, are_required: bool) -> Vec<Str> {
+        let parts = self.block.attributes.iter().filter(|part| is_required(part) == are_required);
+        Vec::from_iter(BTreeSet::from_iter(parts.map(|part| part.name.clone())))
+    }
+}
+
+fn is_required(attribute: &Attribute) -> bool {
+    matches!(attribute.presence, Presence::Required)
 }
 
 impl Description {
@@ -34,34 +68,32 @@ impl Description {
         source: &str,
     ) -> Converted<Self> {
         let state_only = source.split_once('/').is_some_and(|(_, name)| STATE_ONLY.contains(&name));
+        let identities = identities.identity_schemas.iter().map(|(name, declared)| {
+            Ok((Str::from(name), IdentitySchema::new(declared, schemas.list_resource_schemas.get(name))?))
+        });
+        let identities: BTreeMap<Str, IdentitySchema> = identities.collect::<Converted<_>>()?;
         let types = |schemas: &BTreeMap<String, protocol::Schema>| {
             let one = |(name, schema): (&String, &protocol::Schema)| {
-                let plain = ResourceSchema::new(name, body(&schema.block)?);
-                let identity = identities
-                    .identity_schemas
-                    .get(name)
-                    .into_iter()
-                    .flat_map(|identity| &identity.identity_attributes);
-                let identity = identity.filter(|part| part.required_for_import).map(|part| Str::from(&part.name));
-                let identity = Vec::from_iter(BTreeSet::from_iter(identity));
-                Ok((
-                    name.into(),
-                    Arc::new(ResourceSchema {
-                        version: schema.version,
-                        identity,
-                        state_only,
-                        has_unknown_side_effects: true,
-                        ..plain
-                    }),
-                ))
+                let identity = identities.get(name.as_str());
+                let converted = ResourceSchema {
+                    version: schema.version,
+                    identity: identity.map_or_else(Vec::new, |identity| identity.names(true)),
+                    optional_identity: identity.map_or_else(Vec::new, |identity| identity.names(false)),
+                    lists_identities: identity.is_some_and(|identity| identity.list_arguments.is_some()),
+                    state_only,
+                    has_unknown_side_effects: true,
+                    ..ResourceSchema::new(name, body(&schema.block)?)
+                };
+                Ok((name.into(), Arc::new(converted)))
             };
             schemas.iter().map(one).collect::<Converted<_>>()
         };
         let settings = schemas.provider.as_ref().map(|schema| body(&schema.block)).transpose()?;
         let schema = ProviderSchema {
-            settings: as_settings(settings.unwrap_or_default()),
+            settings: as_settings(settings.unwrap_or_default(), false),
             resources: types(&schemas.resource_schemas)?,
             data_sources: types(&schemas.data_source_schemas)?,
+            ephemeral_resources: types(&schemas.ephemeral_resource_schemas)?,
             lacks: |_, _| false,
         };
         let functions = schemas.functions.iter().map(|(name, function)| Ok((name.into(), Signature::new(function)?)));
@@ -69,25 +101,64 @@ impl Description {
             schema,
             functions: functions.collect::<Converted<_>>()?,
             server_capabilities: schemas.server_capabilities.unwrap_or_default(),
+            identities,
         })
     }
 }
 
-/// A connection may supply any setting, so it is the plugin that insists on the required ones. No
-/// schema says which settings hold credentials or decide where those go, so each is taken to do both.
-fn as_settings(mut schema: BlockSchema) -> BlockSchema {
+/// Settings that providers commonly have, and that have no say in where credentials go.
+const HARMLESS: [&str; 22] = [
+    "add_terraform_attribution_label",
+    "allowed_account_ids",
+    "batching",
+    "burst_limit",
+    "default_labels",
+    "default_tags",
+    "features",
+    "forbidden_account_ids",
+    "ignore_annotations",
+    "ignore_labels",
+    "ignore_tags",
+    "max_retries",
+    "request_timeout",
+    "resource_provider_registrations",
+    "retry_mode",
+    "s3_use_path_style",
+    "skip_credentials_validation",
+    "skip_metadata_api_check",
+    "skip_provider_registration",
+    "skip_region_validation",
+    "skip_requesting_account_id",
+    "user_project_override",
+];
+
+/// These choose a place within one cloud. Providers put them into host names, so only a plain word is harmless.
+const PLACES: [&str; 4] = ["project", "region", "subscription_id", "zone"];
+
+/// A connection may supply any setting, so it is the plugin that insists on the required ones. No schema says which
+/// settings hold credentials or decide where those go, so all but the known harmless ones are taken to do both.
+fn as_settings(mut schema: BlockSchema, is_harmless: bool) -> BlockSchema {
+    let is_harmless = |name: &Str| is_harmless || HARMLESS.contains(&name.as_str());
     for attribute in &mut schema.attributes {
         attribute.presence = Presence::Optional;
-        attribute.binds_connection = true;
+        attribute.binds_connection = !is_harmless(&attribute.name);
         attribute.may_be_credential = true;
         // The plugin does not tell its defaults, so an omitted switch cannot be taken to be off.
         attribute.normalise = Some(|value, _| value.clone());
+        if PLACES.contains(&attribute.name.as_str()) {
+            attribute.normalise =
+                Some(|value, _| if is_plain_word(value) { Value::null(value.ty()) } else { value.clone() });
+        }
     }
     for block in &mut schema.blocks {
         block.min_items = 0;
-        block.schema = as_settings(std::mem::take(&mut block.schema));
+        block.schema = as_settings(std::mem::take(&mut block.schema), is_harmless(&block.name));
     }
     schema
+}
+
+fn is_plain_word(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.chars().all(|next| next.is_ascii_alphanumeric() || next == '-'))
 }
 
 fn body(block: &protocol::Block) -> Converted<BlockSchema> {
@@ -167,7 +238,6 @@ fn nesting(mode: i32) -> Converted<Nesting> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Value;
 
     fn text(name: &str) -> EitherAttribute {
         let ty = br#""string""#.to_vec();

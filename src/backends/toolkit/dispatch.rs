@@ -10,13 +10,14 @@ use super::provider::Provider;
 use super::settings::Settings;
 use super::types::{DataSource, Found, ResourceType};
 use crate::engine::{
-    Backend, BackendError, ConnectContext, Discovered, Edit, ErrorClass, JobLog, Listed, Observation, Operation,
-    PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
+    Backend, BackendError, ConnectContext, Discovered, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation,
+    Operation, PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
 };
 use crate::model::{Diff, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
 
 pub fn backend<P: Provider>() -> Arc<dyn Backend> {
     let mut schema = ProviderSchema {
+        ephemeral_resources: Default::default(),
         settings: P::settings_schema(),
         resources: BTreeMap::new(),
         data_sources: BTreeMap::new(),
@@ -142,6 +143,14 @@ impl<P: Provider> Session for NativeSession<P> {
             Ok(resource) => observation(resource.import(&self.client, schema, id).await),
             Err(error) => Observation::Unreadable(error),
         }
+    }
+
+    async fn move_object(
+        &self,
+        schema: &ResourceSchema,
+        moved: MovedObject<'_>,
+    ) -> Result<Option<Object>, BackendError> {
+        Ok(self.types.resources.get(&schema.name).and_then(|resource| resource.move_object(schema, moved)))
     }
 
     fn select_managed(&self, schema: &ResourceSchema, imported: &Value, arguments: &Value) -> Option<Value> {

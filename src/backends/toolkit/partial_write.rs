@@ -47,7 +47,7 @@ mod tests {
     async fn a_later_failure_is_in_doubt_or_final_with_the_object() {
         use ErrorClass::{Denied, OutcomeUnknown, Rejected, Throttled, Transient};
         let error = |class| BackendError::new(class, "failed");
-        let object = Object { id: "a".into(), attributes: Value::NULL, schema_version: 0, private: Vec::new() };
+        let object = Object::new("a".into(), Value::NULL, 0);
         let there = || Ok(Some(object.clone()));
         assert_eq!(finish_write(Ok(()), async { there() }).await.unwrap().id, object.id);
         for (later_requests, read_back, class, carries_the_object) in [

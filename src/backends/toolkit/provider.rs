@@ -84,6 +84,7 @@ impl Lacking {
         let names = match mode {
             Mode::Managed => self.resources,
             Mode::Data => self.data_sources,
+            Mode::Ephemeral => "",
         };
         type_name.strip_prefix(self.prefix).is_some_and(|rest| names.split_whitespace().any(|name| name == rest))
     }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 
 use crate::engine::{
-    BackendError, Edit, JobLog, Listed, Operation, PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
+    BackendError, Edit, JobLog, Listed, MovedObject, Operation, PlanRequest, PlannedUpdates, Proposal, SideEffect,
+    Write,
 };
 use crate::model::{Diff, Object, ResourceSchema, UniqueKey, Value};
 
@@ -23,6 +24,11 @@ pub trait ResourceType<C: Sync>: Send + Sync {
     /// Converts the untyped attributes of an older schema version, or of Terraform's provider. `None` leaves
     /// that to the engine.
     fn upgrade(&self, _: &ResourceSchema, _version: u64, _stored: &Value) -> Option<Result<Object, BackendError>> {
+        None
+    }
+
+    /// Converts an object of another type, for a `moved` block. `None` where it cannot.
+    fn move_object(&self, _: &ResourceSchema, _: MovedObject<'_>) -> Option<Object> {
         None
     }
 

@@ -26,7 +26,7 @@ pub struct DemoArgs {
 
 /// Blocks until it is interrupted. It uses none of the settings that name a real server's data.
 pub fn demo(context: &Context, DemoArgs { listen }: DemoArgs) -> Result<()> {
-    process::run("warn", async |shutdown| {
+    process::run("warn", async |process::Signals { shutdown, .. }| {
         let plain = TlsArgs::default();
         let listener = match Listener::bind(listen.as_deref().unwrap_or(DEFAULT_ADDRESS), &plain).await {
             Err(_) if listen.is_none() => Listener::bind("127.0.0.1:0", &plain).await?,

@@ -28,7 +28,7 @@ impl KeyCommand {
         let Self::Rotate { reencrypt, data_dir } = self;
         let (folder, depth) =
             (DataFolder::at(data_dir)?, if reencrypt { RotationDepth::Data } else { RotationDepth::OperatorsKey });
-        process::run(process::LOG_FILTER, async |shutdown| {
+        process::run(process::LOG_FILTER, async |process::Signals { shutdown, .. }| {
             let old = current_key(&folder)?;
             let rotate = async |database| {
                 let rotated = shutdown.run_until_cancelled(rotate(database, &folder, &old, depth)).await;

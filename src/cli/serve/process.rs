@@ -15,8 +15,17 @@ pub(super) const LOG_FILTER: &str = "warn,trueup=info";
 /// memory.
 const STACK: usize = 32 << 20;
 
-/// Runs `work`, whose token is cancelled by SIGTERM, SIGHUP or Ctrl-C. `TRUEUP_LOG` overrides `log_filter`.
-pub(super) fn run(log_filter: &str, work: impl AsyncFnOnce(CancellationToken) -> Result<()>) -> Result<()> {
+/// What SIGTERM, SIGHUP and Ctrl-C ask for.
+#[derive(Clone, Default)]
+pub(super) struct Signals {
+    /// The first one starts the shutdown.
+    pub shutdown: CancellationToken,
+    /// The second one asks the calls in flight to stop.
+    pub interrupt: CancellationToken,
+}
+
+/// Runs `work`. `TRUEUP_LOG` overrides `log_filter`.
+pub(super) fn run(log_filter: &str, work: impl AsyncFnOnce(Signals) -> Result<()>) -> Result<()> {
     start_logging(log_filter)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK).build()?;
     let ended = runtime.block_on(async { work(on_signal()?).await });
@@ -25,21 +34,26 @@ pub(super) fn run(log_filter: &str, work: impl AsyncFnOnce(CancellationToken) ->
     ended
 }
 
-fn on_signal() -> Result<CancellationToken> {
+fn on_signal() -> Result<Signals> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hang_up = (!ignores_hang_up()).then(|| signal(SignalKind::hangup())).transpose()?;
-    let shutdown = CancellationToken::new();
-    let trigger = shutdown.clone();
+    let signals = Signals::default();
+    let stages = [
+        (signals.shutdown.clone(), "stopping, once the calls in flight have finished"),
+        (signals.interrupt.clone(), "asking the calls in flight to stop"),
+    ];
     tokio::spawn(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-            Some(()) = async { hang_up.as_mut()?.recv().await } => {}
+        for (stage, message) in stages {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+                Some(()) = async { hang_up.as_mut()?.recv().await } => {}
+            }
+            stage.cancel();
+            tracing::info!("{message}");
         }
-        trigger.cancel();
-        tracing::info!("stopping, once the calls in flight have finished");
     });
-    Ok(shutdown)
+    Ok(signals)
 }
 
 /// Whether SIGHUP is ignored, as under `nohup`. Installing a handler would undo that. This is only known on Linux.

@@ -2,14 +2,14 @@
 
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use tokio_util::sync::CancellationToken;
 
 use super::data_folder::{DataFolder, variable};
 use super::listener::{Listener, TlsArgs};
-use super::process;
+use super::process::{self, Signals};
 use crate::cli::plugins::PluginArgs;
 use crate::domain::Retention;
 use crate::net::{self, Destination};
@@ -86,6 +86,10 @@ struct SharedArgs {
     #[arg(long, env = "TRUEUP_PUBLIC_URL", value_name = "URL")]
     public_url: Option<PublicUrl>,
 
+    /// How long the calls in flight may take after a SIGTERM, before they are asked to stop
+    #[arg(long, env = "TRUEUP_SHUTDOWN_TIMEOUT", default_value_t = 600, value_name = "SECONDS")]
+    shutdown_timeout: u32,
+
     #[command(flatten)]
     plugins: PluginArgs,
 }
@@ -93,9 +97,9 @@ struct SharedArgs {
 /// Blocks until the server has stopped. It starts its own runtime.
 pub fn serve(args: ServeArgs) -> Result<()> {
     let folder = DataFolder::at(args.shared.data_dir.clone())?;
-    process::run(process::LOG_FILTER, async |shutdown| {
+    process::run(process::LOG_FILTER, async |signals| {
         let listener = Listener::bind(&args.listen, &args.tls).await?;
-        let server = Server { listener, args: &args, folder: &folder, shutdown };
+        let server = Server { listener, args: &args, folder: &folder, signals };
         if let Some(url) = variable("DATABASE_URL")? {
             return server.run(Database::at_url(&url).await?).await;
         }
@@ -121,7 +125,7 @@ pub(super) async fn with_private_postgres(
 /// Blocks until the worker has stopped. It starts its own runtime.
 pub fn worker(args: WorkerArgs) -> Result<()> {
     let folder = DataFolder::at(args.shared.data_dir.clone())?;
-    process::run(process::LOG_FILTER, async |shutdown| {
+    process::run(process::LOG_FILTER, async |signals| {
         let socket;
         let database = match variable("DATABASE_URL")? {
             Some(url) => Database::at_url(&url).await?,
@@ -130,7 +134,7 @@ pub fn worker(args: WorkerArgs) -> Result<()> {
                 Database::at_socket(&socket).await?
             }
         };
-        let service = assemble(database, &folder, &args.shared, shutdown).await?;
+        let service = assemble(database, &folder, &args.shared, signals).await?;
         tracing::info!(workers = args.workers, "waiting for jobs");
         service.work(args.workers.into()).await;
         Ok(())
@@ -141,11 +145,19 @@ async fn assemble(
     database: Database,
     folder: &DataFolder,
     args: &SharedArgs,
-    shutdown: CancellationToken,
+    Signals { shutdown, interrupt }: Signals,
 ) -> Result<Service> {
+    let (begun, overdue, timeout) = (shutdown.clone(), interrupt.clone(), args.shutdown_timeout);
+    tokio::spawn(async move {
+        begun.cancelled().await;
+        tokio::time::sleep(Duration::from_secs(timeout.into())).await;
+        overdue.cancel();
+    });
     net::allow_only(args.allow_outbound.clone());
-    let catalog = args.plugins.catalog(&folder.path().join("plugins"))?;
-    Ok(Service::new(folder.unlock(database).await?, backends::native(), catalog, args.public_url.clone(), shutdown))
+    let store = folder.unlock(database).await?;
+    let catalog = args.plugins.host(folder.path(), Arc::new(store.clone()))?;
+    let service = Service::new(store, backends::native(), Some(catalog), args.public_url.clone(), shutdown);
+    Ok(service.interrupted_by(interrupt))
 }
 
 pub(super) fn router(service: &Service, access: Access) -> axum::Router {
@@ -156,13 +168,14 @@ struct Server<'a> {
     listener: Listener,
     args: &'a ServeArgs,
     folder: &'a DataFolder,
-    shutdown: CancellationToken,
+    signals: Signals,
 }
 
 impl Server<'_> {
     async fn run(self, database: Database) -> Result<()> {
-        let Self { listener, args, folder, shutdown } = self;
-        let service = assemble(database, folder, &args.shared, shutdown.clone()).await?;
+        let Self { listener, args, folder, signals } = self;
+        let shutdown = signals.shutdown.clone();
+        let service = assemble(database, folder, &args.shared, signals).await?;
         let router = router(&service, Access::new(&folder.admin_token()?, args.rate_limit));
         let url = listener.local_url()?;
         let _url_file = folder.write_url(&url);

@@ -1,11 +1,12 @@
 //! What a backend may use while it connects.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::workspaces::NoWorkspaces;
 use super::{BackendError, CredentialCommand, ErrorClass, OtherWorkspaces};
 use crate::lang::Documents;
-use crate::model::{FilePath, FilePathError, Files, Path, Value};
+use crate::model::{FilePath, FilePathError, Files, Path, Str, Value};
 
 /// A job's files, and the root module's folder among them.
 #[derive(Clone)]
@@ -32,8 +33,6 @@ pub struct ConnectContext {
     /// The root module's folder, where relative paths start.
     root: FilePath,
     used: Mutex<Files>,
-    /// All of the job's files. Stored settings come with only those that they name.
-    pub(in crate::engine) whole_upload: Arc<Files>,
     host_credentials: bool,
     /// Whether it stands for the user's own machine, where there is no upload.
     is_local: bool,
@@ -41,6 +40,8 @@ pub struct ConnectContext {
     pub command: Option<CredentialCommand>,
     /// The settings of the provider's main connection. They say where it points, and are not for signing in.
     pub main_settings: Option<Value>,
+    /// The environment variables that the workspace stores for its plugins.
+    pub variables: BTreeMap<Str, Value>,
     pub other_workspaces: Arc<dyn OtherWorkspaces>,
 }
 
@@ -55,11 +56,11 @@ impl ConnectContext {
             uploaded,
             root,
             used: Mutex::default(),
-            whole_upload: Arc::default(),
             host_credentials,
             is_local: false,
             command: None,
             main_settings: None,
+            variables: BTreeMap::new(),
             other_workspaces,
         }
     }
@@ -108,9 +109,7 @@ impl ConnectContext {
     /// The upload, for a program that opens files by itself. Those that `settings` name are kept with them.
     pub fn upload_for(&self, settings: &Value) -> Upload {
         self.keep_named(settings);
-        let files = self.whole_upload.iter().chain(self.uploaded.iter());
-        let files = files.map(|(path, content)| (path.clone(), content.clone())).collect();
-        Upload { files: Arc::new(files), root: self.root.clone() }
+        Upload { files: self.uploaded.clone(), root: self.root.clone() }
     }
 
     fn keep_named(&self, setting: &Value) {

@@ -1,13 +1,16 @@
 //! What the engine and a backend hand each other.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
 use super::BackendError;
-use crate::model::{Diagnostics, Object, Path, Place, ResourceSchema, Str, UniqueKey, Value};
+use crate::model::tfstate::Instance;
+use crate::model::{Diagnostics, Object, Path, Place, ResourceIdentity, ResourceSchema, Str, UniqueKey, Value};
 
 /// Where a write that the system carries out in the background leaves the id of that job.
 #[async_trait]
@@ -114,6 +117,8 @@ pub struct Proposal {
     pub replaces: Vec<Path>,
     /// The backend's own notes, which it gets back with the write.
     pub private: Vec<u8>,
+    /// The resource identity that the backend has planned, which it gets back too.
+    pub identity: Option<Arc<ResourceIdentity>>,
     /// An error among them fails the plan. The engine adds their address and place.
     pub diagnostics: Diagnostics,
 }
@@ -125,5 +130,22 @@ pub struct Write<'a> {
     pub arguments: &'a Value,
     pub planned: &'a Value,
     pub private: &'a [u8],
+    pub identity: Option<&'a ResourceIdentity>,
     pub jobs: &'a dyn JobLog,
+}
+
+/// An ephemeral resource that is open. The backend renews it until it is closed or dropped.
+pub struct Opened {
+    pub result: Value,
+    /// Closes it. This also fails if a renewal has.
+    pub close: BoxFuture<'static, Result<(), BackendError>>,
+}
+
+/// An object that a `moved` block gives another type.
+pub struct MovedObject<'a> {
+    /// The source address of the provider that has served it.
+    pub provider: &'a str,
+    pub type_name: &'a str,
+    pub instance: &'a Instance,
+    pub private: &'a [u8],
 }

@@ -18,7 +18,8 @@ pub(super) use error::provider_with_unsupported_settings;
 pub use error::{BackendError, ErrorClass};
 pub use host::{JobSetup, LocalCommand, LogLevel, WrittenFile, WrittenFiles};
 pub use messages::{
-    Edit, Impact, JobLog, Listed, Observation, PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
+    Edit, Impact, JobLog, Listed, MovedObject, Observation, Opened, PlanRequest, PlannedUpdates, Proposal, SideEffect,
+    Write,
 };
 pub use plugins::{PackageStore, Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, StoredPackage};
 pub(super) use propose::{forget_volatile, propose};

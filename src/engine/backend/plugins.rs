@@ -11,7 +11,7 @@ use super::host::{JobSetup, LocalCommand, WrittenFiles};
 use super::{Backend, BackendError, ErrorClass};
 use crate::lang::WorkingFiles;
 use crate::lang::functions::ProviderFunction;
-use crate::model::{ProviderSource, Release, Str, Value};
+use crate::model::{Code, Diagnostic, ProviderSource, Release, Str, Value};
 
 /// The plugins that an operator has installed.
 #[async_trait]
@@ -86,6 +86,8 @@ pub struct Plugins {
     pub catalog: Option<Arc<dyn PluginCatalog>>,
     /// The job in whose folder they run, if there is one.
     pub job: Option<Arc<dyn PluginJob>>,
+    /// The workspace's environment variables, as the job has them.
+    pub variables: BTreeMap<Str, Value>,
     /// Whether `local-exec` may run.
     pub allow_commands: bool,
     /// Patterns for the sources that may run.
@@ -108,6 +110,7 @@ impl Default for Plugins {
         Self {
             catalog: None,
             job: None,
+            variables: BTreeMap::new(),
             allow_commands: false,
             allowed: vec!["*".into()],
             types: Vec::new(),
@@ -119,6 +122,19 @@ impl Default for Plugins {
 impl Plugins {
     pub(in crate::engine) fn must_serve(&self, type_name: &str) -> bool {
         matches_any(&self.types, type_name)
+    }
+
+    /// What runs the job's commands, if the workspace may run any.
+    pub(in crate::engine) fn command_runner(&self) -> Result<&dyn PluginJob, Diagnostic> {
+        match &self.job {
+            Some(job) if self.allow_commands => Ok(&**job),
+            _ => Err(Diagnostic::error(
+                Code::Denied,
+                "This workspace may not run commands",
+                "The apply would run a local-exec provisioner. An admin of all workspaces can allow that: \
+                 trueup workspace set --allow-commands true",
+            )),
+        }
     }
 
     fn allow(&self, source: &ProviderSource) -> bool {

@@ -12,6 +12,7 @@ impl PlanRequest<'_> {
             attributes: propose(&self.schema.block, self.arguments, live),
             replaces: Vec::new(),
             private: self.live.map(|live| live.private.clone()).unwrap_or_default(),
+            identity: None,
             diagnostics: Diagnostics::default(),
         }
     }

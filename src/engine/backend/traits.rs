@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use tokio::sync::OwnedMutexGuard;
 
 use super::{
-    BackendError, ConnectContext, Discovered, Edit, JobLog, Listed, Observation, PlanRequest, PlannedUpdates, Proposal,
-    SideEffect, Write,
+    BackendError, ConnectContext, Discovered, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation, Opened,
+    PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
 };
 use crate::engine::plan::Operation;
 use crate::model::{Diagnostics, Diff, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
@@ -93,6 +93,27 @@ pub trait Session: Send + Sync {
 
     /// Looks up an id as people write it in an `import` block.
     async fn import(&self, schema: &ResourceSchema, id: &str) -> Observation;
+
+    /// Looks an object up by its resource identity.
+    async fn import_by_identity(&self, schema: &ResourceSchema, _identity: &Value) -> Observation {
+        let message = format!("{} has no resource identity here. Give the object's id", schema.name);
+        Observation::Unreadable(BackendError::new(ErrorClass::Unsupported, message))
+    }
+
+    /// The resource identities of all objects of a type whose schema says that it `lists_identities`.
+    async fn list_identities(&self, _schema: &ResourceSchema) -> Result<Vec<Value>, BackendError> {
+        Ok(Vec::new())
+    }
+
+    /// The arguments that a person would write for `live`, where the backend knows better than the schema.
+    async fn generate_config(&self, _schema: &ResourceSchema, _live: &Object) -> Result<Option<Value>, BackendError> {
+        Ok(None)
+    }
+
+    /// Converts an object of another type to that of `schema`. `None` where the backend cannot.
+    async fn move_object(&self, _: &ResourceSchema, _: MovedObject<'_>) -> Result<Option<Object>, BackendError> {
+        Ok(None)
+    }
 
     /// Narrows `imported` to the parts that `arguments` would manage, for a type whose document decides that.
     /// The engine reads the result afresh, and compares the document with the answer.
@@ -187,6 +208,16 @@ pub trait Session: Send + Sync {
 
     /// Reads a data source. `arguments` are wholly known, with their defaults filled in.
     async fn read_data(&self, schema: &ResourceSchema, arguments: &Value) -> Result<Value, BackendError>;
+
+    /// Opens an ephemeral resource. `arguments` are wholly known.
+    async fn open(&self, schema: &ResourceSchema, _arguments: &Value) -> Result<Opened, BackendError> {
+        Err(BackendError::new(ErrorClass::Unsupported, format!("{} cannot be opened", schema.name)))
+    }
+
+    /// Asks the calls in flight to end soon, and says whether they were asked. Otherwise the engine drops them.
+    async fn stop(&self) -> bool {
+        false
+    }
 
     /// The warnings that the system has given since the last call, outside any proposal.
     fn take_warnings(&self) -> Diagnostics {

@@ -68,7 +68,9 @@ fn mark(schema: &BlockSchema, answer: &Value, written: &Value, earlier: &Value) 
     secrets.add(earlier);
 
     let masked = secrets.mask(&unmask_public(&secrets, &still_hidden(&answer, earlier, &hidden)));
-    schema.conform(&mark_echoes(schema, &masked, &hidden).marked_like(&hidden.only_masked()).marked_like(written))
+    schema
+        .conform(&mark_echoes(schema, &masked, &hidden).marked_like(&hidden.only_masked()).marked_like(written))
+        .at_most_sensitive()
 }
 
 /// `written`, hidden also where a backend hides it, as Kubernetes' does the data of a secret's manifest.
@@ -177,7 +179,7 @@ mod tests {
         let schema = schema();
         let arguments =
             &ARGUMENTS.iter().fold(schema.block.empty_value(), |all, it| all.with(it, written.get(it).clone()));
-        let live = Object { id: "1".into(), attributes: live.clone(), schema_version: 0, private: Vec::new() };
+        let live = Object::new("1".into(), live.clone(), 0);
         let (live, place_of) = (Some(&live), &|_: &_| None);
         let request = PlanRequest {
             was_applied: false,

@@ -5,37 +5,52 @@ use std::sync::{Arc, Mutex};
 
 use super::active::ActiveChange;
 use super::evaluator::ApplyEvaluator;
+use crate::engine::backend::BackendError;
+use crate::engine::ephemeral::{Opener, complete_stored};
 use crate::engine::plan::{Change, Plan};
-use crate::engine::providers::{ClientKey, Environment, JobBackends, ProviderClient};
-use crate::lang::Documents;
-use crate::model::{Code, Diagnostic, ProviderRecord, Str, is_same_endpoint};
+use crate::engine::providers::{ClientKey, JobBackends, ProviderClient};
+use crate::model::{Code, Diagnostic, Diagnostics, ProviderAddress, ProviderRecord, State, Str, is_same_endpoint};
+
+pub(super) enum ConnectError {
+    /// The provider's ephemeral settings cannot be evaluated.
+    Settings(Diagnostics),
+    Backend(BackendError),
+}
+
+impl ConnectError {
+    pub fn diagnose(self, provider: &ProviderAddress) -> Diagnostics {
+        match self {
+            Self::Settings(problems) => problems,
+            Self::Backend(error) => error.diagnose_connection(provider).into(),
+        }
+    }
+}
 
 pub(super) struct Clients<'a> {
-    environment: &'a Environment,
+    opener: &'a Opener<'a>,
     pub backends: &'a JobBackends,
-    documents: &'a Documents,
-    plan: &'a Plan,
+    pub plan: &'a Plan,
+    state: &'a State,
+    /// Each provider's planned settings, with fresh ephemeral values.
+    records: BTreeMap<ProviderAddress, ProviderRecord>,
     connected: BTreeMap<ClientKey, Arc<ProviderClient>>,
 }
 
 impl<'a> Clients<'a> {
-    pub fn new(
-        environment: &'a Environment,
-        backends: &'a JobBackends,
-        documents: &'a Documents,
-        plan: &'a Plan,
-    ) -> Self {
-        Self { environment, backends, documents, plan, connected: BTreeMap::new() }
+    pub fn new(opener: &'a Opener<'a>, plan: &'a Plan, state: &'a State) -> Self {
+        Self { opener, backends: opener.backends, plan, state, records: BTreeMap::new(), connected: BTreeMap::new() }
     }
 
     pub async fn activate<'c>(
         &mut self,
         change: &'c Change,
         evaluator: &ApplyEvaluator,
-    ) -> Result<ActiveChange<'c>, Diagnostic> {
+    ) -> Result<ActiveChange<'c>, Diagnostics> {
         let key = ClientKey::of(&change.provider, &change.served_by);
         let schema = self.backends.schema(&key, &change.slot.address.resource)?;
-        let client = self.get(&key).await.map_err(|problem| problem.at(evaluator.place_of_provider(&key.provider)))?;
+        let locate = |problem: Diagnostic| problem.at(evaluator.place_of_provider(&key.provider));
+        let client =
+            self.get(&key).await.map_err(|problems| problems.into_iter().map(locate).collect::<Diagnostics>())?;
         Ok(ActiveChange { change, schema, client, status: Mutex::default() })
     }
 
@@ -45,7 +60,7 @@ impl<'a> Clients<'a> {
         Some((&planned.record, planned.endpoints.get(&key.kind)?))
     }
 
-    pub async fn get(&mut self, key: &ClientKey) -> Result<Arc<ProviderClient>, Diagnostic> {
+    pub async fn get(&mut self, key: &ClientKey) -> Result<Arc<ProviderClient>, Diagnostics> {
         if let Some(client) = self.connected.get(key) {
             return Ok(client.clone());
         }
@@ -54,19 +69,33 @@ impl<'a> Clients<'a> {
         Ok(client)
     }
 
-    async fn connect(&self, key: &ClientKey) -> Result<ProviderClient, Diagnostic> {
+    /// Connects without keeping the client.
+    pub async fn attempt(&mut self, key: &ClientKey, planned: &ProviderRecord) -> Result<ProviderClient, ConnectError> {
+        let Opener { environment, documents, .. } = *self.opener;
+        if !self.records.contains_key(&key.provider) {
+            let record = if self.plan.options.revert {
+                complete_stored(environment, self.backends, (documents, self.state), key, planned, true).await
+            } else {
+                self.opener.complete(key, planned).await
+            };
+            self.records.insert(key.provider.clone(), record.map_err(ConnectError::Settings)?);
+        }
+        let record = &self.records[&key.provider];
+        ProviderClient::connect(environment, self.backends, key, record).await.map_err(ConnectError::Backend)
+    }
+
+    async fn connect(&mut self, key: &ClientKey) -> Result<ProviderClient, Diagnostics> {
         let provider = &key.provider;
         let (record, endpoint) = self.planned(key).ok_or_else(|| {
             let detail = format!("It has no settings for provider {provider}.");
             Diagnostic::error(Code::Internal, "The plan is damaged", detail)
         })?;
-        let client = ProviderClient::connect(self.environment, self.backends, key, record, &self.documents.files).await;
-        let client = client.map_err(|error| error.diagnose_connection(provider))?;
+        let client = self.attempt(key, record).await.map_err(|error| error.diagnose(provider))?;
         if !is_same_endpoint(endpoint, &client.endpoint) {
             let summary = format!("Provider {provider} points somewhere else");
             let detail =
                 format!("The plan was made against {endpoint}, and it now reaches {}. Plan again.", client.endpoint);
-            return Err(Diagnostic::error(Code::EndpointChanged, summary, detail));
+            return Err(Diagnostic::error(Code::EndpointChanged, summary, detail).into());
         }
         Ok(client)
     }

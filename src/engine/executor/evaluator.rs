@@ -4,22 +4,22 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use super::active::lock;
+use crate::engine::ephemeral::{Opener, require_variables};
 use crate::engine::journal::{Progress, StepOutcome};
 use crate::engine::plan::{Operation, Plan, PlanMode};
-use crate::engine::providers::Environment;
-use crate::lang::functions::ProviderFunctions;
-use crate::lang::{Configuration, Documents, Evaluator, Run};
+use crate::engine::providers::{Environment, JobBackends};
+use crate::lang::{Command, Configuration, Documents, Evaluator};
 use crate::model::{BlockSchema, Diagnostics, InstanceAddress, Path, Place, ProviderAddress, State, Str, Value};
 
 pub(super) struct ApplyEvaluator {
     configuration: Arc<Configuration>,
-    evaluator: Mutex<Evaluator>,
+    evaluator: Arc<Mutex<Evaluator>>,
 }
 
 impl ApplyEvaluator {
     pub fn new(
         environment: &Environment,
-        functions: ProviderFunctions,
+        backends: &JobBackends,
         documents: &Documents,
         plan: &Plan,
         state: &State,
@@ -27,12 +27,8 @@ impl ApplyEvaluator {
     ) -> Result<Self, Diagnostics> {
         let (configuration, problems) = Configuration::load(documents.files.clone(), &documents.root);
         let configuration = Arc::new(problems.or_ok(configuration)?);
-        let run = Run {
-            workspace: environment.workspace.clone(),
-            applying: true,
-            planned_at: plan.planned_at.clone(),
-            functions,
-        };
+        require_variables(&documents.variables, None)?;
+        let run = backends.run(&environment.workspace, true, &plan.planned_at);
         let (evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
         let mut evaluator = problems.or_ok(evaluator)?;
         environment.secrets.add(&evaluator.root_variables());
@@ -52,7 +48,33 @@ impl ApplyEvaluator {
             evaluator.publish(address.clone(), attributes.clone());
         }
         plan.withheld.iter().for_each(|block| evaluator.withhold(block));
-        Ok(Self { configuration, evaluator: Mutex::new(evaluator) })
+        Ok(Self { configuration, evaluator: Arc::new(Mutex::new(evaluator)) })
+    }
+
+    /// What opens ephemeral resources for this evaluator.
+    pub fn opener<'a>(
+        &self,
+        environment: &'a Environment,
+        backends: &'a JobBackends,
+        documents: &'a Documents,
+    ) -> Opener<'a> {
+        let (configuration, evaluator) = (self.configuration.clone(), self.evaluator.clone());
+        Opener {
+            environment,
+            backends,
+            documents,
+            configuration,
+            evaluator,
+            reads_data: false,
+            opened: Default::default(),
+        }
+    }
+
+    /// A provisioner may name its own object by its address, so that is published first.
+    pub fn creation_commands(&self, address: &InstanceAddress, made: &Value) -> Result<Vec<Command>, Diagnostics> {
+        let mut evaluator = lock(&self.evaluator);
+        evaluator.publish(address.clone(), made.clone());
+        evaluator.creation_commands(address, made)
     }
 
     /// Also checks the preconditions that could not be decided while planning.

@@ -12,12 +12,16 @@ use super::evaluator::ApplyEvaluator;
 use super::guard::Guards;
 use super::owners::Owners;
 use super::related::{Related, RelatedObject};
+use crate::engine::ephemeral::Opener;
 use crate::engine::journal::{Intent, Progress};
 use crate::engine::plan::{Plan, StepIndex};
+use crate::engine::providers::Environment;
+use crate::engine::settle::Inventory;
 use crate::lang::Documents;
 use crate::model::{Diagnostic, Diagnostics, Path, State};
 
 pub(super) struct Execution<'a> {
+    pub environment: &'a Environment,
     pub plan: &'a Plan,
     pub documents: &'a Documents,
     pub progress: Progress,
@@ -33,11 +37,14 @@ pub(super) struct Execution<'a> {
     pub clock: AtomicU64,
     pub guards: Guards,
     pub evaluator: ApplyEvaluator,
+    pub opener: Opener<'a>,
+    pub inventory: Inventory,
     pub state: Mutex<State>,
     /// The warnings of the steps that this worker has run.
     pub warnings: Mutex<Diagnostics>,
     pub commits: Commits,
     pub stop: CancellationToken,
+    pub interrupt: CancellationToken,
 }
 
 impl<'a> Execution<'a> {

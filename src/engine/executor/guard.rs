@@ -4,23 +4,19 @@ use std::collections::BTreeMap;
 
 use tokio::sync::OwnedMutexGuard;
 
+use super::clients::{Clients, ConnectError};
 use crate::engine::backend::{Backend, BackendError, ErrorClass};
 use crate::engine::journal::Intent;
-use crate::engine::plan::{Change, Operation, Plan};
-use crate::engine::providers::{ClientKey, Environment, JobBackends, ProviderClient};
-use crate::lang::Documents;
-use crate::model::{Diagnostic, ProviderAddress, ServedBy, Value};
+use crate::engine::plan::{Change, Operation};
+use crate::engine::providers::{ClientKey, ProviderClient};
+use crate::model::{Diagnostics, ProviderAddress, ServedBy, Value};
 
 /// The native client of each provider that has a guarded write in the plan.
 pub(super) struct Guards(BTreeMap<ProviderAddress, Option<ProviderClient>>);
 
 impl Guards {
-    pub async fn connect(
-        environment: &Environment,
-        backends: &JobBackends,
-        documents: &Documents,
-        plan: &Plan,
-    ) -> Result<Self, Diagnostic> {
+    pub async fn connect(connector: &mut Clients<'_>) -> Result<Self, Diagnostics> {
+        let (backends, plan) = (connector.backends, connector.plan);
         let mut clients = BTreeMap::new();
         for change in plan.steps.iter().filter_map(|step| plan.changes.get(step.change?)) {
             let provider = &change.provider;
@@ -31,13 +27,15 @@ impl Guards {
             }
             let Some(planned) = plan.providers.get(provider) else { continue };
             let key = ClientKey::native(provider);
-            let client =
-                match ProviderClient::connect(environment, backends, &key, &planned.record, &documents.files).await {
-                    Ok(client) => Some(client),
-                    // Settings that only the plugin can use have made no native object.
-                    Err(error) if matches!(error.class, ErrorClass::Rejected | ErrorClass::Unsupported) => None,
-                    Err(error) => return Err(error.diagnose_connection(provider)),
-                };
+            let client = match connector.attempt(&key, &planned.record).await {
+                Ok(client) => Some(client),
+                // Settings that only the plugin can use have made no native object.
+                Err(ConnectError::Backend(BackendError {
+                    class: ErrorClass::Rejected | ErrorClass::Unsupported,
+                    ..
+                })) => None,
+                Err(error) => return Err(error.diagnose(provider)),
+            };
             clients.insert(key.provider, client);
         }
         Ok(Self(clients))

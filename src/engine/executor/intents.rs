@@ -8,7 +8,7 @@ use super::precheck::deleted_since_plan;
 use crate::engine::backend::Proposal;
 use crate::engine::compare::{describe, fill_unknowns, unmanaged_paths};
 use crate::engine::instance::Instance;
-use crate::engine::journal::{Intent, IntentId};
+use crate::engine::journal::{Existing, Intent, IntentId};
 use crate::engine::plan::{Desired, Operation, StepIndex};
 use crate::engine::settle::already_exists;
 use crate::model::{Code, Diagnostic, Diagnostics, Object, Path, Value};
@@ -57,7 +57,7 @@ impl Execution<'_> {
                 )
             }
         };
-        Ok(Some(Intent {
+        let mut intent = Intent {
             id: IntentId(Uuid::now_v7()),
             step: index,
             address: change.slot.address.clone(),
@@ -65,7 +65,30 @@ impl Execution<'_> {
             provider: change.provider.clone(),
             desired,
             job: None,
-        }))
+            existing: Existing::Unknown,
+            made: None,
+            supersedes: None,
+            has_commands: false,
+        };
+        if let (Operation::Create, Some(desired)) = (operation, &intent.desired) {
+            intent.existing = self.inventory.before_create(&active.client, &active.schema, &desired.attributes).await;
+            intent.supersedes = lock(&self.state).objects.get(&change.slot).map(|record| record.object.id.clone());
+            intent.has_commands = change.commands.iter().any(|command| !command.at_destroy);
+        }
+        Ok(Some(intent))
+    }
+
+    /// `desired` with fresh values for the ephemeral arguments that it has lost in storage.
+    pub(super) fn with_ephemeral_arguments(
+        &self,
+        active: &ActiveChange,
+        desired: &Desired,
+    ) -> Result<Desired, Diagnostics> {
+        if !desired.arguments.has_ephemeral() {
+            return Ok(desired.clone());
+        }
+        let written = self.evaluator.arguments(&active.change.slot.address, &active.schema.block)?;
+        Ok(Desired { arguments: fill_unknowns(&desired.arguments, &written), ..desired.clone() })
     }
 
     /// `planned` with its unknown inputs filled in. `live` is `None` for a create.
@@ -107,7 +130,14 @@ impl Execution<'_> {
         let unmanaged = unmanaged_paths(&active.schema.block, &arguments);
         let mut ignored = planned.ignored.clone();
         ignored.extend(unmanaged.into_iter().filter(|path| !planned.ignored.contains(path)));
-        Ok(Desired { arguments, attributes, ignored, private: proposal.private, ..planned.clone() })
+        Ok(Desired {
+            arguments,
+            attributes,
+            ignored,
+            private: proposal.private,
+            identity: proposal.identity,
+            ..planned.clone()
+        })
     }
 
     pub(super) async fn confirm_free(&self, active: &ActiveChange<'_>, attributes: &Value) -> Result<(), Diagnostic> {

@@ -3,6 +3,7 @@
 mod active;
 mod baseline;
 mod clients;
+mod commands;
 mod commits;
 mod evaluator;
 mod execution;
@@ -48,6 +49,8 @@ pub struct ApplyInput<'a> {
     pub journal: &'a dyn Journal,
     /// Lets the calls in flight finish, and starts no more.
     pub stop: CancellationToken,
+    /// Follows `stop`, and asks the calls in flight to end too. What they return is recorded.
+    pub interrupt: CancellationToken,
 }
 
 #[derive(Debug)]
@@ -68,25 +71,29 @@ pub enum ApplyStatus {
 /// Dropping the future at any point loses nothing: it is what a crash does.
 pub async fn apply(input: ApplyInput<'_>) -> Result<ApplyOutcome, JournalError> {
     let (commits, writer) = commits::grouped(input.journal);
+    let mut backends = JobBackends::new(&input.environment.backends, &input.environment.plugins);
+    backends.load(input.plan.plugins.clone()).await;
     let work = async {
-        let outcome = async { Execution::prepare(input, commits).await?.run().await };
-        Ok(outcome.await.unwrap_or_else(|diagnostics| ApplyOutcome { status: ApplyStatus::Failed, diagnostics }))
+        let outcome = async { Execution::prepare(input, &backends, commits).await?.run().await };
+        let mut outcome =
+            outcome.await.unwrap_or_else(|diagnostics| ApplyOutcome { status: ApplyStatus::Failed, diagnostics });
+        outcome.diagnostics.extend(backends.open_resources.close_all().await);
+        Ok(outcome)
     };
     let ((), outcome) = tokio::try_join!(writer, work)?;
     Ok(outcome)
 }
 
 impl<'a> Execution<'a> {
-    async fn prepare(input: ApplyInput<'a>, commits: Commits) -> Result<Self, Diagnostics> {
-        let ApplyInput { environment, documents, plan, mut state, progress, stop, .. } = input;
+    async fn prepare(input: ApplyInput<'a>, backends: &'a JobBackends, commits: Commits) -> Result<Self, Diagnostics> {
+        let ApplyInput { environment, documents, plan, mut state, progress, stop, interrupt, .. } = input;
         if !progress.began {
             plan.bookkeeping.iter().for_each(|edit| state.edit(edit.clone()));
         }
-        let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
-        backends.load(plan.plugins.clone()).await;
         let evaluated = &plan.options.evaluated(documents);
-        let evaluator = ApplyEvaluator::new(environment, backends.functions(), evaluated, plan, &state, &progress)?;
-        let mut clients = Clients::new(environment, &backends, documents, plan);
+        let evaluator = ApplyEvaluator::new(environment, backends, evaluated, plan, &state, &progress)?;
+        let opener = evaluator.opener(environment, backends, documents);
+        let mut clients = Clients::new(&opener, plan, &state);
         let mut changes: Vec<Option<ActiveChange>> = plan.changes.iter().map(|_| None).collect();
         let mut kept = HashMap::new();
         for (index, step) in plan.steps.iter().enumerate() {
@@ -98,23 +105,29 @@ impl<'a> Execution<'a> {
             }
         }
         let related = Related::to(&changes, &state);
+        let related_objects = related.objects(&state, &mut clients).await?;
+        let guards = Guards::connect(&mut clients).await?;
         Ok(Self {
+            environment,
             plan,
             documents,
             open_intents: progress.open_intents.iter().map(|intent| (intent.step, intent.clone())).collect(),
-            related_objects: related.objects(&state, &mut clients).await?,
+            related_objects,
             related,
-            guards: Guards::connect(environment, &backends, documents, plan).await?,
+            guards,
             owners: Owners::of(plan, &changes, &progress, &state),
             progress,
             changes,
             kept,
             clock: AtomicU64::new(1),
             evaluator,
+            opener,
+            inventory: Default::default(),
             state: Mutex::new(state),
             warnings: Mutex::default(),
             commits,
             stop,
+            interrupt,
         })
     }
 
@@ -136,7 +149,8 @@ impl<'a> Execution<'a> {
             StepOutcome::Done | StepOutcome::Skipped => None,
         });
         let mut diagnostics: Diagnostics = failures.flatten().collect();
-        diagnostics.extend(self.renew_baselines(&outcomes, &related).await);
+        let renewal = self.interrupt.run_until_cancelled(self.renew_baselines(&outcomes, &related));
+        diagnostics.extend(renewal.await.into_iter().flatten());
         diagnostics.extend(std::mem::take(&mut *lock(&self.warnings)));
         diagnostics.extend(self.changes.iter().flatten().flat_map(|active| active.client.take_warnings()));
         if outcomes.iter().any(Option::is_none) {

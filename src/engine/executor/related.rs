@@ -7,7 +7,7 @@ use super::active::ActiveChange;
 use super::clients::Clients;
 use crate::engine::plan::Change;
 use crate::engine::providers::{ClientKey, ProviderClient};
-use crate::model::{Dependency, Diagnostic, ManagedObject, Object, ResourceSchema, Slot, State, Str, Value};
+use crate::model::{Dependency, Diagnostics, ManagedObject, Object, ResourceSchema, Slot, State, Str, Value};
 
 pub(super) struct RelatedObject {
     pub slot: Slot,
@@ -42,7 +42,7 @@ impl<'a> Related<'a> {
     }
 
     /// The stored objects among them whose providers the plan has used.
-    pub async fn objects(&self, state: &State, clients: &mut Clients<'_>) -> Result<Vec<RelatedObject>, Diagnostic> {
+    pub async fn objects(&self, state: &State, clients: &mut Clients<'_>) -> Result<Vec<RelatedObject>, Diagnostics> {
         let mut objects = Vec::new();
         for (slot, record) in &state.objects {
             if !self.has(slot, record) {

@@ -31,6 +31,7 @@ impl Execution<'_> {
         if live.is_some_and(|live| drift(block, &before.attributes, &live.attributes, &kept.ignored).is_empty()) {
             return Ok(None);
         }
+        let kept = &self.with_ephemeral_arguments(active, kept)?;
         let instance = Instance {
             client: &active.client,
             schema: &active.schema,
@@ -41,7 +42,8 @@ impl Execution<'_> {
             place_of: &|path| self.evaluator.place_of(&active.change.slot.address, path),
         };
         let locate = |problems| self.locate_all(active, problems);
-        let desired = |Proposal { attributes, private, .. }| Desired { attributes, private, ..kept.clone() };
+        let desired =
+            |Proposal { attributes, private, identity, .. }| Desired { attributes, private, identity, ..kept.clone() };
         let Some(live) = live else {
             let create = instance.plan_create().await.map_err(locate)?;
             self.confirm_free(active, &create.attributes).await?;

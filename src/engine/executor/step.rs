@@ -10,7 +10,7 @@ use crate::engine::compare::{diff, fill_unknowns};
 use crate::engine::instance::Instance;
 use crate::engine::journal::{Entry, Intent, StepOutcome};
 use crate::engine::plan::{Operation, Rule, StepIndex};
-use crate::model::{Code, Diagnostic, Diagnostics, Object, Slot};
+use crate::model::{Code, Dependency, Diagnostic, Diagnostics, Object, Slot};
 
 pub(super) enum StepEnd {
     /// `entries` are committed together with the outcome.
@@ -42,6 +42,14 @@ impl Execution<'_> {
     /// Fails where it does not get as far as the write.
     async fn run_write(&self, index: StepIndex, active: &ActiveChange<'_>) -> Result<StepEnd, Diagnostics> {
         let operation = self.plan.steps[index].operation;
+        if operation == Operation::Create
+            && let Some(doubt) = self.plan.in_doubt.get(&active.change.slot.address)
+        {
+            return Err(doubt.clone().into());
+        }
+        if operation != Operation::Delete {
+            self.open_ephemeral_inputs(active).await?;
+        }
         if operation == Operation::Check {
             self.evaluator.conditions(&active.change.slot.address).or_ok(())?;
             self.read_kept(active).await?;
@@ -52,21 +60,34 @@ impl Execution<'_> {
         }
         let resumed = self.open_intents.get(&index);
         let intent = match resumed {
-            Some(intent) => intent.clone(),
+            Some(intent) => {
+                let desired =
+                    intent.desired.as_ref().map(|it| self.with_ephemeral_arguments(active, it)).transpose()?;
+                Arc::new(Intent { desired, ..Intent::clone(intent) })
+            }
             None => match self.decide(index, active, &status).await? {
                 Some(intent) => Arc::new(intent),
                 None => return Ok(StepEnd::DONE),
             },
         };
-        let outcome = if self.is_held_elsewhere(active, &intent, &status).await? {
+        let mut outcome = if self.is_held_elsewhere(active, &intent, &status).await? {
             WriteOutcome { result: Ok(None), in_doubt: false }
         } else if resumed.is_none()
             && let Some(object) = self.after_empty_update(active, &intent, &status)
         {
             WriteOutcome { result: Ok(Some(object)), in_doubt: false }
         } else {
+            if intent.operation == Operation::Delete && resumed.is_none() && status.live.is_some() {
+                self.run_destruction_commands(index, active).await?;
+            }
             self.send(active, &intent, status.live, resumed.is_some()).await
         };
+        if let Ok(Some(made)) = &outcome.result
+            && intent.has_commands
+            && let Err(problems) = self.run_creation_commands(active, &intent, made).await
+        {
+            outcome.result = Err(Failure::Provisioner(Box::new(made.clone()), problems));
+        }
         Ok(self.end_write(operation, active, &intent, outcome))
     }
 
@@ -88,6 +109,7 @@ impl Execution<'_> {
             Ok(written) => self.accept(active, intent, written),
             Err(Failure::Stopped) => return StepEnd::Stopped,
             Err(Failure::Refused(problem)) => (Vec::new(), self.locate(active, problem, None).into()),
+            Err(Failure::Provisioner(made, problems)) => (self.record(active, intent, *made, true), problems),
             Err(Failure::Backend(error)) => {
                 let problem = error.diagnose(match operation {
                     Operation::Check => "Cannot put back the object, which a replacement has affected".to_owned(),
@@ -171,7 +193,13 @@ impl Execution<'_> {
             Err(error) => return WriteOutcome { result: Err(error.into()), in_doubt: is_resumed },
         };
         let began_at = self.clock.fetch_add(1, Ordering::Relaxed);
+        let _in_flight = self.commits.in_flight().await;
         let result = Writer::new(self, active, intent, is_resumed).write(live, seen.as_ref()).await;
+        if let Some(made) = result.object()
+            && intent.operation == Operation::Create
+        {
+            self.commits.note_made(Intent { made: Some(made.clone()), ..Intent::clone(intent) });
+        }
         match intent.operation {
             Operation::Delete => lock(&active.status).deleted_at = self.clock.fetch_add(1, Ordering::Relaxed),
             _ => lock(&active.status).written_at = began_at,
@@ -192,7 +220,13 @@ impl Execution<'_> {
         }
     }
 
+    async fn open_ephemeral_inputs(&self, active: &ActiveChange<'_>) -> Result<(), Diagnostics> {
+        let used = active.change.after.iter().flat_map(|desired| &desired.dependencies);
+        self.opener.open(used.map(Dependency::block)).await
+    }
+
     async fn read_data(&self, active: &ActiveChange<'_>) -> Result<(), Diagnostics> {
+        self.open_ephemeral_inputs(active).await?;
         let address = &active.change.slot.address;
         let instance = Instance {
             client: &active.client,
@@ -203,7 +237,7 @@ impl Execution<'_> {
             was_applied: false,
             place_of: &|path| self.evaluator.place_of(address, path),
         };
-        let attributes = instance.read_data().await.map_err(|problem| self.locate(active, problem, None))?;
+        let attributes = instance.read(address).await.map_err(|problem| self.locate(active, problem, None))?;
         self.evaluator.publish(address, attributes).or_ok(())
     }
 }

@@ -2,21 +2,20 @@
 //! before it is sent again.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio_util::sync::CancellationToken;
 
 use super::active::{ActiveChange, lock};
-use super::commits::Commits;
 use super::execution::Execution;
 use super::precheck::{changed_since_plan, deleted_since_plan};
-use crate::engine::backend::{BackendError, ErrorClass, JobLog, Write, forget_volatile};
+use crate::engine::backend::{BackendError, ErrorClass, JobLog, PlanRequest, Write, forget_volatile};
 use crate::engine::compare::{departures, diff, drift, fill_unknowns, take_paths};
 use crate::engine::journal::{Entry, Intent};
-use crate::engine::plan::{Desired, Operation};
+use crate::engine::plan::{Action, Desired, Operation};
 use crate::engine::providers::{Backoff, ProviderClient};
-use crate::engine::settle::{Settlement, already_exists, outcome_unknown, settle_create};
-use crate::model::{Diagnostic, Difference, Object, PlannedBy, ResourceSchema, Str, Value};
+use crate::engine::settle::{OpenCreate, Settlement, Siblings, already_exists, outcome_unknown};
+use crate::model::{Diagnostic, Diagnostics, Difference, Object, PlannedBy, ResourceSchema, Str, Value};
 
 pub(super) struct WriteOutcome {
     /// The object as it is afterwards, which is `None` after a delete.
@@ -25,11 +24,27 @@ pub(super) struct WriteOutcome {
     pub in_doubt: bool,
 }
 
+impl WriteOutcome {
+    /// The object that the write has left, even if it has failed.
+    pub fn object(&self) -> Option<&Object> {
+        match &self.result {
+            Ok(object) => object.as_ref(),
+            Err(Failure::Backend(error)) => error.written.as_deref(),
+            Err(_) => None,
+        }
+    }
+}
+
+/// How long a backend that was asked to stop may take to answer.
+const STOP_TIMEOUT: Duration = Duration::from_secs(20);
+
 pub(super) enum Failure {
+    /// The object was made, and one of its provisioners has failed.
+    Provisioner(Box<Object>, Diagnostics),
     Backend(BackendError),
     /// The engine will not make the write.
     Refused(Diagnostic),
-    /// The apply is stopping, between two attempts.
+    /// The apply is stopping, and leaves the intent open.
     Stopped,
 }
 
@@ -43,8 +58,7 @@ pub(super) struct Writer<'a> {
     client: &'a ProviderClient,
     schema: &'a ResourceSchema,
     intent: &'a Intent,
-    commits: &'a Commits,
-    stop: &'a CancellationToken,
+    execution: &'a Execution<'a>,
     /// The last job that the system started for this write.
     job: Mutex<Option<Str>>,
     backoff: Backoff,
@@ -52,13 +66,12 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(execution: &'a Execution, active: &'a ActiveChange, intent: &'a Intent, resumed: bool) -> Self {
+    pub fn new(execution: &'a Execution<'a>, active: &'a ActiveChange, intent: &'a Intent, resumed: bool) -> Self {
         Self {
             client: &active.client,
             schema: &active.schema,
             intent,
-            commits: &execution.commits,
-            stop: &execution.stop,
+            execution,
             job: Mutex::new(intent.job.clone()),
             backoff: Backoff::for_write(),
             in_doubt: resumed,
@@ -67,7 +80,18 @@ impl<'a> Writer<'a> {
 
     /// `live` is the object as last read, and `seen` as the plan read it.
     pub async fn write(mut self, live: Option<Object>, seen: Option<&Object>) -> WriteOutcome {
-        let result = self.attempt(live, seen).await;
+        let (client, interrupt) = (self.client, &self.execution.interrupt);
+        let given_up = async {
+            interrupt.cancelled().await;
+            if client.stop().await {
+                tokio::time::sleep(STOP_TIMEOUT).await;
+            }
+        };
+        let result = tokio::select! {
+            biased;
+            result = self.attempt(live, seen) => result,
+            () = given_up => Err(Failure::Stopped),
+        };
         WriteOutcome { result, in_doubt: self.in_doubt }
     }
 
@@ -91,12 +115,14 @@ impl<'a> Writer<'a> {
         loop {
             if self.in_doubt {
                 let job = lock(&self.job).clone();
-                match settle_create(self.client, self.schema, &desired.attributes, job.as_deref()).await? {
+                let open = OpenCreate { client: self.client, schema: self.schema, intent: self.intent, desired };
+                match open.settle(job.as_deref(), &self.siblings()).await? {
+                    Settlement::Made(object) if self.intent.made.is_some() => return Ok(object),
                     Settlement::Made(object) => return self.finish_create(desired, object).await,
                     Settlement::NotMade => {}
                     Settlement::Taken(holder) => return Err(Failure::Refused(already_exists(address, &holder))),
-                    Settlement::Unknowable => {
-                        let doubt = outcome_unknown(address);
+                    Settlement::Unknowable(candidates) => {
+                        let doubt = outcome_unknown(address, &candidates);
                         return Err(Failure::Refused(Diagnostic { detail: cause + &doubt.detail, ..doubt }));
                     }
                 }
@@ -116,8 +142,35 @@ impl<'a> Writer<'a> {
         }
     }
 
+    fn siblings(&self) -> Siblings {
+        let (address, state) = (&self.intent.address, lock(&self.execution.state));
+        let others = (self.execution.plan.changes.iter())
+            .filter(|other| other.slot.address.type_name() == address.type_name() && other.slot.address != *address)
+            .filter(|other| other.action == Action::Replace || !state.objects.contains_key(&other.slot))
+            .filter_map(|other| Some(&other.after.as_ref()?.arguments));
+        Siblings::of(self.intent, &state, others)
+    }
+
     /// Writes what an interrupted create did not get to.
     async fn finish_create(&mut self, desired: &Desired, made: Object) -> Result<Object, Failure> {
+        if self.schema.block.planned_by == PlannedBy::Backend {
+            let rest = self.client.propose(PlanRequest::of_applied(self.schema, &made, &desired.arguments)).await?;
+            // What only a replacement could finish is left to the next plan.
+            let is_done = diff(Some(&self.schema.block), &made.attributes, &rest.attributes).is_empty();
+            if is_done || !rest.replaces.is_empty() || rest.diagnostics.has_errors() {
+                return Ok(made);
+            }
+            let rest = Desired {
+                attributes: rest.attributes,
+                private: rest.private,
+                identity: rest.identity,
+                ..desired.clone()
+            };
+            let updated = self.client.update(&made, &made, self.request(&rest, &rest.attributes)).await;
+            return Ok(
+                updated.map_err(|error| BackendError { written: error.written.or(Some(Box::new(made))), ..error })?
+            );
+        }
         let attributes = forget_volatile(&self.schema.block, &fill_unknowns(&desired.attributes, &made.attributes));
         self.update(&Desired { attributes, ..desired.clone() }, made, None).await
     }
@@ -179,7 +232,14 @@ impl<'a> Writer<'a> {
     }
 
     fn request<'w>(&'w self, desired: &'w Desired, planned: &'w Value) -> Write<'w> {
-        Write { schema: self.schema, arguments: &desired.arguments, planned, private: &desired.private, jobs: self }
+        Write {
+            schema: self.schema,
+            arguments: &desired.arguments,
+            planned,
+            private: &desired.private,
+            identity: desired.identity.as_deref(),
+            jobs: self,
+        }
     }
 
     /// Waits for the next attempt, or gives up with `error`. A conflict is worth a fresh look.
@@ -190,7 +250,9 @@ impl<'a> Writer<'a> {
             return Err(error.into());
         }
         let pause = self.backoff.pause_after(class).ok_or(error)?;
-        self.stop.run_until_cancelled(tokio::time::sleep(pause)).await.ok_or(Failure::Stopped)
+        self.execution.stop.run_until_cancelled(tokio::time::sleep(pause)).await.ok_or(Failure::Stopped)?;
+        // Another worker may have taken over meanwhile, and only a commit shows that none has.
+        if self.execution.commits.try_submit(Vec::new()).await { Ok(()) } else { Err(Failure::Stopped) }
     }
 }
 
@@ -199,7 +261,7 @@ impl JobLog for Writer<'_> {
     async fn record(&self, job: Str) {
         *lock(&self.job) = Some(job.clone());
         let intent = Intent { job: Some(job), ..self.intent.clone() };
-        self.commits.submit(vec![Entry::Intended(Arc::new(intent))]).await;
+        self.execution.commits.try_submit(vec![Entry::Intended(Arc::new(intent))]).await;
     }
 }
 

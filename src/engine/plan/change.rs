@@ -1,12 +1,14 @@
 //! What a plan does to one object.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::engine::backend::SideEffect;
 use crate::model::{
-    Dependency, DeposedKey, Diff, InstanceAddress, Object, Path, ProviderAddress, ServedBy, Slot, Str, Value,
+    Dependency, DeposedKey, Diff, InstanceAddress, Object, Path, ProviderAddress, ResourceIdentity, ServedBy, Slot,
+    Str, Value,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -92,6 +94,8 @@ pub struct Desired {
     pub attributes: Value,
     #[serde(with = "serde_bytes")]
     pub private: Vec<u8>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Arc<ResourceIdentity>>,
     pub dependencies: BTreeSet<Dependency>,
     pub ignored: Vec<Path>,
     pub prevent_destroy: bool,

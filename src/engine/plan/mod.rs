@@ -24,7 +24,8 @@ use super::backend::PluginRequest;
 use super::journal::IntentId;
 use super::providers::BackendKind;
 use crate::model::{
-    Diagnostics, InstanceAddress, ProviderAddress, ProviderRecord, ResourceAddress, Serial, StateEdit, Str, Value,
+    Diagnostic, Diagnostics, InstanceAddress, ProviderAddress, ProviderRecord, ResourceAddress, Serial, StateEdit, Str,
+    Value,
 };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -63,6 +64,9 @@ pub struct Plan {
     pub withheld: Vec<ResourceAddress>,
     /// Creates whose names were taken when the plan was made.
     pub taken: BTreeSet<InstanceAddress>,
+    /// Creates that an interrupted apply may have made already, each with the error that its step fails with.
+    #[serde(default)]
+    pub in_doubt: BTreeMap<InstanceAddress, Diagnostic>,
     /// Intents of earlier applies that this plan has settled.
     pub settled: Vec<IntentId>,
     /// For each changed object, the replacements that are owed once it is written.

@@ -94,6 +94,7 @@ pub(super) fn assemble(
         plugins: context.backends.pinned(),
         withheld: notes.withheld,
         taken,
+        in_doubt: notes.in_doubt,
         settled,
         triggers: notes.triggers,
         revert,

@@ -10,7 +10,6 @@ use super::prior::is_same_record;
 use super::provider::{PriorObject, ReadProvider};
 use crate::engine::compare::identical;
 use crate::engine::plan::{Action, Desired, PlanMode};
-use crate::engine::settle::outcome_unknown;
 use crate::lang::{Documents, Evaluator, Import, Resource};
 use crate::model::{
     Applied, Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ManagedObject, Mode,
@@ -34,6 +33,7 @@ pub(super) struct PlannedBlock {
     pub new_settings: Vec<String>,
     /// Each changed object that fires a `replace_triggered_by`, with the instance that it replaces.
     pub triggers: Vec<(InstanceAddress, InstanceAddress)>,
+    pub in_doubt: Vec<(InstanceAddress, Diagnostic)>,
     pub diagnostics: Diagnostics,
 }
 
@@ -53,7 +53,7 @@ struct Upstream {
     changing: HashSet<Dependency>,
     /// The live and the planned attributes of each update and replacement.
     altered: BTreeMap<InstanceAddress, (Value, Value)>,
-    /// What each data source depends on. State holds no data sources, so their readers inherit this.
+    /// What each data source and ephemeral resource depends on. State holds neither, so their readers inherit this.
     behind_data: HashMap<ResourceAddress, BTreeSet<Dependency>>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> BlockPlanner<'a> {
 
     /// Lets outputs see a block outside the plan's scope as it was last applied. Says whether that is possible.
     pub fn publish_as_stored(&mut self, resource: &Resource) -> bool {
-        if self.context.mode() == PlanMode::Destroy || resource.address.resource.mode == Mode::Data {
+        if self.context.mode() == PlanMode::Destroy || resource.address.resource.mode != Mode::Managed {
             return false;
         }
         let Ok(instances) = self.evaluator.instances(resource) else { return false };
@@ -135,7 +135,7 @@ impl<'a> BlockPlanner<'a> {
         provider: &mut ReadProvider,
         planned: &mut PlannedBlock,
     ) -> Vec<Candidate<'a>> {
-        let is_evaluated = self.context.mode() == PlanMode::Normal || resource.address.resource.mode == Mode::Data;
+        let is_evaluated = self.context.mode() == PlanMode::Normal || resource.address.resource.mode != Mode::Managed;
         let mut candidates = Vec::with_capacity(instances.len());
         for slot in instances.into_iter().map(Slot::current) {
             if !is_evaluated || !self.context.scope.plans(&slot.address) {
@@ -163,7 +163,7 @@ impl<'a> BlockPlanner<'a> {
         let is_changing = |used: &Dependency| self.upstream.changing.contains(used);
         // As in Terraform, a value that comes by way of a local or a variable holds back no read.
         let is_awaited = |used: &Dependency| resource.has_conditions() || resource.awaited.contains(&used.block());
-        let awaits_changes = resource.address.resource.mode == Mode::Data
+        let awaits_changes = resource.address.resource.mode != Mode::Managed
             && evaluated.dependencies.iter().any(|used| is_changing(used) && is_awaited(used));
         let dependencies = self.with_indirect_dependencies(evaluated.dependencies, provider);
         draft.needs_check = resource.has_conditions() && dependencies.iter().any(is_changing);
@@ -173,11 +173,15 @@ impl<'a> BlockPlanner<'a> {
 
         let address = &draft.slot.address;
         let is_requested = self.context.input.options.replace.contains(address);
-        if let Some(intent) = provider.in_doubt.remove(address) {
-            if !is_requested && import.is_none() {
-                return Err(draft.locate(outcome_unknown(address)).into());
+        match provider.in_doubt.remove(address) {
+            Some((intent, _)) if is_requested || import.is_some() => provider.settled.push(intent),
+            Some((_, doubt)) => {
+                let doubt = draft.locate(doubt);
+                let detail = format!("{} Until then an apply skips it, and what depends on it.", doubt.detail);
+                planned.diagnostics.push(Diagnostic { detail, ..doubt.clone() }.into_warning());
+                planned.in_doubt.push((address.clone(), doubt));
             }
-            provider.settled.push(intent);
+            None => {}
         }
         let must_replace = if is_requested {
             Some("a replacement was asked for".to_owned())
@@ -257,6 +261,13 @@ impl<'a> BlockPlanner<'a> {
             planned.diagnostics.extend(warnings);
             let Some(desired) = &draft.desired else { continue };
             let address = &draft.slot.address;
+            if address.resource.mode == Mode::Ephemeral {
+                // It has no step. The apply opens it again for each step that needs it.
+                self.upstream.add(&draft, desired);
+                self.evaluator.publish(address.clone(), desired.attributes.clone());
+                planned.diagnostics.extend(self.evaluator.postconditions(address));
+                continue;
+            }
             if address.resource.mode == Mode::Managed {
                 planned.records.extend(self.new_record(&draft, desired).map(|record| (draft.slot.clone(), record)));
             } else if draft.action.is_none() {
@@ -300,7 +311,7 @@ impl<'a> BlockPlanner<'a> {
 impl Upstream {
     fn add(&mut self, draft: &DraftChange, desired: &Desired) {
         let address = &draft.slot.address;
-        if address.resource.mode == Mode::Data {
+        if address.resource.mode != Mode::Managed {
             let whole_block =
                 |used: &Dependency| Dependency::Group { block: used.block(), within: ModuleInstance::default() };
             self.behind_data.entry(address.block()).or_default().extend(desired.dependencies.iter().map(whole_block));
@@ -332,7 +343,7 @@ fn has_new_settings(draft: &DraftChange, desired: &Desired, ignore_changes: &[Pa
     // Text that repeats a stored secret is masked already, so only what the document adds counts.
     let has_new_secret = || {
         let masked = stored.hidden_like(stored);
-        !identical(&masked, &masked.hidden_like(&desired.arguments))
+        !identical(&masked, &masked.hidden_like(&desired.arguments.ephemeral_as_null()))
     };
     // An omitted block is left out of drift only while the backend plans something in it.
     let may_be_computed = |path: &Path| {

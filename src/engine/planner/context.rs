@@ -7,10 +7,11 @@ use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::moves::{self, MovedFrom, Moves};
 use super::scope::Scope;
+use crate::engine::ephemeral::require_variables;
 use crate::engine::journal::Intent;
 use crate::engine::plan::{PlanMode, PlanOptions};
 use crate::engine::providers::{ClientKey, Environment, JobBackends, StoredWorkspace, load_configuration};
-use crate::lang::{Configuration, Documents, Evaluator, Resource, Run};
+use crate::lang::{Configuration, Documents, Evaluator, Resource};
 use crate::model::{
     Diagnostics, InstanceAddress, ManagedObject, Path, Place, ProviderAddress, ResourceAddress, Slot, State, Str,
 };
@@ -58,12 +59,8 @@ pub(super) async fn load<'a>(input: &'a PlanInput<'a>) -> Result<Loaded<'a>, Dia
 
     let configuration = Arc::new(configuration);
     let planned_at: Str = input.now.to_rfc3339_opts(SecondsFormat::Secs, true).into();
-    let run = Run {
-        workspace: environment.workspace.clone(),
-        applying: false,
-        planned_at: planned_at.clone(),
-        functions: backends.functions(),
-    };
+    let run = backends.run(&environment.workspace, false, &planned_at);
+    require_variables(&documents.variables, None)?;
     let (evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
     environment.secrets.add(&evaluator.root_variables());
     diagnostics.extend(problems);

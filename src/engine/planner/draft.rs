@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::plan::{Action, Change, Desired};
+use crate::engine::plan::{Action, Change, Desired, PlannedCommand};
 use crate::engine::providers::ProviderClient;
 use crate::model::{Diagnostic, Diff, ManagedObject, Mode, Object, Place, ResourceSchema, Slot, Str, UniqueKey, Value};
 
@@ -30,6 +30,7 @@ pub(super) struct DraftChange {
     pub may_stay: bool,
     /// The update that will do in place of the replacement, if its parent turns out to be renamed in place.
     pub if_renamed: Option<Box<(Desired, Diff)>>,
+    pub commands: Vec<PlannedCommand>,
 }
 
 impl DraftChange {
@@ -50,6 +51,7 @@ impl DraftChange {
             may_need_restoring: false,
             may_stay: false,
             if_renamed: None,
+            commands: Vec::new(),
         }
     }
 
@@ -61,6 +63,7 @@ impl DraftChange {
             diff: self.diff,
             reason: self.reason,
             import_id: self.import_id,
+            commands: self.commands,
             ..Change::new(self.slot, action, key.provider.clone(), served_by.clone())
         }
     }

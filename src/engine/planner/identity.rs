@@ -8,7 +8,7 @@ use crate::engine::order::Name;
 use crate::engine::plan::Action;
 use crate::engine::providers::{Query, find_all};
 use crate::engine::settle::already_exists;
-use crate::model::{Code, Diagnostic, Diagnostics, InstanceAddress, Presence, Str, UniqueKey};
+use crate::model::{Code, Diagnostic, Diagnostics, InstanceAddress, Mode, Presence, Str, UniqueKey};
 
 pub(super) fn check_identities(drafts: &[DraftChange]) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
@@ -32,10 +32,42 @@ pub(super) fn check_identities(drafts: &[DraftChange]) -> Diagnostics {
             _ => {}
         }
     }
+    diagnostics.extend(check_resource_identities(drafts));
     if drafts.iter().any(|draft| draft.action == Some(Action::Delete)) {
         diagnostics.extend(likely_moves_without_keys(drafts));
     }
     diagnostics
+}
+
+/// Two configurations of a provider may reach two accounts that no setting tells apart, so each is checked by itself.
+/// Blocks that agree in all their arguments work in Terraform, and only get a warning.
+fn check_resource_identities(drafts: &[DraftChange]) -> Diagnostics {
+    let (mut wanted, mut diagnostics) = (HashMap::new(), Diagnostics::default());
+    for draft in drafts.iter().filter(|it| it.schema.keyless && it.slot.address.resource.mode == Mode::Managed) {
+        let Some(desired) = &draft.desired else { continue };
+        let planned = draft.schema.identity_in(&desired.attributes);
+        let Some(key) =
+            planned.map(|it| UniqueKey::of_identity(&draft.schema.name, &it)).or_else(|| draft.kept_identity())
+        else {
+            continue;
+        };
+        match wanted.entry((&draft.client.key, key)) {
+            Entry::Vacant(free) => drop(free.insert((draft, &desired.arguments))),
+            Entry::Occupied(held) => {
+                let (first, arguments) = *held.get();
+                let problem = declared_twice(&held.key().1, first, draft);
+                diagnostics.push(if *arguments == desired.arguments { problem.into_warning() } else { problem });
+            }
+        }
+    }
+    diagnostics
+}
+
+impl DraftChange {
+    /// The resource identity of the live object, if that stays.
+    fn kept_identity(&self) -> Option<UniqueKey> {
+        if self.deletes() { None } else { self.live.as_ref()?.identity_key(&self.schema.name) }
+    }
 }
 
 /// Pairs a delete and a create of one type that agree in their required arguments or, without any, in their name.

@@ -13,7 +13,9 @@ use crate::engine::instance::{Instance, Update, overlap};
 use crate::engine::plan::{Action, Desired};
 use crate::engine::providers::ProviderClient;
 use crate::lang::{Import, Resource};
-use crate::model::{Code, Dependency, Diagnostic, Diagnostics, Mode, Object, Path, Quoted, ResourceSchema, Str, Value};
+use crate::model::{
+    Code, Dependency, Diagnostic, Diagnostics, ImportTarget, Mode, Object, Path, ResourceSchema, Str, Value,
+};
 
 /// An evaluated instance, with what is stored and live at its address.
 pub(super) struct Candidate<'a> {
@@ -27,7 +29,7 @@ pub(super) struct Candidate<'a> {
     pub import: Option<Import>,
     /// Why it is replaced whatever its diff says.
     pub must_replace: Option<String>,
-    /// It is a data source, and something that it depends on is about to change.
+    /// It is a data source or an ephemeral resource, and something that it depends on is about to change.
     pub awaits_changes: bool,
 }
 
@@ -60,7 +62,7 @@ pub(super) async fn decide(mut candidate: Candidate<'_>) -> Decision {
         place_of: &|path: &Path| Some(resource?.place_of(path)),
     };
     let planned = match candidate.draft.slot.address.resource.mode {
-        Mode::Data => candidate.plan_read(instance).await,
+        Mode::Data | Mode::Ephemeral => candidate.plan_read(instance).await,
         Mode::Managed => candidate.plan_managed(instance).await,
     };
     let locate = |all: Diagnostics| all.into_iter().map(|it| candidate.draft.locate(it)).collect::<Diagnostics>();
@@ -74,18 +76,22 @@ pub(super) async fn decide(mut candidate: Candidate<'_>) -> Decision {
     Ok((candidate.draft, warnings))
 }
 
-pub(super) async fn import(client: &ProviderClient, schema: &ResourceSchema, id: &str) -> Result<Object, Diagnostic> {
-    imported(client, schema, id, client.import(schema, id).await)
+pub(super) async fn import(
+    client: &ProviderClient,
+    schema: &ResourceSchema,
+    target: &ImportTarget,
+) -> Result<Object, Diagnostic> {
+    imported(client, schema, target, client.import(schema, target).await)
 }
 
 fn imported(
     client: &ProviderClient,
     schema: &ResourceSchema,
-    id: &str,
+    target: &ImportTarget,
     answer: Result<Option<Object>, BackendError>,
 ) -> Result<Object, Diagnostic> {
     answer.map_err(|error| error.diagnose("Cannot import the object"))?.ok_or_else(|| {
-        let detail = format!("{} has no {} with the id {}.", client.endpoint, schema.name, Quoted(id));
+        let detail = format!("{} has no {} with {target}.", client.endpoint, schema.name);
         Diagnostic::error(Code::NotFound, "Nothing to import", detail)
     })
 }
@@ -103,6 +109,7 @@ impl Candidate<'_> {
             arguments,
             attributes: proposal.attributes,
             private: proposal.private,
+            identity: proposal.identity,
             dependencies,
             prevent_destroy: self.resource.is_some_and(|resource| resource.lifecycle.prevent_destroy),
             create_before_destroy: self.create_before_destroy,
@@ -115,9 +122,15 @@ impl Candidate<'_> {
             self.draft.reason = Some("it depends on what this plan changes".to_owned());
             instance.attributes_by_schema()
         } else {
-            instance.read_data().await?
+            instance.read(&self.draft.slot.address).await?
         };
-        Ok(Proposal { attributes, replaces: Vec::new(), private: Vec::new(), diagnostics: Diagnostics::default() })
+        Ok(Proposal {
+            attributes,
+            replaces: Vec::new(),
+            private: Vec::new(),
+            identity: None,
+            diagnostics: Diagnostics::default(),
+        })
     }
 
     async fn plan_managed(&mut self, instance: Instance<'_>) -> Result<Proposal, Diagnostics> {
@@ -196,7 +209,7 @@ impl Candidate<'_> {
     }
 
     async fn import_by_id(&mut self, instance: Instance<'_>, request: Import) -> Result<(), Diagnostic> {
-        let (Instance { client, schema, written, .. }, id) = (instance, &request.id);
+        let (Instance { client, schema, written, .. }, id) = (instance, &request.target);
         let found = match import(client, schema, id).await {
             Ok(whole) => imported(client, schema, id, client.read_managed_parts(schema, whole, written).await),
             Err(problem) => Err(problem),
@@ -205,7 +218,7 @@ impl Candidate<'_> {
         let secrets = instance.attributes_by_schema();
         match found {
             Ok(found) => {
-                self.draft.import_id = Some(Str::from(secrets.redact(id)));
+                self.draft.import_id = Some(Str::from(secrets.redact(&id.text())));
                 self.draft.live = Some(Object { attributes: found.attributes.hidden_like(written), ..found });
             }
             // The import block has done its work, and the object has been deleted since.

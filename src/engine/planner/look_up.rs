@@ -1,5 +1,7 @@
 //! Reads objects by their import ids, without planning anything for them.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use chrono::Utc;
@@ -8,15 +10,17 @@ use super::context::{self, Loaded, PlanInput, stop_on_errors};
 use super::provider::{connect, evaluate_provider};
 use super::{instance, walk};
 use crate::engine::plan::{PlanMode, PlanOptions};
-use crate::engine::providers::{Environment, load_plugin_of};
+use crate::engine::providers::{Environment, ProviderClient, load_plugin_of};
 use crate::lang::Documents;
-use crate::model::{Diagnostic, Diagnostics, Mode, Object, ProviderAddress, ResourceName, ResourceSchema, State, Str};
+use crate::model::{
+    Diagnostic, Diagnostics, ImportTarget, Mode, Object, ProviderAddress, ResourceName, ResourceSchema, State, Str,
+};
 
 /// An object that is named as in an `import` block.
 pub struct WantedObject {
     pub provider: ProviderAddress,
     pub type_name: Str,
-    pub id: Str,
+    pub target: ImportTarget,
 }
 
 /// An object with its type's schema, or why this one object cannot be read.
@@ -27,14 +31,14 @@ pub async fn look_up(
     environment: &Environment,
     documents: &Documents,
     state: &State,
-    sought: &[WantedObject],
+    wanted: &[WantedObject],
 ) -> Result<Vec<Lookup>, Diagnostics> {
     // A destroy plan evaluates just what the providers need.
     let options = PlanOptions { mode: PlanMode::Destroy, ..PlanOptions::default() };
     let input = PlanInput { environment, documents, state, open_intents: &[], options, now: Utc::now() };
     let Loaded { mut context, mut evaluator, state, mut diagnostics, .. } = context::load(&input).await?;
     let mut types = Vec::new();
-    for WantedObject { provider, type_name, .. } in sought {
+    for WantedObject { provider, type_name, .. } in wanted {
         let name = ResourceName { mode: Mode::Managed, type_name: type_name.clone(), name: Str::default() };
         let key = context.backends.client_key(provider, &name);
         load_plugin_of(&mut context.backends, &key, &context.configuration, &documents.root).await?;
@@ -42,12 +46,28 @@ pub async fn look_up(
     }
     let (prior, ..) = walk::walk(&context, &mut evaluator, state, &mut diagnostics).await;
     stop_on_errors(&diagnostics)?;
-    let mut found = Vec::new();
-    for ((schema, key), WantedObject { id, .. }) in types.into_iter().zip(sought) {
-        let declared = evaluate_provider(&context, &mut evaluator, &key)?.record;
-        let record = declared.unwrap_or_else(|| prior.state.provider_or_default(&key.provider));
-        let client = connect(&context, &key, &record).await?;
-        found.push(instance::import(&client, &schema, id).await.map(|object| (schema, object)));
+    let (mut found, mut clients) = (Vec::new(), BTreeMap::new());
+    for ((schema, key), WantedObject { target, .. }) in types.into_iter().zip(wanted) {
+        let client = match clients.entry(key) {
+            Entry::Occupied(connected) => &*connected.into_mut(),
+            Entry::Vacant(new) => {
+                let declared = evaluate_provider(&context, &mut evaluator, new.key())?.record;
+                let record = declared.unwrap_or_else(|| prior.state.provider_or_default(&new.key().provider));
+                let client = connect(&context, new.key(), &record).await?;
+                new.insert(client)
+            }
+        };
+        found.push(read_as_configuration(client, &schema, target).await.map(|object| (schema, object)));
     }
+    context.backends.open_resources.close_all().await;
     Ok(found)
+}
+
+async fn read_as_configuration(
+    client: &ProviderClient,
+    schema: &ResourceSchema,
+    target: &ImportTarget,
+) -> Result<Object, Diagnostic> {
+    let live = instance::import(client, schema, target).await?;
+    client.as_configuration(schema, live).await.map_err(|error| error.diagnose("Cannot generate the configuration"))
 }

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod block;
+mod commands;
 mod context;
 mod dependents;
 mod draft;
@@ -55,8 +56,19 @@ pub async fn plan(input: PlanInput<'_>) -> Result<Plan, Diagnostics> {
 }
 
 async fn plan_once(input: &PlanInput<'_>) -> Result<Plan, Diagnostics> {
-    let Loaded { context, mut evaluator, state, moved_from, mut diagnostics } = context::load(input).await?;
-    let mut decided = if input.options.revert {
+    let loaded = context::load(input).await?;
+    let open_resources = loaded.context.backends.open_resources.clone();
+    let mut outcome = plan_loaded(loaded).await;
+    outcome
+        .as_mut()
+        .map_or_else(|problems| problems, |plan| &mut plan.diagnostics)
+        .extend(open_resources.close_all().await);
+    outcome
+}
+
+async fn plan_loaded(loaded: Loaded<'_>) -> Result<Plan, Diagnostics> {
+    let Loaded { context, mut evaluator, state, moved_from, mut diagnostics } = loaded;
+    let mut decided = if context.input.options.revert {
         decide_reverts(&context, &mut evaluator, state, &mut diagnostics).await?
     } else {
         decide_changes(&context, &mut evaluator, state, &mut diagnostics).await?
@@ -64,6 +76,9 @@ async fn plan_once(input: &PlanInput<'_>) -> Result<Plan, Diagnostics> {
     let drafts = renames::follow_renames(decided.drafts);
     decided.drafts = dependents::mark_dependents_of_replacements(drafts);
     decided.drafts.sort_by(|a, b| a.slot.cmp(&b.slot));
+
+    diagnostics.extend(commands::plan_commands(&context, &mut evaluator, &mut decided.drafts));
+    diagnostics.extend(moves::check_converted(&decided.prior.state));
 
     let drafts = &decided.drafts;
     diagnostics.extend(identity::check_identities(drafts));

@@ -20,14 +20,12 @@ pub(super) fn apply(
     state: &mut State,
     diagnostics: &mut Diagnostics,
 ) -> MovedFrom {
-    let mut destinations = BTreeMap::new();
+    let (mut destinations, mut changes_type) = (BTreeMap::new(), BTreeSet::new());
     for (slot, record) in &state.objects {
         let (to, last) = moves.destination(&slot.address);
         if to != slot.address {
-            match same_kind(backends, record, &slot.address, &to) {
-                Ok(()) => drop(destinations.insert(slot.address.clone(), (to, last))),
-                Err(problem) => diagnostics.push(problem.at(last.map(|last| last.place.clone()))),
-            }
+            changes_type.extend((!is_same_type(backends, record, &slot.address, &to)).then(|| slot.address.clone()));
+            destinations.insert(slot.address.clone(), (to, last));
         }
     }
     let mut moved_from = HashMap::new();
@@ -44,7 +42,25 @@ pub(super) fn apply(
         }
     }
     state.move_objects(&moved_from.iter().map(|(to, from)| (from.clone(), to.clone())).collect());
+    for (slot, record) in &mut state.objects {
+        if let Some(from) = moved_from.get(&slot.address).filter(|from| changes_type.contains(from)) {
+            Arc::make_mut(record).previous_type = Some(from.type_name().clone());
+        }
+    }
     moved_from
+}
+
+/// An object that changes its type is converted when it is read, so the plan cannot leave it out.
+pub(super) fn check_converted(state: &State) -> Diagnostics {
+    let unconverted = state.objects.iter().filter_map(|(slot, record)| {
+        let detail = format!(
+            "It was a {}, and this plan does not read it. Include it in the targets, and give its provider settings \
+             that are known.",
+            record.previous_type.as_ref()?
+        );
+        Some(Diagnostic::error(Code::Incomplete, "An object cannot change its type in this plan", detail).about(slot))
+    });
+    unconverted.collect()
 }
 
 /// The `moved` blocks, by their module and their `from`: a refactoring may have one for each instance.
@@ -120,19 +136,10 @@ fn follow(step: &Move, address: &InstanceAddress) -> Option<InstanceAddress> {
     Some(InstanceAddress { module: home.iter().chain(moved.module.steps()).cloned().collect(), ..moved })
 }
 
-fn same_kind(
-    backends: &JobBackends,
-    record: &ManagedObject,
-    from: &InstanceAddress,
-    to: &InstanceAddress,
-) -> Result<(), Diagnostic> {
-    let kind = |address: &InstanceAddress| {
+/// Two names may stand for one type.
+fn is_same_type(backends: &JobBackends, record: &ManagedObject, from: &InstanceAddress, to: &InstanceAddress) -> bool {
+    let own_name = |address: &InstanceAddress| {
         backends.served_schema(&record.provider, &address.resource).map(|schema| schema.name.clone())
     };
-    if from.type_name() == to.type_name() || kind(from) == kind(to) {
-        return Ok(());
-    }
-    let detail =
-        format!("{from} and {to} are of different types. Forget the one with a removed block, and import the other.");
-    Err(Diagnostic::error(Code::Unsupported, "An object cannot change its type", detail))
+    from.type_name() == to.type_name() || own_name(from).is_some_and(|name| Some(name) == own_name(to))
 }

@@ -9,17 +9,18 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::context::Context;
-use crate::engine::backend::{ErrorClass, Observation};
+use super::context::{Context, PlanInput};
+use crate::engine::backend::{BackendError, ErrorClass, Observation};
+use crate::engine::ephemeral::complete_stored;
 use crate::engine::journal::{Intent, IntentId};
 use crate::engine::plan::{Finding, Migration, Operation, PlanMode};
 use crate::engine::providers::{ClientKey, ProviderClient, register_secrets};
 use crate::engine::refresh::{EndpointChange, RefreshError, Refreshed, RefreshedObject, StoredObject, refresh};
-use crate::engine::settle::{Settlement, settle_create};
+use crate::engine::settle::{OpenCreate, Settlement, Siblings, outcome_unknown};
 use crate::lang::Evaluator;
 use crate::model::{
     Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Object, Path, Place, ProviderRecord,
-    ResourceSchema, Slot, State, StateEdit, is_same_endpoint,
+    Slot, State, StateEdit, is_same_endpoint,
 };
 
 pub(super) struct ProviderOutcome {
@@ -47,7 +48,7 @@ pub(super) struct ReadProvider {
     pub migrations: Vec<Migration>,
     pub settled: Vec<IntentId>,
     /// Addresses at which an interrupted create may have made an object that cannot be looked up.
-    pub in_doubt: BTreeMap<InstanceAddress, IntentId>,
+    pub in_doubt: BTreeMap<InstanceAddress, (IntentId, Diagnostic)>,
 }
 
 pub(super) struct PriorObject {
@@ -135,8 +136,7 @@ pub(super) async fn connect(
     key: &ClientKey,
     record: &ProviderRecord,
 ) -> Result<ProviderClient, Diagnostic> {
-    let (environment, upload) = (context.input.environment, &context.input.documents.files);
-    ProviderClient::connect(environment, &context.backends, key, record, upload).await.map_err(|error| {
+    ProviderClient::connect(context.input.environment, &context.backends, key, record).await.map_err(|error| {
         let place = context.place_of_provider(&key.provider, error.path.as_ref().unwrap_or(&Path::ROOT));
         error.diagnose_connection(&key.provider).at(place)
     })
@@ -150,6 +150,12 @@ async fn connect_and_read(
     needed_at: Option<Place>,
     warnings: &mut Diagnostics,
 ) -> Result<ReadProvider, Diagnostics> {
+    let record = &if context.input.options.revert {
+        let PlanInput { environment, documents, .. } = context.input;
+        complete_stored(environment, &context.backends, (documents, state), key, record, false).await?
+    } else {
+        record.clone()
+    };
     let client = connect(context, key, record).await.map_err(|problem| problem.at(needed_at.clone()))?;
     let mut provider = ReadProvider {
         client: Arc::new(client),
@@ -205,26 +211,26 @@ impl ReadProvider {
             }
             return Ok(Vec::new());
         };
-        let settlement = settle_create(client, &schema, &desired.attributes, job).await.map_err(|error| {
+        let others = (context.input.open_intents.iter())
+            .filter(|other| other.id != intent.id && other.address.type_name() == intent.address.type_name())
+            .filter_map(|other| Some(&other.desired.as_ref()?.arguments));
+        let siblings = Siblings::of(intent, state, others);
+        let failed = |error: BackendError| {
             let problem = error.diagnose("Cannot look for what an interrupted apply may have created");
             problem.about(address).at(context.place_of(address)).at(needed_at.clone())
-        })?;
-        let mut edits = Vec::new();
-        match settlement {
-            Settlement::Unknowable => {
-                self.in_doubt.insert(address.clone(), intent.id);
-                return Ok(edits);
+        };
+        let open = OpenCreate { client, schema: &schema, intent, desired };
+        let edits = match open.settle(job, &siblings).await.map_err(failed)? {
+            Settlement::Unknowable(candidates) => {
+                self.in_doubt.insert(address.clone(), (intent.id, outcome_unknown(address, &candidates)));
+                return Ok(Vec::new());
             }
-            Settlement::Made(object) if !is_managed_elsewhere(context, client, &schema, &object).await? => {
-                if let Some(superseded) = state.current(address).filter(|old| old.object.id != object.id) {
-                    let slot = Slot { address: address.clone(), deposed: Some(state.next_deposed_key(address)) };
-                    edits.push(StateEdit::Put(slot, superseded.clone()));
-                }
-                let record = client.record_of(object, desired, None);
-                edits.push(StateEdit::Put(Slot::current(address.clone()), Arc::new(record)));
+            Settlement::Made(object) if !client.is_managed_elsewhere(&schema, &object).await.map_err(failed)? => {
+                let record = ManagedObject { tainted: intent.has_commands, ..client.record_of(object, desired, None) };
+                record_made(state, address, intent, record)
             }
-            Settlement::Made(_) | Settlement::NotMade | Settlement::Taken(_) => {}
-        }
+            Settlement::Made(_) | Settlement::NotMade | Settlement::Taken(_) => Vec::new(),
+        };
         self.settled.push(intent.id);
         Ok(edits)
     }
@@ -260,16 +266,21 @@ impl ReadProvider {
     }
 }
 
-/// Whether another workspace manages the object, whose own create has then made it.
-async fn is_managed_elsewhere(
-    context: &Context<'_>,
-    client: &ProviderClient,
-    schema: &ResourceSchema,
-    object: &Object,
-) -> Result<bool, Diagnostic> {
-    let Some(key) = (schema.keys)(&object.attributes).into_iter().next() else { return Ok(false) };
-    let answer = context.input.environment.other_workspaces.manage(&client.endpoint, &key).await;
-    answer.map_err(|error| error.diagnose("Cannot check whether another workspace manages the object"))
+/// The edits that put what an interrupted create has made in the state.
+fn record_made(state: &State, address: &InstanceAddress, intent: &Intent, made: ManagedObject) -> Vec<StateEdit> {
+    let (current, made) = (Slot::current(address.clone()), Arc::new(made));
+    let deposed = Slot { address: address.clone(), deposed: Some(state.next_deposed_key(address)) };
+    let is_late = intent.made.is_some();
+    match state.current(address) {
+        None => vec![StateEdit::Put(current, made)],
+        // Another worker has found the object, or has made a second one that others may use by now.
+        Some(holder) if is_late && holder.object.id == made.object.id => Vec::new(),
+        Some(holder) if is_late && intent.supersedes.as_ref() != Some(&holder.object.id) => {
+            vec![StateEdit::Put(deposed, made)]
+        }
+        Some(holder) if holder.object.id == made.object.id => vec![StateEdit::Put(current, made)],
+        Some(holder) => vec![StateEdit::Put(deposed, holder.clone()), StateEdit::Put(current, made)],
+    }
 }
 
 async fn refresh_in_scope(

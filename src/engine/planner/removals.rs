@@ -10,7 +10,6 @@ use super::scope::used_by;
 use crate::engine::compare::diff;
 use crate::engine::plan::{Action, Deferred, PlanMode};
 use crate::engine::refresh::StoredObject;
-use crate::engine::settle::outcome_unknown;
 use crate::lang::Evaluator;
 use crate::model::{Code, Diagnostic, Diagnostics, ResourceAddress, Slot, State, Value};
 
@@ -136,11 +135,11 @@ fn reason_to_delete(mode: PlanMode, draft: &DraftChange) -> Option<&'static str>
 fn dismiss_doubts(context: &Context, prior: &mut Prior) -> Diagnostics {
     let mut warnings = Diagnostics::default();
     for provider in prior.providers() {
-        for (address, intent) in std::mem::take(&mut provider.in_doubt) {
+        for (address, (intent, doubt)) in std::mem::take(&mut provider.in_doubt) {
             if context.mode() == PlanMode::Destroy || context.place_of(&address).is_none() {
-                let detail = "It has no name to be looked up by. Check the system, and delete it there if it was made.";
-                let doubt = Diagnostic { detail: detail.into(), ..outcome_unknown(&address) };
-                warnings.push(doubt.into_warning().about(&address));
+                let evidence = doubt.detail.split(" Check the system").next().unwrap_or_default();
+                let detail = format!("{evidence} Check the system, and delete it there if it was made.");
+                warnings.push(Diagnostic { detail, ..doubt }.into_warning().about(&address));
                 provider.settled.push(intent);
             }
         }

@@ -37,6 +37,7 @@ pub(super) struct WalkNotes {
     pub deferred: BTreeMap<ResourceAddress, Deferred>,
     pub withheld: Vec<ResourceAddress>,
     pub triggers: BTreeMap<InstanceAddress, Vec<InstanceAddress>>,
+    pub in_doubt: BTreeMap<InstanceAddress, Diagnostic>,
 }
 
 /// The drafts are in the order of the configuration, so each comes after all that it uses.
@@ -57,6 +58,7 @@ pub(super) async fn walk(
         drafts.extend(planned.drafts);
         records.extend(planned.records);
         notes.data.extend(planned.data);
+        notes.in_doubt.extend(planned.in_doubt);
         notes.new_settings.extend(planned.new_settings);
         for (cause, replaced) in planned.triggers {
             notes.triggers.entry(cause).or_default().push(replaced);

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::{BackendKind, ClientKey};
+use super::{BackendKind, ClientKey, OpenResources};
 use crate::engine::backend::{Backend, BackendError, Backends, ErrorClass, Plugin, PluginRequest, Plugins};
 use crate::engine::journal::Intent;
 use crate::engine::tfstate_object::write::exceeds_native_type;
+use crate::lang::Run;
 use crate::lang::functions::ProviderFunctions;
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, Mode, ProviderAddress, ProviderSource, ResourceName,
@@ -26,6 +27,7 @@ pub(in crate::engine) struct JobBackends {
     loaded: BTreeMap<Str, (PluginRequest, Result<Plugin, BackendError>)>,
     /// The types that are left to the plugin although the native backend has them, by provider name and mode.
     left_to_plugin: BTreeMap<(Str, Mode), BTreeSet<Str>>,
+    pub open_resources: OpenResources,
 }
 
 impl JobBackends {
@@ -35,6 +37,7 @@ impl JobBackends {
             plugins: plugins.clone(),
             loaded: BTreeMap::new(),
             left_to_plugin: BTreeMap::new(),
+            open_resources: OpenResources::default(),
         }
     }
 
@@ -94,9 +97,21 @@ impl JobBackends {
         self.loaded.values().filter_map(pin).collect()
     }
 
-    pub fn functions(&self) -> ProviderFunctions {
+    fn functions(&self) -> ProviderFunctions {
         let plugins = self.loaded.iter().filter_map(|(name, (_, plugin))| Some((name, plugin.as_ref().ok()?)));
         plugins.map(|(name, plugin)| (name.clone(), plugin.functions.clone())).collect()
+    }
+
+    /// What expressions see of the job.
+    pub fn run(&self, workspace: &Str, applying: bool, planned_at: &Str) -> Run {
+        let folder = self.plugins.job.clone().map(|job| job as _);
+        Run {
+            workspace: workspace.clone(),
+            applying,
+            planned_at: planned_at.clone(),
+            functions: self.functions(),
+            folder,
+        }
     }
 
     pub fn is_native(&self, name: &str) -> bool {
@@ -209,7 +224,8 @@ impl JobBackends {
     fn unavailable(&self, provider: &ProviderAddress, name: &ResourceName, cause: &BackendError) -> Diagnostic {
         let ResourceName { mode, type_name, .. } = name;
         let known = || self.native.values().flat_map(|backend| backend.schema().types(*mode).keys());
-        let lacks = self.native.get(&provider.name).map(|backend| (backend.schema().lacks)(*mode, type_name));
+        let native = self.native.get(&provider.name);
+        let lacks = native.map(|backend| *mode == Mode::Ephemeral || (backend.schema().lacks)(*mode, type_name));
         match lacks {
             _ if cause.class != ErrorClass::Absent || self.has_natively(provider, name) => {
                 unusable(&provider.name, cause)
@@ -271,5 +287,9 @@ fn unknown_type(ResourceName { mode, type_name, .. }: &ResourceName) -> Diagnost
 }
 
 fn noun(mode: Mode) -> &'static str {
-    if mode == Mode::Data { "data source" } else { "resource type" }
+    match mode {
+        Mode::Managed => "resource type",
+        Mode::Data => "data source",
+        Mode::Ephemeral => "ephemeral resource type",
+    }
 }

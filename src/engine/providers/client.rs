@@ -4,20 +4,20 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tokio::sync::{OwnedMutexGuard, Semaphore};
+use tokio::sync::{OnceCell, OwnedMutexGuard, Semaphore};
 
 use super::retry::{self, Backoff};
-use super::settings::{connection_name, effective_settings};
-use super::{BackendKind, ClientKey, Environment, JobBackends, KnownSecrets};
+use super::settings::settings_and_context;
+use super::{BackendKind, ClientKey, Environment, JobBackends, KnownSecrets, OpenResources};
 use crate::engine::backend::{
-    Backend, BackendError, ConnectContext, Edit, ErrorClass, JobLog, Listed, Observation, PlanRequest, PlannedUpdates,
-    Proposal, Session, SideEffect, Write,
+    Backend, BackendError, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation, Opened, OtherWorkspaces,
+    PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
 };
 use crate::engine::compare::{mark_proposal, mark_result, reconcile};
 use crate::engine::plan::{Desired, Operation};
 use crate::model::{
-    Code, Diagnostic, Diagnostics, Diff, Files, ManagedObject, Object, ProviderAddress, ProviderRecord, ResourceSchema,
-    ServedBy, Str, UniqueKey, Value, is_same_endpoint,
+    Code, Diagnostic, Diagnostics, Diff, ImportTarget, InstanceAddress, ManagedObject, Mark, Object, ProviderRecord,
+    ResourceSchema, ServedBy, Str, UniqueKey, Value, is_same_endpoint,
 };
 
 type Answer<T> = Result<T, BackendError>;
@@ -29,12 +29,17 @@ pub(in crate::engine) struct ProviderClient {
     /// The provider's native backend, even if this client calls its plugin.
     pub(super) native: Option<Arc<dyn Backend>>,
     pub endpoint: Str,
-    /// The provider's configuration, with only the files that connecting read.
+    /// The provider's configuration, as it is stored: with only the files that connecting read, and nothing ephemeral.
     pub record: Arc<ProviderRecord>,
     session: Arc<dyn Session>,
     turns: Semaphore,
-    settings: Value,
+    /// Its settings and the workspace's environment variables, whose secrets any answer may repeat.
+    credentials: Value,
     secrets: KnownSecrets,
+    open_resources: OpenResources,
+    other_workspaces: Arc<dyn OtherWorkspaces>,
+    /// Whether the backend has asked its calls to stop, once it was told to.
+    stopped: OnceCell<bool>,
 }
 
 impl ProviderClient {
@@ -43,16 +48,16 @@ impl ProviderClient {
         backends: &JobBackends,
         key: &ClientKey,
         record: &ProviderRecord,
-        upload: &Arc<Files>,
     ) -> Answer<Self> {
         let (backend, served_by) =
             backends.backend(key).map_err(|error| BackendError { class: ErrorClass::Unsupported, ..error })?;
-        let (settings, mut context) = settings_and_context(environment, &**backend, &key.provider, record).await?;
-        context.whole_upload = upload.clone();
-        environment.secrets.add(&settings);
+        let (settings, context) = settings_and_context(environment, &**backend, &key.provider, record).await?;
+        let credentials = Value::tuple([&settings].into_iter().chain(context.variables.values()).cloned());
+        environment.secrets.add(&credentials);
         let session = retry::read(|| backend.connect(&settings, &context)).await;
-        let session = session.map_err(|error| BackendError { message: settings.redact(&error.message), ..error })?;
+        let session = session.map_err(|error| BackendError { message: credentials.redact(&error.message), ..error })?;
         let record = ProviderRecord {
+            settings: record.settings.as_ref().map(Value::ephemeral_as_unknown),
             files: context.used_files(),
             left_to_plugin: backends.chosen_types(&key.provider),
             imported_data: Vec::new(),
@@ -67,8 +72,11 @@ impl ProviderClient {
             record: Arc::new(record),
             turns: Semaphore::new(session.concurrency().max(1)),
             session,
-            settings,
+            credentials,
             secrets: environment.secrets.clone(),
+            open_resources: backends.open_resources.clone(),
+            other_workspaces: environment.other_workspaces.clone(),
+            stopped: OnceCell::new(),
         })
     }
 
@@ -92,7 +100,8 @@ impl ProviderClient {
     /// Refuses an object that was made at another endpoint. Here it would read as absent, and be orphaned.
     pub fn check_endpoint(&self, record: &ManagedObject) -> Result<(), Diagnostic> {
         // A native backend and a plugin spell one endpoint differently.
-        let is_comparable = BackendKind::of(&record.served_by) == self.key.kind;
+        let is_comparable =
+            BackendKind::of(&record.served_by) == self.key.kind && record.provider.name == self.key.provider.name;
         match &record.endpoint {
             Some(stored) if is_comparable && !is_same_endpoint(stored, &self.endpoint) => {
                 let summary = format!("Provider {} points somewhere else", self.key.provider);
@@ -152,8 +161,49 @@ impl ProviderClient {
         only(self.find(schema, &[planned]).await)
     }
 
-    pub async fn import(&self, schema: &ResourceSchema, id: &str) -> Answer<Option<Object>> {
-        only(self.observe(schema, &[&Value::NULL], |_| async { vec![self.session.import(schema, id).await] }).await)
+    pub async fn import(&self, schema: &ResourceSchema, target: &ImportTarget) -> Answer<Option<Object>> {
+        let look_up = |_| async {
+            vec![match target {
+                ImportTarget::Id(id) => self.session.import(schema, id).await,
+                ImportTarget::Identity(identity) => self.session.import_by_identity(schema, identity).await,
+            }]
+        };
+        only(self.observe(schema, &[&Value::NULL], look_up).await)
+    }
+
+    pub async fn list_identities(&self, schema: &ResourceSchema) -> Answer<Vec<Value>> {
+        self.ask(&Value::NULL, || self.session.list_identities(schema)).await
+    }
+
+    /// `live` with just the attributes that a document should set, if its backend can tell which those are.
+    pub async fn as_configuration(&self, schema: &ResourceSchema, live: Object) -> Answer<Object> {
+        let generated = self.ask(&live.attributes, || self.session.generate_config(schema, &live)).await?;
+        let Some(arguments) = generated else { return Ok(live) };
+        Ok(Object { attributes: arguments.hidden_like(&live.attributes), ..live })
+    }
+
+    /// Whether another workspace manages the object.
+    pub async fn is_managed_elsewhere(&self, schema: &ResourceSchema, object: &Object) -> Answer<bool> {
+        let key = (schema.keys)(&object.attributes).into_iter().next().or_else(|| object.identity_key(&schema.name));
+        let Some(key) = key else { return Ok(false) };
+        self.other_workspaces.manage(&self.endpoint, &key).await
+    }
+
+    pub(super) async fn move_object(
+        &self,
+        schema: &ResourceSchema,
+        moved: MovedObject<'_>,
+        known: &Value,
+    ) -> Answer<Option<Object>> {
+        self.session.move_object(schema, moved).await.map_err(|error| self.mask_error(error, known))
+    }
+
+    /// Opens an ephemeral resource until the job closes all that it has opened.
+    pub async fn open(&self, schema: &ResourceSchema, address: &InstanceAddress, arguments: &Value) -> Answer<Value> {
+        let Opened { result, close } = self.ask(arguments, || self.session.open(schema, arguments)).await?;
+        self.open_resources.add(address.clone(), close);
+        self.secrets.add(&result);
+        Ok(result.marked(Mark::Ephemeral))
     }
 
     /// Reads an imported object again with just the parts that `arguments` would manage, where its type has such.
@@ -266,6 +316,11 @@ impl ProviderClient {
         self.mask_written(self.session.await_ready(operation, written, write).await, write)
     }
 
+    /// Asks the writes in flight to end soon, and says whether the backend has passed that on.
+    pub async fn stop(&self) -> bool {
+        *self.stopped.get_or_init(|| self.session.stop()).await
+    }
+
     /// Unlike a write, this can be repeated safely.
     pub async fn guard(&self, plugin_type: &str, before: &Value, after: &Value) -> Answer<Option<OwnedMutexGuard<()>>> {
         let attempt = || async {
@@ -291,11 +346,11 @@ impl ProviderClient {
     }
 
     fn mask_error(&self, error: BackendError, known: &Value) -> BackendError {
-        BackendError { message: known.redact(&self.settings.redact(&error.message)), ..error }
+        BackendError { message: known.redact(&self.credentials.redact(&error.message)), ..error }
     }
 
     fn mask_diagnostic(&self, diagnostic: Diagnostic, known: &Value) -> Diagnostic {
-        diagnostic.redacted(&self.settings).redacted(known)
+        diagnostic.redacted(&self.credentials).redacted(known)
     }
 
     fn mask_written(&self, answer: Answer<Object>, write: Write<'_>) -> Answer<Object> {
@@ -350,47 +405,6 @@ impl ProviderClient {
         }
         observations
     }
-}
-
-/// Makes the secrets among a provider's settings known to the job before it connects. Whether another provider's
-/// answer is masked then does not depend on which of the two connects first.
-pub(in crate::engine) fn register_secrets(
-    environment: &Environment,
-    backends: &JobBackends,
-    key: &ClientKey,
-    record: &ProviderRecord,
-) {
-    // Connecting reports what is wrong with the backend or the settings.
-    if let Ok((backend, _)) = backends.backend(key)
-        && let Ok(settings) =
-            effective_settings(environment, &key.provider, &backend.schema().settings, record.settings.as_ref())
-    {
-        environment.secrets.add(&settings);
-    }
-}
-
-async fn settings_and_context(
-    environment: &Environment,
-    backend: &dyn Backend,
-    address: &ProviderAddress,
-    record: &ProviderRecord,
-) -> Result<(Value, ConnectContext), BackendError> {
-    let settings = effective_settings(environment, address, &backend.schema().settings, record.settings.as_ref())?;
-    let mut context = ConnectContext::new(
-        Arc::new(record.files.clone()),
-        record.root.clone(),
-        environment.host_credentials,
-        environment.other_workspaces.clone(),
-    );
-    context.main_settings = environment.main_connections.get(connection_name(address).as_str()).cloned();
-    context.command = environment.commands.get(connection_name(address).as_str()).cloned();
-    let settings = match &context.command {
-        Some(command) if !backend.runs_credential_command() => {
-            command.complete(&backend.schema().settings, settings).await?
-        }
-        _ => settings,
-    };
-    Ok((settings, context))
 }
 
 fn unanswered() -> BackendError {

@@ -22,7 +22,7 @@ impl BackendKind {
 }
 
 /// Names one of a job's provider clients.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(in crate::engine) struct ClientKey {
     pub provider: ProviderAddress,
     pub kind: BackendKind,

@@ -1,8 +1,60 @@
 //! Joins a document's provider settings with the workspace's stored connection.
 
-use super::Environment;
-use crate::engine::backend::{BackendError, propose};
-use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Path, Presence, ProviderAddress, Type, Value};
+use std::sync::Arc;
+
+use super::{ClientKey, Environment, JobBackends};
+use crate::engine::backend::{Backend, BackendError, ConnectContext, propose};
+use crate::model::{
+    Attribute, BlockSchema, NestedBlock, Nesting, Path, Presence, ProviderAddress, ProviderRecord, Type, Value,
+};
+
+/// Makes the secrets among a provider's settings known to the job before it connects. Whether another provider's
+/// answer is masked then does not depend on which of the two connects first.
+pub(in crate::engine) fn register_secrets(
+    environment: &Environment,
+    backends: &JobBackends,
+    key: &ClientKey,
+    record: &ProviderRecord,
+) {
+    // Connecting reports what is wrong with the backend or the settings.
+    if let Ok((backend, _)) = backends.backend(key)
+        && let Ok(settings) =
+            effective_settings(environment, &key.provider, &backend.schema().settings, record.settings.as_ref())
+    {
+        environment.secrets.add(&settings);
+    }
+}
+
+pub(super) async fn settings_and_context(
+    environment: &Environment,
+    backend: &dyn Backend,
+    address: &ProviderAddress,
+    record: &ProviderRecord,
+) -> Result<(Value, ConnectContext), BackendError> {
+    if record.settings.as_ref().is_some_and(Value::has_unknown) {
+        return Err(BackendError::rejected(
+            "Its settings hold ephemeral values, which are never stored, and its provider block does not give them \
+             now. Keep the block, with all that it uses, until its objects are gone",
+        ));
+    }
+    let settings = effective_settings(environment, address, &backend.schema().settings, record.settings.as_ref())?;
+    let mut context = ConnectContext::new(
+        Arc::new(record.files.clone()),
+        record.root.clone(),
+        environment.host_credentials,
+        environment.other_workspaces.clone(),
+    );
+    context.main_settings = environment.main_connections.get(connection_name(address).as_str()).cloned();
+    context.variables = environment.plugins.variables.clone();
+    context.command = environment.commands.get(connection_name(address).as_str()).cloned();
+    let settings = match &context.command {
+        Some(command) if !backend.runs_credential_command() => {
+            command.complete(&backend.schema().settings, settings).await?
+        }
+        _ => settings,
+    };
+    Ok((settings, context))
+}
 
 /// The settings to connect with, with their defaults and sensitive marks.
 pub(super) fn effective_settings(
@@ -52,7 +104,7 @@ fn fit(schema: &BlockSchema, settings: &Value, path: &Path) -> Result<Value, Bac
         };
         fitted = fitted.with(name, value);
     }
-    Ok(fitted.sensitive_if(settings.is_hidden()))
+    Ok(fitted.marked(settings.mark()))
 }
 
 fn fit_bodies(block: &NestedBlock, bodies: &Value, path: &Path) -> Result<Value, BackendError> {
@@ -66,7 +118,7 @@ fn fit_bodies(block: &NestedBlock, bodies: &Value, path: &Path) -> Result<Value,
             block.empty_value().with_entries(entries.collect::<Result<Vec<_>, BackendError>>()?)
         }
     };
-    Ok(fitted.sensitive_if(bodies.is_hidden()))
+    Ok(fitted.marked(bodies.mark()))
 }
 
 pub(super) fn connection_name(provider: &ProviderAddress) -> String {

@@ -1,7 +1,5 @@
 //! Tries a stored connection.
 
-use std::sync::Arc;
-
 use super::{ClientKey, Environment, JobBackends, ProviderClient};
 use crate::engine::backend::{BackendError, PluginRequest};
 use crate::model::{Diagnostic, ProviderAddress, State, Str};
@@ -22,7 +20,7 @@ async fn sign_in(environment: &Environment, provider: &ProviderAddress) -> Resul
         ClientKey::plugin(provider)
     };
     let record = State::default().provider_or_default(provider);
-    let client = ProviderClient::connect(environment, &backends, &key, &record, &Arc::default()).await?;
+    let client = ProviderClient::connect(environment, &backends, &key, &record).await?;
     client.probe().await?;
     Ok(client.endpoint.clone())
 }

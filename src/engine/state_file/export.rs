@@ -61,7 +61,16 @@ fn instance(backends: &JobBackends, slot: &Slot, managed: &ManagedObject) -> Ins
     // The file's own list also has the data sources. It holds until an object is moved.
     let as_pushed = unread(managed)
         .filter(|it| dependencies(it, &slot.address.block()).is_ok_and(|read| read == managed.dependencies));
-    let blocks = || BTreeSet::from_iter(managed.dependencies.iter().map(|on| on.block().to_string()));
+    let blocks = || {
+        BTreeSet::from_iter(
+            managed
+                .dependencies
+                .iter()
+                .map(|on| on.block())
+                .filter(|block| block.resource.mode != Mode::Ephemeral)
+                .map(|block| block.to_string()),
+        )
+    };
     Instance {
         index_key: slot.address.key.clone(),
         status: (managed.tainted || managed.owes_replacement).then_some(Status::Tainted),

@@ -29,8 +29,13 @@ fn backends() -> Arc<Backends> {
         Attribute::optional("password", Type::String).sensitive(),
     ]);
     let resources = [("shelf_box".into(), Arc::new(ResourceSchema::new("shelf_box", block)))].into();
-    let schema =
-        ProviderSchema { settings: BlockSchema::default(), resources, data_sources: [].into(), lacks: |_, _| false };
+    let schema = ProviderSchema {
+        settings: BlockSchema::default(),
+        resources,
+        data_sources: [].into(),
+        ephemeral_resources: [].into(),
+        lacks: |_, _| false,
+    };
     Arc::new(Backends::from([("shelf".into(), Arc::new(Shelf(schema)) as Arc<dyn Backend>)]))
 }
 

@@ -1,6 +1,7 @@
 //! From an object's form in a state file to a backend's, and what that backend would miss of it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,8 +11,8 @@ use crate::engine::backend::Backend;
 use crate::engine::compare::mark_imported;
 use crate::model::tfstate::{self, Instance};
 use crate::model::{
-    BlockSchema, Code, Diagnostic, Diagnostics, ManagedObject, Nesting, Object, Quoted, ResourceSchema, Str, Type,
-    Value, WhenOmitted,
+    BlockSchema, Code, Diagnostic, Diagnostics, ManagedObject, Nesting, Object, Quoted, ResourceIdentity,
+    ResourceSchema, Str, Type, Value, WhenOmitted,
 };
 
 /// The object as a pushed state file had it, until a backend has read it.
@@ -37,6 +38,7 @@ pub(in crate::engine) fn for_native_type(
                 .map_err(|misfit| malformed(format!("{misfit}.")))?,
             id: instance.attributes["id"].as_str().ok_or_else(|| malformed("The object has no id."))?.into(),
             schema_version: schema.version,
+            identity: None,
             // A native backend cannot read the provider's notes.
             private: Vec::new(),
         },
@@ -55,6 +57,7 @@ pub(in crate::engine) fn provisionally(schema: &ResourceSchema, instance: &Insta
         id: untyped.get("id").as_str().unwrap_or_default().into(),
         attributes: schema.block.build(|it| part(&it.name, &it.ty), |it| part(&it.name, &it.ty())),
         schema_version: instance.schema_version,
+        identity: None,
         private: private(instance)?,
     };
     Ok(marked(schema, object, instance))
@@ -67,6 +70,11 @@ pub(in crate::engine) fn untyped(instance: &Instance) -> Result<Value, Diagnosti
         ));
     }
     Value::from_json(&instance.attributes).map_err(|error| malformed(format!("{error}.")))
+}
+
+pub(in crate::engine) fn identity(instance: &Instance) -> Option<Arc<ResourceIdentity>> {
+    let attributes = Value::from_json(instance.identity.as_ref()?).ok().filter(|it| it.as_entries().is_some())?;
+    Some(Arc::new(ResourceIdentity { version: instance.identity_schema_version.unwrap_or(0), attributes }))
 }
 
 pub(in crate::engine) fn private(instance: &Instance) -> Result<Vec<u8>, Diagnostic> {

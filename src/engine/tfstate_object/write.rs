@@ -43,6 +43,10 @@ pub(in crate::engine) fn in_file_form(record: &ManagedObject, at_hand: Available
         sensitive_attributes: tfstate::sensitive_paths(&marked),
         ..kept.map(Instance::identity_only).unwrap_or_default()
     };
+    if let Some(identity) = &object.identity {
+        instance.identity = Some(identity.attributes.revealed().to_json());
+        instance.identity_schema_version = Some(identity.version);
+    }
     match (&record.served_by, at_hand) {
         (ServedBy::Plugin(_), _) => instance.private = STANDARD.encode(&object.private),
         (ServedBy::Native, AvailableSchema::Own(backend, schema)) => {

@@ -207,6 +207,8 @@ impl Node {
             NodeKind::Provider(name) => found.add(id, &BlockExpressions::of_body(&module.providers[name].body)),
             NodeKind::Resource(name) => {
                 let resource = &module.resources[&**name];
+                found.add(id, &resource.provisioner_expressions());
+                found.nodes.retain(|dependency| dependency != self);
                 found.add(id, &resource.expressions());
                 found.nodes.extend(Self::of_provider(&providers::used_by(tree, id, &resource.provider)));
                 let imports = imports.get(&(id, name.clone())).into_iter().flatten();

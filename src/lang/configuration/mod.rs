@@ -86,7 +86,7 @@ impl Configuration {
                 block,
             };
             let resource = Resource { depends_on: self.depends_on_of(&resource), ..resource };
-            let awaited = if resource.address.resource.mode == Mode::Data {
+            let awaited = if resource.address.resource.mode != Mode::Managed {
                 self.directly_named_by(&resource)
             } else {
                 BTreeSet::new()

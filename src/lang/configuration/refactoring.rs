@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{ModuleId, ModuleTree, providers};
 use crate::lang::errors::invalid;
-use crate::lang::module::ImportBlock;
+use crate::lang::module::{ImportBlock, Provisioner};
 use crate::model::{Code, Diagnostic, Diagnostics, InstanceKey, ModulePath, ModuleStep, Place, ResourceName, Selector};
 
 /// A `moved` block. Its addresses are relative to `module`, and it applies in each instance of that module.
@@ -22,6 +22,8 @@ pub struct Removal {
     /// False where the objects are only to be forgotten.
     pub destroy: bool,
     pub place: Place,
+    pub(in crate::lang) module: ModuleId,
+    pub(in crate::lang) provisioners: Arc<[Provisioner]>,
 }
 
 /// The `import` blocks, by the resource that they import into.
@@ -58,7 +60,8 @@ pub fn removals(tree: &ModuleTree, problems: &mut Diagnostics) -> Vec<Removal> {
             let outer = node.path.names().iter().map(|name| ModuleStep { name: name.clone(), key: InstanceKey::None });
             let module = outer.chain(block.from.module.steps().iter().cloned()).collect();
             let from = Selector { module, resource: block.from.resource.clone() };
-            removals.push(Removal { from, destroy: block.destroy, place: block.place.clone() });
+            let (place, provisioners) = (block.place.clone(), block.provisioners.clone());
+            removals.push(Removal { from, destroy: block.destroy, place, module: id, provisioners });
         }
     }
     removals

@@ -20,7 +20,7 @@ pub struct Resource {
     pub repetition: Repetition,
     /// The blocks that it or its provider may read or waits for, with no other block between.
     pub upstream: Vec<ResourceAddress>,
-    /// For a data source, the blocks that it refers to directly and those of `depends_on`. A pending change to one of
+    /// For a data source or an ephemeral resource, the blocks that it refers to directly and those of `depends_on`. A pending change to one of
     /// them defers its read to the apply.
     pub awaited: BTreeSet<ResourceAddress>,
     /// The blocks in its `depends_on`, and in those of its modules' calls.

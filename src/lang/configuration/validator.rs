@@ -165,6 +165,7 @@ impl Scope for ValidationScope<'_> {
             Target::PathModule => self.validator.tree.relative_folder(self.id).into(),
             Target::PathRoot => ".".into(),
             Target::PathCwd | Target::Workspace => Value::unknown(Type::String),
+            Target::Applying => Value::unknown(Type::Bool),
             Target::Count => Value::unknown(Type::Number),
             _ => Value::UNKNOWN,
         }))

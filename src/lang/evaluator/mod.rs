@@ -5,6 +5,8 @@
 //! plans, and again as they become known when it applies. What is not published reads as unknown.
 
 mod cache;
+mod commands;
+mod ephemeral;
 mod expansion;
 mod module_instance;
 mod named;
@@ -16,6 +18,7 @@ mod state;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+pub use commands::Command;
 pub use refactoring::Import;
 pub use state::Evaluator;
 
@@ -29,12 +32,12 @@ use super::content::BodyContent;
 use super::documents::Variables;
 use super::errors::about;
 use super::interpreter::{Budget, EvalResult, FunctionEnvironment};
-use super::module::Condition;
+use super::module::{Condition, Provisioner};
 use super::run::Run;
 use super::{body, variables};
 use crate::model::{
-    BlockSchema, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ModuleStep, ProviderAddress,
-    ResourceAddress, Str, Value,
+    BlockSchema, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, Mode, ModuleStep, Path,
+    ProviderAddress, ResourceAddress, Str, Value,
 };
 
 /// A body's value, and the instances that it was computed from or has to wait for.
@@ -114,10 +117,19 @@ impl Evaluator {
                 Condition::require_all(&block.preconditions, "Precondition failed", interpreter)?;
                 body::evaluate(interpreter, &content, schema)
             })?;
+            if address.resource.mode != Mode::Ephemeral {
+                let located = |(problem, path): (Diagnostic, Path)| problem.at(resource.place_of(&path));
+                ephemeral::check_arguments(schema, &value, &Path::ROOT).map_err(located)?;
+            }
             bindings.push(("self".into(), Value::NULL));
             let after = block.postconditions.iter().flat_map(Condition::expressions);
+            let after = after.chain(block.provisioners.iter().flat_map(Provisioner::expressions));
             this.interpret(within, bindings, |interpreter| interpreter.note_unevaluated(|walker| walker.all(after)))?;
-            Ok(this.evaluated(value).map_err(|problem| problem.at(resource.place.clone()))?)
+            let mut evaluated = this.evaluated(value).map_err(|problem| problem.at(resource.place.clone()))?;
+            if !block.provisioners.is_empty() {
+                evaluated.dependencies.retain(|used| used.block() != resource.address);
+            }
+            Ok(evaluated)
         })
     }
 
@@ -195,7 +207,10 @@ impl Evaluator {
             this.evaluate_all(&ModuleInstanceId::default(), &mut problems);
             this.root_outputs(&mut problems)
         });
-        problems.extend(std::mem::take(&mut self.warnings));
+        // They came in as blocks were evaluated, which differs from run to run.
+        let mut warnings = Vec::from_iter(std::mem::take(&mut self.warnings));
+        warnings.sort_by(|a, b| a.place.cmp(&b.place));
+        problems.extend(warnings);
         (outputs, problems)
     }
 

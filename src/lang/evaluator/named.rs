@@ -8,7 +8,7 @@ use super::reads::{Reads, SIZE_OF_A_DEPENDENCY};
 use super::scope::ModuleScope;
 use super::{Evaluator, expansion};
 use crate::lang::configuration::{ModuleId, ModuleTree, Resource};
-use crate::lang::errors::{invalid, undeclared};
+use crate::lang::errors::{ephemeral_misplaced, invalid, undeclared};
 use crate::lang::interpreter::{EvalResult, Interpreter};
 use crate::lang::module::{Argument, Condition, Output, Variable};
 use crate::model::{Diagnostic, Diagnostics, Mark, Number, Str, Value};
@@ -227,6 +227,11 @@ impl Evaluator {
             let value = problems
                 .absorb(self.named_value(&ModuleInstanceId::default(), CacheKey::Output(name.clone())))
                 .unwrap_or(Value::UNKNOWN);
+            if output.ephemeral {
+                let advice = "Only the output of a called module can be ephemeral.";
+                problems.push(ephemeral_misplaced("An output of the root module", advice).at(output.place.clone()));
+                continue;
+            }
             // A secret that only shows once the writes are done is masked, and fails nothing.
             if value.strongest_mark() == Mark::Sensitive && !output.sensitive && !self.run.applying {
                 problems.push(undeclared_secret(name).at(output.place.clone()));

@@ -6,20 +6,20 @@ use super::cache::CacheKey;
 use super::module_instance::ModuleInstanceId;
 use super::{Evaluator, expansion};
 use crate::lang::configuration::{Move, Resource};
-use crate::lang::errors::invalid;
+use crate::lang::errors::{ephemeral_misplaced, invalid};
 use crate::lang::interpreter::{EvalResult, elements};
 use crate::lang::module::{ImportBlock, Repetition};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, path_step};
 use crate::model::{
-    Code, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, Mark, Path, PathStep, Place, Selector, Str, Type,
-    Value,
+    Code, Diagnostic, Diagnostics, ImportTarget, InstanceAddress, InstanceKey, Mark, Path, PathStep, Place, Selector,
+    Str, Type, Value,
 };
 
 /// One object that an `import` block asks for.
 pub struct Import {
     pub to: InstanceAddress,
-    pub id: Str,
+    pub target: ImportTarget,
     pub place: Place,
 }
 
@@ -50,7 +50,7 @@ impl Evaluator {
         let collection = self.evaluate(&ModuleInstanceId::default(), Vec::new(), written)?;
         let problem = if collection.is_unknown() {
             not_yet_known("for_each")
-        } else if collection.mark() == Mark::Sensitive
+        } else if collection.mark() >= Mark::Sensitive
             || collection.as_items().is_none() && collection.as_entries().is_none()
         {
             invalid("Invalid for_each", "It must be a collection that is not sensitive.")
@@ -66,15 +66,25 @@ impl Evaluator {
         let (Selector { module, resource: named }, id) = (block.to.resolve(&mut value_of)?, value_of(&block.id)?);
         let key = named.map(|(_, key)| key).unwrap_or_default();
         let to = InstanceAddress { module, resource: resource.block.name.clone(), key };
-        let problem = match id.convert(&Type::String).ok().and_then(|id| id.as_text()) {
-            _ if id.is_unknown() => not_yet_known("id"),
-            _ if id.mark() == Mark::Sensitive => invalid("Invalid import id", "It is sensitive, and a plan shows it."),
-            Some(text) if !text.is_empty() => {
+        let argument = if block.is_by_identity { "identity" } else { "id" };
+        let refuse = |detail| invalid(format!("Invalid import {argument}"), detail);
+        let target = if block.is_by_identity {
+            id.as_entries().map(|_| ImportTarget::Identity(id.revealed()))
+        } else {
+            let text = id.convert(&Type::String).ok().and_then(|id| id.as_text());
+            text.filter(|text| !text.is_empty()).map(ImportTarget::Id)
+        };
+        let problem = match target {
+            _ if id.has_ephemeral() => ephemeral_misplaced(&format!("An import's {argument}"), ""),
+            _ if id.has_unknown() => not_yet_known(argument),
+            _ if id.strongest_mark() == Mark::Sensitive => refuse("It is sensitive, and a plan shows it."),
+            Some(target) => {
                 self.warnings
-                    .extend(id.is_hidden().then(|| expansion::masked_value_shown("This id", block.id.place())));
-                return Ok(Import { to, id: text, place: block.place.clone() });
+                    .extend(id.has_hidden().then(|| expansion::masked_value_shown("This id", block.id.place())));
+                return Ok(Import { to, target, place: block.place.clone() });
             }
-            _ => invalid("Invalid import id", "It must be a string that is not empty."),
+            None if block.is_by_identity => refuse("It must be an object."),
+            None => refuse("It must be a string that is not empty."),
         };
         Err(problem.at(block.id.place()).about(&to).into())
     }

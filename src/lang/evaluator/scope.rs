@@ -13,7 +13,7 @@ use crate::lang::interpreter::{Budget, EvalResult, FunctionEnvironment, Interpre
 use crate::lang::module::Repetition;
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::Expr;
-use crate::model::{Code, Diagnostic, InstanceKey, Str, Value};
+use crate::model::{Code, Diagnostic, InstanceKey, Mark, Mode, Str, Value};
 
 pub struct ModuleScope<'a> {
     evaluator: &'a mut Evaluator,
@@ -70,7 +70,7 @@ impl Evaluator {
     pub(super) fn published(&mut self, within: &ModuleInstanceId, resource: &Resource, key: InstanceKey) -> Value {
         let value = self.blocks[resource.id].values.get(&(within.address.clone(), key));
         self.reads.has_unpublished |= value.is_none();
-        value.cloned().unwrap_or(Value::UNKNOWN)
+        value.cloned().unwrap_or(Value::UNKNOWN).marked(mark_of(resource))
     }
 
     fn read_resource(
@@ -82,7 +82,7 @@ impl Evaluator {
         if self.blocks[resource.id].is_withheld {
             self.reads.has_unpublished = true;
             self.reads.add_group(resource.id, &within.address);
-            return Ok(Lookup::Found(Value::UNKNOWN));
+            return Ok(Lookup::Found(Value::UNKNOWN.marked(mark_of(resource))));
         }
         if resource.repetition == Repetition::Single {
             self.reads.add_instance(resource.id, &within.address, &InstanceKey::None);
@@ -137,6 +137,11 @@ impl Evaluator {
         }
         Ok(indexed(self.named_value(within, CacheKey::Module(child, output.cloned()))?, key))
     }
+}
+
+/// All that an ephemeral resource gives is ephemeral, even while it is unknown.
+fn mark_of(resource: &Resource) -> Mark {
+    if resource.address.resource.mode == Mode::Ephemeral { Mark::Ephemeral } else { Mark::Clear }
 }
 
 fn indexed(value: Value, key: Option<&Value>) -> Lookup {
@@ -196,6 +201,7 @@ impl Scope for ModuleScope<'_> {
             Target::PathModule => tree.relative_folder(within.module).into(),
             Target::PathRoot => ".".into(),
             Target::PathCwd => absolute_path(configuration.files(), &tree[ModuleTree::ROOT].folder, ".").into(),
+            Target::Applying => Value::from(this.run.applying).marked(Mark::Ephemeral),
             Target::Workspace => Value::string(this.run.workspace.clone()),
             // Where these have a value, the interpreter has them as bindings. Anywhere else, loading has already
             // refused them.

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use std::time::{Duration, Instant};
 
 use super::FunctionError;
+use crate::lang::working_files::WorkingFiles;
 use crate::model::{Data, FilePath, Files, Mark, Number, NumberError, Quoted, Type, Value};
 
 pub(super) type CallResult<T = Value> = Result<T, FunctionError>;
@@ -17,6 +18,11 @@ const MAX_TIME: Duration = Duration::from_secs(20);
 /// What functions can see beyond their arguments.
 pub trait CallContext {
     fn files(&self) -> &Files;
+
+    /// The job's folder, once it may hold other files than the uploaded ones.
+    fn changed_folder(&self) -> Option<&dyn WorkingFiles> {
+        None
+    }
 
     /// The folder where relative paths start.
     fn root(&self) -> &FilePath;

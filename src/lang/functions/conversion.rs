@@ -19,8 +19,7 @@ pub(super) fn functions() -> Vec<Function> {
         of_any_value("sensitive", |call| Ok(call[0].clone().sensitive())),
         of_any_value("nonsensitive", nonsensitive),
         of_any_value("issensitive", is_sensitive),
-        // trueup has no ephemeral values, so there is nothing to replace.
-        of_any_value("ephemeralasnull", |call| Ok(call[0].clone())),
+        of_any_value("ephemeralasnull", ephemeral_as_null),
     ]
 }
 
@@ -33,8 +32,15 @@ fn convert(call: &Call, to: Type) -> CallResult {
 }
 
 fn nonsensitive(call: &mut Call) -> CallResult {
-    call.mark = Mark::Clear;
+    if call.mark != Mark::Ephemeral {
+        call.mark = Mark::Clear;
+    }
     Ok(call[0].clone())
+}
+
+fn ephemeral_as_null(call: &mut Call) -> CallResult {
+    call.mark = Mark::Clear;
+    Ok(call.given(0).ephemeral_as_null())
 }
 
 /// An unknown value may yet turn out to be sensitive.

@@ -1,4 +1,4 @@
-//! Functions on paths, files and templates. The uploaded files are the only ones there are.
+//! Functions on paths, files and templates. They see the uploaded files, and what the job has written.
 
 use std::sync::Arc;
 
@@ -88,8 +88,15 @@ fn path(call: &Call) -> CallResult<FilePath> {
 
 /// The content of the file that the first argument names.
 pub(super) fn read(call: &Call) -> CallResult<Arc<[u8]>> {
-    let content = call.context.files().get(&path(call)?).cloned();
+    let content = content_of(call, &path(call)?)?;
     content.ok_or_else(|| call.error(0, "there is no such file among the uploaded ones", call.quoted(0)))
+}
+
+fn content_of(call: &Call, path: &FilePath) -> CallResult<Option<Arc<[u8]>>> {
+    match call.context.changed_folder() {
+        Some(folder) => folder.read(path).map_err(|error| call.error(0, "the file cannot be read", error)),
+        None => Ok(call.context.files().get(path).cloned()),
+    }
 }
 
 fn text_of<'a>(call: &Call, content: &'a [u8]) -> CallResult<&'a str> {
@@ -98,12 +105,19 @@ fn text_of<'a>(call: &Call, content: &'a [u8]) -> CallResult<&'a str> {
 }
 
 /// The paths of all the files under `folder`, relative to it.
-fn paths_from<'a>(call: &'a Call, folder: &FilePath) -> impl Iterator<Item = &'a str> {
-    let prefix = if *folder == FilePath::ROOT { String::new() } else { format!("{folder}/") };
-    let name = folder.clone();
-    let is_users = |path: &&FilePath| path.below(call.context.root()) != Some(Documents::LOCATION);
-    let after = call.context.files().range(folder..).map(|(path, _)| path).filter(is_users).map(FilePath::as_str);
-    after.take_while(move |path| path.starts_with(name.as_str())).filter_map(move |path| path.strip_prefix(&prefix))
+fn paths_from(call: &Call, folder: &FilePath) -> CallResult<Vec<String>> {
+    let is_users = |path: &&FilePath| !Documents::is_bookkeeping(path, call.context.root());
+    let relative = |path: &FilePath| path.below(folder).map(str::to_owned);
+    if let Some(changed) = call.context.changed_folder() {
+        let paths = changed.list(folder).map_err(|error| call.error(0, "the folder cannot be read", error))?;
+        return Ok(paths.iter().filter_map(relative).collect());
+    }
+    let after = call.context.files().range(folder..).map(|(path, _)| path);
+    Ok(after
+        .take_while(|path| path.as_str().starts_with(folder.as_str()))
+        .filter(is_users)
+        .filter_map(relative)
+        .collect())
 }
 
 /// Fails for a path in a folder that was not uploaded. Reporting it as empty would plan to delete the objects that its
@@ -121,10 +135,10 @@ fn require_uploaded(call: &Call, path: &FilePath) -> CallResult<()> {
 fn exists(call: &mut Call) -> CallResult {
     let path = path(call)?;
     require_uploaded(call, &path)?;
-    if paths_from(call, &path).next().is_some() {
+    if !paths_from(call, &path)?.is_empty() {
         return Err(call.error(0, "it is a folder, not a file", call.quoted(0)));
     }
-    Ok(call.context.files().contains_key(&path).into())
+    Ok(content_of(call, &path)?.is_some().into())
 }
 
 fn file_set(call: &mut Call) -> CallResult {
@@ -141,7 +155,7 @@ fn file_set(call: &mut Call) -> CallResult {
     let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).empty_alternates(true).build();
     let invalid = |error: globset::Error| call.error(1, "the pattern is invalid", error.kind());
     let matcher = globset::GlobSet::new([glob.map_err(invalid)?]).map_err(invalid)?;
-    let found = paths_from(call, &folder).filter(|path| matcher.is_match(path));
+    let found = paths_from(call, &folder)?.into_iter().filter(|path| matcher.is_match(path));
     Ok(Value::set(Type::String, found.map(|path| format!("{climb}{path}").into())))
 }
 

@@ -7,6 +7,7 @@ use crate::lang::errors::{invalid, not_constant};
 use crate::lang::functions::{self, CallContext, FunctionError, ProviderFunction};
 use crate::lang::limits;
 use crate::lang::syntax::{Call, Expr};
+use crate::lang::working_files::WorkingFiles;
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, Str, Type, Value};
 
 fn without_namespace(name: &str) -> &str {
@@ -178,6 +179,10 @@ impl ActiveCall<'_, '_> {
 impl CallContext for ActiveCall<'_, '_> {
     fn files(&self) -> &Files {
         &self.environment.files
+    }
+
+    fn changed_folder(&self) -> Option<&dyn WorkingFiles> {
+        self.environment.run.as_ref()?.folder.as_deref().filter(|folder| folder.may_have_changed())
     }
 
     fn root(&self) -> &FilePath {

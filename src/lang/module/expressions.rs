@@ -1,7 +1,8 @@
 //! The expressions of each declaration, grouped by the names that they can use.
 
 use super::{
-    Check, Condition, ImportBlock, Module, ModuleCall, Output, Repetition, RepetitionExpr, ResourceBlock, Variable,
+    Check, Condition, ImportBlock, Module, ModuleCall, Output, Provisioner, Repetition, RepetitionExpr, ResourceBlock,
+    Variable,
 };
 use crate::lang::interpreter::provider_function;
 use crate::lang::reference::Reference;
@@ -102,6 +103,15 @@ impl Check {
 }
 
 impl ResourceBlock {
+    /// Those of its provisioners. Unlike its other expressions, they may name the block itself.
+    pub fn provisioner_expressions(&self) -> BlockExpressions<'_> {
+        BlockExpressions {
+            with_self: self.provisioners.iter().flat_map(Provisioner::expressions).collect(),
+            repetition: Some(Repetition::of(self.repeat.as_ref())),
+            ..BlockExpressions::default()
+        }
+    }
+
     pub fn expressions(&self) -> BlockExpressions<'_> {
         BlockExpressions {
             per_instance: condition_expressions(&self.preconditions).chain(&self.triggers).collect(),
@@ -141,7 +151,7 @@ impl Module {
         (self.variables.values().map(Variable::expressions))
             .chain(self.locals.values().map(|local| BlockExpressions::of([&local.value])))
             .chain(self.providers.values().map(|provider| BlockExpressions::of_body(&provider.body)))
-            .chain(self.resources.values().map(|resource| resource.expressions()))
+            .chain(self.resources.values().flat_map(|it| [it.expressions(), it.provisioner_expressions()]))
             .chain(self.calls.values().map(|call| call.expressions()))
             .chain(self.imports.iter().map(|import| import.expressions()))
             .chain(self.outputs.values().map(Output::expressions))

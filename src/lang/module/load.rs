@@ -9,7 +9,7 @@ use super::{
     Check, Decoder, ImportBlock, Local, Module, ModuleCall, MovedBlock, Output, ProviderBlock, RemovedBlock,
     ResourceBlock, Variable,
 };
-use crate::lang::errors::{actions, ephemeral_values};
+use crate::lang::errors::actions;
 use crate::lang::syntax::{Block, Item};
 use crate::model::{FilePath, Mode, ResourceName};
 
@@ -38,6 +38,7 @@ impl Module {
             "locals" => return block.body.items.into_iter().for_each(|item| self.add_local(item, decoder)),
             "resource" => return self.add_resource(ResourceBlock::decode(block, Mode::Managed, decoder), decoder),
             "data" => return self.add_resource(ResourceBlock::decode(block, Mode::Data, decoder), decoder),
+            "ephemeral" => return self.add_resource(ResourceBlock::decode(block, Mode::Ephemeral, decoder), decoder),
             "moved" => return self.moves.extend(MovedBlock::decode(block, decoder)),
             "removed" => return self.removals.extend(RemovedBlock::decode(block, decoder)),
             "import" => return self.imports.extend(ImportBlock::decode(block, decoder).map(Arc::new)),
@@ -53,7 +54,6 @@ impl Module {
                 data.into_iter().for_each(|data| self.add_resource(data, decoder));
                 declare(&mut self.checks, name, check, |it| &it.place)
             }
-            "ephemeral" => Err(ephemeral_values()),
             _ => Err(actions()),
         };
         decoder.problems.absorb(added.map_err(|problem| problem.at(place)));

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::reader::BlockReader;
-use super::{Decoder, ProviderName};
-use crate::lang::errors::{invalid, provisioners, unsupported};
+use super::{Decoder, ProviderName, Provisioner};
+use crate::lang::errors::invalid;
 use crate::lang::reference::NAMESPACES;
 use crate::lang::syntax::{Block, Expr, ExprKind, Step};
 use crate::model::{
@@ -21,12 +21,15 @@ pub struct MovedBlock {
 pub struct RemovedBlock {
     pub from: Selector,
     pub destroy: bool,
+    pub provisioners: Arc<[Provisioner]>,
     pub place: Place,
 }
 
 pub struct ImportBlock {
     pub to: AddressPattern,
+    /// Its `id` or its `identity`.
     pub id: Expr,
+    pub is_by_identity: bool,
     pub for_each: Option<Expr>,
     pub provider: Option<ProviderName>,
     pub place: Place,
@@ -103,7 +106,7 @@ fn words(root: &Str, steps: &[Step]) -> Option<Vec<(Str, Option<Expr>)>> {
 }
 
 fn instance_key(value: &Value) -> Option<InstanceKey> {
-    if value.mark() == Mark::Sensitive {
+    if value.mark() >= Mark::Sensitive {
         return None;
     }
     let index = || Some(InstanceKey::Index(value.as_number()?.as_i64()?.try_into().ok()?));
@@ -164,8 +167,11 @@ impl RemovedBlock {
                 "\"from\" names a managed resource or a module, without keys.",
             ));
         }
-        reader.report_each("provisioner", provisioners);
-        reader.report_each("connection", provisioners);
+        let provisioners = reader.provisioners();
+        if let Some(misplaced) = provisioners.iter().find(|provisioner| !provisioner.at_destroy) {
+            let detail = "In a removed block, a provisioner needs when = destroy.";
+            reader.report(invalid("Invalid provisioner", detail).at(misplaced.place.clone()));
+        }
         let destroy = reader.block("lifecycle").and_then(|lifecycle| {
             let mut lifecycle = BlockReader::new(lifecycle, reader.decoder);
             let destroy = lifecycle.boolean("destroy");
@@ -173,7 +179,7 @@ impl RemovedBlock {
             destroy
         });
         reader.finish();
-        Some(Self { from: from?, destroy: destroy.unwrap_or(true), place })
+        Some(Self { from: from?, destroy: destroy.unwrap_or(true), provisioners, place })
     }
 }
 
@@ -181,14 +187,12 @@ impl ImportBlock {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Option<Self> {
         let mut reader = BlockReader::new(block, decoder);
         let to = reader.required("to").and_then(|to| reader.ok_or_report(AddressPattern::of(&to.value)));
-        let id = match reader.attribute("identity") {
-            Some(identity) => {
-                reader
-                    .report(unsupported("Import by identity is not supported", "Give the \"id\".").at(identity.place));
-                reader.attribute("id")
-            }
-            None => reader.required("id"),
-        };
+        let identity = reader.attribute("identity");
+        let is_by_identity = identity.is_some();
+        if is_by_identity && let Some(id) = reader.attribute("id") {
+            reader.report(invalid("Invalid import block", "It can have only one of id and identity.").at(id.place));
+        }
+        let id = identity.or_else(|| reader.required("id"));
         let provider =
             reader.expression("provider").and_then(|written| reader.ok_or_report(ProviderName::of(&written)));
         let (for_each, place) = (reader.expression("for_each"), reader.place.clone());
@@ -197,7 +201,7 @@ impl ImportBlock {
             reader.report(invalid("Invalid import block", "\"to\" must name an instance of a managed resource."));
         }
         reader.finish();
-        Some(Self { to: to.filter(is_managed)?, id: id?.value, for_each, provider, place })
+        Some(Self { to: to.filter(is_managed)?, id: id?.value, is_by_identity, for_each, provider, place })
     }
 }
 

@@ -44,7 +44,7 @@ impl Module {
             Target::Count if !is_within(Repetition::Count) => misplaced("count.index needs a block that has count."),
             Target::Each if !is_within(Repetition::ForEach) => misplaced("\"each\" needs a block that has for_each."),
             Target::SelfObject if stage != Stage::WithSelf => {
-                misplaced("\"self\" can only be used in a postcondition.")
+                misplaced("\"self\" can only be used in a postcondition or a provisioner.")
             }
             Target::Resource(name) if let Some(resource) = self.resources.get(name) => {
                 check_resource_reference(resource, &reference, expressions)

@@ -1,6 +1,6 @@
 //! `count` and `for_each`, and the values that they take.
 
-use crate::lang::errors::invalid;
+use crate::lang::errors::{ephemeral_misplaced, invalid};
 use crate::lang::limits;
 use crate::lang::syntax::Expr;
 use crate::model::{Data, Diagnostic, Mark, Type, Value};
@@ -37,7 +37,11 @@ impl RepetitionExpr {
 
     /// Checks the expression's value, and gives a number for `count`, a map or an object for `for_each`, or an unknown.
     pub fn accept(&self, value: &Value) -> Result<Value, Diagnostic> {
-        let accepted = if matches!(self, Self::Count(_)) { count(value) } else { for_each(value) };
+        let accepted = match self {
+            _ if value.mark() == Mark::Ephemeral => Err(ephemeral_misplaced("What count or for_each decides", "")),
+            Self::Count(_) => count(value),
+            Self::ForEach(_) => for_each(value),
+        };
         accepted.map_err(|problem| problem.at(self.expression().place()))
     }
 }

@@ -1,10 +1,10 @@
-//! `resource` and `data` blocks.
+//! `resource`, `data` and `ephemeral` blocks.
 
 use std::sync::Arc;
 
 use super::reader::BlockReader;
-use super::{Condition, Decoder, ProviderName, RepetitionExpr};
-use crate::lang::errors::{actions, invalid, provisioners, unsupported};
+use super::{Condition, Decoder, ProviderName, Provisioner, RepetitionExpr};
+use crate::lang::errors::{actions, invalid, unsupported};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Block, Body, Expr, ExprKind, Step};
 use crate::lang::walker::{Use, Walker};
@@ -23,6 +23,7 @@ pub struct ResourceBlock {
     pub postconditions: Vec<Condition>,
     /// The entries of `replace_triggered_by`.
     pub triggers: Vec<Expr>,
+    pub provisioners: Arc<[Provisioner]>,
     /// The check block that it stands in.
     pub check: Option<Str>,
     /// The arguments and blocks that the type's schema defines.
@@ -58,10 +59,7 @@ impl ResourceBlock {
         let provider =
             reader.expression("provider").and_then(|written| reader.ok_or_report(ProviderName::of(&written)));
         let lifecycle = reader.block("lifecycle");
-        if mode == Mode::Managed {
-            reader.report_each("provisioner", provisioners);
-            reader.report_each("connection", provisioners);
-        }
+        let provisioners = if mode == Mode::Managed { reader.provisioners() } else { Arc::default() };
         let mut resource = Self {
             provider: provider.unwrap_or_else(|| ProviderName::implied_by(&name.type_name)),
             name: Arc::new(name),
@@ -74,6 +72,7 @@ impl ResourceBlock {
             postconditions: Vec::new(),
             triggers: Vec::new(),
             check: None,
+            provisioners,
             body: reader.remaining_body(),
         };
         lifecycle.into_iter().for_each(|block| resource.read_lifecycle(BlockReader::new(block, decoder)));

@@ -3,14 +3,16 @@
 use super::reader::BlockReader;
 use super::type_constraint::TypeConstraint;
 use super::{Condition, Decoder, ResourceBlock};
-use crate::lang::errors::{ephemeral_values, invalid};
+use crate::lang::errors::{ephemeral_misplaced, invalid};
 use crate::lang::limits;
 use crate::lang::syntax::{Block, Expr};
-use crate::model::{Diagnostic, Mode, Place, Str, Type, Value};
+use crate::model::{Diagnostic, Mark, Mode, Place, Str, Type, Value};
 
 /// The arguments that a `module` block keeps for itself.
 const RESERVED_NAMES: [&str; 9] =
     ["source", "version", "provider", "providers", "count", "for_each", "lifecycle", "depends_on", "locals"];
+
+const NEEDS_DECLARATION: &str = "Declare it with ephemeral = true, or wrap the value in ephemeralasnull().";
 
 pub struct Variable {
     pub name: Str,
@@ -38,6 +40,7 @@ pub struct Output {
     pub place: Place,
     pub constraint: Option<TypeConstraint>,
     pub sensitive: bool,
+    pub ephemeral: bool,
     pub description: Option<Str>,
     pub deprecation: Option<Str>,
     pub depends_on: Vec<Expr>,
@@ -102,7 +105,10 @@ impl Variable {
     /// The variable's value when it is given `value`.
     pub fn accept(&self, value: Value) -> Result<Value, Diagnostic> {
         let refuse = |detail: String| invalid("Invalid value for variable", detail);
-        let value = value.sensitive_if(self.sensitive);
+        if value.has_ephemeral() && !self.ephemeral {
+            return Err(ephemeral_misplaced(&format!("What is made from var.{}", self.name), NEEDS_DECLARATION));
+        }
+        let value = value.marked(declared_mark(self.sensitive, self.ephemeral));
         if value.is_null() && !self.nullable {
             return self.default.clone().ok_or_else(|| refuse(format!("var.{} cannot be null.", self.name)));
         }
@@ -123,6 +129,7 @@ impl Output {
             place,
             constraint: reader.constraint(),
             sensitive: reader.boolean("sensitive").unwrap_or(false),
+            ephemeral: reader.boolean("ephemeral").unwrap_or(false),
             description: reader.text("description").map(|(text, _)| text),
             deprecation: reader.deprecation(),
             depends_on: reader.depends_on(),
@@ -134,12 +141,23 @@ impl Output {
 
     /// The output's value when its expression gives `value`.
     pub fn accept(&self, value: Value) -> Result<Value, Diagnostic> {
-        let value = value.sensitive_if(self.sensitive);
+        if value.has_ephemeral() && !self.ephemeral {
+            return Err(ephemeral_misplaced("What is made from this output", NEEDS_DECLARATION).at(self.value.place()));
+        }
+        let value = value.marked(declared_mark(self.sensitive, self.ephemeral));
         let Some(constraint) = &self.constraint else { return Ok(value) };
         let refuse = |error| invalid("Invalid value for output", format!("It does not fit its type: {error}."));
         let converted =
             limits::check_size(constraint.growth(&value)).and_then(|()| constraint.convert(&value).map_err(refuse));
         converted.map_err(|problem| problem.at(self.value.place()))
+    }
+}
+
+fn declared_mark(sensitive: bool, ephemeral: bool) -> Mark {
+    match (sensitive, ephemeral) {
+        (_, true) => Mark::Ephemeral,
+        (true, false) => Mark::Sensitive,
+        (false, false) => Mark::Clear,
     }
 }
 
@@ -173,11 +191,7 @@ impl BlockReader<'_, '_> {
         self.decoder.problems.absorb(constraint)
     }
 
-    /// Reads `deprecated`, and refuses `ephemeral`. Variables and outputs have both.
     fn deprecation(&mut self) -> Option<Str> {
-        if self.boolean("ephemeral") == Some(true) {
-            self.report(ephemeral_values());
-        }
         self.text("deprecated").map(|(message, _)| message)
     }
 }

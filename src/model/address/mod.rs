@@ -31,6 +31,8 @@ pub enum InstanceKey {
 pub enum Mode {
     Managed,
     Data,
+    /// Opened for one job, and never stored.
+    Ephemeral,
 }
 
 /// The names of the module calls from the root, without instance keys.
@@ -177,7 +179,11 @@ impl fmt::Display for ModuleInstance {
 
 impl fmt::Display for ResourceName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = if self.mode == Mode::Data { "data." } else { "" };
+        let prefix = match self.mode {
+            Mode::Managed => "",
+            Mode::Data => "data.",
+            Mode::Ephemeral => "ephemeral.",
+        };
         write!(f, "{prefix}{}.{}", self.type_name, self.name)
     }
 }

@@ -130,7 +130,13 @@ impl<'a> Reader<'a> {
         if !module.is_root() {
             self.expect(".", "a dot and a resource such as type.name")?;
         }
-        let mode = if self.skip("data.") { Mode::Data } else { Mode::Managed };
+        let mode = if self.skip("data.") {
+            Mode::Data
+        } else if self.skip("ephemeral.") {
+            Mode::Ephemeral
+        } else {
+            Mode::Managed
+        };
         let type_name = self.name("a resource such as type.name")?;
         self.expect(".", "a dot and the resource's name")?;
         let resource = Arc::new(ResourceName { mode, type_name, name: self.name("a resource name")? });

@@ -21,6 +21,7 @@ pub struct ProviderSchema {
     /// By type name. Two names for one type share a schema.
     pub resources: BTreeMap<Str, Arc<ResourceSchema>>,
     pub data_sources: BTreeMap<Str, Arc<ResourceSchema>>,
+    pub ephemeral_resources: BTreeMap<Str, Arc<ResourceSchema>>,
     /// Whether the Terraform provider has a type of this name, which trueup lacks.
     pub lacks: fn(Mode, &str) -> bool,
 }
@@ -30,6 +31,7 @@ impl ProviderSchema {
         match mode {
             Mode::Managed => &self.resources,
             Mode::Data => &self.data_sources,
+            Mode::Ephemeral => &self.ephemeral_resources,
         }
     }
 }
@@ -48,6 +50,10 @@ pub struct ResourceSchema {
     pub keys: fn(&Value) -> Vec<UniqueKey>,
     /// The attributes by which the provider tells objects apart, for a type without keys. It may be empty.
     pub identity: Vec<Str>,
+    /// The other parts of its resource identity, such as a region, which the provider's settings may supply.
+    pub optional_identity: Vec<Str>,
+    /// Whether the backend can list the identities of all objects of the type.
+    pub lists_identities: bool,
     /// The objects that it names, whether by an expression or by a literal.
     pub references: fn(&Value) -> Vec<Reference>,
     /// The attributes without their reference to a key, or `None` where it cannot be left empty.
@@ -99,6 +105,8 @@ impl ResourceSchema {
             block,
             keys: |_| Vec::new(),
             identity: Vec::new(),
+            optional_identity: Vec::new(),
+            lists_identities: false,
             references: |_| Vec::new(),
             detach: |_, _| None,
             imports_existing: |_| false,
@@ -111,6 +119,14 @@ impl ResourceSchema {
             has_unknown_side_effects: false,
             plan_precision: PlanPrecision::default(),
         }
+    }
+
+    /// The resource identity that an object with these attributes has, where they tell all of it.
+    pub fn identity_in(&self, attributes: &Value) -> Option<Value> {
+        let part = |name: &Str| (name.clone(), attributes.get(name).clone());
+        let is_told = |name: &Str| !attributes.get(name).is_null() && attributes.get(name).as_str() != Some("");
+        let identity = Value::object(self.identity.iter().chain(&self.optional_identity).map(part));
+        (!self.identity.is_empty() && self.identity.iter().all(is_told) && !identity.has_unknown()).then_some(identity)
     }
 
     pub fn with_keys(self, keys: fn(&Value) -> Vec<UniqueKey>) -> Self {

@@ -1,6 +1,7 @@
 //! The marks that keep a value out of sight, and how they pass from one value to another.
 
 use super::{Data, Mark, Value};
+use crate::model::Type;
 
 impl Value {
     /// The mark on the value itself. Its parts may have stronger ones.
@@ -54,6 +55,33 @@ impl Value {
         self.marked_at_most(Mark::Masked)
     }
 
+    pub fn has_ephemeral(&self) -> bool {
+        self.strongest_mark() == Mark::Ephemeral
+    }
+
+    /// This value with every ephemeral mark weakened to a sensitive one, for what a backend has made of such a value.
+    pub fn at_most_sensitive(&self) -> Self {
+        self.marked_at_most(Mark::Sensitive)
+    }
+
+    /// This value with null in place of each ephemeral part.
+    pub fn ephemeral_as_null(&self) -> Self {
+        self.replace_ephemeral(Self::null)
+    }
+
+    /// This value as it is once it has been stored: each ephemeral part is unknown.
+    pub fn ephemeral_as_unknown(&self) -> Self {
+        self.replace_ephemeral(|ty| Self::unknown(ty).marked(Mark::Ephemeral))
+    }
+
+    fn replace_ephemeral(&self, stand_in: fn(Type) -> Self) -> Self {
+        match self.mark {
+            Mark::Ephemeral => stand_in(self.ty()),
+            _ if self.has_ephemeral() => self.map_parts(|part| part.replace_ephemeral(stand_in)),
+            _ => self.clone(),
+        }
+    }
+
     fn marked_at_most(&self, limit: Mark) -> Self {
         let whole = Self { mark: self.mark.min(limit), ..self.clone() };
         if whole.strongest_mark() > limit { whole.map_parts(|part| part.marked_at_most(limit)) } else { whole }
@@ -90,7 +118,6 @@ impl Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Type;
 
     fn secret(text: &str) -> Value {
         Value::from(text).sensitive()
@@ -101,6 +128,16 @@ mod tests {
         let masked = Value::from("a").marked(Mark::Masked);
         assert_eq!(Value::set(Type::String, [masked.clone(), "b".into()]).mark(), Mark::Masked);
         assert_eq!(Value::set(Type::String, [masked, secret("b")]).mark(), Mark::Sensitive);
+    }
+
+    #[test]
+    fn an_ephemeral_part_is_stored_as_unknown() {
+        let value = Value::object([("a", Value::from("hunter2").marked(Mark::Ephemeral)), ("b", "kept".into())]);
+        let stored = rmp_serde::to_vec_named(&value).unwrap();
+        assert!(!String::from_utf8_lossy(&stored).contains("hunter2"));
+        let back: Value = rmp_serde::from_slice(&stored).unwrap();
+        assert!(back.get("a").is_unknown() && back.get("a").has_ephemeral());
+        assert_eq!(back, value.ephemeral_as_unknown());
     }
 
     #[test]

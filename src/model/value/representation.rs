@@ -58,6 +58,8 @@ pub enum Mark {
     /// The document or the schema declares it sensitive, so Terraform's rules for outputs, `for_each` and state files
     /// apply.
     Sensitive,
+    /// The value lasts for one job. It is hidden like a sensitive one, and its stored form holds only its type.
+    Ephemeral,
 }
 
 /// Facts about a value and all of its parts. `mark` is the strongest among them.

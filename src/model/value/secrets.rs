@@ -41,7 +41,7 @@ impl Value {
         // clear. A second search would mask those too.
         let mut secrets = Secrets::with_public(source);
         secrets.add_with_contents_except(source, self);
-        secrets.mask(self).marked_like(source)
+        secrets.mask(self).marked_like(&source.at_most_sensitive())
     }
 
     /// The texts in its hidden parts.

@@ -1,4 +1,4 @@
-//! The stored form of a value. It keeps types and marks, and holds secrets in the clear.
+//! The stored form of a value. It keeps types and marks, and holds secrets in the clear, but nothing ephemeral.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -35,11 +35,14 @@ enum Stored<'a> {
     Sensitive(Value),
     #[serde(rename = "*")]
     Masked(Value),
+    #[serde(rename = "~")]
+    Ephemeral(Type),
 }
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let stored = match &self.data {
+            _ if self.mark == Mark::Ephemeral => Stored::Ephemeral(self.ty()),
             _ if self.mark == Mark::Sensitive => Stored::Sensitive(self.clone().unmarked()),
             _ if self.mark == Mark::Masked => Stored::Masked(self.clone().unmarked()),
             Data::Null(ty) => Stored::Null(ty.clone()),
@@ -71,6 +74,7 @@ impl<'de> Deserialize<'de> for Value {
             Stored::Map(element, entries) => Value::map(interned(element), entries.into_owned()),
             Stored::Object(entries) => Value::object(entries.into_owned()),
             Stored::Sensitive(value) => value.sensitive(),
+            Stored::Ephemeral(ty) => Value::unknown(ty).marked(Mark::Ephemeral),
             Stored::Masked(value) => value.marked(Mark::Masked),
         })
     }

@@ -1,9 +1,11 @@
 //! Runs a workspace's next apply, or what another worker left of it, for as long as the lease holds.
+//!
+//! A call in flight is never dropped. Losing Postgres or the lease, a shutdown and a cancel only stop new steps.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::{ApplyStatus, Obstacle, PlanOutcome, WorkspaceId};
@@ -12,12 +14,19 @@ use crate::model::{Code, Diagnostic, Diagnostics};
 use crate::service::error::Result;
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, HANDED_OVER, attempt};
-use crate::service::workspaces::environment::Purpose;
-use crate::store::{Acquisition, Lease, Next, StoreError, Topic};
+use crate::store::{Acquisition, InAWrite, Lease, Next, StoreError, Topic};
 
 /// The queue forgets a job that any worker completes, even one that has lost it to another. So
 /// whoever leaves an apply unfinished queues a new job; one too many finds nothing to do.
 const LATER: Next = Next::Again { after: Duration::from_secs(1) };
+
+/// How long a worker watches a lease that has run out before it takes over. The holder may just have lost Postgres,
+/// as this worker may have, and then renews it within this time.
+const GRACE: Duration = Duration::from_secs(5);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+const SAVE_PAUSE: Duration = Duration::from_secs(2);
+/// How long a process that is shutting down stays, once it has asked its calls to stop.
+const LAST_WAIT: Duration = Duration::from_secs(40);
 
 /// How a worker's run of an apply has ended.
 enum Run {
@@ -28,24 +37,28 @@ enum Run {
 
 impl Service {
     pub(in crate::service) async fn run_apply(&self, workspace: WorkspaceId) -> Result<Next, StoreError> {
-        let acquired_at = Instant::now();
-        let lease = match self.store.acquire_lease(workspace).await? {
+        let lease = match self.acquire_lease(workspace).await? {
             Acquisition::Acquired(lease) => lease,
-            Acquisition::Busy => return Ok(LATER),
+            Acquisition::Busy | Acquisition::Lapsed => return Ok(LATER),
             Acquisition::Idle => return Ok(Next::Nothing),
         };
         tracing::Span::current().record("id", tracing::field::display(lease.apply));
         tracing::info!(resumed = lease.began, "took up an apply");
-        let stop = self.shutdown.child_token();
-        let (service, engine_stop) = (self.clone(), stop.clone());
-        let execution = attempt(lease.starts, async move || service.execute(lease, engine_stop).await);
+        let (stop, interrupt) = (self.shutdown.child_token(), self.interrupt.child_token());
+        let (service, signals) = (self.clone(), (stop.clone(), interrupt.clone()));
+        let execution = attempt(lease.starts, async move || service.execute(lease, signals).await);
+        let overdue = async {
+            self.interrupt.cancelled().await;
+            sleep(LAST_WAIT).await;
+        };
         let run = tokio::select! {
             attempted = execution => match attempted? {
                 Attempt::Done(run) => run,
                 Attempt::Failed(failure) => failed(failure.into()),
             },
-            () = self.keep_lease(&lease, acquired_at) => Run::Interrupted(JournalError::Fenced),
-            never = self.relay_cancellation(&lease, &stop) => match never {},
+            () = overdue => Run::Interrupted(JournalError::Unavailable("the process is ending".into())),
+            never = self.keep_lease(&lease, &stop) => match never {},
+            never = self.relay_cancellation(&lease, &stop, &interrupt) => match never {},
         };
         match run {
             Run::Ended(outcome) => self.conclude(&lease, outcome).await,
@@ -56,7 +69,11 @@ impl Service {
         }
     }
 
-    async fn execute(&self, lease: Lease, stop: CancellationToken) -> Result<Run, StoreError> {
+    async fn execute(
+        &self,
+        lease: Lease,
+        (stop, interrupt): (CancellationToken, CancellationToken),
+    ) -> Result<Run, StoreError> {
         let record = self.store.existing_plan(lease.plan).await?;
         let plan = match self.store.plan_outcome(lease.plan).await? {
             PlanOutcome::Ready(plan) if !lease.began && plan.base_serial != lease.serial => {
@@ -66,8 +83,7 @@ impl Service {
             PlanOutcome::Ready(plan) => plan,
             PlanOutcome::Failed(diagnostics) => return Ok(failed(diagnostics)),
         };
-        let environment = self.environment(&self.store.workspace(lease.workspace).await?, Purpose::Write).await?;
-        let documents = self.store.documents(lease.workspace, record.documents).await?;
+        let job = self.prepare_apply(&lease, &record).await?;
         let state = self.store.state(lease.workspace, lease.serial).await?;
         let progress = self.store.progress(&lease).await?;
         if self.store.is_cancelled(lease.apply).await? {
@@ -76,20 +92,39 @@ impl Service {
         let last_applied = (!destroys_all(&plan.options)).then_some(record.documents);
         let journal = &self.store.journal(lease, last_applied, record.provenance.origin, self.keys_of());
         let input = ApplyInput {
-            environment: &environment,
-            documents: &documents,
+            environment: &job.environment,
+            documents: &job.documents,
             plan: &plan,
             state,
             progress,
             journal,
             stop,
+            interrupt,
         };
-        Ok(engine::apply(input).await.map_or_else(Run::Interrupted, Run::Ended))
+        // A worker that takes over after a crash starts with the files that were saved last.
+        let keep_saving = async {
+            loop {
+                sleep(SAVE_PAUSE).await;
+                _ = self.save_apply_results(&lease, &job).await;
+            }
+        };
+        let applied = tokio::select! {
+            applied = engine::apply(input) => applied,
+            never = keep_saving => never,
+        };
+        let mut outcome = match applied {
+            Ok(outcome) => outcome,
+            Err(error) => return Ok(Run::Interrupted(error)),
+        };
+        outcome.diagnostics.extend(self.save_apply_results(&lease, &job).await?);
+        Ok(Run::Ended(outcome))
     }
 
     async fn conclude(&self, lease: &Lease, outcome: ApplyOutcome) -> Result<Next, StoreError> {
         let status = match outcome.status {
             engine::ApplyStatus::Succeeded => ApplyStatus::Succeeded,
+            // A call that is asked to stop mostly ends in an error.
+            engine::ApplyStatus::Failed if self.store.is_interrupted(lease.apply).await? => ApplyStatus::Cancelled,
             engine::ApplyStatus::Failed => ApplyStatus::Failed,
             engine::ApplyStatus::Stopped if self.store.is_cancelled(lease.apply).await? => ApplyStatus::Cancelled,
             engine::ApplyStatus::Stopped => {
@@ -105,28 +140,55 @@ impl Service {
         Ok(Next::Nothing)
     }
 
-    /// Renews the lease, and returns once it may be another's. The term is counted from before each
-    /// request, so this worker always gives up before Postgres lets the next one in.
-    async fn keep_lease(&self, lease: &Lease, acquired_at: Instant) {
-        let mut expiry = acquired_at + Lease::TERM;
-        loop {
-            sleep_until(expiry.min(Instant::now() + Lease::RENEWAL)).await;
-            let asked_at = Instant::now();
-            match timeout_at(expiry, self.store.renew_lease(lease)).await {
-                Ok(Ok(true)) => expiry = asked_at + Lease::TERM,
-                Ok(Err(error)) if asked_at < expiry => tracing::warn!(%error, "cannot renew a lease"),
-                _ => return,
+    /// Gives the holder of a lease that has run out in the middle of a write the time to come back.
+    async fn acquire_lease(&self, workspace: WorkspaceId) -> Result<Acquisition, StoreError> {
+        // Pauses are counted, and not the time, since a query may itself wait out an outage.
+        for _ in 0..GRACE.div_duration_f32(RETRY_PAUSE) as usize {
+            match self.store.acquire_lease(workspace, InAWrite::Wait).await? {
+                Acquisition::Lapsed => sleep(RETRY_PAUSE).await,
+                acquisition => return Ok(acquisition),
             }
         }
+        self.store.acquire_lease(workspace, InAWrite::TakeOver).await
     }
 
-    async fn relay_cancellation(&self, lease: &Lease, stop: &CancellationToken) -> Infallible {
+    /// Renews the lease through any outage. Once it is another's, no more steps start.
+    async fn keep_lease(&self, lease: &Lease, stop: &CancellationToken) -> Infallible {
+        let mut pause = Lease::RENEWAL;
+        loop {
+            sleep(pause).await;
+            pause = match timeout(Lease::RENEWAL, self.store.renew_lease(lease)).await {
+                Ok(Ok(true)) => Lease::RENEWAL,
+                Ok(Ok(false)) => break,
+                Ok(Err(_)) | Err(_) => {
+                    if pause == Lease::RENEWAL {
+                        tracing::warn!("cannot renew a lease, and will keep trying");
+                    }
+                    RETRY_PAUSE
+                }
+            };
+        }
+        stop.cancel();
+        std::future::pending().await
+    }
+
+    async fn relay_cancellation(
+        &self,
+        lease: &Lease,
+        stop: &CancellationToken,
+        interrupt: &CancellationToken,
+    ) -> Infallible {
         let mut watch = self.store.watch(Topic::Cancelled(lease.apply));
         while !matches!(self.store.is_cancelled(lease.apply).await, Ok(true)) {
             watch.signalled().await;
         }
         stop.cancel();
         tracing::info!("the apply is being cancelled");
+        while !matches!(self.store.is_interrupted(lease.apply).await, Ok(true)) {
+            watch.signalled().await;
+        }
+        interrupt.cancel();
+        tracing::info!("the calls in flight are asked to stop");
         std::future::pending().await
     }
 }

@@ -51,7 +51,7 @@ impl Service {
         };
         let ignored = IgnorePatterns::new(&workspace.ignore_unmanaged)
             .map_err(|_| StoreError::Payload { record: "pattern of ignore_unmanaged", cause: "it is not valid" })?;
-        let mut report = engine::check_drift(&job.environment, &state, &job.documents.files, &ignored).await;
+        let mut report = engine::check_drift(&job.environment, &state, &job.documents, &ignored).await;
         self.store.leave_out_managed_elsewhere(&mut report.unmanaged, workspace.id).await?;
         let is_clean = report.findings.is_empty() && report.unmanaged.is_empty();
         if !is_clean || self.store.has_open_findings(workspace.id).await? {

@@ -129,13 +129,13 @@ impl Service {
                     .about(name),
             )
             .await?;
-        let sought = objects.iter().cloned().map(|Unmanaged { provider, type_name, id, .. }| WantedObject {
-            provider,
-            type_name,
-            id,
+        let wanted = objects.iter().map(|object| WantedObject {
+            provider: object.provider.clone(),
+            type_name: object.type_name.clone(),
+            target: object.import_target(),
         });
         let found =
-            self.look_up_all(&workspace, DocumentSource::LastApplied(Variables::default()), sought.collect()).await?;
+            self.look_up_all(&workspace, DocumentSource::LastApplied(Variables::default()), wanted.collect()).await?;
         let mut taken: HashSet<_> =
             self.current_state(&workspace).await?.objects.into_keys().map(|slot| slot.address.resource).collect();
         let (mut blocks, mut left) = (Vec::new(), Vec::new());

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use tracing::Instrument;
 
 use super::attempts::HANDED_OVER;
 use crate::domain::{DeliveryId, DriftCheckId, PlanId};
@@ -20,6 +21,8 @@ impl Service {
                 self.store.work(Arc::new(Worker(self.clone())), slots, &self.shutdown),
                 self.keep_scheduling()
             );
+            self.applies.close();
+            self.applies.wait().await;
         }
     }
 }
@@ -39,7 +42,11 @@ impl JobRunner for Worker {
         let Self(service) = self;
         let work = async {
             match job {
-                Job::Apply(workspace) => service.run_apply(workspace).await,
+                Job::Apply(workspace) => {
+                    let own = service.clone();
+                    let run = service.applies.spawn(async move { own.run_apply(workspace).await }.in_current_span());
+                    run.await.unwrap_or(Ok(HANDED_OVER))
+                }
                 Job::Plan(id) => service.run_plan(id).await.map(|()| Next::Nothing),
                 Job::DriftCheck(id) | Job::ScheduledCheck(id) => {
                     service.run_drift_check(id).await.map(|()| Next::Nothing)

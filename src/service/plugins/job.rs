@@ -115,6 +115,7 @@ impl Service {
         variables: BTreeMap<Str, Value>,
         log_level: Option<LogLevel>,
     ) {
+        environment.plugins.variables = variables.clone();
         environment.plugins.job = self.catalog.clone().map(|catalog| {
             catalog.start_job(JobSetup {
                 workspace: workspace.name.as_str().into(),

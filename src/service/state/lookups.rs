@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::domain::{AuditAction, ErrorCode, Role, Workspace, WorkspaceName};
+use crate::domain::{AuditAction, ErrorCode, JobInputs, Role, Workspace, WorkspaceName};
 use crate::engine::{self, WantedObject};
-use crate::model::{Diagnostic, Diagnostics, InstanceAddress, Mode, Object, ResourceSchema};
+use crate::model::{Diagnostic, Diagnostics, ImportTarget, InstanceAddress, Mode, Object, ResourceSchema};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::isolated;
 use crate::service::plans::documents::{DocumentSource, no_documents};
 use crate::service::workspaces::connections::parse_provider;
-use crate::service::workspaces::environment::Purpose;
 
 impl Service {
     /// Reads a live object by its import id. Like a first plan, an upload creates the workspace.
@@ -25,10 +24,10 @@ impl Service {
         id: String,
     ) -> Result<(Arc<ResourceSchema>, Object)> {
         caller.require_in(name, Role::Planner)?;
-        if address.resource.mode == Mode::Data {
+        if address.resource.mode != Mode::Managed {
             return Err(Error::invalid(
                 ErrorCode::InvalidAddress,
-                format!("{address} is a data source, which is never imported."),
+                format!("{address} is a data source or an ephemeral resource, which is never imported."),
             ));
         }
         let type_name = address.type_name().clone();
@@ -45,7 +44,11 @@ impl Service {
             .audit(caller.actor.audit_entry(AuditAction::ObjectLookUp, format!("a {type_name}")).about(name))
             .await?;
         let found = self
-            .look_up_all(&workspace, source, vec![WantedObject { provider, type_name, id: id.into() }])
+            .look_up_all(
+                &workspace,
+                source,
+                vec![WantedObject { provider, type_name, target: ImportTarget::Id(id.into()) }],
+            )
             .await?
             .pop();
         let found = found.ok_or_else(Diagnostics::default).and_then(|found| Ok(found?));
@@ -56,12 +59,12 @@ impl Service {
         &self,
         workspace: &Workspace,
         source: DocumentSource,
-        sought: Vec<WantedObject>,
+        wanted: Vec<WantedObject>,
     ) -> Result<Vec<Result<(Arc<ResourceSchema>, Object), Diagnostic>>> {
         let documents = self.documents(workspace, source).await?.unwrap_or_else(no_documents);
-        let (environment, state) =
-            (self.environment(workspace, Purpose::Read).await?, self.current_state(workspace).await?);
-        isolated(async move || engine::look_up(&environment, &documents, &state, &sought).await)
+        let job = self.prepare_read(workspace, documents, JobInputs::default()).await?;
+        let state = self.current_state(workspace).await?;
+        isolated(async move || engine::look_up(&job.environment, &job.documents, &state, &wanted).await)
             .await
             .unwrap_or_else(|panic| Err(panic.into()))
             .map_err(|problems| Error::diagnosed(ErrorCode::LookupFailed, problems))

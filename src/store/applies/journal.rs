@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::Mutex;
@@ -12,10 +13,13 @@ use crate::domain::{DocumentsId, EventKind, StepStatus, WorkspaceId};
 use crate::engine::{Entry, Intent, Journal, JournalError, Progress, StepIndex, StepOutcome};
 use crate::model::Serial;
 use crate::store::encryption::payload_id::PayloadId;
-use crate::store::error::Result;
+use crate::store::error::{Result, StoreError};
 use crate::store::handle::Store;
 use crate::store::queue::signals::Topic;
 use crate::store::state::entries::{KeysOf, write_state};
+
+const FIRST_PATIENCE: Duration = Duration::from_secs(20);
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct ApplyJournal {
     store: Store,
@@ -40,13 +44,14 @@ struct Batch {
     settled: BTreeSet<Uuid>,
 }
 
-/// Writes a [`Batch`] and the state's edits. Every part depends on `held`, which is empty once the lease is lost.
+/// Writes a [`Batch`] and the state's edits. Every part depends on `held`, which is empty once the lease is lost, or
+/// if this very commit has been made already.
 const COMMIT: &str = concat!(
     "WITH held AS (
-         UPDATE workspaces SET serial = $8, applied = applied OR $10,
+         UPDATE workspaces SET serial = $8, last_commit = $21, applied = applied OR $10,
              documents = CASE WHEN $10 THEN $11 ELSE documents END,
              origin = CASE WHEN $10 THEN coalesce($12, origin) ELSE origin END
-         WHERE id = $6 AND lease_token = $7 RETURNING id, serial
+         WHERE id = $6 AND lease_token = $7 AND last_commit IS DISTINCT FROM $21 RETURNING id, serial
      ), apply AS (
          UPDATE applies SET began = began OR $10, starts = CASE WHEN $13 THEN 1 ELSE starts END,
              last_event = last_event + cardinality($14::bigint[])
@@ -124,17 +129,56 @@ impl Store {
 #[async_trait]
 impl Journal for ApplyJournal {
     async fn commit(&self, entries: &[Entry]) -> Result<(), JournalError> {
-        match self.write(entries).await {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(JournalError::Fenced),
-            Err(error) => Err(JournalError::Unavailable(error.to_string())),
+        let id = Uuid::now_v7();
+        if until_reachable(|| self.write(id, entries)).await? { Ok(()) } else { Err(JournalError::Fenced) }
+    }
+
+    async fn leave(&self, intent: &Intent) -> Result<(), JournalError> {
+        let (Lease { workspace, apply, .. }, id) = (self.lease, intent.id.0);
+        let write = || async {
+            let sealed = self.store.vault.seal(PayloadId::Intent(workspace, id), intent)?;
+            let query = sqlx::query(
+                "INSERT INTO intents (workspace_id, apply_id, id, payload) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (id) DO UPDATE SET payload = excluded.payload",
+            );
+            query.bind(workspace).bind(apply).bind(id).bind(sealed).execute(&self.store.pool).await?;
+            Ok(())
+        };
+        until_reachable(write).await
+    }
+}
+
+/// Repeats a write for as long as Postgres is away. Each try may take longer, as a large commit does.
+async fn until_reachable<T, Write>(write: impl Fn() -> Write) -> Result<T, JournalError>
+where
+    Write: Future<Output = Result<T>>,
+{
+    let mut patience = FIRST_PATIENCE;
+    loop {
+        match tokio::time::timeout(patience, write()).await {
+            Ok(Ok(written)) => return Ok(written),
+            Ok(Err(error)) if !may_pass(&error) => return Err(JournalError::Unavailable(error.to_string())),
+            Ok(Err(error)) => tracing::warn!(%error, "cannot write the journal, and will try again"),
+            Err(_) => patience = patience.saturating_mul(2),
         }
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
+
+/// Postgres has refused the statement itself if its error is of one of these classes.
+fn may_pass(error: &StoreError) -> bool {
+    const LASTING: [&str; 4] = ["22", "23", "42", "54"];
+    match error {
+        StoreError::Database(sqlx::Error::Database(refusal)) => {
+            refusal.code().is_none_or(|code| !LASTING.iter().any(|class| code.starts_with(class)))
+        }
+        other => other.is_transient(),
     }
 }
 
 impl ApplyJournal {
     /// Commits the entries, and says whether the lease still held.
-    async fn write(&self, entries: &[Entry]) -> Result<bool> {
+    async fn write(&self, id: Uuid, entries: &[Entry]) -> Result<bool> {
         let Lease { workspace, apply, token, .. } = self.lease;
         let mut serial = self.serial.lock().await;
         let edits =
@@ -159,10 +203,17 @@ impl ApplyJournal {
             .bind(intents)
             .bind(Vec::from_iter(batch.settled))
             .bind(Topic::Events(apply).text())
+            .bind(id)
             .execute(&self.store.pool)
             .await?;
+        let is_made = written.rows_affected() > 0 || {
+            let earlier = sqlx::query_scalar(
+                "SELECT EXISTS (SELECT FROM workspaces WHERE id = $1 AND lease_token = $2 AND last_commit = $3)",
+            );
+            earlier.bind(workspace).bind(token).bind(id).fetch_one(&self.store.pool).await?
+        };
         *serial = next;
-        Ok(written.rows_affected() > 0)
+        Ok(is_made)
     }
 
     fn batch(&self, entries: &[Entry]) -> Result<Batch> {

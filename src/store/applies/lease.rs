@@ -32,12 +32,21 @@ pub enum Acquisition {
     Acquired(Lease),
     /// Another worker's lease has not run out.
     Busy,
+    /// It has run out, and its holder may have a write in flight.
+    Lapsed,
     /// No apply is unfinished.
     Idle,
 }
 
+/// What to do about a lease that has run out in the middle of a write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum InAWrite {
+    Wait,
+    TakeOver,
+}
+
 impl Lease {
-    /// How long a silent worker keeps its work. With the queue's sweep and poll, another worker resumes the apply
+    /// How long a silent worker keeps its work. With the queue's sweep and poll, another worker comes for the apply
     /// within 11 seconds.
     pub const TERM: Duration = Duration::from_secs(8);
     pub const RENEWAL: Duration = Duration::from_secs(2);
@@ -45,7 +54,7 @@ impl Lease {
 
 impl Store {
     /// Acquires the lease for the workspace's interrupted apply, or else for its oldest queued one.
-    pub async fn acquire_lease(&self, workspace: WorkspaceId) -> Result<Acquisition> {
+    pub async fn acquire_lease(&self, workspace: WorkspaceId, in_a_write: InAWrite) -> Result<Acquisition> {
         let mut transaction = self.pool.begin().await?;
         let serial = match lock_workspace(&mut transaction, workspace).await {
             // A job that was queued twice can outlive its workspace.
@@ -59,6 +68,14 @@ impl Store {
         let Some(apply) = next.bind(workspace).fetch_optional(&mut *transaction).await? else {
             return Ok(Acquisition::Idle);
         };
+        let has_lapsed = sqlx::query_scalar(
+            "SELECT coalesce(lease_expires_at < clock_timestamp() + interval '1 second', false)
+                 AND EXISTS (SELECT FROM intents WHERE workspace_id = $1 AND apply_id = $2)
+             FROM workspaces WHERE id = $1",
+        );
+        if in_a_write == InAWrite::Wait && has_lapsed.bind(workspace).bind(apply).fetch_one(&mut *transaction).await? {
+            return Ok(Acquisition::Lapsed);
+        }
         let acquired = sqlx::query(
             "WITH held AS (
                  UPDATE workspaces SET lease_token = lease_token + 1, lease_expires_at = clock_timestamp() + $3
@@ -86,7 +103,7 @@ impl Store {
         Ok(Acquisition::Acquired(lease))
     }
 
-    /// Extends the lease by another term. Gives `false` if it is no longer this worker's.
+    /// Extends the lease by another term, even one that has run out. Gives `false` if it is no longer this worker's.
     pub async fn renew_lease(&self, lease: &Lease) -> Result<bool> {
         let renewed =
             sqlx::query("UPDATE workspaces SET lease_expires_at = now() + $3 WHERE id = $1 AND lease_token = $2")

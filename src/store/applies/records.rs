@@ -44,15 +44,16 @@ impl Store {
         Ok(window.listing(records, |apply| apply.id.0))
     }
 
-    /// Ends a queued apply at once, asks the worker of a running one to stop, and leaves any other alone.
+    /// Ends a queued apply at once, asks the worker of a running one to stop, and leaves any other alone. A second
+    /// request interrupts the calls in flight.
     pub async fn cancel_apply(&self, apply: &ApplyRecord, by: &Actor) -> Result<()> {
         let id = apply.id;
         let mut transaction = self
             .audited(by.audit_entry(AuditAction::ApplyCancel, format!("apply {id}")).about(&apply.workspace))
             .await?;
         sqlx::query(
-            "UPDATE applies SET cancelled_by = coalesce(cancelled_by, $2) WHERE id = $1 AND finished_at IS NULL
-             RETURNING pg_notify('trueup', $3)",
+            "UPDATE applies SET cancelled_by = coalesce(cancelled_by, $2), interrupted = cancelled_by IS NOT NULL
+             WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('trueup', $3)",
         )
         .bind(id)
         .bind(&by.name)
@@ -86,6 +87,11 @@ impl Store {
     pub async fn is_cancelled(&self, id: ApplyId) -> Result<bool> {
         let query = sqlx::query_scalar("SELECT cancelled_by IS NOT NULL FROM applies WHERE id = $1");
         Ok(query.bind(id).fetch_one(&self.pool).await?)
+    }
+
+    /// Whether someone has asked a second time to cancel it.
+    pub async fn is_interrupted(&self, id: ApplyId) -> Result<bool> {
+        Ok(sqlx::query_scalar("SELECT interrupted FROM applies WHERE id = $1").bind(id).fetch_one(&self.pool).await?)
     }
 
     /// The events with these sequence numbers, in order.

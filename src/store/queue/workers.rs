@@ -15,7 +15,7 @@ use crate::store::applies::lease::Lease;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 
-/// How long the calls in flight get at shutdown. Kubernetes and systemd allow at least 30 seconds.
+/// How long the queue waits for its jobs at shutdown before it releases them. An apply goes on under its lease.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 
 /// What is to happen to a job once a worker has run it.

@@ -167,7 +167,7 @@ pub fn object(entity: &dyn Entity, attributes: Value) -> Outcome<Object> {
         let (name, form) = (entity.type_name(), entity.import_ids()[0]);
         return Err(BackendError::rejected(format!("The {name} lacks a part of its id, {form}.")));
     };
-    Ok(Object { id: id.into(), attributes, schema_version: 0, private: Vec::new() })
+    Ok(Object::new(id.into(), attributes, 0))
 }
 
 /// Whether `import = true` is set, which adopts an existing object. What the document omits then stays as it is, and

@@ -83,6 +83,7 @@ impl Membership {
             attributes: attributes.with("id", id.as_str().into()),
             id: id.into(),
             schema_version: 0,
+            identity: None,
             private: Vec::new(),
         }
     }

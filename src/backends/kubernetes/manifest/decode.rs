@@ -48,7 +48,7 @@ fn object(schema: &ResourceSchema, others: &Value, manifest: &Value, whole: &Val
     let manifest = mark_secret_values(manifest);
     let (id, whole) = (id(&manifest)?.into(), mark_secret_values(&whole.hidden_like(&manifest)));
     let attributes = others.with("manifest", manifest).with("object", whole);
-    Ok(Object { id, attributes, schema_version: schema.version, private: Vec::new() })
+    Ok(Object::new(id, attributes, schema.version))
 }
 
 /// The known manifest with live values. `last_written` is the object as its last write left it.

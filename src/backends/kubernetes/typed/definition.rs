@@ -66,6 +66,7 @@ impl Definition {
             attributes: attributes.with("id", id.as_str().into()),
             id: id.into(),
             schema_version: 0,
+            identity: None,
             private: Vec::new(),
         })
     }

@@ -62,6 +62,7 @@ impl Codec<'_> {
             id: id.into(),
             attributes: private.hide(attributes, known),
             schema_version: 0,
+            identity: None,
             private: private.to_bytes(),
         })
     }

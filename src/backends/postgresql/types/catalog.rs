@@ -111,7 +111,9 @@ impl<'a> Reader<'a> {
                 catalog.built_in.insert(key.clone());
             }
             let attributes = attributes.with("id", id.as_str().into());
-            catalog.by_key.insert(key, Object { id: id.into(), attributes, schema_version: 0, private });
+            catalog
+                .by_key
+                .insert(key, Object { id: id.into(), attributes, schema_version: 0, private, identity: None });
         }
         Ok(catalog)
     }

@@ -26,7 +26,7 @@ use crate::lang::module::{
     Module, ModuleCall, Output, ProviderName, Repetition, RepetitionExpr, Variable, provider_type,
 };
 use crate::lang::variables;
-use crate::model::{ModulePath, ProviderSchema, ResourceAddress, ResourceName, Str, Value};
+use crate::model::{Mode, ModulePath, ProviderSchema, ResourceAddress, ResourceName, Str, Value};
 
 #[derive(Default)]
 pub struct Outline {
@@ -96,7 +96,8 @@ impl Outline {
         // Resources and providers come first, as they tell which variables and outputs feed a secret.
         let providers = outliner.providers();
         let mut modules: Vec<ModuleOutline> = tree.iter().map(|_| ModuleOutline::default()).collect();
-        for resource in configuration.resources() {
+        // Terraform's JSON plan has no ephemeral resources.
+        for resource in configuration.resources().iter().filter(|it| it.address.resource.mode != Mode::Ephemeral) {
             modules[resource.module].resources.insert(resource.block.name.clone(), outliner.resource(resource));
         }
         outliner.tracer.trace();

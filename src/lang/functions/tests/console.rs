@@ -36,8 +36,13 @@ impl Console {
     fn new(applying: bool) -> Self {
         let files: Files =
             FILES.iter().map(|(path, bytes)| (FilePath::new(path).unwrap(), Arc::from(*bytes))).collect();
-        let run =
-            Run { workspace: "default".into(), applying, planned_at: PLANNED_AT.into(), functions: Default::default() };
+        let run = Run {
+            folder: None,
+            workspace: "default".into(),
+            applying,
+            planned_at: PLANNED_AT.into(),
+            functions: Default::default(),
+        };
         Self {
             budget: Budget::default(),
             environment: Arc::new(FunctionEnvironment::new(Arc::new(files), FilePath::ROOT, Some(run))),
