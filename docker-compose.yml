@@ -17,7 +17,7 @@ x-trueup: &trueup
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
   # Calls in flight finish and are recorded before a process stops.
-  stop_grace_period: 90s
+  stop_grace_period: 660s
 
 services:
   postgres:

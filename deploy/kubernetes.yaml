@@ -76,8 +76,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # Calls in flight get 20 seconds to finish and be recorded.
-      terminationGracePeriodSeconds: 40
+      # Calls in flight get ten minutes to finish, and are then asked to stop.
+      terminationGracePeriodSeconds: 660
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001

@@ -118,8 +118,13 @@ async fn a_create_that_cannot_be_looked_up_blocks_its_address_until_someone_deci
     let workspace = Workspace::new();
     workspace.system.fail("create a", Fault::LoseAnswer);
     workspace.failure(&workspace.plan(&document).await, Code::OutcomeUnknown).await;
-    workspace.refusal(&document, Code::OutcomeUnknown).await;
 
+    let planned = workspace.plan(&format!("{document}{}", node("other", ""))).await;
+    planned.warning(Code::OutcomeUnknown);
+    workspace.failure(&planned, Code::OutcomeUnknown).await;
+    assert_eq!(workspace.system.world().log, ["create other"]);
+
+    let document = format!("{document}{}", node("other", ""));
     let anyway = PlanOptions { replace: vec!["strict_keyless.a".parse().unwrap()], ..PlanOptions::default() };
     assert_eq!(workspace.try_plan(&document, anyway).await.unwrap().actions(), ["create a"]);
     assert_eq!(
