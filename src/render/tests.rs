@@ -52,7 +52,6 @@ fn change(action: Action, address: &str, before: Value, after: Value) -> Change 
         previous_address: None,
         creates_first: false,
         deposes: None,
-        commands: Vec::new(),
     }
 }
 
