@@ -138,7 +138,7 @@ async fn a_crash_in_a_create_blocks_the_address_until_the_object_is_imported() {
     assert_says(apply.error(), "outcome_unknown", "has ended (exit status: 2). Its last output:\n  SIGQUIT: quit");
 
     let (document, _) = importing.split_once("import {").unwrap();
-    assert_says(site.workspace.try_plan(document).await.error(), "outcome_unknown", "add an import block");
+    assert_says(&site.workspace.plan(document).await["diagnostics"][0], "outcome_unknown", "add an import block");
     site.workspace.apply(importing.replace("wait_for_rollout = true", "wait_for_rollout = false")).await;
     assert_eq!(site.workspace.addresses().await, ["kubernetes_deployment_v1.web"]);
 }
