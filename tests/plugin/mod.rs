@@ -1,9 +1,12 @@
 //! Real provider plugins, run by a real trueup. `TRUEUP_TEST_PLUGINS` is a filesystem mirror of them.
 
 mod aws;
+mod cable;
 mod choosing;
 mod confinement;
 mod credentials;
+mod desk;
+mod dump;
 mod ephemeral;
 mod files;
 mod in_flight;
@@ -15,6 +18,7 @@ mod kubernetes;
 mod lab;
 mod lambda;
 mod logs;
+mod moto;
 mod moving;
 mod postgresql;
 mod processes;
