@@ -90,7 +90,7 @@ async fn an_apply_stops_while_postgres_is_away_and_goes_on_afterwards() {
     let apply = apply_until_the_gate(&service, &gate).await;
     service.database.go_away().await;
     gate.open();
-    service.process.logged("left an apply unfinished").await;
+    service.process.logged("cannot write the journal").await;
     service.get("/readyz").await.refused(503, "database_unavailable");
     assert_eq!(service.get("/healthz").await.status, 200);
     assert_eq!(gate.creates(), ["first", "second"]);

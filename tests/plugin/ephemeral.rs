@@ -122,12 +122,9 @@ async fn a_variable_is_given_again_to_the_apply() {
     let (lab, desk) = (Lab::open().await, Desk::start().await);
     let document = desk.document(&[PASSWORD, &sealed_box("x", "var.password")].concat());
     let order = json!({"files": {"main.tf": document}, "variables": {"password": "for-the-plan"}});
-    let plan = lab.workspace.plan(order.clone()).await;
-    let without = lab.service.post("/applies?wait=120", json!({"plan_id": plan.id()})).await;
-    assert!(without["status"] != "succeeded" && without.text.contains("password"), "{}", without.text);
-    assert_eq!(desk.objects(), json!({}));
-
     let plan = lab.workspace.plan(order).await;
+    let without = lab.service.post("/applies", json!({"plan_id": plan.id()})).await;
+    assert!(without.refused(400, "missing_variable").contains("var.password"));
     apply_with(&lab, &plan, json!({"password": "for-the-apply"})).await.with_status("succeeded");
     assert_eq!(desk.calls("create")[0].secret, "for-the-apply");
     lab.workspace.drift().await.with_status("clean");

@@ -196,17 +196,20 @@ async fn a_call_outlasts_an_outage_although_another_worker_is_ready_to_take_over
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
-async fn a_worker_that_alone_was_cut_off_still_hands_in_its_result() {
+async fn a_worker_that_was_cut_off_and_replaced_still_hands_in_its_result() {
     let rig = Rig::open(&[]).await;
     let cable = Cable::to(&rig.lab.service.database).await;
-    let _first = rig.worker_with(&cable.url, &[]).await;
+    let mut first = rig.worker_with(&cable.url, &[]).await;
     let apply = rig.stall(&rig.chain(BOX), "create slow").await;
     let _second = rig.worker().await;
     cable.cut();
-    tokio::time::sleep(OUTAGE).await;
+    assert_eq!(rig.end_of(&apply).await.error()["code"], "outcome_unknown");
     rig.desk.release();
     cable.mend();
-    rig.assert_each_box_was_made_once(&apply).await;
+    first.logged("left an apply unfinished").await;
+    let plan = rig.lab.converge(&rig.chain(BOX)).await;
+    assert_eq!((plan.changes(), &plan["diagnostics"]), (vec!["create lab_box.last".into()], &json!([])));
+    assert_eq!(rig.desk.log(&["create", "stop", "delete"]), ["create first", "create slow", "create last"]);
 }
 
 #[tokio::test]
