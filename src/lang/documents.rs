@@ -40,8 +40,8 @@ impl Documents {
     }
 
     /// Whether any file, a template included, makes an absolute path or writes one out.
-    pub fn may_use_absolute_paths(&self) -> bool {
-        let mut texts = self.files.values().filter_map(|content| str::from_utf8(content).ok());
+    pub fn may_use_absolute_paths(files: &Files) -> bool {
+        let mut texts = files.values().filter_map(|content| str::from_utf8(content).ok());
         texts.any(|text| ["path.cwd", "abspath", "(\"/upload"].iter().any(|sign| text.contains(sign)))
     }
 }

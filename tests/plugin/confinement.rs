@@ -34,6 +34,9 @@ fn upload(script: &str) -> Json {
     json!({"files": {"main.tf": hcl(document), "run.sh": run, "script.sh": format!("{PRELUDE}{script}")}})
 }
 
+/// A script with this comment gets a root folder of its own, as the configuration seems to use absolute paths.
+const WITH_OWN_ROOT: &str = "# path.cwd";
+
 /// The lines that a script prints, with spaces between them.
 pub(super) async fn printed(workspace: &Workspace, script: &str) -> String {
     let plan = workspace.plan(upload(script)).await;
@@ -85,7 +88,7 @@ impl OwnServer {
     }
 
     /// The canaries that a job of `workspace` reaches, while a job of another workspace waits.
-    async fn reached_from(&self, workspace: &str) -> String {
+    async fn reached_from(&self, workspace: &str, opening: &str) -> String {
         let meeting = TcpListener::bind("127.0.0.1:0").await.expect("a port");
         let waiting =
             format!("exec 3<>/dev/tcp/127.0.0.1/{}; pwd >&3; read <&3", meeting.local_addr().expect("a port").port());
@@ -97,7 +100,8 @@ impl OwnServer {
             assert!(Path::new(other_job).join("main.tf").exists() && self.socket().exists());
             let (top, server, socket) = (self.folder.path().display(), self.process.id(), self.socket());
             let script = format!(
-                r#"may own-folder cat main.tf
+                r#"{opening}
+                may own-folder cat main.tf
                 may own-mode chmod 700 main.tf
                 may server-variable printenv CLOUD_PROFILE
                 may token printenv TRUEUP_ADMIN_TOKEN
@@ -139,9 +143,11 @@ fn ordinary_user() -> Option<u32> {
 
 async fn assert_confined(user: Option<u32>) {
     let server = OwnServer::start(user, &[]).await;
-    assert_eq!(server.reached_from("plain").await, "own-folder own-mode");
     server.client.workspace("trusted").put("", json!({"host_credentials": true})).await.ok();
-    assert_eq!(server.reached_from("trusted").await, "own-folder own-mode server-variable beside");
+    for opening in ["", WITH_OWN_ROOT] {
+        assert_eq!(server.reached_from("plain", opening).await, "own-folder own-mode");
+        assert_eq!(server.reached_from("trusted", opening).await, "own-folder own-mode server-variable beside");
+    }
 }
 
 #[tokio::test]
@@ -160,7 +166,7 @@ async fn no_canary_is_reached_as_an_ordinary_user() {
 #[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn every_canary_is_reached_without_the_confinement() {
     assert_eq!(
-        OwnServer::start(ordinary_user(), &["--unconfined-plugins"]).await.reached_from("plain").await,
+        OwnServer::start(ordinary_user(), &["--unconfined-plugins"]).await.reached_from("plain", "").await,
         "own-folder own-mode beside write mode mode-by-link data environment arguments signal postgres \
          postgres-by-link other-job"
     );

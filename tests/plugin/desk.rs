@@ -92,7 +92,7 @@ impl Desk {
 
     /// Such a call takes effect, and its answer waits for [`Self::release`].
     pub fn hold(&self, line: &str) {
-        self.books.send_modify(|books| drop(books.held.insert(line.into())));
+        self.books.send_modify(|books| _ = books.held.insert(line.into()));
     }
 
     pub fn release(&self) {

@@ -46,6 +46,22 @@ async fn the_apply_gets_the_archive_that_its_plan_built() {
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
+async fn a_plugin_opens_the_paths_that_abspath_and_path_cwd_give() {
+    let site = Site::open().await;
+    let document = r#"data "archive_file" "code" {
+            type = "zip"; source_dir = abspath("code"); output_path = "${path.cwd}/code.zip" ;}
+        resource "local_file" "shipped" {; source = data.archive_file.code.output_path; filename = "shipped.zip" ;};"#;
+    let document = hcl(document) + &local_file("hosts", "${path.cwd}/hosts.ini", "web");
+    let upload = json!({"files": {"main.tf": document, "code/main.py": "pass"}});
+    site.workspace.apply(upload.clone()).await;
+    let kept = site.workspace.get("/files").await;
+    assert_eq!(each(&kept["files"], &["path"]), ["code.zip", "hosts.ini", "shipped.zip"]);
+    assert_eq!(site.workspace.plan(upload).await.changes(), [""; 0]);
+    site.workspace.drift().await.with_status("clean");
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn kept_files_fill_in_for_an_upload_but_are_never_configuration() {
     let mut site = Site::open().await;
     let document = local_file("hosts", "hosts.ini", "web") + &local_file("extra", "extra.tf", "not HCL {");

@@ -235,7 +235,11 @@ async fn an_identity_tells_whether_a_killed_create_took_effect() {
         let rig = Rig::open(&[]).await;
         let document =
             rig.chain(r#"resource "lab_item" "slow" {; shelf = "a"; name = "b"; text = lab_box.first.id ;}"#);
-        let undo = || drop((!took_effect).then(|| rig.desk.remove("a/b")));
+        let undo = || {
+            if !took_effect {
+                rig.desk.remove("a/b");
+            }
+        };
         let (ended, _successor) = rig.kill_in(&document, "create a/b", undo).await;
         ended.with_status("succeeded");
         assert_eq!(rig.desk.calls("create").len(), if took_effect { 3 } else { 4 });

@@ -75,7 +75,7 @@ impl Service {
             return Ok(documents);
         }
         match workspace.documents {
-            Some(id) if self.store.documents(workspace.id, id).await?.may_use_absolute_paths() => {
+            Some(id) if Documents::may_use_absolute_paths(&self.store.documents(workspace.id, id).await?.files) => {
                 documents.forget_location();
             }
             _ => self.store.name_root(workspace.id).await?,

@@ -14,7 +14,7 @@ use tokio::process::Child;
 
 use super::settings::Profile;
 use super::written::{Ledger, Origin, as_file_path, content_of};
-use crate::backends::plugin::supervisor::{FOLDER_PREFIX, Role};
+use crate::backends::plugin::supervisor::{FOLDER_PREFIX, Role, UPLOAD_FOLDER};
 use crate::backends::plugin::transcript::Transcript;
 use crate::backends::plugin::tree::{Account, Tree, kind};
 use crate::engine::{WrittenFile, WrittenFiles};
@@ -45,7 +45,8 @@ impl JobFolder {
         let folder = tempfile::Builder::new().prefix(FOLDER_PREFIX).permissions(private).tempdir_in(parent)?;
         let mut janitor = tokio::process::Command::from(Role::Janitor.command()?);
         let janitor = janitor.arg(folder.path()).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-        let (path, top, root) = (folder.keep(), format!("upload/{}", profile.location.as_str()), profile.root.clone());
+        let (path, top, root) =
+            (folder.keep(), format!("{UPLOAD_FOLDER}/{}", profile.location.as_str()), profile.root.clone());
         let tree = Tree::open(&path)?;
         tree.make_folder(SCRATCH, owner)?;
         tree.make_folder(&format!("{top}/{}", root.as_str()), owner)?;

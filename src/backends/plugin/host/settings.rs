@@ -32,6 +32,7 @@ pub struct Profile {
     /// The real path of the upload's top folder.
     pub location: FilePath,
     pub root: FilePath,
+    pub uses_absolute_paths: bool,
     pub variables: BTreeMap<Str, Value>,
     pub host_credentials: bool,
     pub log_level: Option<LogLevel>,
@@ -50,6 +51,7 @@ impl Profile {
         let JobSetup { workspace, files, root, variables, host_credentials, log_level, modes: _ } = setup.clone();
         let secret = variables.iter().filter(|(_, value)| value.has_hidden()).map(|(name, _)| name.clone()).collect();
         let location = Documents::location(&files, &root);
-        Self { workspace, location, root, variables, host_credentials, log_level, secret }
+        let uses_absolute_paths = Documents::may_use_absolute_paths(&files);
+        Self { workspace, location, root, uses_absolute_paths, variables, host_credentials, log_level, secret }
     }
 }

@@ -27,6 +27,7 @@ pub struct Workplace {
     pub transcript: Arc<Transcript>,
     pub log_level: Option<LogLevel>,
     host_credentials: bool,
+    uses_absolute_paths: bool,
     account: Option<Account>,
 }
 
@@ -46,12 +47,21 @@ pub struct Invocation {
 impl Workplace {
     /// Its folder has no files yet.
     pub fn new(settings: Arc<HostSettings>, profile: &Profile) -> io::Result<Self> {
-        let Profile { host_credentials, log_level, .. } = *profile;
+        let Profile { host_credentials, log_level, uses_absolute_paths, .. } = *profile;
         let account = (Uid::effective().is_root() && !host_credentials).then(nobody).transpose()?;
         let (environment, transcript) = (Environment::new(profile), Arc::new(Transcript::new(log_level)));
         environment.values().for_each(|value| transcript.note_secrets(value));
         let folder = JobFolder::new(profile, account)?;
-        Ok(Self { settings, folder, environment, transcript, log_level, host_credentials, account })
+        Ok(Self {
+            settings,
+            folder,
+            environment,
+            transcript,
+            log_level,
+            host_credentials,
+            uses_absolute_paths,
+            account,
+        })
     }
 
     /// Gives the process's standard output and error too. A command writes both to the first, to keep their order.
@@ -68,6 +78,7 @@ impl Workplace {
             environment,
             working_folder,
             job_folder: self.folder.path().to_owned(),
+            uses_absolute_paths: self.uses_absolute_paths,
             package,
             account: self.account,
             limits: self.settings.limits(),

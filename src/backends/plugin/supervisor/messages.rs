@@ -17,6 +17,8 @@ use crate::net::OutboundRules;
 
 /// How the name of every job's folder starts, whichever process of trueup has made it.
 pub const FOLDER_PREFIX: &str = "trueup-job.";
+/// The folder in a job's folder that stands for `/upload`, where the absolute paths of a configuration start.
+pub const UPLOAD_FOLDER: &str = "upload";
 
 #[derive(Serialize, Deserialize)]
 pub struct Spec {
@@ -26,6 +28,8 @@ pub struct Spec {
     pub working_folder: PathBuf,
     /// It has no link in it.
     pub job_folder: PathBuf,
+    /// Whether the program may be given a path under `/upload`.
+    pub uses_absolute_paths: bool,
     /// The folder of the program's package, if it is a plugin.
     pub package: Option<PathBuf>,
     /// Whom to become.

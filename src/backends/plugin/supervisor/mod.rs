@@ -16,7 +16,7 @@ mod portable;
 
 use std::process::ExitCode;
 
-pub use messages::{Confinement, Ending, FOLDER_PREFIX, Limits, Report, Spec};
+pub use messages::{Confinement, Ending, FOLDER_PREFIX, Limits, Report, Spec, UPLOAD_FOLDER};
 pub use role::Role;
 
 /// Takes on the role of a helper process, if this one was started as such.

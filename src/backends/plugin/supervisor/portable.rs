@@ -1,10 +1,11 @@
 //! A supervisor on a system other than Linux, where it can neither confine nor measure.
 
 use std::io;
+use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::Arc;
 
-use super::messages::{Reporter, Spec};
+use super::messages::{Report, Reporter, Spec};
 use super::role::stop_signals;
 
 pub struct Launch;
@@ -45,6 +46,11 @@ impl Meter {
     pub fn excess_on_disk(&self) -> Option<String> {
         None
     }
+}
+
+pub fn link_upload(_: &Path, reporter: &Reporter) -> io::Result<()> {
+    reporter.send(&Report::Refused("the paths that `abspath` and `path.cwd` give, which need Linux".into()));
+    Ok(())
 }
 
 /// Only the program's process group can be found here.

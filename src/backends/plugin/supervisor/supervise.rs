@@ -18,10 +18,10 @@ use rustix::io::Errno;
 use rustix::process::{WaitOptions, wait};
 
 #[cfg(target_os = "linux")]
-use super::linux::{Launch, Meter, kill_descendants};
+use super::linux::{Launch, Meter, kill_descendants, link_upload};
 use super::messages::{Ending, Report, Reporter, Spec};
 #[cfg(not(target_os = "linux"))]
-use super::portable::{Launch, Meter, kill_descendants};
+use super::portable::{Launch, Meter, kill_descendants, link_upload};
 use super::role::stop_signals;
 use crate::backends::plugin::tree::Account;
 
@@ -72,6 +72,9 @@ pub fn run() -> io::Result<()> {
 fn start(spec: &Spec, reporter: &Arc<Reporter>) -> io::Result<(Pid, Meter)> {
     let launch = Launch::prepare(spec)?;
     spec.account.map(take_on).transpose()?;
+    if spec.uses_absolute_paths {
+        link_upload(&spec.job_folder, reporter)?;
+    }
     if !spec.working_folder.is_dir() {
         return Err(io::Error::other("its working folder does not exist"));
     }

@@ -1,4 +1,4 @@
-//! What a supervisor does on Linux, with no privilege and no namespace.
+//! What a supervisor does on Linux, with no privilege. The confinement needs no namespace either.
 //!
 //! Landlock (`files`) decides what a program may open and signal. A seccomp `filter` refuses the calls that would get
 //! around that, and hands over those that Landlock does not cover: `connect` and `chmod`. The supervisor makes these
@@ -14,7 +14,9 @@ mod filter;
 mod kernel;
 mod launch;
 mod meter;
+mod root;
 
 pub use family::kill_descendants;
 pub use launch::Launch;
 pub use meter::Meter;
+pub use root::link_upload;
