@@ -41,6 +41,7 @@ pub enum FailureCode {
     Demo,
     Download,
     File,
+    Interrupted,
     Invalid,
     InvalidUrl,
     Key,

@@ -10,6 +10,7 @@ mod flags;
 mod git;
 mod interrupts;
 mod plugins;
+mod received;
 mod registry;
 mod selection;
 pub mod serve;
@@ -41,7 +42,7 @@ pub fn main() -> ExitCode {
         Ok(outcome) => outcome.into(),
         Err(failure) => {
             context.console.failure(&failure);
-            ExitCode::FAILURE
+            if failure.is(FailureCode::Interrupted) { Outcome::Interrupted } else { Outcome::Failed }.into()
         }
     }
 }

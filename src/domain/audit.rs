@@ -12,6 +12,7 @@ keywords! {
         PlanCreate = "plan_create",
         PlanApprove = "plan_approve",
         ApplyCreate = "apply_create",
+        PlanCancel = "plan_cancel",
         ApplyCancel = "apply_cancel",
         DriftCheck = "drift_check",
         DriftAcknowledge = "drift_acknowledge",

@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
 use crate::engine::{WrittenFile, WrittenFiles};
 use crate::lang::{Documents, is_configuration_file};
 use crate::model::{FilePath, Files};
 
-/// A file in the root module's folder that lists the upload's executable files, as JSON. No job sees it.
-const EXECUTABLES: &str = ".trueup/executables.json";
+/// Two files in the root module's folder, as JSON, that no job sees. One has the modes that are not plain.
+const MODES: &str = ".trueup/modes.json";
+/// The other lists the kept files that the user has deleted, by their paths from that folder.
+pub const DELETED_FILES: &str = ".trueup/deleted.json";
 const PLAIN_MODE: u32 = 0o644;
 const EXECUTABLE_MODE: u32 = 0o755;
 
@@ -19,6 +24,17 @@ pub struct FileChanges {
     pub files: WrittenFiles,
     /// Those of the files that an earlier apply wrote, and that this plan and its apply have left alone.
     pub carried: BTreeSet<FilePath>,
+    /// What was in the place of those that were not new.
+    pub replaced: BTreeMap<FilePath, Replaced>,
+}
+
+/// A file as it was before a plan or its apply changed it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replaced {
+    #[serde(with = "serde_bytes")]
+    pub sha256: [u8; 32],
+    /// Whether it is the user's own, and no job's. Such a file never fills in, or it could not be deleted.
+    pub is_source: bool,
 }
 
 /// [`FileChanges`] without the contents.
@@ -32,6 +48,7 @@ pub struct ListedFile {
     pub is_carried: bool,
     /// `None` stands for a deleted file.
     pub summary: Option<FileSummary>,
+    pub replaced: Option<Replaced>,
 }
 
 pub struct FileSummary {
@@ -46,35 +63,49 @@ pub struct Folder {
     pub root: FilePath,
     /// The permission bits of the files that are not plain.
     pub modes: BTreeMap<FilePath, u32>,
+    /// The kept files that must not fill in.
+    deleted: BTreeSet<FilePath>,
 }
 
 /// Records in an upload which of its files are executable.
 pub fn mark_executables(files: &mut Files, root: &FilePath, executables: &BTreeSet<FilePath>) {
-    if let Ok(path) = root.join(EXECUTABLES)
-        && !executables.is_empty()
+    mark_modes(files, root, executables.iter().map(|path| (path.clone(), EXECUTABLE_MODE)).collect());
+}
+
+/// Records in an upload the permission bits of its files.
+pub fn mark_modes(files: &mut Files, root: &FilePath, mut modes: BTreeMap<FilePath, u32>) {
+    modes.retain(|_, mode| *mode != PLAIN_MODE);
+    if let Ok(path) = root.join(MODES)
+        && !modes.is_empty()
     {
-        files.insert(path, serde_json::json!(executables).to_string().into_bytes().into());
+        files.insert(path, serde_json::json!(modes).to_string().into_bytes().into());
     }
 }
 
 impl Folder {
     pub fn of(Documents { files, root, .. }: &Documents) -> Self {
         let mut files = Files::clone(files);
-        let list = root.join(EXECUTABLES).ok().and_then(|path| files.remove(&path));
-        let listed: Vec<FilePath> = list.and_then(|list| serde_json::from_slice(&list).ok()).unwrap_or_default();
-        let modes = listed.into_iter().filter(|path| files.contains_key(path)).map(|path| (path, EXECUTABLE_MODE));
-        Self { modes: modes.collect(), files, root: root.clone() }
+        let mut take = |name| files.remove(&root.join(name).ok()?);
+        let mut modes: BTreeMap<FilePath, u32> =
+            take(MODES).and_then(|modes| serde_json::from_slice(&modes).ok()).unwrap_or_default();
+        let deleted: Vec<String> =
+            take(DELETED_FILES).and_then(|list| serde_json::from_slice(&list).ok()).unwrap_or_default();
+        modes.retain(|path, _| files.contains_key(path));
+        let deleted = deleted.iter().filter_map(|path| root.join(path).ok()).collect();
+        Self { modes, files, root: root.clone(), deleted }
     }
 
     /// The kept files as they stand beside this upload. Those that it lacks fill in, and the others take its content,
     /// so that they can fill in for the next upload.
     pub fn fill_in(&self, kept: FileChanges) -> FileChanges {
         let mut changes = self.carry(kept);
-        changes.files.retain(|_, file| file.is_some());
+        let is_source = |path: &FilePath| changes.replaced.get(path).is_some_and(|earlier| earlier.is_source);
+        changes.files.retain(|path, file| file.is_some() && !is_source(path) && !self.deleted.contains(path));
         changes.carried.retain(|path| changes.files.contains_key(path));
+        changes.replaced.retain(|path, _| changes.files.contains_key(path));
         for (path, file) in &mut changes.files {
             if let (Some(file), Some(content)) = (file, self.files.get(path)) {
-                // An upload only says whether a file is executable, so a key keeps its narrower mode.
+                // A checkout only says whether a file is executable, so a key keeps its narrower mode.
                 let mode = self.modes.get(path).copied().unwrap_or(PLAIN_MODE);
                 let is_same = file.content == *content && (file.mode ^ mode) & 0o100 == 0;
                 *file = WrittenFile { content: content.clone(), mode: if is_same { file.mode } else { mode } };
@@ -91,7 +122,10 @@ impl Folder {
         let is_deleted = |path: &FilePath| files.get(path).is_some_and(Option::is_none);
         let fitting = files.iter().filter(|(path, _)| self.has_room_for(path, is_deleted));
         let files: WrittenFiles = fitting.map(|(path, file)| (path.clone(), file.clone())).collect();
-        FileChanges { root: self.root.clone(), carried: files.keys().cloned().collect(), files }
+        let replaced =
+            kept.replaced.into_iter().filter_map(|(path, it)| Some((rebase(&path, &kept.root, &self.root)?, it)));
+        let replaced = replaced.filter(|(path, _)| files.contains_key(path)).collect();
+        FileChanges { root: self.root.clone(), carried: files.keys().cloned().collect(), replaced, files }
     }
 
     /// Whether the upload has neither a folder at `path`, nor a file in place of a folder above it.
@@ -126,12 +160,26 @@ impl Folder {
 
 impl FileChanges {
     pub fn none(root: &FilePath) -> Self {
-        Self { root: root.clone(), files: WrittenFiles::new(), carried: BTreeSet::new() }
+        Self { root: root.clone(), files: WrittenFiles::new(), carried: BTreeSet::new(), replaced: BTreeMap::new() }
     }
 
-    /// These changes, and after them what a job has written.
-    pub fn followed_by(&self, written: WrittenFiles) -> Self {
+    /// These changes to `upload`, and after them what a job has written.
+    pub fn followed_by(&self, written: WrittenFiles, upload: &Files) -> Self {
         let mut changes = self.clone();
+        // An apply goes on from its plan's changes, and the user's folder still has what was there before those.
+        for path in written.keys().filter(|path| self.carried.contains(*path) || !self.files.contains_key(*path)) {
+            let (content, is_source) = match self.files.get(path) {
+                Some(kept) => (
+                    kept.as_ref().map(|file| &file.content),
+                    self.replaced.get(path).is_some_and(|earlier| earlier.is_source),
+                ),
+                None => (upload.get(path), true),
+            };
+            match content.map(|content| Replaced { sha256: Sha256::digest(content).into(), is_source }) {
+                Some(earlier) => changes.replaced.insert(path.clone(), earlier),
+                None => changes.replaced.remove(path),
+            };
+        }
         changes.carried.retain(|path| !written.contains_key(path));
         changes.files.extend(written.into_iter().filter(|(path, _)| !is_bookkeeping(path)));
         changes
@@ -184,7 +232,7 @@ mod tests {
 
     fn upload(root: &str, names: &[&str]) -> Folder {
         let files = names.iter().map(|name| (path(name), b"uploaded"[..].into())).collect();
-        Folder { files, root: path(root), modes: BTreeMap::new() }
+        Folder { files, root: path(root), modes: BTreeMap::new(), deleted: BTreeSet::new() }
     }
 
     fn kept(root: &str, written: &[&str], deleted: &[&str]) -> FileChanges {

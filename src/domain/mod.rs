@@ -32,7 +32,9 @@ pub use audit::{AuditAction, AuditFilter, AuditRecord, NewAuditEntry};
 pub use drift::{CheckCause, DriftChange, DriftRecord, DriftStatus, FindingRecord};
 pub use environment::{EnvironmentKey, EnvironmentRecord, EnvironmentValue};
 pub use error_code::ErrorCode;
-pub use files::{FileChanges, FileListing, FileSummary, Folder, ListedFile, mark_executables};
+pub use files::{
+    DELETED_FILES, FileChanges, FileListing, FileSummary, Folder, ListedFile, Replaced, mark_executables, mark_modes,
+};
 pub use ids::{
     ApplyId, DeliveryId, DocumentsId, DriftCheckId, FilesId, FindingId, HeadId, MessageId, PlanId, ReceiverId, TokenId,
     WorkspaceId,

@@ -38,6 +38,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /plans/{id}", "", "viewer", 200, NotFound),
     ("GET /plans/{id}?format=terraform-json", "", "viewer", 200, NotFound),
     ("GET /plans/{id}/log", "", "planner", 200, NotFound),
+    ("POST /plans/{id}/cancel", "", "planner", 200, NotFound),
     ("POST /plans/{id}/approvals", "", "applier", 409, NotFound),
     ("GET /workspaces/{name}/policies", "", "viewer", 200, Forbidden),
     ("DELETE /workspaces/{name}/policies/{policy}", "", "admin", 404, Forbidden),

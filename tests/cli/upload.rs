@@ -54,7 +54,7 @@ async fn the_upload_holds_the_called_folders_and_nothing_private() {
     for name in ["a.key", "terraform.tfstate", ".terraform/x", "../modules/uncalled/main.tf", "../notes/a.txt"] {
         project.write(name, "");
     }
-    let own = [".terraformignore", ".trueup/folders.json", "logo.png", "main.tf"];
+    let own = [".terraformignore", "logo.png", "main.tf"];
     assert_eq!(planned(&project, "plan").await, json!([own, ["modules/m/main.tf"], "/wAB"]));
 
     for (question, answer) in

@@ -87,6 +87,7 @@ async fn a_network_whose_id_never_arrived_is_not_made_again() {
     let fixture = Fixture::new().await;
     fixture.cloud.next("createNetwork", Fault::LoseAnswer);
     assert!(fixture.failure(NETWORK).await.contains("It has no name to be looked up by"));
-    assert_eq!(fixture.try_plan(NETWORK).await.error()["code"], "outcome_unknown");
+    assert_eq!(fixture.try_plan(NETWORK).await["diagnostics"][0]["code"], "outcome_unknown");
+    assert!(fixture.failure(NETWORK).await.contains("It has no name to be looked up by"));
     assert_eq!(fixture.cloud.model().table("network").len(), 1);
 }

@@ -94,9 +94,9 @@ async fn an_admin_narrows_the_plugins_of_a_workspace() {
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
-async fn without_a_plugin_folder_the_refusal_names_the_flag() {
+async fn without_a_plugin_the_refusal_says_how_to_get_it() {
     let (service, mirror) = (Service::start().await, super::mirror());
-    assert_says(service.workspace("test").try_plan(hcl(PET)).await.error(), "unsupported", "--plugin-dir");
+    assert_says(service.workspace("test").try_plan(hcl(PET)).await.error(), "unsupported", "trueup init");
     let project = Project::without_server();
     project.write("main.tf", hcl(r#"resource "random_pet" "a" {; lenght = 2 ;}"#));
     project.run(&format!("validate --plugin-dir {}", mirror.display())).await.exited(1).saying(&[r#"mean "length""#]);

@@ -58,6 +58,9 @@ async fn a_plugin_opens_the_paths_that_abspath_and_path_cwd_give() {
     assert_eq!(each(&kept["files"], &["path"]), ["code.zip", "hosts.ini", "shipped.zip"]);
     assert_eq!(site.workspace.plan(upload).await.changes(), [""; 0]);
     site.workspace.drift().await.with_status("clean");
+
+    // Now only the state has such a path.
+    assert!(site.workspace.plan("locals {}").await.changes().contains(&"delete local_file.hosts".to_owned()));
 }
 
 #[tokio::test]
@@ -66,7 +69,7 @@ async fn kept_files_fill_in_for_an_upload_but_are_never_configuration() {
     let mut site = Site::open().await;
     let document = local_file("hosts", "hosts.ini", "web") + &local_file("extra", "extra.tf", "not HCL {");
     let stale = json!({"files": {"main.tf": document, "hosts.ini": "stale"}});
-    site.workspace.apply(stale.clone()).await;
+    site.workspace.apply(&document).await;
     site.workspace.drift().await.with_status("clean");
     assert_eq!(site.workspace.plan(json!({})).await.changes(), [""; 0]);
     assert_eq!(site.workspace.plan(stale).await.changes(), ["create local_file.hosts"]);
@@ -103,7 +106,9 @@ async fn the_cli_writes_and_deletes_files_in_the_folder_and_nowhere_else() {
     let plan = project.write("main.tf", local_file("hosts", "out/hosts.ini", "db")).json("plan").await;
     project.ok(&format!("apply --plan {}", plan["id"].as_str().unwrap())).await;
     assert_eq!(fs::read_to_string(&hosts).unwrap(), "db");
-    project.write("out/hosts.ini", "edited").run("files pull").await.exited(0).saying(&["Wrote 1 file"]);
+    project.write("out/hosts.ini", "edited").run("files pull").await.exited(1).saying(&["--force"]);
+    assert_eq!(fs::read_to_string(&hosts).unwrap(), "edited");
+    project.run("files pull --force").await.exited(0).saying(&["Wrote 1 file"]);
     assert_eq!(fs::read_to_string(&hosts).unwrap(), "db");
     project.run("files list").await.exited(0).saying(&["0600", "out/hosts.ini"]);
 

@@ -11,6 +11,7 @@ use super::desk::Desk;
 use super::lab::Lab;
 use super::moto::{Account, TRUST};
 use crate::support::process::Process;
+use crate::support::project::Project;
 use crate::support::service::{Job, each};
 
 /// Longer than a lease, and than any patience with one statement.
@@ -256,7 +257,6 @@ async fn a_listing_tells_whether_a_killed_create_took_effect_and_takes_no_other_
         let rig = Rig::open(&[]).await;
         rig.desk.put("older-twin", "slow");
         let meanwhile = || {
-            rig.desk.put("newer-stranger", "other");
             if !took_effect {
                 rig.desk.remove(&rig.tickets()[0]);
             }
@@ -267,6 +267,16 @@ async fn a_listing_tells_whether_a_killed_create_took_effect_and_takes_no_other_
         rig.lab.workspace.assert_settled(rig.chain(TICKET)).await;
     };
     tokio::join!(trial(true), trial(false));
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
+async fn a_person_decides_between_two_new_objects_that_could_each_be_ours() {
+    let rig = Rig::open(&[]).await;
+    let meanwhile = || rig.desk.put("newer-stranger", "other");
+    let (ended, _successor) = rig.kill_in(&rig.chain(TICKET), "create slow", meanwhile).await;
+    assert_says(ended.error(), "outcome_unknown", &format!(r#""newer-stranger" or "{}""#, rig.tickets()[0]));
+    assert_eq!(rig.lab.workspace.addresses().await, ["lab_box.first"]);
 }
 
 #[tokio::test]
@@ -331,4 +341,23 @@ async fn a_person_is_shown_the_candidates_and_imports_one() {
     assert_eq!(plan.changes(), ["create lab_box.last", "import lab_ticket.slow"]);
     assert_eq!(rig.tickets(), [ours]);
     assert_eq!(workspace.plan(&document).await["diagnostics"], json!([]));
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, lab plugin)"]
+async fn ctrl_c_cancels_a_plan_and_frees_its_worker() {
+    let (lab, desk) = tokio::join!(Lab::with(&[], &["--workers=1"]), Desk::start());
+    let project = Project::on(&lab.service);
+    project.write("main.tf", desk.document(r#"resource "lab_box" "a" {; path = "a"; text = "x" ;}"#));
+    project.ok("apply --auto-approve").await;
+    desk.forget_calls();
+    desk.hold("read a");
+    let mut planning = Process::spawn(&mut project.command("plan"));
+    desk.reached("read a").await;
+    planning.signal(Signal::SIGINT);
+    planning.logged("The plan was cancelled").await;
+    lab.workspace.plan("locals {}").await;
+    let cancelled = &lab.service.get("/plans?workspace=shop").await["items"][0]["id"];
+    let cancelled = lab.service.get(&format!("/plans/{}", cancelled.as_str().unwrap())).await;
+    assert_eq!(cancelled["diagnostics"][0]["code"], "cancelled");
 }

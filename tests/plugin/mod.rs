@@ -27,6 +27,7 @@ mod provisioners;
 mod secrets;
 mod sharing;
 mod utilities;
+mod write_back;
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};

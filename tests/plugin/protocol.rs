@@ -86,8 +86,8 @@ async fn an_object_is_imported_by_its_identity() {
         |how: &str| desk.document(&format!("{} import {{; to = lab_item.a; {how} ;}}", item("a", "a", "one")));
     for (how, code, phrase) in [
         (r#"identity = { shelf = "top", name = "none" }"#, "not_found", ""),
-        (r#"identity = { shelf = "top" }"#, "invalid", "name"),
-        (r#"identity = { shelf = "top", name = "a", colour = "red" }"#, "invalid", "colour"),
+        (r#"identity = { shelf = "top" }"#, "rejected", "name"),
+        (r#"identity = { shelf = "top", name = "a", colour = "red" }"#, "rejected", "colour"),
         (r#"identity = "top/a""#, "invalid", "identity"),
         (r#"identity = { shelf = "top", name = "a" }; id = "top/a""#, "invalid", "identity"),
     ] {

@@ -50,6 +50,7 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(plans::get_plan))
         .routes(routes!(plans::get_plan_log))
         .routes(routes!(plans::approve_plan))
+        .routes(routes!(plans::cancel_plan))
         .routes(routes!(policies::list_policies))
         .routes(routes!(policies::put_policy, policies::delete_policy))
         .routes(routes!(applies::create_apply, applies::list_applies))

@@ -122,3 +122,16 @@ pub(super) async fn approve_plan(State(api): State<Api>, caller: Caller, Path(id
     let plan = api.service.plan(&caller, id, Duration::ZERO).await?;
     Ok(large_json(|| Plan::from(plan)))
 }
+
+/// Cancel a plan
+///
+/// The plan fails with the code `cancelled`, and its plugins are ended. One that has ended stays as it is.
+#[utoipa::path(
+    post, path = "/plans/{id}/cancel", tag = "plans", params(("id" = uuid::Uuid, Path)),
+    responses((status = OK, body = Plan), ApiError),
+)]
+pub(super) async fn cancel_plan(State(api): State<Api>, caller: Caller, Path(id): Path<PlanId>) -> Result<Response> {
+    api.service.cancel_plan(&caller, id).await?;
+    let plan = api.service.plan(&caller, id, wait_time(None)?).await?;
+    Ok(large_json(|| Plan::from(plan)))
+}

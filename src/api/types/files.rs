@@ -20,6 +20,8 @@ pub struct WrittenFile {
     pub carried: bool,
     /// Null for a file that was deleted.
     pub content: Option<FileContent>,
+    /// The SHA-256 of the file that was in its place. Null if there was none.
+    pub replaces: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -32,10 +32,11 @@ impl From<FilesView> for types::WrittenFiles {
 }
 
 impl From<ListedFile> for types::WrittenFile {
-    fn from(ListedFile { path, is_carried, summary }: ListedFile) -> Self {
+    fn from(ListedFile { path, is_carried, summary, replaced }: ListedFile) -> Self {
         let content =
             |FileSummary { mode, size, sha256 }| types::FileContent { mode, size, sha256: hex::encode(sha256) };
-        Self { path: path.as_str().to_owned(), carried: is_carried, content: summary.map(content) }
+        let replaces = replaced.map(|earlier| hex::encode(earlier.sha256));
+        Self { path: path.as_str().to_owned(), carried: is_carried, content: summary.map(content), replaces }
     }
 }
 

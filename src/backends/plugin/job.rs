@@ -19,7 +19,7 @@ use super::schema::Description;
 use crate::engine::{BackendError, LocalCommand, Plugin, PluginJob, PluginRequest, Upload, WrittenFiles};
 use crate::lang::WorkingFiles;
 use crate::lang::functions::ProviderFunction;
-use crate::model::{FilePath, ProviderSource, Str, Value};
+use crate::model::{FilePath, ProviderSource, ServedBy, State, Str, Value};
 
 pub struct Job {
     packages: Arc<Packages>,
@@ -79,11 +79,33 @@ impl PluginJob for Job {
             .map_err(|error| BackendError::rejected(format!("The files that the job wrote cannot be kept: {error}.")))
     }
 
+    async fn stray_files(&self) -> Vec<String> {
+        let Some(workplace) = self.launcher.workplace_so_far().cloned() else { return Vec::new() };
+        // Only temporary files can fail this walk and not that of `written_files`, and those are of no interest.
+        blocking(move || workplace.folder.strays()).await.unwrap_or_default()
+    }
+
+    fn note_state(&self, state: &State) {
+        // Of the native types, only `terraform_data` hands its values to a process.
+        let mut objects = state.objects.iter().filter(|(slot, record)| {
+            record.served_by != ServedBy::Native || slot.address.type_name() == "terraform_data"
+        });
+        if objects.any(|(_, record)| has_absolute_path(&record.object.attributes)) {
+            self.launcher.expect_absolute_paths();
+        }
+    }
+
     fn log(&self, secrets: &Value) -> String {
         let Some(workplace) = self.launcher.workplace_so_far() else { return String::new() };
         workplace.transcript.note_secrets(secrets);
         workplace.transcript.text()
     }
+}
+
+fn has_absolute_path(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.contains("/upload/"))
+        || value.as_items().is_some_and(|items| items.iter().any(has_absolute_path))
+        || value.as_entries().is_some_and(|entries| entries.iter().any(|(_, value)| has_absolute_path(value)))
 }
 
 impl WorkingFiles for Job {

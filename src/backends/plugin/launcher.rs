@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OnceCell;
@@ -22,6 +23,8 @@ pub struct Launcher {
     waiting: Mutex<Vec<SpareProcess>>,
     /// One entry for each process that the job has needed, as the workspace's next job will.
     needed: Mutex<Vec<Program>>,
+    /// Whether the state holds paths under `/upload`, which the documents may no longer mention.
+    has_stored_paths: AtomicBool,
 }
 
 impl Launcher {
@@ -42,7 +45,18 @@ impl Launcher {
             workplace: OnceCell::new(),
             waiting: Mutex::default(),
             needed: Mutex::default(),
+            has_stored_paths: AtomicBool::new(false),
         }
+    }
+
+    pub fn expect_absolute_paths(&self) {
+        self.has_stored_paths.store(true, Ordering::SeqCst);
+    }
+
+    fn profile_of(&self, setup: &JobSetup) -> Profile {
+        let mut profile = Profile::of(setup);
+        profile.uses_absolute_paths |= self.has_stored_paths.load(Ordering::SeqCst);
+        profile
     }
 
     pub fn workplace_so_far(&self) -> Option<&Arc<Workplace>> {
@@ -75,7 +89,7 @@ impl Launcher {
     }
 
     async fn furnish(&self, setup: JobSetup) -> Result<Arc<Workplace>, BackendError> {
-        let (settings, profile) = (self.settings.clone(), Profile::of(&setup));
+        let (settings, profile) = (self.settings.clone(), self.profile_of(&setup));
         let spare = self.spares.as_ref().and_then(|spares| spares.take(&profile));
         let (workplace, processes) = match spare {
             Some(spare) => spare,
@@ -91,7 +105,7 @@ impl Launcher {
 impl Drop for Launcher {
     fn drop(&mut self) {
         if let Some(spares) = &self.spares {
-            spares.prepare(&self.settings, Profile::of(&self.setup), std::mem::take(&mut lock(&self.needed)));
+            spares.prepare(&self.settings, self.profile_of(&self.setup), std::mem::take(&mut lock(&self.needed)));
         }
     }
 }

@@ -19,6 +19,9 @@ const CRASH_OPENINGS: [&str; 4] = ["panic: ", "fatal error: ", "SIGQUIT: ", "SIG
 const CHATTER: [&str; 6] =
     ["[TRACE]", "[DEBUG]", "[INFO]", r#""@level":"trace""#, r#""@level":"debug""#, r#""@level":"info""#];
 
+const FILE_ADVICE: &str = "If a file was denied: on the server, a process can write only among the uploaded files and \
+    in $TMPDIR, and an absolute path of your machine leads nowhere.";
+
 pub struct Output {
     speaker: Speaker,
     transcript: Arc<Transcript>,
@@ -75,16 +78,20 @@ impl Output {
         }
     }
 
-    /// A sentence on what the confinement has refused the process, whose own error only says "permission denied".
-    pub fn refusals(&self) -> Option<String> {
+    /// What the confinement has refused the process, whose own error `said` only that permission was denied.
+    pub fn refusals(&self, said: &str) -> Option<String> {
         let attempts = Vec::from_iter(self.lock().refusals.iter().cloned());
-        (!attempts.is_empty()).then(|| self.transcript.mask(&format!("trueup refused it {}.", attempts.join("; and "))))
+        if attempts.is_empty() {
+            // The kernel refuses a file by itself, so trueup never hears of it.
+            return said.to_lowercase().contains("permission denied").then(|| FILE_ADVICE.to_owned());
+        }
+        Some(self.transcript.mask(&format!("trueup refused it {}.", attempts.join("; and "))))
     }
 
     /// `failure`, followed by the refusals and the last lines.
     pub fn after(&self, failure: &str) -> String {
-        let refusals = self.refusals().map(|sentence| format!(" {sentence}")).unwrap_or_default();
         let lines: String = self.lock().lines.iter().map(|line| format!("\n  {line}")).collect();
+        let refusals = self.refusals(&lines).map(|sentence| format!(" {sentence}")).unwrap_or_default();
         let heading = if lines.is_empty() { "" } else { " Its last output:" };
         self.transcript.mask(&format!("{failure}.{refusals}{heading}{lines}"))
     }

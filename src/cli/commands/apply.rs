@@ -191,7 +191,7 @@ async fn converge(
     approval.check_json_mode(context)?;
     let (local, mut deferred_before) = (Local::of_request(&request, folder)?, BTreeSet::new());
     loop {
-        let plan = plan::make(console, client, &request).await?;
+        let plan = plan::make(context, client, &request).await?;
         let outcome = confirm_and_apply(context, client, &plan, &approval, &local).await?;
         let deferred: BTreeSet<String> = plan.deferred.into_iter().map(|block| block.address).collect();
         if outcome != Outcome::Done || deferred.is_empty() {

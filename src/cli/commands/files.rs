@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::table::table;
-use super::write_back::{Carried, Destination};
+use super::write_back::{Destination, Overwrite};
 use crate::api::types::{WrittenFile, WrittenFiles};
 use crate::cli::{Context, Outcome, Result};
 use crate::render::Tone;
@@ -14,11 +14,14 @@ use crate::render::Tone;
 pub enum FilesCommand {
     /// List the files that the workspace keeps
     List,
-    /// Write them into the folder, in place of any that differ
+    /// Write them into the folder
     Pull {
         /// The root module's folder
         #[arg(default_value = ".", value_name = "DIR")]
         folder: PathBuf,
+        /// Also replace or delete files that the jobs have never seen
+        #[arg(long)]
+        force: bool,
     },
     /// Forget them, so that plans see only what is uploaded
     Clear,
@@ -27,7 +30,7 @@ pub enum FilesCommand {
 impl FilesCommand {
     pub async fn run(self, context: &Context) -> Result<Outcome> {
         let folder = match &self {
-            Self::Pull { folder } => folder.as_path(),
+            Self::Pull { folder, .. } => folder.as_path(),
             Self::List | Self::Clear => Path::new("."),
         };
         let (console, session) = (&context.console, context.session(folder).await?);
@@ -38,17 +41,18 @@ impl FilesCommand {
                 let (heading, none) = (["MODE", "BYTES", "PATH"], "The workspace keeps no file.");
                 console.result(&kept, |page| table(page, heading, kept.files.iter().map(row), none))?;
             }
-            Self::Pull { .. } => {
+            Self::Pull { force, .. } => {
+                let overwrite = if *force { Overwrite::All } else { Overwrite::Outdated };
                 let (kept, owner) = (list().await?, ["workspaces", session.workspace.as_str()]);
                 let destination = Destination::around(folder).await?;
-                let report = destination.write(&session.client, owner, &kept, Carried::Replace).await?;
+                let report = destination.write(&session.client, owner, &kept, overwrite).await?;
                 console.result(&report, |page| {
                     report.describe(page);
                     if page.is_empty() {
                         page.say(Tone::Good, "The folder has all that the workspace keeps.");
                     }
                 })?;
-                if !report.skipped.is_empty() {
+                if !report.skipped.is_empty() || !report.not_deleted.is_empty() {
                     return Ok(Outcome::Failed);
                 }
             }

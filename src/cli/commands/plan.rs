@@ -1,13 +1,15 @@
 //! Asking for a plan, and showing it.
 
 use clap::{Args, ValueEnum};
+use reqwest::Method;
 
 use super::logs;
 use crate::api::types::{Level, Plan, PlanFormat, PlanQuery, PlanRequest, PlanStatus, Upload};
 use crate::cli::client::Client;
+use crate::cli::failure::FailureCode;
 use crate::cli::session::Session;
 use crate::cli::upload::{FolderArgs, VariableArgs, environment_variables};
-use crate::cli::{Console, Context, Outcome, Result, git};
+use crate::cli::{Console, Context, Failure, Outcome, Result, git};
 use crate::domain::PlanId;
 use crate::render::Tone;
 
@@ -101,7 +103,7 @@ pub async fn plan(context: &Context, arguments: PlanArgs) -> Result<Outcome> {
         pull_request,
         ..scope.complete_request(documents.request(&context.console, &session).await?, mode, &session)
     };
-    let plan = make(&context.console, &session.client, &request).await?;
+    let plan = make(context, &session.client, &request).await?;
     let outcome = display.show(&context.console, &session.client, &plan).await?;
     if plan.summary.has_changes && !context.console.json {
         let to_apply = format!("To apply exactly this: trueup apply --plan {}", plan.summary.id);
@@ -175,11 +177,19 @@ impl DisplayArgs {
 }
 
 /// Submits a plan, and waits until it is ready or has failed.
-pub async fn make(console: &Console, client: &Client, request: &PlanRequest) -> Result<Plan> {
+pub async fn make(context: &Context, client: &Client, request: &PlanRequest) -> Result<Plan> {
+    let console = &context.console;
     let workspace = request.workspace.as_deref().unwrap_or_default();
     console.note(Tone::Quiet, format_args!("Planning the workspace \"{workspace}\"..."));
     let queued: Plan = console.during(|| "Uploading".to_owned(), client.submit(&["plans"], request)).await?;
-    let plan = console.during(|| "Planning".to_owned(), finished(client, queued.summary.id)).await?;
+    let (id, interrupt) = (queued.summary.id, context.interrupts.intercept());
+    let planning = console.during(|| "Planning".to_owned(), finished(client, id));
+    let Some(plan) = interrupt.token.run_until_cancelled(planning).await.transpose()? else {
+        // A plan that nobody waits for would keep one of the server's workers.
+        client.send(client.request(Method::POST, &["plans", &id.to_string(), "cancel"])).await?;
+        return Err(Failure::new(FailureCode::Interrupted, "The plan was cancelled. Nothing was changed."));
+    };
+    drop(interrupt);
     if request.log_level.is_some() {
         logs::show(console, client, "plans", &plan.summary.id.to_string()).await;
     }

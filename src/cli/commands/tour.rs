@@ -56,7 +56,7 @@ pub async fn run(
         variables: [("app_password".to_owned(), hex::encode(rand::random::<[u8; 16]>()).into())].into(),
         ..PlanRequest::default()
     };
-    let plan = plan::make(console, &session.client, &request).await?;
+    let plan = plan::make(context, &session.client, &request).await?;
     require(
         apply::confirm_and_apply(context, &session.client, &plan, &Approval::GIVEN, &Default::default()).await?
             == Outcome::Done,

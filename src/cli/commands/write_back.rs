@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use crate::api::types::{DownloadRequest, Downloaded, FileContent, WrittenFile, WrittenFiles};
 use crate::cli::client::Client;
 use crate::cli::session::real_folder;
-use crate::cli::{Console, Result, git};
+use crate::cli::{Console, Failure, Result, git, received};
 use crate::lang::is_never_uploaded;
 use crate::model::FilePath;
 use crate::render::{Colour, Page, Tone, counted};
@@ -32,11 +32,14 @@ pub struct Destination {
     boundary: PathBuf,
 }
 
-/// What to do with a file that an earlier apply wrote, where the folder has another.
+/// Which of the folder's files give way to the server's.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Carried {
-    Leave,
-    Replace,
+pub enum Overwrite {
+    /// Those that this apply has changed, if the folder still has the version that it started from.
+    Changed,
+    /// Also those that an earlier apply has changed.
+    Outdated,
+    All,
 }
 
 /// The paths start at the root module's folder, where they lie in it.
@@ -77,7 +80,7 @@ pub async fn after_apply(console: &Console, client: &Client, id: &str, destinati
                 &here
             }
         };
-        destination.write(client, ["applies", id], &files, Carried::Leave).await
+        destination.write(client, ["applies", id], &files, Overwrite::Changed).await
     };
     let written: Result<Report> = writing.await;
     let mut page = Page::default();
@@ -112,16 +115,16 @@ impl Destination {
         client: &Client,
         owner: [&str; 2],
         files: &WrittenFiles,
-        carried: Carried,
+        overwrite: Overwrite,
     ) -> Result<Report> {
         let (mut report, mut wanted) = (Report::default(), Vec::new());
         // Deletions come first, as a file may have given way to a folder.
         let (deleted, present): (Vec<_>, Vec<_>) = files.files.iter().partition(|file| file.content.is_none());
         for file in deleted.into_iter().chain(present) {
-            match self.prepare(&files.root, file, carried, &mut report) {
+            match self.prepare(&files.root, file, overwrite, &mut report) {
                 Ok(found) => wanted.extend(found),
                 // The apply that wrote it has given this warning already.
-                Err(_) if file.carried && carried == Carried::Leave => {}
+                Err(_) if file.carried && overwrite == Overwrite::Changed => {}
                 Err(cause) if file.content.is_none() => report.not_deleted.push(format!("{} ({cause})", file.path)),
                 Err(cause) => report.skipped.push(format!("{} ({cause})", file.path)),
             }
@@ -137,9 +140,10 @@ impl Destination {
             let batch;
             (batch, left) = left.split_at(left.iter().take(FILES_AT_ONCE).take_while(fits).count());
             let request = DownloadRequest { paths: batch.iter().map(|file| file.path.to_owned()).collect() };
-            let Downloaded { files } = client.submit(&[owner[0], owner[1], "files", "downloads"], &request).await?;
+            let Downloaded { files: contents } =
+                client.submit(&[owner[0], owner[1], "files", "downloads"], &request).await?;
             for file in batch {
-                let content = files.get(file.path).and_then(|encoded| STANDARD.decode(encoded).ok());
+                let content = contents.get(file.path).and_then(|encoded| STANDARD.decode(encoded).ok());
                 let content = content.ok_or_else(|| io::Error::other("the server did not send it"));
                 match content.and_then(|content| replace(&file.place, &content, file.content.mode)) {
                     Ok(()) => report.written.push(self.shown(&file.place)),
@@ -147,6 +151,7 @@ impl Destination {
                 }
             }
         }
+        self.record(files)?;
         Ok(report)
     }
 
@@ -155,7 +160,7 @@ impl Destination {
         &self,
         root: &str,
         file: &'a WrittenFile,
-        carried: Carried,
+        overwrite: Overwrite,
         report: &mut Report,
     ) -> io::Result<Option<Wanted<'a>>> {
         // Fetched modules exist only in the upload.
@@ -164,25 +169,41 @@ impl Destination {
         }
         let place = self.place_of(root, &file.path)?;
         let existing = match fs::symlink_metadata(&place) {
-            Ok(_) if file.carried && carried == Carried::Leave => return Ok(None),
+            Ok(_) if file.carried && overwrite == Overwrite::Changed => return Ok(None),
             Ok(metadata) if metadata.is_file() => Some(metadata),
             Ok(_) if file.content.is_none() => return Ok(None),
             Ok(_) => return Err(io::Error::other("a link or a folder is in its place")),
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => None,
             Err(error) => return Err(error),
         };
+        let Some(existing) = existing else {
+            return Ok(file.content.as_ref().map(|content| Wanted { path: &file.path, place, content }));
+        };
+        let local = hex::encode(Sha256::digest(fs::read(&place)?));
+        let is_known =
+            file.replaces.iter().chain(file.content.iter().map(|new| &new.sha256)).any(|hash| *hash == local);
+        if !is_known && overwrite != Overwrite::All {
+            let cause = "yours is not the one that the job started from; `trueup files pull --force` overrules that";
+            return Err(io::Error::other(cause));
+        }
         let Some(content) = &file.content else {
-            if existing.is_some() {
-                fs::remove_file(&place)?;
-                report.deleted.push(self.shown(&place));
-            }
+            fs::remove_file(&place)?;
+            report.deleted.push(self.shown(&place));
             return Ok(None);
         };
-        let is_same = existing.is_some_and(|metadata| {
-            (metadata.len(), metadata.permissions().mode() & 0o777) == (content.size, local_mode(content.mode))
-                && fs::read(&place).is_ok_and(|local| hex::encode(Sha256::digest(local)) == content.sha256)
-        });
+        let is_same = local == content.sha256 && existing.permissions().mode() & 0o777 == local_mode(content.mode);
         Ok((!is_same).then_some(Wanted { path: &file.path, place, content }))
+    }
+
+    /// Notes which of the kept files the folder has now.
+    fn record(&self, kept: &WrittenFiles) -> Result<()> {
+        let places = kept.files.iter().filter_map(|file| self.place_of(&kept.root, &file.path).ok());
+        let from_root = |place: PathBuf| {
+            let (steps, shared) = self.root.ancestors().enumerate().find(|(_, shared)| place.starts_with(shared))?;
+            Some("../".repeat(steps) + place.strip_prefix(shared).ok()?.to_str()?)
+        };
+        received::record(&self.root, places.filter(|place| place.is_file()).filter_map(from_root))
+            .map_err(|error| Failure::file("note the written files in", &self.root, error))
     }
 
     /// Where a path of the upload lies on this machine, if it may be written.

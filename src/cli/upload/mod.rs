@@ -19,10 +19,10 @@ use walk::Collector;
 
 use super::excerpt::Sources;
 use super::session::real_folder;
-use super::{Console, Failure, Result, git};
+use super::{Console, Failure, Result, git, received};
 use crate::api::types::Upload;
 use crate::cli::failure::FailureCode;
-use crate::domain::{ErrorCode, mark_executables};
+use crate::domain::{DELETED_FILES, ErrorCode, mark_modes};
 use crate::lang::{
     Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, UPLOADED_FOLDERS, is_configuration_file,
     module_sources,
@@ -191,8 +191,13 @@ impl Bundler<'_> {
                 location.as_str().as_bytes().into(),
             );
         }
-        let executables = collector.executables.iter().map(from_top).collect::<Result<_>>()?;
-        mark_executables(&mut files, &from_top(&root)?, &executables);
+        let modes = collector.modes.iter().map(|(key, mode)| Ok((from_top(key)?, *mode))).collect::<Result<_>>()?;
+        mark_modes(&mut files, &from_top(&root)?, modes);
+        let deleted = received::deleted_since(&root_folder);
+        if !deleted.is_empty() {
+            let list = serde_json::json!(deleted).to_string();
+            files.insert(from_top(&key_of(&root_folder.join(DELETED_FILES))?)?, list.into_bytes().into());
+        }
         let mut problems = Vec::from_iter(collector.problems);
         for place in problems.iter_mut().filter_map(|problem| problem.place.as_mut()) {
             place.file = from_top(&place.file)?;

@@ -1,6 +1,6 @@
 //! Decides which of a folder's files are uploaded, and reads them.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
@@ -22,7 +22,7 @@ const STRAY_LINK: &str = "It links out of its repository, or to what is never up
 #[derive(Default)]
 pub struct Collector {
     pub files: Files,
-    pub executables: BTreeSet<FilePath>,
+    pub modes: BTreeMap<FilePath, u32>,
     pub problems: Diagnostics,
     bytes: u64,
 }
@@ -88,9 +88,7 @@ impl Collector {
             let advice = format!("List what the configuration does not need in {IGNORE_FILE}.");
             return Err(Failure::new(ErrorCode::TooLarge, detail).with_advice(advice));
         }
-        if metadata.permissions().mode() & 0o100 != 0 {
-            self.executables.insert(key.clone());
-        }
+        self.modes.insert(key.clone(), metadata.permissions().mode() & 0o777);
         self.files.insert(key, fs::read(path).map_err(|error| Failure::file("read", path, error))?.into());
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::host::{JobSetup, LocalCommand, WrittenFiles};
 use super::{Backend, BackendError, ErrorClass};
 use crate::lang::WorkingFiles;
 use crate::lang::functions::ProviderFunction;
-use crate::model::{Code, Diagnostic, ProviderSource, Release, Str, Value};
+use crate::model::{Code, Diagnostic, ProviderSource, Release, State, Str, Value};
 
 /// The plugins that an operator has installed.
 #[async_trait]
@@ -38,6 +38,12 @@ pub trait PluginJob: WorkingFiles {
 
     /// How the folder differs by now from the files that it started with. It fails past the limits on size.
     async fn written_files(&self) -> Result<WrittenFiles, BackendError>;
+
+    /// The files that were written outside the upload, by their paths from the root module's folder.
+    async fn stray_files(&self) -> Vec<String>;
+
+    /// Tells the job, before its first process starts, what its objects hold. They may hold paths of an earlier job.
+    fn note_state(&self, state: &State);
 
     /// What the job's commands have printed and, with a log level, its plugins. The secrets that have passed
     /// through any of them are masked, and so are those of `secrets`.

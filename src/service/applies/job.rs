@@ -85,6 +85,7 @@ impl Service {
         };
         let job = self.prepare_apply(&lease, &record).await?;
         let state = self.store.state(lease.workspace, lease.serial).await?;
+        job.note_state(&state);
         let progress = self.store.progress(&lease).await?;
         if self.store.is_cancelled(lease.apply).await? {
             stop.cancel();
@@ -116,7 +117,12 @@ impl Service {
             Ok(outcome) => outcome,
             Err(error) => return Ok(Run::Interrupted(error)),
         };
-        outcome.diagnostics.extend(self.save_apply_results(&lease, &job).await?);
+        let mut lost = self.save_apply_results(&lease, &job).await?;
+        lost.extend(job.stray_files().await);
+        if lost.has_errors() && outcome.status == engine::ApplyStatus::Succeeded {
+            outcome.status = engine::ApplyStatus::Failed;
+        }
+        outcome.diagnostics.extend(lost);
         Ok(Run::Ended(outcome))
     }
 

@@ -49,6 +49,7 @@ impl Service {
             }
             _ => self.prepare_read(&Workspace { files: None, ..workspace.clone() }, no_documents(), inputs).await?,
         };
+        job.note_state(&state);
         let ignored = IgnorePatterns::new(&workspace.ignore_unmanaged)
             .map_err(|_| StoreError::Payload { record: "pattern of ignore_unmanaged", cause: "it is not valid" })?;
         let mut report = engine::check_drift(&job.environment, &state, &job.documents, &ignored).await;

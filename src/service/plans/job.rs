@@ -8,20 +8,36 @@ use crate::model::{Code, Diagnostic};
 use crate::service::error::Result;
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, attempt};
-use crate::store::{JobResults, StoreError};
+use crate::store::{JobResults, StoreError, Topic};
 
 impl Service {
     pub(in crate::service) async fn run_plan(&self, id: PlanId) -> Result<(), StoreError> {
         if let Some(starts) = self.store.start_plan(id).await? {
             let service = self.clone();
-            let (outcome, results) = match attempt(starts, async move || service.make_plan(id).await).await? {
-                Attempt::Done(made) => made,
-                Attempt::Failed(failure) => (PlanOutcome::Failed(failure.into()), JobResults::default()),
+            let making = attempt(starts, async move || service.make_plan(id).await);
+            let (outcome, results) = tokio::select! {
+                made = making => match made? {
+                    Attempt::Done(made) => made,
+                    Attempt::Failed(failure) => (PlanOutcome::Failed(failure.into()), JobResults::default()),
+                },
+                // A plan changes nothing, so it can be dropped at any point. That ends its processes too.
+                () = self.ended_elsewhere(id) => return self.follow_plan(id).await,
             };
             let status = self.store.finish_plan(id, outcome, &results).await?;
             tracing::info!(?status, "the plan has ended");
         }
         self.follow_plan(id).await
+    }
+
+    /// Returns once the plan has been cancelled, or another worker has made it.
+    async fn ended_elsewhere(&self, id: PlanId) {
+        let mut watch = self.store.watch(Topic::Ended(id.into()));
+        loop {
+            watch.signalled().await;
+            if self.store.existing_plan(id).await.is_ok_and(|plan| plan.status.has_ended()) {
+                return;
+            }
+        }
     }
 
     async fn make_plan(&self, id: PlanId) -> Result<(PlanOutcome, JobResults), StoreError> {
@@ -34,6 +50,7 @@ impl Service {
             self.store.abandoned_intents(workspace.id),
         )?;
         let job = self.prepare_read(&workspace, documents, inputs).await?;
+        job.note_state(&state);
         let input = PlanInput {
             environment: &job.environment,
             documents: &job.documents,
@@ -57,6 +74,7 @@ impl Service {
         let outcome = match planned {
             Ok(mut plan) => {
                 plan.diagnostics.extend(warning);
+                plan.diagnostics.extend(job.stray_files().await.map(Diagnostic::into_warning));
                 PlanOutcome::Ready(Box::new(plan))
             }
             Err(mut diagnostics) => {

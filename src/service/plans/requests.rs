@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use super::documents::{DocumentSource, no_documents};
 use super::view::PlanView;
-use crate::domain::{ErrorCode, Listing, PlanId, PlanRecord, Provenance, Role, Window, WorkspaceName};
+use crate::domain::{
+    AuditAction, ErrorCode, Listing, PlanId, PlanOutcome, PlanRecord, Provenance, Role, Window, WorkspaceName,
+};
 use crate::engine::{LogLevel, PlanMode, PlanOptions};
 use crate::lang::{Documents, is_configuration_file};
-use crate::model::FilePath;
+use crate::model::{Code, Diagnostic, FilePath};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
-use crate::store::StoreError;
+use crate::store::{JobResults, StoreError};
 
 pub struct PlanParams {
     pub workspace: WorkspaceName,
@@ -72,6 +74,25 @@ impl Service {
         let record =
             self.await_end(caller, id, wait, || self.plan_record(caller, id), |plan| plan.status.has_ended()).await?;
         Ok(self.view_of(record).await?)
+    }
+
+    /// Fails a plan that has not ended. A planner may cancel only its own.
+    pub async fn cancel_plan(&self, caller: &Caller, id: PlanId) -> Result<()> {
+        caller.require(Role::Planner)?;
+        let plan = self.plan_record(caller, id).await?;
+        if plan.status.has_ended() {
+            return Ok(());
+        }
+        if plan.requester_token != caller.actor.token_id {
+            caller.require(Role::Applier)?;
+        }
+        self.store
+            .audit(caller.actor.audit_entry(AuditAction::PlanCancel, id.to_string()).about(&plan.workspace))
+            .await?;
+        let detail = format!("{} has cancelled it.", caller.actor.name);
+        let outcome = PlanOutcome::Failed(Diagnostic::error(Code::Cancelled, "The plan was cancelled", detail).into());
+        self.store.finish_plan(id, outcome, &JobResults::default()).await?;
+        Ok(())
     }
 
     pub(in crate::service) async fn view_of(&self, record: PlanRecord) -> Result<PlanView, StoreError> {

@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 use crate::domain::{FileChanges, Folder, JobInputs, PlanRecord, Workspace};
 use crate::engine::{Environment, JobSetup, LogLevel};
 use crate::lang::{Documents, StoredVariable, VariableValue, Variables, ephemeral_variables};
-use crate::model::{Str, Value};
+use crate::model::{Files, State, Str, Value};
 use crate::service::handle::Service;
 use crate::service::oidc::issuer::Purpose;
 use crate::service::plans::documents::no_documents;
@@ -20,6 +20,7 @@ pub struct PreparedJob {
     pub documents: Documents,
     /// How the folder differed from the upload when the job started.
     pub(super) initial: FileChanges,
+    pub(super) upload: Files,
     /// The values to mask in the log, besides those that the host has seen.
     pub(super) secrets: Value,
     pub(super) saved: Mutex<Saved>,
@@ -30,6 +31,12 @@ pub struct PreparedJob {
 pub(super) struct Saved {
     pub files: Option<FileChanges>,
     pub log: String,
+}
+
+impl PreparedJob {
+    pub(in crate::service) fn note_state(&self, state: &State) {
+        self.environment.plugins.job.iter().for_each(|job| job.note_state(state));
+    }
 }
 
 impl Service {
@@ -102,16 +109,18 @@ impl Service {
             variables.supply(&names, Variables { stored: self.stored_variables(workspace).await?, ..ephemeral });
         }
         secrets.extend(secret_values(&variables, |name| names.contains(name)));
+        let uploaded = upload.files.clone();
         self.start_plugin_job(&mut environment, workspace, upload.with(&initial), process_variables, log_level);
         let documents = Documents { files, root, variables };
-        Ok(PreparedJob { environment, documents, initial, secrets: Value::tuple(secrets), saved: Mutex::default() })
+        let secrets = Value::tuple(secrets);
+        Ok(PreparedJob { environment, documents, initial, upload: uploaded, secrets, saved: Mutex::default() })
     }
 
     fn start_plugin_job(
         &self,
         environment: &mut Environment,
         workspace: &Workspace,
-        Folder { files, root, modes }: Folder,
+        Folder { files, root, modes, .. }: Folder,
         variables: BTreeMap<Str, Value>,
         log_level: Option<LogLevel>,
     ) {

@@ -22,7 +22,7 @@ impl PreparedJob {
             Some(job) => job.written_files().await.map_err(|error| error.message)?,
             None => WrittenFiles::new(),
         };
-        let changes = self.initial.followed_by(written);
+        let changes = self.initial.followed_by(written, &self.upload);
         if changes.files.len() > MAX_FILES || changes.size() > MAX_MEBIBYTES << 20 {
             return Err(format!(
                 "With those of earlier applies, they pass the limit of {MAX_FILES} files or {MAX_MEBIBYTES} MiB. \
@@ -31,27 +31,43 @@ impl PreparedJob {
         }
         Ok(changes)
     }
+
+    /// An error about the files that were written beside the upload, which nothing can keep.
+    pub(in crate::service) async fn stray_files(&self) -> Option<Diagnostic> {
+        let strays = self.environment.plugins.job.as_ref()?.stray_files().await;
+        let detail = format!(
+            "{} It would be lost with the job. Upload the folder that it belongs in too, with --include DIR.",
+            match &strays[..] {
+                [] => return None,
+                [only] => format!("It is {only}."),
+                [first, others @ ..] => format!("It is {first}, and there are {} more.", others.len()),
+            }
+        );
+        Some(Diagnostic::error(Code::Invalid, "A file was written outside the upload", detail))
+    }
 }
 
 impl Service {
     /// Stores the apply's files and log where they have changed since the last call. It stores nothing once the lease
-    /// is another's. Gives a warning if the files cannot be kept.
+    /// is another's. Gives an error if the files cannot be kept.
     pub(in crate::service) async fn save_apply_results(
         &self,
         lease: &Lease,
         job: &PreparedJob,
     ) -> Result<Diagnostics, StoreError> {
         let mut saved = job.saved.lock().await;
+        // Looking at the files may add to the log.
+        let changes = job.file_changes().await;
         let log = job.log();
         if log != saved.log {
             self.store.save_apply_log(lease, &log).await?;
             saved.log = log;
         }
-        let changes = match job.file_changes().await {
+        let changes = match changes {
             Ok(changes) => changes,
             Err(cause) => {
-                let summary = "The files that the apply has written are not all kept";
-                return Ok(Diagnostic::warning(Code::LimitExceeded, summary, cause).into());
+                let summary = "The files that the apply has written cannot be kept";
+                return Ok(Diagnostic::error(Code::LimitExceeded, summary, cause).into());
             }
         };
         if saved.files.as_ref() != Some(&changes) {

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tokio::task::block_in_place;
 
 use crate::domain::{
-    Actor, AuditAction, FileChanges, FileListing, FileSummary, FilesId, ListedFile, Workspace, WorkspaceId,
+    Actor, AuditAction, FileChanges, FileListing, FileSummary, FilesId, ListedFile, Replaced, Workspace, WorkspaceId,
 };
 use crate::engine::WrittenFile;
 use crate::model::{FilePath, Files};
@@ -24,6 +24,7 @@ struct Manifest {
     /// `None` stands for a deleted file.
     files: BTreeMap<FilePath, Option<Entry>>,
     carried: Vec<FilePath>,
+    replaced: BTreeMap<FilePath, Replaced>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,8 +56,8 @@ impl Store {
             };
             let files =
                 changes.files.iter().map(|(path, file)| (path.clone(), file.as_ref().map(&mut entry))).collect();
-            let manifest =
-                Manifest { root: changes.root.clone(), files, carried: changes.carried.iter().cloned().collect() };
+            let (carried, replaced) = (changes.carried.iter().cloned().collect(), changes.replaced.clone());
+            let manifest = Manifest { root: changes.root.clone(), files, carried, replaced };
             encode("manifest", &manifest).map(|manifest| add(manifest.into()))
         })?;
         self.put_upload(workspace, id, blobs).await?;
@@ -71,13 +72,15 @@ impl Store {
                 entry.zip(contents.remove(&path)).map(|(entry, content)| WrittenFile { content, mode: entry.mode });
             (path, file)
         });
-        Ok(FileChanges { root: manifest.root, files: files.collect(), carried: manifest.carried.into_iter().collect() })
+        let (carried, replaced) = (manifest.carried.into_iter().collect(), manifest.replaced);
+        Ok(FileChanges { root: manifest.root, files: files.collect(), carried, replaced })
     }
 
     pub async fn file_listing(&self, workspace: WorkspaceId, id: FilesId) -> Result<FileListing> {
-        let Manifest { root, files, carried } = self.manifest(workspace, &id.0).await?;
+        let Manifest { root, files, carried, replaced } = self.manifest(workspace, &id.0).await?;
         let files = files.into_iter().map(|(path, entry)| ListedFile {
             is_carried: carried.binary_search(&path).is_ok(),
+            replaced: replaced.get(&path).copied(),
             summary: entry.map(|Entry { mode, size, sha256, .. }| FileSummary { mode, size, sha256: *sha256 }),
             path,
         });

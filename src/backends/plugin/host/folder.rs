@@ -1,8 +1,10 @@
 //! A job's folder: a copy of the upload under its real name, and a place for temporary files.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::Permissions;
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -120,6 +122,23 @@ impl JobFolder {
         let mut written = self.ledger().differences(&top, log)?;
         written.retain(|path, _| !self.is_bookkeeping(path));
         Ok(written)
+    }
+
+    /// The files beside the upload, by their paths from the root module's folder. This blocks.
+    pub fn strays(&self) -> io::Result<Vec<String>> {
+        let (top, working) = (Path::new(&self.top), Path::new(&self.top).join(self.root.as_str()));
+        let mut strays = Vec::new();
+        self.tree.walk(&mut |name, stat| {
+            let path = Path::new(OsStr::from_bytes(name));
+            if kind(stat) == FileType::RegularFile && !path.starts_with(top) && !path.starts_with(SCRATCH) {
+                let shared = working.iter().zip(path).take_while(|(ours, theirs)| ours == theirs).count();
+                let way_up = "../".repeat(working.iter().count() - shared);
+                strays.push(format!("{way_up}{}", PathBuf::from_iter(path.iter().skip(shared)).display()));
+            }
+            Ok(())
+        })?;
+        strays.sort();
+        Ok(strays)
     }
 
     fn write(&self, path: &FilePath, file: WrittenFile, origin: Origin, ledger: &mut Ledger) -> io::Result<()> {

@@ -95,7 +95,8 @@ impl PluginSession {
         let warnings = diagnostics.iter().filter(|diagnostic| !diagnostic.is_error());
         self.notes().warnings.extend(warnings.map(|diagnostic| diagnostic.to_diagnostic().redacted(secrets)));
         fail_on_errors(diagnostics).map_err(|error| {
-            let refusals = self.process.output.refusals().map_or_else(String::new, |sentence| format!("\n{sentence}"));
+            let refusals = self.process.output.refusals(&error.message);
+            let refusals = refusals.map_or_else(String::new, |sentence| format!("\n{sentence}"));
             BackendError { message: secrets.redact(&error.message) + &refusals, ..error }
         })
     }

@@ -76,14 +76,20 @@ fn start(spec: &Spec, reporter: &Arc<Reporter>) -> io::Result<(Pid, Meter)> {
         link_upload(&spec.job_folder, reporter)?;
     }
     if !spec.working_folder.is_dir() {
-        return Err(io::Error::other("its working folder does not exist"));
+        let name = spec.working_folder.file_name().unwrap_or_default();
+        return Err(io::Error::other(format!(
+            "its working folder {name:?} does not exist. An empty one is not uploaded"
+        )));
     }
     let meter = Meter::new(spec)?;
     let mut command = launch.command(spec)?;
     command.arg0(&spec.program).args(&spec.arguments).env_clear().envs(&spec.environment);
     command.current_dir(&spec.working_folder).stdin(Stdio::null()).process_group(0);
     stop_signals().thread_block()?;
-    let child = launch.spawn(command, spec, reporter)?;
+    let child = launch.spawn(command, spec, reporter).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => io::Error::other(format!("{}: {error}", spec.program.display())),
+        _ => error,
+    })?;
     Ok((Pid::from_raw(child.id().cast_signed()), meter))
 }
 
