@@ -9,6 +9,7 @@ readonly PACKAGES=(
   shellcheck=0.11.0
   terraform-provider-keycloak=5.7.0
   terraform-provider-kubernetes=3.1.0
+  terragrunt=1.0.6
   curl
   openssl
 )

@@ -11,19 +11,15 @@ use super::extract::{addresses, parse_json, workspace_name};
 use super::files::{UploadedFiles, path_from};
 use super::problem::{ApiError, Result};
 use super::types::{Json, PlanRequest, UploadQuery};
-use crate::domain::{ErrorCode, Provenance, WorkspaceOrigin, mark_executables};
-use crate::engine::{LogLevel, PlanMode, PlanOptions};
+use crate::domain::{ErrorCode, JobSettings, Provenance, WorkspaceOrigin, mark_executables};
+use crate::engine::{PlanMode, PlanOptions};
 use crate::lang::{Documents, VariableValue, Variables};
 use crate::model::{FilePath, Quoted, Serial, Value};
 use crate::service::{DocumentSource, PlanParams};
 
 const LONGEST_LABEL: usize = 1024;
 
-pub(super) fn plan_params(
-    content_type: &str,
-    body: Vec<u8>,
-    query: UploadQuery,
-) -> Result<(PlanParams, Option<LogLevel>)> {
+pub(super) fn plan_params(content_type: &str, body: Vec<u8>, query: UploadQuery) -> Result<(PlanParams, JobSettings)> {
     let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let (mut request, files) = match media_type.as_str() {
         // `curl -d` sends the last of these, whatever the body is.
@@ -54,8 +50,9 @@ pub(super) fn plan_params(
     };
     let options = options(&request)?;
     let log_level = body_or_query("log_level", request.log_level, query.log_level)?;
+    let settings = JobSettings { log_level, parallelism: request.parallelism };
     let (workspace, source) = (workspace_name(&workspace)?, source(request, files)?);
-    Ok((PlanParams { workspace, options, provenance, source }, log_level))
+    Ok((PlanParams { workspace, options, provenance, source }, settings))
 }
 
 /// The documents that a request names. `files` are those of a body that is not JSON.
@@ -142,7 +139,12 @@ fn options(request: &PlanRequest) -> Result<PlanOptions> {
     if mode != PlanMode::Normal && !request.replace.is_empty() {
         return Err(invalid("`replace` does not go with `destroy` or `refresh_only`."));
     }
+    let skip_refresh = request.refresh == Some(false);
+    if skip_refresh && request.refresh_only {
+        return Err(invalid("`refresh_only` does not go with `\"refresh\": false`."));
+    }
     Ok(PlanOptions {
+        skip_refresh,
         mode,
         targets: addresses("targets", &request.targets)?,
         excludes: addresses("excludes", &request.excludes)?,

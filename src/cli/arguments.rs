@@ -1,28 +1,16 @@
 //! The top of the command line. Each command declares its own flags.
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 
-use clap::error::ContextKind;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::commands::ClientCommand;
 use super::flags::Globals;
 use super::serve::{DemoArgs, KeyCommand, ServeArgs, WorkerArgs};
-
-/// Terraform's commands and flags that trueup lacks, each with what to do instead.
-const TERRAFORM_ONLY: [(&[&str], &str); 7] = [
-    (&["get"], "There is nothing to get: `trueup plan` fetches the modules."),
-    (&["workspace"], "Name a workspace with --workspace, TRUEUP_WORKSPACE or TF_WORKSPACE. Its first plan creates it."),
-    (&["taint"], "Use `trueup apply --replace ADDRESS`."),
-    (&["refresh"], "Use `trueup apply --refresh-only`."),
-    (&["--out"], "Every plan is saved on the server. Apply one with `trueup apply --plan ID`."),
-    (&["--input"], "Leave it out: trueup never asks for variables."),
-    (&["force-unlock", "--lock", "--lock-timeout"], "There is no lock to manage: applies wait for one another."),
-];
+use super::terraform_style;
 
 #[derive(Parser)]
-#[command(name = "trueup", version, about)]
+#[command(name = "trueup", version, about, args_override_self = true)]
 pub struct Cli {
     #[command(flatten)]
     pub globals: Globals,
@@ -54,41 +42,12 @@ impl Cli {
         String::from_utf8_lossy(&script).into_owned()
     }
 
-    /// Long flags may have one dash, as Terraform's have.
     pub fn read(words: impl IntoIterator<Item = OsString>) -> Result<Self, clap::Error> {
-        let mut flags = long_flags(&Self::command());
-        flags.extend(
-            TERRAFORM_ONLY
-                .iter()
-                .flat_map(|(words, _)| *words)
-                .filter_map(|word| Some(word.strip_prefix("--")?.to_owned())),
-        );
-        let mut in_flags = true;
-        Self::try_parse_from(words.into_iter().map(|word| {
-            in_flags &= word != "--";
-            let name = word.to_str().and_then(|word| word.strip_prefix('-')?.split('=').next());
-            match name {
-                Some(name) if in_flags && flags.contains(name) => OsString::from_iter(["-".into(), word]),
-                _ => word,
-            }
-        }))
-        .map_err(with_advice)
+        let mut command = Self::command();
+        command.build();
+        let words = terraform_style::translate(&command, words.into_iter().collect())?;
+        Self::from_arg_matches(&command.try_get_matches_from(words).map_err(terraform_style::with_advice)?)
     }
-}
-
-fn with_advice(error: clap::Error) -> clap::Error {
-    let word =
-        error.get(ContextKind::InvalidArg).or(error.get(ContextKind::InvalidSubcommand)).map(ToString::to_string);
-    let word = word.unwrap_or_default();
-    match TERRAFORM_ONLY.iter().find(|(words, _)| words.contains(&word.as_str())) {
-        Some((_, advice)) => clap::Error::raw(error.kind(), format!("trueup has no `{word}`. {advice}\n")),
-        None => error,
-    }
-}
-
-fn long_flags(command: &clap::Command) -> BTreeSet<String> {
-    let own = command.get_arguments().filter_map(|argument| argument.get_long().map(str::to_owned));
-    own.chain(command.get_subcommands().flat_map(long_flags)).collect()
 }
 
 #[cfg(test)]

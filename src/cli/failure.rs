@@ -19,6 +19,8 @@ pub enum Outcome {
     Failed,
     /// Changes or drift, under `--detailed-exitcode`.
     Different,
+    /// `fmt --check` has found a file to change.
+    Unformatted,
     Interrupted,
 }
 
@@ -116,6 +118,7 @@ impl From<Outcome> for ExitCode {
             Outcome::Done => 0,
             Outcome::Failed => 1,
             Outcome::Different => 2,
+            Outcome::Unformatted => 3,
             Outcome::Interrupted => 130,
         })
     }

@@ -41,6 +41,7 @@ pub async fn commit_of(folder: &Path, folders: &[PathBuf]) -> Option<String> {
 
 /// Names a folder: by its repository where that has a remote, so that every clone gives the same name.
 pub async fn origin_of(folder: &Path) -> String {
+    let folder = super::terragrunt::unit_of(folder).unwrap_or(folder);
     let (remote, inside) =
         tokio::join!(run(folder, &["remote", "get-url", "origin"]), run(folder, &["rev-parse", "--show-prefix"]));
     match (remote, inside) {

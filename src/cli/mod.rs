@@ -9,12 +9,15 @@ mod failure;
 mod flags;
 mod git;
 mod interrupts;
+mod plan_file;
 mod plugins;
 mod received;
 mod registry;
 mod selection;
 pub mod serve;
 mod session;
+mod terraform_style;
+mod terragrunt;
 mod upload;
 
 use std::process::ExitCode;

@@ -1,5 +1,6 @@
 //! Which of Terraform's workspaces the user means.
 
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -9,11 +10,13 @@ use crate::cli::failure::FailureCode;
 /// The workspace that Terraform uses until another is selected.
 const DEFAULT: &str = "default";
 
+#[derive(Clone)]
 pub struct Selection {
     pub name: String,
     pub source: Source,
 }
 
+#[derive(Clone)]
 pub enum Source {
     Variable,
     /// The file in which `terraform workspace select` leaves its choice.
@@ -25,11 +28,10 @@ pub enum Source {
 impl Selection {
     /// The workspace that Terraform would select in `folder`.
     pub fn in_folder(folder: &Path) -> Result<Option<Self>> {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         if let Some(name) = variable("TF_WORKSPACE") {
             return Ok(Some(Self { name: name.to_string_lossy().into_owned(), source: Source::Variable }));
         }
-        let path = folder.join(variable("TF_DATA_DIR").unwrap_or(".terraform".into())).join("environment");
+        let path = choice_file(folder);
         match std::fs::read_to_string(&path) {
             Ok(name) if name.trim().is_empty() => Ok(None),
             Ok(name) => Ok(Some(Self { name: name.trim().to_owned(), source: Source::Choice(path) })),
@@ -52,6 +54,23 @@ impl Selection {
         }
     }
 
+    /// A choice for the current folder, as `workspace select` makes it.
+    pub fn chosen(name: String) -> Result<Self> {
+        if variable("TF_WORKSPACE").is_some_and(|selected| selected != *name) {
+            let failure = Failure::new(FailureCode::OtherWorkspace, "TF_WORKSPACE selects another workspace.");
+            return Err(failure.with_advice("Unset it first, as it overrules this command."));
+        }
+        Ok(Self { name, source: Source::Choice(choice_file(Path::new("."))) })
+    }
+
+    /// Saves it as the choice of the current folder, where Terraform finds it too.
+    pub fn save(&self) -> Result<()> {
+        let path = choice_file(Path::new("."));
+        let saved =
+            path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, &self.name));
+        saved.map_err(|error| Failure::file("write", &path, error))
+    }
+
     pub fn is_default(&self) -> bool {
         self.name == DEFAULT
     }
@@ -69,4 +88,12 @@ impl Selection {
             Source::StateFile(path) => format!("{} is the state of {:?}", path.display(), self.name),
         }
     }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn choice_file(folder: &Path) -> PathBuf {
+    folder.join(variable("TF_DATA_DIR").unwrap_or(".terraform".into())).join("environment")
 }

@@ -7,7 +7,7 @@ use reqwest::{Method, RequestBuilder};
 use super::client::Client;
 use super::flags::Globals;
 use super::selection::{Selection, Source};
-use super::{Console, Failure, Interrupts, Result, git};
+use super::{Console, Failure, Interrupts, Result, git, terragrunt};
 use crate::api::types::{ClaimRequest, Workspace};
 use crate::cli::failure::FailureCode;
 use crate::domain::ErrorCode;
@@ -61,6 +61,15 @@ impl Context {
     }
 
     async fn open(&self, folder: &Path, selection: Option<Selection>) -> Result<Session> {
+        let session = self.unchecked_session(folder, selection)?;
+        if (session.named_after.is_some() || session.selection.is_some()) && !session.exists().await? {
+            session.require_no_state_left_behind().await?;
+        }
+        Ok(session)
+    }
+
+    /// A session on a workspace that may be new, or may belong to another folder.
+    pub fn unchecked_session(&self, folder: &Path, selection: Option<Selection>) -> Result<Session> {
         let client = self.client()?;
         let (workspace, named_after) = match self.named_workspace() {
             Some(name) => (name.to_owned(), None),
@@ -78,14 +87,7 @@ impl Context {
         if !workspace.contains(char::is_alphanumeric) {
             return Err(Failure::new(ErrorCode::InvalidWorkspace, format!("{workspace:?} cannot name a workspace.")));
         }
-        let session = Session { client, workspace, selection, named_after };
-        if session.named_after.is_some() || session.selection.is_some() {
-            match session.find(&session.workspace).await? {
-                Some(workspace) => session.require_same_environment(&workspace).await?,
-                None => session.require_no_state_left_behind().await?,
-            }
-        }
-        Ok(session)
+        Ok(Session { client, workspace, selection, named_after })
     }
 }
 
@@ -123,6 +125,14 @@ impl Session {
         }
         let request = self.request(Method::POST, &["claims"]).json(&ClaimRequest { origin, terraform_workspace });
         self.require_same_environment(&self.client.json(request).await?).await
+    }
+
+    /// Whether the workspace exists. It fails if that is another folder's, or another Terraform workspace's.
+    pub async fn exists(&self) -> Result<bool> {
+        match self.find(&self.workspace).await? {
+            Some(workspace) => self.require_same_environment(&workspace).await.map(|()| true),
+            None => Ok(false),
+        }
     }
 
     async fn find(&self, name: &str) -> Result<Option<Workspace>> {
@@ -196,13 +206,16 @@ pub fn real_folder(folder: &Path) -> Result<PathBuf> {
     match folder.canonicalize() {
         Ok(real) if real.is_dir() => Ok(real),
         Ok(_) => Err(Failure::new(FailureCode::File, format!("{} is not a folder.", folder.display()))
-            .with_advice("Name the folder that holds the configuration. A saved plan is applied with --plan ID.")),
+            .with_advice("Name the folder that holds the configuration.")),
         Err(error) => Err(Failure::file("open the folder", folder, error)),
     }
 }
 
 fn name_of(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    match terragrunt::unit_of(folder) {
+        Some(unit) => terragrunt::workspace_of(unit),
+        None => folder.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+    }
 }
 
 /// The folder's origin, if it differs from `known`.

@@ -21,6 +21,7 @@ keywords! {
         StateImport = "state_import",
         StateMove = "state_move",
         StateRemove = "state_remove",
+        StateRestore = "state_restore",
         StateExport = "state_export",
         OutputsReveal = "outputs_reveal",
         WorkspacePut = "workspace_put",

@@ -39,7 +39,7 @@ pub use ids::{
     ApplyId, DeliveryId, DocumentsId, DriftCheckId, FilesId, FindingId, HeadId, MessageId, PlanId, ReceiverId, TokenId,
     WorkspaceId,
 };
-pub use job_inputs::JobInputs;
+pub use job_inputs::{JobInputs, JobSettings};
 pub use keyword::Keyword;
 pub use notifications::{Destination, Message, MessageFormat, NotificationEvent, Receiver, ReceiverRecord};
 pub use oidc::{PublicKey, SigningKey, TokenSetting};

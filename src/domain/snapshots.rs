@@ -13,6 +13,7 @@ keywords! {
         Import = "import",
         Move = "move",
         Remove = "remove",
+        Restore = "restore",
     }
 }
 

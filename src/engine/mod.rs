@@ -32,7 +32,7 @@ pub use plan::{
     Action, Change, Deferred, Desired, Drift, Edge, Finding, Migration, Operation, Plan, PlanMode, PlanOptions,
     PlannedCommand, PlannedProvider, Revert, Rule, Step, StepIndex,
 };
-pub use planner::{PlanInput, WantedObject, look_up, plan};
-pub use providers::{Environment, KnownSecrets, keys_of, schema_of, test_connection, validate};
+pub use planner::{PlanInput, Undeclared, WantedObject, look_up, look_up_undeclared, plan};
+pub use providers::{Environment, KnownSecrets, Parallelism, keys_of, schema_of, test_connection, validate};
 pub use state_file::{ImportedState, export_tfstate, import_tfstate};
 pub use unmanaged::{IgnorePatterns, Unmanaged};

@@ -48,6 +48,36 @@ pub(super) async fn refresh(
     stored: Vec<StoredObject>,
     endpoint_change: EndpointChange,
 ) -> Result<Refreshed, RefreshError> {
+    let mut refreshed = upgrade(backends, client, stored, endpoint_change).await?;
+    let queries: Vec<_> =
+        refreshed.objects.iter().map(|it| Query { client, schema: &it.schema, about: &it.record.object }).collect();
+    let observations = read_all(&queries).await;
+    for (object, observation) in refreshed.objects.iter_mut().zip(observations) {
+        object.observation = observation;
+    }
+    Ok(refreshed)
+}
+
+/// Like [`refresh`], but takes each object to be as it is stored.
+pub(super) async fn assume_unchanged(
+    backends: &JobBackends,
+    client: &ProviderClient,
+    stored: Vec<StoredObject>,
+    endpoint_change: EndpointChange,
+) -> Result<Refreshed, RefreshError> {
+    let mut upgraded = upgrade(backends, client, stored, endpoint_change).await?;
+    for object in &mut upgraded.objects {
+        object.observation = Observation::Present(object.record.object.clone());
+    }
+    Ok(upgraded)
+}
+
+async fn upgrade(
+    backends: &JobBackends,
+    client: &ProviderClient,
+    stored: Vec<StoredObject>,
+    endpoint_change: EndpointChange,
+) -> Result<Refreshed, RefreshError> {
     let about = |slot: &Slot, problem: Diagnostic| RefreshError::Object(slot.clone(), problem.about(slot));
     let mut objects = Vec::with_capacity(stored.len());
     for (slot, record) in stored {
@@ -65,13 +95,6 @@ pub(super) async fn refresh(
     let migrated = join_all(foreign.iter().map(|object| migrate(client, &object.schema, &object.record))).await;
     for (object, record) in foreign.into_iter().zip(migrated) {
         object.record = Arc::new(record.map_err(|problem| about(&object.slot, problem))?);
-    }
-
-    let queries: Vec<_> =
-        objects.iter().map(|it| Query { client, schema: &it.schema, about: &it.record.object }).collect();
-    let observations = read_all(&queries).await;
-    for (object, observation) in objects.iter_mut().zip(observations) {
-        object.observation = observation;
     }
     Ok(Refreshed { objects, migrations })
 }

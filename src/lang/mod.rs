@@ -11,6 +11,7 @@ mod documents;
 mod editor;
 mod errors;
 mod evaluator;
+mod formatter;
 pub mod functions;
 mod interpreter;
 pub mod limits;
@@ -32,6 +33,7 @@ pub use documents::{
 };
 pub use editor::{EditError, Editor};
 pub use evaluator::{Command, Evaluated, Evaluator, Import};
+pub use formatter::{format_file, is_hcl_file};
 pub use lock::{ProviderLock, read_locks};
 pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newest_allowed_module, version_allowed};
 pub use run::Run;

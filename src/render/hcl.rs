@@ -11,8 +11,6 @@ use crate::model::{
 const LONGEST_INLINE: usize = 80;
 
 /// The `import` block and the `resource` block for `object`. `provider` is given if it is not the default one.
-///
-/// Secrets are left out and put under `ignore_changes`, or the first apply would erase them.
 pub fn import_hcl(
     address: &InstanceAddress,
     provider: Option<&str>,
@@ -20,6 +18,16 @@ pub fn import_hcl(
     object: &Object,
 ) -> String {
     let import = assignments([("to", address.to_string()), import_argument(schema, object)]);
+    format!("{}\n{}", block("import", &import), resource_hcl(address, provider, schema, object))
+}
+
+/// Secrets are left out and put under `ignore_changes`, or the first apply would erase them.
+pub fn resource_hcl(
+    address: &InstanceAddress,
+    provider: Option<&str>,
+    schema: &ResourceSchema,
+    object: &Object,
+) -> String {
     let mut secrets = Vec::new();
     let mut body =
         body(&schema.block, &object.attributes, IgnorePath { path: Path::ROOT, in_set: false }, &mut secrets);
@@ -40,7 +48,7 @@ pub fn import_hcl(
         false => format!("# This block belongs in the source of {}.\n", address.module.path()),
     };
     let header = format!("resource {} {}", quoted(&address.resource.type_name), quoted(&address.resource.name));
-    format!("{}\n{home}{}", block("import", &import), block(&header, &body.join("\n")))
+    home + &block(&header, &body.join("\n"))
 }
 
 /// The id, where that is the whole resource identity or there is none, since OpenTofu imports only by id.

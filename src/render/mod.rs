@@ -18,7 +18,7 @@ mod values;
 
 pub use changes::Row;
 pub use comment::Comment;
-pub use hcl::{hcl_value, import_hcl, name_for_import};
+pub use hcl::{hcl_value, import_hcl, name_for_import, resource_hcl};
 pub use markdown::plan_markdown;
 pub use order::{Label, Order};
 pub use page::{Colour, Line, Page, Printable, Sign, Tone, counted};

@@ -113,6 +113,8 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /workspaces/{name}/outputs", "", "viewer", 200, Forbidden),
     ("GET /workspaces/{name}/outputs?reveal=true", "", "admin", 200, Forbidden),
     ("POST /workspaces/{name}/lookups", r#"{"address": "kubernetes_namespace.n", "id": "n"}"#, "planner", 400, Forbidden),
+    ("POST /workspaces/{name}/generated-config", "{}", "planner", 200, Forbidden),
+    ("POST /workspaces/{name}/snapshots/{serial}/restore?dry_run=true", "", "applier", 200, Forbidden),
     ("GET /workspaces/{name}/snapshots", "", "viewer", 200, Forbidden),
     ("GET /workspaces/{name}/snapshots/{serial}", "", "viewer", 200, Forbidden),
     ("GET /workspaces/{name}/snapshots/{serial}?format=tfstate", "", "admin", 200, Forbidden),

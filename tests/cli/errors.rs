@@ -34,7 +34,6 @@ async fn a_module_that_cannot_be_fetched_is_reported_once_at_each_call() {
 async fn a_mistake_in_the_command_is_not_taken_for_changes() {
     let project = Project::without_server();
     project.run("plan --detailed-exitcode --targte a.b").await.exited(1).saying(&["--target"]);
-    project.run("plan -out=plan.bin").await.exited(1).saying(&["apply --plan ID"]);
     project.run("taint a").await.exited(1).saying(&["apply --replace"]);
     project.run("completions bash").await.exited(0).saying(&["--auto-approve"]);
     project.run("plan --help").await.exited(0).saying(&["--var-file"]);

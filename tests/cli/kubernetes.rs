@@ -5,7 +5,7 @@ use crate::support::cluster::Cluster;
 use crate::support::project::Project;
 use crate::support::service::{Service, each};
 
-fn config_map(namespace: &str) -> String {
+pub(super) fn config_map(namespace: &str) -> String {
     format!(
         r#"resource "kubernetes_config_map" "app" {{
              metadata {{
@@ -71,4 +71,41 @@ async fn what_import_writes_imports_the_object_unchanged() {
 
     let absent = project.run(&format!("import kubernetes_secret {namespace}/absent --provider kubernetes.eu")).await;
     assert_eq!(absent.exited(1).saying(&["absent"]).stdout, "");
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
+async fn a_plan_without_a_refresh_misses_an_edit_by_hand_and_its_apply_does_not() {
+    let (service, cluster) = (Service::start().await, Cluster::connect());
+    let (project, namespace) = (Project::on(&service), cluster.namespace().await);
+    let (path, document) = (format!("/api/v1/namespaces/{namespace}/configmaps/app"), config_map(&namespace));
+    project.write("main.tf", cluster.provider() + &document).ok("apply --auto-approve").await;
+    cluster.patch(&path, json!({"data": {"level": "debug"}})).await;
+    project.run("plan -detailed-exitcode").await.exited(2);
+    project.ok("plan -refresh=false -detailed-exitcode").await;
+    project.run("plan -refresh=false -refresh-only").await.exited(1).saying(&["does not go with"]);
+
+    project.write("main.tf", cluster.provider() + &document.replace("info", "warn"));
+    project.run("apply -refresh=false -auto-approve").await.exited(1).saying(&["debug"]);
+    assert_eq!(cluster.get(&path).await.unwrap()["data"]["level"], "debug");
+    project.ok("refresh").await;
+    project.ok("apply -refresh=false -auto-approve").await;
+    assert_eq!(cluster.get(&path).await.unwrap()["data"]["level"], "warn");
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
+async fn generated_configuration_imports_the_object_unchanged() {
+    let (service, cluster) = (Service::start().await, Cluster::connect());
+    let (project, namespace) = (Project::on(&service), cluster.namespace().await);
+    let object = json!({"metadata": {"name": "app"}, "data": {"level": "${info}"}});
+    cluster.create(&format!("/api/v1/namespaces/{namespace}/configmaps"), object).await;
+    let import = "variable \"name\" {}\nimport {\n to = kubernetes_config_map.app\n id = \"SPACE/${var.name}\"\n}\n";
+    project.write("main.tf", cluster.provider() + &import.replace("SPACE", &namespace));
+
+    project.run("plan -var name=app").await.exited(1).saying(&["Nothing to import into"]);
+    project.run("plan -var name=none -generate-config-out=new.tf").await.exited(1).saying(&["main.tf", "none"]);
+    let plan = project.json("plan -var name=app -generate-config-out=new.tf").await;
+    assert_eq!(each(&plan["changes"], &["action", "address"]), ["import kubernetes_config_map.app"]);
+    project.run("plan -var name=app -generate-config-out=new.tf").await.exited(1).saying(&["exists already"]);
 }

@@ -69,6 +69,7 @@ impl Workspace {
         let mut backends = trueup::backends::native();
         backends.insert("strict".into(), Arc::new(system.clone()) as Arc<dyn Backend>);
         let environment = Environment {
+            parallelism: None,
             workspace: "test".into(),
             backends: Arc::new(backends),
             plugins: Default::default(),

@@ -20,6 +20,7 @@ mod lambda;
 mod logs;
 mod moto;
 mod moving;
+mod parallelism;
 mod postgresql;
 mod processes;
 mod protocol;

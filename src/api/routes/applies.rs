@@ -12,7 +12,7 @@ use crate::api::respond::{accepted, large_json};
 use crate::api::schemas::ApplyEventFrame;
 use crate::api::types::{Apply, ApplyRequest, ApplySummary, JobListQuery, Page, WaitQuery};
 use crate::api::{upload, views};
-use crate::domain::{ApplyId, ErrorCode};
+use crate::domain::{ApplyId, ErrorCode, JobSettings};
 use crate::service::{ApplyParams, Caller, EventFeed};
 
 /// Apply a plan
@@ -35,7 +35,8 @@ pub(super) async fn create_apply(
 ) -> Result<Response> {
     let wait = wait_time(query.wait)?;
     let variables = upload::variables(&request.variables, request.text_variables, request.environment_variables)?;
-    let params = ApplyParams { variables, log_level: request.log_level };
+    let settings = JobSettings { log_level: request.log_level, parallelism: request.parallelism };
+    let params = ApplyParams { variables, settings };
     let id = api.service.submit_apply(&caller, key, request.plan_id, params).await?;
     let apply = api.service.apply(&caller, id, wait).await?;
     Ok(accepted(format!("/applies/{id}"), large_json(|| Apply::from(apply))))

@@ -42,8 +42,8 @@ pub(super) async fn create_plan(
 ) -> Result<Response> {
     let wait = wait_time(query.wait)?;
     let content_type = headers.get(header::CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
-    let (params, log_level) = block_in_place(|| upload::plan_params(&content_type.unwrap_or_default(), body, query))?;
-    let id = api.service.submit_logged_plan(&caller, key, params, log_level).await?;
+    let (params, settings) = block_in_place(|| upload::plan_params(&content_type.unwrap_or_default(), body, query))?;
+    let id = api.service.submit_plan_with(&caller, key, params, settings).await?;
     let plan = api.service.plan(&caller, id, wait).await?;
     Ok(accepted(format!("/plans/{id}"), large_json(|| Plan::from(plan))))
 }

@@ -2,13 +2,15 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 
-use super::state::state_response;
+use super::state::{effect, state_response};
 use crate::api::context::Api;
 use crate::api::extract::{Path, Query, window_of, workspace_name};
 use crate::api::problem::{ApiError, Result};
 use crate::api::respond::large_json;
 use crate::api::schemas::StateInAnyFormat;
-use crate::api::types::{Page, PageQuery, Snapshot, SnapshotDiff, SnapshotDiffQuery, StateQuery};
+use crate::api::types::{
+    DryRunQuery, Page, PageQuery, Snapshot, SnapshotDiff, SnapshotDiffQuery, StateEdited, StateQuery,
+};
 use crate::api::views;
 use crate::domain::Window;
 use crate::model::Serial;
@@ -62,4 +64,22 @@ pub(super) async fn compare_snapshots(
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
     let comparison = api.service.compare(&workspace, query.from.map(Serial), Serial(serial)).await?;
     Ok(large_json(|| SnapshotDiff::from(comparison)))
+}
+
+/// Make a snapshot's state the current one
+///
+/// No live object is touched, and the objects that were created since are forgotten. The result is a new snapshot.
+#[utoipa::path(
+    post, path = "/workspaces/{name}/snapshots/{serial}/restore", tag = "state",
+    params(("name" = String, Path), ("serial" = i64, Path), DryRunQuery),
+    responses((status = OK, body = StateEdited), ApiError),
+)]
+pub(super) async fn restore_snapshot(
+    State(api): State<Api>,
+    caller: Caller,
+    Path((name, serial)): Path<(String, i64)>,
+    Query(query): Query<DryRunQuery>,
+) -> Result<Json<StateEdited>> {
+    let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
+    Ok(Json(api.service.restore_state(&caller, &workspace, Serial(serial), effect(query.dry_run)).await?.into()))
 }

@@ -9,11 +9,12 @@ use crate::api::problem::{ApiError, Result};
 use crate::api::respond::large_json;
 use crate::api::schemas::StateInAnyFormat;
 use crate::api::types::{
-    self, DryRunQuery, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Outputs, OutputsQuery, RemoveRequest,
-    StateEdited, StateFormat, StateImported, StateQuery,
+    self, DryRunQuery, GeneratedConfig, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Outputs, OutputsQuery,
+    RemoveRequest, StateEdited, StateFormat, StateImported, StateQuery, Upload,
 };
 use crate::api::{upload, views};
 use crate::domain::{AuditAction, ErrorCode, Workspace};
+use crate::model::{Type, Value};
 use crate::service::{Caller, Effect, ImportParams};
 use crate::{model, render};
 
@@ -70,6 +71,8 @@ pub(super) async fn import_state(
 }
 
 /// Give objects new addresses
+///
+/// A move to another workspace changes both states in one transaction.
 #[utoipa::path(
     post, path = "/workspaces/{name}/state/move", tag = "state", params(("name" = String, Path), DryRunQuery),
     request_body = MoveRequest,
@@ -84,7 +87,14 @@ pub(super) async fn move_objects(
 ) -> Result<Json<StateEdited>> {
     let (from, to) = (address("from", &request.from)?, address("to", &request.to)?);
     let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
-    Ok(Json(api.service.move_objects(&caller, &workspace, &from, &to, effect(query.dry_run)).await?.into()))
+    let edited = match request.to_workspace.filter(|other| *other != name) {
+        Some(other) => {
+            let target = api.service.workspace(&caller, &workspace_name(&other)?).await?;
+            api.service.transfer_objects(&caller, (&workspace, &from), (&target, &to), effect(query.dry_run)).await?
+        }
+        None => api.service.move_objects(&caller, &workspace, &from, &to, effect(query.dry_run)).await?,
+    };
+    Ok(Json(edited.into()))
 }
 
 /// Forget objects without deleting them
@@ -129,7 +139,34 @@ pub(super) async fn get_outputs(
     } else {
         views::masked
     };
-    Ok(large_json(|| Outputs { serial: workspace.serial.0, outputs: views::outputs(&outputs, view) }))
+    // The type of an object would give away its keys.
+    let is_hidden = |value: &Value| value.has_hidden() && query.reveal != Some(true);
+    let type_of = |value: &Value| if is_hidden(value) { Type::Dynamic } else { value.ty() };
+    Ok(large_json(|| Outputs {
+        serial: workspace.serial.0,
+        outputs: views::outputs(&outputs, view),
+        types: outputs.iter().map(|(name, value)| (name.to_string(), type_of(value).to_json())).collect(),
+    }))
+}
+
+/// Write the `resource` blocks that `import` blocks lack
+#[utoipa::path(
+    post, path = "/workspaces/{name}/generated-config", tag = "state", params(("name" = String, Path)),
+    request_body = Upload,
+    responses((status = OK, body = GeneratedConfig), ApiError),
+)]
+pub(super) async fn generate_config(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(name): Path<String>,
+    Body(body): Body<LARGE>,
+) -> Result<Json<GeneratedConfig>> {
+    let source = block_in_place(|| upload::source(parse_json::<Upload>(&body)?.into(), None))?;
+    let found = api.service.look_up_undeclared(&caller, &workspace_name(&name)?, source).await?;
+    let blocks =
+        found.iter().map(|it| render::resource_hcl(&it.address, it.provider.as_deref(), &it.schema, &it.object));
+    let addresses = found.iter().map(|it| it.address.to_string()).collect();
+    Ok(Json(GeneratedConfig { addresses, hcl: Vec::from_iter(blocks).join("\n") }))
 }
 
 /// Write the HCL that imports a live object
@@ -152,6 +189,6 @@ pub(super) async fn look_up(
     Ok(Json(LookupResponse { hcl: render::import_hcl(&address, request.provider.as_deref(), &schema, &object) }))
 }
 
-fn effect(dry_run: Option<bool>) -> Effect {
+pub(super) fn effect(dry_run: Option<bool>) -> Effect {
     if dry_run == Some(true) { Effect::DryRun } else { Effect::Commit }
 }

@@ -74,8 +74,8 @@ pub(super) async fn receive_plan(
     let (wait, Addressed { workspace }) = (wait_time(query.wait)?, block_in_place(|| parse_json(&body))?);
     let request = Signed { headers: &headers, body: &body };
     let (caller, key) = api.service.verify_pipeline(&workspace_name(&workspace)?, request).await?;
-    let (params, log_level) = block_in_place(|| upload::plan_params("application/json", body, UploadQuery::default()))?;
-    let id = api.service.submit_logged_plan(&caller, Some(key), params, log_level).await?;
+    let (params, settings) = block_in_place(|| upload::plan_params("application/json", body, UploadQuery::default()))?;
+    let id = api.service.submit_plan_with(&caller, Some(key), params, settings).await?;
     let plan = api.service.plan(&caller, id, wait).await?;
     Ok(accepted(format!("/plans/{id}"), large_json(|| Plan::from(plan))))
 }

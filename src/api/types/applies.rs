@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,9 @@ pub struct ApplyRequest {
     /// Keeps the log of the job's plugins: `error`, `warn`, `info`, `debug` or `trace`.
     #[schema(value_type = Option<String>)]
     pub log_level: Option<LogLevel>,
+    /// How many objects are planned or written at once. If left out, as many as suit each provider.
+    #[schema(value_type = Option<u16>, minimum = 1)]
+    pub parallelism: Option<NonZeroU16>,
 }
 
 /// An apply as lists show it.

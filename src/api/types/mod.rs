@@ -41,9 +41,9 @@ pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, RemedyR
 pub use repositories::{Deliveries, Delivery, Head, Repository, RepositoryRequest, SyncRequest};
 pub use reviews::{Approval, Obstacle, Policy, PolicyRequest, Review};
 pub use state::{
-    DryRunQuery, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Moved, OutputChange, Outputs, OutputsQuery,
-    RemoveRequest, Resource, ResourceChange, Snapshot, SnapshotDiff, SnapshotDiffQuery, State, StateEdited,
-    StateFormat, StateImported, StateQuery,
+    DryRunQuery, GeneratedConfig, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Moved, OutputChange,
+    Outputs, OutputsQuery, RemoveRequest, Resource, ResourceChange, Snapshot, SnapshotDiff, SnapshotDiffQuery, State,
+    StateEdited, StateFormat, StateImported, StateQuery,
 };
 pub use trusts::{ExchangeRequest, Trust, TrustRequest};
 pub use workspaces::{ClaimRequest, Variable, VariableRequest, Workspace, WorkspaceRequest};

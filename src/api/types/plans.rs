@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 
 use chrono::{DateTime, Utc};
 use serde::de::Error;
@@ -40,6 +41,8 @@ pub struct PlanRequest {
     pub destroy: bool,
     /// Takes what is live as the new baseline, and changes nothing.
     pub refresh_only: bool,
+    /// With `false`, plans from the stored objects. The apply still reads what it touches.
+    pub refresh: Option<bool>,
     /// Plans only these addresses, and what they need.
     pub targets: Vec<String>,
     /// Leaves out these addresses, and what needs them.
@@ -57,6 +60,9 @@ pub struct PlanRequest {
     /// Keeps the log of the job's plugins: `error`, `warn`, `info`, `debug` or `trace`.
     #[schema(value_type = Option<String>)]
     pub log_level: Option<LogLevel>,
+    /// How many objects are planned or written at once. If left out, as many as suit each provider.
+    #[schema(value_type = Option<u16>, minimum = 1)]
+    pub parallelism: Option<NonZeroU16>,
 }
 
 /// Documents and their variables, as in a request for a plan.

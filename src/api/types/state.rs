@@ -63,10 +63,13 @@ pub struct OutputsQuery {
     pub reveal: Option<bool>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Outputs {
     pub serial: i64,
     pub outputs: BTreeMap<String, Output>,
+    /// Each output's type, as Terraform writes it in JSON. That of a value which is not shown is `dynamic`.
+    #[schema(value_type = BTreeMap<String, Value>)]
+    pub types: BTreeMap<String, Json>,
 }
 
 /// The query of the routes that edit state.
@@ -111,6 +114,8 @@ pub struct StateImported {
 pub struct MoveRequest {
     pub from: String,
     pub to: String,
+    /// The workspace to move them to, if it is another one. It must exist.
+    pub to_workspace: Option<String>,
 }
 
 /// The body of `POST /workspaces/{name}/state/remove`. The objects themselves are left alone.
@@ -121,12 +126,15 @@ pub struct RemoveRequest {
     pub addresses: Vec<String>,
 }
 
-/// The answer to a move or a removal.
+/// The answer to a move, a removal or a restore.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct StateEdited {
     pub serial: i64,
     pub moved: Vec<Moved>,
     pub removed: Vec<String>,
+    /// The objects that a restore has brought back, or set back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restored: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -200,5 +208,13 @@ pub struct LookupRequest {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct LookupResponse {
     /// An `import` block, and a `resource` block that matches the live object.
+    pub hcl: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct GeneratedConfig {
+    /// The targets of `import` blocks that the root module does not declare.
+    pub addresses: Vec<String>,
+    /// A `resource` block for each, which matches the live object.
     pub hcl: String,
 }

@@ -105,8 +105,8 @@ impl From<Imported> for types::StateImported {
 }
 
 impl From<Edited> for types::StateEdited {
-    fn from(Edited { serial, moved, removed }: Edited) -> Self {
+    fn from(Edited { serial, moved, removed, restored }: Edited) -> Self {
         let moved = moved.iter().map(|(from, to)| types::Moved { from: from.to_string(), to: to.to_string() });
-        Self { serial: serial.0, moved: moved.collect(), removed: strings(removed) }
+        Self { serial: serial.0, moved: moved.collect(), removed: strings(removed), restored: strings(restored) }
     }
 }

@@ -1,11 +1,12 @@
 //! `apply`, `destroy` and `rollback`. Each plans, asks and applies, and repeats that while anything is deferred.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU16;
 use std::path::Path;
 
 use clap::Args;
 
-use super::plan::{self, DocumentArgs, Format, ModeArgs, ScopeArgs};
+use super::plan::{self, DocumentArgs, Format, ModeArgs, PaceArgs, ScopeArgs};
 use super::write_back::{self, Destination};
 use super::{logs, progress, values};
 use crate::api::types::{Apply, ApplyRequest, ApplyStatus, Json, Plan, PlanRequest, PlanStatus, StepStatus, Upload};
@@ -14,7 +15,7 @@ use crate::cli::failure::FailureCode;
 use crate::cli::selection::{Selection, Source};
 use crate::cli::session::Session;
 use crate::cli::upload::{VariableArgs, environment_variables};
-use crate::cli::{Context, Failure, Outcome, Result};
+use crate::cli::{Context, Failure, Outcome, Result, plan_file};
 use crate::domain::{ErrorCode, PlanId};
 use crate::engine::{Operation, PlanMode};
 use crate::model::InstanceAddress;
@@ -23,7 +24,7 @@ use crate::render::{Page, Tone};
 
 #[derive(Args)]
 pub struct ApplyArgs {
-    /// Apply this saved plan, without asking. Only ephemeral variables can be given with it
+    /// Apply this saved plan, without asking. The file of `plan -out` in place of DIR does the same
     #[arg(long, value_name = "ID", conflicts_with_all = [
         "folder", "include", "last_applied", "ScopeArgs", "ModeArgs",
     ])]
@@ -35,6 +36,8 @@ pub struct ApplyArgs {
     #[command(flatten)]
     mode: ModeArgs,
     #[command(flatten)]
+    pace: PaceArgs,
+    #[command(flatten)]
     approval: Approval,
 }
 
@@ -45,7 +48,19 @@ pub struct DestroyArgs {
     #[command(flatten)]
     scope: ScopeArgs,
     #[command(flatten)]
+    pace: PaceArgs,
+    #[command(flatten)]
     approval: Approval,
+}
+
+#[derive(Args)]
+pub struct RefreshArgs {
+    #[command(flatten)]
+    documents: DocumentArgs,
+    #[command(flatten)]
+    scope: ScopeArgs,
+    #[command(flatten)]
+    pace: PaceArgs,
 }
 
 #[derive(Args)]
@@ -56,6 +71,8 @@ pub struct RollbackArgs {
     variables: VariableArgs,
     #[command(flatten)]
     scope: ScopeArgs,
+    #[command(flatten)]
+    pace: PaceArgs,
     #[command(flatten)]
     approval: Approval,
 }
@@ -73,6 +90,7 @@ pub struct Local {
     variables: BTreeMap<String, Json>,
     text_variables: BTreeMap<String, String>,
     environment_variables: BTreeMap<String, String>,
+    parallelism: Option<NonZeroU16>,
     /// It is known where this command has uploaded the folder.
     destination: Option<Destination>,
 }
@@ -88,6 +106,7 @@ impl Local {
             variables: request.variables.clone(),
             text_variables: request.text_variables.clone(),
             environment_variables: request.environment_variables.clone(),
+            parallelism: request.parallelism,
             destination: request.root.as_ref().map(|root| Destination::of_upload(folder, root)).transpose()?,
         })
     }
@@ -104,39 +123,48 @@ impl Local {
             text_variables: only(names, &self.text_variables),
             environment_variables: only(names, &self.environment_variables),
             log_level: logs::level(),
+            parallelism: self.parallelism,
         }
     }
 }
 
 pub async fn apply(context: &Context, arguments: ApplyArgs) -> Result<Outcome> {
-    let ApplyArgs { plan, documents, scope, mode, approval } = arguments;
-    if let Some(id) = plan {
-        return apply_saved(context, id, &documents.variables).await;
+    let ApplyArgs { plan, documents, scope, mode, pace, approval } = arguments;
+    let folder = &documents.source.folder;
+    if let Some(id) = if folder.is_file() { Some(plan_file::read(folder)?) } else { plan } {
+        if scope.shapes_plan(&mode) || documents.last_applied || !documents.source.include.is_empty() {
+            let detail = "A saved plan is applied as it is. Give the flags that choose what it does to `trueup plan`.";
+            return Err(Failure::new(FailureCode::Usage, detail));
+        }
+        return apply_saved(context, id, &documents.variables, pace).await;
     }
-    let session = context.session(&documents.source.folder).await?;
+    let session = context.session(folder).await?;
     let request = scope.complete_request(documents.request(&context.console, &session).await?, mode, &session);
-    converge(context, &session.client, request, &documents.source.folder, approval).await
+    converge(context, &session.client, PlanRequest { parallelism: pace.parallelism, ..request }, folder, approval).await
 }
 
-pub async fn destroy(
-    context: &Context,
-    DestroyArgs { mut documents, scope, approval }: DestroyArgs,
-) -> Result<Outcome> {
+pub async fn destroy(context: &Context, arguments: DestroyArgs) -> Result<Outcome> {
+    let DestroyArgs { mut documents, scope, pace, approval } = arguments;
     // The state holds all that deleting needs. A folder that was named must still be the right one.
     documents.last_applied |= documents.source.folder == Path::new(".") && !documents.source.has_configuration();
-    apply(context, ApplyArgs { plan: None, documents, scope, mode: ModeArgs::destroy(), approval }).await
+    apply(context, ApplyArgs { plan: None, documents, scope, mode: ModeArgs::destroy(), pace, approval }).await
+}
+
+pub async fn refresh(context: &Context, RefreshArgs { documents, scope, pace }: RefreshArgs) -> Result<Outcome> {
+    let (mode, approval) = (ModeArgs::refresh_only(), Approval::GIVEN);
+    apply(context, ApplyArgs { plan: None, documents, scope, mode, pace, approval }).await
 }
 
 pub async fn rollback(context: &Context, arguments: RollbackArgs) -> Result<Outcome> {
-    let RollbackArgs { serial, variables, scope, approval } = arguments;
+    let RollbackArgs { serial, variables, scope, pace: PaceArgs { parallelism }, approval } = arguments;
     let session = context.session(Path::new(".")).await?;
-    let documents = PlanRequest { snapshot: Some(serial), ..plan::stored_documents(&variables)? };
+    let documents = PlanRequest { snapshot: Some(serial), parallelism, ..plan::stored_documents(&variables)? };
     let request = scope.complete_request(documents, ModeArgs::default(), &session);
     converge(context, &session.client, request, Path::new("."), approval).await
 }
 
 /// Applies a saved plan. No follow-up plan is made, as whoever approved this one has not seen it.
-async fn apply_saved(context: &Context, id: PlanId, variables: &VariableArgs) -> Result<Outcome> {
+async fn apply_saved(context: &Context, id: PlanId, variables: &VariableArgs, pace: PaceArgs) -> Result<Outcome> {
     let client = context.client()?;
     let plan = plan::finished(&client, id).await?;
     let own = &plan.summary.workspace;
@@ -150,7 +178,8 @@ async fn apply_saved(context: &Context, id: PlanId, variables: &VariableArgs) ->
         Session::selected(context.client()?, own.clone(), selection).await?;
     }
     require_applicable(&plan)?;
-    let outcome = run_apply(context, &client, &plan, &given_again(context, &plan, variables)?).await?;
+    let local = Local { parallelism: pace.parallelism, ..given_again(context, &plan, variables)? };
+    let outcome = run_apply(context, &client, &plan, &local).await?;
     if outcome == Outcome::Done && !plan.deferred.is_empty() {
         let left = counted(plan.deferred.len(), "block");
         context

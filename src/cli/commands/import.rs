@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use reqwest::Method;
 
-use crate::api::types::{LookupRequest, LookupResponse, Upload};
+use crate::api::types::{GeneratedConfig, LookupRequest, LookupResponse, Upload};
+use crate::cli::session::Session;
 use crate::cli::upload::{FolderArgs, VariableArgs, environment_variables};
-use crate::cli::{Context, Failure, Outcome, Result};
-use crate::render::{Tone, name_for_import};
+use crate::cli::{Console, Context, Failure, Outcome, Result};
+use crate::render::{Tone, counted, name_for_import};
 
 #[derive(Args)]
 pub struct ImportArgs {
@@ -35,15 +36,7 @@ pub async fn import(context: &Context, arguments: ImportArgs) -> Result<Outcome>
     let ImportArgs { target, id, provider, out, include, variables } = arguments;
     let (console, source) = (&context.console, FolderArgs { folder: ".".into(), include });
     let session = context.session(&source.folder).await?;
-    let mut documents = Upload::default();
-    if source.has_configuration() {
-        documents = Upload {
-            environment_variables: environment_variables()?,
-            ..source.bundle(console).await?.upload(console)?
-        };
-        session.announce_selection().await?;
-    }
-    variables.add_to(&mut documents)?;
+    let documents = documents_of(console, &session, &source, &variables).await?;
     let address = if target.contains('.') { target } else { format!("{target}.{}", name_for_import(&id)) };
     let request = session.request(Method::POST, &["lookups"]).json(&LookupRequest { address, id, provider, documents });
     let found: LookupResponse = console.during(|| "Looking it up".to_owned(), session.client.json(request)).await?;
@@ -63,6 +56,47 @@ pub async fn import(context: &Context, arguments: ImportArgs) -> Result<Outcome>
         }
     }
     Ok(Outcome::Done)
+}
+
+/// Writes the new file `path`, with a `resource` block for each `import` block that lacks one.
+pub async fn generate_config(
+    console: &Console,
+    session: &Session,
+    source: &FolderArgs,
+    variables: &VariableArgs,
+    path: &Path,
+) -> Result<()> {
+    if path.symlink_metadata().is_ok() {
+        return Err(Failure::file("generate", path, "it exists already").with_advice("Name a new file."));
+    }
+    let documents = documents_of(console, session, source, variables).await?;
+    let request = session.request(Method::POST, &["generated-config"]).json(&documents);
+    let GeneratedConfig { addresses, hcl } =
+        console.during(|| "Generating".to_owned(), session.client.json(request)).await?;
+    if !addresses.is_empty() {
+        append(path, &hcl).map_err(|error| Failure::file("write", path, error))?;
+        let blocks = counted(addresses.len(), "resource block");
+        console.note(Tone::Good, format_args!("Wrote {blocks} to {}. Review them before you apply.", path.display()));
+    }
+    Ok(())
+}
+
+async fn documents_of(
+    console: &Console,
+    session: &Session,
+    source: &FolderArgs,
+    variables: &VariableArgs,
+) -> Result<Upload> {
+    let mut documents = Upload::default();
+    if source.has_configuration() {
+        documents = Upload {
+            environment_variables: environment_variables()?,
+            ..source.bundle(console).await?.upload(console)?
+        };
+        session.announce_selection().await?;
+    }
+    variables.add_to(&mut documents)?;
+    Ok(documents)
 }
 
 pub fn append(path: &Path, blocks: &str) -> std::io::Result<()> {

@@ -26,28 +26,21 @@ pub struct InitArgs {
     #[command(flatten)]
     folder: FolderArgs,
     /// Install the newest allowed version of each provider that the lock file does not pin
-    #[arg(long, num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
-    #[arg(value_name = "true|false", hide_default_value = true)]
-    upgrade: Option<bool>,
+    #[arg(long)]
+    upgrade: bool,
     #[arg(long, hide = true)]
     backend_config: Vec<String>,
     #[command(flatten)]
-    _without_effect: WithoutEffect,
+    _without_effect: BackendFlags,
 }
 
-/// Terraform's flags for what trueup does not have: prompts, locks, backends and a local cache. Scripts pass them.
+/// Terraform's flags for what trueup does not have: backends and a local cache. Scripts pass them.
 #[derive(Args)]
-struct WithoutEffect {
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
-    input: Option<Option<bool>>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
-    lock: Option<Option<bool>>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
-    backend: Option<Option<bool>>,
-    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
-    get: Option<Option<bool>>,
+struct BackendFlags {
     #[arg(long, hide = true)]
-    lock_timeout: Option<String>,
+    backend: bool,
+    #[arg(long, hide = true)]
+    get: bool,
     #[arg(long, hide = true)]
     lockfile: Option<String>,
     #[arg(long, hide = true)]
@@ -86,12 +79,12 @@ pub async fn init(context: &Context, InitArgs { folder, upgrade, backend_config,
     let (native, mut providers) = (crate::backends::native(), Vec::new());
     for wanted in &wanted {
         let mut provided = wanted.find(console, &client, native.contains_key(wanted.source.name())).await?;
-        if may_install && (provided.version.is_none() || upgrade == Some(true)) {
+        if may_install && (provided.version.is_none() || upgrade) {
             provided = wanted.install(console, &client, provided).await?;
         }
         providers.push(provided);
     }
-    if upgrade == Some(true) && !may_install {
+    if upgrade && !may_install {
         console.note(Tone::Caution, "warning: Nothing was upgraded, as only an admin of all workspaces may install.");
     }
     let is_ready = providers.iter().all(|provided| provided.native || provided.problem.is_none());

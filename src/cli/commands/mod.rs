@@ -9,8 +9,11 @@ mod drift;
 mod drift_check;
 mod env;
 mod files;
+mod fmt;
 mod import;
 mod init;
+mod inspect;
+mod jobs;
 mod logs;
 mod notification;
 mod oidc;
@@ -31,11 +34,13 @@ mod trust;
 mod validate;
 mod values;
 mod variable;
+mod version;
 mod workspace;
 mod write_back;
 
 use clap::Subcommand;
 
+use super::upload::FolderArgs;
 use super::{Context, Outcome, Result};
 
 #[derive(Subcommand)]
@@ -44,6 +49,8 @@ pub enum ClientCommand {
     Init(init::InitArgs),
     /// List all that is wrong or unsupported in a configuration, without a server
     Validate(validate::ValidateArgs),
+    /// Rewrite files in the canonical style
+    Fmt(fmt::FmtArgs),
     /// Show what an apply would change
     Plan(plan::PlanArgs),
     /// Show a saved plan
@@ -54,18 +61,32 @@ pub enum ClientCommand {
     Apply(apply::ApplyArgs),
     /// Delete all that the workspace manages
     Destroy(apply::DestroyArgs),
+    /// Take what is live as the new baseline, without asking
+    Refresh(apply::RefreshArgs),
+    /// List the workspace's plans, newest first
+    Plans(jobs::ListArgs),
+    /// List the workspace's applies, newest first
+    Applies(jobs::ListArgs),
     /// Compare what is live with what was last applied
     Drift(drift::DriftArgs),
     /// Write the import block and the resource block for a live object
     Import(import::ImportArgs),
     /// Describe a native backend or one of its types, without a server
     Schema(schema::SchemaArgs),
+    /// Print what depends on what, for Graphviz
+    Graph(FolderArgs),
+    /// List the providers that each module needs
+    Providers(FolderArgs),
+    /// Check that every module can be fetched
+    Get(inspect::GetArgs),
+    /// Show trueup's version, and that of the language which it reads
+    Version,
     /// Show the outputs
     Output(output::OutputArgs),
     /// Read, edit, import and export the state
     #[command(subcommand)]
     State(state::StateCommand),
-    /// Read the state's history
+    /// Read the state's history, and go back in it
     #[command(subcommand)]
     Snapshot(snapshot::SnapshotCommand),
     /// Apply the documents of an earlier snapshot again
@@ -99,7 +120,7 @@ pub enum ClientCommand {
     /// Send webhooks or Slack messages about drift, plans and applies
     #[command(subcommand, alias = "notifications")]
     Notification(notification::NotificationCommand),
-    /// List, set up and delete workspaces
+    /// List, select, set up and delete workspaces
     #[command(subcommand, alias = "workspaces")]
     Workspace(workspace::WorkspaceCommand),
     /// Create, list and revoke API tokens
@@ -122,6 +143,14 @@ impl ClientCommand {
             Self::Approve(arguments) => approve::approve(context, arguments).await,
             Self::Apply(arguments) => apply::apply(context, arguments).await,
             Self::Destroy(arguments) => apply::destroy(context, arguments).await,
+            Self::Refresh(arguments) => apply::refresh(context, arguments).await,
+            Self::Plans(arguments) => jobs::plans(context, arguments).await,
+            Self::Applies(arguments) => jobs::applies(context, arguments).await,
+            Self::Fmt(arguments) => fmt::fmt(context, arguments),
+            Self::Graph(folder) => inspect::graph(context, folder).await,
+            Self::Providers(folder) => inspect::providers(context, folder).await,
+            Self::Get(arguments) => inspect::get(context, arguments).await,
+            Self::Version => version::version(context),
             Self::Drift(arguments) => drift::drift(context, arguments).await,
             Self::Import(arguments) => import::import(context, arguments).await,
             Self::Schema(arguments) => schema::schema(context, arguments),

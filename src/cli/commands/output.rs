@@ -3,13 +3,16 @@ use std::path::Path;
 
 use clap::Args;
 use reqwest::Method;
+use serde::Serialize;
 
 use super::values;
 use crate::api::types::{Json, Output, Outputs, OutputsQuery};
 use crate::cli::failure::FailureCode;
-use crate::cli::session::Session;
-use crate::cli::{Context, Failure, Outcome, Result};
+use crate::cli::session::{Session, real_folder};
+use crate::cli::{Console, Context, Failure, Outcome, Result, terragrunt};
+use crate::domain::ErrorCode;
 use crate::model::nearest;
+use crate::render::Tone;
 
 #[derive(Args)]
 pub struct OutputArgs {
@@ -23,16 +26,27 @@ pub struct OutputArgs {
     show_sensitive: bool,
 }
 
+#[derive(Serialize)]
+struct TypedOutput<'a> {
+    #[serde(flatten)]
+    output: &'a Output,
+    r#type: Option<&'a Json>,
+}
+
 pub async fn output(context: &Context, OutputArgs { name, raw, show_sensitive }: OutputArgs) -> Result<Outcome> {
     let (console, session) = (&context.console, context.session(Path::new(".")).await?);
-    let mut outputs = read(&session, show_sensitive).await?;
+    let Outputs { mut outputs, types, .. } = read(&session, show_sensitive).await?;
     let Some(name) = name else {
-        console.result(&outputs, |page| values::outputs(page, &outputs, show_sensitive))?;
+        if console.json && outputs.values().any(|output| output.sensitive) && !show_sensitive && is_in_terragrunt()? {
+            outputs = for_terragrunt(console, &session, outputs).await?;
+        }
+        let typed = outputs.iter().map(|(name, output)| (name, TypedOutput { output, r#type: types.get(name) }));
+        console.result(&BTreeMap::from_iter(typed), |page| values::outputs(page, &outputs, show_sensitive))?;
         return Ok(Outcome::Done);
     };
     // Secrets are only asked for where one is needed.
     if !show_sensitive && outputs.get(&name).is_some_and(|output| output.sensitive) {
-        outputs = read(&session, true).await?;
+        outputs = read(&session, true).await?.outputs;
     }
     let Output { value, .. } = outputs.get(&name).ok_or_else(|| {
         let hint = nearest(&name, outputs.keys()).map(|near| format!(" Did you mean {near:?}?")).unwrap_or_default();
@@ -55,7 +69,31 @@ pub async fn output(context: &Context, OutputArgs { name, raw, show_sensitive }:
     Ok(Outcome::Done)
 }
 
-async fn read(session: &Session, reveal: bool) -> Result<BTreeMap<String, Output>> {
+fn is_in_terragrunt() -> Result<bool> {
+    Ok(terragrunt::unit_of(&real_folder(Path::new("."))?).is_some())
+}
+
+/// Terragrunt passes these on as the inputs of other units, which must never get a null in place of a secret.
+async fn for_terragrunt(
+    console: &Console,
+    session: &Session,
+    mut masked: BTreeMap<String, Output>,
+) -> Result<BTreeMap<String, Output>> {
+    match read(session, true).await {
+        Err(failure) if failure.is(ErrorCode::Forbidden) => {
+            console.note(Tone::Caution, "warning: The sensitive outputs are left out, as only an admin may read them.");
+            masked.retain(|_, output| !output.sensitive);
+            Ok(masked)
+        }
+        revealed => Ok(revealed?.outputs),
+    }
+}
+
+async fn read(session: &Session, reveal: bool) -> Result<Outputs> {
     let request = session.request(Method::GET, &["outputs"]).query(&OutputsQuery { reveal: Some(reveal) });
-    Ok(session.client.json::<Outputs>(request).await?.outputs)
+    match session.client.json(request).await {
+        // Terragrunt asks before a unit's first apply, and takes no outputs as the sign to use its mocks.
+        Err(failure) if failure.is(ErrorCode::WorkspaceNotFound) && is_in_terragrunt()? => Ok(Outputs::default()),
+        outputs => outputs,
+    }
 }

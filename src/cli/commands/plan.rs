@@ -1,15 +1,19 @@
 //! Asking for a plan, and showing it.
 
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
 use clap::{Args, ValueEnum};
 use reqwest::Method;
 
-use super::logs;
+use super::{import, logs};
 use crate::api::types::{Level, Plan, PlanFormat, PlanQuery, PlanRequest, PlanStatus, Upload};
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
+use crate::cli::flags::OnByDefault;
 use crate::cli::session::Session;
 use crate::cli::upload::{FolderArgs, VariableArgs, environment_variables};
-use crate::cli::{Console, Context, Failure, Outcome, Result, git};
+use crate::cli::{Console, Context, Failure, Outcome, Result, git, plan_file};
 use crate::domain::PlanId;
 use crate::render::Tone;
 
@@ -23,8 +27,16 @@ pub struct PlanArgs {
     /// The pull request that the files come from. Such a plan cannot be applied
     #[arg(long, value_name = "NUMBER")]
     pull_request: Option<u32>,
+    /// Write a file that names the plan, for `show FILE` and `apply FILE`
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// First write this new file, with a resource block for each import block that lacks one
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["last_applied", "snapshot", "destroy"])]
+    generate_config_out: Option<PathBuf>,
     #[command(flatten)]
     scope: ScopeArgs,
+    #[command(flatten)]
+    pace: PaceArgs,
     #[command(flatten)]
     mode: ModeArgs,
     #[command(flatten)]
@@ -33,8 +45,9 @@ pub struct PlanArgs {
 
 #[derive(Args)]
 pub struct ShowArgs {
-    #[arg(value_name = "PLAN_ID")]
-    id: PlanId,
+    /// A plan's id, or the file of `plan -out`
+    #[arg(value_name = "PLAN")]
+    plan: String,
     #[command(flatten)]
     display: DisplayArgs,
 }
@@ -61,6 +74,16 @@ pub struct ScopeArgs {
     /// Go on although a provider now points to another endpoint than the one where its objects were created
     #[arg(long)]
     accept_endpoint_change: bool,
+    /// With false, plan from the stored objects without reading the live ones
+    #[arg(long, on_by_default())]
+    refresh: bool,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct PaceArgs {
+    /// How many objects are planned or written at once [default: as many as suit each provider]
+    #[arg(long, value_name = "N")]
+    pub parallelism: Option<NonZeroU16>,
 }
 
 #[derive(Args, Default)]
@@ -95,26 +118,46 @@ pub enum Format {
 }
 
 pub async fn plan(context: &Context, arguments: PlanArgs) -> Result<Outcome> {
-    let PlanArgs { mut documents, snapshot, pull_request, scope, mode, display } = arguments;
+    let PlanArgs { mut documents, snapshot, pull_request, out, generate_config_out, scope, pace, mode, display } =
+        arguments;
+    out.as_deref().map(plan_file::discard).transpose()?;
     let session = context.session(&documents.source.folder).await?;
+    if let Some(path) = &generate_config_out {
+        import::generate_config(&context.console, &session, &documents.source, &documents.variables, path).await?;
+    }
     documents.last_applied |= snapshot.is_some();
     let request = PlanRequest {
         snapshot,
         pull_request,
+        parallelism: pace.parallelism,
         ..scope.complete_request(documents.request(&context.console, &session).await?, mode, &session)
     };
     let plan = make(context, &session.client, &request).await?;
+    if let Some(path) = &out
+        && plan.summary.status == PlanStatus::Ready
+    {
+        plan_file::write(path, plan.summary.id)?;
+    }
     let outcome = display.show(&context.console, &session.client, &plan).await?;
     if plan.summary.has_changes && !context.console.json {
-        let to_apply = format!("To apply exactly this: trueup apply --plan {}", plan.summary.id);
+        let saved = out.map_or_else(|| format!("--plan {}", plan.summary.id), |path| path.display().to_string());
+        let to_apply = format!("To apply exactly this: trueup apply {saved}");
         context.console.note(Tone::Quiet, plan.review.obstacle.map_or(to_apply, |obstacle| obstacle.detail));
     }
     Ok(outcome)
 }
 
-pub async fn show(context: &Context, ShowArgs { id, display }: ShowArgs) -> Result<Outcome> {
+pub async fn show(context: &Context, ShowArgs { plan, mut display }: ShowArgs) -> Result<Outcome> {
     let client = context.client()?;
-    display.show(&context.console, &client, &finished(&client, id).await?).await
+    if let Ok(id) = plan.parse() {
+        return display.show(&context.console, &client, &finished(&client, id).await?).await;
+    }
+    let plan = finished(&client, plan_file::read(Path::new(&plan))?).await?;
+    if context.console.json {
+        // Whoever writes `show -json FILE` has the habit from Terraform, and passes the result to its tools.
+        display.format = Format::TerraformJson;
+    }
+    display.show(&context.console, &client, &plan).await
 }
 
 impl DocumentArgs {
@@ -140,14 +183,24 @@ pub fn stored_documents(variables: &VariableArgs) -> Result<PlanRequest> {
 }
 
 impl ModeArgs {
+    pub fn refresh_only() -> Self {
+        Self { refresh_only: true, ..Self::default() }
+    }
+
     pub fn destroy() -> Self {
         Self { destroy: true, ..Self::default() }
     }
 }
 
 impl ScopeArgs {
+    /// Whether these flags and `mode` ask for anything that a saved plan has settled.
+    pub fn shapes_plan(&self, ModeArgs { replace, refresh_only, destroy }: &ModeArgs) -> bool {
+        let has_addresses = [&self.target, &self.exclude, replace].iter().any(|addresses| !addresses.is_empty());
+        has_addresses || self.accept_endpoint_change || *refresh_only || *destroy
+    }
+
     pub fn complete_request(self, documents: PlanRequest, mode: ModeArgs, session: &Session) -> PlanRequest {
-        let Self { target: targets, exclude: excludes, accept_endpoint_change } = self;
+        let Self { target: targets, exclude: excludes, accept_endpoint_change, refresh } = self;
         let ModeArgs { replace, refresh_only, destroy } = mode;
         let workspace = Some(session.workspace.clone());
         PlanRequest {
@@ -155,6 +208,7 @@ impl ScopeArgs {
             targets,
             excludes,
             accept_endpoint_change,
+            refresh: Some(refresh),
             replace,
             refresh_only,
             destroy,
@@ -201,7 +255,7 @@ pub async fn finished(client: &Client, id: PlanId) -> Result<Plan> {
 }
 
 pub async fn present(console: &Console, client: &Client, plan: &Plan, format: Format) -> Result<()> {
-    if console.json {
+    if console.json && !matches!(format, Format::TerraformJson) {
         return console.write_json(plan);
     }
     if plan.summary.status != PlanStatus::Ready {

@@ -3,14 +3,14 @@ use std::path::Path;
 use clap::Subcommand;
 use reqwest::Method;
 
+use super::state::{self, DryRunArgs};
+use super::table::short_commit;
 use super::values;
 use crate::api::types::{Output, Snapshot, SnapshotCause, SnapshotDiff, SnapshotDiffQuery};
 use crate::cli::{Context, Outcome, Result};
 use crate::engine::Action;
 use crate::model::Value;
 use crate::render::{Page, Row, Tone};
-
-const SHORT_COMMIT: usize = 12;
 
 #[derive(Subcommand)]
 pub enum SnapshotCommand {
@@ -25,6 +25,12 @@ pub enum SnapshotCommand {
         /// Serial 0 is the empty state
         serial: i64,
         later_serial: Option<i64>,
+    },
+    /// Make a snapshot's state the current one, without touching a live object
+    Restore {
+        serial: i64,
+        #[command(flatten)]
+        mode: DryRunArgs,
     },
 }
 
@@ -43,25 +49,33 @@ impl SnapshotCommand {
                 let diff: SnapshotDiff = session.client.json(request.query(&SnapshotDiffQuery { from })).await?;
                 context.console.result(&diff, |page| describe(page, &diff))?;
             }
+            Self::Restore { serial, mode } => {
+                let request = session.request(Method::POST, &["snapshots", &serial.to_string(), "restore"]);
+                let edited = state::edit(&session, request, mode).await?;
+                context.console.result(&edited, |page| {
+                    state::describe_edit(page, &edited, mode);
+                    let ending = "`trueup plan` shows how the live objects differ from the restored state.";
+                    page.say(Tone::Plain, mode.wording(ending, "Nothing was stored."));
+                })?;
+            }
         }
         Ok(Outcome::Done)
     }
 }
 
 fn table(page: &mut Page, snapshots: &[Snapshot]) {
-    page.say(Tone::Strong, format_args!("SERIAL  {:19}  {:6}  {:18}  BY", "TIME (UTC)", "CAUSE", "COMMIT"));
+    page.say(Tone::Strong, format_args!("SERIAL  {:19}  {:7}  {:18}  BY", "TIME (UTC)", "CAUSE", "COMMIT"));
     for Snapshot { serial, cause, commit, created_by, created_at, .. } in snapshots {
         let cause = match cause {
             SnapshotCause::Apply => "apply",
             SnapshotCause::Import => "push",
             SnapshotCause::Move => "mv",
             SnapshotCause::Remove => "rm",
+            SnapshotCause::Restore => "restore",
         };
-        let commit = commit.as_deref().unwrap_or("-");
-        let dirty = if commit.ends_with("-dirty") { "-dirty" } else { "" };
-        let commit = format!("{:.SHORT_COMMIT$}{dirty}", commit.trim_end_matches("-dirty"));
+        let commit = short_commit(commit.as_deref());
         let time = created_at.naive_utc().format("%F %T");
-        page.say(Tone::Plain, format_args!("{serial:>6}  {time}  {cause:6}  {commit:18}  {created_by}"));
+        page.say(Tone::Plain, format_args!("{serial:>6}  {time}  {cause:7}  {commit:18}  {created_by}"));
     }
 }
 

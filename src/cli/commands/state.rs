@@ -6,13 +6,13 @@ use reqwest::{Method, RequestBuilder};
 
 use super::values;
 use crate::api::types::{
-    DryRunQuery, ImportQuery, MoveRequest, RemoveRequest, Resource, State, StateEdited, StateFormat, StateImported,
-    StateQuery,
+    DryRunQuery, ImportQuery, MoveRequest, Moved, RemoveRequest, Resource, State, StateEdited, StateFormat,
+    StateImported, StateQuery,
 };
 use crate::cli::selection::Source;
 use crate::cli::session::{Session, real_folder};
 use crate::cli::upload::FolderArgs;
-use crate::cli::{Console, Context, Failure, Outcome, Result, git};
+use crate::cli::{Context, Failure, Outcome, Result, git};
 use crate::domain::ErrorCode;
 use crate::model::{InstanceAddress, Quoted, Selector, nearest};
 use crate::render::counted;
@@ -36,7 +36,12 @@ pub enum StateCommand {
     /// Give an instance, a resource or a module a new address
     Mv {
         from: String,
-        to: String,
+        /// With --to-workspace, the same address if left out
+        #[arg(required_unless_present = "to_workspace")]
+        to: Option<String>,
+        /// Move them to this other workspace, in one transaction
+        #[arg(long, value_name = "NAME")]
+        to_workspace: Option<String>,
         #[command(flatten)]
         mode: DryRunArgs,
     },
@@ -95,11 +100,20 @@ impl StateCommand {
                 let found = select(session, &at, &[address]).await?;
                 console.result(&found, |page| found.iter().for_each(|one| describe(page, one)))
             }
-            Self::Mv { from, to, mode } => {
-                edit(console, session, post("move").json(&MoveRequest { from, to }), mode).await
+            Self::Mv { from, to, to_workspace, mode } => {
+                let request = MoveRequest { to: to.unwrap_or_else(|| from.clone()), from, to_workspace };
+                let destination = request.to_workspace.as_ref().map(|name| format!(" in the workspace \"{name}\""));
+                let edited = edit(session, post("move").json(&request), mode).await?;
+                console.result(&edited, |page| {
+                    let (verb, destination) = (mode.wording("Moved", "Would move"), destination.unwrap_or_default());
+                    for Moved { from, to } in &edited.moved {
+                        page.say(Tone::Plain, format_args!("{verb} {from} to {to}{destination}"));
+                    }
+                })
             }
             Self::Rm { addresses, mode } => {
-                edit(console, session, post("remove").json(&RemoveRequest { addresses }), mode).await
+                let edited = edit(session, post("remove").json(&RemoveRequest { addresses }), mode).await?;
+                console.result(&edited, |page| describe_edit(page, &edited, mode))
             }
             Self::Pull { at } => {
                 let request = at.request(session).query(&StateQuery { format: Some(StateFormat::Tfstate) });
@@ -125,7 +139,7 @@ impl DryRunArgs {
         DryRunQuery { dry_run: Some(self.dry_run) }
     }
 
-    fn wording(self, done: &'static str, dry_run: &'static str) -> &'static str {
+    pub fn wording(self, done: &'static str, dry_run: &'static str) -> &'static str {
         if self.dry_run { dry_run } else { done }
     }
 }
@@ -157,19 +171,17 @@ fn describe(page: &mut Page, resource: &Resource) {
     page.block(&header, &values::with_secrets(&resource.attributes, &resource.sensitive));
 }
 
-async fn edit(console: &Console, session: &Session, request: RequestBuilder, mode: DryRunArgs) -> Result<()> {
-    let edited: StateEdited = session.client.json(request.query(&mode.query())).await?;
-    console.result(&edited, |page| {
-        for moved in &edited.moved {
-            page.say(
-                Tone::Plain,
-                format_args!("{} {} to {}", mode.wording("Moved", "Would move"), moved.from, moved.to),
-            );
-        }
-        for address in &edited.removed {
-            page.say(Tone::Plain, format_args!("{} {address}", mode.wording("Forgot", "Would forget")));
-        }
-    })
+pub async fn edit(session: &Session, request: RequestBuilder, mode: DryRunArgs) -> Result<StateEdited> {
+    session.client.json(request.query(&mode.query())).await
+}
+
+pub fn describe_edit(page: &mut Page, edited: &StateEdited, mode: DryRunArgs) {
+    for address in &edited.restored {
+        page.say(Tone::Plain, format_args!("{} {address}", mode.wording("Restored", "Would restore")));
+    }
+    for address in &edited.removed {
+        page.say(Tone::Plain, format_args!("{} {address}", mode.wording("Forgot", "Would forget")));
+    }
 }
 
 async fn push(context: &Context, session: &Session, file: PathBuf, force: bool, mode: DryRunArgs) -> Result<()> {

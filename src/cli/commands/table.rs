@@ -28,3 +28,9 @@ pub fn time(at: DateTime<Utc>) -> String {
 pub fn or_dash(text: Option<String>) -> String {
     text.filter(|text| !text.is_empty()).unwrap_or_else(|| "-".to_owned())
 }
+
+pub fn short_commit(commit: Option<&str>) -> String {
+    let commit = commit.unwrap_or("-");
+    let dirty = if commit.ends_with("-dirty") { "-dirty" } else { "" };
+    format!("{:.12}{dirty}", commit.trim_end_matches("-dirty"))
+}

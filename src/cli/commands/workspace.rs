@@ -7,13 +7,25 @@ use serde_json::json;
 use super::table::{or_dash, table};
 use crate::api::types::{Workspace, WorkspaceRequest};
 use crate::cli::console::read_secret;
-use crate::cli::{Context, Outcome, Result};
+use crate::cli::failure::FailureCode;
+use crate::cli::selection::Selection;
+use crate::cli::{Context, Failure, Outcome, Result};
+use crate::domain::ErrorCode;
 use crate::render::{Page, Tone};
 
 #[derive(Subcommand)]
 pub enum WorkspaceCommand {
     /// List the workspaces, newest first
     List,
+    /// Create a Terraform workspace for this folder, and select it
+    New { name: String },
+    /// Select one of this folder's Terraform workspaces for the commands that follow
+    Select {
+        name: String,
+        /// Create it if there is none
+        #[arg(long)]
+        or_create: bool,
+    },
     /// Show the workspace's settings
     Show,
     /// Change the settings given, and create the workspace if there is none
@@ -99,6 +111,9 @@ impl WorkspaceCommand {
                 console.success(&json!({"deleted": name}), message)?;
                 return Ok(Outcome::Done);
             }
+            Self::New { name } => return select(context, name, Expected::New).await,
+            Self::Select { name, or_create: true } => return select(context, name, Expected::Either).await,
+            Self::Select { name, .. } => return select(context, name, Expected::Existing).await,
             Self::Show => context.session(Path::new(".")).await?.request(Method::GET, &[]),
             Self::Set(settings) => {
                 context.session(Path::new(".")).await?.request(Method::PUT, &[]).json(&settings.into_request()?)
@@ -108,6 +123,41 @@ impl WorkspaceCommand {
         console.result(&workspace, |page| describe(page, &workspace))?;
         Ok(Outcome::Done)
     }
+}
+
+#[derive(Clone, Copy)]
+enum Expected {
+    New,
+    Existing,
+    Either,
+}
+
+async fn select(context: &Context, name: String, expected: Expected) -> Result<Outcome> {
+    let selection = Selection::chosen(name)?;
+    let session = context.unchecked_session(Path::new("."), Some(selection.clone()))?;
+    let (name, workspace) = (&selection.name, &session.workspace);
+    if context.named_workspace().is_some() {
+        let detail =
+            format!("--workspace or TRUEUP_WORKSPACE names \"{workspace}\", and would overrule the selection.");
+        return Err(Failure::new(FailureCode::Usage, detail));
+    }
+    // Terraform's `default` is always there.
+    match (expected, session.exists().await? || selection.is_default()) {
+        (Expected::New, true) => {
+            let failure = Failure::new(FailureCode::Usage, format!("The workspace \"{workspace}\" exists already."));
+            return Err(failure.with_advice(format_args!("To use it: trueup workspace select {name}")));
+        }
+        (Expected::Existing, false) => {
+            let failure = Failure::new(ErrorCode::WorkspaceNotFound, format!("There is no workspace \"{workspace}\"."));
+            return Err(failure.with_advice(format_args!("To create it: trueup workspace new {name}")));
+        }
+        (_, false) => session.bind_to_folder().await?,
+        (_, true) => {}
+    }
+    selection.save()?;
+    let message = format!("Selected {name:?}, which is the workspace \"{workspace}\".");
+    context.console.success(&json!({"selected": name, "workspace": workspace}), message)?;
+    Ok(Outcome::Done)
 }
 
 fn without_blanks(names: Vec<String>) -> Vec<String> {

@@ -42,6 +42,8 @@ pub struct ConnectContext {
     pub main_settings: Option<Value>,
     /// The environment variables that the workspace stores for its plugins.
     pub variables: BTreeMap<Str, Value>,
+    /// How many calls the requester wants at once.
+    pub parallelism: Option<usize>,
     pub other_workspaces: Arc<dyn OtherWorkspaces>,
 }
 
@@ -61,6 +63,7 @@ impl ConnectContext {
             command: None,
             main_settings: None,
             variables: BTreeMap::new(),
+            parallelism: None,
             other_workspaces,
         }
     }

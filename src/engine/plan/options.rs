@@ -21,6 +21,9 @@ pub struct PlanOptions {
     /// Put the targets that have drifted back to what was applied to each, whatever the documents say.
     #[serde(default)]
     pub revert: bool,
+    /// Take the stored objects for the live ones.
+    #[serde(default)]
+    pub skip_refresh: bool,
 }
 
 impl PlanOptions {

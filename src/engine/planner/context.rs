@@ -48,13 +48,25 @@ pub(super) struct Loaded<'a> {
     pub diagnostics: Diagnostics,
 }
 
-pub(super) async fn load<'a>(input: &'a PlanInput<'a>) -> Result<Loaded<'a>, Diagnostics> {
+/// What becomes of an `import` block whose resource is not declared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum UndeclaredImports {
+    Refuse,
+    Allow,
+}
+
+pub(super) async fn load<'a>(input: &'a PlanInput<'a>, imports: UndeclaredImports) -> Result<Loaded<'a>, Diagnostics> {
     let PlanInput { environment, options, .. } = input;
     let documents = &options.evaluated(input.documents);
     let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
     let stored = Some(StoredWorkspace { environment, state: input.state, intents: input.open_intents });
     let (configuration, mut diagnostics) =
         load_configuration(&mut backends, documents.files.clone(), &documents.root, stored).await;
+    if imports == UndeclaredImports::Allow {
+        let places = HashSet::<_>::from_iter(configuration.undeclared_imports().into_iter().map(|it| Some(it.place)));
+        diagnostics = diagnostics.into_iter().filter(|problem| !places.contains(&problem.place)).collect();
+        backends.load_stored(input.state, input.open_intents).await;
+    }
     stop_on_errors(&diagnostics)?;
 
     let configuration = Arc::new(configuration);

@@ -27,8 +27,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use assemble::{Checked, Decided};
 pub use context::PlanInput;
-use context::{Context, Loaded, stop_on_errors};
-pub use look_up::{WantedObject, look_up};
+use context::{Context, Loaded, UndeclaredImports, stop_on_errors};
+pub use look_up::{Undeclared, WantedObject, look_up, look_up_undeclared};
 
 use super::backend::provider_with_unsupported_settings;
 use super::plan::{Plan, PlanMode, Revert};
@@ -56,7 +56,7 @@ pub async fn plan(input: PlanInput<'_>) -> Result<Plan, Diagnostics> {
 }
 
 async fn plan_once(input: &PlanInput<'_>) -> Result<Plan, Diagnostics> {
-    let loaded = context::load(input).await?;
+    let loaded = context::load(input, UndeclaredImports::Refuse).await?;
     let open_resources = loaded.context.backends.open_resources.clone();
     let mut outcome = plan_loaded(loaded).await;
     outcome

@@ -15,7 +15,9 @@ use crate::engine::ephemeral::complete_stored;
 use crate::engine::journal::{Intent, IntentId};
 use crate::engine::plan::{Finding, Migration, Operation, PlanMode};
 use crate::engine::providers::{ClientKey, ProviderClient, register_secrets};
-use crate::engine::refresh::{EndpointChange, RefreshError, Refreshed, RefreshedObject, StoredObject, refresh};
+use crate::engine::refresh::{
+    EndpointChange, RefreshError, Refreshed, RefreshedObject, StoredObject, assume_unchanged, refresh,
+};
 use crate::engine::settle::{OpenCreate, Settlement, Siblings, outcome_unknown};
 use crate::lang::Evaluator;
 use crate::model::{
@@ -300,7 +302,12 @@ async fn refresh_in_scope(
     if endpoint_change == EndpointChange::Refuse {
         check_endpoint_details(context, client, &stored).await.map_err(at_provider)?;
     }
-    let refreshed = refresh(&context.backends, client, stored, endpoint_change).await.map_err(|error| match error {
+    let refreshed = if context.input.options.skip_refresh {
+        assume_unchanged(&context.backends, client, stored, endpoint_change).await
+    } else {
+        refresh(&context.backends, client, stored, endpoint_change).await
+    };
+    let refreshed = refreshed.map_err(|error| match error {
         RefreshError::Endpoint(problem) => at_provider(problem),
         RefreshError::Object(slot, problem) => problem.at(context.place_of(&slot.address)),
     })?;

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
 use tokio::sync::{OnceCell, OwnedMutexGuard, Semaphore};
 
 use super::retry::{self, Backoff};
@@ -33,6 +34,7 @@ pub(in crate::engine) struct ProviderClient {
     pub record: Arc<ProviderRecord>,
     session: Arc<dyn Session>,
     turns: Semaphore,
+    job_turns: Option<Arc<Semaphore>>,
     /// Its settings and the workspace's environment variables, whose secrets any answer may repeat.
     credentials: Value,
     secrets: KnownSecrets,
@@ -71,6 +73,7 @@ impl ProviderClient {
             endpoint: session.endpoint(),
             record: Arc::new(record),
             turns: Semaphore::new(session.concurrency().max(1)),
+            job_turns: environment.parallelism.as_ref().map(|job| job.turns.clone()),
             session,
             credentials,
             secrets: environment.secrets.clone(),
@@ -87,7 +90,8 @@ impl ProviderClient {
 
     /// Waits until one more object may be planned or written. The turn lasts until the result is dropped.
     pub async fn turn(&self) -> impl Sized + Send + '_ {
-        self.turns.acquire().await
+        let own = self.turns.acquire().await;
+        (own, OptionFuture::from(self.job_turns.as_deref().map(Semaphore::acquire)).await)
     }
 
     /// Where the provider would point with the settings of `record`, if its backend can tell without connecting.

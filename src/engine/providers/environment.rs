@@ -1,7 +1,10 @@
 //! What a workspace lends to one job.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 use std::sync::Arc;
+
+use tokio::sync::Semaphore;
 
 use super::KnownSecrets;
 use crate::engine::backend::{Backends, CredentialCommand, OtherWorkspaces, Plugins};
@@ -24,4 +27,19 @@ pub struct Environment {
     /// Whether documents may use the server's own files and environment.
     pub host_credentials: bool,
     pub other_workspaces: Arc<dyn OtherWorkspaces>,
+    pub parallelism: Option<Parallelism>,
+}
+
+/// The requester's limit on how many objects a job plans or writes at once, over all of its providers.
+#[derive(Clone)]
+pub struct Parallelism {
+    pub(super) limit: usize,
+    pub(super) turns: Arc<Semaphore>,
+}
+
+impl Parallelism {
+    pub fn new(limit: NonZeroU16) -> Self {
+        let limit = limit.get().into();
+        Self { limit, turns: Arc::new(Semaphore::new(limit)) }
+    }
 }

@@ -19,7 +19,7 @@ pub use backends::{keys_of, schema_of};
 pub(super) use bulk::{Query, find_all, read_all, side_effects_of};
 pub(super) use choice::StoredWorkspace;
 pub(super) use client::ProviderClient;
-pub use environment::Environment;
+pub use environment::{Environment, Parallelism};
 pub use key::BackendKind;
 pub(super) use key::ClientKey;
 pub use known_secrets::KnownSecrets;

@@ -45,6 +45,7 @@ pub(super) async fn settings_and_context(
         environment.other_workspaces.clone(),
     );
     context.main_settings = environment.main_connections.get(connection_name(address).as_str()).cloned();
+    context.parallelism = environment.parallelism.as_ref().map(|job| job.limit);
     context.variables = environment.plugins.variables.clone();
     context.command = environment.commands.get(connection_name(address).as_str()).cloned();
     let settings = match &context.command {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use flow::AttributeUse;
 pub(super) use graph::ResourceId;
 pub use providers::Provider;
-pub use refactoring::{Move, Removal};
+pub use refactoring::{Move, Removal, UndeclaredImport};
 pub use requirements::Requirements;
 pub use resource::Resource;
 pub use tree::module_sources;

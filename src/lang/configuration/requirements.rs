@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Configuration;
-use crate::lang::module::{VersionConstraint, provider_type};
-use crate::model::{Place, Str};
+use crate::lang::module::{Module, VersionConstraint, provider_type};
+use crate::model::{ModulePath, Place, Str};
 
 #[derive(Default)]
 pub struct Requirements {
@@ -17,6 +17,21 @@ pub struct Requirements {
 }
 
 impl Configuration {
+    /// For each module, the source of each provider that it declares or uses, with its constraints on the version.
+    pub fn providers_by_module(&self) -> Vec<(ModulePath, BTreeMap<Str, Vec<Str>>)> {
+        let providers_of = |module: &Module| {
+            let declared = module.requirements.iter().map(|(local, it)| (local, it.version_constraint.as_ref()));
+            let configured = module.providers.values().map(|it| (&it.name.local, it.version_constraint.as_ref()));
+            let used = module.resources.values().map(|resource| (&resource.provider.local, None));
+            let mut providers = BTreeMap::<Str, Vec<Str>>::new();
+            for (local, pin) in declared.chain(configured).chain(used) {
+                providers.entry(module.source_of(local)).or_default().extend(pin.map(|pin| pin.constraint.clone()));
+            }
+            providers
+        };
+        self.tree.iter().map(|node| (node.path.clone(), providers_of(&node.module))).collect()
+    }
+
     /// The requirements by provider type, which is the last segment of a source.
     pub fn requirements(&self) -> BTreeMap<Str, Requirements> {
         let mut all = BTreeMap::<Str, Requirements>::new();

@@ -1,19 +1,20 @@
 //! Addresses with keys that need evaluation: in `import`, `moved` and `replace_triggered_by`.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::cache::CacheKey;
 use super::module_instance::ModuleInstanceId;
 use super::{Evaluator, expansion};
-use crate::lang::configuration::{Move, Resource};
+use crate::lang::configuration::{Move, Resource, UndeclaredImport};
 use crate::lang::errors::{ephemeral_misplaced, invalid};
 use crate::lang::interpreter::{EvalResult, elements};
 use crate::lang::module::{ImportBlock, Repetition};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, path_step};
 use crate::model::{
-    Code, Diagnostic, Diagnostics, ImportTarget, InstanceAddress, InstanceKey, Mark, Path, PathStep, Place, Selector,
-    Str, Type, Value,
+    Code, Diagnostic, Diagnostics, ImportTarget, InstanceAddress, InstanceKey, Mark, Path, PathStep, Place,
+    ResourceName, Selector, Str, Type, Value,
 };
 
 /// One object that an `import` block asks for.
@@ -32,7 +33,7 @@ impl Evaluator {
             let (mut imports, mut places) = (Vec::new(), HashMap::new());
             for block in &resource.imports {
                 for bindings in this.import_bindings(block)? {
-                    let import = this.import(block, resource, &bindings)?;
+                    let import = this.import(block, &resource.block.name, &bindings)?;
                     if let Some(first) = places.insert(import.to.clone(), &block.place) {
                         let detail = format!("The block at {first} already imports into {}.", import.to);
                         return Err(invalid("Duplicate import", detail).at(import.place).into());
@@ -42,6 +43,10 @@ impl Evaluator {
             }
             Ok(imports)
         })
+    }
+
+    pub fn undeclared_import(&mut self, import: &UndeclaredImport) -> Result<Import, Diagnostics> {
+        self.timed(|this| this.import(&import.block, &import.resource, &[]))
     }
 
     /// Unlike a resource, an import can repeat over a list.
@@ -61,11 +66,11 @@ impl Evaluator {
         Err(problem.at(written.place()).into())
     }
 
-    fn import(&mut self, block: &ImportBlock, resource: &Resource, bindings: &Bindings) -> EvalResult<Import> {
+    fn import(&mut self, block: &ImportBlock, name: &Arc<ResourceName>, bindings: &Bindings) -> EvalResult<Import> {
         let mut value_of = |written: &Expr| self.evaluate(&ModuleInstanceId::default(), bindings.to_vec(), written);
         let (Selector { module, resource: named }, id) = (block.to.resolve(&mut value_of)?, value_of(&block.id)?);
         let key = named.map(|(_, key)| key).unwrap_or_default();
-        let to = InstanceAddress { module, resource: resource.block.name.clone(), key };
+        let to = InstanceAddress { module, resource: name.clone(), key };
         let argument = if block.is_by_identity { "identity" } else { "id" };
         let refuse = |detail| invalid(format!("Invalid import {argument}"), detail);
         let target = if block.is_by_identity {

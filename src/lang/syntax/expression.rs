@@ -138,15 +138,7 @@ impl Parser<'_> {
     }
 
     fn number(&mut self) -> ParseResult<Expr> {
-        let mut length = 0;
-        loop {
-            length += match &self.rest.as_bytes()[length..] {
-                [b'0'..=b'9', ..] => 1,
-                [b'.' | b'e' | b'E', b'0'..=b'9', ..] => 2,
-                [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] | [b'.', b'e' | b'E', b'0'..=b'9', ..] => 3,
-                _ => return self.number_of_length(length),
-            };
-        }
+        self.number_of_length(number_length(self.rest))
     }
 
     fn number_of_length(&mut self, length: usize) -> ParseResult<Expr> {
@@ -312,5 +304,17 @@ impl Parser<'_> {
             }
             _ => self.number_of_length(digits).map(StepKind::Index),
         }
+    }
+}
+
+pub fn number_length(text: &str) -> usize {
+    let mut length = 0;
+    loop {
+        length += match &text.as_bytes()[length..] {
+            [b'0'..=b'9', ..] => 1,
+            [b'.' | b'e' | b'E', b'0'..=b'9', ..] => 2,
+            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] | [b'.', b'e' | b'E', b'0'..=b'9', ..] => 3,
+            _ => return length,
+        };
     }
 }

@@ -20,9 +20,10 @@ mod yaml;
 
 pub use ast::{BinaryOperator, Call, Expr, ExprKind, ForExpr, Step, StepKind, UnaryOperator, path_step};
 pub use body::{Attribute, Block, Body, Item};
+pub use expression::number_length;
 pub use locate::place_in;
 pub use node_budget::NodeBudget;
-pub use parser::is_identifier;
+pub use parser::{identifier_length, is_identifier};
 pub use source::offset_of;
 
 use self::parser::Parser;
@@ -53,6 +54,12 @@ pub fn parse_file(
         }
     };
     problems.absorb(body)
+}
+
+/// The text of a file, if it is valid HCL.
+pub fn check_hcl<'a>(path: &FilePath, content: &'a [u8]) -> Result<&'a str, Diagnostic> {
+    let text = decode(path, content)?;
+    Parser::of_file(text, path, &mut NodeBudget::default()).file().map(|_| text)
 }
 
 /// The carriage returns are kept. Otherwise state that Terraform wrote from the same file would plan a change.

@@ -202,7 +202,7 @@ pub fn unclosed(closer: &str, opened: &Place) -> Diagnostic {
     syntax_error("Never closed", format!("What starts here has no closing {closer}"), opened.clone())
 }
 
-fn identifier_length(text: &str) -> usize {
+pub fn identifier_length(text: &str) -> usize {
     if !text.starts_with(|first| first == '_' || is_xid_start(first)) {
         return 0;
     }

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::domain::{
-    ApplyId, ApplyRecord, ApplyStatus, ErrorCode, Event, EventKind, JobInputs, Listing, Obstacle, PlanId, PlanRecord,
-    PlanStatus, Requester, Role, StepOutline, StepStatus, Window, WorkspaceName,
+    ApplyId, ApplyRecord, ApplyStatus, ErrorCode, Event, EventKind, JobInputs, JobSettings, Listing, Obstacle, PlanId,
+    PlanRecord, PlanStatus, Requester, Role, StepOutline, StepStatus, Window, WorkspaceName,
 };
-use crate::engine::LogLevel;
 use crate::lang::Variables;
 use crate::model::{Code, Diagnostic, Diagnostics, Quoted, Str, Value};
 use crate::service::access::caller::Caller;
@@ -22,7 +21,7 @@ const MAX_EVENTS_AT_ONCE: i64 = 2000;
 pub struct ApplyParams {
     /// Values for the ephemeral variables that the plan was given.
     pub variables: Variables,
-    pub log_level: Option<LogLevel>,
+    pub settings: JobSettings,
 }
 
 pub struct ApplyView {
@@ -64,7 +63,7 @@ impl Service {
             return Err(not_ready(&plan));
         }
         let ephemeral = self.ephemeral_values(&plan, params.variables).await?;
-        let inputs = JobInputs { ephemeral, log_level: params.log_level, ..JobInputs::default() };
+        let inputs = JobInputs { ephemeral, ..JobInputs::default() }.with(params.settings);
         match self.admit(&plan, &caller.requesting(key), &inputs).await? {
             Admission::Queued(id) => Ok(id),
             Admission::Refused(obstacle) => Err(refusal(plan.id, obstacle)),

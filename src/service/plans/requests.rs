@@ -5,9 +5,10 @@ use std::time::Duration;
 use super::documents::{DocumentSource, no_documents};
 use super::view::PlanView;
 use crate::domain::{
-    AuditAction, ErrorCode, Listing, PlanId, PlanOutcome, PlanRecord, Provenance, Role, Window, WorkspaceName,
+    AuditAction, ErrorCode, JobInputs, JobSettings, Listing, PlanId, PlanOutcome, PlanRecord, Provenance, Role, Window,
+    WorkspaceName,
 };
-use crate::engine::{LogLevel, PlanMode, PlanOptions};
+use crate::engine::{PlanMode, PlanOptions};
 use crate::lang::{Documents, is_configuration_file};
 use crate::model::{Code, Diagnostic, FilePath};
 use crate::service::access::caller::Caller;
@@ -24,16 +25,15 @@ pub struct PlanParams {
 
 impl Service {
     pub async fn submit_plan(&self, caller: &Caller, key: Option<String>, params: PlanParams) -> Result<PlanId> {
-        self.submit_logged_plan(caller, key, params, None).await
+        self.submit_plan_with(caller, key, params, JobSettings::default()).await
     }
 
-    /// With a level, the plan keeps the log of its plugins.
-    pub async fn submit_logged_plan(
+    pub async fn submit_plan_with(
         &self,
         caller: &Caller,
         key: Option<String>,
         params: PlanParams,
-        log_level: Option<LogLevel>,
+        settings: JobSettings,
     ) -> Result<PlanId> {
         let requester = &caller.requesting(key);
         let PlanParams { workspace, source, options, mut provenance } = params;
@@ -64,7 +64,7 @@ impl Service {
             }
         };
         let mut plan = self.new_plan(workspace, documents, options, provenance).await?;
-        (plan.inputs.log_level, plan.inputs.replays_upload) = (log_level, replays_upload);
+        plan.inputs = JobInputs { replays_upload, ..plan.inputs }.with(settings);
         let id = self.store.queue_plan(&plan, requester).await?;
         tracing::info!(plan = %id, workspace = %plan.workspace.name, "queued a plan");
         Ok(id)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 
 use crate::domain::{FileChanges, Folder, JobInputs, PlanRecord, Workspace};
-use crate::engine::{Environment, JobSetup, LogLevel};
+use crate::engine::{Environment, JobSetup, LogLevel, Parallelism};
 use crate::lang::{Documents, StoredVariable, VariableValue, Variables, ephemeral_variables};
 use crate::model::{Files, State, Str, Value};
 use crate::service::handle::Service;
@@ -98,10 +98,11 @@ impl Service {
         upload: Folder,
         mut variables: Variables,
         initial: FileChanges,
-        JobInputs { ephemeral, log_level, .. }: JobInputs,
+        JobInputs { ephemeral, log_level, parallelism, .. }: JobInputs,
     ) -> Result<PreparedJob, StoreError> {
         let (mut environment, process_variables) =
             tokio::try_join!(self.environment(workspace, purpose), self.process_variables(workspace, purpose))?;
+        environment.parallelism = parallelism.map(Parallelism::new);
         let (files, root) = (Arc::new(upload.documents_with(&initial)), upload.root.clone());
         let mut secrets = Vec::from_iter(environment.connections.values().chain(process_variables.values()).cloned());
         let names = ephemeral_variables(&files, &root);

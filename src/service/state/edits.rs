@@ -25,6 +25,15 @@ pub struct Edited {
     pub serial: Serial,
     pub moved: Vec<(InstanceAddress, InstanceAddress)>,
     pub removed: Vec<Slot>,
+    pub restored: Vec<Slot>,
+}
+
+pub(super) type Moves = HashMap<InstanceAddress, InstanceAddress>;
+
+impl Edited {
+    pub(super) fn of_moves(serial: Serial, moves: Moves) -> Self {
+        Self { serial, moved: BTreeSet::from_iter(moves).into_iter().collect(), ..Self::default() }
+    }
 }
 
 impl Service {
@@ -40,16 +49,20 @@ impl Service {
         require_editor(caller, workspace)?;
         let before = self.current_state(workspace).await?;
         let intents = self.store.abandoned_intents(workspace.id).await?;
-        let moves = self.moves(&before, &intents, from, to)?;
+        if from == to {
+            return Err(invalid_move());
+        }
+        let moves = self.relocations(&before, &intents, from, to)?;
+        let held = before.objects.keys().map(|slot| &slot.address).chain(intents.iter().map(|intent| &intent.address));
+        require_free(&moves, held.filter(|address| !moves.contains_key(address)))?;
         let mut after = before.clone();
         block_in_place(|| after.move_objects(&moves));
         let move_objects =
             |intent: &Intent| Some(Intent { address: moves.get(&intent.address)?.clone(), ..intent.clone() });
         let moved = intents.iter().filter_map(|intent| move_objects(intent)).collect();
         let revision = StateRevision { moved, ..revision_between(SnapshotCause::Move, &before, &after) };
-        let serial = self.revise(caller, AuditAction::StateMove, workspace, &revision, effect).await?;
-        let moved = BTreeSet::from_iter(moves).into_iter().collect();
-        Ok(Edited { serial, moved, ..Edited::default() })
+        let serial = self.revise(caller, AuditAction::StateMove, &[(workspace, &revision)], effect).await?;
+        Ok(Edited::of_moves(serial, moves))
     }
 
     /// Forgets objects, and dismisses the writes to their addresses whose outcome is unknown.
@@ -79,25 +92,24 @@ impl Service {
         let dismissed = intents.iter().filter(|intent| removed.contains(&Slot::current(intent.address.clone())));
         let dismissed: Vec<IntentId> = dismissed.map(|intent| intent.id).collect();
         let revision = StateRevision { dismissed, ..revision_between(SnapshotCause::Remove, &before, &after) };
-        let serial = self.revise(caller, AuditAction::StateRemove, workspace, &revision, effect).await?;
+        let serial = self.revise(caller, AuditAction::StateRemove, &[(workspace, &revision)], effect).await?;
         Ok(Edited { serial, removed: removed.into_iter().collect(), ..Edited::default() })
     }
 
-    fn moves(
+    /// The new address of each object and open intent that `from` selects.
+    pub(super) fn relocations(
         &self,
         state: &State,
         intents: &[Arc<Intent>],
         from: &Selector,
         to: &Selector,
-    ) -> Result<HashMap<InstanceAddress, InstanceAddress>> {
-        if from.resource.is_some() != to.resource.is_some() || from == to {
-            let detail = "A move takes a resource, an instance or a module to another address of the same kind.";
-            return Err(Error::invalid(ErrorCode::InvalidMove, detail));
+    ) -> Result<Moves> {
+        if from.resource.is_some() != to.resource.is_some() {
+            return Err(invalid_move());
         }
         let mut moves = HashMap::new();
         let stored = state.objects.iter().map(|(slot, record)| (&slot.address, &record.provider));
-        let known: Vec<_> = stored.chain(intents.iter().map(|intent| (&intent.address, &intent.provider))).collect();
-        for &(old, provider) in &known {
+        for (old, provider) in stored.chain(intents.iter().map(|intent| (&intent.address, &intent.provider))) {
             let Some(new) = from.relocate(to, old) else { continue };
             let kind = |address: &InstanceAddress| {
                 let schema = engine::schema_of(&self.backends, provider, &address.resource);
@@ -108,31 +120,23 @@ impl Service {
             }
             moves.insert(old.clone(), new);
         }
-        let staying = known.iter().map(|(address, _)| *address).filter(|address| !moves.contains_key(address));
-        let staying: BTreeSet<_> = staying.collect();
-        match moves.values().filter(|new| staying.contains(new)).min() {
-            Some(taken) => {
-                Err(Error::conflict(ErrorCode::AddressTaken, format!("The state already has an object at {taken}.")))
-            }
-            None if moves.is_empty() => Err(nothing_at(state, from)),
-            None => Ok(moves),
-        }
+        if moves.is_empty() { Err(nothing_at(state, from)) } else { Ok(moves) }
     }
 
-    /// Stores an edit as a snapshot, and gives its serial.
+    /// Stores each edit as a snapshot, all or none, and gives the serial of the first.
     pub(super) async fn revise(
         &self,
         caller: &Caller,
         action: AuditAction,
-        workspace: &Workspace,
-        revision: &StateRevision,
+        revisions: &[(&Workspace, &StateRevision)],
         effect: Effect,
     ) -> Result<Serial> {
+        let serial = revisions[0].1.serial;
         if effect == Effect::DryRun {
-            return Ok(revision.serial);
+            return Ok(serial);
         }
-        match self.store.revise_state(workspace, revision, &self.keys_of(), &caller.actor, action).await? {
-            EditOutcome::Stored => Ok(revision.serial),
+        match self.store.revise_states(revisions, &self.keys_of(), &caller.actor, action).await? {
+            EditOutcome::Stored => Ok(serial),
             EditOutcome::ApplyRunning(apply) => Err(Error::conflict(
                 ErrorCode::ApplyRunning,
                 format!("Apply {apply} is running. Wait for it, or cancel it."),
@@ -169,6 +173,21 @@ pub fn revision_between(cause: SnapshotCause, before: &State, after: &State) -> 
     }
     let serial = Serial(before.serial.0 + 1);
     StateRevision { base: before.serial, serial, cause, edits, dismissed: Vec::new(), moved: Vec::new(), import: None }
+}
+
+pub(super) fn require_free<'a>(moves: &Moves, held: impl Iterator<Item = &'a InstanceAddress>) -> Result<()> {
+    let held: BTreeSet<_> = held.collect();
+    match moves.values().filter(|new| held.contains(new)).min() {
+        Some(taken) => {
+            Err(Error::conflict(ErrorCode::AddressTaken, format!("The state already has an object at {taken}.")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn invalid_move() -> Error {
+    let detail = "A move takes a resource, an instance or a module to another address of the same kind.";
+    Error::invalid(ErrorCode::InvalidMove, detail)
 }
 
 fn nothing_at(state: &State, selector: &Selector) -> Error {

@@ -71,7 +71,7 @@ impl Service {
             let revision = revision_between(SnapshotCause::Import, &before, &state);
             serial = serial.max(revision.serial);
             let revision = StateRevision { serial, import: Some(import), ..revision };
-            self.revise(caller, AuditAction::StateImport, &workspace, &revision, effect).await?;
+            self.revise(caller, AuditAction::StateImport, &[(&workspace, &revision)], effect).await?;
         }
         Ok(Imported {
             serial,

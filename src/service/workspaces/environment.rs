@@ -49,6 +49,7 @@ impl Service {
             main_connections: BTreeMap::new(),
             commands,
             secrets: Default::default(),
+            parallelism: None,
             host_credentials: workspace.host_credentials,
             other_workspaces: Arc::new(StoredWorkspaces { store: self.store.clone(), workspace: workspace.clone() }),
         })

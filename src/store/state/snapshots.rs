@@ -1,13 +1,14 @@
 //! The history of a workspace, and the edits of its state that no apply makes.
 
-use sqlx::FromRow;
 use sqlx::postgres::PgRow;
+use sqlx::{FromRow, PgConnection};
 use tokio::task::block_in_place;
 
 use super::entries::{KeysOf, write_state};
 use crate::domain::{Actor, ApplyId, AuditAction, Listing, Snapshot, SnapshotCause, Window, Workspace, WorkspaceId};
 use crate::engine::{Intent, IntentId};
 use crate::model::{Serial, StateEdit};
+use crate::store::access::audit::write_audit_entry;
 use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
@@ -74,15 +75,39 @@ impl Store {
         Ok(window.listing(rows, |snapshot: &Snapshot| snapshot.serial))
     }
 
-    pub async fn revise_state(
+    /// Stores all of the revisions, or none.
+    pub async fn revise_states(
         &self,
-        Workspace { id, name, .. }: &Workspace,
-        revision: &StateRevision,
+        revisions: &[(&Workspace, &StateRevision)],
         keys_of: &KeysOf,
         author: &Actor,
         action: AuditAction,
     ) -> Result<EditOutcome> {
-        let (workspace, import) = (*id, revision.import.as_ref());
+        // Locking in one order keeps two opposite moves from waiting for each other.
+        let mut revisions = revisions.to_vec();
+        revisions.sort_by_key(|(workspace, _)| workspace.name.as_str());
+        let mut transaction = self.pool.begin().await?;
+        for (workspace, revision) in revisions {
+            let entry = author.audit_entry(action, format!("serial {}", revision.serial)).about(&workspace.name);
+            write_audit_entry(&mut transaction, entry).await?;
+            match self.revise_state(&mut transaction, workspace.id, revision, keys_of, author).await? {
+                EditOutcome::Stored => {}
+                refusal => return Ok(refusal),
+            }
+        }
+        transaction.commit().await?;
+        Ok(EditOutcome::Stored)
+    }
+
+    async fn revise_state(
+        &self,
+        transaction: &mut PgConnection,
+        workspace: WorkspaceId,
+        revision: &StateRevision,
+        keys_of: &KeysOf,
+        author: &Actor,
+    ) -> Result<EditOutcome> {
+        let import = revision.import.as_ref();
         let rows = block_in_place(|| self.state_rows(workspace, revision.serial, &revision.edits, keys_of))?;
         let query = rows
             .into_query(concat!(
@@ -107,9 +132,7 @@ impl Store {
             .bind(import.and_then(|file| file.origin.as_ref()))
             .bind(import.map(|file| &file.terraform_workspace));
 
-        let mut transaction =
-            self.audited(author.audit_entry(action, format!("serial {}", revision.serial)).about(name)).await?;
-        let serial = lock_workspace(&mut transaction, workspace).await?;
+        let serial = lock_workspace(transaction, workspace).await?;
         let running = sqlx::query_scalar(
             "SELECT id FROM applies WHERE workspace_id = $1 AND finished_at IS NULL AND status = 'running'",
         );
@@ -125,7 +148,6 @@ impl Store {
             let update = sqlx::query("UPDATE intents SET payload = $2 WHERE id = $1");
             update.bind(intent.id.0).bind(sealed).execute(&mut *transaction).await?;
         }
-        transaction.commit().await?;
         Ok(EditOutcome::Stored)
     }
 }

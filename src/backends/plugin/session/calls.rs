@@ -25,6 +25,7 @@ pub struct PluginSession {
     pub(super) endpoint: Str,
     pub(super) description: Arc<Description>,
     pub(super) reads: Semaphore,
+    pub(super) parallelism: Option<usize>,
     /// Whether the plugin was asked to stop.
     pub(super) is_stopping: AtomicBool,
     notes: Mutex<Notes>,
@@ -49,7 +50,8 @@ impl PluginSession {
             process: Arc::new(process),
             endpoint: endpoint(name, settings, context).await,
             description,
-            reads: Semaphore::new(READS_AT_ONCE),
+            reads: Semaphore::new(context.parallelism.unwrap_or(READS_AT_ONCE)),
+            parallelism: context.parallelism,
             is_stopping: AtomicBool::new(false),
             notes: Mutex::default(),
         };

@@ -33,7 +33,7 @@ impl Session for PluginSession {
     }
 
     fn concurrency(&self) -> usize {
-        WRITES_AT_ONCE
+        self.parallelism.unwrap_or(WRITES_AT_ONCE)
     }
 
     async fn read(&self, schema: &ResourceSchema, objects: &[&Object]) -> Vec<Observation> {
