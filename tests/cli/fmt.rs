@@ -40,8 +40,9 @@ async fn files_are_written_as_opentofu_writes_them() {
     let project = Project::without_server();
     for text in [UNTIDY.to_owned(), UNTIDY.replace('\n', "\r\n"), format!("\u{feff}{}", UNTIDY.trim_end())] {
         let mut tofu = Command::new(format!("{}/bin/tofu", std::env::var("TRUEUP_TEST_TOOLS").unwrap()));
-        tofu.args(["fmt", "-"]);
-        let expected = Run::of(tofu, &text).await.exited(0).stdout;
+        tofu.arg("fmt").current_dir(&project.write("main.tf", &text).folder);
+        Run::of(tofu, "").await.exited(0);
+        let expected = read_to_string(project.folder.join("main.tf")).unwrap();
         assert_ne!(expected, text);
         assert_eq!(project.run_with_input("fmt -", &text).await.exited(0).stdout, expected);
     }

@@ -52,7 +52,7 @@ impl FilesCommand {
                         page.say(Tone::Good, "The folder has all that the workspace keeps.");
                     }
                 })?;
-                if !report.skipped.is_empty() || !report.not_deleted.is_empty() {
+                if !report.skipped.is_empty() {
                     return Ok(Outcome::Failed);
                 }
             }

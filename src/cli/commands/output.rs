@@ -9,7 +9,7 @@ use super::values;
 use crate::api::types::{Json, Output, Outputs, OutputsQuery};
 use crate::cli::failure::FailureCode;
 use crate::cli::session::{Session, real_folder};
-use crate::cli::{Console, Context, Failure, Outcome, Result, terragrunt};
+use crate::cli::{Context, Failure, Outcome, Result, terragrunt};
 use crate::domain::ErrorCode;
 use crate::model::nearest;
 use crate::render::Tone;
@@ -35,10 +35,20 @@ struct TypedOutput<'a> {
 
 pub async fn output(context: &Context, OutputArgs { name, raw, show_sensitive }: OutputArgs) -> Result<Outcome> {
     let (console, session) = (&context.console, context.session(Path::new(".")).await?);
-    let Outputs { mut outputs, types, .. } = read(&session, show_sensitive).await?;
+    let Outputs { mut outputs, mut types, .. } = read(&session, show_sensitive).await?;
     let Some(name) = name else {
         if console.json && outputs.values().any(|output| output.sensitive) && !show_sensitive && is_in_terragrunt()? {
-            outputs = for_terragrunt(console, &session, outputs).await?;
+            // Terragrunt passes these on as the inputs of other units, which must never get a null in place of a secret.
+            match read(&session, true).await {
+                Err(failure) if failure.is(ErrorCode::Forbidden) => {
+                    console.note(
+                        Tone::Caution,
+                        "warning: The sensitive outputs are left out. Only an admin may read them.",
+                    );
+                    outputs.retain(|_, output| !output.sensitive);
+                }
+                revealed => Outputs { outputs, types, .. } = revealed?,
+            }
         }
         let typed = outputs.iter().map(|(name, output)| (name, TypedOutput { output, r#type: types.get(name) }));
         console.result(&BTreeMap::from_iter(typed), |page| values::outputs(page, &outputs, show_sensitive))?;
@@ -71,22 +81,6 @@ pub async fn output(context: &Context, OutputArgs { name, raw, show_sensitive }:
 
 fn is_in_terragrunt() -> Result<bool> {
     Ok(terragrunt::unit_of(&real_folder(Path::new("."))?).is_some())
-}
-
-/// Terragrunt passes these on as the inputs of other units, which must never get a null in place of a secret.
-async fn for_terragrunt(
-    console: &Console,
-    session: &Session,
-    mut masked: BTreeMap<String, Output>,
-) -> Result<BTreeMap<String, Output>> {
-    match read(session, true).await {
-        Err(failure) if failure.is(ErrorCode::Forbidden) => {
-            console.note(Tone::Caution, "warning: The sensitive outputs are left out, as only an admin may read them.");
-            masked.retain(|_, output| !output.sensitive);
-            Ok(masked)
-        }
-        revealed => Ok(revealed?.outputs),
-    }
 }
 
 async fn read(session: &Session, reveal: bool) -> Result<Outputs> {

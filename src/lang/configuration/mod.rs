@@ -8,6 +8,7 @@ mod refactoring;
 mod requirements;
 mod resource;
 mod tree;
+mod undeclared;
 mod validator;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -16,11 +17,12 @@ use std::sync::Arc;
 pub use flow::AttributeUse;
 pub(super) use graph::ResourceId;
 pub use providers::Provider;
-pub use refactoring::{Move, Removal, UndeclaredImport};
+pub use refactoring::{Move, Removal};
 pub use requirements::Requirements;
 pub use resource::Resource;
 pub use tree::module_sources;
 pub(super) use tree::{ModuleId, ModuleNode, ModuleTree};
+pub use undeclared::UndeclaredImport;
 
 use self::graph::{Graph, Node, NodeKind};
 use self::validator::Validator;

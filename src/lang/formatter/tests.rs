@@ -31,18 +31,18 @@ fn an_unwrapped_interpolation_stays_one_whole_expression() {
 fn any_number() -> impl Strategy<Value = String> {
     select(&["1", "20", "3.5", "1e2"][..]).prop_map(str::to_owned).prop_recursive(4, 24, 2, |inner| {
         let forms = [
-            "(·A·-·B·)",
+            "(·A ·-·B·)",
             "(·-·A·*·B·)",
             "(·A·>=·B·&&·!·false·?·A·:·-·B·)",
             "[·A·,·B·,·]·[·1·]",
             "([·A·]·.·0·)",
             "{ a= A,\n\"b\":B }.b",
             "{\nlong_name= A # one\n\tb =B // two\n}[\"b\"]",
-            "[·for x in·[·A·]·:·x·+·B·if·true·][0]",
+            "[·for x in·[·A·]·:·x·+·B ·if ·true·][0]",
             "{·for k·,·v in·{a=A}·:·k·=>·v·...·}.a[0]",
             "\"${·A·}\"",
             "\"${~·A·~}\"",
-            "(\"%{·if·A·<·B·}1%{·else·}2%{·endif·}\"·+·0)",
+            "(\"%{·if ·A·<·B·}1%{·else·}2%{·endif·}\"·+·0)",
         ];
         (select(forms.to_vec()), inner.clone(), inner).prop_map(|(form, a, b)| form.replace('A', &a).replace('B', &b))
     })
