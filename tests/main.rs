@@ -22,4 +22,5 @@ mod release;
 mod rendering;
 mod sql;
 mod support;
+mod testing;
 mod web;

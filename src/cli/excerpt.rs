@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use super::upload::without_credentials;
 use crate::api::types::Diagnostic;
-use crate::lang::is_configuration_file;
+use crate::lang::{is_configuration_file, is_test_file};
 use crate::model::{Code, FilePath, Files, Severity};
 use crate::render::Printable;
 
@@ -32,7 +32,10 @@ impl Sources {
     /// Variable files, providers' settings and URLs are where secrets are written, so those are not quoted.
     fn line(&self, diagnostic: &Diagnostic) -> Option<&str> {
         let is_about_credentials = matches!(diagnostic.code, Code::ProviderSettings | Code::Denied | Code::Unreachable);
-        let file = diagnostic.file.as_ref().filter(|file| is_configuration_file(file) && !is_about_credentials)?;
+        let file = diagnostic
+            .file
+            .as_ref()
+            .filter(|file| (is_configuration_file(file) || is_test_file(file)) && !is_about_credentials)?;
         let text = std::str::from_utf8(self.files.get(file)?).ok()?;
         let line = text.trim_start_matches('\u{feff}').lines().nth(diagnostic.line?.checked_sub(1)? as usize)?;
         (without_credentials(line) == line).then_some(line)

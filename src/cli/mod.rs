@@ -9,6 +9,7 @@ mod failure;
 mod flags;
 mod git;
 mod interrupts;
+mod local_engine;
 mod plugins;
 mod registry;
 mod selection;

@@ -12,7 +12,7 @@ use crate::engine::{PackageStore, PluginCatalog};
 pub struct PluginArgs {
     /// A folder of provider plugins, laid out as a Terraform filesystem mirror
     #[arg(long, env = "TRUEUP_PLUGIN_DIR", value_name = "DIR")]
-    plugin_dir: Option<PathBuf>,
+    pub plugin_dir: Option<PathBuf>,
 
     /// How long one call to a plugin may take, such as a create that waits for a database
     #[arg(long, env = "TRUEUP_PLUGIN_TIMEOUT", default_value_t = 7200, value_name = "SECONDS")]
@@ -61,14 +61,16 @@ impl PluginArgs {
         store: Option<Arc<dyn PackageStore>>,
         closed: Vec<PathBuf>,
     ) -> io::Result<Arc<dyn PluginCatalog>> {
-        let unreadable = |what: &str, path: &Path, error: io::Error| {
-            io::Error::other(format!("cannot read {what} {}: {error}", path.display()))
-        };
         let mirror = self.plugin_dir.clone();
         let packages = Packages::open(mirror.clone(), store, cache)
             .map_err(|error| unreadable("the plugin folder", &mirror.unwrap_or_default(), error))?;
+        Ok(Arc::new(PluginHost::new(packages, self.settings(closed)?)))
+    }
+
+    /// `closed` are the folders that no process may read.
+    pub fn settings(&self, closed: Vec<PathBuf>) -> io::Result<HostSettings> {
         let real = |path: &PathBuf| path.canonicalize().map_err(|error| unreadable("--plugin-read", path, error));
-        let settings = HostSettings {
+        Ok(HostSettings {
             time_limit: Duration::from_secs(self.plugin_timeout.into()),
             memory_limit: self.plugin_memory,
             disk_limit: self.plugin_disk,
@@ -76,9 +78,12 @@ impl PluginArgs {
             is_confined: !self.unconfined_plugins,
             readable: self.plugin_read.iter().map(real).collect::<io::Result<_>>()?,
             closed,
-        };
-        Ok(Arc::new(PluginHost::new(packages, settings)))
+        })
     }
+}
+
+fn unreadable(what: &str, path: &Path, error: io::Error) -> io::Error {
+    io::Error::other(format!("cannot read {what} {}: {error}", path.display()))
 }
 
 /// A number of bytes, from a text such as `512MiB`.

@@ -5,6 +5,7 @@ mod compare;
 mod drift;
 mod ephemeral;
 mod executor;
+mod inspection;
 mod instance;
 mod journal;
 mod order;
@@ -15,6 +16,7 @@ mod refresh;
 mod schedule;
 mod settle;
 mod state_file;
+mod testing;
 mod tfstate_object;
 mod unmanaged;
 
@@ -27,6 +29,7 @@ pub use backend::{
 pub use compare::diff;
 pub use drift::{DriftReport, check_drift};
 pub use executor::{ApplyInput, ApplyOutcome, ApplyStatus, apply};
+pub use inspection::Inspection;
 pub use journal::{Entry, Existing, Intent, IntentId, Journal, JournalError, Progress, StepOutcome};
 pub use plan::{
     Action, Change, Deferred, Desired, Drift, Edge, Finding, Migration, Operation, Plan, PlanMode, PlanOptions,
@@ -35,4 +38,5 @@ pub use plan::{
 pub use planner::{PlanInput, WantedObject, look_up, plan};
 pub use providers::{Environment, KnownSecrets, keys_of, schema_of, test_connection, validate};
 pub use state_file::{ImportedState, export_tfstate, import_tfstate};
+pub use testing::{CleanUp, RunReport, RunResult, TestEvent, TestStatus, TestSuite};
 pub use unmanaged::{IgnorePatterns, Unmanaged};

@@ -6,7 +6,7 @@ use super::interpreter::{Budget, constant};
 use super::syntax::{self, Block, NodeBudget};
 use crate::model::{Diagnostics, FilePath, Files, Place, ProviderSource, Str, Value};
 
-const FILE_NAME: &str = ".terraform.lock.hcl";
+pub const FILE_NAME: &str = ".terraform.lock.hcl";
 
 pub struct ProviderLock {
     pub source: ProviderSource,

@@ -6,6 +6,7 @@
 
 mod body;
 mod configuration;
+mod console;
 mod content;
 mod documents;
 mod editor;
@@ -19,6 +20,7 @@ mod module;
 mod reference;
 mod run;
 mod syntax;
+mod testing;
 mod variables;
 mod walker;
 mod working_files;
@@ -37,3 +39,10 @@ pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newes
 pub use run::Run;
 pub use variables::{ephemeral_variables, read_variable_file};
 pub use working_files::WorkingFiles;
+
+pub use configuration::module_folder;
+pub use console::{ConsoleInput, with_missing_as_unknown};
+pub use lock::FILE_NAME as LOCK_FILE;
+pub use module::TestEdits;
+pub use testing::{MockValues, Mocking, RunInputs, RunScope, TestFile, TestRun, is_failed_check, is_test_file};
+pub use variables::{automatic_values, is_automatic_variable_file};

@@ -14,7 +14,7 @@ use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Mark, Place, 
 type Assignment = (VariableValue, Option<Place>);
 
 /// Whether a plan reads this file of the root module's folder without being told to.
-fn is_automatic_variable_file(path: &FilePath) -> bool {
+pub fn is_automatic_variable_file(path: &FilePath) -> bool {
     let (_, name) = FileFormat::of(path.file_name());
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
@@ -35,6 +35,13 @@ pub fn ephemeral_variables(files: &Files, root: &FilePath) -> BTreeSet<Str> {
     }
     let module = Module::declared_in(root, &mut Decoder::new(files));
     module.variables.into_values().filter(|variable| variable.ephemeral).map(|variable| variable.name).collect()
+}
+
+/// The values in the variable files of `folder` that are read without being named.
+pub fn automatic_values(files: &Files, folder: &FilePath) -> Result<BTreeMap<Str, VariableValue>, Diagnostics> {
+    let mut problems = Diagnostics::default();
+    let assignments = in_automatic_files(files, folder, &mut Budget::default(), &mut problems);
+    problems.or_ok(assignments.into_iter().map(|(name, (value, _))| (name, value)).collect())
 }
 
 /// One `NAME = VALUE` of a variable file.

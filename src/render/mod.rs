@@ -3,6 +3,7 @@
 
 mod changes;
 mod comment;
+mod console;
 mod hcl;
 mod markdown;
 mod order;
@@ -18,6 +19,7 @@ mod values;
 
 pub use changes::Row;
 pub use comment::Comment;
+pub use console::{console_type, console_value};
 pub use hcl::{hcl_value, import_hcl, name_for_import};
 pub use markdown::plan_markdown;
 pub use order::{Label, Order};

@@ -101,6 +101,8 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("PUT /workspaces/{name}/connections/{provider}", r#"{"settings": {}}"#, "admin", 200, Forbidden),
     ("POST /workspaces/{name}/connections/{provider}/test", "", "admin", 400, Forbidden),
     ("DELETE /workspaces/{name}/connections/{provider}?read_only=true", "", "admin", 404, Forbidden),
+    ("GET /workspaces/{name}/values", "", "viewer", 200, Forbidden),
+    ("GET /workspaces/{name}/values?reveal=true", "", "admin", 200, Forbidden),
     ("GET /workspaces/{name}/variables", "", "viewer", 200, Forbidden),
     ("DELETE /workspaces/{name}/variables/{variable}", "", "admin", 404, Forbidden),
     ("PUT /workspaces/{name}/variables/{variable}", r#"{"value": 1}"#, "admin", 200, Forbidden),

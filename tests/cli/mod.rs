@@ -2,6 +2,7 @@
 
 mod access;
 mod apply;
+mod console;
 mod demo;
 mod environments;
 mod errors;

@@ -31,7 +31,7 @@ const STRANGERS: [(&str, &[&str]); 10] = [
 /// Crates and kinds of I/O, and the layers or folders that may use each.
 const OUTSIDE: [(&str, &[&str]); 7] = [
     ("utoipa::", &["api"]),
-    ("dyn Session", &["backends", "engine/backend/traits.rs", "engine/providers/client.rs"]),
+    ("dyn Session", &["backends", "engine/backend/traits.rs", "engine/providers/client.rs", "engine/testing/mock.rs"]),
     ("sqlx::", &["store"]),
     ("axum::", &["web", "api"]),
     ("reqwest::", &["cli", "forge", "notify", "backends", "net"]),

@@ -20,6 +20,7 @@ mod lambda;
 mod logs;
 mod moto;
 mod moving;
+mod own_machine;
 mod postgresql;
 mod processes;
 mod protocol;

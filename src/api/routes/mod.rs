@@ -18,6 +18,7 @@ mod snapshots;
 mod state;
 mod tokens;
 mod trusts;
+mod values;
 mod variables;
 mod webhooks;
 mod workspaces;
@@ -86,6 +87,7 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(connections::list_connections))
         .routes(routes!(connections::put_connection, connections::delete_connection))
         .routes(routes!(connections::test_connection))
+        .routes(routes!(values::get_values))
         .routes(routes!(variables::list_variables))
         .routes(routes!(variables::put_variable, variables::delete_variable))
         .routes(routes!(state::get_state, state::import_state))

@@ -17,6 +17,7 @@ mod repositories;
 mod reviews;
 mod state;
 mod trusts;
+mod values;
 mod workspaces;
 
 pub use access::{AuditEntry, AuditQuery, Identity, IssuedToken, RevocationQuery, Token, TokenRequest};
@@ -46,6 +47,7 @@ pub use state::{
     StateFormat, StateImported, StateQuery,
 };
 pub use trusts::{ExchangeRequest, Trust, TrustRequest};
+pub use values::KnownValues;
 pub use workspaces::{ClaimRequest, Variable, VariableRequest, Workspace, WorkspaceRequest};
 
 pub use crate::domain::{

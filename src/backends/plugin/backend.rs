@@ -10,11 +10,12 @@ use tokio::task::block_in_place;
 use super::endpoint::endpoint;
 use super::launcher::Launcher;
 use super::process::{Process, Program};
-use super::protocol::{GetProviderSchemaRequest, Request};
+use super::protocol::{CLIENT_CAPABILITIES, GetProviderSchemaRequest, Request, ValidateResourceConfigRequest};
 use super::schema::Description;
 use super::session::PluginSession;
-use crate::engine::{Backend, BackendError, ConnectContext, ErrorClass, Session, Upload};
-use crate::model::{ProviderSchema, Str, Value};
+use super::wire::encode;
+use crate::engine::{Backend, BackendError, ConnectContext, ErrorClass, PlanRequest, Session, Upload};
+use crate::model::{Diagnostics, ProviderSchema, Str, Value};
 
 pub struct PluginBackend {
     program: Program,
@@ -31,12 +32,17 @@ impl PluginBackend {
 
     /// Blocks, since evaluation is synchronous. It needs a multi-threaded runtime.
     pub fn ask_unconfigured<R: Request>(&self, request: &R, secrets: &Value) -> Result<R::Response, BackendError> {
-        let call = async {
-            let process = self.unconfigured.get_or_try_init(|| self.start(Upload::default())).await?;
-            process.output.note_secrets(secrets);
-            process.ask(request).await
-        };
-        block_in_place(|| Handle::current().block_on(call))
+        block_in_place(|| Handle::current().block_on(self.ask_without_settings(request, secrets)))
+    }
+
+    async fn ask_without_settings<R: Request>(
+        &self,
+        request: &R,
+        secrets: &Value,
+    ) -> Result<R::Response, BackendError> {
+        let process = self.unconfigured.get_or_try_init(|| self.start(Upload::default())).await?;
+        process.output.note_secrets(secrets);
+        process.ask(request).await
     }
 
     async fn start(&self, upload: Upload) -> Result<Process, BackendError> {
@@ -59,6 +65,17 @@ impl Backend for PluginBackend {
         Ok(Arc::new(
             PluginSession::connect(process, self.description.clone(), &self.program.name, settings, context).await?,
         ))
+    }
+
+    async fn validate(&self, request: PlanRequest<'_>) -> Result<Diagnostics, BackendError> {
+        let (schema, secrets) = (request.schema, request.schema.block.conform(request.written));
+        let validation = ValidateResourceConfigRequest {
+            type_name: schema.name.to_string(),
+            config: encode(request.written, &schema.block.ty())?,
+            client_capabilities: CLIENT_CAPABILITIES,
+        };
+        let found = self.ask_without_settings(&validation, &secrets).await?.diagnostics;
+        Ok(found.iter().map(|it| it.to_diagnostic().redacted(&secrets).at((request.place_of)(&it.path()))).collect())
     }
 
     async fn endpoint(&self, settings: &Value, context: &ConnectContext) -> Option<Str> {

@@ -5,8 +5,10 @@
 //! HOST/NAMESPACE/NAME/terraform-provider-NAME_VERSION_OS_ARCH.zip
 //! ```
 
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use crate::model::{ProviderSource, Str};
 
@@ -38,6 +40,15 @@ pub fn platform_name() -> String {
 pub fn archive_path(source: &ProviderSource, version: &str) -> PathBuf {
     let (os, architecture) = platform();
     Path::new(source.as_str()).join(format!("{PROGRAM_PREFIX}{}_{version}_{os}_{architecture}.zip", source.name()))
+}
+
+/// The file only appears once it is complete, as a server may be reading the folder.
+pub fn save_archive(archive: &Path, path: &Path) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
+    io::copy(&mut File::open(archive)?, draft.as_file_mut())?;
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 /// The packages of every provider that is called `name`.

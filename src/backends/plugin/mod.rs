@@ -8,6 +8,7 @@ mod backend;
 mod catalog;
 mod command;
 mod diagnostics;
+mod downloads;
 mod endpoint;
 mod functions;
 mod grpc;
@@ -32,8 +33,9 @@ mod tree;
 mod wire;
 
 pub use catalog::PluginHost;
+pub use downloads::Downloads;
 pub use host::HostSettings;
 pub use install::{InstallError, InstallFailure, Offer, download, resolve, token_variable};
-pub use mirror::{archive_path, platform, platform_name};
+pub use mirror::{archive_path, platform, platform_name, save_archive};
 pub use packages::Packages;
 pub use supervisor::run_if_asked;

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use tokio::sync::OnceCell;
 
+use super::downloads::Downloads;
 use super::host::blocking;
 use super::mirror::{self, Package, platform_name};
 use super::package::{Unpacked, archive_checksum};
@@ -20,7 +21,9 @@ use crate::lang::newest_allowed;
 use crate::model::{ProviderSource, Release, Str};
 
 pub struct Packages {
-    mirror: Option<PathBuf>,
+    mirrors: Vec<PathBuf>,
+    /// Only a command on the user's own machine downloads what it lacks.
+    downloads: Option<Downloads>,
     store: Option<Arc<dyn PackageStore>>,
     /// Where archives are unpacked.
     cache: PathBuf,
@@ -51,13 +54,20 @@ impl Packages {
     /// Fails where the mirror cannot be read.
     pub fn open(mirror: Option<PathBuf>, store: Option<Arc<dyn PackageStore>>, cache: PathBuf) -> io::Result<Self> {
         mirror.as_deref().map(mirror::names).transpose()?;
-        Ok(Self { mirror, store, cache, known: Mutex::default() })
+        Ok(Self { mirrors: Vec::from_iter(mirror), downloads: None, store, cache, known: Mutex::default() })
+    }
+
+    /// Looks in `mirrors` too, and downloads what none of them has.
+    pub fn on_own_machine(mut self, mirrors: Vec<PathBuf>, downloads: Downloads) -> Self {
+        self.mirrors.extend(mirrors);
+        Self { downloads: Some(downloads), ..self }
     }
 
     /// The packages of every provider that is called `name`, with the mirror's first.
     pub(super) async fn named(&self, name: &str) -> Result<Vec<Candidate>, BackendError> {
         let mut found = Vec::new();
-        if let Some(mirror) = self.mirror.clone() {
+        let downloaded = self.downloads.iter().map(|it| &it.folder).filter(|folder| folder.is_dir());
+        for mirror in Vec::from_iter(self.mirrors.iter().chain(downloaded).cloned()) {
             let name = name.to_owned();
             let packages = on_disk("The plugin folder", move || mirror::packages(&mirror, &name)).await?;
             found.extend(packages.into_iter().map(|package| Candidate { package, stored: None }));
@@ -73,6 +83,14 @@ impl Packages {
 
     /// The packages of the best version. The two public registries build a release apart, so there may be several.
     pub(super) async fn candidates(&self, request: &PluginRequest) -> Result<Vec<Candidate>, BackendError> {
+        match (self.installed(request).await, &self.downloads) {
+            (Err(_), Some(downloads)) => downloads.fetch(request).await?,
+            (found, _) => return found,
+        }
+        self.installed(request).await
+    }
+
+    async fn installed(&self, request: &PluginRequest) -> Result<Vec<Candidate>, BackendError> {
         let mut all = self.named(request.source.name()).await?;
         let same_name = all.iter().map(|it| it.package.source.short().to_owned()).min();
         all.retain(|it| it.package.source.is_same_provider(&request.source));

@@ -5,6 +5,7 @@ mod approve;
 mod audit;
 mod connect;
 mod connection;
+mod console;
 mod drift;
 mod drift_check;
 mod env;
@@ -25,6 +26,7 @@ mod schema;
 mod snapshot;
 mod state;
 mod table;
+mod test;
 mod token;
 pub mod tour;
 mod trust;
@@ -46,6 +48,10 @@ pub enum ClientCommand {
     Validate(validate::ValidateArgs),
     /// Show what an apply would change
     Plan(plan::PlanArgs),
+    /// Run the module's test files on this machine, without a server
+    Test(test::TestArgs),
+    /// Evaluate expressions against the configuration and the state
+    Console(console::ConsoleArgs),
     /// Show a saved plan
     Show(plan::ShowArgs),
     /// Approve someone else's plan
@@ -118,6 +124,8 @@ impl ClientCommand {
             Self::Init(arguments) => init::init(context, arguments).await,
             Self::Validate(arguments) => validate::validate(context, arguments).await,
             Self::Plan(arguments) => plan::plan(context, arguments).await,
+            Self::Test(arguments) => test::test(context, arguments).await,
+            Self::Console(arguments) => console::console(context, arguments).await,
             Self::Show(arguments) => plan::show(context, arguments).await,
             Self::Approve(arguments) => approve::approve(context, arguments).await,
             Self::Apply(arguments) => apply::apply(context, arguments).await,

@@ -1,14 +1,13 @@
 //! `trueup provider install`: from a provider's registry into a filesystem mirror.
 
-use std::fs::{self, File, Permissions};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use crate::backends::plugin::{InstallError, InstallFailure, archive_path, download, resolve, token_variable};
+use crate::backends::plugin::{
+    InstallError, InstallFailure, archive_path, download, resolve, save_archive, token_variable,
+};
 use crate::cli::failure::FailureCode;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::engine::PluginRequest;
@@ -50,7 +49,7 @@ impl ProviderCommand {
         let archive = download(&offer).await.map_err(not_installed)?;
         let (source, version, signed_by) = (&offer.release.source, &offer.release.version, &offer.signed_by);
         let path = plugin_dir.join(archive_path(source, version));
-        save(archive.path(), &path).map_err(|error| Failure::file("write", &path, error))?;
+        save_archive(archive.path(), &path).map_err(|error| Failure::file("write", &path, error))?;
 
         let checksum = format!("zh:{}", offer.checksum);
         let result =
@@ -62,15 +61,6 @@ impl ProviderCommand {
         })?;
         Ok(Outcome::Done)
     }
-}
-
-/// The file only appears once it is complete, as a server may be reading the folder.
-fn save(archive: &Path, path: &Path) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
-    io::copy(&mut File::open(archive)?, draft.as_file_mut())?;
-    draft.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 fn not_installed(InstallError { kind, message }: InstallError) -> Failure {

@@ -1,6 +1,7 @@
 //! From a folder to an upload: its files, the modules that it calls, and values for its variables.
 
 mod modules;
+mod test_files;
 mod variables;
 mod walk;
 
@@ -27,7 +28,7 @@ use crate::lang::{
     Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, UPLOADED_FOLDERS, is_configuration_file,
     module_sources,
 };
-use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
+use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place};
 use crate::render::{Tone, counted};
 
 const MAX_GITS_AT_ONCE: usize = 8;
@@ -66,6 +67,19 @@ impl FolderArgs {
             return Err(Failure::new(ErrorCode::NoConfiguration, detail)
                 .with_advice("Name the root module's folder, or go there."));
         }
+        self.bundle_of_any_folder(console).await
+    }
+
+    pub async fn bundle_of_any_folder(&self, console: &Console) -> Result<Bundle> {
+        let mut bundler = self.bundler(console).await?;
+        bundler.follow_calls().await?;
+        let ignored_by_git = bundler.ignored_by_git().await;
+        Ok(Bundle { ignored_by_git, ..bundler.finish()? })
+    }
+
+    /// It has read the folders that were named, and none of the modules yet.
+    async fn bundler<'a>(&self, console: &'a Console) -> Result<Bundler<'a>> {
+        let folder = real_folder(&self.folder)?;
         let mut bundler = Bundler {
             root: key_of(&folder)?,
             repository: git::repository_of(&folder).await,
@@ -73,13 +87,12 @@ impl FolderArgs {
             folders: Vec::new(),
             fetcher: modules::Fetcher::default(),
             fetched: BTreeMap::new(),
+            test_calls: Vec::new(),
             console,
         };
         bundler.read_folder(folder)?;
         self.include.iter().try_for_each(|folder| bundler.read_folder(real_folder(folder)?))?;
-        bundler.follow_calls().await?;
-        let ignored_by_git = bundler.ignored_by_git().await;
-        Ok(Bundle { ignored_by_git, ..bundler.finish()? })
+        Ok(bundler)
     }
 }
 
@@ -92,6 +105,8 @@ struct Bundler<'a> {
     fetcher: modules::Fetcher,
     /// Each remote module's folder, or why it has none.
     fetched: BTreeMap<ModuleSource, std::result::Result<FilePath, Diagnostic>>,
+    /// The modules that test files name. They count among the root module's calls.
+    test_calls: Vec<(Place, ModuleSource)>,
     console: &'a Console,
 }
 
@@ -115,7 +130,8 @@ impl Bundler<'_> {
                 self.read_folder(path_of(&folder))?;
                 self.collector.note_ignored_configuration(&path_of(&folder), &folder);
             }
-            for (place, call) in module_sources(&self.collector.files, &folder) {
+            let test_calls = std::mem::take(&mut self.test_calls);
+            for (place, call) in module_sources(&self.collector.files, &folder).into_iter().chain(test_calls) {
                 if call.is_local() {
                     waiting.extend(folder.join(&call.source).map(|called| (called, is_own)));
                     continue;

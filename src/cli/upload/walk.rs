@@ -76,7 +76,7 @@ impl Collector {
         Ok(())
     }
 
-    fn read(&mut self, path: &Path, key: FilePath) -> Result<()> {
+    pub fn read(&mut self, path: &Path, key: FilePath) -> Result<()> {
         if self.files.contains_key(&key) {
             return Ok(());
         }

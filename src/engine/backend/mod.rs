@@ -6,6 +6,7 @@ mod discovery;
 mod error;
 mod host;
 mod messages;
+mod mocks;
 mod plugins;
 mod propose;
 mod traits;
@@ -24,4 +25,5 @@ pub use messages::{
 pub use plugins::{PackageStore, Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, StoredPackage};
 pub(super) use propose::{forget_volatile, propose};
 pub use traits::{Backend, Backends, Session};
+pub(super) use workspaces::NoWorkspaces;
 pub use workspaces::{OtherWorkspaces, ProtectedObject};

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::host::{JobSetup, LocalCommand, WrittenFiles};
+use super::mocks::Mocks;
 use super::{Backend, BackendError, ErrorClass};
 use crate::lang::WorkingFiles;
 use crate::lang::functions::ProviderFunction;
@@ -96,6 +97,7 @@ pub struct Plugins {
     pub types: Vec<Str>,
     /// The addresses of the provider configurations whose settings a native backend has refused as unsupported.
     pub refused_natively: BTreeSet<Str>,
+    pub mocks: Mocks,
 }
 
 impl PluginRequest {
@@ -115,6 +117,7 @@ impl Default for Plugins {
             allowed: vec!["*".into()],
             types: Vec::new(),
             refused_natively: BTreeSet::new(),
+            mocks: Mocks::default(),
         }
     }
 }

@@ -30,6 +30,12 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// What is wrong with a resource's arguments, as far as that can be told without connecting. A test asks this of
+    /// a provider that it mocks.
+    async fn validate(&self, _request: PlanRequest<'_>) -> Result<Diagnostics, BackendError> {
+        Ok(Diagnostics::default())
+    }
+
     /// Whether it runs [`ConnectContext::command`] itself. Otherwise the engine does, and adds the
     /// settings that the command prints.
     fn runs_credential_command(&self) -> bool {

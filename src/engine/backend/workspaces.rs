@@ -28,7 +28,7 @@ pub struct ProtectedObject {
 }
 
 /// Stands in on the user's own machine, where there is no server.
-pub(super) struct NoWorkspaces;
+pub(in crate::engine) struct NoWorkspaces;
 
 #[async_trait]
 impl OtherWorkspaces for NoWorkspaces {

@@ -25,7 +25,8 @@ impl ApplyEvaluator {
         state: &State,
         progress: &Progress,
     ) -> Result<Self, Diagnostics> {
-        let (configuration, problems) = Configuration::load(documents.files.clone(), &documents.root);
+        let (configuration, problems) =
+            Configuration::load_edited(documents.files.clone(), &documents.root, backends.test_edits());
         let configuration = Arc::new(problems.or_ok(configuration)?);
         require_variables(&documents.variables, None)?;
         let run = backends.run(&environment.workspace, true, &plan.planned_at);

@@ -10,8 +10,8 @@ use super::{BackendKind, ClientKey, OpenResources};
 use crate::engine::backend::{Backend, BackendError, Backends, ErrorClass, Plugin, PluginRequest, Plugins};
 use crate::engine::journal::Intent;
 use crate::engine::tfstate_object::write::exceeds_native_type;
-use crate::lang::Run;
 use crate::lang::functions::ProviderFunctions;
+use crate::lang::{Run, TestEdits};
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, Mode, ProviderAddress, ProviderSource, ResourceName,
     ResourceSchema, ServedBy, State, Str, UniqueKey, Value, nearest,
@@ -198,14 +198,19 @@ impl JobBackends {
         &self,
         ClientKey { provider, kind }: &ClientKey,
     ) -> Result<(&Arc<dyn Backend>, ServedBy), BackendError> {
-        match kind {
+        let real = match kind {
             BackendKind::Native => {
                 Ok((self.native.get(&provider.name).ok_or_else(|| no_backend(&provider.name))?, ServedBy::Native))
             }
             BackendKind::Plugin => {
                 self.plugin(&provider.name).map(|it| (&it.backend, ServedBy::Plugin(it.release.clone())))
             }
-        }
+        };
+        real.map(|(real, served_by)| (self.plugins.mocks.get(provider).unwrap_or(real), served_by))
+    }
+
+    pub fn test_edits(&self) -> Option<Arc<TestEdits>> {
+        self.plugins.mocks.edits.clone()
     }
 
     pub fn schema(&self, key: &ClientKey, name: &ResourceName) -> Result<Arc<ResourceSchema>, Diagnostic> {

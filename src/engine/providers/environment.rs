@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::KnownSecrets;
-use crate::engine::backend::{Backends, CredentialCommand, OtherWorkspaces, Plugins};
+use crate::engine::backend::{Backends, CredentialCommand, NoWorkspaces, OtherWorkspaces, Plugins};
 use crate::model::{Str, Value};
 
 #[derive(Clone)]
@@ -24,4 +24,21 @@ pub struct Environment {
     /// Whether documents may use the server's own files and environment.
     pub host_credentials: bool,
     pub other_workspaces: Arc<dyn OtherWorkspaces>,
+}
+
+impl Environment {
+    /// For a command on the user's own machine. It has that machine's credentials, and nothing of any workspace.
+    pub fn local(workspace: Str, backends: Arc<Backends>, plugins: Plugins) -> Self {
+        Self {
+            workspace,
+            backends,
+            plugins,
+            connections: BTreeMap::new(),
+            main_connections: BTreeMap::new(),
+            commands: BTreeMap::new(),
+            secrets: KnownSecrets::default(),
+            host_credentials: true,
+            other_workspaces: Arc::new(NoWorkspaces),
+        }
+    }
 }

@@ -21,7 +21,7 @@ pub(in crate::engine) async fn load_configuration(
     root: &FilePath,
     stored: Option<StoredWorkspace<'_>>,
 ) -> (Configuration, Diagnostics) {
-    let (configuration, mut diagnostics) = Configuration::load(files, root);
+    let (configuration, mut diagnostics) = Configuration::load_edited(files, root, backends.test_edits());
     diagnostics.extend(choose_and_check(backends, &configuration, root, stored).await);
     if let Some(StoredWorkspace { state, intents, .. }) = stored
         && !diagnostics.has_errors()

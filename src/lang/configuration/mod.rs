@@ -19,12 +19,13 @@ pub use providers::Provider;
 pub use refactoring::{Move, Removal};
 pub use requirements::Requirements;
 pub use resource::Resource;
+pub use tree::module_folder;
 pub use tree::module_sources;
 pub(super) use tree::{ModuleId, ModuleNode, ModuleTree};
 
 use self::graph::{Graph, Node, NodeKind};
 use self::validator::Validator;
-use super::module::Repetition;
+use super::module::{Repetition, TestEdits};
 use super::reference::{Reference, Target};
 use crate::model::{Diagnostics, FilePath, Files, Mode, ProviderAddress, ResourceAddress, ResourceName};
 
@@ -38,13 +39,19 @@ pub struct Configuration {
     providers: BTreeMap<ProviderAddress, Provider>,
     moves: Vec<Move>,
     removals: Vec<Removal>,
+    /// How a test has changed it.
+    pub(super) test_edits: Option<Arc<TestEdits>>,
 }
 
 impl Configuration {
     /// Loads as much as it can, so that all problems are reported at once. If one of them is an error, the result can
     /// be checked further but not evaluated.
     pub fn load(files: Arc<Files>, root: &FilePath) -> (Self, Diagnostics) {
-        let (tree, mut problems) = ModuleTree::load(&files, root);
+        Self::load_edited(files, root, None)
+    }
+
+    pub fn load_edited(files: Arc<Files>, root: &FilePath, test_edits: Option<Arc<TestEdits>>) -> (Self, Diagnostics) {
+        let (tree, mut problems) = ModuleTree::load(&files, root, test_edits.as_deref());
         let providers = providers::check(&tree, &mut problems);
         let imports = refactoring::imports(&tree, &mut problems);
         let mut configuration = Self {
@@ -56,6 +63,7 @@ impl Configuration {
             moves: refactoring::moves(&tree, &mut problems),
             removals: refactoring::removals(&tree, &mut problems),
             tree: Arc::new(tree),
+            test_edits,
         };
         let validator = || Arc::new(Validator::new(configuration.tree.clone(), configuration.files.clone()));
         let validator = (!problems.has_errors()).then(validator);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::lang::documents::{ModuleManifest, ModuleSource, find_file};
 use crate::lang::errors::invalid;
 use crate::lang::limits;
-use crate::lang::module::{Decoder, Module, ModuleCall};
+use crate::lang::module::{Decoder, Module, ModuleCall, TestEdits};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, ModulePath, Place, Quoted, Str};
 
 /// A position in the [`ModuleTree`].
@@ -28,10 +28,11 @@ pub struct ModuleNode {
 impl ModuleTree {
     pub const ROOT: ModuleId = 0;
 
-    pub fn load(files: &Files, root: &FilePath) -> (Self, Diagnostics) {
+    pub fn load(files: &Files, root: &FilePath, edits: Option<&TestEdits>) -> (Self, Diagnostics) {
         let mut decoder = Decoder::new(files);
         let manifest = decoder.problems.absorb(manifest(files, root)).unwrap_or_default();
-        let mut loader = Loader { decoder, manifest, modules: HashMap::new(), tree: Self(Vec::new()), declarations: 0 };
+        let mut loader =
+            Loader { decoder, edits, manifest, modules: HashMap::new(), tree: Self(Vec::new()), declarations: 0 };
         let loaded = loader.add(ModulePath::default(), root.clone(), None);
         loader.decoder.problems.absorb(loaded);
         (loader.tree, loader.decoder.problems)
@@ -75,6 +76,18 @@ pub fn module_sources(files: &Files, folder: &FilePath) -> BTreeMap<Place, Modul
     module.calls.values().filter_map(|call| Some((call.place.clone(), call.source.clone()?))).collect()
 }
 
+/// The folder of the module that a test of the module in `root` names.
+pub fn module_folder(files: &Files, root: &FilePath, source: &ModuleSource) -> Result<FilePath, Diagnostic> {
+    let folder = if source.is_local() {
+        root.join(&source.source).ok()
+    } else {
+        manifest(files, root)?.folder_of(source).cloned()
+    };
+    let detail = "Its source leads to no folder that holds files.";
+    let folder = folder.filter(|folder| Decoder::new(files).has_folder(folder));
+    folder.ok_or_else(|| Diagnostic::error(Code::NotFound, "Module not found", detail))
+}
+
 fn manifest(files: &Files, root: &FilePath) -> Result<ModuleManifest, Diagnostic> {
     let Some((_, content)) = find_file(files, root, ModuleManifest::PATH) else {
         return Ok(ModuleManifest::default());
@@ -86,6 +99,7 @@ fn manifest(files: &Files, root: &FilePath) -> Result<ModuleManifest, Diagnostic
 
 struct Loader<'a> {
     decoder: Decoder<'a>,
+    edits: Option<&'a TestEdits>,
     manifest: ModuleManifest,
     modules: HashMap<FilePath, Arc<Module>>,
     tree: ModuleTree,
@@ -100,8 +114,7 @@ impl Loader<'_> {
         folder: FilePath,
         caller: Option<(ModuleId, Arc<ModuleCall>)>,
     ) -> Result<(), Diagnostic> {
-        let load = || Arc::new(Module::load(&folder, &mut self.decoder));
-        let (id, module) = (self.tree.len(), self.modules.entry(folder.clone()).or_insert_with(load).clone());
+        let (id, module) = (self.tree.len(), self.module(&path, &folder));
         if let Some((parent, call)) = &caller {
             self.count(&path, &module).map_err(|problem| problem.at(call.place.clone()))?;
             self.tree.0[*parent].children.insert(call.name.clone(), id);
@@ -117,6 +130,17 @@ impl Loader<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A module that a test edits is not shared with the other calls of its folder.
+    fn module(&mut self, path: &ModulePath, folder: &FilePath) -> Arc<Module> {
+        if let Some(edits) = self.edits.filter(|edits| edits.changes(path)) {
+            let path = path.clone();
+            self.decoder.edit = Some(Box::new(move |blocks| edits.apply(&path, blocks)));
+            return Arc::new(Module::load(folder, &mut self.decoder));
+        }
+        let load = || Arc::new(Module::load(folder, &mut self.decoder));
+        self.modules.entry(folder.clone()).or_insert_with(load).clone()
     }
 
     fn count(&mut self, path: &ModulePath, module: &Module) -> Result<(), Diagnostic> {

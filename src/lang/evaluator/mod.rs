@@ -8,6 +8,7 @@ mod cache;
 mod commands;
 mod ephemeral;
 mod expansion;
+mod inspection;
 mod module_instance;
 mod named;
 mod reads;
@@ -135,6 +136,7 @@ impl Evaluator {
 
     /// Makes an instance's attributes visible to expressions. One whose block is not declared is ignored.
     pub fn publish(&mut self, address: InstanceAddress, attributes: Value) {
+        self.configuration.test_edits.iter().for_each(|edits| edits.note(&address, &attributes));
         if let Some(block) = self.mark_changed(&address.block()) {
             block.values.insert((address.module, address.key), attributes);
         }

@@ -31,7 +31,11 @@ pub struct Decoder<'a> {
     pub problems: Diagnostics,
     pub budget: Budget,
     node_budget: NodeBudget,
+    /// What a test changes in the next module that is decoded.
+    pub(in crate::lang) edit: Option<Edit<'a>>,
 }
+
+type Edit<'a> = Box<dyn FnOnce(Vec<Block>) -> Vec<Block> + 'a>;
 
 /// The files under `folder`, at any depth, in the order of their paths.
 fn files_under<'a>(files: &'a Files, folder: &FilePath) -> impl Iterator<Item = (&'a FilePath, &'a [u8])> {
@@ -47,7 +51,13 @@ pub fn files_in<'a>(files: &'a Files, folder: &FilePath) -> impl Iterator<Item =
 
 impl<'a> Decoder<'a> {
     pub fn new(files: &'a Files) -> Self {
-        Self { files, problems: Diagnostics::default(), budget: Budget::default(), node_budget: NodeBudget::default() }
+        Self {
+            files,
+            problems: Diagnostics::default(),
+            budget: Budget::default(),
+            node_budget: NodeBudget::default(),
+            edit: None,
+        }
     }
 
     pub fn has_folder(&self, folder: &FilePath) -> bool {
@@ -70,7 +80,11 @@ impl<'a> Decoder<'a> {
                 if is_override_file(path) { &mut overriding } else { &mut blocks }.extend(found.into_iter().flatten());
             }
         }
-        (overrides::merge(blocks, overriding, &mut self.problems), is_complete)
+        let blocks = overrides::merge(blocks, overriding, &mut self.problems);
+        match self.edit.take() {
+            Some(edit) => (edit(blocks), is_complete),
+            None => (blocks, is_complete),
+        }
     }
 
     fn top_level(&mut self, item: Item) -> Option<Vec<Block>> {
@@ -88,7 +102,7 @@ impl<'a> Decoder<'a> {
         self.problems.absorb(blocks)
     }
 
-    pub(super) fn check_labels(&mut self, block: &Block) {
+    pub(in crate::lang) fn check_labels(&mut self, block: &Block) {
         for label in block.labels.iter().filter(|label| !syntax::is_identifier(label)) {
             let detail = format!(
                 "{} is not a name. A name starts with a letter or \"_\", and goes on with letters, digits, \"_\" and \"-\".",

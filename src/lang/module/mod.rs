@@ -15,6 +15,7 @@ mod references;
 mod repeat;
 mod resource;
 mod settings;
+mod test_edits;
 mod type_constraint;
 mod values;
 mod version;
@@ -31,3 +32,7 @@ pub use resource::{Lifecycle, ResourceBlock};
 pub use settings::{ProviderBlock, ProviderName, Requirement, VersionConstraint, provider_type};
 pub use values::{Check, Local, Output, Variable};
 pub use version::{TERRAFORM_VERSION, allows as version_allowed, newest_allowed, newest_allowed_module};
+
+pub(super) use condition::Status;
+pub(super) use reader::{BlockReader, declare};
+pub use test_edits::TestEdits;

@@ -135,7 +135,7 @@ impl<'a, 'files> BlockReader<'a, 'files> {
 }
 
 /// Adds a declaration, unless its name is taken.
-pub(super) fn declare<K: Ord + std::fmt::Display, V>(
+pub fn declare<K: Ord + std::fmt::Display, V>(
     declared: &mut BTreeMap<K, V>,
     name: K,
     declaration: V,

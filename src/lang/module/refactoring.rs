@@ -114,9 +114,13 @@ fn instance_key(value: &Value) -> Option<InstanceKey> {
 }
 
 impl BlockReader<'_, '_> {
-    fn selector(&mut self, name: &'static str) -> Option<Selector> {
+    pub fn selector(&mut self, name: &'static str) -> Option<Selector> {
         let written = self.required(name)?.value;
-        let selector = self.ok_or_report(AddressPattern::of(&written))?.resolve(|key| {
+        self.selector_of(&written)
+    }
+
+    pub fn selector_of(&mut self, written: &Expr) -> Option<Selector> {
+        let selector = self.ok_or_report(AddressPattern::of(written))?.resolve(|key| {
             let calculated = || invalid("Invalid address", "A key cannot be calculated here.").at(key.place()).into();
             key.as_literal().cloned().ok_or_else(calculated)
         });

@@ -74,6 +74,27 @@ impl Value {
         self.replace_ephemeral(|ty| Self::unknown(ty).marked(Mark::Ephemeral))
     }
 
+    /// This value with nothing left of its hidden parts but their marks and, if it is a simple one, their type.
+    pub fn hidden_as_unknown(&self) -> Self {
+        if self.is_hidden() {
+            let ty = Some(self.ty()).filter(Type::is_primitive).unwrap_or(Type::Dynamic);
+            return Self::unknown(ty).marked(self.mark);
+        }
+        if !self.has_hidden() {
+            return self.clone();
+        }
+        let parts = Vec::from_iter(self.parts().map(Self::hidden_as_unknown));
+        // The type of a collection's elements would tell the keys of a hidden object among them.
+        let keeps_type = parts.iter().zip(self.parts()).all(|(new, old)| new.ty() == old.ty());
+        let keys = self.entries().iter().map(|(key, _)| key.clone());
+        match (self.as_items().is_some(), keeps_type) {
+            (true, true) => self.with_items(parts),
+            (true, false) => Self::tuple(parts),
+            (false, true) => self.with_entries(keys.zip(parts)),
+            (false, false) => Self::object(keys.zip(parts)),
+        }
+    }
+
     fn replace_ephemeral(&self, stand_in: fn(Type) -> Self) -> Self {
         match self.mark {
             Mark::Ephemeral => stand_in(self.ty()),
@@ -138,6 +159,16 @@ mod tests {
         let back: Value = rmp_serde::from_slice(&stored).unwrap();
         assert!(back.get("a").is_unknown() && back.get("a").has_ephemeral());
         assert_eq!(back, value.ephemeral_as_unknown());
+    }
+
+    #[test]
+    fn not_even_the_keys_of_a_hidden_part_are_left() {
+        let hidden = Value::object([("hunter2", Value::from("swordfish"))]).marked(Mark::Masked);
+        let value = Value::object([("a", Value::list(hidden.ty(), [hidden])), ("b", "kept".into())]);
+        let left = value.hidden_as_unknown();
+        assert_eq!(left.to_string(), r#"{ a = [(sensitive)], b = "kept" }"#);
+        let sent = serde_json::to_string(&left).unwrap();
+        assert!(!sent.contains("hunter2") && !sent.contains("swordfish"), "{sent}");
     }
 
     #[test]

@@ -4,3 +4,4 @@ pub mod edits;
 pub mod files;
 pub mod history;
 pub mod lookups;
+pub mod values;
