@@ -15,8 +15,8 @@ use crate::support::{eventually, unique};
 fn with_role(postgres: &Postgres, name: &str, more: &str, run: &str) -> Project {
     let provider = postgres.provider(json!({"host": "${run.setup.host}", "sslmode": "${var.mode}"}));
     let test = format!(
-        r#"variables {{ mode = "disable" }};{provider};provider "terraform" {{}}
-        run "setup" {{;module {{ source = "./setup" }};providers = {{ terraform = terraform }};}}
+        r#"variables {{ mode = "disable" }};{provider};mock_provider "unused" {{}}
+        run "setup" {{;module {{ source = "./setup" }};}}
         run "role" {{;{run}}};run "later" {{ command = plan }}"#
     );
     let project = module(&format!(r#"resource "postgresql_role" "a" {{;name = "{name}";}};{more}"#), &test);

@@ -92,6 +92,18 @@ async fn only_the_failures_that_are_expected_pass() {
 }
 
 #[tokio::test]
+async fn assertions_see_past_an_invalid_variable_and_get_the_applys_own_random_values() {
+    let main = r#"variable "n" {;default = 0;validation {;condition = var.n != 1;error_message = "One.";};}
+        locals { random = uuid() };resource "terraform_data" "a" { input = [local.random, 2] }"#;
+    let test = format!(
+        r#"run "invalid" {{;command = plan;variables {{ n = 1 }};expect_failures = [var.n];{}}};run "valid" {{;{}}}"#,
+        assertion("terraform_data.a.input[1] == 2"),
+        assertion("terraform_data.a.output[0] == local.random"),
+    );
+    module(main, &test).run("test").await.exited(0).saying(&["2 passed"]);
+}
+
+#[tokio::test]
 async fn no_report_shows_a_secret() {
     let main = r#"variable "password" { sensitive = true };resource "terraform_data" "a" { input = var.password }
         output "password" {;value = terraform_data.a.output;sensitive = true;}"#;
@@ -123,6 +135,7 @@ async fn a_mistake_in_a_test_file_is_named_with_its_place() {
         (r#"run "a" {;module { source = "./none" };}"#, "Module not found"),
         (r#"run "a" {;variables { word = local.a };}"#, "Only var.NAME and run.NAME.OUTPUT"),
         (r#"override_resource { target = terraform_data.b };run "a" {}"#, "has no terraform_data.b"),
+        (r#"run "a" {;plan_options { refresh = false };}"#, "refresh = false is not supported"),
         (r#"override_data { target = terraform_data.a }"#, "is a data source"),
     ];
     for (test, message) in mistakes {

@@ -13,7 +13,7 @@ use crate::engine::plan::{PlanMode, PlanOptions};
 use crate::engine::providers::{ClientKey, Environment, JobBackends, StoredWorkspace, load_configuration};
 use crate::lang::{Configuration, Documents, Evaluator, Resource};
 use crate::model::{
-    Diagnostics, InstanceAddress, ManagedObject, Path, Place, ProviderAddress, ResourceAddress, Slot, State, Str,
+    Code, Diagnostics, InstanceAddress, ManagedObject, Path, Place, ProviderAddress, ResourceAddress, Slot, State, Str,
 };
 
 pub struct PlanInput<'a> {
@@ -63,7 +63,9 @@ pub(super) async fn load<'a>(input: &'a PlanInput<'a>) -> Result<Loaded<'a>, Dia
     require_variables(&documents.variables, None)?;
     let (evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
     environment.secrets.add(&evaluator.root_variables());
-    diagnostics.extend(problems);
+    // The end of the walk reports a failed validation again.
+    let goes_on = backends.test_edits().is_some_and(|edits| edits.outlasts_invalid_variables);
+    diagnostics.extend(problems.into_iter().filter(|problem| !goes_on || problem.code != Code::ConditionFailed));
 
     let mut state = input.state.clone();
     let moves = Moves::new(configuration.clone());

@@ -132,6 +132,7 @@ impl Attempt<'_> {
             Inspection { environment, documents, configuration, objects: &objects, called, applying, planned_at };
         // The plan has reported what is wrong with the variables.
         let (mut evaluator, found) = inspection.evaluator().await;
+        evaluator.recall_locals(edits);
         problems.extend(found.into_iter().filter(|problem| !problem.is_error() && problem.code != Code::Undeclared));
         if !problems.has_errors() && run.options.targets.is_empty() {
             problems.extend(evaluator.undecided_checks());

@@ -1,13 +1,14 @@
 //! Questions from outside the configuration: a test's assertions, and the lines of the console.
 
 use std::collections::BTreeSet;
+use std::sync::PoisonError;
 
 use super::Evaluator;
 use super::cache::CacheKey;
 use super::module_instance::ModuleInstanceId;
 use crate::lang::configuration::{Configuration, ModuleTree};
 use crate::lang::interpreter::Interpreter;
-use crate::lang::module::{BlockExpressions, Status};
+use crate::lang::module::{BlockExpressions, Status, TestEdits};
 use crate::lang::syntax::Expr;
 use crate::model::{Code, Diagnostic, Diagnostics, Str, Value};
 
@@ -31,6 +32,20 @@ impl Evaluator {
         work: impl FnOnce(&mut Interpreter) -> T,
     ) -> T {
         self.timed(|this| this.interpret(&ModuleInstanceId::default(), bindings, work))
+    }
+
+    /// Gives the root module's local values what they were in the apply that was made with `edits`.
+    pub fn recall_locals(&mut self, edits: &TestEdits) {
+        let locals = edits.locals.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        for (name, value) in locals.into_iter().filter(|(_, value)| !value.has_unknown()) {
+            _ = self.store(
+                &ModuleInstanceId::default(),
+                CacheKey::Local(name),
+                Ok(value.into()),
+                Default::default(),
+                0,
+            );
+        }
     }
 
     /// The root module's outputs as one object. One that fails is unknown.

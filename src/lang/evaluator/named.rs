@@ -83,7 +83,10 @@ impl Evaluator {
             CacheKey::Output(name) => return self.output(within, module.output(name)?),
             CacheKey::Local(name) => {
                 let local = module.locals.get(name).ok_or_else(|| undeclared("local value", name))?;
-                self.evaluate(within, Vec::new(), &local.value)?
+                let value = self.evaluate(within, Vec::new(), &local.value)?;
+                let test = configuration.test_edits.as_ref().filter(|_| self.run.applying && within.address.is_root());
+                test.iter().for_each(|edits| edits.note_local(name, &value));
+                value
             }
             CacheKey::Invariant(expression) => self.evaluate(within, Vec::new(), expression)?,
             CacheKey::ResourceExpansion(id) => self.expand(within, name, resources[*id].block.repeat.as_ref())?,

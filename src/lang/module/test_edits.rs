@@ -20,6 +20,10 @@ pub struct TestEdits {
     pub(in crate::lang) aliases: BTreeMap<ResourceAddress, Str>,
     /// The latest value of each instance. No state holds those of data sources, or those of a plan that has failed.
     pub(in crate::lang) seen: Mutex<BTreeMap<InstanceAddress, Value>>,
+    /// The root module's local values as the apply has had them, since `uuid` would not give the same again.
+    pub(in crate::lang) locals: Mutex<BTreeMap<Str, Value>>,
+    /// Whether a plan goes on after a variable has failed its validation, as the run asks about other things too.
+    pub outlasts_invalid_variables: bool,
 }
 
 impl TestEdits {
@@ -30,6 +34,10 @@ impl TestEdits {
 
     pub(in crate::lang) fn note(&self, address: &InstanceAddress, attributes: &Value) {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner).insert(address.clone(), attributes.clone());
+    }
+
+    pub(in crate::lang) fn note_local(&self, name: &Str, value: &Value) {
+        self.locals.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone(), value.clone());
     }
 
     pub(in crate::lang) fn changes(&self, module: &ModulePath) -> bool {

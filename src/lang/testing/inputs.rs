@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::binding::bind_body;
 use super::file::TestFile;
 use super::mocks::{GivenValues, MockProvider};
 use super::run::TestRun;
@@ -13,9 +14,8 @@ use crate::lang::interpreter::{Budget, EvalResult, FunctionEnvironment, Interpre
 use crate::lang::module::{Decoder, Module, ProviderName, TestEdits, provider_type};
 use crate::lang::reference::Reference;
 use crate::lang::run::Run;
-use crate::lang::syntax::{Block, Body, Expr, ExprKind, ForExpr, Item, Step, StepKind};
+use crate::lang::syntax::{Block, Expr};
 use crate::lang::variables;
-use crate::lang::walker::{Use, Walker};
 use crate::model::{
     Code, Diagnostic, Diagnostics, FilePath, Files, Mark, Mode, ModulePath, Place, ProviderAddress, ResourceAddress,
     Str, Value,
@@ -44,6 +44,7 @@ pub struct RunInputs {
     mocks: Vec<Mock>,
     resources: BTreeMap<ResourceAddress, MockValues>,
     modules: BTreeMap<ModulePath, MockValues>,
+    outlasts_invalid_variables: bool,
 }
 
 /// The object that a mock or an override gives, and the place of its block.
@@ -85,6 +86,7 @@ impl RunInputs {
             problems: Diagnostics::default(),
         };
         let variables = reader.read_variables(file, run, scope);
+        let (plain, _) = Configuration::load(scope.files.clone(), scope.root);
         let (mut providers, mut mocks) = (BTreeMap::new(), Vec::new());
         let all = file.providers.keys().map(|name| (name.clone(), name.clone(), run.place.clone())).collect();
         for (inner, outer, place) in if run.providers.is_empty() { &all } else { &run.providers } {
@@ -94,8 +96,7 @@ impl RunInputs {
                 reader.problems.push(problem.at(place.clone()));
                 continue;
             };
-            let body = bind_body(&provider.block.body, &reader.bindings());
-            providers.insert(inner.clone(), Block { body, ..provider.block.clone() });
+            providers.extend(reader.provider(inner, &provider.block, &plain).map(|block| (inner.clone(), block)));
             mocks.extend(provider.mock.as_ref().map(|mock| reader.mock(inner, mock)));
         }
         let (mut resources, mut modules) = (BTreeMap::new(), BTreeMap::new());
@@ -103,14 +104,28 @@ impl RunInputs {
             resources.extend(reader.all_values(&overrides.resources));
             modules.extend(reader.all_values(&overrides.modules));
         }
-        let bindings = reader.bindings();
-        reader.problems.or_ok(Self { variables, bindings, providers, mocks, resources, modules })
+        let (bindings, outlasts_invalid_variables) = (reader.bindings(), run.looks_past_variables());
+        reader.problems.or_ok(Self {
+            variables,
+            bindings,
+            providers,
+            mocks,
+            resources,
+            modules,
+            outlasts_invalid_variables,
+        })
     }
 
     /// The edits that can be made before it is known which provider configuration each block uses.
     pub fn first_edits(&self) -> TestEdits {
         let modules = self.modules.iter().map(|(path, given)| (path.clone(), given.values.clone())).collect();
-        TestEdits { providers: self.providers.clone(), modules, ..TestEdits::default() }
+        let Self { providers, outlasts_invalid_variables, .. } = self;
+        TestEdits {
+            providers: providers.clone(),
+            modules,
+            outlasts_invalid_variables: *outlasts_invalid_variables,
+            ..TestEdits::default()
+        }
     }
 
     /// `configuration` must have been loaded with [`Self::first_edits`].
@@ -236,9 +251,24 @@ impl Reader<'_> {
         for (mode, types) in [(Mode::Managed, &mock.resources), (Mode::Data, &mock.data_sources)] {
             defaults.extend(self.all_values(types).into_iter().map(|(name, values)| ((mode, name), values)));
         }
+        Mock { provider: self.address_of(name), defaults, overrides: self.all_values(&mock.overrides.resources) }
+    }
+
+    /// A file's providers serve all of its runs, so one may be foreign to this module, or read an output that only a
+    /// later run has. `plain` is the module without the test's edits.
+    fn provider(&self, name: &ProviderName, block: &Block, plain: &Configuration) -> Option<Block> {
+        let (address, mut body) = (self.address_of(name), bind_body(&block.body, &self.bindings()));
+        if !plain.resources().iter().any(|resource| resource.provider == address) {
+            body.items.retain(|item| item.name() == "for_each");
+        }
+        let is_known = plain.providers().any(|provider| provider.address.name == address.name)
+            || plain.requirements().contains_key(&address.name);
+        is_known.then(|| Block { body, ..block.clone() })
+    }
+
+    fn address_of(&self, name: &ProviderName) -> ProviderAddress {
         let default = ProviderAddress::default_for(provider_type(&self.module.source_of(&name.local)));
-        let provider = ProviderAddress { alias: name.alias.clone(), ..default };
-        Mock { provider, defaults, overrides: self.all_values(&mock.overrides.resources) }
+        ProviderAddress { alias: name.alias.clone(), ..default }
     }
 
     fn all_values<K: Ord + Clone>(&mut self, all: &BTreeMap<K, GivenValues>) -> BTreeMap<K, MockValues> {
@@ -280,52 +310,4 @@ impl Scope for FileScope {
     fn read(&mut self, _: &Reference, _: Option<&Value>) -> EvalResult<Lookup> {
         Ok(Lookup::Failed(invalid("Invalid reference", "Only var.NAME and run.NAME.OUTPUT can be used here.")))
     }
-}
-
-/// A provider's body becomes part of the module, which knows neither the test's `var` nor `run`. So each expression
-/// that reads them gets their values with it.
-fn bind_body(body: &Body, bindings: &[(Str, Value)]) -> Body {
-    let mut body = body.clone();
-    for item in &mut body.items {
-        match item {
-            Item::Attribute(attribute) => attribute.value = bind(&attribute.value, bindings),
-            Item::Block(block) => block.body = bind_body(&block.body, bindings),
-        }
-    }
-    body
-}
-
-/// The language binds a name only in a loop, so this writes `[for NAME in [VALUE] : EXPRESSION][0]`.
-fn bind(expression: &Expr, bindings: &[(Str, Value)]) -> Expr {
-    let at = |kind| Expr::new(kind, expression.place());
-    match expression.kind() {
-        // In JSON these two may stand for blocks, and must keep their shape.
-        ExprKind::Tuple(items) => at(ExprKind::Tuple(items.iter().map(|item| bind(item, bindings)).collect())),
-        ExprKind::Object { items, allows_repeats } => {
-            let items = items.iter().map(|(key, value)| (bind(key, bindings), bind(value, bindings))).collect();
-            at(ExprKind::Object { items, allows_repeats: *allows_repeats })
-        }
-        _ => bindings.iter().filter(|(name, _)| reads(expression, name)).fold(
-            expression.clone(),
-            |inner, (name, value)| {
-                let once = ForExpr {
-                    key_name: None,
-                    value_name: name.clone(),
-                    collection: at(ExprKind::Literal(Value::tuple([value.clone()]))),
-                    key: None,
-                    value: inner,
-                    groups: false,
-                    condition: None,
-                };
-                let first = Step { kind: StepKind::Index(at(ExprKind::Literal(0.into()))), place: expression.place() };
-                at(ExprKind::RelativeTraversal(at(ExprKind::For(Box::new(once))), vec![first]))
-            },
-        ),
-    }
-}
-
-fn reads(expression: &Expr, name: &Str) -> bool {
-    let mut is_read = false;
-    Walker::new(&mut |used| is_read |= matches!(used, Use::Name { root, .. } if root == name)).expression(expression);
-    is_read
 }

@@ -3,6 +3,7 @@
 //! `file`, `run` and `mocks` decode one. `inputs` evaluates what a run gives to its module, and `verdict` judges what
 //! came of it.
 
+mod binding;
 mod file;
 mod inputs;
 mod mocks;

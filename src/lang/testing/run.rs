@@ -72,6 +72,12 @@ impl TestRun {
         reader.finish();
         run
     }
+
+    /// Whether it expects a variable to be invalid, and has more to say about the plan.
+    pub(super) fn looks_past_variables(&self) -> bool {
+        let variables = self.expected_failures.iter().filter(|(it, _)| matches!(it, Checkable::Variable(_))).count();
+        variables > 0 && (variables < self.expected_failures.len() || !self.assertions.is_empty())
+    }
 }
 
 impl RunOptions {

@@ -44,10 +44,14 @@ pub async fn test(context: &Context, arguments: TestArgs) -> Result<Outcome> {
     let (bundle, tests) = arguments.folder.bundle_with_tests(console, &arguments.test_directory).await?;
     let (files, mut problems) = TestFile::load_all(&bundle.files, [&bundle.root, &tests]);
     problems.extend(bundle.problems.clone());
-    problems.clone().or_ok(())?;
     if files.is_empty() {
         // No run would show that the module is broken.
-        Configuration::load(bundle.files.clone(), &bundle.root).1.or_ok(())?;
+        problems
+            .extend(Configuration::load(bundle.files.clone(), &bundle.root).1.into_iter().filter(Diagnostic::is_error));
+    }
+    let reporter = Reporter::new(console, &arguments.folder.folder, bundle.root.clone());
+    if problems.has_errors() {
+        return reporter.problems(&problems).map(|()| Outcome::Failed);
     }
     let files = select(files, &arguments.filter, &bundle.root, &mut problems);
 
@@ -67,8 +71,8 @@ pub async fn test(context: &Context, arguments: TestArgs) -> Result<Outcome> {
     let variables = outer_variables(&arguments.variables, &bundle, &tests)?;
     let [stop, abandon] = [CancellationToken::new(), CancellationToken::new()];
     let suite = TestSuite { environment, folder, files, variables, is_verbose: arguments.verbose, stop, abandon };
-    let reporter = Reporter::new(console, &arguments.folder.folder, bundle.root);
-    reporter.begin(&suite.files, &problems)?;
+    reporter.problems(&problems)?;
+    reporter.begin(&suite.files)?;
     follow(context, suite, reporter).await
 }
 

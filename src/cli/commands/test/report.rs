@@ -37,8 +37,12 @@ impl<'a> Reporter<'a> {
         Self { console, folder, root, status: "Starting".into(), counts: BTreeMap::new() }
     }
 
-    pub fn begin(&self, files: &[TestFile], warnings: &[Diagnostic]) -> Result<()> {
-        self.diagnostics(warnings, Subject::default())?;
+    /// Reports what belongs to no run.
+    pub fn problems(&self, problems: &[Diagnostic]) -> Result<()> {
+        self.diagnostics(problems, Subject::default())
+    }
+
+    pub fn begin(&self, files: &[TestFile]) -> Result<()> {
         let runs = files.iter().map(|it| (self.name(&it.path), Vec::from_iter(it.runs.iter().map(|run| &run.name))));
         let count = files.iter().map(|file| file.runs.len()).sum();
         let message = format!("Found {} and {}", counted(files.len(), "file"), counted(count, "run block"));
