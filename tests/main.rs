@@ -18,6 +18,7 @@ mod opc;
 mod plugin;
 mod policy;
 mod postgresql;
+mod providers;
 mod release;
 mod rendering;
 mod sql;

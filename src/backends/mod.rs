@@ -10,6 +10,7 @@ pub mod plugin;
 mod postgresql;
 mod toolkit;
 
+pub use self::builtin::{Bucket, download};
 use crate::engine::Backends;
 
 /// Every backend that is compiled in, by the provider name that it answers to.

@@ -41,6 +41,12 @@ pub struct PluginArgs {
 }
 
 impl PluginArgs {
+    /// Takes the plugins that `terraform init` has put in a root module's folder, unless `--plugin-dir` is given.
+    pub fn or_initialised(mut self, root: &Path) -> Self {
+        self.plugin_dir = self.plugin_dir.or(Some(root.join(".terraform/providers")).filter(|folder| folder.is_dir()));
+        self
+    }
+
     /// The plugins of `--plugin-dir` alone, if it is given. Archives are unpacked into `cache`.
     pub fn catalog(&self, cache: &Path) -> io::Result<Option<Arc<dyn PluginCatalog>>> {
         self.plugin_dir.as_ref().map(|_| self.open(cache.to_owned(), None, Vec::new())).transpose()

@@ -1,6 +1,7 @@
 //! Calls to a Terraform module registry: discovery, tokens and JSON.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use reqwest::{Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
@@ -10,6 +11,8 @@ use super::failure::root_cause;
 use super::{Failure, Result};
 use crate::backends::plugin::token_variable;
 use crate::cli::failure::FailureCode;
+use crate::lang::registry_token;
+use crate::model::FilePath;
 use crate::net::is_loopback;
 
 pub struct Registry<'a> {
@@ -25,7 +28,10 @@ impl Registry<'_> {
         if is_loopback(&discovery) {
             _ = discovery.set_scheme("http");
         }
-        let services: BTreeMap<String, serde_json::Value> = self.read(self.get(&discovery).await?).await?;
+        let answer = self.get(&discovery).await?;
+        // A relative address starts where the answer came from, after any redirect.
+        let discovery = answer.url().clone();
+        let services: BTreeMap<String, serde_json::Value> = self.read(answer).await?;
         let base = services.get(&format!("{}s.v1", self.kind)).and_then(|base| base.as_str());
         let base = base.ok_or_else(|| failed(format!("{} has no {} registry.", self.host, self.kind)))?;
         discovery.join(&format!("{}/{name}/", base.trim_end_matches('/'))).map_err(failed)
@@ -33,13 +39,17 @@ impl Registry<'_> {
 
     pub async fn get(&self, url: &Url) -> Result<Response> {
         let variable = token_variable(self.host);
-        let token = if url.scheme() == "https" || is_loopback(url) { std::env::var(&variable).ok() } else { None };
+        let token = if url.scheme() == "https" || is_loopback(url) { token_for(self.host)? } else { None };
         let answer = get(url, token.as_deref()).await?;
         let refusal = failed(format!("The registry answered {} for {}.", answer.status(), url.path()));
         match answer.status() {
             status if status.is_success() => Ok(answer),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => Err(refusal
-                .with_advice(format_args!("Check the name. A private {} needs a token in {variable}.", self.kind))),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {
+                Err(refusal.with_advice(format_args!(
+                    "Check the name. A private {} needs a token in {variable}, or one from `terraform login`.",
+                    self.kind
+                )))
+            }
             _ => Err(refusal),
         }
     }
@@ -49,6 +59,40 @@ impl Registry<'_> {
         serde_json::from_slice(&answer.bytes().await.map_err(broke_off)?)
             .map_err(|error| failed(format!("The answer for {path} is not that of a {} registry: {error}.", self.kind)))
     }
+}
+
+/// The token for a registry: from the environment, or else from the files of Terraform or OpenTofu.
+pub fn token_for(host: &str) -> Result<Option<String>> {
+    if let Ok(token) = std::env::var(token_variable(host)) {
+        return Ok(Some(token));
+    }
+    for path in configuration_files() {
+        let content = match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
+            content => content.map_err(|error| Failure::file("read", &path, error))?,
+        };
+        let name = FilePath::new(&path.file_name().unwrap_or_default().to_string_lossy()).unwrap_or(FilePath::ROOT);
+        // Terraform reads these in an older and laxer syntax, so one that fails here must not stop a public module.
+        if let Ok(Some(token)) = registry_token(&name, &content, host) {
+            return Ok(Some(token.into()));
+        }
+    }
+    Ok(None)
+}
+
+/// A file that the environment names takes the place of all others.
+fn configuration_files() -> Vec<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if let Some(named) = variable("TF_CLI_CONFIG_FILE") {
+        return vec![named];
+    }
+    let Some(home) = std::env::home_dir() else { return Vec::new() };
+    let shared = variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
+    let in_home = [".tofurc", ".terraformrc", ".terraform.d/credentials.tfrc.json"].map(|name| home.join(name));
+    in_home
+        .into_iter()
+        .chain(["opentofu/tofurc", "opentofu/credentials.tfrc.json"].map(|name| shared.join(name)))
+        .collect()
 }
 
 /// The token does not follow a redirect to another host.

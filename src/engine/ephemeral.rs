@@ -94,7 +94,8 @@ impl Opener<'_> {
                 is_complete = false;
                 continue;
             }
-            let client = &self.client(opened, &key).await?;
+            let provider = self.evaluator().provider_of(&address)?;
+            let client = &self.client(opened, &ClientKey { provider, kind: key.kind }).await?;
             let place_of = &|path: &Path| Some(resource.place_of(path));
             let instance = Instance {
                 client,
@@ -157,8 +158,7 @@ pub(super) async fn complete_stored(
     let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
     backends.open_resources = job.open_resources.clone();
     let stored = Some(StoredWorkspace { environment, state, intents: &[] });
-    let (configuration, problems) =
-        load_configuration(&mut backends, documents.files.clone(), &documents.root, stored).await;
+    let (configuration, problems) = load_configuration(&mut backends, documents, stored).await;
     let configuration = Arc::new(problems.or_ok(configuration)?);
     let now = Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true).into();
     let run = backends.run(&environment.workspace, applying, &now);

@@ -33,6 +33,8 @@ pub use plan::{
     PlannedCommand, PlannedProvider, Revert, Rule, Step, StepIndex,
 };
 pub use planner::{PlanInput, WantedObject, look_up, plan};
-pub use providers::{Environment, KnownSecrets, keys_of, schema_of, test_connection, validate};
+pub use providers::{
+    Environment, KnownSecrets, MissingPlugin, Validation, keys_of, schema_of, test_connection, validate,
+};
 pub use state_file::{ImportedState, export_tfstate, import_tfstate};
 pub use unmanaged::{IgnorePatterns, Unmanaged};

@@ -14,7 +14,8 @@ use super::repository::Repository;
 use super::tree::{Entry, Tree};
 use crate::domain::{Binding, mark_executables};
 use crate::lang::{
-    Documents, IGNORE_FILE, UPLOADED_FOLDERS, Variables, is_configuration_file, is_never_uploaded, module_sources,
+    Documents, IGNORE_FILE, Needs, UPLOADED_FOLDERS, Variables, is_configuration_file, is_never_uploaded,
+    module_sources,
 };
 use crate::model::{FilePath, Files};
 
@@ -70,12 +71,24 @@ impl Repository {
             checkout.add_folder(folder).await?;
         }
         let (mut waiting, mut seen) = (vec![root.clone()], BTreeSet::new());
+        let mut has_computed = false;
         while let Some(folder) = waiting.pop() {
             if seen.insert(folder.clone()) {
                 checkout.add_folder(&folder).await?;
                 checkout.fetch(|path, _| path.folder() == folder && is_configuration_file(path)).await?;
-                let calls = module_sources(&checkout.files, &folder).into_values().filter(|call| call.is_local());
+                let calls = module_sources(&checkout.files, &folder);
+                has_computed |= calls.has_computed;
+                let calls = calls.fixed.into_values().filter(|call| call.is_local());
                 waiting.extend(calls.filter_map(|call| folder.join(&call.source).ok()));
+            }
+            if waiting.is_empty() && has_computed {
+                // The values that such a source uses may be in the root module's variable files.
+                checkout.fetch(|path, _| path.folder() == *root).await?;
+                let files = Arc::new(checkout.files.clone());
+                let documents = Documents { files, root: root.clone(), variables: Variables::default() };
+                let calls = Needs::of(&documents, &Default::default()).calls.into_iter().filter(|it| it.2.is_local());
+                let called = calls.filter_map(|(folder, _, call)| folder.join(&call.source).ok());
+                waiting.extend(called.filter(|folder| !seen.contains(folder)));
             }
         }
         checkout.fetch(|_, entry| entry.is_link()).await?;

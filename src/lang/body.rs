@@ -5,7 +5,7 @@ use crate::lang::content::{BodyContent, DynamicBlock, NestedContent, check_block
 use crate::lang::interpreter::{EvalResult, Interpreter, elements, not_iterable};
 use crate::lang::limits;
 use crate::lang::syntax::Expr;
-use crate::model::{Attribute, BlockSchema, Diagnostics, Mark, NestedBlock, Nesting, Presence, Str, Type, Value};
+use crate::model::{Attribute, BlockSchema, Code, Diagnostics, Mark, NestedBlock, Nesting, Presence, Str, Type, Value};
 
 /// An object with every attribute and block of `schema`. What is not written is null or empty.
 pub fn evaluate(interpreter: &mut Interpreter, content: &BodyContent, schema: &BlockSchema) -> EvalResult {
@@ -41,6 +41,13 @@ fn argument(interpreter: &mut Interpreter, written: &Expr, attribute: &Attribute
     let problem = match attribute.convert(&interpreter.evaluate(written)?) {
         Ok(value) if value.is_null() && matches!(attribute.presence, Presence::Required) => {
             invalid("Missing required argument", format!("\"{name}\" is required, and it is null."))
+        }
+        // An unknown may turn out to be null, and is looked at again once it is known.
+        Ok(value) if attribute.is_server_owned() && (value.is_null() || value.is_unknown()) => {
+            return Ok(Value::null(attribute.ty.clone()));
+        }
+        _ if attribute.is_server_owned() => {
+            invalid("Read-only attribute", format!("The system decides \"{name}\", so a document cannot set it."))
         }
         Ok(value) => return Ok(value),
         Err(error) => {
@@ -98,11 +105,13 @@ impl BlockValues {
         }
         self.mark = self.mark.max(collection.mark());
         if collection.is_unknown() || collection.length().is_none() {
-            // Evaluate the content once with an unknown element, to find its dependencies and its errors.
+            // The content is evaluated once, to find its dependencies. A mistake in it counts only if there turns
+            // out to be an element.
             self.is_unknown = true;
-            let value = collection.ty().element().cloned().map_or(Value::UNKNOWN, Value::unknown);
-            let element = Value::object([("key", Value::UNKNOWN), ("value", value)]);
-            return interpreter.with_binding(dynamic.iterator.clone(), element, |it| self.add(it, block, schema));
+            let element = Value::object([("key", Value::UNKNOWN), ("value", Value::UNKNOWN)]);
+            let added = interpreter.with_binding(dynamic.iterator.clone(), element, |it| self.add(it, block, schema));
+            let limits = added.err().into_iter().flatten().filter(|problem| problem.code == Code::LimitExceeded);
+            return limits.collect::<Diagnostics>().or_ok(());
         }
         interpreter.with_elements_of(&collection, |interpreter| {
             elements(&collection).try_for_each(|(key, value)| {

@@ -51,11 +51,7 @@ impl BodyContent {
     fn add(&mut self, item: Item, schema: &BlockSchema, problems: &mut Diagnostics) -> Result<(), Diagnostic> {
         let name = item.name().clone();
         let is_block = matches!(item, Item::Block(_)) && written_as_blocks(schema, &name).is_some();
-        if !is_block && let Some(attribute) = schema.attribute(&name) {
-            if attribute.is_server_owned() {
-                let detail = format!("The system decides {}, so a document cannot set it.", Quoted(&name));
-                return Err(invalid("Read-only attribute", detail));
-            }
+        if !is_block && schema.attribute(&name).is_some() {
             let repeated = self.arguments.insert(name, item.into_attribute()?.value);
             return repeated.map_or(Ok(()), |_| Err(invalid("Repeated argument", "It can only be set once.")));
         }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::model::{FilePath, Files, Str, Value};
 
@@ -151,6 +152,23 @@ impl ModuleManifest {
 /// A file in the root module's folder that lists the uploaded folders as JSON, if the upload holds only some of those
 /// under its top. Whether a path outside them exists cannot be known.
 pub const UPLOADED_FOLDERS: &str = ".trueup/folders.json";
+
+/// A file that stands in an upload for a module's folder that has no files of its own there.
+pub const EMPTY_MODULE: &str = ".trueup/empty";
+
+/// The state file that `terraform_remote_state` means with the `local` backend, from the root module's folder.
+pub fn local_state_path(config: &Value, workspace: Option<&str>) -> String {
+    let setting = |name, default| config.get(name).as_str().unwrap_or(default);
+    match workspace.filter(|name| *name != "default") {
+        Some(name) => format!("{}/{name}/terraform.tfstate", setting("workspace_dir", "terraform.tfstate.d")),
+        None => setting("path", "terraform.tfstate").to_owned(),
+    }
+}
+
+/// State files are never uploaded. This file, from the root module's folder, holds the outputs of the one at `path`.
+pub fn local_outputs_file(path: &str) -> String {
+    format!(".trueup/outputs-{}.json", hex::encode(&Sha256::digest(path)[..16]))
+}
 
 /// The file that lists what is not to be uploaded, in the syntax of `.gitignore`.
 pub const IGNORE_FILE: &str = ".terraformignore";

@@ -5,6 +5,7 @@
 //! and `evaluator` tells it what references stand for in one run.
 
 mod body;
+mod cli_configuration;
 mod configuration;
 mod content;
 mod documents;
@@ -19,21 +20,27 @@ mod module;
 mod reference;
 mod run;
 mod syntax;
+mod terraform_functions;
 mod variables;
 mod walker;
 mod working_files;
 
+pub use cli_configuration::registry_token;
 pub use configuration::{
-    AttributeUse, Configuration, Move, Provider, Removal, Requirements, Resource, module_sources, outline,
+    AttributeUse, Configuration, ModuleCalls, Move, Needs, Provider, Removal, Requirements, Resource, module_sources,
+    outline,
 };
 pub use documents::{
-    Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, StoredVariable, UPLOADED_FOLDERS,
-    VariableValue, Variables, is_configuration_file, is_never_uploaded,
+    Documents, EMPTY_MODULE, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, StoredVariable,
+    UPLOADED_FOLDERS, VariableValue, Variables, is_configuration_file, is_never_uploaded, local_outputs_file,
+    local_state_path,
 };
 pub use editor::{EditError, Editor};
 pub use evaluator::{Command, Evaluated, Evaluator, Import};
 pub use lock::{ProviderLock, read_locks};
 pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newest_allowed_module, version_allowed};
 pub use run::Run;
+pub use syntax::offset_of;
+pub use terraform_functions::terraform_functions;
 pub use variables::{ephemeral_variables, read_variable_file};
 pub use working_files::WorkingFiles;

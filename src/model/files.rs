@@ -63,6 +63,14 @@ impl FilePath {
         if folder.0.is_empty() { Some(&self.0) } else { self.0.strip_prefix(folder.as_str())?.strip_prefix('/') }
     }
 
+    /// The way from `folder` to this path, which may lead up through `..`.
+    pub fn relative_to(&self, folder: &Self) -> String {
+        let [own, start] = [self, folder].map(|path| path.0.split('/').filter(|part| !part.is_empty()));
+        let shared = own.clone().zip(start.clone()).take_while(|(a, b)| a == b).count();
+        let relative: Vec<&str> = start.skip(shared).map(|_| "..").chain(own.skip(shared)).collect();
+        if relative.is_empty() { ".".into() } else { relative.join("/") }
+    }
+
     pub fn file_name(&self) -> &str {
         self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
     }

@@ -41,8 +41,16 @@ impl Client {
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(CALL_TIMEOUT)
             .user_agent(concat!("trueup/", env!("CARGO_PKG_VERSION")));
-        if let Some(proxy) = proxy {
-            guard.check_url(&proxy)?;
+        if let Some(mut proxy) = proxy {
+            if matches!(proxy.scheme(), "socks5" | "socks5h") {
+                // Its host is read as that of an HTTP URL, so that the guard knows every spelling of an address.
+                let host = format!("http://{}", proxy.host_str().unwrap_or_default()).parse();
+                guard.check_url(&host.map_err(|_| SetupError("the proxy has no host".into()))?)?;
+                // As in Go, the proxy resolves the endpoint's name.
+                _ = proxy.set_scheme("socks5h");
+            } else {
+                guard.check_url(&proxy)?;
+            }
             guard.check_proxied(&endpoint)?;
             builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(unusable)?);
         }
@@ -139,6 +147,29 @@ mod tests {
             exchange("https", "HTTP/1.1 400 Bad Request\r\n\r\n").await.err().unwrap().outcome,
             SendOutcome::Refused
         );
+    }
+
+    #[tokio::test]
+    async fn a_socks_proxy_is_given_the_name_to_resolve() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let proxy = format!("socks5://{}", listener.local_addr().unwrap()).parse().ok();
+        let client = Client::new("http://localhost:81".parse().unwrap(), &Tls::default(), proxy).unwrap();
+        let serve = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            let steps: [(&[u8], &[u8]); 3] = [
+                (b"\x05\x01\x00", b"\x05\x00"),
+                (b"\x05\x01\x00\x03\x09localhost\x00\x51", b"\x05\x00\x00\x01\0\0\0\0\0\0"),
+                (b"GET /a ", b"HTTP/1.1 204 No Content\r\n\r\n"),
+            ];
+            for (expected, reply) in steps {
+                let mut request = vec![0; expected.len()];
+                stream.read_exact(&mut request).await.unwrap();
+                assert_eq!(request, expected);
+                stream.write_all(reply).await.unwrap();
+            }
+            stream
+        };
+        assert_eq!(tokio::join!(send(client.request(Method::GET, ["a"])), serve).0.unwrap().status, 204);
     }
 
     #[test]

@@ -10,7 +10,7 @@ async fn validate_lists_everything_at_once_without_a_server() {
     project.write("main.tf", data("a", "1")).run("validate").await.exited(0).saying(&["is valid"]);
 
     project.write("cloud.tf", "resource \"aws_instance\" \"a\" {}\nmodule \"m\" {\n  source = \"./m\"\n}\n");
-    project.write("m/main.tf", "resource \"terraform_data\" \"b\" {\n  inptu = 1\n  lifecycle { enabled = true }\n}\n");
+    project.write("m/main.tf", "resource \"terraform_data\" \"b\" {\n  inptu = 1\n  input = convert(1)\n}\n");
     let report = project.run("validate --json").await.exited(1).json();
     let expected = ["unsupported cloud.tf 1", "unknown_attribute m/main.tf 2", "unsupported m/main.tf 3"];
     assert_eq!(each(&report["diagnostics"], &["code", "file", "line"]), expected);

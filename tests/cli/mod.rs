@@ -7,9 +7,11 @@ mod environments;
 mod errors;
 mod kubernetes;
 mod modules;
+mod remote_state;
 mod schema;
 mod state;
 mod upload;
+mod validate;
 
 /// A resource `terraform_data.NAME` with this `input`.
 fn data(name: &str, input: &str) -> String {

@@ -1,4 +1,7 @@
+use std::io::{Cursor, Write};
+
 use axum::http::{HeaderMap, StatusCode};
+use axum::response::Redirect;
 use axum::routing::get;
 use axum::{Json, Router};
 use flate2::write::GzEncoder;
@@ -72,6 +75,15 @@ fn archive(document: String) -> Vec<u8> {
     archive.into_inner().and_then(GzEncoder::finish).expect("an archive")
 }
 
+pub fn zipped(files: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in files {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).expect("an entry");
+        archive.write_all(content.as_bytes()).expect("its content");
+    }
+    archive.finish().expect("an archive").into_inner()
+}
+
 /// A private registry that names a download in each of the protocol's two ways. Gives its host.
 async fn registry() -> String {
     let versions = async |headers: HeaderMap| match headers.get("authorization") {
@@ -83,7 +95,10 @@ async fn registry() -> String {
     };
     let by_header = async || (StatusCode::NO_CONTENT, [("x-terraform-get", "/files/old//*?archive=tgz")]);
     let router = Router::new()
-        .route("/.well-known/terraform.json", get(async || Json(json!({"modules.v1": "/v1/"}))))
+        .route("/.well-known/terraform.json", get(async || Redirect::temporary("/v1/discovery")))
+        .route("/v1/discovery", get(async || Json(json!({"modules.v1": "./"}))))
+        .route("/files/zipped", get(async || zipped(&[("wrapper/main.tf", &output("it", "1"))])))
+        .route("/files/climbing", get(async || zipped(&[("../main.tf", &output("it", "1"))])))
         .route("/v1/ops/app/any/versions", get(versions))
         .route("/v1/ops/app/any/1.10.0/download", get(by_header))
         .route("/v1/ops/app/any/2.0.0/download", get(async || Json(json!({"location": "/files/new//wrapper"}))))
@@ -137,4 +152,30 @@ async fn an_archive_must_have_the_checksum_that_its_source_gives() {
         let other = format!("module \"other\" {{\n  source = \"{}\"\n}}\n", source(&md5));
         project.write("main.tf", other + &call(&source(&wrong), "")).run("validate").await.exited(1).saying(&[cause]);
     }
+}
+
+#[tokio::test]
+async fn a_registry_gets_the_token_of_terraform_login() {
+    let host = registry().await;
+    for (file, content) in [
+        ("../.terraform.d/credentials.tfrc.json", json!({"credentials": {&host: {"token": "sesame"}}}).to_string()),
+        (
+            "../.terraformrc",
+            format!("credentials \"other\" {{ token = \"x\" }}\ncredentials \"{host}\" {{ token = \"sesame\" }}"),
+        ),
+    ] {
+        let project = Project::without_server();
+        let version = "version = local.version";
+        project.write("main.tf", call(&format!("{host}/ops/app/any"), version) + "locals { version = \"~> 1.2\" }");
+        project.run("validate").await.exited(1).saying(&["401"]);
+        project.write(file, content).ok("validate").await;
+    }
+}
+
+#[tokio::test]
+async fn a_zip_archive_is_unpacked_and_stays_in_its_folder() {
+    let (project, host) = (Project::without_server(), registry().await);
+    project.write("main.tf", call(&format!("http://{host}/files/zipped//wrapper"), "")).ok("validate").await;
+    project.write("main.tf", call(&format!("http://{host}/files/climbing"), ""));
+    project.run("validate").await.exited(1).saying(&["cannot be unpacked"]);
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use trueup::lang::{Configuration, Evaluator, Resource, Run, Variables};
+use trueup::lang::{Configuration, Evaluator, Resource, Run, Variables, terraform_functions};
 use trueup::model::{
     Attribute, BlockSchema, Dependency, Diagnostics, FilePath, Files, InstanceAddress, NestedBlock, Nesting, Str, Type,
     Value,
@@ -74,7 +74,9 @@ impl Documents {
     }
 
     pub fn load(&self) -> (Arc<Configuration>, Diagnostics) {
-        let (configuration, mut problems) = Configuration::load(Arc::new(self.files.clone()), &self.root);
+        let (files, root, variables) = (Arc::new(self.files.clone()), self.root.clone(), self.variables.clone());
+        let (configuration, mut problems) =
+            Configuration::of(&trueup::lang::Documents { files, root, variables }, &|_| false);
         problems.extend(configuration.providers().flat_map(|provider| provider.validate_body(&provider_schema())));
         problems
             .extend(configuration.resources().iter().flat_map(|resource| resource.validate_body(&schema(resource))));
@@ -87,7 +89,7 @@ impl Documents {
             workspace: "default".into(),
             applying,
             planned_at: "2030-01-02T03:04:05Z".into(),
-            functions: Default::default(),
+            functions: [("terraform".into(), terraform_functions())].into(),
         };
         Evaluator::new(configuration.clone(), &self.variables, run)
     }
@@ -134,6 +136,11 @@ impl Outcome {
             evaluator.imports(resource)?.iter().map(|it| format!("import {} into {}", it.target.text(), it.to)),
         );
         for address in evaluator.instances(resource)? {
+            if resource.has_repeated_provider() {
+                let provider = evaluator.provider_of(&address)?;
+                let settings = evaluator.provider_settings(&provider, &provider_schema())?.expect("a block");
+                self.notes.push(format!("{address} uses {provider} {}", settings.value));
+            }
             let evaluated = evaluator.arguments(&address, &schema)?;
             let triggers = evaluator.replace_triggers(&address)?;
             self.notes

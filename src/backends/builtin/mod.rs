@@ -2,20 +2,20 @@
 
 mod data;
 mod remote_state;
-
-use std::sync::Arc;
+mod stores;
 
 use async_trait::async_trait;
 
+pub use self::stores::{Bucket, download};
 use crate::backends::toolkit::{Provider, Settings, Types};
-use crate::engine::{BackendError, OtherWorkspaces};
+use crate::engine::{BackendError, ConnectContext};
 use crate::model::{BlockSchema, Str};
 
 pub struct Builtin;
 
 #[async_trait]
 impl Provider for Builtin {
-    type Client = Arc<dyn OtherWorkspaces>;
+    type Client = ConnectContext;
 
     /// Writes cost nothing here, so the journal may as well commit many at once.
     const CONCURRENCY: usize = 512;
@@ -29,7 +29,7 @@ impl Provider for Builtin {
     }
 
     async fn connect(settings: Settings<'_>) -> Result<Self::Client, BackendError> {
-        Ok(settings.context.other_workspaces.clone())
+        Ok(settings.context.for_later_use())
     }
 
     fn endpoint(_: &Self::Client) -> Str {

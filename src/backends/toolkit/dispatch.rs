@@ -80,6 +80,10 @@ impl<P: Provider> Backend for NativeBackend<P> {
         Ok(Arc::new(NativeSession::<P> { client, types: self.types.clone() }))
     }
 
+    fn check_read(&self, schema: &ResourceSchema, arguments: &Value) -> Result<(), BackendError> {
+        self.types.data_source(schema)?.check(arguments)
+    }
+
     fn runs_credential_command(&self) -> bool {
         P::RUNS_CREDENTIAL_COMMAND
     }

@@ -109,6 +109,11 @@ pub trait ResourceType<C: Sync>: Send + Sync {
 pub trait DataSource<C: Sync>: Send + Sync {
     fn schema(&self) -> ResourceSchema;
 
+    /// See [`Backend::check_read`](crate::engine::Backend::check_read).
+    fn check(&self, _arguments: &Value) -> Result<(), BackendError> {
+        Ok(())
+    }
+
     /// `arguments` are wholly known, with their defaults filled in.
     async fn read(&self, client: &C, schema: &ResourceSchema, arguments: &Value) -> Result<Value, BackendError>;
 }

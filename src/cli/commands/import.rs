@@ -39,7 +39,7 @@ pub async fn import(context: &Context, arguments: ImportArgs) -> Result<Outcome>
     if source.has_configuration() {
         documents = Upload {
             environment_variables: environment_variables()?,
-            ..source.bundle(console).await?.upload(console)?
+            ..source.bundle_with(console, &variables).await?.upload(console)?
         };
         session.announce_selection().await?;
     }

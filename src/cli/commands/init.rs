@@ -8,7 +8,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::api::types::{Identity, InstalledProvider, ProviderFound, ProviderRequest, Role};
-use crate::backends::plugin::token_variable;
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
 use crate::cli::upload::{Bundle, FolderArgs};
@@ -112,7 +111,8 @@ pub async fn init(context: &Context, InitArgs { folder, upgrade, backend_config,
 /// The providers of every module, whether it declares them or only uses their types.
 fn wanted_by(bundle: &Bundle) -> std::result::Result<Vec<Wanted>, Diagnostics> {
     bundle.problems.clone().or_ok(())?;
-    let (configuration, problems) = Configuration::load(bundle.files.clone(), &bundle.root);
+    let (configuration, problems) =
+        Configuration::of(&bundle.documents(), &|name| crate::backends::native().contains_key(name));
     problems.or_ok(())?;
     let (requirements, locks) = (configuration.requirements(), read_locks(&bundle.files, &bundle.root)?);
     let used = configuration.providers().map(|provider| (&provider.address.name, &provider.source));
@@ -160,7 +160,7 @@ impl Wanted {
     }
 
     async fn install(&self, console: &Console, client: &Client, found: Provided) -> Result<Provided> {
-        let token = std::env::var(token_variable(self.source.host())).ok();
+        let token = crate::cli::registry::token_for(self.source.host())?;
         let request = client.request(Method::POST, &["providers"]).json(&self.request(token));
         let is_about_it = |failure: &Failure| {
             [ErrorCode::ProviderNotInstalled, ErrorCode::RegistryUnavailable]

@@ -120,7 +120,7 @@ impl DocumentArgs {
         if self.last_applied {
             return stored_documents(&self.variables);
         }
-        let bundle = self.source.bundle(console).await?;
+        let bundle = self.source.bundle_with(console, &self.variables).await?;
         let mut upload = Upload { environment_variables: environment_variables()?, ..bundle.upload(console)? };
         self.variables.add_to(&mut upload)?;
         let root = &bundle.folders[0];

@@ -24,10 +24,11 @@ use crate::api::types::Upload;
 use crate::cli::failure::FailureCode;
 use crate::domain::{ErrorCode, mark_executables};
 use crate::lang::{
-    Documents, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, UPLOADED_FOLDERS, is_configuration_file,
-    module_sources,
+    Documents, EMPTY_MODULE, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, Needs, UPLOADED_FOLDERS,
+    Variables, is_configuration_file, local_outputs_file, module_sources,
 };
-use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
+use crate::model::tfstate::StateFile;
+use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place};
 use crate::render::{Tone, counted};
 
 const MAX_GITS_AT_ONCE: usize = 8;
@@ -46,6 +47,8 @@ pub struct FolderArgs {
 pub struct Bundle {
     pub files: Arc<Files>,
     pub root: FilePath,
+    /// The values that decided which modules it holds.
+    pub variables: Variables,
     /// The folders on this machine that were read, the root module's first.
     pub folders: Vec<PathBuf>,
     /// Files that were left out, and modules that could not be fetched.
@@ -60,6 +63,11 @@ impl FolderArgs {
     }
 
     pub async fn bundle(&self, console: &Console) -> Result<Bundle> {
+        self.bundle_with(console, &VariableArgs::default()).await
+    }
+
+    /// The variables count where a module's source, or the path of a state file, depends on them.
+    pub async fn bundle_with(&self, console: &Console, variables: &VariableArgs) -> Result<Bundle> {
         let folder = real_folder(&self.folder)?;
         if !self.has_configuration() {
             let detail = format!("There is no *.tf, *.tf.json or *.tf.yaml file in {}.", folder.display());
@@ -73,6 +81,9 @@ impl FolderArgs {
             folders: Vec::new(),
             fetcher: modules::Fetcher::default(),
             fetched: BTreeMap::new(),
+            empty_modules: Vec::new(),
+            visited: BTreeMap::new(),
+            variables: variables.values()?,
             console,
         };
         bundler.read_folder(folder)?;
@@ -92,6 +103,11 @@ struct Bundler<'a> {
     fetcher: modules::Fetcher,
     /// Each remote module's folder, or why it has none.
     fetched: BTreeMap<ModuleSource, std::result::Result<FilePath, Diagnostic>>,
+    /// The folders of called modules that have no configuration file.
+    empty_modules: Vec<PathBuf>,
+    /// The folders of the modules found so far, each with whether it is the user's own and not a fetched one.
+    visited: BTreeMap<FilePath, bool>,
+    variables: Variables,
     console: &'a Console,
 }
 
@@ -105,27 +121,94 @@ impl Bundler<'_> {
     }
 
     async fn follow_calls(&mut self) -> Result<()> {
-        let (mut waiting, mut seen) = (vec![(self.root.clone(), true)], BTreeSet::new());
+        let mut has_computed = self.visit(vec![(self.root.clone(), true)]).await?;
+        let mentions_state = |(path, content): (&FilePath, &Arc<[u8]>)| {
+            is_configuration_file(path) && String::from_utf8_lossy(content).contains("terraform_remote_state")
+        };
+        let mut followed = BTreeSet::new();
+        // Each round may find modules whose own calls are computed.
+        while has_computed || self.collector.files.iter().any(mentions_state) {
+            let files = Arc::new(self.collector.files.clone());
+            let documents = Documents { files, root: self.root.clone(), variables: self.variables.clone() };
+            let Needs { calls, states } = Needs::of(&documents, &self.manifest());
+            if calls.is_subset(&followed) {
+                let own = states.iter().filter(|(folder, _)| self.visited.get(folder) == Some(&true));
+                return Vec::from_iter(own).into_iter().try_for_each(|(_, path)| self.add_outputs(path));
+            }
+            let mut waiting = Vec::new();
+            for (folder, place, call) in calls.difference(&followed) {
+                waiting.extend(self.locate(folder, place.clone(), call).await);
+            }
+            self.visit(waiting).await?;
+            has_computed = true;
+            followed.extend(calls);
+        }
+        Ok(())
+    }
+
+    /// Adds these modules, and all that they call by a fixed source. Says whether any also has a computed one.
+    async fn visit(&mut self, mut waiting: Vec<(FilePath, bool)>) -> Result<bool> {
+        let mut has_computed = false;
         while let Some((folder, is_own)) = waiting.pop() {
-            if !seen.insert(folder.clone()) {
+            if self.visited.contains_key(&folder) {
                 continue;
             }
+            self.visited.insert(folder.clone(), is_own);
             // A fetched module's relative paths never lead to this machine's files.
-            if is_own && walk::configuration_files(&path_of(&folder)).next().is_some() {
-                self.read_folder(path_of(&folder))?;
-                self.collector.note_ignored_configuration(&path_of(&folder), &folder);
+            let path = path_of(&folder);
+            if is_own && walk::configuration_files(&path).next().is_some() {
+                self.read_folder(path.clone())?;
+                self.collector.note_ignored_configuration(&path, &folder);
+            } else if is_own && path.is_dir() {
+                self.collector.files.insert(key_of(&path.join(EMPTY_MODULE))?, Arc::default());
+                self.empty_modules.push(path);
             }
-            for (place, call) in module_sources(&self.collector.files, &folder) {
-                if call.is_local() {
-                    waiting.extend(folder.join(&call.source).map(|called| (called, is_own)));
-                    continue;
-                }
-                if !self.fetched.contains_key(&call) {
-                    let fetched = self.fetch(&call).await;
-                    self.fetched.insert(call.clone(), fetched);
-                }
-                let called = self.fetched[&call].clone().map_err(|problem| problem.at(place));
-                waiting.extend(self.collector.problems.absorb(called).map(|called| (called, false)));
+            let calls = module_sources(&self.collector.files, &folder);
+            has_computed |= calls.has_computed;
+            for (place, call) in calls.fixed {
+                waiting.extend(self.locate(&folder, place, &call).await);
+            }
+        }
+        Ok(has_computed)
+    }
+
+    /// The folder that a call in `folder` leads to, and whether that is the user's own. A remote module is fetched.
+    async fn locate(&mut self, folder: &FilePath, place: Place, call: &ModuleSource) -> Option<(FilePath, bool)> {
+        if call.is_local() {
+            return Some((folder.join(&call.source).ok()?, self.visited.get(folder) == Some(&true)));
+        }
+        if !self.fetched.contains_key(call) {
+            let fetched = self.fetch(call).await;
+            self.fetched.insert(call.clone(), fetched);
+        }
+        let called = self.fetched[call].clone().map_err(|problem| problem.at(place));
+        Some((self.collector.problems.absorb(called)?, false))
+    }
+
+    fn manifest(&self) -> ModuleManifest {
+        let fetched = self.fetched.iter().filter_map(|(ModuleSource { source, version }, folder)| {
+            Some(FetchedModule { source: source.clone(), version: version.clone(), folder: folder.clone().ok()? })
+        });
+        ModuleManifest(fetched.collect())
+    }
+
+    /// Adds the outputs of a state file, and none of its objects. The plan reports a file that is not there.
+    fn add_outputs(&mut self, path: &str) -> Result<()> {
+        let (root, full) = (path_of(&self.root), path_of(&self.root).join(path));
+        if !full.is_file() {
+            return Ok(());
+        }
+        let content = std::fs::read(&full).map_err(|error| Failure::file("read", &full, error))?;
+        match StateFile::parse(&content) {
+            Ok(state) => {
+                let outputs =
+                    serde_json::json!(StateFile::new(state.serial, &state.lineage, state.outputs, Vec::new()));
+                let key = key_of(&root.join(local_outputs_file(path)))?;
+                self.collector.files.insert(key, outputs.to_string().into_bytes().into());
+            }
+            Err(problem) => {
+                let summary = format!("The outputs of {path} are not uploaded");
+                self.collector.problems.push(Diagnostic::warning(problem.code, summary, problem.to_string()));
             }
         }
         Ok(())
@@ -162,19 +245,18 @@ impl Bundler<'_> {
 
     /// The top of the upload is the deepest folder that holds all that was read.
     fn finish(self) -> Result<Bundle> {
-        let Self { root, repository, collector, folders, fetched, console, .. } = self;
+        let manifest = self.manifest();
+        let Self { root, repository, collector, folders, empty_modules, variables, console, .. } = self;
         let root_folder = path_of(&root);
-        let top = root_folder.ancestors().find(|top| folders.iter().all(|folder| folder.starts_with(top)));
+        let top = root_folder
+            .ancestors()
+            .find(|top| folders.iter().chain(&empty_modules).all(|folder| folder.starts_with(top)));
         let top = top.unwrap_or(Path::new("/"));
         let from_top = |key: &FilePath| key_of(path_of(key).strip_prefix(top).unwrap_or(Path::new("")));
         let files = collector.files.iter().map(|(key, content)| Ok((from_top(key)?, content.clone())));
         let mut files: Files = files.collect::<Result<_>>()?;
-        let mut manifest = ModuleManifest::default();
-        for (ModuleSource { source, version }, folder) in
-            fetched.into_iter().filter_map(|(call, at)| Some((call, at.ok()?)))
-        {
-            manifest.0.push(FetchedModule { source, version, folder: from_top(&folder)? });
-        }
+        let moved = |module: FetchedModule| Ok(FetchedModule { folder: from_top(&module.folder)?, ..module });
+        let manifest = ModuleManifest(manifest.0.into_iter().map(moved).collect::<Result<_>>()?);
         if !manifest.0.is_empty() {
             let manifest = serde_json::json!(manifest).to_string();
             files.insert(from_top(&key_of(&root_folder.join(ModuleManifest::PATH))?)?, manifest.into_bytes().into());
@@ -202,6 +284,7 @@ impl Bundler<'_> {
         Ok(Bundle {
             files,
             root: from_top(&root)?,
+            variables,
             folders,
             problems: problems.into_iter().collect(),
             ignored_by_git: Vec::new(),
@@ -210,6 +293,10 @@ impl Bundler<'_> {
 }
 
 impl Bundle {
+    pub fn documents(&self) -> Documents {
+        Documents { files: self.files.clone(), root: self.root.clone(), variables: self.variables.clone() }
+    }
+
     /// The upload, without variables. It fails if a needed file or module is missing.
     pub fn upload(&self, console: &Console) -> Result<Upload> {
         self.problems.clone().or_ok(())?;

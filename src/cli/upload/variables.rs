@@ -2,18 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 
 use crate::api::types::Upload;
 use crate::cli::failure::FailureCode;
 use crate::cli::{Failure, Result};
-use crate::lang::read_variable_file;
-use crate::model::FilePath;
+use crate::lang::{VariableValue, Variables, read_variable_file};
+use crate::model::{FilePath, Value};
 
 /// The `--var` and `--var-file` flags in the order of the command line, as a later one wins. A derived parser would
 /// lose that order.
-pub struct VariableArgs(Vec<Assignment>);
+#[derive(Default)]
+pub struct VariableArgs {
+    assignments: Vec<Assignment>,
+    /// Each file is read once, as it may be a pipe.
+    read: OnceLock<Upload>,
+}
 
 enum Assignment {
     Text(String),
@@ -21,8 +27,32 @@ enum Assignment {
 }
 
 impl VariableArgs {
+    /// The values of the flags and of the environment, for what is evaluated on this machine.
+    pub fn values(&self) -> Result<Variables> {
+        let upload = self.given()?;
+        let texts = upload.text_variables.iter().map(|(name, text)| (name.into(), VariableValue::Text(text.clone())));
+        // The server reports a value that cannot be read.
+        let values = (upload.variables.iter())
+            .filter_map(|(name, json)| Some((name.into(), VariableValue::Value(Value::from_json(json).ok()?))));
+        let environment = environment_variables()?.into_iter().map(|(name, text)| (name.into(), text)).collect();
+        Ok(Variables { environment, given: texts.chain(values).collect(), ..Variables::default() })
+    }
+
     pub fn add_to(&self, upload: &mut Upload) -> Result<()> {
-        for assignment in &self.0 {
+        let Upload { variables, text_variables, .. } = self.given()?;
+        upload.variables.retain(|name, _| !text_variables.contains_key(name));
+        upload.text_variables.retain(|name, _| !variables.contains_key(name));
+        upload.variables.extend(variables.clone());
+        upload.text_variables.extend(text_variables.clone());
+        Ok(())
+    }
+
+    fn given(&self) -> Result<&Upload> {
+        if let Some(read) = self.read.get() {
+            return Ok(read);
+        }
+        let mut upload = Upload::default();
+        for assignment in &self.assignments {
             match assignment {
                 Assignment::Text(text) => {
                     // The text is not repeated, as it may be a secret that lacks its name.
@@ -32,10 +62,10 @@ impl VariableArgs {
                     upload.variables.remove(name.trim());
                     upload.text_variables.insert(name.trim().to_owned(), value.to_owned());
                 }
-                Assignment::File(path) => add_file(path, upload)?,
+                Assignment::File(path) => add_file(path, &mut upload)?,
             }
         }
-        Ok(())
+        Ok(self.read.get_or_init(|| upload))
     }
 }
 
@@ -82,10 +112,10 @@ impl FromArgMatches for VariableArgs {
         let texts = matches.get_many("var").into_iter().flatten().cloned().map(Assignment::Text);
         let files = matches.get_many("var-file").into_iter().flatten().cloned().map(Assignment::File);
         let in_order: BTreeMap<_, _> = places("var").zip(texts).chain(places("var-file").zip(files)).collect();
-        Ok(Self(in_order.into_values().collect()))
+        Ok(Self { assignments: in_order.into_values().collect(), read: OnceLock::new() })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> std::result::Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|more| self.0.extend(more.0))
+        Self::from_arg_matches(matches).map(|more| self.assignments.extend(more.assignments))
     }
 }

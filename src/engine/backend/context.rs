@@ -70,6 +70,13 @@ impl ConnectContext {
         Self { is_local: true, ..Self::new(Arc::default(), FilePath::ROOT, true, Arc::new(NoWorkspaces)) }
     }
 
+    /// A copy for a backend that reads files and variables after it has connected. What it reads is not kept.
+    pub fn for_later_use(&self) -> Self {
+        let copy =
+            Self::new(self.uploaded.clone(), self.root.clone(), self.host_credentials, self.other_workspaces.clone());
+        Self { is_local: self.is_local, variables: self.variables.clone(), ..copy }
+    }
+
     /// An uploaded file or, where the workspace allows it, one of the server's.
     pub async fn read_file(&self, path: &str) -> Result<Arc<[u8]>, BackendError> {
         match if self.is_local { Err(FilePathError::Outside) } else { self.root.join(path) } {

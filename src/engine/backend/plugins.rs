@@ -72,6 +72,9 @@ pub struct PluginRequest {
     pub preferred: Option<Str>,
     /// The checksums of a lock file. The package must have one of them, unless there are none.
     pub checksums: Vec<Str>,
+    /// What the job calls the provider, where that may not be the last segment of its source.
+    #[serde(default)]
+    pub name: Option<Str>,
 }
 
 pub struct Plugin {
@@ -101,7 +104,15 @@ pub struct Plugins {
 impl PluginRequest {
     /// Asks for the newest version.
     pub fn new(source: ProviderSource) -> Self {
-        Self { source, constraints: Vec::new(), preferred: None, checksums: Vec::new() }
+        Self { source, constraints: Vec::new(), preferred: None, checksums: Vec::new(), name: None }
+    }
+
+    pub(in crate::engine) fn named(self, name: &str) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    pub(in crate::engine) fn provider_name(&self) -> &str {
+        self.name.as_deref().unwrap_or(self.source.name())
     }
 }
 
@@ -144,7 +155,9 @@ impl Plugins {
     pub async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError> {
         let source = request.source.short();
         let Some(catalog) = &self.catalog else {
-            let message = format!("The plugin {source} could serve it, from a folder given as --plugin-dir.");
+            let message = format!(
+                "The plugin {source} could serve it: install that on the server with `trueup init`, or name a folder that has it with --plugin-dir."
+            );
             return Err(BackendError::new(ErrorClass::Absent, message));
         };
         if !self.allow(&request.source) {

@@ -30,6 +30,11 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// Refuses what no read of a data source could get past. `arguments` are as written, and may be unknown.
+    fn check_read(&self, _schema: &ResourceSchema, _arguments: &Value) -> Result<(), BackendError> {
+        Ok(())
+    }
+
     /// Whether it runs [`ConnectContext::command`] itself. Otherwise the engine does, and adds the
     /// settings that the command prints.
     fn runs_credential_command(&self) -> bool {

@@ -78,7 +78,12 @@ impl<'a> Clients<'a> {
             } else {
                 self.opener.complete(key, planned).await
             };
-            self.records.insert(key.provider.clone(), record.map_err(ConnectError::Settings)?);
+            let mut record = record.map_err(ConnectError::Settings)?;
+            if JobBackends::is_built_in(&key.provider.name) {
+                // Its data source names files in its own arguments, so the plan has not kept them with the settings.
+                record.files = (*documents.files).clone();
+            }
+            self.records.insert(key.provider.clone(), record);
         }
         let record = &self.records[&key.provider];
         ProviderClient::connect(environment, self.backends, key, record).await.map_err(ConnectError::Backend)

@@ -25,7 +25,7 @@ impl ApplyEvaluator {
         state: &State,
         progress: &Progress,
     ) -> Result<Self, Diagnostics> {
-        let (configuration, problems) = Configuration::load(documents.files.clone(), &documents.root);
+        let (configuration, problems) = Configuration::of(documents, &|name| backends.is_native(name));
         let configuration = Arc::new(problems.or_ok(configuration)?);
         require_variables(&documents.variables, None)?;
         let run = backends.run(&environment.workspace, true, &plan.planned_at);

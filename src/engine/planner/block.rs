@@ -10,6 +10,7 @@ use super::prior::is_same_record;
 use super::provider::{PriorObject, ReadProvider};
 use crate::engine::compare::identical;
 use crate::engine::plan::{Action, Desired, PlanMode};
+use crate::engine::providers::ClientKey;
 use crate::lang::{Documents, Evaluator, Import, Resource};
 use crate::model::{
     Applied, Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, ManagedObject, Mode,
@@ -18,7 +19,8 @@ use crate::model::{
 
 /// A block's instances, before they are evaluated.
 pub(super) struct Expanded {
-    pub instances: Vec<InstanceAddress>,
+    /// The instances, by the client that serves them. There are several only for a provider with `for_each`.
+    pub instances: BTreeMap<ClientKey, Vec<InstanceAddress>>,
     schema: Arc<ResourceSchema>,
     imports: HashMap<InstanceAddress, Import>,
 }
@@ -96,17 +98,47 @@ impl<'a> BlockPlanner<'a> {
     pub fn expand(&mut self, resource: &Resource) -> Result<Option<Expanded>, Diagnostics> {
         let schema = self.context.backends.schema(&self.context.key_of_block(resource), &resource.address.resource)?;
         let changes_objects = self.context.mode() == PlanMode::Normal;
-        let instances = match self.evaluator.instances(resource) {
+        let found = self.evaluator.instances(resource).and_then(|all| Ok((self.by_client(resource, &all)?, all)));
+        let (by_client, instances) = match found {
             // An object that is gone reads as unknown, which must not keep the rest from being destroyed or refreshed.
             Err(problems) if !changes_objects && problems.iter().all(|it| it.code == Code::NotYetKnown) => {
                 return Ok(None);
             }
-            instances => instances?,
+            found => found?,
         };
         let imports = if changes_objects { self.imports(resource, &instances)? } else { HashMap::new() };
         let first_in_each_module = instances.chunk_by(|a, b| a.module == b.module).map(|siblings| &siblings[0]);
         self.upstream.non_empty.extend(first_in_each_module.flat_map(Dependency::groups_of));
-        Ok(Some(Expanded { instances, schema, imports }))
+        Ok(Some(Expanded { instances: by_client, schema, imports }))
+    }
+
+    fn by_client(
+        &mut self,
+        resource: &Resource,
+        instances: &[InstanceAddress],
+    ) -> Result<BTreeMap<ClientKey, Vec<InstanceAddress>>, Diagnostics> {
+        let (key, mut groups) = (self.context.key_of_block(resource), BTreeMap::<_, Vec<_>>::new());
+        for address in instances {
+            let mut key = key.clone();
+            if resource.has_repeated_provider() {
+                key.provider = self.evaluator.provider_of(address)?;
+            }
+            // Its object was given to a client before the walk. With another one it would look new.
+            let slot = Slot::current(address.clone());
+            if self.state.objects.get(&slot).is_some_and(|record| self.context.key_of_object(&slot, record) != key) {
+                let detail =
+                    format!("To pass it to {}, compute that key from variables and local values.", key.provider);
+                let problem = Diagnostic::error(Code::NotYetKnown, "The object's provider changes", detail);
+                return Err(problem.at(resource.place.clone()).about(address).into());
+            }
+            groups.entry(key).or_default().push(slot.address);
+        }
+        Ok(groups)
+    }
+
+    /// The first of `dependencies` that the plan changes.
+    pub fn first_changing<'d>(&self, dependencies: &'d BTreeSet<Dependency>) -> Option<&'d Dependency> {
+        dependencies.iter().find(|used| self.upstream.changing.contains(used))
     }
 
     fn imports(
@@ -127,15 +159,16 @@ impl<'a> BlockPlanner<'a> {
         Ok(imports.into_iter().map(|import| (import.to.clone(), import)).collect())
     }
 
-    /// Evaluates the instances that the plan covers. The others are published as they are.
+    /// Evaluates those instances of `provider` that the plan covers. The others are published as they are.
     pub fn evaluate(
         &mut self,
         resource: &'a Resource,
-        Expanded { instances, schema, mut imports }: Expanded,
+        Expanded { instances, schema, imports }: &mut Expanded,
         provider: &mut ReadProvider,
         planned: &mut PlannedBlock,
     ) -> Vec<Candidate<'a>> {
         let is_evaluated = self.context.mode() == PlanMode::Normal || resource.address.resource.mode != Mode::Managed;
+        let instances = instances.remove(&provider.client.key).unwrap_or_default();
         let mut candidates = Vec::with_capacity(instances.len());
         for slot in instances.into_iter().map(Slot::current) {
             if !is_evaluated || !self.context.scope.plans(&slot.address) {

@@ -1,6 +1,6 @@
 //! The first phase: loads the documents, and works out what no later phase changes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -36,6 +36,8 @@ pub(super) struct Context<'a> {
     pub scope: Scope<'a>,
     /// The blocks with `create_before_destroy`, and all that they depend on.
     pub creating_first: HashSet<ResourceAddress>,
+    /// The providers that the documents give those stored objects that `for_each` on a provider concerns.
+    picked_providers: HashMap<InstanceAddress, ProviderAddress>,
 }
 
 pub(super) struct Loaded<'a> {
@@ -53,15 +55,14 @@ pub(super) async fn load<'a>(input: &'a PlanInput<'a>) -> Result<Loaded<'a>, Dia
     let documents = &options.evaluated(input.documents);
     let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
     let stored = Some(StoredWorkspace { environment, state: input.state, intents: input.open_intents });
-    let (configuration, mut diagnostics) =
-        load_configuration(&mut backends, documents.files.clone(), &documents.root, stored).await;
+    let (configuration, mut diagnostics) = load_configuration(&mut backends, documents, stored).await;
     stop_on_errors(&diagnostics)?;
 
     let configuration = Arc::new(configuration);
     let planned_at: Str = input.now.to_rfc3339_opts(SecondsFormat::Secs, true).into();
     let run = backends.run(&environment.workspace, false, &planned_at);
     require_variables(&documents.variables, None)?;
-    let (evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
+    let (mut evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
     environment.secrets.add(&evaluator.root_variables());
     diagnostics.extend(problems);
 
@@ -71,7 +72,14 @@ pub(super) async fn load<'a>(input: &'a PlanInput<'a>) -> Result<Loaded<'a>, Dia
     let scope = Scope::new(options, &configuration, &state, &mut diagnostics);
     stop_on_errors(&diagnostics)?;
     let creating_first = creating_first(&configuration, &scope);
-    let context = Context { input, planned_at, configuration, backends, moves, scope, creating_first };
+    let picked_providers = (state.objects.iter())
+        .filter(|(slot, record)| {
+            configuration.resource(&slot.address.block()).is_some_and(|block| is_picked_by_key(block, record))
+        })
+        .filter_map(|(slot, _)| Some((slot.address.clone(), evaluator.provider_of(&slot.address).ok()?)))
+        .collect();
+    let context =
+        Context { input, planned_at, configuration, backends, moves, scope, creating_first, picked_providers };
     Ok(Loaded { context, evaluator, state, moved_from, diagnostics })
 }
 
@@ -96,17 +104,23 @@ impl Context<'_> {
         self.backends.client_key(&resource.provider, &resource.address.resource)
     }
 
-    /// A stored object is served by its block's provider, as long as that block is declared.
+    /// A stored object is served by its block's provider, as long as that block is declared. One that the documents
+    /// give no instance of a provider with `for_each` stays with the instance that it has.
     pub fn key_of_object(&self, slot: &Slot, record: &ManagedObject) -> ClientKey {
-        match self.configuration.resource(&slot.address.block()) {
-            Some(resource) => self.key_of_block(resource),
-            None => self.backends.client_key(&record.provider, &slot.address.resource),
-        }
+        let provider = match self.configuration.resource(&slot.address.block()) {
+            Some(block) if !is_picked_by_key(block, record) => &block.provider,
+            _ => self.picked_providers.get(&slot.address).unwrap_or(&record.provider),
+        };
+        self.backends.client_key(provider, &slot.address.resource)
     }
 
     pub fn key_of_intent(&self, intent: &Intent) -> ClientKey {
         self.backends.client_key(&intent.provider, &intent.address.resource)
     }
+}
+
+fn is_picked_by_key(block: &Resource, record: &ManagedObject) -> bool {
+    block.has_repeated_provider() || !record.provider.key.is_none()
 }
 
 /// As in Terraform, `create_before_destroy` spreads to dependencies, since the old object needs them until it goes.

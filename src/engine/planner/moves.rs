@@ -88,11 +88,15 @@ impl Moves {
             followed.push(at);
             address = next;
         }
-        let repetition = self.configuration.resource(&address.block()).map(|resource| resource.repetition);
-        match (repetition, &address.key) {
-            (Some(Repetition::Count), InstanceKey::None) => address.key = InstanceKey::Index(0),
-            (Some(Repetition::Single), InstanceKey::Index(0)) => address.key = InstanceKey::None,
-            _ => {}
+        if let Some(resource) = self.configuration.resource(&address.block()) {
+            address.key = implied_key(Some(resource.repetition), &address.key);
+            // As in OpenTofu, the same holds for the calls of its modules.
+            let mut path = ModulePath::default();
+            let calls = address.module.steps().iter().map(|ModuleStep { name, key }| {
+                path = path.child(name.clone());
+                ModuleStep { name: name.clone(), key: implied_key(self.configuration.repetition_of(&path), key) }
+            });
+            address.module = calls.collect();
         }
         (address, followed.pop().map(|at| &blocks[at]))
     }
@@ -108,6 +112,15 @@ impl Moves {
             spellings(&steps[depth..], address).into_iter().map(move |from| (home.clone(), from))
         });
         keys.filter_map(|key| self.positions.get(&key)).flatten().copied().collect()
+    }
+}
+
+/// The only instance of a block becomes its first when the block gets `count`, and the other way round.
+fn implied_key(repetition: Option<Repetition>, key: &InstanceKey) -> InstanceKey {
+    match (repetition, key) {
+        (Some(Repetition::Count), InstanceKey::None) => InstanceKey::Index(0),
+        (Some(Repetition::Single), InstanceKey::Index(0)) => InstanceKey::None,
+        _ => key.clone(),
     }
 }
 

@@ -72,7 +72,7 @@ impl Prior {
 fn ready(status: &mut ProviderStatus) -> Option<&mut ReadProvider> {
     match status {
         ProviderStatus::Ready(provider) => Some(provider),
-        ProviderStatus::Deferred | ProviderStatus::Failed => None,
+        ProviderStatus::Deferred(_) | ProviderStatus::Unreadable(_) | ProviderStatus::Failed => None,
     }
 }
 

@@ -30,8 +30,10 @@ pub(super) struct ProviderOutcome {
 
 pub(super) enum ProviderStatus {
     Ready(Box<ReadProvider>),
-    /// Its settings depend on what this plan has yet to apply.
-    Deferred,
+    /// It needs what this plan has yet to apply, for this reason.
+    Deferred(String),
+    /// It could not be read with settings that were computed from these instances.
+    Unreadable(BTreeSet<Dependency>),
     Failed,
 }
 
@@ -83,6 +85,9 @@ pub(super) fn evaluate_provider(
     else {
         return Ok(DeclaredProvider::default());
     };
+    if !evaluator.declares_provider(&key.provider)? {
+        return Ok(DeclaredProvider::default());
+    }
     let (settings, dependencies) = match evaluator.provider_settings(&key.provider, &backend.schema().settings)? {
         Some(it) if it.value.has_unknown() => {
             return Ok(DeclaredProvider { record: None, dependencies: it.dependencies });
@@ -117,13 +122,18 @@ pub(super) fn read_provider<'a>(
         let status = match diagnostics.absorb(declared) {
             None => ProviderStatus::Failed,
             Some(DeclaredProvider { record: None, .. }) if when_unknown == WhenUnknown::Defer => {
-                ProviderStatus::Deferred
+                ProviderStatus::Deferred(format!(
+                    "the settings of provider {} are only known after this apply",
+                    key.provider
+                ))
             }
             Some(DeclaredProvider { record, dependencies }) => {
                 let record = record.unwrap_or(stored);
                 let read = connect_and_read(context, state, &key, &record, needed_at, &mut diagnostics).await;
-                let ready = |read| ProviderStatus::Ready(Box::new(ReadProvider { dependencies, ..read }));
-                diagnostics.absorb(read).map_or(ProviderStatus::Failed, ready)
+                match diagnostics.absorb(read) {
+                    Some(read) => ProviderStatus::Ready(Box::new(ReadProvider { dependencies, ..read })),
+                    None => ProviderStatus::Unreadable(dependencies),
+                }
             }
         };
         (key, ProviderOutcome { status, diagnostics })

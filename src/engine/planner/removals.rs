@@ -112,18 +112,20 @@ fn plan_delete(
         Some(live) => {
             draft.action = Some(Action::Delete);
             draft.diff = diff(Some(&draft.schema.block), &live.attributes, &Value::NULL);
-            draft.reason = reason_to_delete(context.mode(), &draft).map(str::to_owned);
+            draft.reason = reason_to_delete(context, &draft).map(str::to_owned);
         }
         None => drop(prior.state.objects.remove(&draft.slot)),
     }
     Ok(Some(draft))
 }
 
-fn reason_to_delete(mode: PlanMode, draft: &DraftChange) -> Option<&'static str> {
+fn reason_to_delete(context: &Context, draft: &DraftChange) -> Option<&'static str> {
     if draft.slot.deposed.is_some() {
         Some("it is left over from a replacement")
-    } else if mode == PlanMode::Destroy {
+    } else if context.mode() == PlanMode::Destroy {
         None
+    } else if context.configuration.is_switched(&draft.slot.address) {
+        Some("it is not enabled")
     } else if draft.place.is_some() {
         Some("its key is no longer in count or for_each")
     } else {

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join_all};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 
@@ -21,7 +21,7 @@ use crate::engine::plan::{Deferred, PlanMode};
 use crate::engine::providers::ClientKey;
 use crate::engine::schedule::Schedule;
 use crate::lang::{Evaluator, Resource};
-use crate::model::{Diagnostic, Diagnostics, InstanceAddress, Place, ResourceAddress, State, StateEdit, Value};
+use crate::model::{Code, Diagnostic, Diagnostics, InstanceAddress, Place, ResourceAddress, State, StateEdit, Value};
 
 /// Each provider also has its own limit on calls. This one bounds the evaluated blocks that wait for their turn.
 const MAX_BLOCKS_IN_FLIGHT: usize = 1024;
@@ -49,10 +49,10 @@ pub(super) async fn walk(
 ) -> (Prior, Vec<DraftChange>, WalkNotes) {
     let (blocks, mut providers) = Scheduler::new(context, evaluator, &state).run().await;
     let (mut drafts, mut notes, mut records) = (Vec::new(), WalkNotes::default(), Vec::new());
-    for (resource, Block { status, provider, planned, .. }) in context.configuration.resources().iter().zip(blocks) {
+    for (resource, Block { status, clients, planned, .. }) in context.configuration.resources().iter().zip(blocks) {
         // A provider's diagnostics stand before those of the first block that needed it.
-        if let Some(outcome) = provider.and_then(|key| providers.get_mut(&key)) {
-            diagnostics.extend(std::mem::take(&mut outcome.diagnostics));
+        for key in clients {
+            diagnostics.extend(providers.get_mut(&key).into_iter().flat_map(|it| std::mem::take(&mut it.diagnostics)));
         }
         diagnostics.extend(planned.diagnostics);
         drafts.extend(planned.drafts);
@@ -91,9 +91,9 @@ enum Status {
 #[derive(Default)]
 struct Block {
     status: Status,
-    /// The provider that it needed, if it got that far.
-    provider: Option<ClientKey>,
-    /// Its instances, while they wait for that provider to be read.
+    /// The providers that it needed, if it got that far.
+    clients: Vec<ClientKey>,
+    /// Its instances, while they wait for those providers to be read.
     expanded: Option<Expanded>,
     planned: PlannedBlock,
 }
@@ -154,6 +154,7 @@ impl<'a> Scheduler<'a> {
             match self.in_flight.next().await {
                 Some(Event::ProviderRead(key, outcome)) => {
                     self.ready.extend(self.awaited_providers.remove(&key).into_iter().flatten());
+                    let outcome = self.defer_if_awaiting_changes(&key, outcome);
                     self.providers.insert(key, outcome);
                 }
                 Some(Event::InstancesDecided(index, decisions)) => {
@@ -195,40 +196,75 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Evaluates the block's instances and asks their backend about them, once its provider is read.
-    fn decide(&mut self, index: BlockIndex, expanded: Expanded) {
-        let resource = self.resource(index);
-        let key = self.context.key_of_block(resource);
-        self.blocks[index].provider = Some(key.clone());
-        match self.providers.get_mut(&key).map(|outcome| &mut outcome.status) {
-            Some(ProviderStatus::Ready(provider)) => {
-                let candidates = self.planner.evaluate(resource, expanded, provider, &mut self.blocks[index].planned);
-                let decisions = decide_all(provider.client.clone(), candidates);
-                self.in_flight.push(decisions.map(move |decisions| Event::InstancesDecided(index, decisions)).boxed());
-            }
-            Some(ProviderStatus::Deferred) => {
-                let reason = format!("the settings of provider {} are only known after this apply", key.provider);
-                self.finish(index, Status::Deferred(reason));
-            }
-            Some(ProviderStatus::Failed) => self.fail(index, Diagnostics::default()),
-            None => {
-                self.blocks[index].expanded = Some(expanded);
-                self.await_provider(index, key);
+    /// Evaluates the block's instances and asks their backend about them, once its providers are read.
+    fn decide(&mut self, index: BlockIndex, mut expanded: Expanded) {
+        let (resource, keys) = (self.resource(index), Vec::from_iter(expanded.instances.keys().cloned()));
+        self.blocks[index].clients.clone_from(&keys);
+        let unread = Vec::from_iter(keys.iter().filter(|key| !self.providers.contains_key(key)));
+        if let Some(&last) = unread.last() {
+            unread.iter().for_each(|key| self.start_reading(key));
+            self.awaited_providers.entry(last.clone()).or_default().push(index);
+            self.blocks[index].expanded = Some(expanded);
+            return;
+        }
+        let mut deferral = None;
+        for key in &keys {
+            match &self.providers[key].status {
+                ProviderStatus::Ready(_) => {}
+                ProviderStatus::Deferred(reason) => _ = deferral.get_or_insert_with(|| reason.clone()),
+                ProviderStatus::Unreadable(_) | ProviderStatus::Failed => {
+                    return self.fail(index, Diagnostics::default());
+                }
             }
         }
+        if let Some(reason) = deferral {
+            return self.finish(index, Status::Deferred(reason));
+        }
+        let mut calls = Vec::new();
+        for key in &keys {
+            if let Some(ProviderStatus::Ready(provider)) = self.providers.get_mut(key).map(|it| &mut it.status) {
+                let candidates =
+                    self.planner.evaluate(resource, &mut expanded, provider, &mut self.blocks[index].planned);
+                calls.push(decide_all(provider.client.clone(), candidates));
+            }
+        }
+        let decided =
+            move |all: Vec<Vec<Decision>>| Event::InstancesDecided(index, all.into_iter().flatten().collect());
+        self.in_flight.push(join_all(calls).map(decided).boxed());
     }
 
-    fn await_provider(&mut self, index: BlockIndex, key: ClientKey) {
-        let Self { context, state, .. } = *self;
-        let waiting = self.awaited_providers.entry(key.clone()).or_default();
-        waiting.push(index);
-        if waiting.len() == 1 {
-            let when_unknown =
-                if context.mode() == PlanMode::Normal { WhenUnknown::Defer } else { WhenUnknown::UseStored };
-            let needed_at = place_of_first_use(context, &key);
-            let read = read_provider(context, self.planner.evaluator(), state, key, when_unknown, needed_at);
-            self.in_flight.push(read.map(|(key, outcome)| Event::ProviderRead(key, outcome)).boxed());
+    fn start_reading(&mut self, key: &ClientKey) {
+        if self.awaited_providers.contains_key(key) {
+            return;
         }
+        self.awaited_providers.insert(key.clone(), Vec::new());
+        let Self { context, state, .. } = *self;
+        let when_unknown = if context.mode() == PlanMode::Normal { WhenUnknown::Defer } else { WhenUnknown::UseStored };
+        let needed_at = place_of_first_use(context, key);
+        let read = read_provider(context, self.planner.evaluator(), state, key.clone(), when_unknown, needed_at);
+        self.in_flight.push(read.map(|(key, outcome)| Event::ProviderRead(key, outcome)).boxed());
+    }
+
+    /// Settings may be known and still name what is not there yet, such as a role that this plan creates. A
+    /// provider that they do not let in then waits for the follow-up plan.
+    fn defer_if_awaiting_changes(&self, key: &ClientKey, outcome: ProviderOutcome) -> ProviderOutcome {
+        let may_be_mended = |problem: &Diagnostic| {
+            !problem.is_error()
+                || matches!(
+                    problem.code,
+                    Code::Denied | Code::Unreachable | Code::ProviderSettings | Code::Rejected | Code::NotFound
+                )
+        };
+        if let ProviderStatus::Unreadable(dependencies) = &outcome.status
+            && self.context.mode() == PlanMode::Normal
+            && outcome.diagnostics.iter().all(may_be_mended)
+            && let Some(changing) = self.planner.first_changing(dependencies)
+        {
+            let reason = format!("provider {} cannot be used before this apply changes {changing}", key.provider);
+            let diagnostics = outcome.diagnostics.into_iter().map(Diagnostic::into_warning).collect();
+            return ProviderOutcome { status: ProviderStatus::Deferred(reason), diagnostics };
+        }
+        outcome
     }
 
     /// `problems` is empty where the cause is reported with another block, or with the provider.
@@ -259,7 +295,9 @@ fn walked_blocks<'a>(context: &'a Context) -> impl Iterator<Item = &'a Resource>
 /// This goes by the configuration's order, since it is a matter of timing which block asks first.
 fn place_of_first_use(context: &Context, key: &ClientKey) -> Option<Place> {
     walked_blocks(context)
-        .find(|resource| context.key_of_block(resource) == *key)
+        .find(|resource| {
+            resource.provider == key.provider.without_key() && context.key_of_block(resource).kind == key.kind
+        })
         .map(|resource| resource.place.clone())
 }
 

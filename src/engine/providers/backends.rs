@@ -10,8 +10,8 @@ use super::{BackendKind, ClientKey, OpenResources};
 use crate::engine::backend::{Backend, BackendError, Backends, ErrorClass, Plugin, PluginRequest, Plugins};
 use crate::engine::journal::Intent;
 use crate::engine::tfstate_object::write::exceeds_native_type;
-use crate::lang::Run;
 use crate::lang::functions::ProviderFunctions;
+use crate::lang::{Run, terraform_functions};
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, Mode, ProviderAddress, ProviderSource, ResourceName,
     ResourceSchema, ServedBy, State, Str, UniqueKey, Value, nearest,
@@ -44,8 +44,8 @@ impl JobBackends {
     /// Loads the first of the requests for each provider that has no plugin loaded yet.
     pub async fn load(&mut self, requests: impl IntoIterator<Item = PluginRequest>) {
         let mut wanted = BTreeMap::new();
-        for request in requests.into_iter().filter(|request| !self.loaded.contains_key(request.source.name())) {
-            wanted.entry(Str::from(request.source.name())).or_insert(request);
+        for request in requests.into_iter().filter(|request| !self.loaded.contains_key(request.provider_name())) {
+            wanted.entry(Str::from(request.provider_name())).or_insert(request);
         }
         let plugins = join_all(wanted.values().map(|request| self.plugins.load(request))).await;
         self.loaded.extend(wanted.into_iter().zip(plugins).map(|((name, request), plugin)| (name, (request, plugin))));
@@ -70,7 +70,7 @@ impl JobBackends {
                 });
             }
         }
-        self.load(Vec::from_iter(requests.into_values().flatten())).await;
+        self.load(Vec::from_iter(requests.into_iter().filter_map(|(name, request)| Some(request?.named(name))))).await;
     }
 
     /// A type that was left to the plugin stays there while it has objects. So does one whose objects hold what the
@@ -97,9 +97,10 @@ impl JobBackends {
         self.loaded.values().filter_map(pin).collect()
     }
 
-    fn functions(&self) -> ProviderFunctions {
+    pub(super) fn functions(&self) -> ProviderFunctions {
         let plugins = self.loaded.iter().filter_map(|(name, (_, plugin))| Some((name, plugin.as_ref().ok()?)));
-        plugins.map(|(name, plugin)| (name.clone(), plugin.functions.clone())).collect()
+        let of_plugins = plugins.map(|(name, plugin)| (name.clone(), plugin.functions.clone()));
+        of_plugins.chain([(BUILT_IN.into(), terraform_functions())]).collect()
     }
 
     /// What expressions see of the job.
@@ -192,6 +193,16 @@ impl JobBackends {
     pub fn plugin(&self, name: &str) -> Result<&Plugin, BackendError> {
         let (_, plugin) = self.loaded.get(name).ok_or_else(|| no_backend(name))?;
         plugin.as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether the plugin was asked for, and no version of it is installed.
+    pub(super) fn lacks_plugin(&self, name: &str) -> bool {
+        matches!(self.loaded.get(name), Some((_, Err(cause))) if cause.class == ErrorClass::Absent)
+    }
+
+    /// What was asked of the plugin.
+    pub(super) fn request(&self, name: &str) -> Option<&PluginRequest> {
+        self.loaded.get(name).map(|(request, _)| request)
     }
 
     pub fn backend(

@@ -43,8 +43,9 @@ impl<'a> NativeGaps<'a> {
         let providers: BTreeSet<_> = declared.chain(stored.iter().flat_map(|it| it.state.providers.keys())).collect();
         let falls_short = |provider: &&ProviderAddress| {
             let is_native = backends.is_native(&provider.name) && !JobBackends::is_built_in(&provider.name);
-            let is_refused =
-                stored.is_some_and(|it| it.environment.plugins.refused_natively.contains(&*provider.to_string()));
+            // What is refused of one instance leaves the whole configuration to the plugin.
+            let mut refused = stored.iter().flat_map(|it| &it.environment.plugins.refused_natively);
+            let is_refused = refused.any(|it| it.split('[').next() == Some(&provider.without_key().to_string()));
             is_native && (is_refused || !gaps.takes_settings(backends, provider, BackendKind::Native))
         };
         gaps.settings = providers.into_iter().filter(falls_short).collect();
@@ -115,7 +116,7 @@ impl<'a> NativeGaps<'a> {
     }
 
     /// The reads of what a native type is known to lack, where no plugin has taken the type.
-    pub fn of_reads(&self, backends: &JobBackends) -> Diagnostics {
+    pub fn of_reads(&self, backends: &JobBackends) -> Vec<(Str, Diagnostics)> {
         let refusals = self.reads.iter().filter_map(|AttributeUse { resource, attribute, place }| {
             let (schema, name) =
                 (backends.native_type(&resource.provider, &resource.address.resource)?.1, attribute.as_ref()?);
@@ -123,9 +124,10 @@ impl<'a> NativeGaps<'a> {
             let problem = Diagnostic::error(Code::Unsupported, format!("{} is not supported", Quoted(name)), detail);
             // A read that names its block is reported with that block.
             let is_reported = self.faulty().any(|(_, all)| all.iter().any(|it| it.summary == problem.summary));
-            (!is_reported).then(|| backends.with_plugin_hint(problem.at(place.clone()).into(), &resource.provider))
+            let problems = backends.with_plugin_hint(problem.at(place.clone()).into(), &resource.provider);
+            (!is_reported).then(|| (resource.provider.name.clone(), problems))
         });
-        refusals.flatten().collect()
+        refusals.collect()
     }
 }
 

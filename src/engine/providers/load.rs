@@ -1,34 +1,47 @@
 //! Finds the backends that documents need, and checks the documents against their schemas, with no values.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use super::choice::{NativeGaps, StoredWorkspace};
 use super::{BackendKind, ClientKey, JobBackends};
-use crate::engine::backend::{Backends, PluginRequest, Plugins};
-use crate::lang::{Configuration, Provider, ProviderLock, Requirements, Resource, newest_allowed, read_locks};
-use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place, ProviderSource, Str};
+use crate::engine::backend::PluginRequest;
+use crate::lang::{
+    Configuration, Documents, Provider, ProviderLock, Requirements, Resource, newest_allowed, read_locks,
+};
+use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Place, ProviderSource, Str};
 
-/// All that is wrong with the documents, or that trueup does not support, as far as it shows without variables.
-pub async fn validate(native: &Arc<Backends>, plugins: &Plugins, files: Arc<Files>, root: &FilePath) -> Diagnostics {
-    load_configuration(&mut JobBackends::new(native, plugins), files, root, None).await.1
-}
+/// What is wrong with a configuration's blocks, by the name of their provider.
+pub(super) type ProblemsByProvider = Vec<(Str, Diagnostics)>;
 
 /// Parses and checks the documents, decides what serves each type, and adds the needed plugins to `backends`.
 pub(in crate::engine) async fn load_configuration(
     backends: &mut JobBackends,
-    files: Arc<Files>,
-    root: &FilePath,
+    documents: &Documents,
     stored: Option<StoredWorkspace<'_>>,
 ) -> (Configuration, Diagnostics) {
-    let (configuration, mut diagnostics) = Configuration::load(files, root);
-    diagnostics.extend(choose_and_check(backends, &configuration, root, stored).await);
+    let (configuration, mut diagnostics) = Configuration::of(documents, &|name| backends.is_native(name));
+    let problems = diagnostics.absorb(choose_and_check(backends, &configuration, stored).await);
+    diagnostics.extend(problems.into_iter().flatten().flat_map(|(_, problems)| problems));
+    diagnostics.extend(unconfigured_aliases(&configuration));
     if let Some(StoredWorkspace { state, intents, .. }) = stored
         && !diagnostics.has_errors()
     {
         backends.load_stored(state, intents).await;
     }
     (configuration, diagnostics)
+}
+
+/// A module with `configuration_aliases` is valid on its own, but only its caller can give it those configurations.
+pub(super) fn unconfigured_aliases(configuration: &Configuration) -> Diagnostics {
+    let refusal = |provider: &Provider| {
+        let detail = format!(
+            "The root module expects {} from a caller. To plan it on its own, add a provider block with that alias.",
+            provider.address
+        );
+        let problem = Diagnostic::error(Code::Undeclared, "Missing provider configuration", detail);
+        Some(problem.at(configuration.expected_at(provider)?))
+    };
+    configuration.providers().filter_map(refusal).collect()
 }
 
 /// Loads the plugin behind `key`, if there is one, in the version that the documents ask for.
@@ -45,48 +58,51 @@ pub(in crate::engine) async fn load_plugin_of(
     Ok(())
 }
 
-async fn choose_and_check(
+/// It fails where it is unclear which plugins are meant, as nothing more can be checked then.
+pub(super) async fn choose_and_check(
     backends: &mut JobBackends,
     configuration: &Configuration,
-    root: &FilePath,
     stored: Option<StoredWorkspace<'_>>,
-) -> Diagnostics {
+) -> Result<ProblemsByProvider, Diagnostics> {
     if let Some(stored) = stored {
         backends.restore_choices(stored.state, stored.intents);
     }
     let (gaps, requirements) = (NativeGaps::find(backends, configuration, stored), configuration.requirements());
     let needed = plugins_needed(backends, configuration, &gaps, &requirements, stored);
     let tried = gaps.providers().filter(|name| !JobBackends::is_built_in(name));
-    let requests = match requests(configuration, root, &requirements, &needed.iter().chain(tried).collect()) {
-        Ok(requests) => requests,
-        // Nothing more can be checked while it is unclear which plugins are meant.
-        Err(problems) => return problems,
-    };
+    let requests = requests(configuration, configuration.root(), &requirements, &needed.iter().chain(tried).collect())?;
     backends.load(requests).await;
     gaps.choose_plugins(backends);
 
     let needed = plugins_needed(backends, configuration, &gaps, &requirements, stored);
-    let mut diagnostics = Diagnostics::default();
+    let mut found = ProblemsByProvider::new();
     for (name, wanted) in &requirements {
-        diagnostics.extend(check_calls(backends, name, wanted));
-        if needed.contains(name) {
-            continue;
-        }
-        diagnostics.extend(wanted.constraints.iter().map(|pin| {
+        found.push((name.clone(), check_calls(backends, name, wanted)));
+        let without_effect = wanted.constraints.iter().filter(|_| !needed.contains(name)).map(|pin| {
             let detail = format!("No plugin of \"{name}\" runs here.");
             Diagnostic::warning(Code::NoEffect, "The provider's version constraint has no effect", detail)
                 .at(pin.place.clone())
-        }));
+        });
+        found.push((name.clone(), without_effect.collect()));
     }
     for key in &client_keys(backends, configuration, &gaps) {
-        diagnostics
-            .extend(configuration.provider(&key.provider).into_iter().flat_map(|it| check_provider(backends, key, it)));
+        let problems = configuration.provider(&key.provider).map(|it| check_provider(backends, key, it));
+        found.extend(problems.map(|problems| (key.provider.name.clone(), problems)));
     }
     for (at, resource) in configuration.resources().iter().enumerate() {
-        diagnostics.extend(gaps.of_block(backends, at).unwrap_or_else(|| check_resource(backends, resource)));
+        let problems = gaps.of_block(backends, at).unwrap_or_else(|| check_resource(backends, resource));
+        found.push((resource.provider.name.clone(), problems));
     }
-    diagnostics.extend(gaps.of_reads(backends));
-    diagnostics
+    found.extend(gaps.of_reads(backends));
+    // A provider that nothing here can serve is one problem, however many blocks it has.
+    let mut missing = BTreeSet::new();
+    for (name, problems) in
+        found.iter_mut().filter(|(name, _)| backends.lacks_plugin(name) && !backends.is_native(name))
+    {
+        let is_new = |problem: &Diagnostic| problem.code != Code::Unsupported || missing.insert(name.clone());
+        *problems = std::mem::take(problems).into_iter().filter(is_new).collect();
+    }
+    Ok(found)
 }
 
 /// The names of the providers whose plugins run in a version that the documents choose.
@@ -133,7 +149,8 @@ fn requests(
     let locks = if names.is_empty() { Vec::new() } else { read_locks(configuration.files(), root)? };
     let (mut requests, mut problems, none) = (Vec::new(), Diagnostics::default(), Requirements::default());
     for &name in names {
-        requests.extend(problems.absorb(request(name, requirements.get(name).unwrap_or(&none), &locks)).flatten());
+        let request = problems.absorb(request(name, requirements.get(name).unwrap_or(&none), &locks));
+        requests.extend(request.flatten().map(|request| request.named(name)));
     }
     problems.or_ok(requests)
 }
@@ -144,8 +161,11 @@ fn request(name: &str, wanted: &Requirements, locks: &[ProviderLock]) -> Result<
         return Ok(None);
     };
     if let Some((other, place)) = sources.find(|(other, _)| !other.is_same_provider(&source)) {
-        let detail =
-            format!("The documents name {} and {}, and trueup tells providers by name.", source.short(), other.short());
+        let detail = format!(
+            "The documents name {} and {}. A provider that trueup serves natively has one plugin, so name one of them in all modules.",
+            source.short(),
+            other.short()
+        );
         return Err(Diagnostic::error(Code::Unsupported, "Two providers have one name", detail).at(place.clone()));
     }
     let constraints: Vec<Str> = wanted.constraints.iter().map(|pin| pin.constraint.clone()).collect();
@@ -166,19 +186,18 @@ fn request(name: &str, wanted: &Requirements, locks: &[ProviderLock]) -> Result<
 }
 
 fn check_calls(backends: &JobBackends, name: &str, wanted: &Requirements) -> Diagnostics {
+    if wanted.calls.is_empty() {
+        return Diagnostics::default();
+    }
+    let functions = backends.functions().remove(name);
     let check = |(function, place): &(Str, Place)| {
-        let problem = match backends.plugin(name) {
-            Ok(plugin) if plugin.functions.contains_key(function) => return None,
-            Ok(plugin) => {
-                let detail = format!("The {name} plugin has no function {function}.");
-                Diagnostic::error(Code::Undeclared, "Unknown function", detail)
-                    .suggesting(function, plugin.functions.keys())
+        let problem = match &functions {
+            Some(functions) if functions.contains_key(function) => return None,
+            Some(functions) => {
+                let detail = format!("The {name} provider has no function {function}.");
+                Diagnostic::error(Code::Undeclared, "Unknown function", detail).suggesting(function, functions.keys())
             }
-            Err(_) if JobBackends::is_built_in(name) => {
-                let detail = "trueup lacks the functions of the built-in provider.";
-                Diagnostic::error(Code::Unsupported, "Unsupported function", detail)
-            }
-            Err(cause) => backends.unavailable_provider(name, &cause),
+            None => backends.unavailable_provider(name, &backends.plugin(name).err()?),
         };
         Some(problem.at(place.clone()))
     };

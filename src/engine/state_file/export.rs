@@ -24,15 +24,24 @@ pub async fn export_tfstate(
     let same_resource = |a: &InstanceAddress, b: &InstanceAddress| a.module == b.module && a.resource == b.resource;
     let resources = objects.chunk_by(|(a, _), (b, _)| same_resource(&a.address, &b.address)).map(|instances| {
         let (Slot { address, .. }, first) = instances[0];
-        let record = state.providers.get(&first.provider);
-        let source = record.map_or_else(|| first.provider.implied_source(), |record| record.source.clone());
+        let provider_of = |ManagedObject { provider, .. }: &ManagedObject| {
+            let source =
+                state.providers.get(provider).map_or_else(|| provider.implied_source(), |it| it.source.clone());
+            ProviderReference { address: provider.clone(), source }.to_string()
+        };
+        // As OpenTofu writes it, a provider with `for_each` is named by each instance, and not by the resource.
+        let has_keys = instances.iter().any(|(_, managed)| !managed.provider.key.is_none());
+        let instances = instances.iter().map(|(slot, managed)| Instance {
+            provider: if has_keys { provider_of(managed) } else { String::new() },
+            ..instance(&backends, slot, managed)
+        });
         Resource {
             module: address.module.to_string(),
             mode: address.resource.mode,
             type_name: address.resource.type_name.clone(),
             name: address.resource.name.clone(),
-            provider: ProviderReference { address: first.provider.clone(), source }.to_string(),
-            instances: instances.iter().map(|(slot, managed)| instance(&backends, slot, managed)).collect(),
+            provider: if has_keys { String::new() } else { provider_of(first) },
+            instances: instances.collect(),
         }
     });
     let data = state.providers.values().flat_map(|provider| &provider.imported_data).map(|data| data.0.clone());

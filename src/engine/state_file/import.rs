@@ -9,11 +9,11 @@ use std::sync::Arc;
 use crate::engine::backend::{Backend, Backends, Plugin, PluginRequest, Plugins};
 use crate::engine::providers::JobBackends;
 use crate::engine::tfstate_object::read::{self, malformed, unsupported_parts};
-use crate::model::tfstate::{self, Instance, ProviderReference, Resource, StateFile};
+use crate::model::tfstate::{Instance, ProviderReference, Resource, StateFile};
 use crate::model::{
     Code, Dependency, DeposedKey, Diagnostic, Diagnostics, ImportedData, ImportedObject, InstanceAddress,
     ManagedObject, Mode, ModuleInstance, Object, ProviderRecord, ProviderSource, Quoted, ResourceAddress,
-    ResourceSchema, Selector, Serial, ServedBy, Slot, State, Str, Type,
+    ResourceSchema, Selector, Serial, ServedBy, Slot, State, Str,
 };
 
 /// Leaves the serial room to rise, and keeps it exact for every reader of JSON.
@@ -45,7 +45,9 @@ pub async fn import_tfstate(
     }
     let (managed, data): (Vec<_>, Vec<_>) =
         file.resources.iter().filter(|it| !it.instances.is_empty()).partition(|it| it.mode == Mode::Managed);
-    let blocks: Vec<Block> = managed.into_iter().filter_map(|it| reader.problems.absorb(Block::of(it))).collect();
+    let mut blocks: Vec<Block> =
+        managed.into_iter().filter_map(|it| reader.problems.absorb(Block::all_of(it))).flatten().collect();
+    reader.tell_providers_apart(&mut blocks);
     reader.choose(&blocks).await;
     for block in &blocks {
         reader.read(block, plugins).await;
@@ -56,10 +58,7 @@ pub async fn import_tfstate(
         }
     }
     for (name, output) in &file.outputs {
-        let value = Type::from_json(&output.ty)
-            .map_err(|_| "its type is not valid".to_owned())
-            .and_then(|ty| tfstate::decode(&output.value, &ty).map_err(|misfit| misfit.to_string()))
-            .map_err(|cause| malformed(format!("In the output {}, {cause}.", Quoted(name))));
+        let value = output.decoded().map_err(|cause| malformed(format!("In the output {}, {cause}.", Quoted(name))));
         if let Some(value) = reader.problems.absorb(value) {
             reader.state.outputs.insert(name.clone(), value.sensitive_if(output.sensitive));
         }
@@ -77,7 +76,7 @@ pub async fn import_tfstate(
     Ok(ImportedState { state, lineage, warnings: problems })
 }
 
-/// A managed resource of the file.
+/// A managed resource of the file, or those of its instances that share an instance of its provider.
 struct Block<'a> {
     /// The address has no instance key.
     address: InstanceAddress,
@@ -86,7 +85,7 @@ struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    fn of(resource: &'a Resource) -> Result<Self, Diagnostic> {
+    fn all_of(resource: &'a Resource) -> Result<Vec<Self>, Diagnostic> {
         let dot = if resource.module.is_empty() { "" } else { "." };
         let written = format!("{}{dot}{}.{}", resource.module, resource.type_name, resource.name);
         let address = (written.parse::<InstanceAddress>().ok())
@@ -94,8 +93,14 @@ impl<'a> Block<'a> {
                 address.resource.type_name == resource.type_name && address.resource.name == resource.name
             })
             .ok_or_else(|| malformed(format!("{} is not a resource's address.", Quoted(&written))))?;
-        let provider = provider_of(resource).map_err(|problem| problem.about(&address))?;
-        Ok(Self { address, provider, instances: &resource.instances })
+        let block = |instances: &'a [Instance]| {
+            let written = if resource.provider.is_empty() { &instances[0].provider } else { &resource.provider };
+            let provider = ProviderReference::parse(written).ok_or_else(|| {
+                malformed(format!("{} is not a provider's address.", Quoted(written))).about(&address)
+            })?;
+            Ok(Self { address: address.clone(), provider, instances })
+        };
+        resource.instances.chunk_by(|a, b| a.provider == b.provider).map(block).collect()
     }
 
     fn address_of(&self, instance: &Instance) -> InstanceAddress {
@@ -114,6 +119,18 @@ struct Reader {
 }
 
 impl Reader {
+    /// Of two providers with one name, the later goes by its source. The first plan gives each the documents' name.
+    fn tell_providers_apart(&self, blocks: &mut [Block]) {
+        let mut first_sources = BTreeMap::new();
+        for ProviderReference { address, source } in blocks.iter_mut().map(|block| &mut block.provider) {
+            if let Some(source) = ProviderSource::parse(source).filter(|_| !self.backends.is_native(&address.name))
+                && !source.is_same_provider(first_sources.entry(address.name.clone()).or_insert(source.clone()))
+            {
+                address.name = source.short().into();
+            }
+        }
+    }
+
     /// Leaves a type to the plugin if any of its objects holds what the native type lacks.
     async fn choose(&mut self, blocks: &[Block<'_>]) {
         let (mut requests, mut beyond) = (Vec::new(), Vec::new());
@@ -133,7 +150,7 @@ impl Reader {
             }
             let source = ProviderSource::parse(&block.provider.source);
             if !JobBackends::is_built_in(&provider.name) {
-                requests.extend(source.map(PluginRequest::new));
+                requests.extend(source.map(|source| PluginRequest::new(source).named(&provider.name)));
             }
         }
         self.backends.load(requests).await;
@@ -224,15 +241,6 @@ fn for_plugin(schema: &ResourceSchema, instance: &Instance) -> Result<Object, Di
         )));
     }
     read::provisionally(schema, instance)
-}
-
-fn provider_of(resource: &Resource) -> Result<ProviderReference, Diagnostic> {
-    if resource.provider.is_empty() {
-        let detail = "Its provider has for_each. Give each of the provider's instances an alias of its own.";
-        return Err(Diagnostic::error(Code::Unsupported, "The resource names no single provider", detail));
-    }
-    ProviderReference::parse(&resource.provider)
-        .ok_or_else(|| malformed(format!("{} is not a provider's address.", Quoted(&resource.provider))))
 }
 
 /// Terraform records whole blocks, and the indirect ones too, so none is lost with the data sources.

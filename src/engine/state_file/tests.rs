@@ -125,7 +125,7 @@ fn a_damaged_object_fails_the_whole_import_with_its_cause() {
     for (place, value, cause) in [
         ("/serial", json!(u64::MAX), "The serial is above"),
         ("/resources/0/name", json!("a.b"), "not a resource's address"),
-        ("/resources/0/provider", json!(""), "for_each"),
+        ("/resources/0/provider", json!(""), "not a provider's address"),
         ("/resources/0/instances/0/schema_version", json!(3), "schema version is 3"),
         ("/resources/0/instances/0/attributes", Json::Null, "Terraform 0.11"),
         ("/resources/0/instances/0/attributes/labels", json!("hunter2"), "labels is not a valid map"),

@@ -204,7 +204,7 @@ impl Node {
             }
             NodeKind::Local(name) => found.add(id, &BlockExpressions::of([&module.locals[name].value])),
             NodeKind::Output(name) => found.add(id, &module.outputs[name].expressions()),
-            NodeKind::Provider(name) => found.add(id, &BlockExpressions::of_body(&module.providers[name].body)),
+            NodeKind::Provider(name) => found.add(id, &module.providers[name].expressions()),
             NodeKind::Resource(name) => {
                 let resource = &module.resources[&**name];
                 found.add(id, &resource.provisioner_expressions());
@@ -216,7 +216,7 @@ impl Node {
             }
             NodeKind::Call => {
                 let Some((parent, call)) = &node.caller else { return Vec::new() };
-                let repeat = call.repeat.as_ref().map(RepetitionExpr::expression);
+                let repeat = call.expansion().map(RepetitionExpr::expression).into_iter().chain(call.provider_keys());
                 found.add(*parent, &BlockExpressions { depends_on: &call.depends_on, ..BlockExpressions::of(repeat) });
                 found.nodes.push(Self(*parent, NodeKind::Call));
                 return found.nodes;

@@ -1,7 +1,10 @@
 //! A root module with all that it calls, checked and flattened into one graph of blocks.
 
+mod early;
 mod flow;
 mod graph;
+mod needs;
+mod node;
 pub mod outline;
 mod providers;
 mod refactoring;
@@ -15,18 +18,23 @@ use std::sync::Arc;
 
 pub use flow::AttributeUse;
 pub(super) use graph::ResourceId;
+pub use needs::{ModuleCalls, Needs, module_sources};
+pub(super) use node::{ModuleId, ModuleNode};
 pub use providers::Provider;
 pub use refactoring::{Move, Removal};
 pub use requirements::Requirements;
 pub use resource::Resource;
-pub use tree::module_sources;
-pub(super) use tree::{ModuleId, ModuleNode, ModuleTree};
+pub(super) use tree::ModuleTree;
 
 use self::graph::{Graph, Node, NodeKind};
 use self::validator::Validator;
+use super::documents::{Documents, Variables};
 use super::module::Repetition;
 use super::reference::{Reference, Target};
-use crate::model::{Diagnostics, FilePath, Files, Mode, ProviderAddress, ResourceAddress, ResourceName};
+use crate::model::{
+    Diagnostics, FilePath, Files, InstanceAddress, InstanceKey, Mode, ModulePath, Place, ProviderAddress,
+    ResourceAddress, ResourceName,
+};
 
 pub struct Configuration {
     pub(super) files: Arc<Files>,
@@ -41,14 +49,22 @@ pub struct Configuration {
 }
 
 impl Configuration {
+    /// As [`Self::of`], with only the values for variables that the files give, and one provider for each type.
+    pub fn load(files: Arc<Files>, root: &FilePath) -> (Self, Diagnostics) {
+        Self::of(&Documents { files, root: root.clone(), variables: Variables::default() }, &|_| true)
+    }
+
     /// Loads as much as it can, so that all problems are reported at once. If one of them is an error, the result can
     /// be checked further but not evaluated.
-    pub fn load(files: Arc<Files>, root: &FilePath) -> (Self, Diagnostics) {
-        let (tree, mut problems) = ModuleTree::load(&files, root);
+    ///
+    /// `is_one_provider` says of a provider type whether all of its sources stand for the same backend.
+    pub fn of(documents: &Documents, is_one_provider: &dyn Fn(&str) -> bool) -> (Self, Diagnostics) {
+        let (mut tree, mut problems) = ModuleTree::load(documents);
+        tree.tell_providers_apart(is_one_provider);
         let providers = providers::check(&tree, &mut problems);
         let imports = refactoring::imports(&tree, &mut problems);
         let mut configuration = Self {
-            files,
+            files: documents.files.clone(),
             graph: Graph::of(&tree, &imports, &mut problems),
             resources: Vec::new(),
             resource_ids: vec![HashMap::new(); tree.len()],
@@ -57,8 +73,8 @@ impl Configuration {
             removals: refactoring::removals(&tree, &mut problems),
             tree: Arc::new(tree),
         };
-        let validator = || Arc::new(Validator::new(configuration.tree.clone(), configuration.files.clone()));
-        let validator = (!problems.has_errors()).then(validator);
+        let validator =
+            Validator::new(configuration.tree.clone(), configuration.files.clone(), &problems).map(Arc::new);
         problems.extend(validator.iter().flat_map(|validator| validator.check_modules()));
         configuration.link(imports, validator);
         (configuration, problems)
@@ -71,6 +87,7 @@ impl Configuration {
             let resource = Resource {
                 address: ResourceAddress { module: self.tree[module].path.clone(), resource: block.name.clone() },
                 provider: providers::used_by(&self.tree, module, &block.provider).address,
+                provider_key: providers::key_used_by(&self.tree, module, &block),
                 place: block.place.clone(),
                 lifecycle: block.lifecycle.clone(),
                 repetition: Repetition::of(block.repeat.as_ref()),
@@ -143,8 +160,46 @@ impl Configuration {
         self.providers.values()
     }
 
+    /// The configuration that `address` is, or is an instance of.
     pub fn provider(&self, address: &ProviderAddress) -> Option<&Provider> {
-        self.providers.get(address)
+        self.providers.get(&address.without_key())
+    }
+
+    /// Where the root module asks for `provider` in `configuration_aliases`, if it has no block for it.
+    pub fn expected_at(&self, provider: &Provider) -> Option<Place> {
+        let alias = provider
+            .address
+            .alias
+            .as_ref()
+            .filter(|_| provider.block.is_none() && provider.module == ModuleTree::ROOT)?;
+        let mut requirements = self.tree[ModuleTree::ROOT].module.requirements.values();
+        Some(requirements.find(|it| it.aliases.iter().any(|name| name.alias.as_ref() == Some(alias)))?.place.clone())
+    }
+
+    /// How the call that leads to `module` makes its instances.
+    pub fn repetition_of(&self, module: &ModulePath) -> Option<Repetition> {
+        let (_, call) = self.tree[self.tree.find(module.names())?].caller.as_ref()?;
+        Some(Repetition::of(call.repeat.as_ref()))
+    }
+
+    /// Whether the block has an instance, whatever the values of variables are.
+    pub fn always_has_instance(&self, resource: &Resource) -> bool {
+        resource.block.expansion().is_none()
+            && self.tree.callers(resource.module).all(|(_, call)| call.expansion().is_none())
+    }
+
+    /// Whether `enabled` alone decides if there is this instance.
+    pub fn is_switched(&self, address: &InstanceAddress) -> bool {
+        let mut keys = address.module.steps().iter().map(|step| &step.key).chain([&address.key]);
+        keys.all(InstanceKey::is_none)
+            && self.resource(&address.block()).is_some_and(|resource| {
+                resource.block.repeat.is_none() && self.tree.callers(resource.module).all(|(_, it)| it.repeat.is_none())
+            })
+    }
+
+    /// The root module's folder.
+    pub fn root(&self) -> &FilePath {
+        &self.tree[ModuleTree::ROOT].folder
     }
 
     pub fn files(&self) -> &Files {

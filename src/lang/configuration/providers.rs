@@ -8,8 +8,8 @@ use std::sync::Arc;
 use super::validator::{Validator, check_body};
 use super::{ModuleId, ModuleTree};
 use crate::lang::errors::{about, invalid};
-use crate::lang::module::{Module, ModuleCall, ProviderBlock, ProviderName, provider_type};
-use crate::lang::syntax::place_in;
+use crate::lang::module::{ModuleCall, PassedProvider, ProviderBlock, ProviderName, ResourceBlock};
+use crate::lang::syntax::{Expr, place_in};
 use crate::model::{BlockSchema, Code, Diagnostic, Diagnostics, Path, Place, ProviderAddress, ResourceAddress, Str};
 
 /// A provider configuration that has a block, or that a resource uses.
@@ -40,23 +40,45 @@ impl Provider {
     }
 }
 
+/// The expression that picks an instance of a provider with `for_each`.
+pub struct ProviderKey {
+    pub key: Expr,
+    /// The module in whose call it is written. `None` where it is written in the resource's own block.
+    pub passed_to: Option<ModuleId>,
+}
+
 /// The configuration that `name` stands for in `module`. For an alias that nothing declares, it has no block.
 pub fn used_by(tree: &ModuleTree, module: ModuleId, name: &ProviderName) -> Provider {
+    resolve(tree, module, name, &mut None)
+}
+
+pub fn key_used_by(tree: &ModuleTree, module: ModuleId, resource: &ResourceBlock) -> Option<ProviderKey> {
+    let mut key = resource.provider_key.clone().map(|key| ProviderKey { key, passed_to: None });
+    resolve(tree, module, &resource.provider, &mut key);
+    key
+}
+
+/// Follows `name` through the callers, and notes in `key` which instance one of them passes.
+fn resolve(tree: &ModuleTree, module: ModuleId, name: &ProviderName, key: &mut Option<ProviderKey>) -> Provider {
     let node = &tree[module];
-    let source = node.module.source_of(&name.local);
+    let (source, wanted) = (node.module.source_of(&name.local), tree.provider_name(module, &name.local));
     let block = node.module.providers.get(name);
     if block.is_none_or(|block| is_placeholder(block))
         && let Some((parent, call)) = &node.caller
     {
-        if let Some((passed, _)) = call.providers.get(name) {
-            return used_by(tree, *parent, passed);
+        if let Some(passed) = call.providers.get(name) {
+            if let Some(written) = &passed.key {
+                *key = Some(ProviderKey { key: written.clone(), passed_to: Some(module) });
+            }
+            return resolve(tree, *parent, &passed.name, key);
         }
         if name.alias.is_none() {
-            return inherited(tree, *parent, source);
+            return inherited(tree, *parent, (wanted, source), key);
         }
     }
+    let address = ProviderAddress::default_for(wanted);
     Provider {
-        address: ProviderAddress { module: node.path.clone(), name: provider_type(&source), alias: name.alias.clone() },
+        address: ProviderAddress { module: node.path.clone(), alias: name.alias.clone(), ..address },
         source,
         place: block.map(|block| block.place.clone()),
         upstream: Vec::new(),
@@ -66,14 +88,19 @@ pub fn used_by(tree: &ModuleTree, module: ModuleId, name: &ProviderName) -> Prov
     }
 }
 
-/// The default configuration for `source` in `module`, whatever that module calls the provider.
-fn inherited(tree: &ModuleTree, module: ModuleId, source: Str) -> Provider {
-    let (node, wanted) = (&tree[module], provider_type(&source));
+/// The default configuration of the provider `wanted` in `module`, whatever that module calls it.
+fn inherited(
+    tree: &ModuleTree,
+    module: ModuleId,
+    (wanted, source): (Str, Str),
+    key: &mut Option<ProviderKey>,
+) -> Provider {
+    let node = &tree[module];
     let passed = node.caller.iter().flat_map(|(_, call)| call.providers.keys());
     let mut defaults = node.module.providers.keys().chain(passed).filter(|name| name.alias.is_none());
-    match (defaults.find(|name| provider_type_in(&node.module, name) == wanted), &node.caller) {
-        (Some(name), _) => used_by(tree, module, name),
-        (None, Some((parent, _))) => inherited(tree, *parent, source),
+    match (defaults.find(|name| tree.provider_name(module, &name.local) == wanted), &node.caller) {
+        (Some(name), _) => resolve(tree, module, name, key),
+        (None, Some((parent, _))) => inherited(tree, *parent, (wanted, source), key),
         (None, None) => {
             let address = ProviderAddress::default_for(wanted);
             Provider { address, source, place: None, upstream: Vec::new(), module, block: None, validator: None }
@@ -83,11 +110,7 @@ fn inherited(tree: &ModuleTree, module: ModuleId, source: Str) -> Provider {
 
 /// An empty block is how modules used to say that they expect a configuration from their caller.
 fn is_placeholder(block: &ProviderBlock) -> bool {
-    block.body.items.is_empty()
-}
-
-fn provider_type_in(module: &Module, name: &ProviderName) -> Str {
-    provider_type(&module.source_of(&name.local))
+    block.body.items.is_empty() && block.for_each.is_none()
 }
 
 /// Checks and returns every configuration that has a block or that a resource uses.
@@ -99,10 +122,11 @@ pub fn check(tree: &ModuleTree, problems: &mut Diagnostics) -> BTreeMap<Provider
             problems.absorb(add(&mut providers, used_by(tree, id, &block.name)));
         }
         if let Some((parent, call)) = &node.caller {
-            check_passing(tree, *parent, call, &node.module, problems);
+            check_passing(tree, (*parent, id), call, problems);
         }
         for resource in node.module.resources.values() {
-            problems.absorb(check_alias(tree, id, &resource.provider).map_err(|it| it.at(resource.place.clone())));
+            let checked = check_reference(tree, id, &resource.provider, resource.provider_key.is_some());
+            problems.absorb(checked.map_err(|problem| problem.at(resource.place.clone())));
             problems.absorb(add(&mut providers, used_by(tree, id, &resource.provider)));
         }
     }
@@ -122,29 +146,37 @@ fn add(providers: &mut BTreeMap<ProviderAddress, Provider>, provider: Provider) 
     Ok(())
 }
 
-/// A provider's address has no instance keys, so a module with its own can have only one instance.
+/// A provider's address has no keys of modules, so a module with its own can have only one instance.
 fn check_block(tree: &ModuleTree, module: ModuleId, block: &ProviderBlock) -> Result<(), Diagnostic> {
     if is_placeholder(block) {
         return Ok(());
     }
     let mut calls = tree.callers(module).map(|(_, call)| call);
-    let Some(call) = calls.find(|call| call.repeat.is_some() || !call.depends_on.is_empty()) else { return Ok(()) };
+    let Some(call) = calls.find(|call| call.expansion().is_some() || !call.depends_on.is_empty()) else {
+        return Ok(());
+    };
     let detail = format!(
-        "The block at {} configures a provider inside this module, so the call cannot have count, for_each or \
-         depends_on. Configure the provider in the root module, and pass it with \"providers\".",
+        "The block at {} configures a provider inside this module, so the call cannot have count, for_each, \
+         enabled or depends_on. Configure the provider in the root module, and pass it with \"providers\".",
         block.place
     );
     Err(invalid("The module has its own provider configuration", detail).at(call.place.clone()))
 }
 
-fn check_alias(tree: &ModuleTree, module: ModuleId, name: &ProviderName) -> Result<(), Diagnostic> {
+fn check_reference(tree: &ModuleTree, module: ModuleId, name: &ProviderName, has_key: bool) -> Result<(), Diagnostic> {
     let node = &tree[module];
-    let mut known: Vec<&ProviderName> = node.module.providers.keys().collect();
-    if let Some((_, call)) = &node.caller {
-        // A missing entry for one of `configuration_aliases` is reported at the call.
-        known.extend(node.module.requirements.values().flat_map(|it| &it.aliases));
-        known.extend(call.providers.keys());
+    let is_repeated = node.module.providers.get(name).is_some_and(|block| block.for_each.is_some());
+    if is_repeated != has_key && node.module.is_complete {
+        let detail = match is_repeated {
+            true => format!("{name} has for_each, so pick an instance, as in {name}[each.key]."),
+            false => format!("{name} has no for_each in this module, so it takes no key."),
+        };
+        return Err(invalid("Invalid provider reference", detail));
     }
+    let mut known: Vec<&ProviderName> = node.module.providers.keys().collect();
+    // A missing entry for one of `configuration_aliases` is reported at the call or, in the root module, by the plan.
+    known.extend(node.module.requirements.values().flat_map(|it| &it.aliases));
+    known.extend(node.caller.iter().flat_map(|(_, call)| call.providers.keys()));
     if name.alias.is_none() || known.contains(&name) || !node.module.is_complete {
         return Ok(());
     }
@@ -153,9 +185,15 @@ fn check_alias(tree: &ModuleTree, module: ModuleId, name: &ProviderName) -> Resu
     Err(problem.suggesting(&name.to_string(), known.iter().map(ToString::to_string)))
 }
 
-fn check_passing(tree: &ModuleTree, parent: ModuleId, call: &ModuleCall, child: &Module, problems: &mut Diagnostics) {
-    for (inner, (outer, place)) in &call.providers {
-        let (wanted, given) = (provider_type_in(child, inner), provider_type_in(&tree[parent].module, outer));
+fn check_passing(
+    tree: &ModuleTree,
+    (parent, called): (ModuleId, ModuleId),
+    call: &ModuleCall,
+    problems: &mut Diagnostics,
+) {
+    let child = &tree[called].module;
+    for (inner, PassedProvider { name: outer, key, place }) in &call.providers {
+        let (wanted, given) = (tree.provider_name(called, &inner.local), tree.provider_name(parent, &outer.local));
         let checked = if child.providers.get(inner).is_some_and(|block| !is_placeholder(block)) {
             Err(invalid("Cannot pass this provider", format!("The module configures {inner} itself.")))
         } else if wanted != given {
@@ -164,7 +202,7 @@ fn check_passing(tree: &ModuleTree, parent: ModuleId, call: &ModuleCall, child: 
                 format!("{inner} is a {wanted} provider, and {outer} is {given}."),
             ))
         } else {
-            check_alias(tree, parent, outer)
+            check_reference(tree, parent, outer, key.is_some())
         };
         problems.absorb(checked.map_err(|problem| problem.at(place.clone())));
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Configuration;
-use crate::lang::module::{VersionConstraint, provider_type};
+use crate::lang::module::VersionConstraint;
 use crate::model::{Place, Str};
 
 #[derive(Default)]
@@ -17,18 +17,18 @@ pub struct Requirements {
 }
 
 impl Configuration {
-    /// The requirements by provider type, which is the last segment of a source.
+    /// The requirements by provider name, which as a rule is the last segment of a source.
     pub fn requirements(&self) -> BTreeMap<Str, Requirements> {
         let mut all = BTreeMap::<Str, Requirements>::new();
-        for module in self.tree.iter().map(|node| &node.module) {
+        for (id, module) in self.tree.iter().map(|node| &node.module).enumerate() {
             for (local, requirement) in &module.requirements {
                 let source = module.source_of(local);
-                let wanted = all.entry(provider_type(&source)).or_default();
+                let wanted = all.entry(self.tree.provider_name(id, local)).or_default();
                 wanted.sources.push((source, requirement.place.clone()));
                 wanted.constraints.extend(requirement.version_constraint.clone());
             }
             for block in module.providers.values() {
-                all.entry(provider_type(&module.source_of(&block.name.local)))
+                all.entry(self.tree.provider_name(id, &block.name.local))
                     .or_default()
                     .constraints
                     .extend(block.version_constraint.clone());
@@ -39,7 +39,7 @@ impl Configuration {
             }
             for expressions in module.expressions() {
                 expressions.provider_calls(|local, name, place| {
-                    if let Some(provider) = module.required_provider(local) {
+                    if let Some(provider) = self.tree.required_provider(id, local) {
                         all.entry(provider).or_default().calls.push((name.into(), place));
                     }
                 });

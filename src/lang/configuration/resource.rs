@@ -3,18 +3,21 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::providers::ProviderKey;
 use super::validator::{Validator, check_body};
 use super::{ModuleId, ResourceId};
 use crate::lang::content::check_attribute_path;
 use crate::lang::errors::about;
-use crate::lang::module::{ImportBlock, Lifecycle, Module, Repetition, ResourceBlock};
-use crate::lang::syntax::place_in;
-use crate::model::{BlockSchema, Diagnostics, Path, Place, ProviderAddress, ResourceAddress, Value};
+use crate::lang::module::{ImportBlock, Lifecycle, Module, Provisioner, Repetition, ResourceBlock};
+use crate::lang::syntax::{Item, place_in};
+use crate::model::{BlockSchema, Diagnostic, Diagnostics, Path, Place, ProviderAddress, ResourceAddress, Value};
 
 /// A `resource` or `data` block, at one place in the tree of modules.
 pub struct Resource {
     pub address: ResourceAddress,
+    /// It has no key. Where the provider has `for_each`, the evaluator gives that of each instance.
     pub provider: ProviderAddress,
+    pub(in crate::lang) provider_key: Option<ProviderKey>,
     pub place: Place,
     pub lifecycle: Lifecycle,
     pub repetition: Repetition,
@@ -39,6 +42,24 @@ pub struct Resource {
 impl Resource {
     pub fn has_conditions(&self) -> bool {
         !self.block.preconditions.is_empty() || !self.block.postconditions.is_empty()
+    }
+
+    pub fn has_repeated_provider(&self) -> bool {
+        self.provider_key.is_some()
+    }
+
+    /// The errors that planning a create would give for its provisioners.
+    pub fn refused_provisioners(&self) -> impl Iterator<Item = Diagnostic> {
+        self.block.provisioners.iter().filter(|it| !it.at_destroy).filter_map(Provisioner::refusal)
+    }
+
+    /// Its arguments outside nested blocks, each unknown where it depends on a variable or on another block.
+    pub fn fixed_arguments(&self) -> Value {
+        let fixed = |item: &Item| {
+            let Item::Attribute(argument) = item else { return None };
+            Some((argument.name.clone(), self.validator.as_ref()?.value_of(self.module, &argument.value)))
+        };
+        Value::object(self.block.body.items.iter().filter_map(fixed))
     }
 
     /// What is wrong with its arguments and blocks, and with references to its attributes, whatever

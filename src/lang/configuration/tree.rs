@@ -4,37 +4,77 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::lang::documents::{ModuleManifest, ModuleSource, find_file};
+use super::early::EarlyEvaluator;
+use super::node::{ModuleId, ModuleNode, relative_folder};
+use crate::lang::documents::{Documents, ModuleManifest, ModuleSource, find_file};
 use crate::lang::errors::invalid;
 use crate::lang::limits;
-use crate::lang::module::{Decoder, Module, ModuleCall};
-use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, ModulePath, Place, Quoted, Str};
-
-/// A position in the [`ModuleTree`].
-pub type ModuleId = usize;
+use crate::lang::module::{Decoder, Module, ModuleCall, provider_type};
+use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, ModulePath, ProviderSource, Quoted, Str};
 
 /// The root module and every module call, with callers before the modules that they call.
-pub struct ModuleTree(Vec<ModuleNode>);
-
-pub struct ModuleNode {
-    pub path: ModulePath,
-    pub folder: FilePath,
-    pub module: Arc<Module>,
-    pub caller: Option<(ModuleId, Arc<ModuleCall>)>,
-    /// A call whose module cannot be loaded is missing here.
-    pub children: BTreeMap<Str, ModuleId>,
+#[derive(Default)]
+pub struct ModuleTree {
+    nodes: Vec<ModuleNode>,
+    /// For each provider type that names different providers, the source that keeps the type as its name.
+    first_sources: HashMap<Str, ProviderSource>,
 }
 
 impl ModuleTree {
     pub const ROOT: ModuleId = 0;
 
-    pub fn load(files: &Files, root: &FilePath) -> (Self, Diagnostics) {
-        let mut decoder = Decoder::new(files);
-        let manifest = decoder.problems.absorb(manifest(files, root)).unwrap_or_default();
-        let mut loader = Loader { decoder, manifest, modules: HashMap::new(), tree: Self(Vec::new()), declarations: 0 };
-        let loaded = loader.add(ModulePath::default(), root.clone(), None);
+    pub fn load(documents: &Documents) -> (Self, Diagnostics) {
+        let mut problems = Diagnostics::default();
+        let manifest = problems.absorb(manifest(&documents.files, &documents.root)).unwrap_or_default();
+        let (tree, more) = Self::with_manifest(documents, &manifest);
+        problems.extend(more);
+        (tree, problems)
+    }
+
+    pub fn with_manifest(documents: &Documents, manifest: &ModuleManifest) -> (Self, Diagnostics) {
+        let mut loader = Loader {
+            decoder: Decoder::new(&documents.files),
+            early: EarlyEvaluator::new(documents),
+            manifest,
+            modules: HashMap::new(),
+            tree: Self::default(),
+            declarations: 0,
+        };
+        let loaded = loader.add(ModulePath::default(), documents.root.clone(), None);
         loader.decoder.problems.absorb(loaded);
         (loader.tree, loader.decoder.problems)
+    }
+
+    /// Finds the types that `required_providers` gives several sources, except those that are one provider anyway.
+    pub fn tell_providers_apart(&mut self, is_one_provider: &dyn Fn(&str) -> bool) {
+        let mut sources = BTreeMap::<Str, Vec<(bool, ProviderSource)>>::new();
+        for module in self.nodes.iter().map(|node| &node.module) {
+            for local in module.requirements.keys() {
+                let Some(source) = ProviderSource::parse(&module.source_of(local)) else { continue };
+                sources.entry(source.name().into()).or_default().push((source.name() == local, source));
+            }
+        }
+        for (name, all) in sources {
+            let first = &all.iter().find(|(has_the_name, _)| *has_the_name).unwrap_or(&all[0]).1;
+            if all.iter().any(|(_, other)| !other.is_same_provider(first)) && !is_one_provider(&name) {
+                self.first_sources.insert(name, first.clone());
+            }
+        }
+    }
+
+    /// The name of the provider that `module` calls `local`: its type, or its source where another has that type.
+    pub fn provider_name(&self, module: ModuleId, local: &str) -> Str {
+        let source = self[module].module.source_of(local);
+        let name = provider_type(&source);
+        match self.first_sources.get(&name).and_then(|first| Some((first, ProviderSource::parse(&source)?))) {
+            Some((first, source)) if !source.is_same_provider(first) => source.short().into(),
+            _ => name,
+        }
+    }
+
+    /// The name of the provider that `required_providers` calls `local`, if it has such an entry.
+    pub fn required_provider(&self, module: ModuleId, local: &str) -> Option<Str> {
+        self[module].module.requirements.contains_key(local).then(|| self.provider_name(module, local))
     }
 
     /// The module that a chain of calls leads to from the root.
@@ -53,11 +93,7 @@ impl ModuleTree {
 
     /// `path.module`: the path from the root module's folder to that of `module`.
     pub fn relative_folder(&self, module: ModuleId) -> String {
-        let parts = |module: ModuleId| self[module].folder.as_str().split('/').filter(|part| !part.is_empty());
-        let shared = parts(Self::ROOT).zip(parts(module)).take_while(|(a, b)| a == b).count();
-        let relative: Vec<&str> =
-            parts(Self::ROOT).skip(shared).map(|_| "..").chain(parts(module).skip(shared)).collect();
-        if relative.is_empty() { ".".into() } else { relative.join("/") }
+        relative_folder(self, module)
     }
 }
 
@@ -65,14 +101,8 @@ impl Deref for ModuleTree {
     type Target = [ModuleNode];
 
     fn deref(&self) -> &[ModuleNode] {
-        &self.0
+        &self.nodes
     }
-}
-
-/// What the `module` blocks in `folder` call, local folders too. Problems are left for the plan to report.
-pub fn module_sources(files: &Files, folder: &FilePath) -> BTreeMap<Place, ModuleSource> {
-    let module = Module::declared_in(folder, &mut Decoder::new(files));
-    module.calls.values().filter_map(|call| Some((call.place.clone(), call.source.clone()?))).collect()
 }
 
 fn manifest(files: &Files, root: &FilePath) -> Result<ModuleManifest, Diagnostic> {
@@ -86,7 +116,8 @@ fn manifest(files: &Files, root: &FilePath) -> Result<ModuleManifest, Diagnostic
 
 struct Loader<'a> {
     decoder: Decoder<'a>,
-    manifest: ModuleManifest,
+    early: EarlyEvaluator<'a>,
+    manifest: &'a ModuleManifest,
     modules: HashMap<FilePath, Arc<Module>>,
     tree: ModuleTree,
     declarations: usize,
@@ -104,14 +135,23 @@ impl Loader<'_> {
         let (id, module) = (self.tree.len(), self.modules.entry(folder.clone()).or_insert_with(load).clone());
         if let Some((parent, call)) = &caller {
             self.count(&path, &module).map_err(|problem| problem.at(call.place.clone()))?;
-            self.tree.0[*parent].children.insert(call.name.clone(), id);
+            self.tree.nodes[*parent].children.insert(call.name.clone(), id);
             check_arguments(call, &module, &mut self.decoder.problems);
         }
-        let children = BTreeMap::new();
-        self.tree.0.push(ModuleNode { path: path.clone(), folder, module: module.clone(), caller, children });
+        let (children, sources) = Default::default();
+        self.tree.nodes.push(ModuleNode {
+            path: path.clone(),
+            folder,
+            module: module.clone(),
+            caller,
+            children,
+            sources,
+        });
         for call in module.calls.values() {
-            let Some(source) = &call.source else { continue };
-            match self.locate(id, source) {
+            let source = call.source.as_ref().map(|written| self.early.source(&self.tree, id, written));
+            let Some(source) = source.and_then(|source| self.decoder.problems.absorb(source)) else { continue };
+            self.tree.nodes[id].sources.insert(call.name.clone(), source.clone());
+            match self.locate(id, &source) {
                 Ok(folder) => self.add(path.child(call.name.clone()), folder, Some((id, call.clone())))?,
                 Err(problem) => self.decoder.problems.push(problem.at(call.place.clone())),
             }

@@ -13,12 +13,14 @@ use crate::lang::interpreter::{Budget, EvalResult, FunctionEnvironment, Interpre
 use crate::lang::module::{Module, ModuleCall, Variable};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Body, Expr};
-use crate::model::{BlockSchema, Diagnostics, Files, Place, Type, Value};
+use crate::model::{BlockSchema, Code, Diagnostic, Diagnostics, Files, Place, Type, Value};
 
 pub struct Validator {
     tree: Arc<ModuleTree>,
     environment: Arc<FunctionEnvironment>,
     cache: Mutex<Cache>,
+    /// Where loading has found errors. What evaluation finds at the same place would say it twice.
+    reported: HashSet<Place>,
 }
 
 #[derive(Default)]
@@ -29,23 +31,41 @@ struct Cache {
 }
 
 impl Validator {
-    /// `tree` must be free of cycles and of undeclared names.
-    pub fn new(tree: Arc<ModuleTree>, files: Arc<Files>) -> Self {
+    /// `None` where the `problems` of loading the tree would make evaluation loop, or report what only follows from
+    /// them.
+    pub fn new(tree: Arc<ModuleTree>, files: Arc<Files>, problems: &Diagnostics) -> Option<Self> {
+        let errors = || problems.iter().filter(|problem| problem.is_error());
+        if errors().any(|error| matches!(error.code, Code::Cycle | Code::LimitExceeded))
+            || tree.iter().any(|node| !node.module.is_complete)
+        {
+            return None;
+        }
+        let reported = errors().filter_map(|error| error.place.clone()).collect();
         let environment = Arc::new(FunctionEnvironment::new(files, tree[ModuleTree::ROOT].folder.clone(), None));
-        Self { tree, environment, cache: Mutex::default() }
+        Some(Self { tree, environment, cache: Mutex::default(), reported })
+    }
+
+    /// The value of an expression, as far as it is the same in every run.
+    pub fn value_of(&self, module: ModuleId, expression: &Expr) -> Value {
+        self.in_module(module, |scope| scope.evaluate(expression)).unwrap_or(Value::UNKNOWN)
+    }
+
+    fn unreported(&self, problems: impl IntoIterator<Item = Diagnostic>) -> Diagnostics {
+        let is_new = |problem: &Diagnostic| problem.place.as_ref().is_none_or(|place| !self.reported.contains(place));
+        problems.into_iter().filter(is_new).collect()
     }
 
     /// Evaluates every expression that needs no schema.
     pub fn check_modules(&self) -> Diagnostics {
         let mut folders = HashSet::new();
         let distinct = (0..self.tree.len()).filter(|&id| folders.insert(&self.tree[id].folder));
-        distinct.flat_map(|id| self.in_module(id, |scope| scope.check_module())).collect()
+        self.unreported(distinct.flat_map(|id| self.in_module(id, |scope| scope.check_module())))
     }
 
     pub fn check_body(&self, module: ModuleId, content: &BodyContent, schema: &BlockSchema) -> Diagnostics {
         let evaluated =
             self.in_module(module, |scope| body::evaluate(&mut Interpreter::new(scope, Vec::new()), content, schema));
-        evaluated.err().unwrap_or_default()
+        self.unreported(evaluated.err().unwrap_or_default())
     }
 
     fn in_module<T>(&self, module: ModuleId, work: impl FnOnce(&mut ValidationScope) -> T) -> T {
@@ -68,10 +88,8 @@ pub(super) fn check_body(
 ) -> Diagnostics {
     let mut problems = Diagnostics::default();
     let content = BodyContent::of(body, place, schema, &mut problems);
-    match validator {
-        Some(validator) if !problems.has_errors() => validator.check_body(module, &content, schema),
-        _ => problems,
-    }
+    problems.extend(validator.into_iter().flat_map(|validator| validator.check_body(module, &content, schema)));
+    problems
 }
 
 struct ValidationScope<'a> {
@@ -90,8 +108,10 @@ impl<'a> ValidationScope<'a> {
         for output in module.outputs.values() {
             problems.absorb(self.evaluate(&output.value).and_then(|value| Ok(output.accept(value)?)));
         }
-        let repeats = module.resources.values().map(|resource| &resource.repeat);
-        for repeat in repeats.chain(module.calls.values().map(|call| &call.repeat)).flatten() {
+        let repeats = (module.resources.values().map(|resource| resource.expansion()))
+            .chain(module.calls.values().map(|call| call.expansion()))
+            .chain(module.providers.values().map(|provider| provider.for_each.as_ref()));
+        for repeat in repeats.flatten() {
             problems.absorb(self.evaluate(repeat.expression()).and_then(|value| Ok(repeat.accept(&value)?)));
         }
         module.calls.values().for_each(|call| self.check_arguments(call, &mut problems));

@@ -29,7 +29,7 @@ pub struct Editor {
 
 impl Editor {
     pub fn new(documents: &Documents, write: fn(&Value) -> String) -> Self {
-        let (tree, _) = ModuleTree::load(&documents.files, &documents.root);
+        let (tree, _) = ModuleTree::load(documents);
         Self { original: documents.files.clone(), files: (*documents.files).clone(), tree, write }
     }
 

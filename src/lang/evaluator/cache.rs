@@ -6,6 +6,7 @@
 use super::reads::Reads;
 use crate::lang::configuration::{ModuleId, ResourceId};
 use crate::lang::interpreter::EvalResult;
+use crate::lang::module::ProviderName;
 use crate::lang::syntax::Expr;
 use crate::model::{Str, Value};
 
@@ -21,6 +22,8 @@ pub enum CacheKey {
     Resource(ResourceId),
     /// The `count` or `for_each` of the call of a module.
     ModuleExpansion(ModuleId),
+    /// The `for_each` of a provider's block.
+    ProviderExpansion(ProviderName),
     /// An argument that is the same for all instances of a called module.
     Argument(ModuleId, Str),
     /// What all instances of a called module wait for. Only its reads matter.

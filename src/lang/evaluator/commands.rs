@@ -2,7 +2,7 @@
 
 use super::Evaluator;
 use super::module_instance::ModuleInstanceId;
-use crate::lang::errors::{about, invalid, unsupported};
+use crate::lang::errors::{about, invalid};
 use crate::lang::interpreter::EvalResult;
 use crate::lang::module::Provisioner;
 use crate::model::{Diagnostics, InstanceAddress, InstanceKey, Place, Str, Value};
@@ -60,13 +60,8 @@ impl Evaluator {
         within: &ModuleInstanceId,
         bindings: &[(Str, Value)],
     ) -> EvalResult<Command> {
-        let Provisioner { kind, place, continues_on_failure, .. } = provisioner;
-        if kind != Provisioner::LOCAL_EXEC {
-            let detail = "It would run in this apply, and only local-exec can. Use cloud-init, or ssh in a local-exec.";
-            return Err(unsupported(&format!("The provisioner \"{kind}\" is not supported"), detail)
-                .at(place.clone())
-                .into());
-        }
+        let Provisioner { place, continues_on_failure, .. } = provisioner;
+        provisioner.refusal().map_or(Ok(()), Err)?;
         let mut arguments = Vec::new();
         for (name, ty, written) in &provisioner.arguments {
             let Some(written) = written else {

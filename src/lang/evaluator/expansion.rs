@@ -10,7 +10,7 @@ use crate::lang::limits;
 use crate::lang::module::RepetitionExpr;
 use crate::model::{Code, Diagnostic, InstanceAddress, InstanceKey, Place, Str, Type, Value};
 
-/// Null for a single instance, a number for `count`, a map or an object for `for_each`, or unknown.
+/// Null for a single instance, false for a disabled one, a number for `count`, a map or an object for `for_each`, or unknown.
 pub struct Expansion(Value);
 
 impl Expansion {
@@ -72,6 +72,9 @@ impl Expansion {
         let Some(keys) = self.keys() else { return Ok(Value::UNKNOWN) };
         if self.is_single() {
             return instance(InstanceKey::None);
+        }
+        if self.0.as_bool().is_some() {
+            return Ok(Value::NULL);
         }
         let values = keys.into_iter().map(instance).collect::<EvalResult<Vec<_>>>()?;
         Ok(match self.count() {
@@ -141,7 +144,7 @@ impl Evaluator {
         let mut instances = Vec::new();
         for outer in self.instances_of_module(*parent)? {
             let keys = self.expansion(&outer, CacheKey::ModuleExpansion(module))?.keys();
-            let keys = keys.ok_or_else(|| unknown_expansion(&outer, call.repeat.as_ref()))?;
+            let keys = keys.ok_or_else(|| unknown_expansion(&outer, call.expansion()))?;
             instances.extend(keys.into_iter().map(|key| outer.child(&configuration.tree, module, key)));
         }
         Ok(instances)
@@ -192,10 +195,11 @@ pub fn masked_value_shown(subject: &str, place: Place) -> Diagnostic {
     Diagnostic::warning(Code::Invalid, "A masked value is shown", detail).at(place)
 }
 
-/// The error for a `count` or `for_each` that is unknown.
+/// The error for a `count`, `for_each` or `enabled` that is unknown.
 pub fn unknown_expansion(within: &ModuleInstanceId, repeat: Option<&RepetitionExpr>) -> Diagnostic {
     let (summary, advice) = match repeat {
         Some(RepetitionExpr::Count(_)) => ("count is not known yet", "Compute it from the document's own values"),
+        Some(RepetitionExpr::Enabled(_)) => ("enabled is not known yet", "Compute it from the document's own values"),
         _ => {
             ("The keys of for_each are not known yet", "Use a map with fixed keys, and put the unknowns in its values")
         }

@@ -10,6 +10,7 @@ mod ephemeral;
 mod expansion;
 mod module_instance;
 mod named;
+mod providers;
 mod reads;
 mod refactoring;
 mod scope;
@@ -30,14 +31,12 @@ use self::state::Published;
 use super::configuration::{Configuration, ModuleTree, Resource};
 use super::content::BodyContent;
 use super::documents::Variables;
-use super::errors::about;
 use super::interpreter::{Budget, EvalResult, FunctionEnvironment};
 use super::module::{Condition, Provisioner};
 use super::run::Run;
 use super::{body, variables};
 use crate::model::{
-    BlockSchema, Dependency, Diagnostic, Diagnostics, InstanceAddress, InstanceKey, Mode, ModuleStep, Path,
-    ProviderAddress, ResourceAddress, Str, Value,
+    BlockSchema, Dependency, Diagnostic, Diagnostics, InstanceAddress, Mode, Path, ResourceAddress, Str, Value,
 };
 
 /// A body's value, and the instances that it was computed from or has to wait for.
@@ -94,7 +93,7 @@ impl Evaluator {
                 let expansion = this.expansion(&within, CacheKey::ResourceExpansion(resource.id))?;
                 let keys = expansion
                     .keys()
-                    .ok_or_else(|| expansion::unknown_expansion(&within, resource.block.repeat.as_ref()))?;
+                    .ok_or_else(|| expansion::unknown_expansion(&within, resource.block.expansion()))?;
                 let address = |key| InstanceAddress {
                     module: within.address.clone(),
                     resource: resource.block.name.clone(),
@@ -177,27 +176,6 @@ impl Evaluator {
             this.interpret(within, bindings, |it| Condition::require_all(conditions, "Postcondition failed", it))
         });
         checked.err().unwrap_or_default()
-    }
-
-    /// What a provider's block sets, in the shape of `schema`. `None` where there is no block.
-    pub fn provider_settings(
-        &mut self,
-        address: &ProviderAddress,
-        schema: &BlockSchema,
-    ) -> Result<Option<Evaluated>, Diagnostics> {
-        let configuration = self.configuration.clone();
-        let Some(provider) = configuration.provider(address) else { return Ok(None) };
-        let Some(block) = &provider.block else { return Ok(None) };
-        let steps = address.module.names().iter().map(|name| ModuleStep { name: name.clone(), key: InstanceKey::None });
-        let within = ModuleInstanceId { module: provider.module, address: steps.collect() };
-        let settings = self.timed(|this| {
-            let mut problems = Diagnostics::default();
-            let content = BodyContent::of(&block.body, &block.place, schema, &mut problems);
-            problems.or_ok(())?;
-            let value = this.interpret(&within, Vec::new(), |it| body::evaluate(it, &content, schema))?;
-            Ok(this.evaluated(value)?)
-        });
-        settings.map(Some).map_err(|problems| about(problems, address))
     }
 
     /// Evaluates all that nothing has read, runs the `check` blocks, and gives the root module's outputs.

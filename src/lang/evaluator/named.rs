@@ -86,10 +86,13 @@ impl Evaluator {
                 self.evaluate(within, Vec::new(), &local.value)?
             }
             CacheKey::Invariant(expression) => self.evaluate(within, Vec::new(), expression)?,
-            CacheKey::ResourceExpansion(id) => self.expand(within, name, resources[*id].block.repeat.as_ref())?,
+            CacheKey::ResourceExpansion(id) => self.expand(within, name, resources[*id].block.expansion())?,
+            CacheKey::ProviderExpansion(provider) => {
+                self.expand(within, name, module.providers.get(provider).and_then(|block| block.for_each.as_ref()))?
+            }
             CacheKey::Resource(id) => self.whole_resource(within, &resources[*id])?,
             CacheKey::ModuleExpansion(child) => {
-                self.expand(within, name, call(child).and_then(|call| call.repeat.as_ref()))?
+                self.expand(within, name, call(child).and_then(|call| call.expansion()))?
             }
             CacheKey::Argument(child, name) => {
                 let argument = call(child).and_then(|call| call.arguments.get(name));
@@ -115,7 +118,7 @@ impl Evaluator {
         self.reads.add_group(resource.id, &within.address);
         let expansion = self.expansion(within, CacheKey::ResourceExpansion(resource.id))?;
         let whole = expansion.gather(|key| Ok(self.published(within, resource, key)))?;
-        if whole.length() == Some(0) {
+        if whole.length() == Some(0) || whole.is_null() {
             // With no instance to depend on, the reader takes over the dependencies of the block itself.
             self.named_value(within, CacheKey::ResourceExpansion(resource.id))?;
             self.note_depends_on(within, &resource.block.depends_on);
@@ -208,7 +211,7 @@ impl Evaluator {
                 continue;
             };
             if expansion.is_unknown() && !self.reads.has_unpublished {
-                problems.push(expansion::unknown_expansion(within, node.module.calls[name].repeat.as_ref()));
+                problems.push(expansion::unknown_expansion(within, node.module.calls[name].expansion()));
             }
             for key in expansion.keys().unwrap_or_default() {
                 if let Err(problem) = self.budget.step() {

@@ -49,7 +49,7 @@ impl Evaluator {
         for entry in entries.iter().filter_map(|entry| Reference::of(entry).ok()) {
             for &id in configuration.depends_on_entry(within.module, &entry) {
                 let resource = &configuration.resources()[id];
-                if resource.module == within.module && resource.repetition == Repetition::Single {
+                if resource.module == within.module && resource.block.expansion().is_none() {
                     self.reads.add_instance(id, &within.address, &InstanceKey::None);
                 } else {
                     self.reads.add_group(id, &within.address.leading_to(&resource.address.module));
@@ -83,6 +83,9 @@ impl Evaluator {
             self.reads.has_unpublished = true;
             self.reads.add_group(resource.id, &within.address);
             return Ok(Lookup::Found(Value::UNKNOWN.marked(mark_of(resource))));
+        }
+        if resource.block.enabled.is_some() {
+            return Ok(indexed(self.named_value(within, CacheKey::Resource(resource.id))?, key));
         }
         if resource.repetition == Repetition::Single {
             self.reads.add_instance(resource.id, &within.address, &InstanceKey::None);
@@ -177,7 +180,7 @@ impl Scope for ModuleScope<'_> {
     }
 
     fn provider(&self, local: &str) -> Option<Str> {
-        self.evaluator.configuration.tree[self.within.module].module.required_provider(local)
+        self.evaluator.configuration.tree.required_provider(self.within.module, local)
     }
 
     fn read(&mut self, reference: &Reference, key: Option<&Value>) -> EvalResult<Lookup> {

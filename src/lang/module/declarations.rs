@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{
     Check, ImportBlock, Local, ModuleCall, MovedBlock, Output, ProviderBlock, ProviderName, RemovedBlock, Requirement,
-    ResourceBlock, Variable, provider_type,
+    ResourceBlock, Variable,
 };
 use crate::lang::errors::invalid;
 use crate::model::{Diagnostic, Path, Place, ProviderAddress, Quoted, ResourceName, Str};
@@ -44,10 +44,5 @@ impl Module {
     pub fn source_of(&self, local: &str) -> Str {
         let declared = self.requirements.get(local).and_then(|requirement| requirement.source.clone());
         declared.unwrap_or_else(|| ProviderAddress::default_for(local).implied_source())
-    }
-
-    /// The type of the provider that `required_providers` calls `local`, if it has such an entry.
-    pub fn required_provider(&self, local: &str) -> Option<Str> {
-        self.requirements.contains_key(local).then(|| provider_type(&self.source_of(local)))
     }
 }

@@ -70,7 +70,16 @@ impl<'a> Decoder<'a> {
                 if is_override_file(path) { &mut overriding } else { &mut blocks }.extend(found.into_iter().flatten());
             }
         }
+        self.check_single_requirements(&blocks);
         (overrides::merge(blocks, overriding, &mut self.problems), is_complete)
+    }
+
+    fn check_single_requirements(&mut self, blocks: &[Block]) {
+        let settings = blocks.iter().filter(|block| block.kind == "terraform").flat_map(|block| &block.body.items);
+        let mut places = settings.filter(|item| item.name() == "required_providers").map(Item::place);
+        let Some(first) = places.next() else { return };
+        let detail = format!("A module has only one required_providers block. Move the entries to the one at {first}.");
+        self.problems.extend(places.map(|place| invalid("Repeated block", &detail).at(place)));
     }
 
     fn top_level(&mut self, item: Item) -> Option<Vec<Block>> {

@@ -1,8 +1,8 @@
 //! The expressions of each declaration, grouped by the names that they can use.
 
 use super::{
-    Check, Condition, ImportBlock, Module, ModuleCall, Output, Provisioner, Repetition, RepetitionExpr, ResourceBlock,
-    Variable,
+    Check, Condition, ImportBlock, Module, ModuleCall, Output, ProviderBlock, Provisioner, Repetition, RepetitionExpr,
+    ResourceBlock, Variable,
 };
 use crate::lang::interpreter::provider_function;
 use crate::lang::reference::Reference;
@@ -37,10 +37,6 @@ pub(super) enum Stage {
 impl<'a> BlockExpressions<'a> {
     pub fn of(expressions: impl IntoIterator<Item = &'a Expr>) -> Self {
         Self { once: expressions.into_iter().collect(), ..Self::default() }
-    }
-
-    pub fn of_body(body: &'a Body) -> Self {
-        Self { body: Some(body), ..Self::default() }
     }
 
     fn repeated(repeat: Option<&'a RepetitionExpr>) -> Self {
@@ -114,23 +110,28 @@ impl ResourceBlock {
 
     pub fn expressions(&self) -> BlockExpressions<'_> {
         BlockExpressions {
-            per_instance: condition_expressions(&self.preconditions).chain(&self.triggers).collect(),
+            per_instance: (condition_expressions(&self.preconditions).chain(&self.triggers))
+                .chain(&self.provider_key)
+                .collect(),
             body: Some(&self.body),
             with_self: condition_expressions(&self.postconditions).collect(),
             depends_on: &self.depends_on,
-            ..BlockExpressions::repeated(self.repeat.as_ref())
+            ..BlockExpressions::repeated(self.expansion())
         }
     }
 }
 
 impl ModuleCall {
     fn expressions(&self) -> BlockExpressions<'_> {
-        let per_instance = self.arguments.values().map(|argument| &argument.value).collect();
-        BlockExpressions {
-            per_instance,
-            depends_on: &self.depends_on,
-            ..BlockExpressions::repeated(self.repeat.as_ref())
-        }
+        let per_instance =
+            self.arguments.values().map(|argument| &argument.value).chain(self.provider_keys()).collect();
+        BlockExpressions { per_instance, depends_on: &self.depends_on, ..BlockExpressions::repeated(self.expansion()) }
+    }
+}
+
+impl ProviderBlock {
+    pub fn expressions(&self) -> BlockExpressions<'_> {
+        BlockExpressions { body: Some(&self.body), ..BlockExpressions::repeated(self.for_each.as_ref()) }
     }
 }
 
@@ -150,7 +151,7 @@ impl Module {
     pub fn expressions(&self) -> impl Iterator<Item = BlockExpressions<'_>> {
         (self.variables.values().map(Variable::expressions))
             .chain(self.locals.values().map(|local| BlockExpressions::of([&local.value])))
-            .chain(self.providers.values().map(|provider| BlockExpressions::of_body(&provider.body)))
+            .chain(self.providers.values().map(|provider| provider.expressions()))
             .chain(self.resources.values().flat_map(|it| [it.expressions(), it.provisioner_expressions()]))
             .chain(self.calls.values().map(|call| call.expressions()))
             .chain(self.imports.iter().map(|import| import.expressions()))

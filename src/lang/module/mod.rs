@@ -19,7 +19,7 @@ mod type_constraint;
 mod values;
 mod version;
 
-pub use call::{Argument, ModuleCall};
+pub use call::{Argument, ModuleCall, PassedProvider, WrittenSource, module_source};
 pub use condition::Condition;
 pub use declarations::Module;
 pub use decoder::{Decoder, files_in};

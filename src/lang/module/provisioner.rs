@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::reader::BlockReader;
-use crate::lang::errors::invalid;
+use crate::lang::errors::{invalid, unsupported};
 use crate::lang::syntax::{Block, Expr};
 use crate::lang::walker::{Use, Walker};
-use crate::model::{Place, Str, Type};
+use crate::model::{Diagnostic, Place, Str, Type};
 
 pub struct Provisioner {
     /// Such as `local-exec`.
@@ -23,6 +23,13 @@ impl Provisioner {
 
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         self.arguments.iter().filter_map(|(_, _, written)| written.as_ref())
+    }
+
+    /// The error for running it, if it is of a kind that cannot run.
+    pub fn refusal(&self) -> Option<Diagnostic> {
+        let detail = "Only local-exec can run. Use cloud-init, or ssh in a local-exec.";
+        let summary = format!("The provisioner \"{}\" is not supported", self.kind);
+        (self.kind != Self::LOCAL_EXEC).then(|| unsupported(&summary, detail).at(self.place.clone()))
     }
 
     fn decode(kind: Str, mut reader: BlockReader) -> Self {

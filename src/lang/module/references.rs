@@ -118,6 +118,7 @@ fn check_resource_reference(
     let (argument, key) = match resource.repeat.as_ref()? {
         RepetitionExpr::Count(_) => ("count", "count.index"),
         RepetitionExpr::ForEach(_) => ("for_each", "each.key"),
+        RepetitionExpr::Enabled(_) => return None,
     };
     let attribute = reference.rest.first()?.as_attribute()?;
     let detail = format!("{name} has {argument}, so pick an instance first, as in {name}[{key}].{attribute}.");

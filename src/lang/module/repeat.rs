@@ -1,4 +1,4 @@
-//! `count` and `for_each`, and the values that they take.
+//! `count`, `for_each` and `enabled`, and the values that they take.
 
 use crate::lang::errors::{ephemeral_misplaced, invalid};
 use crate::lang::limits;
@@ -13,16 +13,18 @@ pub enum Repetition {
     ForEach,
 }
 
-/// The `count` or `for_each` of a block.
+/// What decides which instances a block has.
 pub enum RepetitionExpr {
     Count(Expr),
     ForEach(Expr),
+    /// The one instance has no key, and the block reads as null without it.
+    Enabled(Expr),
 }
 
 impl Repetition {
     pub(in crate::lang) fn of(repeat: Option<&RepetitionExpr>) -> Self {
         match repeat {
-            None => Self::Single,
+            None | Some(RepetitionExpr::Enabled(_)) => Self::Single,
             Some(RepetitionExpr::Count(_)) => Self::Count,
             Some(RepetitionExpr::ForEach(_)) => Self::ForEach,
         }
@@ -31,18 +33,30 @@ impl Repetition {
 
 impl RepetitionExpr {
     pub fn expression(&self) -> &Expr {
-        let (Self::Count(expression) | Self::ForEach(expression)) = self;
+        let (Self::Count(expression) | Self::ForEach(expression) | Self::Enabled(expression)) = self;
         expression
     }
 
     /// Checks the expression's value, and gives a number for `count`, a map or an object for `for_each`, or an unknown.
+    /// For `enabled` it gives false, or else null.
     pub fn accept(&self, value: &Value) -> Result<Value, Diagnostic> {
         let accepted = match self {
+            Self::Enabled(_) => enabled(value),
             _ if value.mark() == Mark::Ephemeral => Err(ephemeral_misplaced("What count or for_each decides", "")),
             Self::Count(_) => count(value),
             Self::ForEach(_) => for_each(value),
         };
         accepted.map_err(|problem| problem.at(self.expression().place()))
+    }
+}
+
+fn enabled(value: &Value) -> Result<Value, Diagnostic> {
+    let refuse = |detail: &str| Err(invalid("Invalid enabled", detail));
+    match value.convert(&Type::Bool) {
+        _ if value.mark() >= Mark::Sensitive => refuse("It is sensitive or ephemeral, and a plan would show it."),
+        Ok(value) if value.is_unknown() => Ok(Value::UNKNOWN),
+        Ok(value) if let Some(is_on) = value.as_bool() => Ok(if is_on { Value::NULL } else { false.into() }),
+        _ => refuse("It must be true or false."),
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::reader::BlockReader;
 use super::{Condition, Decoder, ProviderName, Provisioner, RepetitionExpr};
-use crate::lang::errors::{actions, invalid, unsupported};
+use crate::lang::errors::{actions, invalid};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Block, Body, Expr, ExprKind, Step};
 use crate::lang::walker::{Use, Walker};
@@ -14,7 +14,11 @@ pub struct ResourceBlock {
     pub name: Arc<ResourceName>,
     pub place: Place,
     pub provider: ProviderName,
+    /// The instance of that provider, where it has `for_each`.
+    pub provider_key: Option<Expr>,
+    /// Its `count` or `for_each`.
     pub repeat: Option<RepetitionExpr>,
+    pub enabled: Option<RepetitionExpr>,
     pub depends_on: Vec<Expr>,
     pub lifecycle: Lifecycle,
     /// Where each path of `ignore_changes` is written.
@@ -47,8 +51,14 @@ impl BlockReader<'_, '_> {
         count.map(RepetitionExpr::Count).or(for_each.map(RepetitionExpr::ForEach))
     }
 
-    pub fn refuse_enabled(&mut self) {
-        self.report_each("enabled", || unsupported("\"enabled\" is not supported", "Write count = CONDITION ? 1 : 0."));
+    /// The `enabled` of a `lifecycle` block. `repeat` is the `count` or `for_each` of the block around it.
+    pub fn enabled(&mut self, repeat: Option<&RepetitionExpr>) -> Option<RepetitionExpr> {
+        let enabled = self.expression("enabled")?;
+        if repeat.is_some() {
+            let problem = invalid("enabled beside count or for_each", "A block can have only one of them.");
+            self.report(problem.at(enabled.place()));
+        }
+        Some(RepetitionExpr::Enabled(enabled))
     }
 }
 
@@ -56,12 +66,16 @@ impl ResourceBlock {
     pub fn decode(block: Block, mode: Mode, decoder: &mut Decoder) -> Self {
         let name = ResourceName { mode, type_name: block.labels[0].clone(), name: block.labels[1].clone() };
         let mut reader = BlockReader::new(block, decoder);
-        let provider =
-            reader.expression("provider").and_then(|written| reader.ok_or_report(ProviderName::of(&written)));
+        let (provider, provider_key) = reader
+            .expression("provider")
+            .and_then(|written| reader.ok_or_report(ProviderName::with_key(&written)))
+            .unzip();
         let lifecycle = reader.block("lifecycle");
         let provisioners = if mode == Mode::Managed { reader.provisioners() } else { Arc::default() };
         let mut resource = Self {
             provider: provider.unwrap_or_else(|| ProviderName::implied_by(&name.type_name)),
+            provider_key: provider_key.flatten(),
+            enabled: None,
             name: Arc::new(name),
             place: reader.place.clone(),
             repeat: reader.repeat(),
@@ -79,10 +93,15 @@ impl ResourceBlock {
         resource
     }
 
+    /// What decides which instances it has.
+    pub fn expansion(&self) -> Option<&RepetitionExpr> {
+        self.repeat.as_ref().or(self.enabled.as_ref())
+    }
+
     fn read_lifecycle(&mut self, mut reader: BlockReader) {
         self.preconditions = reader.conditions("precondition");
         self.postconditions = reader.conditions("postcondition");
-        reader.refuse_enabled();
+        self.enabled = reader.enabled(self.repeat.as_ref());
         if self.name.mode == Mode::Managed {
             reader.report_each("action_trigger", actions);
             let ignore_changes;

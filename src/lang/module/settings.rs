@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::Decoder;
 use super::reader::{BlockReader, declare};
-use super::version::{self, TERRAFORM_VERSION};
+use super::version::{self, OPENTOFU_VERSION, TERRAFORM_VERSION};
+use super::{Decoder, RepetitionExpr};
 use crate::lang::errors::{invalid, unsupported};
-use crate::lang::syntax::{Attribute, Block, Body, Expr, ExprKind, Item, is_identifier};
-use crate::model::{Code, Diagnostic, Place, ProviderSource, Quoted, Str, Type};
+use crate::lang::syntax::{Attribute, Block, Body, Expr, ExprKind, Item, Step, is_identifier};
+use crate::model::{Code, Diagnostic, Place, ProviderSource, Quoted, Str, Type, Value};
 
 /// A provider configuration as one module names it: `kubernetes`, `kubernetes.eu`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,6 +21,7 @@ pub struct ProviderBlock {
     pub name: ProviderName,
     pub place: Place,
     pub version_constraint: Option<VersionConstraint>,
+    pub for_each: Option<RepetitionExpr>,
     pub body: Body,
 }
 
@@ -43,17 +44,30 @@ pub struct Requirement {
 
 impl ProviderName {
     pub fn of(written: &Expr) -> Result<Self, Diagnostic> {
-        match written.unquoted()?.kind() {
-            ExprKind::ScopeTraversal(local, steps)
-                if steps.len() <= 1 && steps.iter().all(|it| it.as_attribute().is_some()) =>
-            {
-                Ok(Self { local: local.clone(), alias: steps.first().and_then(|it| it.as_attribute()).cloned() })
-            }
-            ExprKind::ScopeTraversal(_, steps) if matches!(&steps[..], [_, key] if key.as_index().is_some()) => {
-                Err(repeated_providers().at(written.place()))
-            }
-            _ => Err(invalid("Invalid provider reference", "It is written as NAME or NAME.ALIAS.").at(written.place())),
+        match Self::with_key(written)? {
+            (name, None) => Ok(name),
+            (_, Some(key)) => Err(invalid("Invalid provider reference", "It takes no key here.").at(key.place())),
         }
+    }
+
+    /// Reads a reference that may pick an instance, as in `aws.regional[each.key]`.
+    pub fn with_key(written: &Expr) -> Result<(Self, Option<Expr>), Diagnostic> {
+        let wrong = || {
+            let detail = "It is written as NAME, NAME.ALIAS or NAME.ALIAS[KEY].";
+            invalid("Invalid provider reference", detail).at(written.place())
+        };
+        // The parser takes the name of the provider `null` for the keyword.
+        let is_null = |start: &Expr| start.as_literal().is_some_and(Value::is_null);
+        let reference = written.unquoted()?;
+        let (local, steps): (Str, &[Step]) = match reference.kind() {
+            ExprKind::ScopeTraversal(local, steps) => (local.clone(), steps),
+            ExprKind::RelativeTraversal(start, steps) if is_null(start) => ("null".into(), steps),
+            _ if is_null(&reference) => ("null".into(), &[]),
+            _ => return Err(wrong()),
+        };
+        let alias = steps.first().map(|step| step.as_attribute().cloned().ok_or_else(wrong)).transpose()?;
+        let key = steps.get(1).map(|step| step.as_index().cloned().ok_or_else(wrong)).transpose()?;
+        if steps.len() > 2 { Err(wrong()) } else { Ok((Self { local, alias }, key)) }
     }
 
     pub fn implied_by(type_name: &str) -> Self {
@@ -73,10 +87,6 @@ pub fn provider_type(source: &str) -> Str {
     source.rsplit('/').next().unwrap_or(source).into()
 }
 
-fn repeated_providers() -> Diagnostic {
-    unsupported("for_each on a provider is not supported", "Write one provider block, with an alias, for each.")
-}
-
 impl ProviderBlock {
     pub fn decode(block: Block, decoder: &mut Decoder) -> Self {
         let local = block.labels[0].clone();
@@ -87,8 +97,13 @@ impl ProviderBlock {
         }
         let version_constraint =
             reader.attribute("version").and_then(|version| VersionConstraint::decode(&version, &mut reader));
-        reader.report_each("for_each", repeated_providers);
+        let for_each = reader.expression("for_each");
+        if let Some(for_each) = for_each.as_ref().filter(|_| alias.is_none()) {
+            let detail = "The default configuration has exactly one instance. Give this block an alias.";
+            reader.report(invalid("for_each on a provider needs an alias", detail).at(for_each.place()));
+        }
         Self {
+            for_each: for_each.map(RepetitionExpr::ForEach),
             name: ProviderName { local, alias: alias.map(|it| it.0) },
             place: reader.place.clone(),
             version_constraint,
@@ -124,16 +139,23 @@ pub(super) fn decode_terraform_block(
             Diagnostic::warning(Code::NoEffect, format!("The {kind} block has no effect"), reason)
         });
     }
+    if let Some(edition) = reader.expression("language")
+        && edition.unquoted().ok().is_none_or(|it| it.as_keyword().is_none_or(|word| word != "TF2021"))
+    {
+        reader.report(invalid("Unknown language edition", "The only edition is TF2021.").at(edition.place()));
+    }
     reader.report_each("experiments", || unsupported("Experiments are not supported", "trueup has none."));
     reader.finish();
 }
 
 fn check_required_version(constraint: &str) -> Result<(), Diagnostic> {
-    if version::allows(constraint, TERRAFORM_VERSION)? {
+    if version::allows(constraint, TERRAFORM_VERSION)? || version::allows(constraint, OPENTOFU_VERSION)? {
         return Ok(());
     }
-    let detail =
-        format!("trueup reads the language of Terraform {TERRAFORM_VERSION}, which {} rules out.", Quoted(constraint));
+    let detail = format!(
+        "trueup reads the language of Terraform {TERRAFORM_VERSION} and of OpenTofu {OPENTOFU_VERSION}, and {} rules out both.",
+        Quoted(constraint)
+    );
     Err(invalid("required_version does not match", detail))
 }
 

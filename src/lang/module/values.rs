@@ -71,8 +71,7 @@ impl Variable {
             deprecation: reader.deprecation(),
             validations: reader.conditions("validation"),
         };
-        // `const` has no effect here: it matters only where a module's source uses the variable, which is not
-        // supported.
+        // As in OpenTofu, a module's source may use a variable whether or not it is `const`.
         reader.boolean("const");
         if let Some(attribute) = reader.attribute("default") {
             let written = reader.constant(&attribute, &Type::Dynamic);

@@ -3,8 +3,10 @@
 use crate::lang::errors::invalid;
 use crate::model::{Diagnostic, Str};
 
-/// The version of Terraform whose language trueup reads, and which `required_version` must allow.
+/// The version of Terraform whose language trueup reads.
 pub const TERRAFORM_VERSION: &str = "1.15.5";
+/// The version of OpenTofu whose language trueup reads. `required_version` must allow one of the two.
+pub const OPENTOFU_VERSION: &str = "1.11.5";
 
 /// What a constraint is about. Terraform reads `~> 1` in two ways.
 #[derive(Clone, Copy, PartialEq, Eq)]

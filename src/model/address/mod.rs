@@ -77,9 +77,19 @@ pub struct InstanceAddress {
 pub struct ProviderAddress {
     /// The module that holds the `provider` block; the root where there is no block.
     pub module: ModulePath,
-    /// The last segment of the provider's source, which need not be its local name.
+    /// The last segment of the provider's source, which need not be its local name. Where two providers share that,
+    /// one of them goes by its source.
     pub name: Str,
     pub alias: Option<Str>,
+    /// The instance, where the block has `for_each`.
+    #[serde(default, skip_serializing_if = "InstanceKey::is_none")]
+    pub key: InstanceKey,
+}
+
+impl InstanceKey {
+    pub fn is_none(&self) -> bool {
+        *self == Self::None
+    }
 }
 
 impl ModulePath {
@@ -150,7 +160,12 @@ impl InstanceAddress {
 impl ProviderAddress {
     /// The root module's configuration of a provider, without an alias.
     pub fn default_for(name: impl Into<Str>) -> Self {
-        Self { module: ModulePath::default(), name: name.into(), alias: None }
+        Self { module: ModulePath::default(), name: name.into(), alias: None, key: InstanceKey::None }
+    }
+
+    /// The configuration that this is an instance of.
+    pub fn without_key(&self) -> Self {
+        Self { key: InstanceKey::None, ..self.clone() }
     }
 }
 
@@ -203,7 +218,8 @@ impl fmt::Display for InstanceAddress {
 impl fmt::Display for ProviderAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}{}", self.module, dot_if(!self.module.is_root()), self.name)?;
-        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))
+        self.alias.iter().try_for_each(|alias| write!(f, ".{alias}"))?;
+        self.key.fmt(f)
     }
 }
 

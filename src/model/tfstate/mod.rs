@@ -46,6 +46,14 @@ pub struct Output {
     pub sensitive: bool,
 }
 
+impl Output {
+    /// Its value, without a mark. An error continues a sentence.
+    pub fn decoded(&self) -> Result<super::Value, String> {
+        let ty = super::Type::from_json(&self.ty).map_err(|_| "its type is not valid".to_owned())?;
+        decode(&self.value, &ty).map_err(|misfit| misfit.to_string())
+    }
+}
+
 /// The instances of one block in one instance of its module.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Resource {
@@ -56,7 +64,7 @@ pub struct Resource {
     pub type_name: Str,
     pub name: Str,
     /// OpenTofu leaves it out where each instance has its own, from a provider's `for_each`.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub provider: String,
     #[serde(default, deserialize_with = "null_as_default")]
     pub instances: Vec<Instance>,
@@ -93,6 +101,9 @@ pub struct Instance {
     /// OpenTofu's `destroy = false`: the object is forgotten where it would be deleted.
     #[serde(skip_serializing_if = "is_default")]
     pub skip_destroy: bool,
+    /// Its provider's instance, where that has `for_each`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub provider: String,
 }
 
 impl Instance {

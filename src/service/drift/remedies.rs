@@ -140,7 +140,11 @@ impl Service {
             self.current_state(&workspace).await?.objects.into_keys().map(|slot| slot.address.resource).collect();
         let (mut blocks, mut left) = (Vec::new(), Vec::new());
         for (object, found) in objects.iter().zip(found) {
-            let provider = object.provider.alias.as_ref().map(|alias| format!("{}.{alias}", object.provider.name));
+            let provider = object
+                .provider
+                .alias
+                .as_ref()
+                .map(|alias| format!("{}.{alias}{}", object.provider.name, object.provider.key));
             match found {
                 Ok((schema, live)) => blocks.push(render::import_hcl(
                     &free_address(object, &mut taken),

@@ -76,7 +76,8 @@ impl Registry {
         let downloader =
             Downloader::starting_at(&discovery).map_err(|error| Unavailable.saying(format!("{error}.")))?;
         let mut registry = Self { downloader, host, token: token.map(str::to_owned), folder: discovery.clone() };
-        let services: BTreeMap<String, serde_json::Value> = registry.ask(&discovery).await?;
+        // A relative address starts where the answer came from, after any redirect.
+        let (services, discovery): (BTreeMap<String, serde_json::Value>, _) = registry.ask_with_url(&discovery).await?;
         let base = services.get("providers.v1").and_then(|base| base.as_str());
         let base = base.ok_or_else(|| Request.saying(format!("{} has no provider registry.", registry.host)))?;
         registry.folder = join(&discovery, &format!("{}/{}/", base.trim_end_matches('/'), source.without_host()))?;
@@ -105,12 +106,19 @@ impl Registry {
     }
 
     async fn ask<T: DeserializeOwned>(&self, url: &Url) -> Result<T, InstallError> {
+        Ok(self.ask_with_url(url).await?.0)
+    }
+
+    async fn ask_with_url<T: DeserializeOwned>(&self, url: &Url) -> Result<(T, Url), InstallError> {
         let (answer, path) = (self.get(url, self.token.as_deref()).await?, url.path());
+        let answered_at = answer.url().clone();
         let refusal = format!("The registry answered {} for {path}.", answer.status());
         match answer.status() {
-            status if status.is_success() => serde_json::from_slice(&whole(answer).await?).map_err(|error| {
-                Unavailable.saying(format!("The answer for {path} is not that of a provider registry: {error}."))
-            }),
+            status if status.is_success() => {
+                serde_json::from_slice(&whole(answer).await?).map(|it| (it, answered_at)).map_err(|error| {
+                    Unavailable.saying(format!("The answer for {path} is not that of a provider registry: {error}."))
+                })
+            }
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => Err(Request.saying(format!(
                 "{refusal} Check the name. A private provider needs a token in {}.",
                 token_variable(&self.host)

@@ -1,5 +1,6 @@
 //! Fetches remote modules into the upload, with the user's own credentials. The server fetches nothing.
 
+mod bucket;
 mod checksum;
 mod download;
 mod error;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use reqwest::Url;
 
+use super::bucket::{self, StoredObject};
 use super::checksum::Checksum;
 use super::error::failed;
 use crate::cli::failure::FailureCode;
@@ -30,8 +31,10 @@ pub enum Address {
 pub enum Package {
     /// Both fields are validated, so that git cannot take them for options.
     Git { remote: String, reference: String },
-    /// A `.tar.gz`.
+    /// A `.tar.gz` or a `.zip`.
     Archive { url: Url, checksums: Vec<Checksum> },
+    /// The same, in a bucket.
+    Stored { object: StoredObject, checksums: Vec<Checksum> },
 }
 
 #[derive(Debug, PartialEq)]
@@ -64,7 +67,8 @@ static GIT_REMOTE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:(?:https?|ssh|git)://[\w\[]|file:///|\w[\w.-]*@\w[\w.-]*:[\w/~.])\P{Cc}*$"));
 static GIT_REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\w[\w./+@-]*$"));
 static FORGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^((?:github\.com|bitbucket\.org)/[^/]+/[^/]+)/?(.*)$"));
-static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://)[^/@\s]*@|(?:sshkey|token)=[^&\s]*"));
+static CREDENTIALS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(://)[^/@\s]*@|(?:sshkey|token|aws_access_key_secret)=[^&\s]*"));
 
 pub fn without_credentials(text: &str) -> String {
     CREDENTIALS.replace_all(text, "$1").into_owned()
@@ -77,20 +81,24 @@ impl Source {
         let (location, folder) =
             location.split_at(location[after_scheme..].find("//").map_or(location.len(), |at| after_scheme + at));
         let mut folder = inner_folder(folder)?;
-        let address = if let Some(forge) = FORGE.captures(location) {
+        let address = if let Some(forge) = FORGE.captures(location.strip_prefix("git::").unwrap_or(location)) {
             folder = inner_folder(&format!("{}/{}", &forge[2], folder.as_str()))?;
             Address::Package(git(&format!("https://{}", &forge[1]), query)?)
         } else if let Some(remote) = location.strip_prefix("git::").or(location.starts_with("git@").then_some(location))
         {
             Address::Package(git(remote, query)?)
+        } else if let Some((bucket, url)) = bucket::named_by(location) {
+            let (url, checksums) = archive(url, query)?;
+            Address::Package(Package::Stored { object: StoredObject::at(bucket, &url)?, checksums })
         } else if let Some(url) = Url::parse(location).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
-            Address::Package(archive(url, query)?)
+            let (url, checksums) = archive(url, query)?;
+            Address::Package(Package::Archive { url, checksums })
         } else if let Some(module) = RegistryModule::parse(location)
             && query.is_empty()
         {
             Address::Registry(module)
         } else {
-            let detail = "trueup fetches from git, from a module registry and from a .tar.gz over HTTP. \
+            let detail = "trueup fetches from git, from a module registry, and from an archive on HTTP, S3 or GCS. \
                           A folder's path starts with ./ or ../.";
             return Err(Failure::new(FailureCode::Unsupported, detail));
         };
@@ -129,7 +137,7 @@ fn git(remote: &str, query: &str) -> Result<Package> {
 }
 
 /// `archive=` and `checksum=` are instructions to the downloader. They are removed, as they would break a signed URL.
-fn archive(mut url: Url, query: &str) -> Result<Package> {
+fn archive(mut url: Url, query: &str) -> Result<(Url, Vec<Checksum>)> {
     let (mut kept, mut checksums) = (Vec::new(), Vec::new());
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
         match pair.split_once('=') {
@@ -141,7 +149,7 @@ fn archive(mut url: Url, query: &str) -> Result<Package> {
         }
     }
     url.set_query(Some(kept.join("&")).as_deref().filter(|query| !query.is_empty()));
-    Ok(Package::Archive { url, checksums })
+    Ok((url, checksums))
 }
 
 #[cfg(test)]
@@ -153,6 +161,10 @@ mod tests {
         match address {
             Address::Package(Package::Git { remote, reference }) => format!("git {remote} {reference} {folder}"),
             Address::Package(Package::Archive { url, .. }) => format!("archive {url} {folder}"),
+            Address::Package(Package::Stored { object, .. }) => {
+                let settings = Vec::from_iter(object.settings.iter().map(|(name, value)| format!("{name}={value}")));
+                format!("{:?} {} {} {folder}", object.bucket, settings.join(" "), object.key)
+            }
             Address::Registry(module) => format!("registry {} {} {folder}", module.host, module.name),
         }
     }
@@ -169,6 +181,16 @@ mod tests {
             ("git@example.com:ops/a.git//m", "git git@example.com:ops/a.git HEAD m"),
             ("github.com/ops/a/m?ref=v1", "git https://github.com/ops/a v1 m"),
             ("github.com/ops/a//m", "git https://github.com/ops/a HEAD m"),
+            ("git::github.com/ops/a.git//m?ref=v1", "git https://github.com/ops/a.git v1 m"),
+            ("s3::https://s3-eu-west-1.amazonaws.com/b/a.zip//m", "S3 bucket=b region=eu-west-1 a.zip m"),
+            ("s3::https://s3.amazonaws.com/b/v%201/a.zip", "S3 bucket=b region=us-east-1 v 1/a.zip ."),
+            ("b.c.s3.eu-west-1.amazonaws.com/v1/a.zip", "S3 bucket=b.c region=eu-west-1 v1/a.zip ."),
+            (
+                "s3::http://example.com:9000/b/a.zip?region=r&aws_profile=p",
+                "S3 bucket=b endpoint=http://example.com:9000 profile=p region=r use_path_style=true a.zip .",
+            ),
+            ("gcs::https://www.googleapis.com/storage/v1/b/v1/a.zip", "Gcs bucket=b v1/a.zip ."),
+            ("https://b.s3.amazonaws.com/a.zip", "archive https://b.s3.amazonaws.com/a.zip ."),
             ("https://example.com/a//*?sig=a%2Fb&archive=tgz", "archive https://example.com/a?sig=a%2Fb *"),
             ("example.com:8443/ops/net/kubernetes//m", "registry example.com:8443 ops/net/kubernetes m"),
         ] {
@@ -197,7 +219,7 @@ mod tests {
 
     #[test]
     fn other_kinds_of_source_are_named_as_unsupported() {
-        for text in ["s3::https://example.com/a.zip", "hg::https://example.com/a", "modules/app", "/srv/a/b", ""] {
+        for text in ["oci://example.com/a", "hg::https://example.com/a", "modules/app", "/srv/a/b", ""] {
             assert_eq!(Source::parse(text).unwrap_err().code, FailureCode::Unsupported, "{text}");
         }
     }

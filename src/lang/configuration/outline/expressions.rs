@@ -75,7 +75,7 @@ impl<'d, 'a> Describer<'d, 'a> {
     }
 
     pub fn provider(&mut self, block: &ProviderBlock, schemas: &[&BlockSchema]) -> BodyOutline {
-        with_content(&block.body, &block.place, schemas, |content, schema| {
+        let body = with_content(&block.body, &block.place, schemas, |content, schema| {
             let mut body = BodyOutline::new();
             for name in content.arguments.keys().chain(content.blocks.keys()) {
                 // The arguments of a block such as `endpoints` have names of all kinds.
@@ -85,7 +85,12 @@ impl<'d, 'a> Describer<'d, 'a> {
                 body.extend(part.map(|part| (name.clone(), part)));
             }
             body
-        })
+        });
+        // What the settings take from `each.value` is as secret in the collection that it comes from.
+        if let Some(for_each) = &block.for_each {
+            self.expression(for_each.expression(), self.element_exposure);
+        }
+        body
     }
 
     pub fn expression(&mut self, expression: &Expr, exposure: Exposure) -> ExpressionOutline {

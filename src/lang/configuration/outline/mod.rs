@@ -81,7 +81,7 @@ pub struct OutputOutline {
 impl Outline {
     /// `documents` have been planned, so what may be wrong with them is not reported again.
     pub fn of(documents: &Documents, planned: &PlanFacts) -> Self {
-        let (configuration, _) = Configuration::load(documents.files.clone(), &documents.root);
+        let (configuration, _) = Configuration::of(documents, &|_| true);
         let tree = &*configuration.tree;
         if tree.is_empty() {
             return Self::default();
@@ -211,10 +211,11 @@ impl<'a> Outliner<'a> {
             arguments.insert(name.clone(), PartOutline::Expression(described));
         }
         let repeat_exposure = self.tracer.exposure_of(&Source::ForEach(child));
-        let source = call.source.as_ref().map_or(Value::NULL, |source| Value::string(source.source.clone()));
+        let called = self.configuration.tree[caller].sources.get(&call.name);
+        let source = called.map_or(Value::NULL, |source| Value::string(source.source.clone()));
         CallOutline {
             source: self.tracer.mask(source, Exposure::Public),
-            version: call.source.as_ref().and_then(|source| source.version.clone()),
+            version: called.and_then(|source| source.version.clone()),
             repeat: repeat(&mut self.describer(caller), call.repeat.as_ref(), repeat_exposure),
             depends_on: addresses(&call.depends_on),
             arguments,

@@ -33,7 +33,7 @@ impl ProviderKeys {
             let passed = node.caller.iter().flat_map(|(_, call)| call.providers.keys().cloned());
             for name in names_in(&node.module).into_iter().chain(passed) {
                 let outer = node.caller.as_ref().and_then(|(parent, call)| {
-                    let outer = call.providers.get(&name).map_or(&name, |(outer, _)| outer);
+                    let outer = call.providers.get(&name).map_or(&name, |passed| &passed.name);
                     let is_same = tree[*parent].module.source_of(&outer.local) == node.module.source_of(&name.local);
                     let is_own = node.module.providers.contains_key(&name);
                     if is_same && !is_own { origins.get(&(*parent, outer.clone())).cloned() } else { None }
