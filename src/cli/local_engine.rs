@@ -9,13 +9,11 @@ use tokio::sync::oneshot;
 
 use super::plugins::PluginArgs;
 use super::selection::Selection;
-use super::upload::{VariableArgs, environment_variables};
 use super::{Failure, Result};
 use crate::api::LocalServer;
-use crate::api::types::Upload;
 use crate::backends::plugin::{Downloads, HostSettings, Packages, PluginHost};
 use crate::engine::{Environment, Plugins};
-use crate::lang::{VariableValue, Variables, read_locks};
+use crate::lang::read_locks;
 use crate::model::{FilePath, Files, Str, Value};
 
 /// As much as the server gives a job, which is enough for the deepest values.
@@ -67,21 +65,6 @@ fn postgres_variables() -> BTreeMap<Str, Value> {
     let all = std::env::vars_os().filter_map(|(name, text)| Some((name.into_string().ok()?, text.into_string().ok()?)));
     let own = all.filter(|(name, _)| name.starts_with("PG"));
     own.map(|(name, text)| (name.as_str().into(), Value::from(text).sensitive_if(name.ends_with("PASSWORD")))).collect()
-}
-
-/// The values of `--var`, `--var-file` and `TF_VAR_*`.
-pub fn local_variables(arguments: &VariableArgs) -> Result<Variables> {
-    let (mut upload, mut variables) = (Upload::default(), Variables::default());
-    arguments.add_to(&mut upload)?;
-    variables.environment.extend(environment_variables()?.into_iter().map(|(name, text)| (name.into(), text)));
-    variables
-        .given
-        .extend(upload.text_variables.into_iter().map(|(name, text)| (name.into(), VariableValue::Text(text))));
-    for (name, json) in upload.variables {
-        let value = Value::from_json(&json).map_err(|error| Failure::system(&format!("read var.{name}"), error))?;
-        variables.given.insert(name.into(), VariableValue::Value(value));
-    }
-    Ok(variables)
 }
 
 /// Evaluation blocks its thread, even while it calls a plugin. So it gets its own, and this one stays free to drive

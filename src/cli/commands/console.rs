@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::api::types::{Identity, KnownValues, OutputsQuery, Role};
 use crate::cli::failure::FailureCode;
-use crate::cli::local_engine::{local_environment, local_variables, on_own_thread};
+use crate::cli::local_engine::{local_environment, on_own_thread};
 use crate::cli::plugins::PluginArgs;
 use crate::cli::session::Session;
 use crate::cli::upload::{FolderArgs, VariableArgs};
@@ -92,17 +92,16 @@ enum WorkspaceRead {
 
 impl<'a> Evaluation<'a> {
     async fn start(context: &'a Context, ConsoleArgs { folder, variables, plugins }: ConsoleArgs) -> Result<Self> {
-        let mut documents =
-            Documents { files: Arc::default(), root: FilePath::ROOT, variables: local_variables(&variables)? };
+        let mut documents = Documents { files: Arc::default(), root: FilePath::ROOT, variables: variables.values()? };
         let mut workspace = WorkspaceRead::All;
         if folder.has_configuration() {
-            let bundle = folder.bundle(&context.console).await?;
+            let bundle = folder.bundle_with(&context.console, &variables).await?;
             bundle.problems.or_ok(())?;
             (documents.files, documents.root, workspace) = (bundle.files, bundle.root, WorkspaceRead::Nothing);
         }
-        let (configuration, problems) = Configuration::load(documents.files.clone(), &documents.root);
-        let configuration = Arc::new(problems.or_ok(configuration)?);
         let environment = local_environment(&plugins, &folder.folder, (&documents.files, &documents.root))?;
+        let (configuration, problems) = Configuration::of(&documents, &|name| environment.backends.contains_key(name));
+        let configuration = Arc::new(problems.or_ok(configuration)?);
         Ok(Self { context, folder, environment, documents, configuration, objects: Arc::default(), workspace })
     }
 
@@ -110,7 +109,7 @@ impl<'a> Evaluation<'a> {
         let (console, input) = (&self.context.console, Arc::new(ConsoleInput::parse(text)?));
         if input.reads_files() && self.documents.files.is_empty() {
             // A folder without a configuration may be anything, such as a home folder, so it is only read on demand.
-            let bundle = self.folder.bundle_of_any_folder(console).await?;
+            let bundle = self.folder.bundle_of_any_folder(console, &VariableArgs::default()).await?;
             (self.documents.files, self.documents.root) = (bundle.files, bundle.root);
             self.configuration = Arc::new(Configuration::load(self.documents.files.clone(), &self.documents.root).0);
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Bundle, FolderArgs, key_of};
+use super::{Bundle, FolderArgs, VariableArgs, key_of};
 use crate::cli::failure::FailureCode;
 use crate::cli::{Console, Failure, Result};
 use crate::lang::{TestFile, is_test_file};
@@ -10,7 +10,12 @@ use crate::model::{FilePath, Quoted};
 
 impl FolderArgs {
     /// Also gives the place of `test_directory` among the files. A folder needs no configuration of its own for this.
-    pub async fn bundle_with_tests(&self, console: &Console, test_directory: &str) -> Result<(Bundle, FilePath)> {
+    pub async fn bundle_with_tests(
+        &self,
+        console: &Console,
+        variables: &VariableArgs,
+        test_directory: &str,
+    ) -> Result<(Bundle, FilePath)> {
         let inside = FilePath::new(test_directory).map_err(|_| {
             let detail =
                 format!("The test directory {} is not a path inside the module's folder.", Quoted(test_directory));
@@ -19,7 +24,7 @@ impl FolderArgs {
         let below = |root: &FilePath| {
             root.join(inside.as_str()).map_err(|error| Failure::file("read", test_directory.as_ref(), error))
         };
-        let mut bundler = self.bundler(console).await?;
+        let mut bundler = self.bundler(console, variables).await?;
         let (folder, tests) = (bundler.folders[0].clone(), below(&bundler.root)?);
         // An ignore file may keep the tests out of uploads. Nothing is uploaded here, so they are read all the same.
         if folder.join(inside.as_str()).is_dir()

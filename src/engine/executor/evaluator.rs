@@ -26,7 +26,7 @@ impl ApplyEvaluator {
         progress: &Progress,
     ) -> Result<Self, Diagnostics> {
         let (configuration, problems) =
-            Configuration::load_edited(documents.files.clone(), &documents.root, backends.test_edits());
+            Configuration::edited(documents, &|name| backends.is_native(name), backends.test_edits());
         let configuration = Arc::new(problems.or_ok(configuration)?);
         require_variables(&documents.variables, None)?;
         let run = backends.run(&environment.workspace, true, &plan.planned_at);

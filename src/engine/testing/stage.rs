@@ -36,9 +36,11 @@ impl Stage {
         environment.plugins.job = shared.plugins.catalog.clone().map(|catalog| catalog.start_job(setup));
         environment.plugins.mocks.edits = Some(Arc::new(inputs.first_edits()));
 
+        let documents = Documents { files, root: root.clone(), variables: inputs.variables.clone() };
+
         // The real backends have the schemas, and nothing connects to them here.
         let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
-        let (configuration, problems) = load_configuration(&mut backends, files.clone(), root, None).await;
+        let (configuration, problems) = load_configuration(&mut backends, &documents, None).await;
         problems.or_ok(())?;
         let warnings = inputs.check_targets(&configuration);
         warnings.clone().or_ok(())?;
@@ -58,7 +60,6 @@ impl Stage {
         }
         let edits = Arc::new(edits);
         environment.plugins.mocks.edits = Some(edits.clone());
-        let documents = Documents { files, root: root.clone(), variables: inputs.variables.clone() };
         let (configuration, mocked) = (Arc::new(configuration), blocks.into_keys().collect());
         Ok(Self { environment, documents, configuration, edits, mocked, warnings })
     }

@@ -18,8 +18,9 @@ impl Configuration {
         &self,
         expressions: impl IntoIterator<Item = &'a Expr>,
     ) -> BTreeSet<Str> {
-        let (module, mut called) = (&self.tree[ModuleTree::ROOT].module, BTreeSet::new());
-        BlockExpressions::of(expressions).provider_calls(|local, _, _| called.extend(module.required_provider(local)));
+        let mut called = BTreeSet::new();
+        BlockExpressions::of(expressions)
+            .provider_calls(|local, _, _| called.extend(self.tree.required_provider(ModuleTree::ROOT, local)));
         called
     }
 }

@@ -8,7 +8,7 @@ use super::file::TestFile;
 use super::mocks::{GivenValues, MockProvider};
 use super::run::TestRun;
 use crate::lang::configuration::{Configuration, ModuleTree};
-use crate::lang::documents::{VariableValue, Variables};
+use crate::lang::documents::{Documents, VariableValue, Variables};
 use crate::lang::errors::invalid;
 use crate::lang::interpreter::{Budget, EvalResult, FunctionEnvironment, Interpreter, Lookup, Scope};
 use crate::lang::module::{Decoder, Module, ProviderName, TestEdits, provider_type};
@@ -55,7 +55,7 @@ pub struct MockValues {
 }
 
 struct Mock {
-    provider: ProviderAddress,
+    name: ProviderName,
     defaults: BTreeMap<(Mode, Str), MockValues>,
     overrides: BTreeMap<ResourceAddress, MockValues>,
 }
@@ -86,7 +86,9 @@ impl RunInputs {
             problems: Diagnostics::default(),
         };
         let variables = reader.read_variables(file, run, scope);
-        let (plain, _) = Configuration::load(scope.files.clone(), scope.root);
+        let documents =
+            Documents { files: scope.files.clone(), root: scope.root.clone(), variables: variables.clone() };
+        let (plain, _) = Configuration::of(&documents, &|_| true);
         let (mut providers, mut mocks) = (BTreeMap::new(), Vec::new());
         let all = file.providers.keys().map(|name| (name.clone(), name.clone(), run.place.clone())).collect();
         for (inner, outer, place) in if run.providers.is_empty() { &all } else { &run.providers } {
@@ -131,12 +133,13 @@ impl RunInputs {
     /// `configuration` must have been loaded with [`Self::first_edits`].
     pub fn mocking(&self, configuration: &Configuration) -> Mocking {
         let (mut edits, mut blocks) = (self.first_edits(), BTreeMap::new());
+        let providers = Vec::from_iter(self.mocks.iter().map(|Mock { name, .. }| {
+            let default = ProviderAddress::default_for(configuration.tree.provider_name(ModuleTree::ROOT, &name.local));
+            ProviderAddress { alias: name.alias.clone(), ..default }
+        }));
         for resource in configuration.resources() {
             let (address, used) = (&resource.address, &resource.provider);
-            let is_used = |it: &&Mock| {
-                used.module.is_root() && (&used.name, &used.alias) == (&it.provider.name, &it.provider.alias)
-            };
-            let mock = self.mocks.iter().find(is_used);
+            let mock = providers.iter().position(|provider| provider == used).map(|at| &self.mocks[at]);
             let block = match (self.resources.get(address).or_else(|| mock?.overrides.get(address)), mock) {
                 (Some(values), _) => {
                     let alias = Str::from(format!("overridden-{}", edits.aliases.len()));
@@ -147,13 +150,13 @@ impl RunInputs {
                 }
                 (None, Some(mock)) => {
                     let values = mock.defaults.get(&(address.resource.mode, address.resource.type_name.clone()));
-                    MockedBlock { provider: mock.provider.clone(), values: values.cloned() }
+                    MockedBlock { provider: used.clone(), values: values.cloned() }
                 }
                 (None, None) => continue,
             };
             blocks.insert(address.clone(), block);
         }
-        Mocking { edits, providers: self.mocks.iter().map(|mock| mock.provider.clone()).collect(), blocks }
+        Mocking { edits, providers, blocks }
     }
 
     /// An override with a misspelt target would let the real object be made.
@@ -251,7 +254,7 @@ impl Reader<'_> {
         for (mode, types) in [(Mode::Managed, &mock.resources), (Mode::Data, &mock.data_sources)] {
             defaults.extend(self.all_values(types).into_iter().map(|(name, values)| ((mode, name), values)));
         }
-        Mock { provider: self.address_of(name), defaults, overrides: self.all_values(&mock.overrides.resources) }
+        Mock { name: name.clone(), defaults, overrides: self.all_values(&mock.overrides.resources) }
     }
 
     /// A file's providers serve all of its runs, so one may be foreign to this module, or read an output that only a

@@ -10,7 +10,7 @@ use clap::Args;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::local_engine::{local_environment, local_variables, on_own_thread};
+use crate::cli::local_engine::{local_environment, on_own_thread};
 use crate::cli::plugins::PluginArgs;
 use crate::cli::upload::{Bundle, FolderArgs, VariableArgs};
 use crate::cli::{Context, Outcome, Result};
@@ -41,13 +41,13 @@ pub struct TestArgs {
 
 pub async fn test(context: &Context, arguments: TestArgs) -> Result<Outcome> {
     let console = &context.console;
-    let (bundle, tests) = arguments.folder.bundle_with_tests(console, &arguments.test_directory).await?;
+    let (bundle, tests) =
+        arguments.folder.bundle_with_tests(console, &arguments.variables, &arguments.test_directory).await?;
     let (files, mut problems) = TestFile::load_all(&bundle.files, [&bundle.root, &tests]);
     problems.extend(bundle.problems.clone());
     if files.is_empty() {
         // No run would show that the module is broken.
-        problems
-            .extend(Configuration::load(bundle.files.clone(), &bundle.root).1.into_iter().filter(Diagnostic::is_error));
+        problems.extend(Configuration::of(&bundle.documents(), &|_| true).1.into_iter().filter(Diagnostic::is_error));
     }
     let reporter = Reporter::new(console, &arguments.folder.folder, bundle.root.clone());
     if problems.has_errors() {
@@ -89,7 +89,7 @@ fn select(mut files: Vec<TestFile>, filters: &[String], root: &FilePath, problem
 
 /// The order is OpenTofu's, in which the variable files of the test directory win even over the flags.
 fn outer_variables(flags: &VariableArgs, bundle: &Bundle, tests: &FilePath) -> Result<BTreeMap<Str, VariableValue>> {
-    let Variables { environment, given, .. } = local_variables(flags)?;
+    let Variables { environment, given, .. } = flags.values()?;
     let mut values = BTreeMap::from_iter(environment.into_iter().map(|(name, text)| (name, VariableValue::Text(text))));
     values.extend(automatic_values(&bundle.files, &bundle.root)?);
     values.extend(given);
