@@ -2,6 +2,7 @@
 
 use axum::extract::Request;
 use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use serde_json::{Value as Json, json};
 
 use super::modules::zipped;
@@ -89,16 +90,17 @@ async fn a_module_comes_from_s3_with_the_users_profile() {
         .await;
 }
 
-async fn stand_in(request: Request) -> Result<String, StatusCode> {
+async fn stand_in(request: Request) -> impl IntoResponse {
     let login = request.headers().get("authorization").and_then(|it| it.to_str().ok()).unwrap_or_default();
     let path = percent_encoding::percent_decode_str(request.uri().path()).decode_utf8_lossy();
-    match (&*path, request.uri().query()) {
+    let answer = match (&*path, request.uri().query()) {
         ("/state", None) if login == "Basic Y2k6cHc=" => Ok(state("http")),
         ("/states/net/dev.tfstate", None) if login == "Bearer token" => Ok(state("gcs")),
         ("/states/netenv:dev", None) if login.starts_with("SharedKey account:") => Ok(state("key")),
         ("/states/net", Some("sig=right")) => Ok(state("sas")),
         _ => Err(StatusCode::FORBIDDEN),
-    }
+    };
+    ([("etag", "\"1\""), ("last-modified", "Tue, 01 Jan 2030 00:00:00 GMT")], answer)
 }
 
 #[tokio::test]

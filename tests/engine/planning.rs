@@ -159,8 +159,10 @@ async fn what_needs_a_provider_that_is_yet_to_be_made_is_deferred() {
 }
 
 #[tokio::test]
-async fn a_provider_that_no_apply_can_make_known_is_an_error() {
-    Workspace::new().refusal(&(provider("host = uuid()") + &node("a", "")), Code::NotYetKnown).await;
+async fn a_provider_setting_that_is_new_each_time_is_decided_by_the_plan() {
+    let workspace = Workspace::new();
+    let planned = workspace.plan(&(provider("host = uuid()") + &node("a", ""))).await;
+    assert_eq!(workspace.carry_out(&planned).await, ["create a"]);
 }
 
 #[tokio::test]

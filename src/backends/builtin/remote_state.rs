@@ -8,7 +8,7 @@ use super::stores::Store;
 use crate::backends::toolkit::{DataSource, invalid};
 use crate::engine::{BackendError, ConnectContext, ErrorClass};
 use crate::model::tfstate::StateFile;
-use crate::model::{Attribute, BlockSchema, Mark, Path, Quoted, ResourceSchema, Str, Type, Value};
+use crate::model::{Attribute, BlockSchema, Comparison, Mark, Path, Quoted, ResourceSchema, Str, Type, Value};
 
 pub struct RemoteState;
 
@@ -22,7 +22,8 @@ impl DataSource<ConnectContext> for RemoteState {
             Attribute::server_owned("outputs", Type::Dynamic),
             Attribute::optional("workspace", Type::String),
         ]);
-        ResourceSchema::new("terraform_remote_state", block)
+        // The answer's `config` is kept as it is, with its credentials masked.
+        ResourceSchema::new("terraform_remote_state", BlockSchema { comparison: Comparison::Exact, ..block })
     }
 
     fn check(&self, arguments: &Value) -> Result<(), BackendError> {
@@ -45,16 +46,15 @@ async fn read(context: &ConnectContext, arguments: &Value) -> Result<Value, Back
     if !defaults.is_null() && defaults.as_entries().is_none() {
         return Err(invalid("defaults", "must be an object or a map"));
     }
-    let (outputs, config) = match store_of(arguments.get("backend").as_str().unwrap_or_default())? {
-        Some(store) => {
-            let state = store.read(config, arguments.get("workspace").as_str(), context).await?;
-            (outputs_of(&state)?, Store::with_secrets_masked(config))
-        }
-        None => (context.other_workspaces.shared_outputs(&workspace_named(arguments)?).await?, config.clone()),
+    let outputs = match store_of(arguments.get("backend").as_str().unwrap_or_default())? {
+        Some(store) => outputs_of(&store.read(config, arguments.get("workspace").as_str(), context).await?)?,
+        None => context.other_workspaces.shared_outputs(&workspace_named(arguments)?).await?,
     };
     let fallbacks =
         (defaults.entries().iter()).map(|(name, value)| (name.clone(), value.clone().marked(defaults.mark())));
-    Ok(arguments.with("config", config).with("outputs", Value::object(fallbacks.chain(outputs))))
+    Ok(arguments
+        .with("config", Store::with_secrets_masked(config))
+        .with("outputs", Value::object(fallbacks.chain(outputs))))
 }
 
 /// `None` for the backends that stand for a workspace of this server.

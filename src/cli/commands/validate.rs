@@ -13,7 +13,7 @@ use crate::cli::upload::{Bundle, FolderArgs, VariableArgs};
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::engine::{MissingPlugin, PluginRequest, Plugins, Validation};
 use crate::lang::{Configuration, IGNORE_FILE, Resource, offset_of};
-use crate::model::{Code, Diagnostic, Diagnostics, Path, Str};
+use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Path, Str};
 use crate::render::{Tone, counted};
 use crate::{backends, engine};
 
@@ -100,12 +100,14 @@ async fn version_on_the_server(context: &Context, wanted: &PluginRequest) -> Opt
 /// The arguments that name a file or a folder which is on this machine, and which the server will not get.
 fn paths_left_out(bundle: &Bundle, configuration: &Configuration, resource: &Resource) -> Vec<Diagnostic> {
     let left_out = |name: &Str, path: &str| {
-        let is_uploaded = bundle.root.join(path).is_ok_and(|inside| {
-            let mut later = bundle.files.range(inside.clone()..).map(|(file, _)| file);
-            later.any(|file| *file == inside || file.below(&inside).is_some())
-        });
+        let is_uploaded = |inside: FilePath| {
+            let later = bundle.files.range(inside.clone()..).map(|(file, _)| file);
+            let mut nearby = later.take_while(|file| file.as_str().starts_with(inside.as_str()));
+            nearby.any(|file| *file == inside || file.below(&inside).is_some())
+        };
         let is_relative_path = ["./", "../"].iter().any(|start| path.starts_with(start));
-        if !is_relative_path || is_uploaded || !bundle.folders[0].join(path).exists() {
+        if !is_relative_path || bundle.root.join(path).is_ok_and(is_uploaded) || !bundle.folders[0].join(path).exists()
+        {
             return None;
         }
         let detail =

@@ -66,14 +66,14 @@ fn no_refusal_repeats_a_value() {
 
 #[test]
 fn providers_are_read_in_both_notations() {
-    let current = r#"module.a.module.b.provider["example.com:8443/ops/kubernetes"].eu"#;
+    let current = r#"module.a.module.b.provider["example.com:8443/ops/kubernetes"].eu["a key"]"#;
     assert_eq!(ProviderReference::parse(current).unwrap().to_string(), current);
     let old = ProviderReference::parse("provider.kubernetes.eu").unwrap();
     assert_eq!(
         (old.address.to_string().contains("kubernetes.eu"), old.source.ends_with("/hashicorp/kubernetes")),
         (true, true)
     );
-    for wrong in ["", "kubernetes", r#"provider["kubernetes"]"#, r#"provider["a/b/c"].eu["key"]"#] {
+    for wrong in ["", "kubernetes", r#"provider["kubernetes"]"#, r#"provider["a/b/c"]["key"]"#] {
         assert_eq!(ProviderReference::parse(wrong), None, "{wrong}");
     }
 }
