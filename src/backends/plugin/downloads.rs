@@ -11,13 +11,16 @@ use super::mirror::{archive_path, save_archive};
 use crate::engine::{BackendError, ErrorClass, PluginRequest};
 use crate::model::{ProviderSource, Str};
 
+/// A provider, and the constraints on its version.
+type Wanted = (ProviderSource, Vec<Str>);
+
 pub struct Downloads {
     /// The mirror that they go into.
     pub(super) folder: PathBuf,
     /// The sources of the lock file. They say which of the public registries its checksums come from.
     locked: Vec<ProviderSource>,
     /// A registry that cannot be reached is waited for only once.
-    outcomes: Mutex<HashMap<(ProviderSource, Vec<Str>), Result<(), String>>>,
+    outcomes: Mutex<HashMap<Wanted, Result<(), String>>>,
 }
 
 impl Downloads {
