@@ -10,6 +10,7 @@ mod flags;
 mod git;
 mod interrupts;
 mod plan_file;
+mod local_engine;
 mod plugins;
 mod received;
 mod registry;

@@ -2,6 +2,7 @@
 
 mod access;
 mod apply;
+mod console;
 mod demo;
 mod environments;
 mod errors;
@@ -10,9 +11,11 @@ mod kubernetes;
 mod modules;
 mod pipelines;
 mod recovery;
+mod remote_state;
 mod schema;
 mod state;
 mod upload;
+mod validate;
 
 /// A resource `terraform_data.NAME` with this `input`.
 fn data(name: &str, input: &str) -> String {

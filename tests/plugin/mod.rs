@@ -21,6 +21,7 @@ mod logs;
 mod moto;
 mod moving;
 mod parallelism;
+mod own_machine;
 mod postgresql;
 mod processes;
 mod protocol;

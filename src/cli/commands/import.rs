@@ -91,7 +91,7 @@ async fn documents_of(
     if source.has_configuration() {
         documents = Upload {
             environment_variables: environment_variables()?,
-            ..source.bundle(console).await?.upload(console)?
+            ..source.bundle_with(console, variables).await?.upload(console)?
         };
         session.announce_selection().await?;
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::host::{JobSetup, LocalCommand, WrittenFiles};
+use super::mocks::Mocks;
 use super::{Backend, BackendError, ErrorClass};
 use crate::lang::WorkingFiles;
 use crate::lang::functions::ProviderFunction;
@@ -78,6 +79,9 @@ pub struct PluginRequest {
     pub preferred: Option<Str>,
     /// The checksums of a lock file. The package must have one of them, unless there are none.
     pub checksums: Vec<Str>,
+    /// What the job calls the provider, where that may not be the last segment of its source.
+    #[serde(default)]
+    pub name: Option<Str>,
 }
 
 pub struct Plugin {
@@ -102,12 +106,21 @@ pub struct Plugins {
     pub types: Vec<Str>,
     /// The addresses of the provider configurations whose settings a native backend has refused as unsupported.
     pub refused_natively: BTreeSet<Str>,
+    pub mocks: Mocks,
 }
 
 impl PluginRequest {
     /// Asks for the newest version.
     pub fn new(source: ProviderSource) -> Self {
-        Self { source, constraints: Vec::new(), preferred: None, checksums: Vec::new() }
+        Self { source, constraints: Vec::new(), preferred: None, checksums: Vec::new(), name: None }
+    }
+
+    pub(in crate::engine) fn named(self, name: &str) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    pub(in crate::engine) fn provider_name(&self) -> &str {
+        self.name.as_deref().unwrap_or(self.source.name())
     }
 }
 
@@ -121,6 +134,7 @@ impl Default for Plugins {
             allowed: vec!["*".into()],
             types: Vec::new(),
             refused_natively: BTreeSet::new(),
+            mocks: Mocks::default(),
         }
     }
 }
@@ -150,7 +164,9 @@ impl Plugins {
     pub async fn load(&self, request: &PluginRequest) -> Result<Plugin, BackendError> {
         let source = request.source.short();
         let Some(catalog) = &self.catalog else {
-            let message = format!("The plugin {source} could serve it, from a folder given as --plugin-dir.");
+            let message = format!(
+                "The plugin {source} could serve it: install that on the server with `trueup init`, or name a folder that has it with --plugin-dir."
+            );
             return Err(BackendError::new(ErrorClass::Absent, message));
         };
         if !self.allow(&request.source) {

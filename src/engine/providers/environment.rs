@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 use super::KnownSecrets;
-use crate::engine::backend::{Backends, CredentialCommand, OtherWorkspaces, Plugins};
+use crate::engine::backend::{Backends, CredentialCommand, NoWorkspaces, OtherWorkspaces, Plugins};
 use crate::model::{Str, Value};
 
 #[derive(Clone)]
@@ -41,5 +41,22 @@ impl Parallelism {
     pub fn new(limit: NonZeroU16) -> Self {
         let limit = limit.get().into();
         Self { limit, turns: Arc::new(Semaphore::new(limit)) }
+    }
+}
+
+impl Environment {
+    /// For a command on the user's own machine. It has that machine's credentials, and nothing of any workspace.
+    pub fn local(workspace: Str, backends: Arc<Backends>, plugins: Plugins) -> Self {
+        Self {
+            workspace,
+            backends,
+            plugins,
+            connections: BTreeMap::new(),
+            main_connections: BTreeMap::new(),
+            commands: BTreeMap::new(),
+            secrets: KnownSecrets::default(),
+            host_credentials: true,
+            other_workspaces: Arc::new(NoWorkspaces),
+        }
     }
 }
