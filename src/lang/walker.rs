@@ -24,12 +24,14 @@ pub enum Use<'a> {
 pub struct Walker<'a> {
     /// The names that loops and dynamic blocks have bound.
     pub bound: Vec<Str>,
+    /// Whether it leaves out what a `dynamic` block evaluates for each element.
+    pub skips_dynamic_content: bool,
     found: &'a mut dyn FnMut(Use),
 }
 
 impl<'a> Walker<'a> {
     pub fn new(found: &'a mut dyn FnMut(Use)) -> Self {
-        Self { bound: Vec::new(), found }
+        Self { bound: Vec::new(), skips_dynamic_content: false, found }
     }
 
     pub fn expression(&mut self, expression: &Expr) {
@@ -126,6 +128,9 @@ fn walk_dynamic(block: &Block, walker: &mut Walker) {
     let outer = walker.bound.len();
     for item in block.body.items.iter().filter(|item| item.name() != "iterator") {
         if item.name() != "for_each" {
+            if walker.skips_dynamic_content {
+                continue;
+            }
             walker.bound.extend(iterator_of(block));
         }
         with_stack(|| walk_item(item, walker));

@@ -63,6 +63,19 @@ impl<'a> BlockExpressions<'a> {
         });
     }
 
+    /// Whether the name at `wanted` is only evaluated for the elements of a `dynamic` block.
+    pub(super) fn is_in_dynamic_content(&self, wanted: &Place) -> bool {
+        let is_found = |skips_dynamic_content| {
+            let mut is_found = false;
+            let mut note = |used: Use| is_found |= matches!(used, Use::Name { place, .. } if place == *wanted);
+            let mut walker = Walker::new(&mut note);
+            walker.skips_dynamic_content = skips_dynamic_content;
+            self.body.into_iter().for_each(|body| walk_body(body, &mut walker));
+            is_found
+        };
+        is_found(false) && !is_found(true)
+    }
+
     pub(super) fn uses(&self, mut found: impl FnMut(Use, Stage)) {
         Walker::new(&mut |used| found(used, Stage::Once)).all(self.once.iter().copied().chain(self.depends_on));
         let mut found_in_instance = |used: Use| found(used, Stage::PerInstance);

@@ -50,7 +50,10 @@ impl Module {
                 check_resource_reference(resource, &reference, expressions)
             }
             _ if !self.is_complete => None,
-            target => self.undeclared(target),
+            // As in Terraform, it is an error only once the block has an element, and evaluation then reports it.
+            target => self.undeclared(target).map(|problem| {
+                if expressions.is_in_dynamic_content(&reference.place) { problem.into_warning() } else { problem }
+            }),
         };
         problem.map_or(Ok(()), |problem| Err(problem.at(reference.place)))
     }
