@@ -285,3 +285,17 @@ async fn the_root_folder_has_its_own_name_or_the_repositorys() {
     })
     .await;
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_module_whose_source_comes_from_a_variable_file_is_checked_out() {
+    on_both(json!({}), async |service, forge| {
+        let call = "variable \"kind\" {}\nmodule \"m\" { source = \"../${var.kind}\" }";
+        let files =
+            [("prod/main.tf", call), ("prod/terraform.tfvars", "kind = \"small\""), ("small/main.tf", &data("a", "1"))];
+        let commit = forge.propose(7, &files);
+        forge.deliver(service, Some(7), &commit).await;
+        assert!(forge.status(&commit, "success").await.contains("1 to add"));
+    })
+    .await;
+}

@@ -35,12 +35,13 @@ async fn zone(project: &Project, document: String) -> Json {
 
 /// Makes a bucket on moto, and gives its name.
 async fn bucket(objects: &[(&str, Vec<u8>)]) -> String {
-    let (name, http) = (unique("states-"), reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap());
+    let (name, http) =
+        (unique("states-"), reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client"));
     for (key, content) in [("", Vec::new())].iter().chain(objects) {
         let scope = "AWS4-HMAC-SHA256 Credential=test/20300101/us-east-1/s3/aws4_request, Signature=0";
         let request = http.put(format!("{}/{name}/{key}", provided("TRUEUP_TEST_MOTO"))).header("authorization", scope);
         let request = request.header("content-type", "application/octet-stream").body(content.clone());
-        request.send().await.unwrap().error_for_status().unwrap();
+        request.send().await.expect("an answer").error_for_status().expect("a success");
     }
     name
 }
