@@ -5,9 +5,11 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
 use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use tower::util::MapFutureLayer;
 
 use super::error::{SendOutcome, SetupError, TransportError, root_cause};
 use super::guard::{self, Guard};
+use super::proxy;
 use super::tls::Tls;
 
 pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -15,7 +17,7 @@ pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_TIMEOUT: Duration = Duration::from_secs(75);
 const LARGEST_ANSWER: usize = 512 << 20;
 
-/// A client of one endpoint. It follows no redirect and uses no proxy but the one it is given.
+/// A client of one endpoint. It follows no redirect. Unless it is given a proxy, it uses that of `HTTPS_PROXY`.
 #[derive(Clone)]
 pub struct Client {
     endpoint: Url,
@@ -31,8 +33,7 @@ pub struct Answer {
 impl Client {
     pub fn new(endpoint: Url, tls: &Tls, proxy: Option<Url>) -> Result<Self, SetupError> {
         let unusable = |error: reqwest::Error| SetupError(root_cause(&error.without_url()));
-        let guard = Guard::of_process();
-        guard.check_url(&endpoint)?;
+        Guard::of_process().check_url(&endpoint)?;
         let mut builder = reqwest::Client::builder()
             .tls_backend_preconfigured(tls.configuration()?)
             .dns_resolver(guard::Resolver)
@@ -41,10 +42,14 @@ impl Client {
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(CALL_TIMEOUT)
             .user_agent(concat!("trueup/", env!("CARGO_PKG_VERSION")));
+        let proxy = match proxy {
+            Some(url) => Some(proxy::at(url, &endpoint)?),
+            None => proxy::of_environment(&endpoint)?,
+        };
         if let Some(proxy) = proxy {
-            guard.check_url(&proxy)?;
-            guard.check_proxied(&endpoint)?;
-            builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(unusable)?);
+            let host = endpoint.host_str().unwrap_or_default().to_owned();
+            let check = MapFutureLayer::new(move |connection| proxy::connect_checked(host.clone(), connection));
+            builder = builder.proxy(proxy).connector_layer(check);
         }
         Ok(Self { endpoint, http: builder.build().map_err(unusable)? })
     }

@@ -36,7 +36,7 @@ const METADATA_SERVICES: [IpAddr; 3] = [
     IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)),
 ];
 
-fn check_address(address: IpAddr) -> Result<(), SetupError> {
+pub(super) fn check_address(address: IpAddr) -> Result<(), SetupError> {
     let is_link_local = match address.to_canonical() {
         IpAddr::V4(address) => address.is_link_local(),
         IpAddr::V6(address) => {

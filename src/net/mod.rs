@@ -1,9 +1,11 @@
 //! Outbound calls: TLS, time-outs and the address guard. It knows nothing of what is sent.
 
+mod certificate;
 mod client;
 mod downloader;
 mod error;
 mod guard;
+mod proxy;
 pub mod standard_webhooks;
 mod stream;
 mod tls;

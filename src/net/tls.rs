@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, aws_lc_rs, verify_tls12_signature, verify_tls13_signature};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
+use rustls::crypto::{
+    CryptoProvider, aws_lc_rs, verify_tls12_signature, verify_tls13_signature, verify_tls13_signature_with_raw_key,
+};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
+use super::certificate::Certificate;
 use super::error::SetupError;
 
 #[derive(Clone, Default)]
@@ -26,6 +30,8 @@ pub enum Trust {
     SystemRoots,
     /// These PEM certificates, and no others.
     Roots(Vec<u8>),
+    /// These PEM certificates, beside the system's.
+    ExtraRoots(Vec<u8>),
     /// Any certificate is accepted.
     Anyone,
 }
@@ -41,8 +47,10 @@ impl Tls {
     pub(super) fn configuration(&self) -> Result<ClientConfig, SetupError> {
         let provider = Arc::new(aws_lc_rs::default_provider());
         let name = self.server_name.clone().map(ServerName::try_from).transpose();
+        let roots = self.trust.given_roots()?;
         let verifier = Verifier {
-            chain: self.trust.verifier(&provider)?,
+            chain: self.trust.verifier(roots.clone(), &provider)?,
+            roots,
             name: name.map_err(|_| SetupError("the TLS server name is not a host name".into()))?,
             provider: provider.clone(),
         };
@@ -61,16 +69,33 @@ impl Tls {
 }
 
 impl Trust {
-    fn verifier(&self, provider: &Arc<CryptoProvider>) -> Result<Option<Arc<dyn ServerCertVerifier>>, SetupError> {
+    fn given_roots(&self) -> Result<Vec<CertificateDer<'static>>, SetupError> {
+        match self {
+            Self::Roots(pem) | Self::ExtraRoots(pem) => certificates(pem, "the CA certificate"),
+            Self::SystemRoots | Self::Anyone => Ok(Vec::new()),
+        }
+    }
+
+    fn verifier(
+        &self,
+        given: Vec<CertificateDer<'static>>,
+        provider: &Arc<CryptoProvider>,
+    ) -> Result<Option<Arc<dyn ServerCertVerifier>>, SetupError> {
         match self {
             Self::Anyone => Ok(None),
             Self::SystemRoots => match rustls_platform_verifier::Verifier::new(provider.clone()) {
                 Ok(verifier) => Ok(Some(Arc::new(verifier))),
                 Err(error) => Err(SetupError(format!("the system's CA certificates cannot be read: {error}"))),
             },
-            Self::Roots(pem) => {
+            Self::ExtraRoots(_) => {
+                match rustls_platform_verifier::Verifier::new_with_extra_roots(given, provider.clone()) {
+                    Ok(verifier) => Ok(Some(Arc::new(verifier))),
+                    Err(error) => Err(SetupError(format!("the CA certificate cannot be used: {error}"))),
+                }
+            }
+            Self::Roots(_) => {
                 let mut roots = RootCertStore::empty();
-                roots.add_parsable_certificates(certificates(pem, "the CA certificate")?);
+                roots.add_parsable_certificates(given);
                 match WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build() {
                     Ok(verifier) => Ok(Some(verifier)),
                     Err(_) => Err(SetupError("the CA certificate is damaged".into())),
@@ -112,8 +137,32 @@ fn without_bom(text: &[u8]) -> &[u8] {
 struct Verifier {
     /// `None` accepts any certificate.
     chain: Option<Arc<dyn ServerCertVerifier>>,
+    roots: Vec<CertificateDer<'static>>,
     name: Option<ServerName<'static>>,
     provider: Arc<CryptoProvider>,
+}
+
+/// Checks a server's certificate that is itself one of the given roots, as a self-signed one is. It needs no chain,
+/// and rustls would refuse it for being a CA's. If it lists any names, the host must be among them.
+fn verify_root(leaf: &CertificateDer<'_>, host: &ServerName<'_>, now: UnixTime) -> Result<ServerCertVerified, Error> {
+    let Certificate { validity, has_version, .. } = Certificate::read(leaf)?;
+    if now.as_secs() < validity.start().as_secs() {
+        return Err(CertificateError::NotValidYet.into());
+    } else if now.as_secs() > validity.end().as_secs() {
+        return Err(CertificateError::Expired.into());
+    }
+    if has_version {
+        match verify_server_name(&ParsedCertificate::try_from(leaf)?, host) {
+            Err(Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. }))
+                if presented.is_empty() => {}
+            checked => checked?,
+        }
+    }
+    Ok(ServerCertVerified::assertion())
+}
+
+fn key_of_version_1(certificate: &CertificateDer<'_>) -> Option<SubjectPublicKeyInfoDer<'static>> {
+    Certificate::read(certificate).ok().filter(|it| !it.has_version).map(|it| it.key)
 }
 
 impl ServerCertVerifier for Verifier {
@@ -125,9 +174,12 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        self.chain.as_ref().map_or(Ok(ServerCertVerified::assertion()), |chain| {
-            chain.verify_server_cert(leaf, intermediates, self.name.as_ref().unwrap_or(host), ocsp, now)
-        })
+        let host = self.name.as_ref().unwrap_or(host);
+        match &self.chain {
+            None => Ok(ServerCertVerified::assertion()),
+            Some(_) if self.roots.contains(leaf) => verify_root(leaf, host, now),
+            Some(chain) => chain.verify_server_cert(leaf, intermediates, host, ocsp, now),
+        }
     }
 
     fn verify_tls12_signature(
@@ -136,7 +188,15 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        let algorithms = &self.provider.signature_verification_algorithms;
+        let Some(key) = key_of_version_1(certificate) else {
+            return verify_tls12_signature(message, certificate, signature, algorithms);
+        };
+        let key = webpki::RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        // Under TLS 1.2, a scheme does not name the curve, so it stands for several algorithms.
+        let mut candidates = algorithms.mapping.iter().filter(|it| it.0 == signature.scheme).flat_map(|it| it.1);
+        let is_valid = candidates.any(|it| key.verify_signature(*it, message, signature.signature()).is_ok());
+        is_valid.then(HandshakeSignatureValid::assertion).ok_or(CertificateError::BadSignature.into())
     }
 
     fn verify_tls13_signature(
@@ -145,7 +205,11 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        let algorithms = &self.provider.signature_verification_algorithms;
+        match key_of_version_1(certificate) {
+            Some(key) => verify_tls13_signature_with_raw_key(message, &key, signature, algorithms),
+            None => verify_tls13_signature(message, certificate, signature, algorithms),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -7,6 +7,7 @@ mod history;
 mod openapi;
 mod operations;
 mod plans;
+mod proxy;
 mod recovery;
 mod requests;
 mod secrets;

@@ -20,7 +20,7 @@ pub async fn discover(given: Settings<'_>) -> Result<Discovered, BackendError> {
     settings.extend(proxy.map(|url| ("proxy_url", url.as_str().into())));
     match tls.trust {
         Trust::SystemRoots => {}
-        Trust::Roots(roots) => settings.push(("cluster_ca_certificate", pem(roots))),
+        Trust::Roots(roots) | Trust::ExtraRoots(roots) => settings.push(("cluster_ca_certificate", pem(roots))),
         Trust::Anyone => settings.push(("insecure", true.into())),
     }
     // A credential command replaces the user's own credentials, which would otherwise win over it.
