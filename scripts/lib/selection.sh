@@ -5,6 +5,7 @@
 # Each need that a test may name, and the variable that is set once it is provided.
 declare -rA NEEDS=(
   [Postgres]=TRUEUP_TEST_DATABASE_URL
+  [Postgres versions]=TRUEUP_TEST_NEWEST_POSTGRES
   [Kubernetes]=TRUEUP_TEST_KUBERNETES
   [Kafka]=TRUEUP_TEST_KAFKA
   [Keycloak]=TRUEUP_TEST_KEYCLOAK

@@ -14,14 +14,17 @@ prepare_servers() {
 }
 
 stop_servers() {
+  local postgres_home
   trap '' HUP INT TERM
   if ((${#server_pids[@]})); then
     # Nothing of theirs is worth a graceful stop, and the API server's takes up to a minute.
     { kill -KILL "${server_pids[@]}" && wait "${server_pids[@]}"; } 2>/dev/null || true
   fi
-  if [[ -e $scratch/postgres/data/postmaster.pid ]]; then
-    as_postgres pg_ctl stop --pgdata=data --mode=immediate --silent || true
-  fi
+  for postgres_home in "$scratch"/postgres*; do
+    if [[ -e $postgres_home/data/postmaster.pid ]]; then
+      as_postgres ./pg_ctl stop --pgdata=data --mode=immediate --silent || true
+    fi
+  done
   rm -rf "$scratch"
 }
 
@@ -41,35 +44,47 @@ give_up() {
   exit 1
 }
 
-# Postgres refuses to run as root.
+# Runs a command in the folder of a Postgres, which refuses to run as root. The caller sets postgres_home.
 as_postgres() (
-  cd "$scratch/postgres" || return
+  cd "$postgres_home" || return
   if ((EUID == 0)); then
     exec setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups "$@"
   fi
   exec "$@"
 )
 
-# Its commits wait for the disk only with fsync=on in the environment.
-start_postgres() {
-  local folder=$scratch/postgres password port
-  password=$(secret)
-  mkdir -m 700 "$folder"
-  echo "$password" >"$folder/password"
+init_postgres() {
+  mkdir -m 700 "$postgres_home"
+  secret >"$postgres_home/password"
   if ((EUID == 0)); then
-    chown -R nobody "$folder"
+    chown -R nobody "$postgres_home"
   fi
   as_postgres initdb --pgdata=data --username=postgres --auth=password --pwfile=password --encoding=UTF8 \
-    --no-locale --no-sync >"$folder/initdb.log" 2>&1 || give_up Postgres "$folder"
+    --no-locale --no-sync >"$postgres_home/initdb.log" 2>&1 || give_up Postgres "$postgres_home"
+  # It is stopped by the pg_ctl of its own version.
+  ln -s "$(type -P pg_ctl)" "$postgres_home/pg_ctl"
+}
+
+# Starts the server with further options, and prints its superuser's URL. Its commits wait for the disk only with
+# fsync=on in the environment.
+run_postgres() {
+  local port options="-c unix_socket_directories= -c fsync=${fsync:-off} -c max_connections=500 $1"
   for _ in 1 2 3 4 5; do
     port=$(some_port)
     if as_postgres pg_ctl start --pgdata=data --log=postgres.log --silent \
-      --options="-h 127.0.0.1 -p $port -c unix_socket_directories= -c fsync=${fsync:-off} -c max_connections=500"; then
-      export TRUEUP_TEST_DATABASE_URL=postgres://postgres:$password@127.0.0.1:$port/postgres
+      --options="-h 127.0.0.1 -p $port $options" >&2; then
+      echo "postgres://postgres:$(<"$postgres_home/password")@127.0.0.1:$port/postgres"
       return
     fi
   done
-  give_up Postgres "$folder"
+  give_up Postgres "$postgres_home"
+}
+
+start_postgres() {
+  local postgres_home=$scratch/postgres
+  init_postgres
+  TRUEUP_TEST_DATABASE_URL=$(run_postgres "")
+  export TRUEUP_TEST_DATABASE_URL
 }
 
 # Starts one of the cluster's programs in the background.

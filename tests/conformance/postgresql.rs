@@ -20,28 +20,96 @@ resource "postgresql_database" "a" { name = "${local.name}-a" }
 resource "postgresql_database" "b" { name = "${local.name}-b" }"#;
 
 #[tokio::test]
-#[ignore = "skipped: needs scripts/test (Postgres)"]
-async fn every_type_conforms() {
-    let postgres = Postgres::find();
-    check(&postgres, cases()).await;
+#[ignore = "skipped: needs scripts/test (Postgres, Postgres versions)"]
+async fn every_type_conforms_on_the_older_version() {
+    check(&Postgres::older().hosted().await, common_cases()).await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Postgres versions)"]
+async fn every_type_conforms_on_the_newest_version() {
+    check(&Postgres::newest().hosted().await, common_cases()).await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Postgres versions)"]
+async fn what_needs_a_superuser_or_the_newest_version_conforms() {
+    let postgres = Postgres::newest();
+    if postgres.value("postgres", "SELECT oid FROM pg_tablespace WHERE spcname = 'spare'").await.is_null() {
+        postgres.run("postgres", "CREATE TABLESPACE spare LOCATION ''".into()).await;
+    }
+    check(&postgres, special_cases()).await;
 }
 
 pub fn cases() -> Vec<Case> {
+    common_cases().into_iter().chain(special_cases()).collect()
+}
+
+fn switch(path: &'static str, pointer: &'static str, default: bool) -> Setting {
+    vary(path, pointer, default, !default).defaults_to(default)
+}
+
+fn special_cases() -> Vec<Case> {
+    let role = Case::new(ROLE)
+        .given("name", "${local.name}")
+        .with(switch("superuser", "/rolsuper", false))
+        .with(switch("replication", "/rolreplication", false))
+        .with(switch("bypass_row_level_security", "/rolbypassrls", false));
+    let database = Case::new(DATABASE).given("name", "${local.name}").with(vary(
+        "tablespace_name",
+        "/tablespace",
+        "pg_default",
+        "spare",
+    ));
+    let membership = Case::new(MEMBERSHIP)
+        .beside(ROLES)
+        .given("role", "${postgresql_role.a.name}")
+        .given("grant_role", "${postgresql_role.b.name}")
+        .with(switch("with_inherit_option", "/inherit_option", true))
+        .with(switch("with_set_option", "/set_option", true));
+    vec![role, database, membership]
+}
+
+fn common_cases() -> Vec<Case> {
     let name = |pointer| vary("name", pointer, "${local.name}", "${local.name} Renamed");
     let owner = vary("owner", "/owner", "${postgresql_role.a.name}", "${postgresql_role.b.name}");
-    let switch = |path, pointer, default: bool| vary(path, pointer, default, !default).defaults_to(default);
 
     let role = Case::new(ROLE)
         .with(name("/rolname"))
         .with(Setting::unseen("password", "first secret", "second secret"))
         .with(vary("connection_limit", "/rolconnlimit", 3, 0).defaults_to(-1))
         .with(switch("login", "/rolcanlogin", false))
-        .with(switch("superuser", "/rolsuper", false))
         .with(switch("create_database", "/rolcreatedb", false))
         .with(switch("create_role", "/rolcreaterole", false))
-        .with(switch("inherit", "/rolinherit", true))
-        .with(switch("replication", "/rolreplication", false))
-        .with(switch("bypass_row_level_security", "/rolbypassrls", false));
+        .with(switch("inherit", "/rolinherit", true));
+
+    let timeout = |path, pointer| vary(path, pointer, 5000, 7).shown_as("5000", "7");
+    let groups = |label: &str| json!([format!("${{postgresql_role.{label}.name}}")]);
+    let session = Case::new(ROLE)
+        .beside(GROUPS)
+        .given("name", "${local.name}")
+        .with(
+            vary("valid_until", "/expiry", "2040-01-02 03:04:05+00", "2041-01-01 00:00:00+00").defaults_to("infinity"),
+        )
+        .with(timeout("statement_timeout", "/settings/statement_timeout"))
+        .with(timeout("idle_in_transaction_session_timeout", "/settings/idle_in_transaction_session_timeout"))
+        .with(
+            vary("search_path", "/settings/search_path", json!(["$user", "a, \"B\""]), json!(["public"]))
+                .shown_as(r#""$user", "a, ""B""""#, "public"),
+        )
+        .with(vary("assume_role", "/settings/role", "${postgresql_role.c.name}", "${postgresql_role.d.name}"))
+        .with(vary("roles", "/roles", groups("c"), groups("d")));
+
+    // What these do is tested in `postgresql::roles`.
+    let fixed = |path, only: Json| Setting { pointer: None, ..Setting::constant(path, "", only) };
+    let unreadable = Case::new(ROLE)
+        .given("name", "${local.name}")
+        .with(fixed("password_wo", "third secret".into()).needed())
+        .with(fixed("password_wo_version", "1".into()).needed())
+        .with(Setting::unseen("encrypted_password", true, false))
+        .with(Setting::unseen("encrypted", "yes", "no"))
+        .with(Setting::unseen("skip_drop_role", false, true))
+        .with(Setting::unseen("skip_reassign_owned", false, true));
 
     let database = Case::new(DATABASE)
         .beside(ROLES)
@@ -53,7 +121,8 @@ pub fn cases() -> Vec<Case> {
         .with(vary("encoding", "/charset", "utf-8", "LATIN1").shown_as("UTF8", "LATIN1"))
         .with(vary("lc_collate", "/datcollate", "C", "C.UTF-8"))
         .with(vary("lc_ctype", "/datctype", "C", "C.UTF-8"))
-        .with(Setting::unseen("template", "template0", "template1"));
+        .with(Setting::unseen("template", "template0", "template1"))
+        .with(Setting::unseen("alter_object_ownership", false, true));
 
     let schema = Case::new(SCHEMA)
         .beside(ROLES)
@@ -62,18 +131,36 @@ pub fn cases() -> Vec<Case> {
         .with(name("/nspname"))
         .with(owner)
         .with(vary("database", "/database", "${postgresql_database.a.name}", "${postgresql_database.b.name}"))
-        .with(Setting::unseen("drop_cascade", false, true));
+        .with(Setting::unseen("drop_cascade", false, true))
+        .with(Setting::unseen("if_not_exists", false, true));
+
+    // `postgresql::owners` tests the privileges, which outlast their blocks and which an import does not read.
+    let flags = ["policy.create", "policy.create_with_grant", "policy.usage", "policy.usage_with_grant"];
+    let policy = Case::new(SCHEMA)
+        .beside(ROLES)
+        .beside(r#"resource "postgresql_database" "a" { name = local.name }"#)
+        .given("name", "${local.name}")
+        .given("database", "${postgresql_database.a.name}")
+        .given("policy.role", "${postgresql_role.a.name}");
+    let grantee = Case::new(SCHEMA)
+        .beside(ROLES)
+        .beside(r#"resource "postgresql_database" "a" { name = local.name }"#)
+        .given("name", "${local.name}")
+        .given("database", "${postgresql_database.a.name}")
+        .given("policy.usage", true)
+        .with(Setting::unseen("policy.role", "${postgresql_role.a.name}", "${postgresql_role.b.name}"));
+    let policy = flags.into_iter().fold(policy, |case, flag| case.with(Setting::unseen(flag, false, true)));
 
     let membership = Case::new(MEMBERSHIP)
         .beside(ROLES)
         .beside(GROUPS)
         .inside("postgresql_role.a")
         .inside("postgresql_role.c")
-        .with(vary("role", "/member", "${postgresql_role.a.name}", "${postgresql_role.b.name}"))
+        .with(vary("role", "/grantee", "${postgresql_role.a.name}", "${postgresql_role.b.name}"))
         .with(vary("grant_role", "/role", "${postgresql_role.c.name}", "${postgresql_role.d.name}"))
         .with(switch("with_admin_option", "/admin_option", false));
 
-    vec![role, database, schema, membership]
+    vec![role, session, unreadable, database, schema, policy, grantee, membership]
 }
 
 fn text<'a>(object: &'a Resource, attribute: &str) -> &'a str {
@@ -98,9 +185,19 @@ impl System for Postgres {
     async fn read(&self, object: &Resource) -> Option<Json> {
         let name = vec![text(object, "name")];
         let (query, names) = match object.r#type.as_str() {
-            ROLE => return self.role(text(object, "name")).await,
+            ROLE => (
+                "SELECT a.*, coalesce((rolvaliduntil AT TIME ZONE 'UTC')::text || CASE WHEN isfinite(rolvaliduntil)
+                        THEN '+00' ELSE '' END, 'infinity') AS expiry,
+                    (SELECT json_object_agg(option_name, option_value) FROM pg_db_role_setting,
+                        pg_options_to_table(setconfig) WHERE setrole = a.oid) AS settings,
+                    ARRAY(SELECT rolname FROM pg_auth_members JOIN pg_authid g ON g.oid = roleid WHERE member = a.oid)
+                        AS roles
+                 FROM pg_authid a WHERE rolname = $1",
+                name,
+            ),
             DATABASE => (
-                "SELECT d.*, rolname AS owner, pg_encoding_to_char(encoding) AS charset
+                "SELECT d.*, rolname AS owner, pg_encoding_to_char(encoding) AS charset,
+                    (SELECT spcname FROM pg_tablespace WHERE oid = dattablespace) AS tablespace
                  FROM pg_database d JOIN pg_authid r ON r.oid = datdba WHERE datname = $1",
                 name,
             ),
@@ -110,7 +207,7 @@ impl System for Postgres {
                 name,
             ),
             _ => (
-                "SELECT m.rolname AS member, r.rolname AS role, admin_option FROM pg_auth_members
+                "SELECT m.rolname AS grantee, r.rolname AS role, g.* FROM pg_auth_members g
                  JOIN pg_authid m ON m.oid = member JOIN pg_authid r ON r.oid = roleid
                  WHERE m.rolname = $1 AND r.rolname = $2",
                 vec![text(object, "role"), text(object, "grant_role")],
@@ -123,9 +220,16 @@ impl System for Postgres {
         let value = edited.pointer(pointer).expect("the edited value");
         let switch = |keyword| format!("{}{keyword}", if value == true { "" } else { "NO" });
         let clause = match pointer {
-            "/admin_option" => {
+            "/admin_option" | "/inherit_option" | "/set_option" => {
                 let (role, member) = (quoted(text(object, "grant_role")), quoted(text(object, "role")));
-                return self.run("postgres", format!("GRANT {role} TO {member} WITH ADMIN OPTION")).await;
+                let option = pointer[1..].replace("_option", if value == true { " OPTION" } else { " FALSE" });
+                return self.run_as_user(format!("GRANT {role} TO {member} WITH {option}")).await;
+            }
+            "/roles" => return self.run_as_user(format!("GRANT {} TO {}", value[0], quoted(&object.id))).await,
+            "/expiry" => format!("VALID UNTIL '{}'", value.as_str().expect("a time")),
+            "/tablespace" => format!("SET TABLESPACE {value}"),
+            setting if setting.starts_with("/settings/") => {
+                format!("SET {} TO {value}", &setting["/settings/".len()..])
             }
             "/rolname" | "/datname" | "/nspname" => format!("RENAME TO {value}"),
             "/owner" => format!("OWNER TO {value}"),
@@ -142,7 +246,8 @@ impl System for Postgres {
     async fn delete(&self, object: &Resource) {
         let statement = match object.r#type.as_str() {
             MEMBERSHIP => {
-                format!("REVOKE {} FROM {}", quoted(text(object, "grant_role")), quoted(text(object, "role")))
+                let (role, member) = (quoted(text(object, "grant_role")), quoted(text(object, "role")));
+                return self.run_as_user(format!("REVOKE {role} FROM {member}")).await;
             }
             _ => format!("DROP {}", subject(object)),
         };

@@ -16,6 +16,7 @@ mod json_plan;
 mod keycloak;
 mod kubernetes;
 mod lab;
+mod lacking;
 mod lambda;
 mod logs;
 mod moto;

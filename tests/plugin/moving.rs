@@ -10,7 +10,7 @@ use crate::keycloak::admin::Admin;
 use crate::postgresql::Postgres;
 use crate::support::cluster::Cluster;
 use crate::support::project::Project;
-use crate::support::service::{Service, each};
+use crate::support::service::each;
 use crate::support::{provided, unique};
 
 impl Tofu {
@@ -20,13 +20,13 @@ impl Tofu {
         tofu
     }
 
-    async fn apply(&self, document: &str) {
+    pub(super) async fn apply(&self, document: &str) {
         self.project.write("main.tf", hcl(document));
         self.run("init -upgrade").await.exited(0);
         self.run("apply -auto-approve").await.exited(0);
     }
 
-    fn state(&self) -> Json {
+    pub(super) fn state(&self) -> Json {
         let file = std::fs::read(self.project.folder.join("terraform.tfstate")).expect("a state file");
         serde_json::from_slice(&file).expect("JSON")
     }
@@ -47,7 +47,7 @@ impl Site {
     }
 
     /// Pushes the state, and checks that it comes back as it is.
-    async fn push_whole(&self, state: &Json) {
+    pub(super) async fn push_whole(&self, state: &Json) {
         self.push(state).await;
         let back = self.pull().await;
         assert_eq!([&back["resources"], &back["outputs"]], [&state["resources"], &state["outputs"]]);
@@ -208,7 +208,8 @@ async fn a_native_object_passes_to_the_plugin_once_its_document_needs_that_and_s
     assert_eq!(site.tier("postgresql_role.app").await, "native");
     let oid = role.live().await["oid"].clone();
 
-    let plan = site.converge(&role.with(&format!("{login}; statement_timeout = 5000"))).await;
+    let lacking = role.postgres.provider(json!({"aws_rds_iam_auth": false}));
+    let plan = site.converge(&(lacking + &role.block(&format!("{login}; statement_timeout = 5000")))).await;
     assert_eq!(each(&plan["handovers"], &["from"]), ["native"]);
     assert_eq!(plan.diff("postgresql_role.app"), &json!([{"path": "statement_timeout", "before": 0, "after": 5000}]));
     assert!(role.postgres.accepts(&role.name, "first-secret").await && role.live().await["oid"] == oid);
@@ -218,74 +219,13 @@ async fn a_native_object_passes_to_the_plugin_once_its_document_needs_that_and_s
     };
     assert!(settings().await.contains("statement_timeout=5000"));
 
-    // Only the plugin can take the argument off again.
+    // Nothing is lacking any more, but the choice is remembered.
     assert_eq!(site.converge(&role.with(login)).await.changes(), ["update postgresql_role.app"]);
     assert!(!settings().await.contains("statement_timeout"));
     assert_eq!(site.tier("postgresql_role.app").await, "plugin");
 
     site.workspace.destroy().await;
     assert_eq!(each(&site.workspace.plan(hcl(&role.with(login))).await["changes"], &["served_by"]), ["native"]);
-}
-
-/// Documents that each use something of `postgresql_role` that only the plugin has, with its name.
-fn beyond_the_native_type(role: &Role) -> [(String, &'static str); 5] {
-    let with_output = |value: &str| role.with("") + &format!(r#"output "it" {{; value = {value} ;}}"#);
-    let setting = role.postgres.provider(json!({"database_username": "postgres"}));
-    [
-        (role.with("skip_drop_role = true"), "skip_drop_role"),
-        (role.with("lifecycle {; ignore_changes = [roles] ;}"), "roles"),
-        (with_output("postgresql_role.app.valid_until"), "valid_until"),
-        (with_output(r#"[for it in [postgresql_role.app] : try(it.valid_until, "never")]"#), "valid_until"),
-        (setting + &role.block(""), "database_username"),
-    ]
-}
-
-#[tokio::test]
-#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
-async fn the_plugin_serves_a_type_for_an_argument_a_read_or_a_setting() {
-    let (site, role) = (Site::open().await, Role::new());
-    let tier = async |document: &str| {
-        let plan = site.workspace.plan(hcl(document)).await;
-        each(&plan["changes"], &["served_by"]).concat().split(' ').next().unwrap().to_owned()
-    };
-    for (document, name) in beyond_the_native_type(&role) {
-        assert_eq!(tier(&document).await, "plugin", "{name}");
-    }
-    let output = |value| role.with("") + &format!(r#"output "it" {{; value = {value}; sensitive = true ;}}"#);
-    assert_eq!(tier(&output("postgresql_role.app")).await, "plugin");
-    assert_eq!(tier(&output("[for it in [postgresql_role.app] : it.name]")).await, "native");
-    assert_says(&site.refusal(&role.with("logn = true")).await, "unknown_attribute", r#"mean "login""#);
-
-    let mut settings = role.postgres.settings();
-    settings["database_username"] = json!("postgres");
-    site.workspace.connect("postgresql", settings).await;
-    assert_eq!(tier(&role.block("")).await, "plugin");
-}
-
-#[tokio::test]
-#[ignore = "skipped: needs scripts/test (Postgres)"]
-async fn without_the_plugin_the_error_names_what_is_lacking() {
-    let (mirror, role) = (TempDir::new().unwrap(), Role::new());
-    let site = Site::on(mirror.path(), &[]).await;
-    for (document, name) in beyond_the_native_type(&role) {
-        let plan = site.workspace.try_plan(hcl(&document)).await;
-        assert_says(plan.error(), "unsupported", &format!("{name:?} is not supported"));
-        assert_says(plan.error(), "unsupported", "trueup init");
-        assert_eq!(plan["diagnostics"].as_array().unwrap().len(), 1, "{plan}");
-    }
-}
-
-#[tokio::test]
-#[ignore = "skipped: needs scripts/test (Postgres, tools, plugins)"]
-async fn what_only_the_pushed_state_uses_still_takes_the_plugin() {
-    let (site, bare, role) = (Site::open().await, Service::start().await, Role::new());
-    let tofu = Tofu::having_applied(&["postgresql"], &role.with("skip_drop_role = true")).await;
-    let refusal = bare.workspace("test").put("/state", tofu.state()).await;
-    assert!(refusal.status == 400 && refusal.text.contains("skip_drop_role"), "{}", refusal.text);
-
-    site.push_whole(&tofu.state()).await;
-    assert_eq!(site.workspace.apply(hcl(&role.provider())).await.changes(), ["delete postgresql_role.app"]);
-    assert_eq!(role.live().await["rolname"], role.name);
 }
 
 #[tokio::test]

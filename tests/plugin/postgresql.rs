@@ -120,6 +120,32 @@ async fn every_native_type_goes_from_opentofu_and_back() {
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
+async fn the_native_types_write_their_rarer_arguments_as_the_provider_reads_them() {
+    let server = Server::open().await;
+    server.site.set("plugin_types", &[]).await;
+    let objects = |label: &str| {
+        let name = format!("{}_{label}", server.role);
+        format!(
+            r#"resource "postgresql_role" "{label}" {{
+              name = "{name}"; roles = ["pg_monitor"]; assume_role = "pg_monitor"; search_path = ["$user", "App"]
+              statement_timeout = 5000; idle_in_transaction_session_timeout = 6000; valid_until = "-infinity"
+              password_wo = "secret"; password_wo_version = 1; skip_reassign_owned = true
+            }}
+            resource "postgresql_database" "{label}" {{
+              name = "{name}"; tablespace_name = "pg_default"; alter_object_ownership = true
+            }}
+            resource "postgresql_schema" "{label}" {{
+              name = "{label}"; if_not_exists = false
+              policy {{; role = postgresql_role.{label}.name; create = true ;}}; policy {{; usage = true ;}}
+            }};"#
+        )
+    };
+    let theirs = server.provider() + &objects("theirs");
+    server.site.round_trip(&["postgresql"], &theirs, &(theirs.clone() + &objects("ours"))).await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_connection_supplies_the_settings_and_binds_them_all() {
     let server = Server::open().await;
     let site = &server.site;

@@ -3,7 +3,7 @@
 use serde_json::json;
 use sqlx::{AssertSqlSafe, PgConnection};
 
-use super::Postgres;
+use super::{Postgres, on_each_version};
 use crate::support::service::{Service, Workspace};
 use crate::support::{eventually, unique};
 
@@ -28,29 +28,31 @@ async fn has_items(postgres: &Postgres, database: &str) -> bool {
 }
 
 #[tokio::test]
-#[ignore = "skipped: needs scripts/test (Postgres)"]
+#[ignore = "skipped: needs scripts/test (Postgres, Postgres versions)"]
 async fn what_is_in_a_renamed_database_or_role_stays() {
-    let (postgres, service) = (Postgres::find(), Service::start().await);
-    let (workspace, [old, new, by_hand]) = (service.workspace("test"), ["old_", "new_", "hand_"].map(unique));
-    workspace.apply(shop(&postgres, &old)).await;
-    postgres.run(&old, "CREATE TABLE orders.items ()".into()).await;
+    on_each_version(async |postgres, workspace, _| {
+        let [old, new, by_hand] = ["old_", "new_", "hand_"].map(unique);
+        workspace.apply(shop(postgres, &old)).await;
+        postgres.run(&old, "CREATE TABLE orders.items ()".into()).await;
 
-    let changes = workspace.apply(shop(&postgres, &new)).await.changes();
-    assert!(changes.len() == 5 && changes.iter().all(|change| change.starts_with("update ")), "{changes:?}");
-    assert!(has_items(&postgres, &new).await);
-    let grant = "SELECT admin_option FROM pg_auth_members WHERE roleid = $1::regrole";
-    assert_eq!(postgres.row("postgres", grant, &[&new]).await, Some(json!({"admin_option": true})));
-    workspace.assert_settled(shop(&postgres, &new)).await;
+        let changes = workspace.apply(shop(postgres, &new)).await.changes();
+        assert!(changes.len() == 5 && changes.iter().all(|change| change.starts_with("update ")), "{changes:?}");
+        assert!(has_items(postgres, &new).await);
+        let grant = "SELECT admin_option FROM pg_auth_members WHERE roleid = $1::regrole";
+        assert_eq!(postgres.row("postgres", grant, &[&new]).await, Some(json!({"admin_option": true})));
+        workspace.assert_settled(shop(postgres, &new)).await;
 
-    postgres.run("postgres", format!("ALTER DATABASE {new} RENAME TO {by_hand}")).await;
-    assert_eq!(
-        workspace.drift().await.findings(),
-        ["modified postgresql_database.it", "modified postgresql_schema.it"]
-    );
-    let changes = workspace.apply(shop(&postgres, &new)).await.changes();
-    assert_eq!(changes, ["update postgresql_database.it", "update postgresql_schema.it"]);
-    assert!(has_items(&postgres, &new).await);
-    workspace.destroy().await;
+        postgres.run("postgres", format!("ALTER DATABASE {new} RENAME TO {by_hand}")).await;
+        assert_eq!(
+            workspace.drift().await.findings(),
+            ["modified postgresql_database.it", "modified postgresql_schema.it"]
+        );
+        let changes = workspace.apply(shop(postgres, &new)).await.changes();
+        assert_eq!(changes, ["update postgresql_database.it", "update postgresql_schema.it"]);
+        assert!(has_items(postgres, &new).await);
+        workspace.destroy().await;
+    })
+    .await;
 }
 
 /// A transaction that stays open, and so holds its locks.
@@ -84,11 +86,11 @@ async fn start(workspace: &Workspace, document: String) -> String {
 }
 
 #[tokio::test]
-#[ignore = "skipped: needs scripts/test (Postgres)"]
+#[ignore = "skipped: needs scripts/test (Postgres, Postgres versions)"]
 async fn a_name_that_changes_hands_during_an_apply_is_not_written_to() {
-    let (postgres, service) = (Postgres::find(), Service::start().await);
-    let (workspace, name, home) = (service.workspace("test"), unique("reused_"), unique("home_"));
-    postgres.run("postgres", format!("CREATE DATABASE {home}")).await;
+    on_each_version(async |postgres, workspace, service| {
+    let (name, home) = (unique("reused_"), unique("home_"));
+    postgres.run("postgres", format!("CREATE DATABASE {home} OWNER {}", postgres.user())).await;
     let provider = postgres.provider(json!({"database": home}));
     let updated = |limit: i32, after: &str| {
         format!(
@@ -104,16 +106,16 @@ async fn a_name_that_changes_hands_during_an_apply_is_not_written_to() {
     workspace.apply(provider.clone() + &(doomed + &gate("gate", after_all) + &updated(1, "")).replace(';', "\n")).await;
 
     // The gate's update waits for this, and all other steps wait for the gate.
-    let mut holder = Holder::of(&postgres, &home, "GRANT USAGE ON SCHEMA gate TO PUBLIC").await;
+    let mut holder = Holder::of(postgres, &home, "GRANT USAGE ON SCHEMA gate TO PUBLIC").await;
     let blocks = gate(&home, "") + &updated(2, "depends_on = [postgresql_schema.gate]");
-    let apply = start(&workspace, provider + &blocks.replace(';', "\n")).await;
-    until_blocked(&postgres, &home).await;
+    let apply = start(workspace, provider + &blocks.replace(';', "\n")).await;
+    until_blocked(postgres, &home).await;
     for (kind, name) in kinds.map(|kind| (kind, name.clone())).into_iter().chain([("role", format!("{name}_2"))]) {
         postgres.run(&home, format!("ALTER {kind} {name} RENAME TO {name}_kept")).await;
         postgres.run(&home, format!("CREATE {kind} {name}")).await;
     }
     holder.run("ROLLBACK").await;
-    assert_fails_for_a_rename(&service, &apply).await;
+    assert_fails_for_a_rename(service, &apply).await;
 
     for name in [name.clone(), format!("{name}_kept")] {
         for query in [
@@ -125,22 +127,26 @@ async fn a_name_that_changes_hands_during_an_apply_is_not_written_to() {
         }
     }
     assert_eq!(postgres.role(&format!("{name}_2")).await.expect("the new role")["rolconnlimit"], -1);
+}).await;
 }
 
 #[tokio::test]
-#[ignore = "skipped: needs scripts/test (Postgres)"]
+#[ignore = "skipped: needs scripts/test (Postgres, Postgres versions)"]
 async fn a_delete_that_waits_for_a_swap_of_databases_drops_neither() {
-    let (postgres, service) = (Postgres::find(), Service::start().await);
-    let (workspace, name, provider) = (service.workspace("test"), unique("swapped_"), postgres.provider(json!({})));
-    workspace.apply(format!("{provider}resource \"postgresql_database\" \"it\" {{ name = {name:?} }}")).await;
-    postgres.run("postgres", format!("CREATE DATABASE {name}_restored")).await;
-    postgres.run(&format!("{name}_restored"), "CREATE TABLE items ()".into()).await;
+    on_each_version(async |postgres, workspace, service| {
+        let (name, provider) = (unique("swapped_"), postgres.provider(json!({})));
+        workspace.apply(format!("{provider}resource \"postgresql_database\" \"it\" {{ name = {name:?} }}")).await;
+        postgres.run("postgres", format!("CREATE DATABASE {name}_restored")).await;
+        postgres.run(&format!("{name}_restored"), "CREATE TABLE items ()".into()).await;
 
-    let swap = format!("ALTER DATABASE {name} RENAME TO {name}_kept; ALTER DATABASE {name}_restored RENAME TO {name}");
-    let mut holder = Holder::of(&postgres, "postgres", &swap).await;
-    let apply = start(&workspace, provider).await;
-    until_blocked(&postgres, &name).await;
-    holder.run("COMMIT").await;
-    assert_fails_for_a_rename(&service, &apply).await;
-    assert!(has_items(&postgres, &name).await && postgres.connect(&format!("{name}_kept")).await.is_ok());
+        let swap =
+            format!("ALTER DATABASE {name} RENAME TO {name}_kept; ALTER DATABASE {name}_restored RENAME TO {name}");
+        let mut holder = Holder::of(postgres, "postgres", &swap).await;
+        let apply = start(workspace, provider).await;
+        until_blocked(postgres, &name).await;
+        holder.run("COMMIT").await;
+        assert_fails_for_a_rename(service, &apply).await;
+        assert!(has_items(postgres, &name).await && postgres.connect(&format!("{name}_kept")).await.is_ok());
+    })
+    .await;
 }

@@ -53,6 +53,8 @@ const AN_HOUR_LATER: &str = "
 /// The managed Postgres as the release left it.
 const LEFT_BEHIND: [&str; 2] = [
     "CREATE ROLE release_owner LOGIN CONNECTION LIMIT 5 PASSWORD 'password-of-the-owner';
+     ALTER ROLE release_owner VALID UNTIL '2099-01-01';
+     ALTER ROLE release_owner SET search_path TO set_by_hand;
      CREATE ROLE release_readers ROLE release_owner;
      CREATE ROLE release_changed CONNECTION LIMIT 9;
      CREATE ROLE release_stray;

@@ -1,8 +1,11 @@
 //! Connections to a server. Each call has its own, so none is open when its database is renamed or dropped.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
 use std::time::Duration;
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tokio::net::UnixStream;
 use tokio::time::timeout;
 use tokio_postgres::config::SslMode;
@@ -12,6 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
+use crate::model::Str;
 use crate::net::{Dialer, StartTls, Stream};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
@@ -25,9 +29,27 @@ pub const SSL_REQUEST: StartTls = StartTls { request: &[0, 0, 0, 8, 0x04, 0xd2, 
 /// A server that has accepted the login.
 pub struct Client {
     pub access: Access,
-    /// The server's system identifier, which tells its oids from those of a server restored from its dump.
-    pub system: String,
+    pub server: Server,
+    /// The roles that this job has read with their `roles`. None of their memberships is unmanaged.
+    pub roles_with_memberships: Mutex<HashSet<Str>>,
 }
+
+/// What the server says of itself and of the login.
+#[derive(Deserialize)]
+pub struct Server {
+    /// The system identifier, which tells its oids from those of a server restored from its dump.
+    pub system: String,
+    /// From version 16 on, each grant of a role has a grantor and options of its own.
+    pub has_grant_options: bool,
+    /// The role that statements run as, which need not have the name of the login.
+    pub user: String,
+    pub is_superuser: bool,
+}
+
+const SERVER: &str = "\
+    SELECT system_identifier::text AS system, current_setting('server_version_num')::int >= 160000 AS has_grant_options,
+        rolname AS user, rolsuper AS is_superuser
+    FROM pg_control_system(), pg_roles WHERE rolname = current_user";
 
 pub struct Access {
     pub host: String,
@@ -55,8 +77,8 @@ impl Client {
             ErrorClass::Absent => BackendError::rejected(error.message),
             _ => error,
         })?;
-        let system = connection.column("SELECT system_identifier FROM pg_control_system()").await?.concat();
-        Ok(Self { access, system })
+        let server = connection.rows(SERVER).await?.pop().ok_or_else(unexpected_row)?;
+        Ok(Self { access, server, roles_with_memberships: Mutex::default() })
     }
 
     /// The name of each database, by its oid.
@@ -116,10 +138,23 @@ impl Connection {
         Ok(messages.iter().filter_map(first).collect())
     }
 
+    /// Each row, with a field for each column.
+    pub async fn rows<T: DeserializeOwned>(&self, query: &str) -> Result<Vec<T>, BackendError> {
+        let rows = self.column(&format!("SELECT to_json(found) FROM ({query}) found")).await?;
+        rows.iter().map(|row| serde_json::from_str(row).map_err(|_| unexpected_row())).collect()
+    }
+
     /// Runs the statements as one transaction.
     pub async fn execute(&self, statements: &[String]) -> Result<(), BackendError> {
+        if statements.is_empty() {
+            return Ok(());
+        }
         within_limit(RequestKind::Write, self.client.batch_execute(&statements.join("; "))).await
     }
+}
+
+pub fn unexpected_row() -> BackendError {
+    BackendError::rejected("Postgres has answered with a row of an unexpected shape")
 }
 
 async fn within_limit<T>(

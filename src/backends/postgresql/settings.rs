@@ -2,7 +2,7 @@
 
 use super::client::{Access, SSL_REQUEST, Transport};
 use crate::backends::toolkit::{Settings, Variables, invalid, without_arguments};
-use crate::engine::BackendError;
+use crate::engine::{BackendError, ErrorClass};
 use crate::model::{Attribute, BlockSchema, NestedBlock, Path, Quoted, Type};
 use crate::net::{Dialer, Identity, Tls, Trust};
 
@@ -18,7 +18,9 @@ pub const VARIABLES: Variables = &[
 
 const CLOUD_LOGINS: &str = "\
     aws_rds_iam_auth aws_rds_iam_profile aws_rds_iam_region aws_rds_iam_provider_role_arn azure_identity_auth \
-    azure_tenant_id gcp_iam_impersonate_service_account database_username scheme";
+    azure_tenant_id gcp_iam_impersonate_service_account";
+const CREDENTIAL_COMMAND: &str = "Give the connection a credential command that prints the password.";
+const ASKED: &str = "Has no effect: trueup asks the server.";
 const PEM_OR_PATH: &str = "PEM, or the path of a file.";
 
 pub fn schema() -> BlockSchema {
@@ -30,6 +32,10 @@ pub fn schema() -> BlockSchema {
         ignored("sslinline", Type::Bool),
     ]);
     let schema = BlockSchema::new([
+        text("scheme")
+            .described("Only postgres. The other schemes need the provider's plugin.")
+            .normalised(|scheme, _| scheme.as_str().unwrap_or("postgres").into())
+            .binds_connection(),
         text("host").described("A name, an address, or the folder of a socket.").binds_connection(),
         Attribute::optional("port", Type::Number)
             .normalised(|port, _| if port.is_null() { 5432.into() } else { port.clone() })
@@ -38,17 +44,20 @@ pub fn schema() -> BlockSchema {
         text("username"),
         text("password").sensitive(),
         text("sslmode").normalised(|mode, _| mode.as_str().unwrap_or("require").into()).binds_connection(),
+        text("ssl_mode").described("An older name of sslmode.").binds_connection(),
         text("sslrootcert").described(PEM_OR_PATH).binds_connection(),
-        ignored("superuser", Type::Bool),
+        Attribute::optional("superuser", Type::Bool).described(ASKED),
+        text("database_username").described(ASKED),
         ignored("connect_timeout", Type::Number),
         ignored("max_connections", Type::Number),
         ignored("expected_version", Type::String),
     ]);
     let schema = schema.with_block(NestedBlock::list("clientcert", certificate).at_most(1));
-    without_arguments(schema, CLOUD_LOGINS, "Give the connection a credential command that prints the password.")
+    without_arguments(schema, CLOUD_LOGINS, CREDENTIAL_COMMAND)
 }
 
 pub async fn resolve(settings: Settings<'_>) -> Result<Access, BackendError> {
+    check_scheme(settings)?;
     let host = settings.text("host");
     let host = host.ok_or_else(|| invalid("host", "must be set, in the provider block or in a connection"))?;
     let transport = if host.starts_with('/') {
@@ -68,8 +77,21 @@ pub async fn resolve(settings: Settings<'_>) -> Result<Access, BackendError> {
     })
 }
 
+fn check_scheme(settings: Settings<'_>) -> Result<(), BackendError> {
+    match settings.text("scheme").as_deref() {
+        None | Some("postgres") => Ok(()),
+        Some(cloud @ ("awspostgres" | "gcppostgres")) => {
+            let error = invalid("scheme", format!("{} needs the provider's plugin", Quoted(cloud)));
+            Err(BackendError { class: ErrorClass::Unsupported, ..error })
+        }
+        Some(other) => {
+            Err(invalid("scheme", format!("is postgres, awspostgres or gcppostgres, and not {}", Quoted(other))))
+        }
+    }
+}
+
 async fn tls(settings: Settings<'_>) -> Result<Option<Tls>, BackendError> {
-    let trust = match settings.text("sslmode").as_deref().unwrap_or("require") {
+    let trust = match settings.text("sslmode").or_else(|| settings.text("ssl_mode")).as_deref().unwrap_or("require") {
         "disable" => return Ok(None),
         "require" => settings.pem("sslrootcert").await?.map_or(Trust::Anyone, Trust::Roots),
         "verify-ca" | "verify-full" => settings.pem("sslrootcert").await?.map_or(Trust::SystemRoots, Trust::Roots),

@@ -133,7 +133,7 @@ fn find_used<'a>(schema: &'a BlockSchema, body: &'a Json, used: &mut BTreeMap<&'
         let is_omitted = match schema.when_omitted.get(name.as_str()) {
             Some(WhenOmitted::Computed) => true,
             Some(WhenOmitted::Default(default)) => value.is_null() || *value == default.to_json(),
-            None => is_blank(value),
+            Some(WhenOmitted::Absent) | None => is_blank(value),
         };
         if !is_omitted && !schema.has(name) && name != "id" {
             used.insert(name, schema.why_without(name));

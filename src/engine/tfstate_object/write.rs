@@ -128,6 +128,9 @@ fn add_lacking(schema: &BlockSchema, body: &mut Json, kept: &Json) {
         body.insert(name.clone(), value.clone());
     }
     for (name, omitted) in &schema.when_omitted {
+        if matches!(omitted, WhenOmitted::Absent) {
+            body.remove(name.as_str());
+        }
         if let WhenOmitted::Default(default) = omitted
             && body.get(name.as_str()).is_none_or(Json::is_null)
         {

@@ -45,6 +45,8 @@ pub enum WhenOmitted {
     Default(Value),
     /// The provider stores whatever the system holds, so the value says nothing of the document.
     Computed,
+    /// Only trueup has the name, so a state file goes without it.
+    Absent,
 }
 
 #[derive(Clone)]

@@ -16,6 +16,12 @@ impl BlockSchema {
         self
     }
 
+    /// Says that the provider does not have these names of this body.
+    pub fn keeping_to_itself<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        self.when_omitted.extend(names.into_iter().map(|name| (Str::from(name), WhenOmitted::Absent)));
+        self
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.attribute(name).is_some() || self.block(name).is_some()
     }

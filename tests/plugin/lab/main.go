@@ -5,6 +5,8 @@ package main
 import (
 	"context"
 	"log"
+	"os"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
@@ -19,6 +21,9 @@ import (
 func main() {
 	options := providerserver.ServeOpts{Address: "example.com/trueup/lab"}
 	newProvider := func() provider.Provider { return &labProvider{} }
+	if strings.HasSuffix(os.Args[0], "-cloudstack") {
+		newProvider = func() provider.Provider { return &cloudstackProvider{} }
+	}
 	if err := providerserver.Serve(context.Background(), newProvider, options); err != nil {
 		log.Fatal(err)
 	}

@@ -9,7 +9,21 @@ const LONGEST_NAME: usize = 63;
 
 /// A value that is not a string gives an empty identifier, which Postgres refuses.
 pub fn identifier(name: &Value) -> String {
-    escape_identifier(name.as_str().unwrap_or_default())
+    quoted(name.as_str().unwrap_or_default())
+}
+
+pub fn quoted(name: &str) -> String {
+    escape_identifier(name)
+}
+
+/// An array of texts, which may be empty.
+pub fn array<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    format!("ARRAY[{}]::text[]", Vec::from_iter(texts.into_iter().map(literal)).join(", "))
+}
+
+/// A statement that runs PL/pgSQL, for what depends on the catalog at that very moment.
+pub fn procedure(body: &str) -> String {
+    format!("DO {}", literal(body))
 }
 
 pub fn literal(text: &str) -> String {
