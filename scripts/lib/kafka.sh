@@ -45,7 +45,7 @@ ssl.keystore.location=server.pem
 ssl.truststore.type=PEM
 ssl.truststore.location=ca.crt
 listener.name.mutual.ssl.client.auth=required
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
 num.network.threads=1
 num.io.threads=2
 log.cleaner.dedupe.buffer.size=2097152
@@ -56,6 +56,8 @@ END
   for listener in sasl sasltls; do
     echo "listener.name.$listener.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule" \
       "required user_admin=\"$(<"$scratch/kafka/admin.password")\";"
+    echo "listener.name.$listener.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule" \
+      'required unsecuredLoginStringClaim_sub="admin";'
     for mechanism in scram-sha-256 scram-sha-512; do
       echo "listener.name.$listener.$mechanism.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule" \
         "required;"

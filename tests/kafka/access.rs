@@ -54,6 +54,19 @@ async fn every_way_to_connect_reaches_the_same_cluster_and_can_write() {
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
+async fn the_systems_authorities_are_trusted_beside_ca_cert() {
+    let Fixture { kafka, name, mut service, .. } = Fixture::new().await;
+    let authorities = service.data_dir.path().join("authorities.pem");
+    std::fs::write(&authorities, kafka.file("ca.crt")).expect("a file");
+    let mut command = service.command("serve");
+    service.restart_with(command.env("SSL_CERT_FILE", authorities)).await;
+    let unrelated = provider(kafka.port(Listener::Tls), &pem(&kafka, "ca_cert", "stranger.crt"));
+    let plan = service.workspace("test").plan(unrelated + &topic("t", &name, 1, 1, "")).await;
+    assert_eq!(plan.changes(), ["create kafka_topic.t"]);
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kafka)"]
 async fn a_connection_that_fails_says_why_and_repeats_no_secret() {
     let Fixture { kafka, workspace, name, service: _service } = Fixture::new().await;
     kafka.set_credential(&name, SHA_256, "right", 4096).await;

@@ -5,6 +5,7 @@ mod acls;
 pub mod cluster;
 mod example;
 mod imports;
+mod oauth;
 mod proxy;
 mod scale;
 mod topics;

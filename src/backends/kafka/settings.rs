@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::client::{Access, Address, Login, Mechanism, Scram};
+use super::client::{Access, Address, Issuer, Login, Mechanism, Scram};
 use crate::backends::toolkit::{Settings, Variables, invalid, without_arguments};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::{Attribute, BlockSchema, Quoted, Type, Value};
-use crate::net::{Dialer, Identity, Tls, Trust};
+use crate::net::{self, Dialer, Identity, Tls, Trust};
 
 pub const VARIABLES: Variables = &[
     ("tls_enabled", "KAFKA_ENABLE_TLS"),
@@ -17,14 +17,17 @@ pub const VARIABLES: Variables = &[
     ("sasl_mechanism", "KAFKA_SASL_MECHANISM"),
     ("sasl_username", "KAFKA_SASL_USERNAME"),
     ("sasl_password", "KAFKA_SASL_PASSWORD"),
+    ("sasl_token_url", "KAFKA_SASL_TOKEN_URL"),
+    ("sasl_token_url", "TOKEN_URL"),
 ];
 
 const LONGEST_TIMEOUT: i64 = 24 * 60 * 60;
 const OTHER_LOGINS: &str = "\
-    sasl_token_url sasl_oauth_scopes sasl_aws_region sasl_aws_role_arn sasl_aws_external_id sasl_aws_profile \
+    sasl_aws_region sasl_aws_role_arn sasl_aws_external_id sasl_aws_profile \
     sasl_aws_access_key sasl_aws_secret_key sasl_aws_token sasl_aws_creds_debug sasl_aws_shared_config_files \
     sasl_aws_container_authorization_token_file sasl_aws_container_credentials_full_uri";
-const LOGINS: &str = "trueup logs in with a client certificate, or with SASL plain, scram-sha256 or scram-sha512.";
+const LOGINS: &str =
+    "trueup logs in with a client certificate, or with SASL plain, scram-sha256, scram-sha512 or oauthbearer.";
 const DECRYPT: &str = "Give the key as `openssl pkey -in client.key` prints it: trueup encrypts what it stores.";
 
 pub fn schema() -> BlockSchema {
@@ -47,6 +50,8 @@ pub fn schema() -> BlockSchema {
             .binds_connection(),
         text("sasl_username"),
         text("sasl_password").sensitive(),
+        text("sasl_token_url").described("For oauthbearer: the issuer's token endpoint.").binds_connection(),
+        Attribute::optional("sasl_oauth_scopes", Type::list(Type::String)),
         Attribute::defaulted("timeout", Type::Number, |_| 120.into()).described("In seconds."),
         text("kafka_version").described("Has no effect: versions are agreed with each broker."),
     ]);
@@ -95,7 +100,7 @@ async fn tls(settings: Settings<'_>) -> Result<Tls, BackendError> {
     let trust = if settings.flag("skip_tls_verify")?.unwrap_or(false) {
         Trust::Anyone
     } else {
-        pem(settings, "ca_cert").await?.map_or(Trust::SystemRoots, Trust::Roots)
+        pem(settings, "ca_cert").await?.map_or(Trust::SystemRoots, Trust::ExtraRoots)
     };
     let identity = match (pem(settings, "client_cert").await?, pem(settings, "client_key").await?) {
         (Some(certificate), Some(key)) => Some(Identity { certificate, key }),
@@ -116,15 +121,28 @@ async fn pem(settings: Settings<'_>, argument: &str) -> Result<Option<Vec<u8>>, 
     }
 }
 
+fn issuer(settings: Settings<'_>) -> Result<Issuer, BackendError> {
+    let unusable = |cause: String| invalid("sasl_token_url", format!("cannot be used: {cause}"));
+    let url =
+        reqwest::Url::parse(settings.required("sasl_token_url")?.trim()).map_err(|it| unusable(it.to_string()))?;
+    let http = net::Client::new(url, &Tls::default(), None).map_err(|error| unusable(error.to_string()))?;
+    let scopes = settings.written.get("sasl_oauth_scopes").items().iter().filter_map(Value::as_str);
+    Ok(Issuer::new(http, scopes.map(str::to_owned).collect()))
+}
+
 fn login(settings: Settings<'_>) -> Result<Option<Login>, BackendError> {
     let mechanism = match settings.text("sasl_mechanism").as_deref() {
         None | Some("plain") => Mechanism::Plain,
         Some("scram-sha256") => Mechanism::Scram(Scram::Sha256),
         Some("scram-sha512") => Mechanism::Scram(Scram::Sha512),
+        Some("oauthbearer") => Mechanism::OAuthBearer(Box::new(issuer(settings)?)),
         Some(other) => {
             let error = invalid("sasl_mechanism", format!("cannot be {}. {LOGINS}", Quoted(other)));
-            let is_lacking = matches!(other, "oauthbearer" | "aws-iam");
-            return Err(if is_lacking { BackendError { class: ErrorClass::Unsupported, ..error } } else { error });
+            return Err(if other == "aws-iam" {
+                BackendError { class: ErrorClass::Unsupported, ..error }
+            } else {
+                error
+            });
         }
     };
     match (settings.text("sasl_username"), settings.text("sasl_password")) {

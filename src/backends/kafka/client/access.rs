@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use super::oauth::Issuer;
 use super::scram::Scram;
 use crate::net::Dialer;
 
@@ -23,10 +24,11 @@ pub struct Login {
     pub password: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mechanism {
     Plain,
     Scram(Scram),
+    /// The name and the password are those of an OAuth client.
+    OAuthBearer(Box<Issuer>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

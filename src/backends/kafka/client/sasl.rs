@@ -13,9 +13,12 @@ use crate::engine::{BackendError, ErrorClass};
 
 pub async fn log_in(connection: &mut Connection, login: &Login) -> Result<(), BackendError> {
     agree_on_mechanism(connection, login).await?;
-    let last = match login.mechanism {
+    let last = match &login.mechanism {
         Mechanism::Plain => send(connection, format!("\0{}\0{}", login.username, login.password)).await?,
-        Mechanism::Scram(scram) => converse(connection, login, scram).await?,
+        Mechanism::Scram(scram) => converse(connection, login, *scram).await?,
+        Mechanism::OAuthBearer(issuer) => {
+            present(connection, &issuer.token(&login.username, &login.password).await?).await?
+        }
     };
     if last.session_lifetime_ms > 0 {
         connection.expire_within(Duration::from_millis(last.session_lifetime_ms.unsigned_abs()));
@@ -27,6 +30,7 @@ async fn agree_on_mechanism(connection: &mut Connection, login: &Login) -> Resul
     let name = match login.mechanism {
         Mechanism::Plain => "PLAIN",
         Mechanism::Scram(scram) => scram.name(),
+        Mechanism::OAuthBearer(_) => "OAUTHBEARER",
     };
     let answer = connection.call(|_| SaslHandshakeRequest::default().with_mechanism(name.into())).await?;
     check(answer.error_code, None).map_err(|error| {
@@ -50,6 +54,16 @@ async fn converse(
     }
     let message = format!("{} could not prove that it holds the SCRAM credential", connection.address);
     Err(BackendError::new(ErrorClass::Denied, message))
+}
+
+/// Under RFC 7628, a broker answers an accepted token with nothing, and any other with its reasons.
+async fn present(connection: &mut Connection, token: &str) -> Result<SaslAuthenticateResponse, BackendError> {
+    let answer = send(connection, format!("n,,\x01auth=Bearer {token}\x01\x01")).await?;
+    if answer.auth_bytes.is_empty() {
+        return Ok(answer);
+    }
+    let reasons = String::from_utf8_lossy(&answer.auth_bytes);
+    Err(BackendError::new(ErrorClass::Denied, format!("{} has refused the token: {reasons}", connection.address)))
 }
 
 async fn send(connection: &mut Connection, message: String) -> Result<SaslAuthenticateResponse, BackendError> {

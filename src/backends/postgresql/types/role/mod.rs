@@ -56,7 +56,9 @@ fn query() -> String {
             ARRAY(SELECT DISTINCT pg_get_userbyid(roleid) FROM {GRANTS} WHERE member = r.oid) AS roles,
             ARRAY(
                 SELECT pg_get_userbyid(roleid) FROM {GRANTS} WHERE member = r.oid AND inherit_option = rolinherit
-                    AND grantor = (SELECT CASE WHEN rolsuper THEN 10 ELSE oid END FROM pg_roles WHERE rolname = current_user)
+                    AND grantor = (
+                        SELECT CASE WHEN rolsuper THEN 10 ELSE oid END FROM pg_roles WHERE rolname = current_user
+                    )
             ) AS plain_grants,
             EXISTS ({dependents} AND deptype = 'o' AND classid <> 'pg_default_acl'::regclass) AS owns_objects,
             EXISTS (
