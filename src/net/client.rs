@@ -42,7 +42,7 @@ impl Client {
             .timeout(CALL_TIMEOUT)
             .user_agent(concat!("trueup/", env!("CARGO_PKG_VERSION")));
         if let Some(proxy) = proxy {
-            guard.check_url(&proxy)?;
+            let proxy = checked_proxy(guard, proxy)?;
             guard.check_proxied(&endpoint)?;
             builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(unusable)?);
         }
@@ -62,6 +62,26 @@ impl Client {
     pub fn request_endpoint(&self, method: Method) -> RequestBuilder {
         self.http.request(method, self.endpoint.clone())
     }
+}
+
+/// Checks a proxy's own address. As with Terraform's providers, a SOCKS proxy resolves the endpoint's name itself.
+fn checked_proxy(guard: Guard<'_>, mut proxy: Url) -> Result<Url, SetupError> {
+    const SOCKS_PORT: u16 = 1080;
+    let unusable = || SetupError("a proxy's URL must start with http, https or socks5, and name a host".into());
+    match proxy.scheme() {
+        "http" | "https" => guard.check_url(&proxy)?,
+        "socks5" | "socks5h" => {
+            // Only in an HTTP URL is every spelling of an address parsed as one.
+            let as_http = format!("http://{}", proxy.host_str().unwrap_or_default());
+            let as_http: Url = as_http.parse().map_err(|_| unusable())?;
+            guard.check_url(&as_http)?;
+            proxy.set_host(as_http.host_str()).map_err(|_| unusable())?;
+            proxy.set_port(proxy.port().or(Some(SOCKS_PORT))).map_err(|()| unusable())?;
+            proxy.set_scheme("socks5h").map_err(|()| unusable())?;
+        }
+        _ => return Err(unusable()),
+    }
+    Ok(proxy)
 }
 
 /// Makes one attempt, and reads the whole answer.
@@ -139,6 +159,13 @@ mod tests {
             exchange("https", "HTTP/1.1 400 Bad Request\r\n\r\n").await.err().unwrap().outcome,
             SendOutcome::Refused
         );
+    }
+
+    #[test]
+    fn a_socks_proxy_gets_its_usual_port_and_resolves_names() {
+        let checked = |url: &str| checked_proxy(Guard::of_process(), url.parse().unwrap()).ok().map(String::from);
+        assert_eq!(checked("socks5://me:pw@127.1").as_deref(), Some("socks5h://me:pw@127.0.0.1:1080"));
+        assert_eq!((checked("socks4://127.0.0.1"), checked("socks5:")), (None, None));
     }
 
     #[test]

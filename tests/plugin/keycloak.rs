@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use super::{Site, installed, link};
 use crate::keycloak::admin::Admin;
 use crate::support::service::each;
-use crate::support::unique;
+use crate::support::{provider_schema, unique};
 
 const MODULE: &str = include_str!("../../examples/keycloak/api/main.tf");
 const WITHOUT_REFUND: &str = include_str!("../../examples/keycloak/without-refund.tfvars");
@@ -77,4 +77,10 @@ async fn scopes_go_and_come_in_one_apply(module: &str) {
     assert_eq!(site.workspace.plan(exchanged).await.changes(), [""; 0]);
     site.workspace.destroy().await;
     assert_eq!(admin.get(&format!("/{realm}")).await, None);
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (tools, plugins)"]
+async fn the_native_types_have_every_argument_of_the_plugins() {
+    assert_eq!(provider_schema::differences("keycloak").await, [""; 0]);
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::definition::Definition;
 use super::foreign::PrivateData;
-use super::{metadata, namespace, secret, wire};
+use super::{metadata, namespace, secret, wire, write_only};
 use crate::backends::kubernetes::cluster::Cluster;
 use crate::backends::kubernetes::names::{LAST_APPLIED, Name};
 use crate::backends::toolkit::DataSource;
@@ -16,6 +16,7 @@ use crate::model::{Attribute, BlockSchema, NestedBlock, Presence, ResourceSchema
 fn readable(definition: &Definition) -> BlockSchema {
     let mut body = definition.resource().block;
     body.attributes.retain(|attribute| !attribute.name.starts_with("wait_for_"));
+    body.attributes.retain(|attribute| !write_only::is_argument(&attribute.name));
     body.blocks.retain(|block| block.name != "timeouts");
     if definition.kind == &namespace::KIND {
         let spec = BlockSchema::new([Attribute::optional("finalizers", Type::list(Type::String))]);
