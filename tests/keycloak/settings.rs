@@ -78,7 +78,10 @@ async fn a_block_of_a_realm_is_managed_while_the_document_has_it() {
 
     let plan = fixture.converge(&fixture.realm_with(r#"default_default_client_scopes = ["email"]"#)).await;
     assert_eq!(each(&plan["diagnostics"], &["summary"]), ["An argument has no effect"]);
-    fixture.workspace.destroy().await;
+
+    // The server then has a resource server that it refuses to export.
+    fixture.converge(&(fixture.realm_with("admin_permissions_enabled = true") + &client(""))).await;
+    assert_eq!(fixture.workspace.destroy().await["diagnostics"], json!([]));
 }
 
 #[tokio::test]

@@ -32,7 +32,8 @@ async fn realm_settings(fixture: &Fixture) -> Json {
     for pointer in ["/id", "/defaultRole", "/attributes"] {
         realm.pointer_mut(pointer).map(Json::take);
     }
-    // The provider leaves out a flag that is false.
+    // The provider sends a text that is empty, and leaves out a flag of the mail server that is false.
+    realm.as_object_mut().expect("an object").retain(|_, value| value != "");
     realm["smtpServer"].as_object_mut().expect("a map").retain(|_, value| value != "false");
     realm
 }

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
-use super::object::completed;
+use super::object::{SET_BY_THE_CLUSTER, completed};
 use super::project::project;
 use super::schema::{SECRET, computed_fields, group_and_kind, id};
 use crate::backends::kubernetes::json::{pointer, unwrapped, without_nulls};
@@ -13,10 +13,6 @@ use crate::backends::kubernetes::managed_fields::Owners;
 use crate::backends::kubernetes::names::{Kind, LAST_APPLIED};
 use crate::engine::BackendError;
 use crate::model::{ConvertError, Object, Path, ResourceSchema, Type, Value};
-
-/// The fields of `metadata` that no document can set.
-pub const SET_BY_THE_CLUSTER: [&str; 7] =
-    ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields", "selfLink"];
 
 pub fn to_object(
     schema: &ResourceSchema,

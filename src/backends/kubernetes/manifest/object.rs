@@ -2,10 +2,13 @@
 //!
 //! An expression fails on a field that an object lacks, so a field that the cluster leaves out is there as null.
 
-use super::decode::SET_BY_THE_CLUSTER;
 use crate::model::{Str, Type, Value};
 
-/// The fields of `metadata` that are not set by the cluster alone.
+/// The fields of `metadata` that no document can set.
+pub const SET_BY_THE_CLUSTER: [&str; 7] =
+    ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields", "selfLink"];
+
+/// The other fields of `metadata`.
 const METADATA: [&str; 8] = [
     "name",
     "namespace",

@@ -117,7 +117,7 @@ fn check(manifest: &Value) -> Result<(), BackendError> {
             check_segment(text)?;
         }
     }
-    let owned = decode::SET_BY_THE_CLUSTER.map(|field| (field, metadata.get(field)));
+    let owned = object::SET_BY_THE_CLUSTER.map(|field| (field, metadata.get(field)));
     // Generators print a status in which nothing is set.
     let status = Some(("status", manifest.get("status"))).filter(|(_, it)| !is_stub(&it.revealed().to_json()));
     match owned.into_iter().chain(status).find(|(_, it)| !it.is_null() && !it.is_unknown()) {

@@ -32,8 +32,10 @@ impl DataSource<Cluster> for &'static Definition {
         let attributes = attributes.into_iter().map(|attribute| {
             // The keys that are written here choose which of a secret's values stay in Base64.
             let chooses = self.kind == &secret::KIND && attribute.name == "binary_data";
+            // The provider accepts this one as an argument, and overwrites it.
+            let is_accepted = self.kind.name == "ConfigMap" && attribute.name == "immutable";
             Attribute {
-                presence: if chooses { Presence::UnmanagedWhenOmitted } else { Presence::ServerOwned },
+                presence: if chooses || is_accepted { Presence::UnmanagedWhenOmitted } else { Presence::ServerOwned },
                 ..attribute
             }
         });

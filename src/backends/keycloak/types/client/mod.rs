@@ -124,8 +124,8 @@ impl Entity for OpenidClient {
         secret::plan(planned, arguments, Some(live))
     }
 
-    /// Left to itself, the server would turn on flows and derive web origins, and would name the client on consent
-    /// screens.
+    /// Left to itself, the server would turn on flows and derive web origins, would name the client on consent
+    /// screens, and would reset the other backchannel settings of a client that is sent no URL at all.
     fn initial_body(&self) -> Json {
         json!({
             "protocol": "openid-connect",
@@ -134,7 +134,7 @@ impl Entity for OpenidClient {
             "frontchannelLogout": false,
             "redirectUris": [],
             "webOrigins": [],
-            "attributes": {"display.on.consent.screen": "false"},
+            "attributes": {"display.on.consent.screen": "false", "backchannel.logout.url": ""},
         })
     }
 
