@@ -112,6 +112,7 @@ async fn write_only_data_is_sent_for_a_new_revision_and_never_stored() {
     let (workspace, path) = (service.workspace("test"), format!("/api/v1/namespaces/{namespace}/secrets/it"));
     let binary = r#"binary_data_wo = { key = "/w==" };binary_data_wo_revision = 1"#;
     let steps = [
+        (r#"data_wo = { word = "hunter2" };data_wo_revision = 1"#.to_owned(), json!({"word": "aHVudGVyMg=="})),
         (r#"data = { word = "plain", old = "plain" }"#.to_owned(), json!({"word": "cGxhaW4=", "old": "cGxhaW4="})),
         (r#"data_wo = { word = "hunter2" };data_wo_revision = 1"#.to_owned(), json!({"word": "aHVudGVyMg=="})),
         (

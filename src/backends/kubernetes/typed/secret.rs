@@ -81,7 +81,8 @@ fn before_send(object: &mut Json, _: &PrivateData) {
 fn after_read(object: &mut Json, known: &Value, _: &mut PrivateData) -> Result<(), BackendError> {
     let (mut text, mut binary) = (Map::new(), Map::new());
     for (key, encoded) in object["data"].as_object().into_iter().flatten() {
-        let is_named = |map| !known.get(map).get(key).is_null();
+        // In a create, `data` is unknown if it is omitted, and then names no key.
+        let is_named = |map| known.get(map).as_entries().is_some_and(|entries| entries.get(key).is_some());
         if write_only::is_used(known) && !is_named("data") && !is_named("binary_data") {
             continue;
         }

@@ -48,6 +48,8 @@ pub fn hide_write_only(client: Value) -> Value {
 }
 
 /// Gives a client that is to get a write-only secret an empty version, so its secret is not read and is then sent.
+/// It also gets the document's triggers, since taking a client over is no reason to change its secret.
 pub fn as_never_sent(client: &Value, arguments: &Value) -> Value {
-    if arguments.get(VERSION).is_null() { client.clone() } else { client.with(VERSION, "".into()) }
+    let client = client.with(TRIGGERS, arguments.get(TRIGGERS).clone());
+    if arguments.get(VERSION).is_null() { client } else { client.with(VERSION, "".into()) }
 }
