@@ -58,11 +58,12 @@ impl Siblings {
     }
 }
 
-type Listing = Option<(Instant, Existing)>;
+/// The latest listing of one type, and its time.
+type Listing = Arc<Mutex<Option<(Instant, Existing)>>>;
 
 /// Notes what exists before each create of an apply.
 #[derive(Default)]
-pub(super) struct Inventory(Mutex<HashMap<(ClientKey, Str), Arc<Mutex<Listing>>>>);
+pub(super) struct Inventory(Mutex<HashMap<(ClientKey, Str), Listing>>);
 
 impl Inventory {
     /// A failure here stops nothing. It only leaves an interrupted create to a person.

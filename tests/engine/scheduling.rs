@@ -48,7 +48,10 @@ impl Slow {
     }
 
     fn take_calls(&self, next_seed: u64) -> Calls {
-        std::mem::replace(&mut self.calls.lock().unwrap(), Calls { seed: next_seed, ..Calls::default() })
+        std::mem::replace(
+            &mut self.calls.lock().expect("no call has panicked"),
+            Calls { seed: next_seed, ..Calls::default() },
+        )
     }
 
     /// A name that starts with `bad` is refused, and `slowest` outlasts all others.
@@ -56,7 +59,7 @@ impl Slow {
         let name = arguments.get("name").as_str().unwrap_or("unnamed");
         let mut hasher = DefaultHasher::new();
         {
-            let mut calls = self.calls.lock().unwrap();
+            let mut calls = self.calls.lock().expect("no call has panicked");
             (calls.seed, name).hash(&mut hasher);
             calls.in_flight += 1;
             calls.most_in_flight = calls.most_in_flight.max(calls.in_flight);
@@ -64,14 +67,14 @@ impl Slow {
         for _ in 0..if name == "slowest" { 1000 } else { 1 + hasher.finish() % 30 } {
             tokio::task::yield_now().await;
         }
-        let mut calls = self.calls.lock().unwrap();
+        let mut calls = self.calls.lock().expect("no call has panicked");
         calls.in_flight -= 1;
         calls.ended.push(name.to_owned());
         if name.starts_with("bad") { Err(BackendError::rejected(format!("{name} is refused"))) } else { Ok(()) }
     }
 
     async fn write(&self, write: Write<'_>) -> Result<Object, BackendError> {
-        let id = write.planned.get("name").as_str().unwrap().into();
+        let id = write.planned.get("name").as_str().expect("a name").into();
         Ok(Object::new(id, write.planned.clone(), 0))
     }
 }

@@ -37,7 +37,7 @@ pub fn imports<'a>(sources: impl IntoIterator<Item = (&'a str, &'a str)>) -> Imp
 /// Each group of files that use each other, as the imports inside it.
 pub fn cycles(imports: &Imports) -> Vec<Vec<String>> {
     let files: Vec<&String> = imports.keys().collect();
-    let position = |file: &String| files.binary_search(&file).unwrap() as u32;
+    let position = |file: &String| files.binary_search(&file).expect("a known file") as u32;
     let edges = imports.iter().flat_map(|(user, used)| used.keys().map(move |file| (position(user), position(file))));
     let groups = petgraph::algo::tarjan_scc(&DiGraph::<(), ()>::from_edges(edges));
     let groups = groups.into_iter().map(|group| group.into_iter().map(|node| files[node.index()]).collect::<Vec<_>>());
@@ -100,7 +100,7 @@ impl Module {
         if original != "self" {
             path.push(original);
         }
-        let name = if name == "self" { path.last().unwrap().clone() } else { name };
+        let name = if name == "self" { path.last().expect("a module").clone() } else { name };
         if !is_reexport {
             self.used.insert(path.clone());
         }

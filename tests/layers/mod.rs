@@ -81,10 +81,10 @@ fn crate_paths(path: &str, code: &str) -> BTreeSet<String> {
 fn sources() -> Vec<(String, String)> {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let file = |entry: ignore::DirEntry| {
-        let path = entry.path().strip_prefix(&source).unwrap().to_str().unwrap().to_owned();
+        let path = entry.path().strip_prefix(&source).expect("a path in src").display().to_string();
         let is_test = path.split(['/', '.']).any(|part| part == "tests");
         let is_wanted = path.ends_with(".rs") && !is_test && path != "main.rs";
-        is_wanted.then(|| (path, std::fs::read_to_string(entry.path()).unwrap()))
+        is_wanted.then(|| (path, std::fs::read_to_string(entry.path()).expect("a text file")))
     };
     ignore::Walk::new(&source).map(Result::unwrap).filter_map(file).collect()
 }

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use tempfile::TempDir;
 
+use super::provider_schema;
 use super::{Site, installed, link};
 use crate::keycloak::admin::Admin;
 use crate::support::service::each;
-use crate::support::{provider_schema, unique};
+use crate::support::unique;
 
 const MODULE: &str = include_str!("../../examples/keycloak/api/main.tf");
 const WITHOUT_REFUND: &str = include_str!("../../examples/keycloak/without-refund.tfvars");

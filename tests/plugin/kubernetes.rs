@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
+use super::provider_schema;
 use super::{Site, hcl};
 use crate::support::cluster::Cluster;
 use crate::support::service::each;
-use crate::support::{provider_schema, unique};
+use crate::support::unique;
 
 /// Its pods never run, as the test cluster has no nodes.
 pub fn deployment(namespace: &str, name: &str, replicas: u32, waits: bool) -> String {

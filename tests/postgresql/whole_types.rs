@@ -1,6 +1,6 @@
 //! The native types against the provider's.
 
-use crate::support::provider_schema::differences;
+use crate::plugin::provider_schema::differences;
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (tools, plugins)"]

@@ -6,7 +6,6 @@ pub mod documents;
 pub mod gate;
 pub mod process;
 pub mod project;
-pub mod provider_schema;
 pub mod readme;
 pub mod receiver;
 pub mod service;

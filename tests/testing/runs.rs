@@ -135,7 +135,6 @@ async fn a_mistake_in_a_test_file_is_named_with_its_place() {
         (r#"run "a" {;module { source = "./none" };}"#, "Module not found"),
         (r#"run "a" {;variables { word = local.a };}"#, "Only var.NAME and run.NAME.OUTPUT"),
         (r#"override_resource { target = terraform_data.b };run "a" {}"#, "has no terraform_data.b"),
-        (r#"run "a" {;plan_options { refresh = false };}"#, "refresh = false is not supported"),
         (r#"override_data { target = terraform_data.a }"#, "is a data source"),
     ];
     for (test, message) in mistakes {

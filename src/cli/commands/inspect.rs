@@ -26,7 +26,8 @@ pub struct GetArgs {
 async fn load(console: &Console, folder: &FolderArgs) -> Result<Configuration> {
     let bundle = folder.bundle(console).await?;
     bundle.problems.clone().or_ok(())?;
-    let (configuration, problems) = Configuration::load(bundle.files.clone(), &bundle.root);
+    let (configuration, problems) =
+        Configuration::of(&bundle.documents(), &|name| crate::backends::native().contains_key(name));
     Ok(problems.or_ok(configuration)?)
 }
 

@@ -62,8 +62,7 @@ pub(super) async fn load<'a>(input: &'a PlanInput<'a>, imports: UndeclaredImport
     let documents = &options.evaluated(input.documents);
     let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
     let stored = Some(StoredWorkspace { environment, state: input.state, intents: input.open_intents });
-    let (configuration, mut diagnostics) =
-        load_configuration(&mut backends, documents, stored).await;
+    let (configuration, mut diagnostics) = load_configuration(&mut backends, documents, stored).await;
     if imports == UndeclaredImports::Allow {
         let places = HashSet::<_>::from_iter(configuration.undeclared_imports().into_iter().map(|it| Some(it.place)));
         diagnostics = diagnostics.into_iter().filter(|problem| !places.contains(&problem.place)).collect();

@@ -57,6 +57,7 @@ impl Environment {
             secrets: KnownSecrets::default(),
             host_credentials: true,
             other_workspaces: Arc::new(NoWorkspaces),
+            parallelism: None,
         }
     }
 }

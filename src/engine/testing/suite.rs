@@ -14,7 +14,7 @@ use crate::engine::plan::{PlanMode, PlanOptions};
 use crate::engine::providers::{Environment, JobBackends};
 use crate::engine::state_file::export_tfstate;
 use crate::lang::{RunInputs, RunScope, TestFile, TestRun, VariableValue, module_folder};
-use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Str, Value};
+use crate::model::{Code, Diagnostics, FilePath, Str, Value};
 
 pub struct TestSuite {
     pub environment: Environment,
@@ -93,11 +93,6 @@ struct Applied<'a> {
 impl<'a> FileRunner<'a> {
     async fn run(&mut self, run: &'a TestRun) -> Result<Verdict, Diagnostics> {
         let TestSuite { environment, variables, stop, abandon, .. } = self.suite;
-        if run.options.skips_refresh {
-            let detail = "Every plan reads the live objects. Leave the argument out.";
-            let refusal = Diagnostic::error(Code::Unsupported, "refresh = false is not supported", detail);
-            return Err(refusal.at(run.place.clone()).into());
-        }
         let JobSetup { files, root: home, .. } = &self.folder;
         let root = match &run.module {
             Some((place, source)) => module_folder(files, home, source).map_err(|problem| problem.at(place.clone()))?,

@@ -87,8 +87,10 @@ impl Attempt<'_> {
         // A check's data source may look at what the apply has made, without a reference that would defer its read.
         let reads_for_checks = self.stage.configuration.resources().iter().any(|resource| resource.in_check);
         if !problems.has_errors() && (reads_for_checks || options.mode == PlanMode::RefreshOnly) {
-            let again = deployment
-                .plan(self.stage, PlanOptions { mode: PlanMode::RefreshOnly, replace: Vec::new(), ..options });
+            let again = deployment.plan(
+                self.stage,
+                PlanOptions { mode: PlanMode::RefreshOnly, replace: Vec::new(), skip_refresh: false, ..options },
+            );
             let Some(again) = self.stop.run_until_cancelled(again).await else { return Verdict::skipped() };
             problems = self.without_checks(problems);
             problems.extend(again.map_or_else(|problems| problems, |plan| plan.diagnostics));
@@ -102,6 +104,7 @@ impl Attempt<'_> {
             mode: if written.refresh_only { PlanMode::RefreshOnly } else { PlanMode::Normal },
             targets: written.targets.clone(),
             replace: written.replace.clone(),
+            skip_refresh: written.skips_refresh,
             ..PlanOptions::default()
         }
     }

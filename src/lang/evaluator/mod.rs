@@ -32,6 +32,7 @@ use self::state::Published;
 use super::configuration::{Configuration, ModuleTree, Resource};
 use super::content::BodyContent;
 use super::documents::Variables;
+use super::errors::ephemeral_misplaced;
 use super::interpreter::{Budget, EvalResult, FunctionEnvironment};
 use super::module::{Condition, Provisioner};
 use super::run::Run;
@@ -117,9 +118,12 @@ impl Evaluator {
                 Condition::require_all(&block.preconditions, "Precondition failed", interpreter)?;
                 body::evaluate(interpreter, &content, schema)
             })?;
-            if address.resource.mode != Mode::Ephemeral {
-                let located = |(problem, path): (Diagnostic, Path)| problem.at(resource.place_of(&path));
-                ephemeral::check_arguments(schema, &value, &Path::ROOT).map_err(located)?;
+            if address.resource.mode != Mode::Ephemeral
+                && let Some(path) = ephemeral::misplaced_argument(schema, &value, Path::ROOT)
+            {
+                let advice = "Only a write-only argument can take one.";
+                let problem = ephemeral_misplaced(&format!("The argument {path}"), advice);
+                return Err(problem.at(resource.place_of(&path)).into());
             }
             bindings.push(("self".into(), Value::NULL));
             let after = block.postconditions.iter().flat_map(Condition::expressions);

@@ -82,6 +82,6 @@ pub async fn acknowledge(
 ) -> Result<Redirect> {
     let workspace = context.workspace(&name).await?;
     context.service.acknowledge(&context.visitor.caller, &workspace.name, form.finding, form.given).await?;
-    let report = workspace.last_drift_check.map(|check| job_url(check));
+    let report = workspace.last_drift_check.map(job_url);
     Ok(Redirect::to(&report.unwrap_or_else(|| workspace_url(&workspace.name, "/drift"))))
 }

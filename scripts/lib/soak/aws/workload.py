@@ -74,13 +74,23 @@ class Workload:
         replace: list[str] = []
         for _ in range(MOST_PLANS):
             order = {"workspace": self.name, "files": {"main.tf": self.document() + imports}, "replace": replace}
-            job = self.trueup.job("/plans", order)
+            job = self.plan(order)
             if job["status"] == "ready" and not job["changes"]:
                 return
             if job["status"] == "ready":
                 job = self.apply(job)
             imports, replace = self.settle(job)
         raise StuckError(f"{self.name} does not converge")
+
+    def plan(self, order: Json) -> Json:
+        job, deadline = self.trueup.call("/plans", order), time.monotonic() + STUCK_SECONDS
+        while job["status"] in UNFINISHED:
+            # A worker that got SIGTERM during the last stage ends only after its apply has.
+            self.lane.tend()
+            if time.monotonic() > deadline:
+                raise StuckError(f"/plans/{job['id']}")
+            job = self.trueup.call(f"/plans/{job['id']}?wait=1")
+        return job
 
     def apply(self, plan: Json) -> Json:
         job, deadline = self.trueup.call("/applies", {"plan_id": plan["id"]}), time.monotonic() + STUCK_SECONDS

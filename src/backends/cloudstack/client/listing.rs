@@ -196,7 +196,7 @@ impl Client {
     }
 }
 
-fn by_project<'a>(wanted: &'a [Locator]) -> BTreeMap<Option<&'a str>, Vec<&'a str>> {
+fn by_project(wanted: &[Locator]) -> BTreeMap<Option<&str>, Vec<&str>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for locator in wanted {
         groups.entry(locator.project.as_deref()).or_default().push(locator.id.as_str());

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 use trueup::model::{Attribute, BlockSchema, Mode, NestedBlock, Nesting, Presence};
 
-use super::project::Project;
-use crate::plugin::Tofu;
+use super::Tofu;
+use crate::support::project::Project;
 
 /// Each way in which the native `provider` departs from its plugin, as sorted lines of the form `PATH: WHAT`.
 ///
