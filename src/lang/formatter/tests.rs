@@ -36,10 +36,10 @@ fn any_number() -> impl Strategy<Value = String> {
             "(·A·>=·B·&&·!·false·?·A·:·-·B·)",
             "[·A·,·B·,·]·[·1·]",
             "([·A·]·.·0·)",
-            "{ a= A,\n\"b\":B }.b",
-            "{\nlong_name= A # one\n\tb =B // two\n}[\"b\"]",
+            "{ a= (A),\n\"b\":(B) }.b",
+            "{\nlong_name= (A) # one\n\tb =(B) // two\n}[\"b\"]",
             "[·for x in·[·A·]·:·x·+·B ·if ·true·][0]",
-            "{·for k·,·v in·{a=A}·:·k·=>·v·...·}.a[0]",
+            "{·for k·,·v in·{a=(A)}·:·k·=>·v·...·}.a[0]",
             "\"${·A·}\"",
             "\"${~·A·~}\"",
             "(\"%{·if ·A·<·B·}1%{·else·}2%{·endif·}\"·+·0)",
@@ -50,7 +50,7 @@ fn any_number() -> impl Strategy<Value = String> {
 
 fn any_file() -> impl Strategy<Value = String> {
     let values = [
-        "A",
+        "(A)",
         "\"${·A·}\"",
         "\"${·(A)·+·(A)·}\"",
         "\" é = $${ ${A} \\\" # %%{ \"",
