@@ -15,7 +15,6 @@ mod schema;
 mod secret;
 mod service_account;
 mod wire;
-mod write_only;
 
 pub use foreign::IgnoredKeys;
 
