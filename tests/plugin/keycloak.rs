@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::provider_schema;
 use super::{Site, installed, link};
 use crate::keycloak::admin::Admin;
 use crate::support::service::each;

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::provider_schema;
 use super::{Site, hcl};
 use crate::support::cluster::Cluster;
 use crate::support::service::each;
