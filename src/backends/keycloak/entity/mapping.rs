@@ -159,7 +159,7 @@ pub struct Written<'a> {
 
 pub fn schema(entity: &dyn Entity) -> ResourceSchema {
     let schema = ResourceSchema::new(entity.type_name(), field::schema(entity.fields()));
-    entity.extend_schema(ResourceSchema { imports_existing: imports_existing, ..schema })
+    entity.extend_schema(ResourceSchema { imports_existing, ..schema })
 }
 
 pub fn object(entity: &dyn Entity, attributes: Value) -> Outcome<Object> {
