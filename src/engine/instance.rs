@@ -71,9 +71,14 @@ impl Instance<'_> {
         propose(&self.schema.block, self.written, None)
     }
 
+    /// What is known of a data source or an ephemeral resource before it is read.
+    pub fn before_read(self) -> Value {
+        self.client.backend.mask_read(self.schema, self.attributes_by_schema())
+    }
+
     /// Reads a data source, or opens an ephemeral resource.
     pub async fn read(self, address: &InstanceAddress) -> Result<Value, Diagnostic> {
-        let arguments = &self.attributes_by_schema();
+        let arguments = &self.before_read();
         if address.resource.mode == Mode::Ephemeral {
             let answer = self.client.open(self.schema, address, arguments).await;
             return answer.map_err(|error| self.diagnose(&error, "Cannot open the ephemeral resource"));

@@ -24,7 +24,7 @@ pub use backend::{
     Backend, BackendError, Backends, ConnectContext, CredentialCommand, Discovered, Edit, ErrorClass, Impact, JobLog,
     JobSetup, Listed, LocalCommand, LogLevel, MovedObject, Observation, Opened, OtherWorkspaces, PackageStore,
     PlanRequest, PlannedUpdates, Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, Proposal, ProtectedObject,
-    Session, SideEffect, StoredPackage, Upload, Write, WrittenFile, WrittenFiles,
+    Session, SideEffect, StoredPackage, StrayCause, StrayFile, Upload, Write, WrittenFile, WrittenFiles,
 };
 pub use compare::diff;
 pub use drift::{DriftReport, check_drift};

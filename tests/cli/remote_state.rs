@@ -112,6 +112,13 @@ async fn gcs_azure_and_http_are_read_inside_the_outbound_rules() {
     let http = json!({"address": format!("{url}/state"), "username": "ci", "password": "pw", "lock_method": "POST"});
     assert_eq!(zone(&project, reader("http", &http, "")).await, "http");
 
+    let late = json!({"address": format!("{url}/state"), "username": "ci", "password": "late-secret"});
+    project.write("main.tf", reader("http", &late, "depends_on = [terraform_data.a]") + &super::data("a", "1"));
+    for command in ["plan", "plan --json", "plan --format terraform-json"] {
+        let shown = project.ok(command).await;
+        assert!(shown.contains("password") && !shown.contains("late-secret"), "{shown}");
+    }
+
     let endpoint = format!("{url}/storage/v1/");
     let mut gcs =
         json!({"bucket": "states", "prefix": "net", "access_token": "token", "storage_custom_endpoint": endpoint});

@@ -68,6 +68,20 @@ async fn a_file_beside_the_upload_fails_the_apply_until_its_folder_is_included()
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
+async fn a_file_for_the_home_folder_or_with_an_odd_name_fails_the_apply() {
+    let (_site, project) = open().await;
+    let files = r#"resource "local_file" "a" {; filename = pathexpand("~/.kube/x"); content = "a" ;}
+        resource "local_file" "b" {; filename = "out\\hosts"; content = "b" ;}"#;
+    project.write("main.tf", hcl(files)).write("../shared/note.txt", "");
+    // With a folder beside it, the root module is no longer the top of the upload.
+    for command in ["apply --auto-approve", "apply --auto-approve --include ../shared"] {
+        project.run(command).await.exited(1).saying(&["It is ~/.kube/x.", "home folder", "hosts", "backslash"]);
+        assert!(!project.folder.join("~").exists());
+    }
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_job_sees_the_modes_of_the_folder_and_hears_why_it_cannot_write_elsewhere() {
     let (_site, project) = open().await;
     for (name, mode) in [("shared", 0o664), ("private", 0o600)] {

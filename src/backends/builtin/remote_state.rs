@@ -31,6 +31,10 @@ impl DataSource<ConnectContext> for RemoteState {
         store_of(backend)?.map_or(Ok(()), |store| store.check(arguments.get("config")))
     }
 
+    fn mask(&self, arguments: Value) -> Value {
+        arguments.with("config", Store::with_secrets_masked(arguments.get("config")))
+    }
+
     async fn read(
         &self,
         context: &ConnectContext,
@@ -52,9 +56,7 @@ async fn read(context: &ConnectContext, arguments: &Value) -> Result<Value, Back
     };
     let fallbacks =
         (defaults.entries().iter()).map(|(name, value)| (name.clone(), value.clone().marked(defaults.mark())));
-    Ok(arguments
-        .with("config", Store::with_secrets_masked(config))
-        .with("outputs", Value::object(fallbacks.chain(outputs))))
+    Ok(arguments.with("outputs", Value::object(fallbacks.chain(outputs))))
 }
 
 /// `None` for the backends that stand for a workspace of this server.

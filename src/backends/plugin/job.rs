@@ -16,7 +16,7 @@ use super::packages::{Candidate, Packages, not_installed};
 use super::process::Program;
 use super::protocol::{GetProviderSchemaRequest, GetResourceIdentitySchemasRequest};
 use super::schema::Description;
-use crate::engine::{BackendError, LocalCommand, Plugin, PluginJob, PluginRequest, Upload, WrittenFiles};
+use crate::engine::{BackendError, LocalCommand, Plugin, PluginJob, PluginRequest, StrayFile, Upload, WrittenFiles};
 use crate::lang::WorkingFiles;
 use crate::lang::functions::ProviderFunction;
 use crate::model::{FilePath, ProviderSource, ServedBy, State, Str, Value};
@@ -74,15 +74,12 @@ impl PluginJob for Job {
 
     async fn written_files(&self) -> Result<WrittenFiles, BackendError> {
         let Some(workplace) = self.launcher.workplace_so_far().cloned() else { return Ok(WrittenFiles::new()) };
-        let written = blocking(move || workplace.folder.written(&workplace.transcript)).await;
-        written
-            .map_err(|error| BackendError::rejected(format!("The files that the job wrote cannot be kept: {error}.")))
+        blocking(move || workplace.folder.written(&workplace.transcript)).await.map_err(cannot_keep)
     }
 
-    async fn stray_files(&self) -> Vec<String> {
-        let Some(workplace) = self.launcher.workplace_so_far().cloned() else { return Vec::new() };
-        // Only temporary files can fail this walk and not that of `written_files`, and those are of no interest.
-        blocking(move || workplace.folder.strays()).await.unwrap_or_default()
+    async fn stray_files(&self) -> Result<Vec<StrayFile>, BackendError> {
+        let Some(workplace) = self.launcher.workplace_so_far().cloned() else { return Ok(Vec::new()) };
+        blocking(move || workplace.folder.strays()).await.map_err(cannot_keep)
     }
 
     fn note_state(&self, state: &State) {
@@ -126,4 +123,8 @@ impl WorkingFiles for Job {
             None => Ok(self.launcher.setup.files.keys().filter(|path| path.below(folder).is_some()).cloned().collect()),
         }
     }
+}
+
+fn cannot_keep(error: std::io::Error) -> BackendError {
+    BackendError::rejected(format!("The files that the job wrote cannot be kept: {error}."))
 }

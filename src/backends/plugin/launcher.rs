@@ -19,6 +19,8 @@ pub struct Launcher {
     /// `None` outside a job.
     spares: Option<Arc<Spares>>,
     workplace: OnceCell<Arc<Workplace>>,
+    /// What the workplace was made for, as that of the workspace's next job will be.
+    profile: Mutex<Option<Profile>>,
     /// The spare processes that came with the workplace, and are still unused.
     waiting: Mutex<Vec<SpareProcess>>,
     /// One entry for each process that the job has needed, as the workspace's next job will.
@@ -43,6 +45,7 @@ impl Launcher {
             setup,
             spares,
             workplace: OnceCell::new(),
+            profile: Mutex::default(),
             waiting: Mutex::default(),
             needed: Mutex::default(),
             has_stored_paths: AtomicBool::new(false),
@@ -51,12 +54,6 @@ impl Launcher {
 
     pub fn expect_absolute_paths(&self) {
         self.has_stored_paths.store(true, Ordering::SeqCst);
-    }
-
-    fn profile_of(&self, setup: &JobSetup) -> Profile {
-        let mut profile = Profile::of(setup);
-        profile.uses_absolute_paths |= self.has_stored_paths.load(Ordering::SeqCst);
-        profile
     }
 
     pub fn workplace_so_far(&self) -> Option<&Arc<Workplace>> {
@@ -89,7 +86,8 @@ impl Launcher {
     }
 
     async fn furnish(&self, setup: JobSetup) -> Result<Arc<Workplace>, BackendError> {
-        let (settings, profile) = (self.settings.clone(), self.profile_of(&setup));
+        let (settings, mut profile) = (self.settings.clone(), Profile::of(&setup));
+        profile.uses_absolute_paths |= self.has_stored_paths.load(Ordering::SeqCst);
         let spare = self.spares.as_ref().and_then(|spares| spares.take(&profile));
         let (workplace, processes) = match spare {
             Some(spare) => spare,
@@ -98,14 +96,15 @@ impl Launcher {
         let own = workplace.clone();
         blocking(move || own.folder.furnish(&setup.files, &setup.modes)).await.map_err(no_folder)?;
         *lock(&self.waiting) = processes;
+        *lock(&self.profile) = Some(profile);
         Ok(workplace)
     }
 }
 
 impl Drop for Launcher {
     fn drop(&mut self) {
-        if let Some(spares) = &self.spares {
-            spares.prepare(&self.settings, self.profile_of(&self.setup), std::mem::take(&mut lock(&self.needed)));
+        if let Some((spares, profile)) = self.spares.as_ref().zip(lock(&self.profile).take()) {
+            spares.prepare(&self.settings, profile, std::mem::take(&mut lock(&self.needed)));
         }
     }
 }

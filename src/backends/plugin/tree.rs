@@ -79,7 +79,16 @@ impl Tree {
 
     /// Visits every entry at any depth, with its path from here.
     pub fn walk(&self, visit: &mut impl FnMut(&[u8], &Stat) -> io::Result<()>) -> io::Result<()> {
-        walk(&self.0, &mut Vec::new(), 0, visit)
+        walk(&self.0, None, &mut Vec::new(), 0, visit)
+    }
+
+    /// The same, without the entry of this folder that is called `left_out`.
+    pub fn walk_without(
+        &self,
+        left_out: &str,
+        visit: &mut impl FnMut(&[u8], &Stat) -> io::Result<()>,
+    ) -> io::Result<()> {
+        walk(&self.0, Some(left_out.as_bytes()), &mut Vec::new(), 0, visit)
     }
 }
 
@@ -89,6 +98,7 @@ pub fn kind(stat: &Stat) -> FileType {
 
 fn walk(
     folder: &OwnedFd,
+    left_out: Option<&[u8]>,
     path: &mut Vec<u8>,
     depth: usize,
     visit: &mut impl FnMut(&[u8], &Stat) -> io::Result<()>,
@@ -99,7 +109,9 @@ fn walk(
     let Some(entries) = if_there(Dir::read_from(folder))? else { return Ok(()) };
     let names = entries.map(|entry| Ok(entry?.file_name().to_owned())).collect::<io::Result<Vec<CString>>>()?;
     let start = path.len();
-    for name in names.iter().filter(|name| !matches!(name.to_bytes(), b"." | b"..")) {
+    for name in
+        names.iter().filter(|name| !matches!(name.to_bytes(), b"." | b"..") && Some(name.to_bytes()) != left_out)
+    {
         let Some(stat) = if_there(statat(folder, name, AtFlags::SYMLINK_NOFOLLOW))? else { continue };
         path.truncate(start);
         path.extend(name.to_bytes());
@@ -110,7 +122,7 @@ fn walk(
             }
             path.push(b'/');
             if let Some(inner) = if_there(openat(folder, name, FOLDER, Mode::empty()))? {
-                walk(&inner, path, depth + 1, visit)?;
+                walk(&inner, None, path, depth + 1, visit)?;
             }
         }
     }

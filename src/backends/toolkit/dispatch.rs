@@ -84,6 +84,13 @@ impl<P: Provider> Backend for NativeBackend<P> {
         self.types.data_source(schema)?.check(arguments)
     }
 
+    fn mask_read(&self, schema: &ResourceSchema, arguments: Value) -> Value {
+        match self.types.data_source(schema) {
+            Ok(source) => source.mask(arguments),
+            Err(_) => arguments,
+        }
+    }
+
     fn runs_credential_command(&self) -> bool {
         P::RUNS_CREDENTIAL_COMMAND
     }

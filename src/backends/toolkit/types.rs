@@ -114,6 +114,11 @@ pub trait DataSource<C: Sync>: Send + Sync {
         Ok(())
     }
 
+    /// See [`Backend::mask_read`](crate::engine::Backend::mask_read).
+    fn mask(&self, arguments: Value) -> Value {
+        arguments
+    }
+
     /// `arguments` are wholly known, with their defaults filled in.
     async fn read(&self, client: &C, schema: &ResourceSchema, arguments: &Value) -> Result<Value, BackendError>;
 }

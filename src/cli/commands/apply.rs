@@ -191,8 +191,7 @@ async fn apply_saved(context: &Context, id: PlanId, variables: &VariableArgs, pa
 
 /// The values for a saved plan. A file may also hold variables that the plan has kept, but a `--var` may not.
 fn given_again(context: &Context, plan: &Plan, arguments: &VariableArgs) -> Result<Local> {
-    let mut given = Upload::default();
-    arguments.add_to(&mut given)?;
+    let given = arguments.alone()?;
     let is_kept = |name: &&String| !plan.summary.withheld_variables.contains(name);
     if let Some(name) = given.text_variables.keys().find(is_kept) {
         let detail =

@@ -7,7 +7,7 @@ use reqwest::Method;
 
 use crate::api::types::{GeneratedConfig, LookupRequest, LookupResponse, Upload};
 use crate::cli::session::Session;
-use crate::cli::upload::{FolderArgs, VariableArgs, environment_variables};
+use crate::cli::upload::{FolderArgs, VariableArgs};
 use crate::cli::{Console, Context, Failure, Outcome, Result};
 use crate::render::{Tone, counted, name_for_import};
 
@@ -87,15 +87,11 @@ async fn documents_of(
     source: &FolderArgs,
     variables: &VariableArgs,
 ) -> Result<Upload> {
-    let mut documents = Upload::default();
-    if source.has_configuration() {
-        documents = Upload {
-            environment_variables: environment_variables()?,
-            ..source.bundle_with(console, variables).await?.upload(console)?
-        };
-        session.announce_selection().await?;
+    if !source.has_configuration() {
+        return variables.alone();
     }
-    variables.add_to(&mut documents)?;
+    let documents = source.bundle_with(console, variables).await?.upload_with(console, variables)?;
+    session.announce_selection().await?;
     Ok(documents)
 }
 

@@ -13,7 +13,7 @@ use crate::cli::failure::FailureCode;
 use crate::cli::upload::{Bundle, FolderArgs};
 use crate::cli::{Console, Context, Failure, Outcome, Result};
 use crate::domain::ErrorCode;
-use crate::lang::{Configuration, ProviderLock, newest_allowed, read_locks};
+use crate::lang::{ProviderLock, newest_allowed, read_locks};
 use crate::model::{Code, Diagnostic, Diagnostics, ProviderSource, Str};
 use crate::render::Tone;
 
@@ -102,11 +102,8 @@ pub async fn init(context: &Context, InitArgs { folder, upgrade, backend_config,
 }
 
 /// The providers of every module, whether it declares them or only uses their types.
-fn wanted_by(bundle: &Bundle) -> std::result::Result<Vec<Wanted>, Diagnostics> {
-    bundle.problems.clone().or_ok(())?;
-    let (configuration, problems) =
-        Configuration::of(&bundle.documents(), &|name| crate::backends::native().contains_key(name));
-    problems.or_ok(())?;
+fn wanted_by(bundle: &Bundle) -> Result<Vec<Wanted>> {
+    let configuration = bundle.configuration()?;
     let (requirements, locks) = (configuration.requirements(), read_locks(&bundle.files, &bundle.root)?);
     let used = configuration.providers().map(|provider| (&provider.address.name, &provider.source));
     let declared = requirements.iter().filter_map(|(name, required)| Some((name, &required.sources.first()?.0)));
@@ -117,7 +114,7 @@ fn wanted_by(bundle: &Bundle) -> std::result::Result<Vec<Wanted>, Diagnostics> {
         let constraints = pins.map(|pin| pin.constraint.clone()).collect();
         wanted.extend(problems.absorb(Wanted { source, constraints, checksums: Vec::new() }.locked_by(&locks)));
     }
-    problems.or_ok(wanted)
+    Ok(problems.or_ok(wanted)?)
 }
 
 impl Wanted {

@@ -24,11 +24,7 @@ pub struct GetArgs {
 }
 
 async fn load(console: &Console, folder: &FolderArgs) -> Result<Configuration> {
-    let bundle = folder.bundle(console).await?;
-    bundle.problems.clone().or_ok(())?;
-    let (configuration, problems) =
-        Configuration::of(&bundle.documents(), &|name| crate::backends::native().contains_key(name));
-    Ok(problems.or_ok(configuration)?)
+    folder.bundle(console).await?.configuration()
 }
 
 /// Nothing is kept, so this only shows that every module can be fetched.

@@ -7,12 +7,12 @@ use clap::{Args, ValueEnum};
 use reqwest::Method;
 
 use super::{import, logs};
-use crate::api::types::{Level, Plan, PlanFormat, PlanQuery, PlanRequest, PlanStatus, Upload};
+use crate::api::types::{Level, Plan, PlanFormat, PlanQuery, PlanRequest, PlanStatus};
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
 use crate::cli::flags::OnByDefault;
 use crate::cli::session::Session;
-use crate::cli::upload::{FolderArgs, VariableArgs, environment_variables};
+use crate::cli::upload::{FolderArgs, VariableArgs};
 use crate::cli::{Console, Context, Failure, Outcome, Result, git, plan_file};
 use crate::domain::PlanId;
 use crate::render::Tone;
@@ -166,8 +166,7 @@ impl DocumentArgs {
             return stored_documents(&self.variables);
         }
         let bundle = self.source.bundle_with(console, &self.variables).await?;
-        let mut upload = Upload { environment_variables: environment_variables()?, ..bundle.upload(console)? };
-        self.variables.add_to(&mut upload)?;
+        let upload = bundle.upload_with(console, &self.variables)?;
         let root = &bundle.folders[0];
         let (commit, origin) = tokio::join!(git::commit_of(root, &bundle.folders), git::origin_of(root));
         session.announce_selection().await?;
@@ -177,9 +176,7 @@ impl DocumentArgs {
 
 /// Stored documents keep their own variables: only a flag replaces one, and never this shell's `TF_VAR_*`.
 pub fn stored_documents(variables: &VariableArgs) -> Result<PlanRequest> {
-    let mut upload = Upload::default();
-    variables.add_to(&mut upload)?;
-    Ok(upload.into())
+    Ok(variables.alone()?.into())
 }
 
 impl ModeArgs {

@@ -198,10 +198,7 @@ impl Destination {
     /// Notes which of the kept files the folder has now.
     fn record(&self, kept: &WrittenFiles) -> Result<()> {
         let places = kept.files.iter().filter_map(|file| self.place_of(&kept.root, &file.path).ok());
-        let from_root = |place: PathBuf| {
-            let (steps, shared) = self.root.ancestors().enumerate().find(|(_, shared)| place.starts_with(shared))?;
-            Some("../".repeat(steps) + place.strip_prefix(shared).ok()?.to_str()?)
-        };
+        let from_root = |place: PathBuf| pathdiff::diff_paths(place, &self.root)?.into_os_string().into_string().ok();
         received::record(&self.root, places.filter(|place| place.is_file()).filter_map(from_root))
             .map_err(|error| Failure::file("note the written files in", &self.root, error))
     }

@@ -25,8 +25,8 @@ use crate::api::types::Upload;
 use crate::cli::failure::FailureCode;
 use crate::domain::{DELETED_FILES, ErrorCode, mark_modes};
 use crate::lang::{
-    Documents, EMPTY_MODULE, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, Needs, UPLOADED_FOLDERS,
-    Variables, is_configuration_file, local_outputs_file, module_sources,
+    Configuration, Documents, EMPTY_MODULE, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, Needs,
+    UPLOADED_FOLDERS, Variables, is_configuration_file, local_outputs_file, module_sources,
 };
 use crate::model::tfstate::StateFile;
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place};
@@ -315,6 +315,25 @@ impl Bundler<'_> {
 impl Bundle {
     pub fn documents(&self) -> Documents {
         Documents { files: self.files.clone(), root: self.root.clone(), variables: self.variables.clone() }
+    }
+
+    /// It fails if a needed file or module is missing, or the configuration has an error.
+    pub fn configuration(&self) -> Result<Configuration> {
+        self.problems.clone().or_ok(())?;
+        let native = crate::backends::native();
+        let (configuration, problems) = Configuration::of(&self.documents(), &|name| native.contains_key(name));
+        Ok(problems.or_ok(configuration)?)
+    }
+
+    /// The upload, with the values of `variables` and of this shell's `TF_VAR_*`.
+    pub fn upload_with(&self, console: &Console, variables: &VariableArgs) -> Result<Upload> {
+        let Upload { variables, text_variables, .. } = variables.alone()?;
+        Ok(Upload {
+            variables,
+            text_variables,
+            environment_variables: environment_variables()?,
+            ..self.upload(console)?
+        })
     }
 
     /// The upload, without variables. It fails if a needed file or module is missing.

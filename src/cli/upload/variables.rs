@@ -38,13 +38,9 @@ impl VariableArgs {
         Ok(Variables { environment, given: texts.chain(values).collect(), ..Variables::default() })
     }
 
-    pub fn add_to(&self, upload: &mut Upload) -> Result<()> {
-        let Upload { variables, text_variables, .. } = self.given()?;
-        upload.variables.retain(|name, _| !text_variables.contains_key(name));
-        upload.text_variables.retain(|name, _| !variables.contains_key(name));
-        upload.variables.extend(variables.clone());
-        upload.text_variables.extend(text_variables.clone());
-        Ok(())
+    /// An upload of only these values.
+    pub fn alone(&self) -> Result<Upload> {
+        self.given().cloned()
     }
 
     fn given(&self) -> Result<&Upload> {

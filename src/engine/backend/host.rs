@@ -55,6 +55,23 @@ pub struct LocalCommand {
 /// The files that a job has written, by their paths in the upload. `None` stands for a deleted file.
 pub type WrittenFiles = BTreeMap<FilePath, Option<WrittenFile>>;
 
+/// A file that a job has written where nothing can keep it.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct StrayFile {
+    pub cause: StrayCause,
+    /// From the root module's folder.
+    pub path: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StrayCause {
+    BesideUpload,
+    /// Its path starts with `~`, so it was meant for a home folder.
+    InHome,
+    /// No file of an upload can have its name.
+    Misnamed,
+}
+
 #[derive(Clone, PartialEq, Eq)]
 pub struct WrittenFile {
     pub content: Arc<[u8]>,

@@ -17,7 +17,7 @@ pub use credentials::CredentialCommand;
 pub use discovery::Discovered;
 pub(super) use error::provider_with_unsupported_settings;
 pub use error::{BackendError, ErrorClass};
-pub use host::{JobSetup, LocalCommand, LogLevel, WrittenFile, WrittenFiles};
+pub use host::{JobSetup, LocalCommand, LogLevel, StrayCause, StrayFile, WrittenFile, WrittenFiles};
 pub use messages::{
     Edit, Impact, JobLog, Listed, MovedObject, Observation, Opened, PlanRequest, PlannedUpdates, Proposal, SideEffect,
     Write,

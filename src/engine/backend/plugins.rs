@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::host::{JobSetup, LocalCommand, WrittenFiles};
+use super::host::{JobSetup, LocalCommand, StrayFile, WrittenFiles};
 use super::mocks::Mocks;
 use super::{Backend, BackendError, ErrorClass};
 use crate::lang::WorkingFiles;
@@ -40,8 +40,8 @@ pub trait PluginJob: WorkingFiles {
     /// How the folder differs by now from the files that it started with. It fails past the limits on size.
     async fn written_files(&self) -> Result<WrittenFiles, BackendError>;
 
-    /// The files that were written outside the upload, by their paths from the root module's folder.
-    async fn stray_files(&self) -> Vec<String>;
+    /// The files that `written_files` leaves out, and that somebody would miss.
+    async fn stray_files(&self) -> Result<Vec<StrayFile>, BackendError>;
 
     /// Tells the job, before its first process starts, what its objects hold. They may hold paths of an earlier job.
     fn note_state(&self, state: &State);

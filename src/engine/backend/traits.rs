@@ -41,6 +41,11 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// Masks the secrets among a data source's arguments that its schema cannot mark, as in an argument of any type.
+    fn mask_read(&self, _schema: &ResourceSchema, arguments: Value) -> Value {
+        arguments
+    }
+
     /// Whether it runs [`ConnectContext::command`] itself. Otherwise the engine does, and adds the
     /// settings that the command prints.
     fn runs_credential_command(&self) -> bool {

@@ -120,7 +120,7 @@ impl Candidate<'_> {
         let attributes = if self.arguments.has_unknown() || self.awaits_changes {
             self.draft.action = Some(Action::Read);
             self.draft.reason = Some("it depends on what this plan changes".to_owned());
-            instance.attributes_by_schema()
+            instance.before_read()
         } else {
             instance.read(&self.draft.slot.address).await?
         };

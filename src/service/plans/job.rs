@@ -74,7 +74,7 @@ impl Service {
         let outcome = match planned {
             Ok(mut plan) => {
                 plan.diagnostics.extend(warning);
-                plan.diagnostics.extend(job.stray_files().await.map(Diagnostic::into_warning));
+                plan.diagnostics.extend(job.stray_files().await.into_iter().map(Diagnostic::into_warning));
                 PlanOutcome::Ready(Box::new(plan))
             }
             Err(mut diagnostics) => {

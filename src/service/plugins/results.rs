@@ -2,7 +2,7 @@
 
 use super::job::PreparedJob;
 use crate::domain::FileChanges;
-use crate::engine::WrittenFiles;
+use crate::engine::{StrayCause, StrayFile, WrittenFiles};
 use crate::model::{Code, Diagnostic, Diagnostics};
 use crate::service::handle::Service;
 use crate::store::{Lease, StoreError};
@@ -32,19 +32,39 @@ impl PreparedJob {
         Ok(changes)
     }
 
-    /// An error about the files that were written beside the upload, which nothing can keep.
-    pub(in crate::service) async fn stray_files(&self) -> Option<Diagnostic> {
-        let strays = self.environment.plugins.job.as_ref()?.stray_files().await;
-        let detail = format!(
-            "{} It would be lost with the job. Upload the folder that it belongs in too, with --include DIR.",
-            match &strays[..] {
-                [] => return None,
-                [only] => format!("It is {only}."),
-                [first, others @ ..] => format!("It is {first}, and there are {} more.", others.len()),
-            }
-        );
-        Some(Diagnostic::error(Code::Invalid, "A file was written outside the upload", detail))
+    /// An error for each kind of file that was written where nothing can keep it.
+    pub(in crate::service) async fn stray_files(&self) -> Diagnostics {
+        let Some(job) = &self.environment.plugins.job else { return Diagnostics::default() };
+        match job.stray_files().await {
+            Ok(strays) => strays.chunk_by(|a, b| a.cause == b.cause).filter_map(stray_error).collect(),
+            Err(error) => error.diagnose("Cannot list the files that were written").into(),
+        }
     }
+}
+
+/// All of `strays` have one cause.
+fn stray_error(strays: &[StrayFile]) -> Option<Diagnostic> {
+    let (StrayFile { cause, path }, others) = strays.split_first()?;
+    let (summary, advice) = match cause {
+        StrayCause::BesideUpload => {
+            ("A file was written outside the upload", "Upload the folder that it belongs in too, with --include DIR.")
+        }
+        StrayCause::InHome => (
+            "A file was written for a home folder",
+            "A job cannot reach your home folder. Write the file under path.module, or make its content an output.",
+        ),
+        StrayCause::Misnamed => (
+            "A file was written under a name that cannot be kept",
+            "Its path must be UTF-8, without a backslash or a control character.",
+        ),
+    };
+    let more = if others.is_empty() { String::new() } else { format!(", and there are {} more", others.len()) };
+    let path = path.escape_debug();
+    Some(Diagnostic::error(
+        Code::Invalid,
+        summary,
+        format!("It is {path}{more}. It would be lost with the job. {advice}"),
+    ))
 }
 
 impl Service {

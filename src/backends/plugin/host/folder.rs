@@ -19,10 +19,12 @@ use super::written::{Ledger, Origin, as_file_path, content_of};
 use crate::backends::plugin::supervisor::{FOLDER_PREFIX, Role, UPLOAD_FOLDER};
 use crate::backends::plugin::transcript::Transcript;
 use crate::backends::plugin::tree::{Account, Tree, kind};
-use crate::engine::{WrittenFile, WrittenFiles};
+use crate::engine::{StrayCause, StrayFile, WrittenFile, WrittenFiles};
 use crate::model::{FilePath, Files};
 
 const SCRATCH: &str = "tmp";
+/// `pathexpand` leaves this as it is, so a plugin makes a folder of that name.
+const HOME: &str = "~";
 const USUAL_MODE: u32 = 0o644;
 /// Files start out this old, so that even an immediate write changes their time.
 const AGE: Duration = Duration::from_secs(2);
@@ -120,25 +122,36 @@ impl JobFolder {
     pub fn written(&self, log: &Transcript) -> io::Result<WrittenFiles> {
         let top = self.tree.folder(&self.top)?.ok_or_else(|| io::Error::other("a process has removed its folder"))?;
         let mut written = self.ledger().differences(&top, log)?;
-        written.retain(|path, _| !self.is_bookkeeping(path));
+        let is_in_home = |path: &FilePath| path.below(&self.root).is_some_and(|rest| Path::new(rest).starts_with(HOME));
+        written.retain(|path, _| !self.is_bookkeeping(path) && !is_in_home(path));
         Ok(written)
     }
 
-    /// The files beside the upload, by their paths from the root module's folder. This blocks.
-    pub fn strays(&self) -> io::Result<Vec<String>> {
-        let (top, working) = (Path::new(&self.top), Path::new(&self.top).join(self.root.as_str()));
-        let mut strays = Vec::new();
-        self.tree.walk(&mut |name, stat| {
+    /// This blocks.
+    pub fn strays(&self) -> io::Result<Vec<StrayFile>> {
+        let (working, mut strays) = (Path::new(&self.top).join(self.root.as_str()), Vec::new());
+        self.tree.walk_without(SCRATCH, &mut |name, stat| {
             let path = Path::new(OsStr::from_bytes(name));
-            if kind(stat) == FileType::RegularFile && !path.starts_with(top) && !path.starts_with(SCRATCH) {
-                let shared = working.iter().zip(path).take_while(|(ours, theirs)| ours == theirs).count();
-                let way_up = "../".repeat(working.iter().count() - shared);
-                strays.push(format!("{way_up}{}", PathBuf::from_iter(path.iter().skip(shared)).display()));
+            if kind(stat) == FileType::RegularFile
+                && let Some(cause) = self.stray_cause(path, &working)
+            {
+                let from_root = pathdiff::diff_paths(path, &working);
+                strays.push(StrayFile { cause, path: from_root.as_deref().unwrap_or(path).display().to_string() });
             }
             Ok(())
         })?;
         strays.sort();
         Ok(strays)
+    }
+
+    fn stray_cause(&self, path: &Path, working: &Path) -> Option<StrayCause> {
+        let Ok(inside) = path.strip_prefix(&self.top) else { return Some(StrayCause::BesideUpload) };
+        match as_file_path(inside.as_os_str().as_bytes()) {
+            Some(path) if self.ledger().has_placed(&path) => None,
+            _ if path.starts_with(working.join(HOME)) => Some(StrayCause::InHome),
+            Some(_) => None,
+            None => Some(StrayCause::Misnamed),
+        }
     }
 
     fn write(&self, path: &FilePath, file: WrittenFile, origin: Origin, ledger: &mut Ledger) -> io::Result<()> {
