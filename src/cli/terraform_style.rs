@@ -37,7 +37,8 @@ pub fn translate(top: &Command, mut words: Vec<OsString>) -> Result<Vec<OsString
     }
     if !names.is_empty() && command.get_subcommands().next().is_none() {
         let own = format!("TF_CLI_ARGS_{}", names.join("_").replace('-', "_"));
-        words.splice(after_names..after_names, [words_of("TF_CLI_ARGS")?, words_of(&own)?].concat());
+        // The later flag wins, and in OpenTofu that is the general variable's.
+        words.splice(after_names..after_names, [words_of(&own)?, words_of("TF_CLI_ARGS")?].concat());
     }
     let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
     let operands = words.split_off(end_of_flags);

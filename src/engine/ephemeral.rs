@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use chrono::{SecondsFormat, Utc};
+use chrono::Utc;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
 use super::compare::fill_unknowns;
 use super::instance::Instance;
 use super::providers::{ClientKey, Environment, JobBackends, ProviderClient, StoredWorkspace, load_configuration};
-use crate::lang::{Configuration, Documents, Evaluator, Resource, Variables};
+use crate::lang::{Configuration, Documents, Evaluator, Resource, Run, Variables};
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, Mode, Path, ProviderAddress, ProviderRecord, ResourceAddress,
     State, Value,
@@ -160,7 +160,7 @@ pub(super) async fn complete_stored(
     let stored = Some(StoredWorkspace { environment, state, intents: &[] });
     let (configuration, problems) = load_configuration(&mut backends, documents, stored).await;
     let configuration = Arc::new(problems.or_ok(configuration)?);
-    let now = Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true).into();
+    let now = Run::timestamp(Utc::now());
     let run = backends.run(&environment.workspace, applying, &now);
     let (mut evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);
     problems.or_ok(())?;

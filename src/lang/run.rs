@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, SecondsFormat, Utc};
+
 use super::functions::ProviderFunctions;
 use super::working_files::WorkingFiles;
 use crate::model::Str;
@@ -17,4 +19,11 @@ pub struct Run {
     pub functions: ProviderFunctions,
     /// The job's folder, where the file functions find what plugins and commands have written.
     pub folder: Option<Arc<dyn WorkingFiles>>,
+}
+
+impl Run {
+    /// `time` in the form of [`Self::planned_at`].
+    pub fn timestamp(time: DateTime<Utc>) -> Str {
+        time.to_rfc3339_opts(SecondsFormat::Secs, true).into()
+    }
 }

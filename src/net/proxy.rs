@@ -18,11 +18,19 @@ pub fn of_environment(endpoint: &Url) -> Result<Option<Proxy>, SetupError> {
         let values = [name.to_owned(), name.to_lowercase()].map(|name| std::env::var(name).unwrap_or_default());
         values.into_iter().find(|value| !value.is_empty()).unwrap_or_default()
     };
-    let rules = Matcher::builder().https(variable("HTTPS_PROXY")).no(variable("NO_PROXY")).build();
+    let exempt = variable("NO_PROXY");
+    // The matcher lets `*` stand for names only, and Go's clients for addresses too.
+    if exempt.split(',').any(|entry| entry.trim() == "*") {
+        return Ok(None);
+    }
+    let rules = Matcher::builder().https(variable("HTTPS_PROXY")).no(exempt).build();
     let target = endpoint.origin().ascii_serialization().parse().ok().filter(|_| !is_loopback(endpoint));
     let Some(chosen) = target.and_then(|target| rules.intercept(&target)) else { return Ok(None) };
     let named = |cause: String| SetupError(format!("HTTPS_PROXY applies, and {cause}"));
-    let url = chosen.uri().to_string().parse().map_err(|_| named("is not a URL".to_owned()))?;
+    let mut url: Url = chosen.uri().to_string().parse().map_err(|_| named("is not a URL".to_owned()))?;
+    if let Some((user, password)) = chosen.raw_auth() {
+        _ = (url.set_username(user), url.set_password(Some(password)));
+    }
     let proxy = at(url, endpoint).map_err(|error| named(error.0))?;
     Ok(Some(chosen.basic_auth().cloned().into_iter().fold(proxy, Proxy::custom_http_auth)))
 }

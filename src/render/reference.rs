@@ -127,7 +127,8 @@ fn block_traits(block: &NestedBlock, is_managed: bool) -> Vec<String> {
         (fewest, Some(most)) if fewest == most => format!("exactly {most}"),
         (fewest, Some(most)) => format!("{fewest} to {most}"),
     };
-    [count].into_iter().chain(marked([(block.replaces && is_managed, "replaces")])).collect()
+    let marks = [(block.unmanaged_when_omitted, "left alone if omitted"), (block.replaces && is_managed, "replaces")];
+    [count].into_iter().chain(marked(marks)).collect()
 }
 
 fn marked<const N: usize>(marks: [(bool, &'static str); N]) -> impl Iterator<Item = String> {

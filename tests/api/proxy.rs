@@ -39,4 +39,10 @@ async fn calls_take_the_proxy_unless_they_are_exempt_or_the_guard_refuses_them()
     let unlisted = json!({"url": format!("https://{}", remote(3)), "secret": SECRET});
     let refusal = workspace.put("/notifications/hook", unlisted).await;
     assert!(refusal.text.contains("allow-list") && tunnels.lock().unwrap().is_empty(), "{}", refusal.text);
+
+    service.restart_with(command.env("NO_PROXY", "*")).await;
+    let workspace = service.workspace("w");
+    workspace.put("/notifications/hook", json!({"url": format!("https://{}", remote(1)), "secret": SECRET})).await.ok();
+    workspace.post("/notifications/hook/test", Value::Null).await;
+    assert_eq!(*tunnels.lock().unwrap(), []);
 }

@@ -40,6 +40,10 @@ async fn tf_cli_args_rank_below_the_command_line() {
     project.run("apply -auto-approve=false").await.exited(1).saying(&["Nothing was changed"]);
     project.ok("--chdir . apply -var b=high -parallelism=1").await;
     assert_eq!(project.json("output it").await, json!(["two words", "high"]));
+    let project = project.with_variable("TF_CLI_ARGS", "-var=b=general");
+    project.ok("apply").await;
+    let project = project.with_variable("TF_CLI_ARGS", "");
+    assert_eq!(project.json("output it").await, json!(["two words", "general"]));
     let project = project.with_variable("TF_CLI_ARGS_state_list", "'open");
     project.run("state list").await.exited(1).saying(&["TF_CLI_ARGS_state_list has an unclosed quote"]);
 }

@@ -1,5 +1,7 @@
 //! The tools for an incident: restoring a snapshot's state, and moving objects to another workspace.
 
+use serde_json::json;
+
 use super::kubernetes::config_map;
 use super::{data, output};
 use crate::support::cluster::Cluster;
@@ -64,4 +66,43 @@ async fn a_move_to_another_workspace_happens_in_both_or_in_neither() {
     project.run(&format!("snapshot restore {}", before["serial"])).await.exited(1).saying(&["Another workspace"]);
     let audit = service.get("/audit?action=state_move").await;
     assert_eq!(each(&audit["items"], &["workspace"]), ["shop", "other"]);
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_restore_names_the_replacement_that_it_forgets() {
+    let service = Service::start().await;
+    let project = Project::on(&service);
+    project.write("main.tf", data("a", "1")).ok("apply --auto-approve").await;
+    let first = project.json("workspace show").await["serial"].clone();
+    project.ok("apply --auto-approve --replace terraform_data.a").await;
+    let expected = ["Would restore terraform_data.a", "Would forget terraform_data.a"];
+    project.run(&format!("snapshot restore {first} --dry-run")).await.exited(0).saying(&expected);
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_pushed_object_moves_without_the_data_sources_and_is_not_restored_twice() {
+    let service = Service::start().await;
+    let project = Project::on(&service);
+    let resource = |mode, type_name, attributes| {
+        let provider = "provider[\"terraform.io/builtin/terraform\"]";
+        let instances = [json!({"schema_version": 0, "attributes": attributes})];
+        json!({"mode": mode, "type": type_name, "name": "a", "provider": provider, "instances": instances})
+    };
+    let resources = [
+        resource("managed", "terraform_data", json!({"id": "one"})),
+        resource("data", "terraform_remote_state", json!({"backend": "left-behind"})),
+    ];
+    let state = json!({"version": 4, "serial": 1, "lineage": "l", "outputs": {}, "resources": resources});
+    project.write("main.tf", data("a", "1")).write("../old.tfstate", state.to_string());
+    project.ok("state push ../old.tfstate").await;
+    assert!(project.ok("state pull").await.contains("left-behind"));
+    let pushed = project.json("workspace show").await["serial"].clone();
+
+    project.ok("workspace create other").await;
+    project.ok("state mv terraform_data.a --to-workspace other").await;
+    let moved = project.ok("state pull --workspace other").await;
+    assert!(moved.contains("terraform_data") && !moved.contains("left-behind"), "{moved}");
+    project.run(&format!("snapshot restore {pushed}")).await.exited(1).saying(&["to another workspace"]);
 }

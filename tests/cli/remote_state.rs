@@ -69,6 +69,13 @@ async fn s3_is_read_with_the_servers_credentials_only_where_that_is_allowed() {
     project.write("main.tf", reader("s3", &config, "workspace = \"none\""));
     project.run("plan").await.exited(1).saying(&["env:/none/net", "404"]);
 
+    let mut keyless = config.clone();
+    (keyless["access_key"], keyless["secret_key"]) = (Json::Null, Json::Null);
+    keyless["assume_role_with_web_identity"] =
+        json!({"role_arn": "arn:aws:iam::123456789012:role/pod", "web_identity_token": "token-secret"});
+    assert_eq!(zone(&project, reader("s3", &keyless, "")).await, "a");
+    assert!(!project.ok("plan --format terraform-json").await.contains("token-secret"));
+
     service.workspace("shop").put("", json!({"host_credentials": true})).await.ok();
     assert_eq!(zone(&project, bare).await, "a");
 }
@@ -112,7 +119,7 @@ async fn gcs_azure_and_http_are_read_inside_the_outbound_rules() {
     let http = json!({"address": format!("{url}/state"), "username": "ci", "password": "pw", "lock_method": "POST"});
     assert_eq!(zone(&project, reader("http", &http, "")).await, "http");
 
-    let late = json!({"address": format!("{url}/state"), "username": "ci", "password": "late-secret"});
+    let late = json!({"address": url.replace("//", "//ci:late-secret@"), "username": "ci", "password": "late-secret"});
     project.write("main.tf", reader("http", &late, "depends_on = [terraform_data.a]") + &super::data("a", "1"));
     for command in ["plan", "plan --json", "plan --format terraform-json"] {
         let shown = project.ok(command).await;

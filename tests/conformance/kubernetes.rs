@@ -69,7 +69,13 @@ fn secrets() -> Vec<Case> {
         json!({"key": "/w=="}),
         json!({"key": "/v8="}),
     ));
-    vec![text, binary]
+    let sent_once = |path, values: Json| Setting { pointer: None, ..Setting::constant(path, "", values) };
+    let write_only = generated("kubernetes_secret_v1")
+        .with(sent_once("data_wo", json!({"user": "a"})))
+        .with(Setting::unseen("data_wo_revision", 1, 2))
+        .with(sent_once("binary_data_wo", json!({"key": "/w=="})))
+        .with(Setting::unseen("binary_data_wo_revision", 1, 2));
+    vec![text, binary, write_only]
 }
 
 fn roles() -> Vec<Case> {

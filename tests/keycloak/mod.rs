@@ -4,9 +4,11 @@ mod access;
 pub mod admin;
 mod cascades;
 mod example;
+mod groups;
 mod objects;
 mod proxy;
 mod reading;
+mod settings;
 mod state_file;
 
 use serde_json::Value as Json;

@@ -176,7 +176,7 @@ async fn assert_console_is_whole(fixture: &Fixture) {
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
-async fn an_update_of_a_realm_keeps_the_settings_that_trueup_lacks() {
+async fn an_update_of_a_realm_keeps_the_settings_that_its_document_omits() {
     let fixture = Fixture::open().await;
     let realm = |title| {
         format!("resource \"keycloak_realm\" \"it\" {{;realm = {:?};display_name = {title:?};}}", fixture.realm)
@@ -213,7 +213,18 @@ async fn mistakes_are_named() {
         (client(format!("access_type = \"PUBLIC\";{authorization}")), "rejected", "authorization needs"),
         (client(r#"access_type = "PUBLIC";extra_config = {login_theme = "x"}"#.into()), "rejected", "login_theme sets"),
         (realm(r#"access_token_lifespan = "300""#), "rejected", "such as \"1h30m\""),
-        (realm("smtp_server {;}"), "unsupported", "as the server has it"),
+        (realm(r#"web_authn_policy {;discoverable_credential = "required";}"#), "unsupported", "require_resident_key"),
+        (
+            realm(r#"internationalization {;supported_locales = ["de"];default_locale = "en";}"#),
+            "rejected",
+            "among its",
+        ),
+        (client(r#"access_type = "CONFIDENTIAL";client_secret_wo = "a""#.into()), "rejected", "must be set together"),
+        (
+            client(r#"access_type = "CONFIDENTIAL";client_secret = "a";client_secret_wo = "b""#.into()),
+            "rejected",
+            "cannot be set together",
+        ),
         (r#"resource "keycloak_group" "it" {;realm_id = "..";name = "x";}"#.into(), "rejected", "cannot be a name"),
     ];
     for (blocks, code, words) in mistakes {
@@ -225,7 +236,15 @@ async fn mistakes_are_named() {
     let permission = r#"resource "keycloak_openid_client_authorization_permission" "it" {;IN_REALM;name = "p"
         resource_server_id = keycloak_openid_client.it.id;policies = ["nothing"];}"#;
     let user = r#"resource "keycloak_user" "it" {;IN_REALM;username = "ada";attributes = {floor = "3"};}"#;
-    let failures = [(permission, "rejected", "policies holds \"nothing\""), (user, "rejected", "unmanaged attributes")];
+    let overridden = r#"resource "keycloak_openid_client" "other" {;IN_REALM;client_id = "other";access_type = "PUBLIC"
+        authentication_flow_binding_overrides {;browser_id = "nothing";};}"#;
+    let bound = realm(r#"browser_flow = "mine""#);
+    let failures = [
+        (permission, "rejected", "policies holds \"nothing\""),
+        (user, "rejected", "unmanaged attributes"),
+        (overridden, "rejected", "not the id of a flow"),
+        (&bound, "rejected", "no such flow"),
+    ];
     for (block, code, words) in failures {
         let plan = fixture.workspace.plan(fixture.document(&(api.clone() + block))).await;
         let detail = detail(&fixture.workspace.carry_out(&plan).await, code);

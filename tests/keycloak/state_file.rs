@@ -26,6 +26,18 @@ async fn tofu(tools: &Path, folder: &Path, arguments: &[&str]) {
     assert!(output.status.success(), "tofu {arguments:?}: {printed}");
 }
 
+/// The realm, less its ids and the map in which the server repeats some settings.
+async fn realm_settings(fixture: &Fixture) -> Json {
+    let mut realm = fixture.get("").await;
+    for pointer in ["/id", "/defaultRole", "/attributes"] {
+        realm.pointer_mut(pointer).map(Json::take);
+    }
+    // The provider sends a text that is empty, and leaves out a flag of the mail server that is false.
+    realm.as_object_mut().expect("an object").retain(|_, value| value != "");
+    realm["smtpServer"].as_object_mut().expect("a map").retain(|_, value| value != "false");
+    realm
+}
+
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Keycloak, tools)"]
 async fn a_state_from_the_provider_has_an_empty_plan_and_can_be_handed_back() {
@@ -51,8 +63,10 @@ async fn a_state_from_the_provider_has_an_empty_plan_and_can_be_handed_back() {
     assert_eq!(fixture.workspace.drift().await["resources"], json!([]));
 
     // What trueup makes from nothing, the provider finds as it would have made it.
+    let by_the_provider = realm_settings(&fixture).await;
     fixture.workspace.destroy().await;
     fixture.workspace.apply(order(&document)).await;
+    assert_eq!(realm_settings(&fixture).await, by_the_provider);
     std::fs::write(&state_file, fixture.workspace.get("/state?format=tfstate").await.text).unwrap();
     tofu(&tools, folder, &["plan", "-detailed-exitcode"]).await;
 }

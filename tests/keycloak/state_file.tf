@@ -10,6 +10,30 @@ resource "keycloak_realm" "it" {
   access_token_lifespan = "90m"
   password_policy       = "length(8)"
   attributes            = { team = "web" }
+
+  access_code_lifespan_login = "45m"
+  direct_grant_flow          = "browser"
+
+  smtp_server {
+    host     = "mail.example.test"
+    from     = "shop@example.test"
+    starttls = true
+    auth {
+      username = "mailer"
+      password = "mail-secret"
+    }
+  }
+  internationalization {
+    supported_locales = ["de", "en"]
+    default_locale    = "en"
+  }
+  security_defenses {
+    headers {}
+    brute_force_detection {}
+  }
+  otp_policy {}
+  web_authn_policy {}
+  web_authn_passwordless_policy {}
 }
 
 resource "keycloak_openid_client" "api" {
@@ -20,6 +44,12 @@ resource "keycloak_openid_client" "api" {
   standard_flow_enabled    = true
   valid_redirect_uris      = ["https://shop.example.test/*"]
   extra_config             = { team = "web" }
+
+  always_display_in_console             = true
+  client_session_idle_timeout           = 600
+  oauth2_device_code_lifespan           = 300
+  client_secret_regenerate_when_changed = { round = "1" }
+
   authorization {
     policy_enforcement_mode = "ENFORCING"
   }

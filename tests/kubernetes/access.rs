@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use trueup::api::types::{Finding, PlanRequest};
@@ -94,6 +94,63 @@ async fn a_cluster_is_reached_through_a_proxy() {
     let document = cluster.provider().replace(&cluster.url, &settings) + &config_map(&namespace, "app", "{}");
     service.fresh_workspace().apply(&document).await;
     assert!(cluster.get(&format!("{}/app", config_maps(&namespace))).await.is_some());
+}
+
+/// A SOCKS5 proxy that leads to `target`. It must be asked for the cluster by name.
+async fn socks_tunnel(listener: TcpListener, target: String) -> std::io::Result<()> {
+    let mut connections = JoinSet::new();
+    loop {
+        let mut near = listener.accept().await?.0;
+        let exchanges: [(&[u8], &[u8]); 2] = [
+            (b"\x05\x01\x00", b"\x05\x00"),
+            (b"\x05\x01\x00\x03\x0fkubernetes.test\x01\xbb", b"\x05\x00\x00\x01\x7f\x00\x00\x01\x00\x00"),
+        ];
+        for (expected, reply) in exchanges {
+            let mut request = vec![0; expected.len()];
+            near.read_exact(&mut request).await?;
+            assert_eq!(request, expected);
+            near.write_all(reply).await?;
+        }
+        let mut far = TcpStream::connect(&target).await?;
+        connections.spawn(async move { tokio::io::copy_bidirectional(&mut near, &mut far).await });
+    }
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
+async fn a_cluster_is_reached_through_a_socks_proxy() {
+    let (service, cluster, namespace) = start().await;
+    let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+    let settings = format!("kubernetes.test\"\nproxy_url = \"socks5://{}", listener.local_addr().expect("an address"));
+    let _proxy = JoinSet::from_iter([socks_tunnel(listener, cluster.url.replace("https://", ""))]);
+    let document = cluster.provider().replace(&cluster.url, &settings) + &config_map(&namespace, "app", "{}");
+    service.fresh_workspace().apply(&document).await;
+    assert!(cluster.get(&format!("{}/app", config_maps(&namespace))).await.is_some());
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
+async fn a_refused_exec_credential_is_renewed_once() {
+    let (service, cluster, namespace) = start().await;
+    let (workspace, folder) = (service.fresh_workspace(), tempfile::tempdir().unwrap());
+    workspace.put("", json!({"host_credentials": true})).await;
+    let credential = |token: &str| json!({"kind": "ExecCredential", "status": {"token": token}}).to_string();
+    // Only its first run gives a token that has run out.
+    let script = r#"if test -e "$RUNS"; then echo "$LATER"; else echo "$FIRST"; fi; echo >> "$RUNS""#;
+    let document = |runs: &str, later: &str| {
+        let variables =
+            json!({"RUNS": folder.path().join(runs), "FIRST": credential("stale"), "LATER": credential(later)});
+        provider(&format!(
+            "host = {:?}\ncluster_ca_certificate = {:?}\nexec {{\napi_version = \"client.authentication.k8s.io/v1\"\n\
+             command = \"sh\"\nargs = [\"-c\", {script:?}]\nenv = {variables}\n}}",
+            cluster.url,
+            cluster.file("ca.crt"),
+        )) + &config_map(&namespace, "app", "{}")
+    };
+    let count = |runs: &str| std::fs::read(folder.path().join(runs)).unwrap().len();
+    assert_eq!(workspace.plan(&document("renewed", &cluster.token)).await.counts.create, 1);
+    assert!(workspace.refusal(&document("refused", "stale")).await.detail.contains("401"));
+    assert_eq!((count("renewed"), count("refused")), (2, 2));
 }
 
 async fn needs_host_credentials(workspace: &TypedWorkspace, document: &str) {

@@ -12,7 +12,7 @@ use crate::support::eventually;
 const IT: &str = "kubernetes_manifest.it";
 
 /// Defines `Widget` in the group `NAMESPACE.example.test`.
-fn definition(namespace: &str) -> Json {
+pub fn definition(namespace: &str) -> Json {
     let schema = json!({"type": "object", "properties": {
         "spec": {"type": "object", "properties": {
             "size": {"type": "integer"}, "colour": {"type": "string", "default": "grey"},
@@ -35,7 +35,7 @@ fn definition(namespace: &str) -> Json {
     })
 }
 
-fn widget(namespace: &str, name: &str, size: u32) -> Json {
+pub fn widget(namespace: &str, name: &str, size: u32) -> Json {
     let metadata = json!({"name": name, "namespace": namespace});
     json!({"apiVersion": format!("{namespace}.example.test/v1"), "kind": "Widget", "metadata": metadata, "spec": {"size": size}})
 }
@@ -48,7 +48,7 @@ fn settings(namespace: &str, data: Json) -> Json {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "it", "namespace": namespace}, "data": data})
 }
 
-fn deployment(namespace: &str, replicas: u32) -> Json {
+pub fn deployment(namespace: &str, replicas: u32) -> Json {
     let labels = json!({"app": "it"});
     let container = json!({
         "name": "it", "image": "none", "env": [{"name": "PORT", "value": 8080}], "ports": [{"containerPort": 8080}],

@@ -6,8 +6,10 @@ mod data_sources;
 mod example;
 mod failures;
 mod manifest;
+mod manifest_plan;
 mod namespaces;
 mod reading;
+mod spellings;
 mod typed;
 
 use std::collections::BTreeMap;

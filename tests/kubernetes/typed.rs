@@ -104,3 +104,37 @@ async fn the_rules_of_an_aggregated_role_are_its_controllers() {
     eventually("the rules", async || (cluster.get(&path).await?["rules"] == rules).then_some(())).await;
     workspace.assert_settled(&document).await;
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
+async fn write_only_data_is_sent_for_a_new_revision_and_never_stored() {
+    let (service, cluster, namespace) = start().await;
+    let (workspace, path) = (service.workspace("test"), format!("/api/v1/namespaces/{namespace}/secrets/it"));
+    let binary = r#"binary_data_wo = { key = "/w==" };binary_data_wo_revision = 1"#;
+    let steps = [
+        (r#"data_wo = { word = "hunter2" };data_wo_revision = 1"#.to_owned(), json!({"word": "aHVudGVyMg=="})),
+        (r#"data = { word = "plain", old = "plain" }"#.to_owned(), json!({"word": "cGxhaW4=", "old": "cGxhaW4="})),
+        (r#"data_wo = { word = "hunter2" };data_wo_revision = 1"#.to_owned(), json!({"word": "aHVudGVyMg=="})),
+        (
+            format!(r#"data_wo = {{ word = "hunter3" }};data_wo_revision = 1;{binary}"#),
+            json!({"word": "aHVudGVyMg==", "key": "/w=="}),
+        ),
+        (
+            format!("data_wo = {{ new = var.word }};data_wo_revision = 2;{binary}"),
+            json!({"new": "aHVudGVyNA==", "key": "/w=="}),
+        ),
+        (r#"data = { word = "plain" }"#.to_owned(), json!({"word": "cGxhaW4="})),
+    ];
+    for (arguments, expected) in steps {
+        let blocks = format!(
+            r#"variable "word" {{;ephemeral = true;default = "hunter4";}}
+            resource "kubernetes_secret_v1" "it" {{;metadata {{;name = "it";namespace = "{namespace}";}};{arguments};}}"#
+        );
+        let document = cluster.provider() + &blocks.replace(';', "\n");
+        let plan = workspace.apply(&document).await;
+        workspace.assert_settled(&document).await;
+        assert_eq!(cluster.get(&path).await.unwrap()["data"], expected);
+        let kept = format!("{plan}{}", workspace.get("/state?format=tfstate").await.text);
+        assert!(!kept.contains("hunter") && !kept.contains("aHVudGVy"), "{kept}");
+    }
+}

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 use tempfile::TempDir;
 
+use super::provider_schema;
 use super::{Site, installed, link};
 use crate::keycloak::admin::Admin;
 use crate::support::service::each;
@@ -77,4 +78,26 @@ async fn scopes_go_and_come_in_one_apply(module: &str) {
     assert_eq!(site.workspace.plan(exchanged).await.changes(), [""; 0]);
     site.workspace.destroy().await;
     assert_eq!(admin.get(&format!("/{realm}")).await, None);
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (tools, plugins)"]
+async fn the_native_types_have_every_argument_of_the_plugins() {
+    let known = [
+        // The data source has these blocks as attributes, which read the same.
+        "data.keycloak_realm.internationalization: missing",
+        "data.keycloak_realm.otp_policy: missing",
+        "data.keycloak_realm.security_defenses: missing",
+        "data.keycloak_realm.smtp_server: missing",
+        "data.keycloak_realm.web_authn_passwordless_policy: missing",
+        "data.keycloak_realm.web_authn_policy: missing",
+        // It is a string in later versions of the provider, and a number converts to one.
+        r#"keycloak_openid_client.client_secret_wo_version: is "string", and not "number""#,
+        // A login with a signed token takes the plugin.
+        "provider.jwt_signing_alg: missing",
+        "provider.jwt_signing_key: missing",
+        "provider.jwt_token: missing",
+        "provider.jwt_token_file: missing",
+    ];
+    assert_eq!(provider_schema::differences("keycloak").await, known);
 }

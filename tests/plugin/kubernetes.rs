@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::provider_schema;
 use super::{Site, hcl};
 use crate::support::cluster::Cluster;
 use crate::support::service::each;
@@ -93,8 +94,9 @@ async fn an_object_changes_hands_between_the_backend_and_the_plugin_without_a_ch
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
-async fn an_attribute_that_the_native_type_lacks_takes_the_plugin() {
+async fn a_write_only_secret_stays_out_of_the_state_in_the_plugin_and_on_its_way_back() {
     let (site, cluster) = (Site::open().await, Cluster::connect());
+    site.set("plugin_types", &["kubernetes_secret_v1"]).await;
     let namespace = cluster.namespace().await;
     let secret = format!(
         r#"resource "kubernetes_secret_v1" "app" {{
@@ -106,6 +108,11 @@ async fn an_attribute_that_the_native_type_lacks_takes_the_plugin() {
     assert_eq!(site.converge(&document).await.changes(), ["create kubernetes_secret_v1.app"]);
     let written = cluster.get(&format!("/api/v1/namespaces/{namespace}/secrets/app")).await.unwrap();
     assert_eq!(written["data"]["password"], "aHVudGVyMg==");
+    assert!(!site.workspace.get("/state?format=tfstate").await.text.contains("hunter2"));
+
+    site.set("plugin_types", &[]).await;
+    assert_eq!(site.converge(&document).await.changes(), [""; 0]);
+    assert_eq!(site.stored("kubernetes_secret_v1.app").await["served_by"], "native");
     assert!(!site.workspace.get("/state?format=tfstate").await.text.contains("hunter2"));
 }
 
@@ -160,4 +167,18 @@ async fn a_create_that_fails_halfway_leaves_a_tainted_object() {
     site.workspace.carry_out(&site.workspace.plan(&document).await).await.with_status("failed");
     assert_eq!(site.stored("kubernetes_deployment_v1.web").await["tainted"], true);
     assert_eq!(site.workspace.plan(&document).await.changes(), ["replace kubernetes_deployment_v1.web"]);
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (tools, plugins)"]
+async fn the_native_types_have_every_argument_of_the_plugins() {
+    let mut differences = provider_schema::differences("kubernetes").await;
+    // A data source can read nothing without a name.
+    differences.retain(|it| !(it.starts_with("data.") && it.ends_with(".metadata.name: is required")));
+    let known = [
+        "kubernetes_manifest.object: cannot be set",
+        "provider.exec: allows fewer blocks",
+        "provider.experiments: allows fewer blocks",
+    ];
+    assert_eq!(differences, known);
 }

@@ -249,6 +249,7 @@ async fn a_realms_smtp_password_survives_and_the_types_beside_it_stay_native() {
             )
     };
     let tofu = Tofu::having_applied(&["keycloak"], &document("first-secret")).await;
+    site.set("plugin_types", &["keycloak_realm"]).await;
     site.push_whole(&tofu.state()).await;
     assert!(!site.workspace.state().await.to_string().contains("first-secret"));
     assert_eq!(site.converge(&document("first-secret")).await.changes(), [""; 0]);
@@ -283,6 +284,7 @@ async fn a_realm_and_a_client_that_trueup_made_pass_to_the_plugin_with_only_the_
     let client = format!("/{realm}/clients/{}", stored["attributes"]["id"].as_str().unwrap());
     let secret = admin.get(&client).await.unwrap()["secret"].clone();
 
+    site.set("plugin_types", &["keycloak_*"]).await;
     let plan =
         site.converge(&document(r#"access_code_lifespan_login = "1h0m0s""#, "always_display_in_console = true")).await;
     let paths = |address| each(plan.diff(address), &["path"]);

@@ -83,3 +83,16 @@ async fn a_self_signed_certificate_of_any_version_serves_and_is_its_own_root() {
         assert!(is_accepted || plan.error().to_string().contains("invalid peer certificate"), "{plan}");
     }
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_document_cannot_weaken_the_older_name_of_a_stored_tls_mode() {
+    let (mut connection, service) = (Postgres::find().settings(), Service::start().await);
+    (connection["sslmode"], connection["ssl_mode"]) = (json!(null), json!("verify-full"));
+    let workspace = service.workspace("test");
+    workspace.connect("postgresql", connection).await;
+    let document =
+        "provider \"postgresql\" { sslmode = \"require\" }\nresource \"postgresql_role\" \"it\" { name = \"a\" }";
+    let plan = workspace.try_plan(document).await;
+    assert!(plan.error().to_string().contains("is bound to its own endpoint"), "{plan}");
+}

@@ -100,3 +100,14 @@ async fn what_cannot_be_deleted_is_named_and_saved_in_a_private_file() {
         assert_eq!(path.metadata().expect("a file").permissions().mode() & 0o777, 0o600);
     }
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_run_that_defers_the_same_blocks_for_ever_is_an_error() {
+    let provider = Postgres::find().provider(json!({"database": "${terraform_data.a.id}"}));
+    let main = format!(
+        r#"{provider};resource "terraform_data" "a" {{ triggers_replace = timestamp() }}
+        resource "postgresql_role" "a" {{ name = "never_made" }}"#
+    );
+    module(&main, r#"run "a" {}"#).run("test").await.exited(1).saying(&["The same blocks were deferred again"]);
+}

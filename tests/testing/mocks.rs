@@ -42,7 +42,9 @@ async fn a_made_up_object_never_passes_to_the_real_provider() {
         run "real" {{;{}}};run "again" {{;override_resource {{ target = terraform_data.a }};}}"#,
         assertion(r#"terraform_data.a.id != "theirs""#)
     );
-    let run = module(r#"resource "terraform_data" "a" {}"#, &test).run("test").await.exited(0);
+    let project = module(r#"resource "terraform_data" "a" {}"#, &test);
+    let run = project.run("test").await.exited(0).saying(&["errored_test.tfstate"]);
+    assert!(std::fs::read_to_string(project.folder.join("errored_test.tfstate")).unwrap().contains("terraform_data"));
     assert_eq!(run.said().matches("A real object passes to a mock").count(), 1, "{}", run.said());
 }
 

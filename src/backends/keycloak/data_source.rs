@@ -4,6 +4,7 @@ use async_trait::async_trait;
 
 use super::client::{Client, Outcome, string};
 use super::entity::{self, Entity, read};
+use super::field;
 use super::keys::text;
 use super::types::{client::OpenidClient, group, realm::Realm, role::Role};
 use crate::backends::toolkit::DataSource;
@@ -14,20 +15,51 @@ use crate::model::{Attribute, BlockSchema, Presence, ResourceSchema, Type, Value
 pub struct Source {
     entity: &'static dyn Entity,
     required: &'static [&'static str],
-    /// Arguments that narrow the search, and are filled in where omitted.
+    /// Arguments that are filled in from the object. Some narrow the search, and the provider only accepts the others.
     optional: &'static [&'static str],
     /// The attribute that has all of the server's `attributes`, where the resource has only some.
     entries: Option<&'static str>,
 }
 
+const ONLY_IN_RESOURCES: [&str; 5] = [
+    "import",
+    "terraform_deletion_protection",
+    "client_secret_wo",
+    "client_secret_wo_version",
+    "client_secret_regenerate_when_changed",
+];
+
 pub const SOURCES: [Source; 4] = [
-    Source { entity: &Realm, required: &["realm"], optional: &[], entries: Some("attributes") },
+    Source {
+        entity: &Realm,
+        required: &["realm"],
+        optional: &[
+            "attributes",
+            "display_name_html",
+            "default_default_client_scopes",
+            "default_optional_client_scopes",
+        ],
+        entries: Some("attributes"),
+    },
     Source { entity: &Role, required: &["realm_id", "name"], optional: &["client_id"], entries: None },
-    Source { entity: &group::Group, required: &["realm_id"], optional: &["name", "group_path"], entries: None },
+    Source {
+        entity: &group::Group,
+        required: &["realm_id"],
+        optional: &["name", "group_path", "description"],
+        entries: None,
+    },
     Source {
         entity: &OpenidClient,
         required: &["realm_id", "client_id"],
-        optional: &[],
+        optional: &[
+            "always_display_in_console",
+            "consent_screen_text",
+            "display_on_consent_screen",
+            "extra_config",
+            "oauth2_device_authorization_grant_enabled",
+            "oauth2_device_code_lifespan",
+            "oauth2_device_polling_interval",
+        ],
         entries: Some("extra_config"),
     },
 ];
@@ -40,7 +72,7 @@ impl DataSource<Client> for Source {
         let own = self.optional.iter().filter(|name| resource.attribute(name).is_none());
         let attributes = (resource.attributes.iter().cloned().chain(blocks))
             .chain(own.map(|name| Attribute::optional(*name, Type::String)))
-            .filter(|attribute| !["import", "terraform_deletion_protection"].contains(&attribute.name.as_str()))
+            .filter(|attribute| !ONLY_IN_RESOURCES.contains(&attribute.name.as_str()))
             .map(|attribute| {
                 let presence = match attribute.name.as_str() {
                     name if self.required.contains(&name) => Presence::Required,
@@ -61,9 +93,11 @@ impl DataSource<Client> for Source {
         };
         let entries = found.iter().flat_map(|found| found["attributes"].as_object()).flatten();
         let entries = Value::map(Type::String, entries.map(|(key, value)| (key, string(value).into())));
-        let found = read::to_object(client, self.entity, found, &given).await?.ok_or_else(|| {
-            BackendError::new(ErrorClass::Absent, format!("No {} has {}.", schema.name, describe(&given)))
-        })?;
+        let found = read::to_object(client, self.entity, found, &field::using_all(self.entity.fields(), &given))
+            .await?
+            .ok_or_else(|| {
+                BackendError::new(ErrorClass::Absent, format!("No {} has {}.", schema.name, describe(&given)))
+            })?;
         let value = |attribute: &Attribute| match attribute.name.as_str() {
             "group_path" => found.attributes.get("path").clone(),
             name if self.entries == Some(name) => entries.clone(),

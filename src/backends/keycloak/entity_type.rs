@@ -9,7 +9,7 @@ use tokio::sync::MutexGuard;
 use super::client::{Client, Outcome};
 use super::entity::read::{self, By};
 use super::entity::{self, Entity, inventory, write};
-use super::keys::{GROUP_ID, text};
+use super::keys::GROUP_ID;
 use super::types::{ENTITIES, authorization};
 use super::{field, side_effects, state_file};
 use crate::backends::toolkit::{Found, ResourceType};
@@ -41,7 +41,10 @@ impl ResourceType<Client> for EntityType {
     }
 
     async fn find(&self, client: &Client, _: &ResourceSchema, planned: &[&Value]) -> Vec<Found> {
-        read::all(client, self.0, By::Name, planned).await
+        let known = Vec::from_iter(planned.iter().map(|&planned| {
+            if entity::imports_existing(planned) { self.0.before_adoption(planned, planned) } else { planned.clone() }
+        }));
+        read::all(client, self.0, By::Name, &Vec::from_iter(&known)).await
     }
 
     async fn import(&self, client: &Client, _: &ResourceSchema, id: &str) -> Found {
@@ -49,7 +52,8 @@ impl ResourceType<Client> for EntityType {
     }
 
     fn select_managed(&self, _: &ResourceSchema, imported: &Value, arguments: &Value) -> Option<Value> {
-        field::select_entries(self.0.fields(), imported, arguments)
+        let narrowed = field::narrowed(self.0.fields(), &self.0.before_adoption(imported, arguments), arguments);
+        field::select_entries(self.0.fields(), &narrowed, arguments).or((narrowed != *imported).then_some(narrowed))
     }
 
     async fn list(&self, client: &Client, _: &ResourceSchema, scopes: &BTreeSet<UniqueKey>) -> Outcome<Vec<Listed>> {
@@ -82,23 +86,22 @@ impl ResourceType<Client> for EntityType {
 
     async fn plan(&self, _: &Client, request: PlanRequest<'_>) -> Outcome<Proposal> {
         let (mut proposal, live) = (request.by_schema(), request.live.map(|live| &live.attributes));
-        field::check(self.0.fields(), request.arguments)?;
-        if entity::imports_existing(request.arguments) {
-            proposal.attributes = field::keep_omitted(self.0.fields(), &proposal.attributes, request.arguments, live);
-        }
+        field::check(self.0.fields(), request.written)?;
+        proposal.diagnostics.extend(field::without_effect(self.0.fields(), request));
+        let omit = if entity::imports_existing(request.arguments) { field::keep_omitted } else { field::leave_unused };
+        proposal.attributes = omit(self.0.fields(), &proposal.attributes, request.arguments, live);
         proposal.attributes = self.0.plan(proposal.attributes, request.arguments, live)?;
         Ok(proposal)
     }
 
     async fn create(&self, client: &Client, write: Write<'_>) -> Outcome<Object> {
         let _guard = self.lock(client).await;
-        write::create(client, self.0, &write.planned.revealed()).await
+        write::create(client, self.0, &write.planned.revealed(), &write.arguments.revealed()).await
     }
 
     async fn update(&self, client: &Client, live: &Object, write: Write<'_>) -> Outcome<Object> {
         let _guard = self.lock(client).await;
-        let live = &live.attributes;
-        write::update(client, self.0, text(live, "id"), live, &write.planned.revealed()).await
+        write::update(client, self.0, &live.attributes, &write.planned.revealed(), &write.arguments.revealed()).await
     }
 
     async fn delete(&self, client: &Client, _: &ResourceSchema, live: &Object, _: &dyn JobLog) -> Outcome<()> {

@@ -38,3 +38,13 @@ pub fn without_nulls(json: Json) -> Json {
         _ => json,
     }
 }
+
+/// Whether it is the zero of its type, which the API takes for a field that is not set.
+pub fn is_zero(json: &Json) -> bool {
+    json == false || json == "" || json.as_f64() == Some(0.0) || json.as_array().is_some_and(Vec::is_empty)
+}
+
+/// Base64 without the line breaks that the `base64` command and Kustomize put in.
+pub fn unwrapped(text: &str) -> String {
+    text.replace(['\r', '\n'], "")
+}

@@ -14,6 +14,7 @@ struct Owner<'a> {
     /// Whether the manager keeps setting the field, as an autoscaler or another applier does. A plain edit is made
     /// only once.
     is_recurring: bool,
+    is_applier: bool,
 }
 
 /// What makes an item of a list the same item.
@@ -29,6 +30,7 @@ impl<'a> Owners<'a> {
         let owners = items(managed_fields).iter().map(|entry| Owner {
             fields: &entry["fieldsV1"],
             is_recurring: entry["operation"] == "Apply" || entry["subresource"].is_string(),
+            is_applier: entry["operation"] == "Apply",
         });
         Self(owners.collect())
     }
@@ -66,6 +68,11 @@ impl<'a> Owners<'a> {
         key.unwrap_or(ItemKey::Position)
     }
 
+    /// Whether anyone has set the field by other means than a server-side apply.
+    pub fn include_an_edit(&self) -> bool {
+        self.0.iter().any(|owner| !owner.is_applier)
+    }
+
     /// Whether the field is still set, but only by plain edits that nobody will repeat.
     pub fn are_only_edits(&self) -> bool {
         !self.0.is_empty() && self.0.iter().all(|owner| !owner.is_recurring)
@@ -82,10 +89,22 @@ impl ItemKey {
             Self::Position => false,
             Self::Value => same(written, live),
             Self::Fields(names) => {
-                names.iter().all(|name| written[name].is_null() || same(&written[name], &live[name]))
+                names.iter().all(|name| is_omitted(&written[name]) || same(&written[name], &live[name]))
             }
         }
     }
+
+    /// How many of the key's fields `written` leaves to their defaults.
+    pub fn omitted_by(&self, written: &Json) -> usize {
+        match self {
+            Self::Fields(names) => names.iter().filter(|name| is_omitted(&written[name])).count(),
+            Self::Position | Self::Value => 0,
+        }
+    }
+}
+
+fn is_omitted(key_field: &Json) -> bool {
+    key_field.is_null() || key_field == ""
 }
 
 /// The second field manager, which holds the fields that were moved away from `manager`.

@@ -43,7 +43,9 @@ pub fn schema() -> BlockSchema {
         text("database").described("The one to log in to, and that of a schema which names none."),
         text("username"),
         text("password").sensitive(),
-        text("sslmode").normalised(|mode, _| mode.as_str().unwrap_or("require").into()).binds_connection(),
+        text("sslmode")
+            .normalised(|mode, all| mode.as_str().or(all.get("ssl_mode").as_str()).unwrap_or("require").into())
+            .binds_connection(),
         text("ssl_mode").described("An older name of sslmode.").binds_connection(),
         text("sslrootcert").described(PEM_OR_PATH).binds_connection(),
         Attribute::optional("superuser", Type::Bool).described(ASKED),

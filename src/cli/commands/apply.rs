@@ -9,7 +9,7 @@ use clap::Args;
 use super::plan::{self, DocumentArgs, Format, ModeArgs, PaceArgs, ScopeArgs};
 use super::write_back::{self, Destination};
 use super::{logs, progress, values};
-use crate::api::types::{Apply, ApplyRequest, ApplyStatus, Json, Plan, PlanRequest, PlanStatus, StepStatus, Upload};
+use crate::api::types::{Apply, ApplyRequest, ApplyStatus, Json, Plan, PlanRequest, PlanStatus, StepStatus};
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
 use crate::cli::selection::{Selection, Source};

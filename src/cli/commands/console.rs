@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use chrono::{SecondsFormat, Utc};
+use chrono::Utc;
 use clap::Args;
 use reqwest::Method;
 use serde_json::json;
@@ -18,7 +18,7 @@ use crate::cli::upload::{FolderArgs, VariableArgs};
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::domain::ErrorCode;
 use crate::engine::{Environment, Inspection};
-use crate::lang::{Configuration, ConsoleInput, Documents, with_missing_as_unknown};
+use crate::lang::{Configuration, ConsoleInput, Documents, Run, with_missing_as_unknown};
 use crate::model::{Diagnostics, FilePath, InstanceAddress, Value};
 use crate::render::{Tone, console_type, console_value};
 
@@ -143,7 +143,7 @@ impl<'a> Evaluation<'a> {
                 objects: &objects,
                 called: input.called_providers(&configuration),
                 applying: true,
-                planned_at: &Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true).into(),
+                planned_at: &Run::timestamp(Utc::now()),
             };
             let (mut evaluator, problems) = inspection.evaluator().await;
             problems.clone().or_ok(())?;

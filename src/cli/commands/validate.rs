@@ -28,6 +28,9 @@ pub struct ValidateArgs {
     variables: VariableArgs,
     #[command(flatten)]
     plugins: PluginArgs,
+    /// Only `trueup test` checks test files, so this changes nothing.
+    #[arg(long, hide = true)]
+    no_tests: bool,
 }
 
 pub async fn validate(context: &Context, arguments: ValidateArgs) -> Result<Outcome> {

@@ -46,6 +46,9 @@ pub(in crate::engine) fn propose(schema: &BlockSchema, written: &Value, live: Op
         },
         |block| {
             let live = live.map(|live| live.get(&block.name));
+            if block.is_left_alone(written.get(&block.name)) {
+                return live.cloned().unwrap_or_else(|| Value::unknown(block.ty()));
+            }
             block.map_bodies(written.get(&block.name), live, |body, live| propose(&block.schema, body, live))
         },
     );

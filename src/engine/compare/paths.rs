@@ -72,6 +72,7 @@ pub(in crate::engine) fn unmanaged_paths(schema: &BlockSchema, arguments: &Value
         for block in &schema.blocks {
             let (bodies, at) = (body.get(&block.name), at.attribute(block.name.clone()));
             match block.nesting {
+                _ if block.is_left_alone(bodies) => paths.push(at),
                 Nesting::Single => collect(&block.schema, bodies, &at, paths),
                 Nesting::List => (bodies.items().iter().enumerate())
                     .for_each(|(index, body)| collect(&block.schema, body, &at.index(index), paths)),

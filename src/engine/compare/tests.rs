@@ -133,3 +133,13 @@ fn blocks_that_only_group_are_compared_by_their_atoms() {
     let lost: Vec<_> = lost.iter().map(|change| (change.before.get("ports").items(), change.after.is_null())).collect();
     assert_eq!(lost, [(&[Value::from(80)][..], true)]);
 }
+
+#[test]
+fn an_attribute_that_the_type_has_gained_since_the_baseline_is_no_drift() {
+    let live = object(&json!({"name": "b", "labels": {"team": "a"}}));
+    let paths =
+        |baseline: &Value| Vec::from_iter(drift(&schema(), baseline, &live, &[]).iter().map(|it| it.path.top()));
+    let (name, labels) = (Path::ROOT.attribute("name"), Path::ROOT.attribute("labels"));
+    assert_eq!(paths(&Value::object([("name", "a".into())])), std::slice::from_ref(&name));
+    assert_eq!(paths(&object(&json!({"name": "a"}))), [name, labels]);
+}

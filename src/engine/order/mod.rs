@@ -15,10 +15,10 @@ pub(super) use member::{IdentityHints, Member, Name, Relations, Replacement};
 use rules::Rules;
 pub(super) use rules::{Order, OrderError};
 
-use crate::model::UniqueKey;
+use crate::model::Reference;
 
 /// `members` are sorted by address. `can_detach` says whether a member can be left without a reference.
-pub(super) fn order(members: &[Member], can_detach: impl Fn(usize, &UniqueKey) -> bool) -> Result<Order, OrderError> {
+pub(super) fn order(members: &[Member], can_detach: impl Fn(usize, &Reference) -> bool) -> Result<Order, OrderError> {
     let mut rules = Rules::new(members);
     for at in 0..members.len() {
         rules.after_what_it_uses(at)?;

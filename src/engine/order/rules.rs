@@ -280,7 +280,7 @@ impl<'a> Rules<'a> {
         }
     }
 
-    pub fn finish(mut self, can_detach: impl Fn(usize, &UniqueKey) -> bool) -> Result<Order, OrderError> {
+    pub fn finish(mut self, can_detach: impl Fn(usize, &Reference) -> bool) -> Result<Order, OrderError> {
         if let Some(cycle) = self.graph.cycle() {
             let subject = |node| &self.graph.node(node).subject;
             return Err(OrderError::Cycle {
@@ -299,10 +299,7 @@ impl<'a> Rules<'a> {
         let mut detaches = HashMap::new();
         for (preference, _) in preferences.iter().zip(added).filter(|(_, added)| !added) {
             let Some(Blocked { user, target, reference }) = preference.blocked else { continue };
-            if self.deletes[user].is_some()
-                || reference.kind == ReferenceKind::Parent
-                || !can_detach(user, &reference.target)
-            {
+            if self.deletes[user].is_some() || !can_detach(user, reference) {
                 return Err(OrderError::InUse { user, target, path: reference.path.clone() });
             }
             let detach = *detaches.entry(user).or_insert_with(|| self.split_off_detach(preference.edge.earlier));

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 
 use super::moves::{self, MovedFrom, Moves};
 use super::scope::Scope;
@@ -11,7 +11,7 @@ use crate::engine::ephemeral::require_variables;
 use crate::engine::journal::Intent;
 use crate::engine::plan::{PlanMode, PlanOptions};
 use crate::engine::providers::{ClientKey, Environment, JobBackends, StoredWorkspace, load_configuration};
-use crate::lang::{Configuration, Documents, Evaluator, Resource};
+use crate::lang::{Configuration, Documents, Evaluator, Resource, Run};
 use crate::model::{
     Code, Diagnostics, InstanceAddress, ManagedObject, Path, Place, ProviderAddress, ResourceAddress, Slot, State, Str,
 };
@@ -71,7 +71,7 @@ pub(super) async fn load<'a>(input: &'a PlanInput<'a>, imports: UndeclaredImport
     stop_on_errors(&diagnostics)?;
 
     let configuration = Arc::new(configuration);
-    let planned_at: Str = input.now.to_rfc3339_opts(SecondsFormat::Secs, true).into();
+    let planned_at = Run::timestamp(input.now);
     let run = backends.run(&environment.workspace, false, &planned_at);
     require_variables(&documents.variables, None)?;
     let (mut evaluator, problems) = Evaluator::new(configuration.clone(), &documents.variables, run);

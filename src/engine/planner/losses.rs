@@ -7,6 +7,7 @@ use futures::{FutureExt, StreamExt, stream};
 use super::context::Context;
 use super::draft::DraftChange;
 use crate::engine::backend::{BackendError, ProtectedObject};
+use crate::engine::plan::Action;
 use crate::engine::providers::schema_of;
 use crate::model::{Code, Diagnostic, Diagnostics, ReferenceKind, Str, UniqueKey};
 
@@ -41,6 +42,11 @@ pub(super) async fn find_losses(
     diagnostics.extend(objections.into_iter().flatten());
 
     let listings: Vec<_> = stream::iter(listings).buffered(CALLS_AT_ONCE).collect().await;
+    // What stays has left a deleted parent by then, or else there is no safe order.
+    let leaving = drafts.iter().filter(|draft| draft.schema.can_leave_parent && draft.action == Some(Action::Update));
+    let leaving: HashSet<_> = leaving
+        .flat_map(|draft| draft.old_keys().into_iter().map(|key| (draft.client.endpoint.clone(), key)))
+        .collect();
     let (mut all_losses, mut removed) = (Losses::new(), deleted.clone());
     for ((at, draft), listing) in deletes.into_iter().zip(listings) {
         let losses = all_losses.entry(at).or_default();
@@ -48,7 +54,8 @@ pub(super) async fn find_losses(
         match listing {
             Ok(keys) => {
                 let keys = keys.into_iter().map(|key| (draft.client.endpoint.clone(), key));
-                let unplanned: Vec<_> = keys.filter(|key| !deleted.contains_key(key)).collect();
+                let unplanned: Vec<_> =
+                    keys.filter(|key| !deleted.contains_key(key) && !leaving.contains(key)).collect();
                 losses.extend(unplanned.iter().take(MAX_NAMED_LOSSES).map(|(_, key)| key.to_string()));
                 if unplanned.len() > MAX_NAMED_LOSSES {
                     losses.push(format!("{} more objects", unplanned.len() - MAX_NAMED_LOSSES));

@@ -7,7 +7,8 @@ use super::draft::DraftChange;
 use crate::engine::order::{Member, Order, OrderError, Relations, Replacement, order};
 use crate::engine::plan::{Action, Operation};
 use crate::model::{
-    Code, Dependency, Diagnostic, ManagedObject, Mode, ResourceAddress, ResourceSchema, Slot, State, Value,
+    Code, Dependency, Diagnostic, ManagedObject, Mode, Reference, ReferenceKind, ResourceAddress, ResourceSchema, Slot,
+    State, Value,
 };
 
 /// The order's members are the drafts, by position, and then the stored objects that are out of scope.
@@ -28,8 +29,10 @@ pub(super) fn order_drafts(context: &Context, drafts: &[DraftChange], state: &St
         })
         .chain(unplanned.filter_map(|(slot, record)| unplanned_member(context, slot, record)))
         .collect();
-    let can_detach = |at: usize, key: &_| {
-        drafts.get(at).and_then(|draft| (draft.schema.detach)(&draft.live.as_ref()?.attributes, key)).is_some()
+    let can_detach = |at: usize, reference: &Reference| {
+        let draft =
+            drafts.get(at).filter(|draft| reference.kind != ReferenceKind::Parent || draft.schema.can_leave_parent);
+        draft.and_then(|draft| (draft.schema.detach)(&draft.live.as_ref()?.attributes, &reference.target)).is_some()
     };
     order(&members, can_detach).map_err(|error| explain(context, error, &members))
 }

@@ -13,7 +13,7 @@ use crate::engine::executor::{ApplyInput, ApplyOutcome, ApplyStatus, apply};
 use crate::engine::journal::{Entry, Intent, IntentId, Journal, JournalError, Progress};
 use crate::engine::plan::{Operation, Plan, PlanOptions};
 use crate::engine::planner::{PlanInput, plan};
-use crate::model::{Code, Diagnostic, Diagnostics, Slot, State};
+use crate::model::{Code, Diagnostic, Diagnostics, ManagedObject, Slot, State};
 
 #[derive(Clone, Default)]
 pub(super) struct Deployment {
@@ -21,23 +21,32 @@ pub(super) struct Deployment {
     /// How many applies have been started.
     pub applies: usize,
     open_intents: BTreeMap<IntentId, Arc<Intent>>,
+    /// Real objects whose blocks a later run has mocked. A mock only pretends to delete them.
+    behind_mocks: BTreeMap<Slot, Arc<ManagedObject>>,
 }
 
 impl Deployment {
-    /// A made-up object must never reach a real provider, which might hold a real one of that id and delete it.
+    /// A made-up object must never reach a real provider, which might hold a real one of that id and delete it. The
+    /// real object that a mock stood in for comes back.
     pub fn without_former_mocks(mut self, stage: &Stage) -> Self {
         self.state.objects.retain(|slot, record| !is_mocked(record) || stage.mocked.contains(&slot.address.block()));
+        let unmocked = self.behind_mocks.extract_if(.., |slot, _| !stage.mocked.contains(&slot.address.block()));
+        self.state.objects.extend(unmocked);
         self
     }
 
-    /// A warning for each real object that an apply on `stage` would hand to a mock.
-    pub fn handed_to_mocks(&self, stage: &Stage) -> Diagnostics {
-        let real = self.state.objects.iter().filter(|(_, record)| !is_mocked(record));
-        let warnings = real.filter(|(slot, _)| stage.mocked.contains(&slot.address.block())).map(|(slot, _)| {
-            let detail = "An earlier run has made it, and this one mocks it. The clean-up will not delete it.";
-            Diagnostic::warning(Code::Incomplete, "A real object passes to a mock", detail).about(slot)
-        });
-        warnings.collect()
+    /// Remembers each real object that an apply on `stage` hands to a mock, and warns of it.
+    pub fn hand_to_mocks(&mut self, stage: &Stage) -> Diagnostics {
+        let mut warnings = Diagnostics::default();
+        for (slot, record) in &self.state.objects {
+            if !is_mocked(record) && stage.mocked.contains(&slot.address.block()) {
+                self.behind_mocks.entry(slot.clone()).or_insert_with(|| record.clone());
+                let detail = "An earlier run has made it, and this one mocks it. The clean-up cannot delete it.";
+                warnings
+                    .push(Diagnostic::warning(Code::Incomplete, "A real object passes to a mock", detail).about(slot));
+            }
+        }
+        warnings
     }
 
     pub async fn plan(&self, stage: &Stage, options: PlanOptions) -> Result<Plan, Diagnostics> {
@@ -87,6 +96,7 @@ impl Deployment {
     /// The state of the real objects, and their slots with those of the creates whose outcome is unknown.
     pub fn into_remains(mut self) -> (State, Vec<Slot>) {
         self.state.objects.retain(|_, record| !is_mocked(record));
+        self.state.objects.append(&mut self.behind_mocks);
         let in_doubt = self.open_intents.values().filter(|intent| intent.operation == Operation::Create);
         let in_doubt = in_doubt.map(|intent| Slot::current(intent.address.clone()));
         let slots = self.state.objects.keys().cloned().chain(in_doubt).collect();

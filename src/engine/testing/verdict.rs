@@ -1,6 +1,8 @@
 //! Plans or applies one run, and judges what came of it.
 
-use chrono::{SecondsFormat, Utc};
+use std::collections::BTreeSet;
+
+use chrono::Utc;
 use tokio_util::sync::CancellationToken;
 
 use super::deployment::Deployment;
@@ -9,7 +11,7 @@ use super::stage::Stage;
 use crate::engine::executor::ApplyStatus;
 use crate::engine::inspection::Inspection;
 use crate::engine::plan::{PlanMode, PlanOptions};
-use crate::lang::{RunInputs, TestRun, is_failed_check};
+use crate::lang::{Run, RunInputs, TestRun, is_failed_check};
 use crate::model::{Code, Diagnostic, Diagnostics, Str, Value};
 
 pub(super) struct Attempt<'a> {
@@ -46,7 +48,7 @@ impl Verdict {
 }
 
 pub(super) fn now() -> Str {
-    Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true).into()
+    Run::timestamp(Utc::now())
 }
 
 impl Attempt<'_> {
@@ -65,7 +67,8 @@ impl Attempt<'_> {
 
     /// Blocks that a plan defers are planned and applied afterwards, as `trueup apply` does.
     pub async fn apply(&self, deployment: &mut Deployment) -> Verdict {
-        let (mut problems, mut options) = (deployment.handed_to_mocks(self.stage), self.options());
+        let (mut problems, mut options) = (deployment.hand_to_mocks(self.stage), self.options());
+        let mut deferred_before = BTreeSet::new();
         let planned_at = loop {
             let plan = match self.stop.run_until_cancelled(deployment.plan(self.stage, options.clone())).await {
                 None => return Verdict::skipped(),
@@ -79,7 +82,14 @@ impl Attempt<'_> {
             match outcome.status {
                 ApplyStatus::Stopped => return Verdict::without_assertions(TestStatus::Skip, problems),
                 ApplyStatus::Succeeded if !plan.deferred.is_empty() && options.mode == PlanMode::Normal => {
-                    options.replace.retain(|address| plan.deferred.iter().any(|it| it.block == address.block()));
+                    let deferred = BTreeSet::from_iter(plan.deferred.iter().map(|it| it.block.clone()));
+                    options.replace.retain(|address| deferred.contains(&address.block()));
+                    if !deferred_before.insert(deferred) {
+                        let advice = "Give their provider settings that stay the same from one plan to the next.";
+                        let error = Diagnostic::error(Code::Incomplete, "The same blocks were deferred again", advice);
+                        problems.push(error.at(self.run.place.clone()));
+                        return Verdict::without_assertions(TestStatus::Error, problems);
+                    }
                 }
                 ApplyStatus::Succeeded | ApplyStatus::Failed => break plan.planned_at,
             }

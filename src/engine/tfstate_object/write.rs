@@ -185,7 +185,9 @@ fn without_echoed_marks(schema: &BlockSchema, body: &Value) -> Value {
     let plain = schema.build(
         |attribute| match body.get(&attribute.name) {
             // The plugin may not call it sensitive, and Terraform adds the schema's marks by itself.
-            value if schema.planned_by == PlannedBy::Backend && attribute.write_only => value.revealed(),
+            value if attribute.write_only && (schema.planned_by == PlannedBy::Backend || value.is_null()) => {
+                value.revealed()
+            }
             value if attribute.is_server_owned() => value.revealed().sensitive_if(attribute.sensitive),
             value => value.clone(),
         },

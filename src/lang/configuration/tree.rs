@@ -1,6 +1,6 @@
 //! The tree of module calls. A folder is decoded once, however often it is called.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -47,7 +47,10 @@ impl ModuleTree {
         };
         let loaded = loader.add(ModulePath::default(), documents.root.clone(), None);
         loader.decoder.problems.absorb(loaded);
-        (loader.tree, loader.decoder.problems)
+        // Every module of a family may have the same block without an effect, and one warning tells that.
+        let mut told = BTreeSet::new();
+        let is_new = |problem: &Diagnostic| problem.code != Code::NoEffect || told.insert(problem.summary.clone());
+        (loader.tree, loader.decoder.problems.into_iter().filter(is_new).collect())
     }
 
     /// Finds the types that `required_providers` gives several sources, except those that are one provider anyway.

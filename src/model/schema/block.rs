@@ -105,6 +105,8 @@ pub struct NestedBlock {
     pub atoms: Option<fn(&Value) -> Vec<Value>>,
     /// An omitted single block reads as an empty one, and not as null.
     pub never_null: bool,
+    /// When omitted, it is whatever the system chooses or holds.
+    pub unmanaged_when_omitted: bool,
     /// The schema was derived from an attribute's type, and says nothing of who sets each part. That attribute
     /// may also be written as blocks.
     pub is_inferred: bool,
@@ -288,6 +290,7 @@ impl NestedBlock {
             replaces: false,
             atoms: None,
             never_null: false,
+            unmanaged_when_omitted: false,
             is_inferred: false,
             schema,
             body_type: OnceLock::new(),
@@ -325,6 +328,11 @@ impl NestedBlock {
             let parts = if body.has_unknown() { vec![body.clone()] } else { atoms(body) };
             parts.into_iter().map(|atom| atom.marked(body.strongest_mark()))
         }))
+    }
+
+    /// Whether a document that has written `bodies` leaves the block to the system.
+    pub fn is_left_alone(&self, bodies: &Value) -> bool {
+        self.unmanaged_when_omitted && (bodies.is_null() || bodies.length() == Some(0))
     }
 
     pub fn body_type(&self) -> Type {

@@ -58,6 +58,8 @@ pub struct ResourceSchema {
     pub references: fn(&Value) -> Vec<Reference>,
     /// The attributes without their reference to a key, or `None` where it cannot be left empty.
     pub detach: fn(&Value, &UniqueKey) -> Option<Value>,
+    /// Whether an update can take the object out of its parent. Only then is `detach` asked about a parent's key.
+    pub can_leave_parent: bool,
     /// Whether these arguments ask to import the object that has their name. Where their key is known
     /// and such an object is found, the plan imports and updates it. Otherwise it has a create.
     pub imports_existing: fn(&Value) -> bool,
@@ -109,6 +111,7 @@ impl ResourceSchema {
             lists_identities: false,
             references: |_| Vec::new(),
             detach: |_, _| None,
+            can_leave_parent: false,
             imports_existing: |_| false,
             set_after_create: &[],
             contains: &[],

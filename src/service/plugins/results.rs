@@ -37,7 +37,7 @@ impl PreparedJob {
         let Some(job) = &self.environment.plugins.job else { return Diagnostics::default() };
         match job.stray_files().await {
             Ok(strays) => strays.chunk_by(|a, b| a.cause == b.cause).filter_map(stray_error).collect(),
-            Err(error) => error.diagnose("Cannot list the files that were written").into(),
+            Err(error) => Diagnostic::error(Code::Invalid, "Cannot list the written files", error.message).into(),
         }
     }
 }

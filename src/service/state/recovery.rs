@@ -1,12 +1,13 @@
 //! Two edits of the state for an incident: going back to a snapshot, and moving objects to another workspace.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
 use super::edits::{Edited, Effect, require_editor, require_free, revision_between};
 use crate::domain::{AuditAction, ErrorCode, SnapshotCause, Workspace};
-use crate::model::{Selector, Serial, Slot, State, StateEdit};
+use crate::model::{ManagedObject, ProviderRecord, Selector, Serial, Slot, State, StateEdit, Str};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
@@ -31,22 +32,35 @@ impl Service {
                 _ => restored.push(slot.clone()),
             }
         }
-        self.require_unmanaged_elsewhere(workspace, &after, &restored).await?;
+        let unnamed = self.require_unmanaged_elsewhere(workspace, &after, &restored).await?;
+        self.require_never_moved_away(workspace, serial, &before, unnamed).await?;
         // The current settings of a provider win, as the snapshot's may hold credentials that have been replaced.
         after.providers.extend(before.providers.clone());
         let mut revision = revision_between(SnapshotCause::Restore, &before, &after);
-        let removed = before.objects.into_keys().filter(|slot| !after.objects.contains_key(slot)).collect();
+        // An object that has replaced the snapshot's is forgotten too, although its address stays.
+        let is_forgotten = |(slot, record): &(Slot, Arc<ManagedObject>)| {
+            after.objects.get(slot).is_none_or(|restored| restored.object.id != record.object.id)
+        };
+        let removed = before.objects.into_iter().filter(is_forgotten).map(|(slot, _)| slot).collect();
         revision.edits.extend([StateEdit::Outputs(after.outputs), StateEdit::Providers(after.providers)]);
         let serial = self.revise(caller, AuditAction::StateRestore, &[(workspace, &revision)], effect).await?;
         Ok(Edited { serial, removed, restored, ..Edited::default() })
     }
 
-    /// An object may have been moved to another workspace since the snapshot.
-    async fn require_unmanaged_elsewhere(&self, workspace: &Workspace, state: &State, slots: &[Slot]) -> Result<()> {
-        let (keys_of, mut claims) = (self.keys_of(), Vec::new());
-        for (slot, record) in slots.iter().map(|slot| (slot, &state.objects[slot])) {
-            let key = keys_of(slot, record).into_iter().next();
-            claims.extend(record.endpoint.as_ref().zip(key).map(|(endpoint, key)| (slot, endpoint, key)));
+    /// An object may have been moved to another workspace since the snapshot. Returns those that have no name or no
+    /// endpoint to look for, as after a push.
+    async fn require_unmanaged_elsewhere<'a>(
+        &self,
+        workspace: &Workspace,
+        state: &'a State,
+        slots: &'a [Slot],
+    ) -> Result<Vec<(&'a Slot, &'a ManagedObject)>> {
+        let (keys_of, mut claims, mut unnamed) = (self.keys_of(), Vec::new(), Vec::new());
+        for (slot, record) in slots.iter().map(|slot| (slot, &*state.objects[slot])) {
+            match record.endpoint.as_ref().zip(keys_of(slot, record).into_iter().next()) {
+                Some((endpoint, key)) => claims.push((slot, endpoint, key)),
+                None => unnamed.push((slot, record)),
+            }
         }
         let names: Vec<_> = claims.iter().map(|(_, endpoint, key)| (endpoint.as_str(), key)).collect();
         let held = self.store.are_managed_elsewhere(&names, workspace.id).await?;
@@ -55,8 +69,38 @@ impl Service {
                 ErrorCode::AddressTaken,
                 format!("Another workspace now manages the object that was at {slot}. Move it back first."),
             )),
-            None => Ok(()),
+            None => Ok(unnamed),
         }
+    }
+
+    /// Looks for `objects` in the moves since the snapshot `since`. One that has been moved back is no obstacle.
+    async fn require_never_moved_away(
+        &self,
+        workspace: &Workspace,
+        since: Serial,
+        current: &State,
+        mut objects: Vec<(&Slot, &ManagedObject)>,
+    ) -> Result<()> {
+        let present = ids_in(current);
+        objects.retain(|(slot, record)| !present.contains(&id_of(slot, record)));
+        if objects.is_empty() {
+            return Ok(());
+        }
+        for serial in self.store.moves_since(workspace.id, since).await? {
+            let (before, after) = tokio::try_join!(
+                self.store.state(workspace.id, Serial(serial.0 - 1)),
+                self.store.state(workspace.id, serial)
+            )?;
+            let left = &ids_in(&before) - &ids_in(&after);
+            if let Some((slot, _)) = objects.iter().find(|(slot, record)| left.contains(&id_of(slot, record))) {
+                let detail = format!(
+                    "Snapshot {serial} moved the object that was at {slot} to another workspace. Move it back first, \
+                     or restore a later snapshot."
+                );
+                return Err(Error::conflict(ErrorCode::AddressTaken, detail));
+            }
+        }
+        Ok(())
     }
 
     /// Takes objects out of one state and puts them into another, in one transaction.
@@ -87,7 +131,9 @@ impl Service {
         for (slot, record) in taken.objects {
             // An object needs its provider's settings until the other workspace's documents have been applied.
             if let Some(settings) = source_before.providers.get(&record.provider) {
-                let kept = target_after.providers.entry(record.provider.clone()).or_insert_with(|| settings.clone());
+                // The data sources of a pushed state may hold secrets, and stay behind.
+                let copy = || Arc::new(ProviderRecord { imported_data: Vec::new(), ..(**settings).clone() });
+                let kept = target_after.providers.entry(record.provider.clone()).or_insert_with(copy);
                 if settings.left_to_plugin.contains(slot.address.type_name()) {
                     Arc::make_mut(kept).left_to_plugin.insert(slot.address.type_name().clone());
                 }
@@ -100,4 +146,13 @@ impl Service {
         let revisions = [(source, &leaving), (target, &arriving)];
         Ok(Edited::of_moves(self.revise(caller, AuditAction::StateMove, &revisions, effect).await?, moves))
     }
+}
+
+/// An object's type and id, which a move keeps.
+fn id_of(slot: &Slot, record: &ManagedObject) -> (Str, Str) {
+    (slot.address.type_name().clone(), record.object.id.clone())
+}
+
+fn ids_in(state: &State) -> BTreeSet<(Str, Str)> {
+    state.objects.iter().map(|(slot, record)| id_of(slot, record)).collect()
 }

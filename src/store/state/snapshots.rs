@@ -63,6 +63,14 @@ impl Store {
         Ok(query.bind(workspace).fetch_optional(&self.pool).await?)
     }
 
+    /// The snapshots after `serial` that a move has made.
+    pub async fn moves_since(&self, workspace: WorkspaceId, serial: Serial) -> Result<Vec<Serial>> {
+        let query = sqlx::query_scalar(
+            "SELECT serial FROM snapshots WHERE workspace_id = $1 AND serial > $2 AND cause = 'move' ORDER BY serial",
+        );
+        Ok(query.bind(workspace).bind(serial).fetch_all(&self.pool).await?)
+    }
+
     pub async fn snapshots(&self, workspace: WorkspaceId, window: Window<Serial>) -> Result<Listing<Snapshot, Serial>> {
         let rows = sqlx::query_as(
             "SELECT * FROM snapshots WHERE workspace_id = $1 AND serial < $2 ORDER BY serial DESC LIMIT $3",

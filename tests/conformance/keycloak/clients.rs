@@ -1,6 +1,8 @@
 //! Clients, client scopes, and what hangs on them.
 
-use super::{CLIENT, CLIENT_SCOPE, Neighbour};
+use serde_json::json;
+
+use super::{CLIENT, CLIENT_SCOPE, FLOWS, Neighbour};
 use super::{at_home, entries, flag, in_its_own_realm, name, quoted_flag, text, url};
 use crate::conformance::{Case, Setting, vary};
 
@@ -11,7 +13,7 @@ pub fn cases() -> Vec<Case> {
         scope_list("keycloak_openid_client_default_scopes", "default_scopes"),
         scope_list("keycloak_openid_client_optional_scopes", "optional_scopes"),
     ];
-    [clients(), vec![client_scope()], mappers()].into_iter().chain(lists).flatten().collect()
+    [clients(), finer_settings(), vec![client_scope()], mappers()].into_iter().chain(lists).flatten().collect()
 }
 
 fn clients() -> Vec<Case> {
@@ -29,7 +31,6 @@ fn clients() -> Vec<Case> {
         .with(url("admin_url", "/adminUrl"))
         .with(entries("extra_config"))
         .with(Setting::unseen("import", false, true));
-    let confidential = || at_home(TYPE).given("client_id", "${local.name}").given("access_type", "CONFIDENTIAL");
     let logout_uris =
         vary("valid_post_logout_redirect_uris", "/attributes/post.logout.redirect.uris", [one], [one, two]);
     let flows = confidential()
@@ -77,6 +78,75 @@ fn clients() -> Vec<Case> {
     vec![public, flows, authorizing, bearer]
 }
 
+fn confidential() -> Case {
+    at_home(TYPE).given("client_id", "${local.name}").given("access_type", "CONFIDENTIAL")
+}
+
+fn finer_settings() -> Vec<Case> {
+    let seconds = |path, pointer| vary(path, pointer, "60", "90");
+    let left_alone = |path, pointer| vary(path, pointer, true, false).shown_as("true", "false");
+    let flow = |path, pointer| vary(path, pointer, FLOWS[0].as_str(), FLOWS[1].as_str());
+    let sessions = confidential()
+        .with(seconds("client_session_idle_timeout", "/attributes/client.session.idle.timeout"))
+        .with(seconds("client_session_max_lifespan", "/attributes/client.session.max.lifespan"))
+        .with(seconds("client_offline_session_idle_timeout", "/attributes/client.offline.session.idle.timeout"))
+        .with(seconds("client_offline_session_max_lifespan", "/attributes/client.offline.session.max.lifespan"))
+        .with(left_alone("display_on_consent_screen", "/attributes/display.on.consent.screen"))
+        .with(text("consent_screen_text", "/attributes/consent.screen.text"))
+        .with(left_alone(
+            "exclude_session_state_from_auth_response",
+            "/attributes/exclude.session.state.from.auth.response",
+        ))
+        .with(left_alone("exclude_issuer_from_auth_response", "/attributes/exclude.issuer.from.auth.response"))
+        .with(left_alone("require_dpop_bound_tokens", "/attributes/dpop.bound.access.tokens"))
+        .with(flow("authentication_flow_binding_overrides.browser_id", "/authenticationFlowBindingOverrides/browser"))
+        .with(flow(
+            "authentication_flow_binding_overrides.direct_grant_id",
+            "/authenticationFlowBindingOverrides/direct_grant",
+        ))
+        .with(Setting::unseen("client_secret_regenerate_when_changed", json!({"round": "1"}), json!({"round": "2"})));
+    let grants = confidential()
+        .with(flag("always_display_in_console", "/alwaysDisplayInConsole", false))
+        .with(quoted_flag(
+            "backchannel_logout_session_required",
+            "/attributes/backchannel.logout.session.required",
+            true,
+        ))
+        .with(quoted_flag(
+            "backchannel_logout_revoke_offline_sessions",
+            "/attributes/backchannel.logout.revoke.offline.tokens",
+            false,
+        ))
+        .with(quoted_flag(
+            "use_refresh_tokens_client_credentials",
+            "/attributes/client_credentials.use_refresh_token",
+            false,
+        ))
+        .with(quoted_flag("standard_token_exchange_enabled", "/attributes/standard.token.exchange.enabled", false))
+        .with(vary(
+            "allow_refresh_token_in_standard_token_exchange",
+            "/attributes/standard.token.exchange.enableRefreshRequestedTokenType",
+            "NO",
+            "SAME_SESSION",
+        ))
+        .with(seconds("oauth2_device_code_lifespan", "/attributes/oauth2.device.code.lifespan"))
+        .with(seconds("oauth2_device_polling_interval", "/attributes/oauth2.device.polling.interval"))
+        .with(quoted_flag(
+            "oauth2_jwt_authorization_grant_enabled",
+            "/attributes/oauth2.jwt.authorization.grant.enabled",
+            false,
+        ))
+        .with(vary(
+            "oauth2_jwt_authorization_grant_idp",
+            "/attributes/oauth2.jwt.authorization.grant.idp",
+            "one",
+            "two",
+        ))
+        .with(Setting { pointer: None, ..Setting::constant("client_secret_wo", "", "a-secret") })
+        .with(Setting::unseen("client_secret_wo_version", "1", "2").needed());
+    vec![sessions, grants]
+}
+
 fn client_scope() -> Case {
     in_its_own_realm("keycloak_openid_client_scope")
         .with(name("name", "/name"))
@@ -84,6 +154,11 @@ fn client_scope() -> Case {
         .with(text("consent_screen_text", "/attributes/consent.screen.text"))
         .with(vary("gui_order", "/attributes/gui.order", 1, 2).shown_as("1", "2"))
         .with(quoted_flag("include_in_token_scope", "/attributes/include.in.token.scope", true))
+        .with(quoted_flag(
+            "include_in_openid_provider_metadata",
+            "/attributes/include.in.openid.provider.metadata",
+            true,
+        ))
         .with(entries("extra_config"))
 }
 

@@ -3,6 +3,7 @@
 mod authorization;
 mod clients;
 mod people;
+mod realm_settings;
 mod system;
 
 use std::sync::LazyLock;
@@ -15,6 +16,8 @@ use crate::support::unique;
 
 static HOME: LazyLock<String> = LazyLock::new(|| unique("home-"));
 static AWAY: LazyLock<String> = LazyLock::new(|| unique("away-"));
+/// The ids of two authentication flows at home.
+static FLOWS: LazyLock<[String; 2]> = LazyLock::new(|| [unique("flow-"), unique("flow-")]);
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Keycloak)"]
@@ -30,11 +33,18 @@ async fn every_type_conforms() {
         profile["unmanagedAttributePolicy"] = "ENABLED".into();
         admin.put(&path, profile).await;
     }
+    for id in &*FLOWS {
+        let flow = json!({"id": id, "alias": id, "providerId": "basic-flow", "topLevel": true});
+        admin.post(&format!("/{}/authentication/flows", *HOME), flow).await;
+    }
     check(&admin, cases()).await;
 }
 
 pub fn cases() -> Vec<Case> {
-    [realms(), clients::cases(), people::cases(), authorization::cases()].into_iter().flatten().collect()
+    [realms(), realm_settings::cases(), clients::cases(), people::cases(), authorization::cases()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn realms() -> Vec<Case> {

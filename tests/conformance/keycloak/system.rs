@@ -132,6 +132,9 @@ impl System for Admin {
         let at = locate(object);
         let seen = edited.as_object_mut().and_then(|edited| edited.remove("seen")).expect("what read gave");
         match pointer.strip_prefix("/seen/").and_then(|rest| rest.split('/').next()) {
+            None if pointer == "/parentId" => {
+                self.post(&format!("/{}/groups/{}/children", at.realm, string(&edited["parentId"])), edited).await;
+            }
             None => self.put(&at.path, edited).await,
             Some("members") => self.set_members(&at, list(&seen["members"])).await,
             Some("server") => self.put(&format!("{}/authz/resource-server", at.path), seen["server"].clone()).await,

@@ -15,7 +15,8 @@ use crate::model::{Mark, Str, Value};
 
 /// The settings of any store that hold credentials.
 const SECRETS: &str = "access_key secret_key token sse_customer_key credentials access_token sas_token client_secret \
-                       customer_provided_key oidc_token password client_private_key_pem headers";
+                       customer_provided_key oidc_token password client_private_key_pem headers \
+                       assume_role_with_web_identity";
 
 /// One of Terraform's state backends.
 #[derive(Clone, Copy)]
@@ -76,7 +77,8 @@ impl Store {
 
     pub fn with_secrets_masked(config: &Value) -> Value {
         let mask = |(name, value): &(Str, Value)| {
-            let is_secret = SECRETS.split_whitespace().any(|secret| secret == name);
+            let has_login = name.ends_with("address") && value.as_str().is_some_and(|url| url.contains('@'));
+            let is_secret = has_login || SECRETS.split_whitespace().any(|secret| secret == name);
             (name.clone(), value.clone().marked(if is_secret { Mark::Masked } else { Mark::Clear }))
         };
         if config.entries().is_empty() {

@@ -17,17 +17,22 @@ use crate::net::{Tls, Trust};
 
 const NAMES: Names = Names {
     used: "bucket key region workspace_key_prefix access_key secret_key token profile shared_credentials_file \
-           shared_credentials_files assume_role role_arn session_name external_id endpoints endpoint sts_endpoint \
+           shared_credentials_files assume_role assume_role_with_web_identity role_arn session_name external_id endpoints endpoint sts_endpoint \
            sts_region use_path_style force_path_style use_dualstack_endpoint sse_customer_key custom_ca_bundle insecure",
     without_effect: "encrypt acl kms_key_id state_tags lock_tags dynamodb_table dynamodb_endpoint iam_endpoint \
                      use_lockfile max_retries retry_mode skip_credentials_validation skip_metadata_api_check \
                      skip_region_validation skip_requesting_account_id skip_s3_checksum assume_role_duration_seconds",
 };
 const ROLE_NAMES: Names = Names { used: "role_arn session_name external_id policy", without_effect: "duration" };
+const WEB_IDENTITY_NAMES: Names = Names {
+    used: "role_arn session_name policy web_identity_token web_identity_token_file",
+    without_effect: "duration",
+};
 
 pub fn check(config: &Value) -> Result<(), BackendError> {
     NAMES.check(config)?;
-    ROLE_NAMES.check(config.get("assume_role"))
+    ROLE_NAMES.check(config.get("assume_role"))?;
+    WEB_IDENTITY_NAMES.check(config.get("assume_role_with_web_identity"))
 }
 
 pub fn state_key(config: Config, workspace: Option<&str>) -> Result<String, BackendError> {
@@ -41,7 +46,8 @@ pub async fn read(config: Config<'_>, key: &str, version: Option<String>) -> Res
     let region = config.text_or("region", &["AWS_REGION", "AWS_DEFAULT_REGION"]);
     let region = plain_name("region", region.ok_or_else(|| misconfigured("needs region"))?)?;
     let transport = Transport::new(tls(config).await?);
-    let credential = in_role(config, &transport, &region, own_credential(config).await?).await?;
+    let sts = Sts { config, transport: &transport, region: &region };
+    let credential = sts.in_role(own_credential(config, &sts).await?).await?;
     let endpoint = endpoint(config, "s3", "endpoint", &["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL"])?;
     // A certificate covers no bucket with a dot in its name, and an address has no subdomains.
     let is_in_path = config.is_on("use_path_style")
@@ -96,7 +102,7 @@ fn credential(
     )
 }
 
-async fn own_credential(config: Config<'_>) -> Result<AwsCredential, BackendError> {
+async fn own_credential(config: Config<'_>, sts: &Sts<'_>) -> Result<AwsCredential, BackendError> {
     const VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
     if config.text("access_key").is_some() != config.text("secret_key").is_some() {
         return Err(misconfigured("needs both access_key and secret_key, or neither"));
@@ -108,6 +114,9 @@ async fn own_credential(config: Config<'_>) -> Result<AwsCredential, BackendErro
     let found = credential(["access_key", "secret_key", "token"], |name| config.text(name));
     if let Some(found) = found.or_else(|| config.text("profile").is_none().then(from_variables)?) {
         return found;
+    }
+    if let Some(found) = sts.for_web_identity().await? {
+        return Ok(found);
     }
     let mut files = Vec::from_iter(
         config.written.get("shared_credentials_files").items().iter().filter_map(Value::as_str).map(str::to_owned),
@@ -134,40 +143,77 @@ async fn own_credential(config: Config<'_>) -> Result<AwsCredential, BackendErro
     })
 }
 
-/// The credential of the role that the settings name, or else `own`.
-async fn in_role(
-    config: Config<'_>,
-    transport: &Transport,
-    region: &str,
-    own: AwsCredential,
-) -> Result<AwsCredential, BackendError> {
-    let role = if config.written.get("assume_role").is_null() { config } else { config.inner("assume_role") };
-    let Some(arn) = role.text("role_arn") else { return Ok(own) };
-    let region = plain_name("sts_region", config.text("sts_region").unwrap_or_else(|| region.to_owned()))?;
-    let endpoint =
-        endpoint(config, "sts", "sts_endpoint", &["AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL"])?;
-    let endpoint = endpoint.map_or_else(|| format!("https://sts.{region}.amazonaws.com/"), String::from);
-    let parameters = [
-        ("RoleArn", Some(arn)),
-        ("RoleSessionName", role.text("session_name").or_else(|| Some("trueup".to_owned()))),
-        ("ExternalId", role.text("external_id")),
-        ("Policy", role.text("policy")),
-    ];
-    let mut form = "Action=AssumeRole&Version=2011-06-15".to_owned();
-    form.extend(parameters.iter().filter_map(|(name, value)| {
-        Some(format!("&{name}={}", utf8_percent_encode(value.as_ref()?, NON_ALPHANUMERIC)))
-    }));
-    let request = http::Request::post(endpoint).header("content-type", "application/x-www-form-urlencoded");
-    let mut request: HttpRequest =
-        request.body(form.into()).map_err(|_| misconfigured("has a malformed STS endpoint"))?;
-    let signed = AwsAuthorizer::new(&own, "sts", &region).try_authorize(&mut request, None);
-    signed.map_err(|_| misconfigured("has a key that cannot sign a request"))?;
-    let answer = transport.send(request).await;
-    let answer = answer
-        .map_err(|error| BackendError { message: format!("cannot assume the role: {}", error.message), ..error })?;
-    // These three elements hold only Base64, which XML never escapes.
-    let text = String::from_utf8_lossy(&answer.body);
-    let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0.to_owned());
-    credential(["AccessKeyId", "SecretAccessKey", "SessionToken"], element)
-        .unwrap_or_else(|| Err(BackendError::rejected("cannot assume the role: the answer holds no credentials")))
+/// AWS's service that hands out the credentials of roles.
+struct Sts<'a> {
+    config: Config<'a>,
+    transport: &'a Transport,
+    /// The bucket's.
+    region: &'a str,
+}
+
+impl Sts<'_> {
+    /// The credential of the role that the settings name, or else `own`.
+    async fn in_role(&self, own: AwsCredential) -> Result<AwsCredential, BackendError> {
+        let config = self.config;
+        let role = if config.written.get("assume_role").is_null() { config } else { config.inner("assume_role") };
+        let Some(arn) = role.text("role_arn") else { return Ok(own) };
+        self.assume("AssumeRole", role, arn, ("ExternalId", role.text("external_id")), Some(&own)).await
+    }
+
+    /// The credential for an OIDC token, such as that of a pod in EKS. A `profile` rules out the variables.
+    async fn for_web_identity(&self) -> Result<Option<AwsCredential>, BackendError> {
+        let role = self.config.inner("assume_role_with_web_identity");
+        if role.written.is_null() && self.config.text("profile").is_some() {
+            return Ok(None);
+        }
+        let Some(arn) = role.text_or("role_arn", &["AWS_ROLE_ARN"]) else { return Ok(None) };
+        let file = role.text_or("web_identity_token_file", &["AWS_WEB_IDENTITY_TOKEN_FILE"]);
+        let token = match (role.text("web_identity_token"), file) {
+            (Some(token), _) => token,
+            (None, Some(file)) => String::from_utf8_lossy(&role.context.read_file(&file).await?).trim().to_owned(),
+            (None, None) if role.written.is_null() => return Ok(None),
+            (None, None) => return Err(misconfigured("needs web_identity_token or web_identity_token_file")),
+        };
+        self.assume("AssumeRoleWithWebIdentity", role, arn, ("WebIdentityToken", Some(token)), None).await.map(Some)
+    }
+
+    async fn assume(
+        &self,
+        action: &str,
+        role: Config<'_>,
+        arn: String,
+        proof: (&str, Option<String>),
+        signer: Option<&AwsCredential>,
+    ) -> Result<AwsCredential, BackendError> {
+        let config = self.config;
+        let region = plain_name("sts_region", config.text("sts_region").unwrap_or_else(|| self.region.to_owned()))?;
+        let endpoint =
+            endpoint(config, "sts", "sts_endpoint", &["AWS_ENDPOINT_URL_STS", "AWS_STS_ENDPOINT", "AWS_ENDPOINT_URL"])?;
+        let endpoint = endpoint.map_or_else(|| format!("https://sts.{region}.amazonaws.com/"), String::from);
+        let parameters = [
+            ("RoleArn", Some(arn)),
+            ("RoleSessionName", role.text("session_name").or_else(|| Some("trueup".to_owned()))),
+            ("Policy", role.text("policy")),
+            proof,
+        ];
+        let mut form = format!("Action={action}&Version=2011-06-15");
+        form.extend(parameters.iter().filter_map(|(name, value)| {
+            Some(format!("&{name}={}", utf8_percent_encode(value.as_ref()?, NON_ALPHANUMERIC)))
+        }));
+        let request = http::Request::post(endpoint).header("content-type", "application/x-www-form-urlencoded");
+        let mut request: HttpRequest =
+            request.body(form.into()).map_err(|_| misconfigured("has a malformed STS endpoint"))?;
+        if let Some(signer) = signer {
+            let signed = AwsAuthorizer::new(signer, "sts", &region).try_authorize(&mut request, None);
+            signed.map_err(|_| misconfigured("has a key that cannot sign a request"))?;
+        }
+        let answer = self.transport.send(request).await;
+        let answer = answer
+            .map_err(|error| BackendError { message: format!("cannot assume the role: {}", error.message), ..error })?;
+        // These three elements hold only Base64, which XML never escapes.
+        let text = String::from_utf8_lossy(&answer.body);
+        let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.split_once('<')?.0.to_owned());
+        credential(["AccessKeyId", "SecretAccessKey", "SessionToken"], element)
+            .unwrap_or_else(|| Err(BackendError::rejected("cannot assume the role: the answer holds no credentials")))
+    }
 }

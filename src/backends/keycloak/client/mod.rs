@@ -102,6 +102,15 @@ impl Client {
         }
     }
 
+    /// The server's major and minor version, if it tells them to this account.
+    pub async fn version(&self) -> Option<[u32; 2]> {
+        let request =
+            self.admin.request(Method::GET, ["admin", "serverinfo"]).bearer_auth(self.login.token().await.ok()?);
+        let info: Json = serde_json::from_slice(&net::send(request).await.ok()?.body).ok()?;
+        let mut numbers = string(&info["systemInfo"]["version"]).split('.').map(|number| number.parse().ok());
+        Some([numbers.next()??, numbers.next()??])
+    }
+
     /// Fails unless the server lets us read `path`.
     pub async fn probe(&self, path: &AdminPath) -> Outcome<()> {
         self.send(Method::GET, path, None).await.map(drop)

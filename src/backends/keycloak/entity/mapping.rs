@@ -125,6 +125,14 @@ pub trait Entity: Sync {
     /// Makes the last changes to what is about to be sent. `before` is `None` for a new object.
     fn prepare_body(&self, _body: &mut Json, _planned: &Value, _before: Option<&Json>) {}
 
+    /// Adds the write-only arguments that are due. `live` is null for a new object.
+    fn add_write_only(&self, _body: &mut Json, _arguments: &Value, _live: &Value) {}
+
+    /// `known`, for the first read of an existing object that `arguments` are to manage.
+    fn before_adoption(&self, known: &Value, _arguments: &Value) -> Value {
+        known.clone()
+    }
+
     /// Sends a new object, and gives its id.
     async fn post(&self, client: &Client, planned: &Value, body: &Json) -> Outcome<String> {
         client.create(&self.create_path(planned), body).await
@@ -154,7 +162,8 @@ pub struct Written<'a> {
     pub extra_before: &'a Json,
     /// What [`EXTRA`] should hold now.
     pub extra: &'a Json,
-    pub is_new: bool,
+    /// The attributes before an update; `None` for a new object.
+    pub live: Option<&'a Value>,
 }
 
 pub fn schema(entity: &dyn Entity) -> ResourceSchema {

@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 use super::import_id;
 use super::mapping::{Entity, name_of, object};
 use crate::backends::keycloak::client::{AdminPath, Client, Outcome, unless_denied};
+use crate::backends::keycloak::field;
 use crate::backends::keycloak::keys::text;
 use crate::backends::toolkit::{Found, unless_absent};
 use crate::engine::{BackendError, ErrorClass};
@@ -150,6 +151,7 @@ pub async fn import(client: &Client, entity: &dyn Entity, id: &str) -> Found {
         return Err(BackendError::rejected(message));
     }
     for known in readings {
+        let known = field::using_all(entity.fields(), &known);
         let found = match known.get("id").as_str() {
             Some(id) => by_id(client, entity, id, &known).await?,
             None => {

@@ -1,13 +1,22 @@
 //! Declares fields, and derives the schema from them.
 
-use super::codec::{Codec, Field};
+use super::codec::{Codec, Field, Switch};
 use super::duration::parse_duration;
-use crate::backends::toolkit::without_arguments;
 use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Presence, Type, Value};
 
 /// An optional attribute.
 pub fn field(name: &'static str, ty: Type, at: &'static str, codec: Codec) -> Field {
-    Field { attribute: Attribute::optional(name, ty), at, codec, choices: &[] }
+    Field {
+        attribute: Attribute::optional(name, ty),
+        at,
+        codec,
+        choices: &[],
+        excluded: &[],
+        is_on_demand: false,
+        is_shareable: false,
+        is_blank_if_absent: false,
+        since: None,
+    }
 }
 
 pub fn text(name: &'static str, at: &'static str) -> Field {
@@ -62,6 +71,11 @@ pub fn blocks(name: &'static str, at: &'static str, fields: Vec<Field>) -> Field
     field(name, Type::set(schema(&fields).ty()), at, Codec::Blocks(fields))
 }
 
+/// A block that only groups some of the object's settings. The positions of `fields` start at the top of the JSON.
+pub fn section(name: &'static str, switch: Switch, fields: Vec<Field>) -> Field {
+    field(name, Type::list(schema(&fields).ty()), "", Codec::Section(fields, switch))
+}
+
 pub fn id(at: &'static str) -> Field {
     text("id", at).server_owned()
 }
@@ -69,6 +83,11 @@ pub fn id(at: &'static str) -> Field {
 /// The realm, client or other parent that an object is in.
 pub fn parent(name: &'static str) -> Field {
     Field { codec: Codec::Local, ..text(name, "") }.replaces()
+}
+
+/// An attribute that the server does not store.
+pub fn local(name: &'static str, ty: Type) -> Field {
+    field(name, ty, "", Codec::Local)
 }
 
 /// A flag that only says how trueup treats the object.
@@ -113,6 +132,36 @@ impl Field {
         Self { attribute: self.attribute.normalised(normalise), ..self }
     }
 
+    pub fn write_only(self) -> Self {
+        Self { attribute: self.attribute.write_only(), ..self }
+    }
+
+    pub fn excludes(self, excluded: &'static [&'static str]) -> Self {
+        Self { excluded, ..self }
+    }
+
+    pub fn on_demand(self) -> Self {
+        Self { is_on_demand: true, ..self.shareable() }
+    }
+
+    pub fn shareable(self) -> Self {
+        Self { is_shareable: true, ..self }
+    }
+
+    pub fn blank_if_absent(self) -> Self {
+        Self { is_blank_if_absent: true, ..self }
+    }
+
+    pub fn since(self, major: u32, minor: u32) -> Self {
+        Self { since: Some([major, minor]), ..self }
+    }
+
+    /// Makes a section a set, as a few of the provider's blocks are.
+    pub fn in_a_set(self) -> Self {
+        let ty = Type::set(self.attribute.ty.element().cloned().unwrap_or(Type::Dynamic));
+        Self { attribute: Attribute { ty, ..self.attribute }, ..self }
+    }
+
     pub fn one_of(self, choices: &'static [&'static str]) -> Self {
         Self { choices, ..self }
     }
@@ -121,17 +170,16 @@ impl Field {
 pub fn schema(fields: &[Field]) -> BlockSchema {
     fields.iter().fold(BlockSchema::default(), |mut schema, field| {
         let least = usize::from(matches!(field.attribute.presence, Presence::Required));
-        let nested = |inner| NestedBlock::new(field.attribute.name.clone(), Nesting::Set, self::schema(inner));
+        let nesting = if matches!(field.attribute.ty, Type::List(_)) { Nesting::List } else { Nesting::Set };
+        let nested = |inner| NestedBlock {
+            unmanaged_when_omitted: matches!(field.attribute.presence, Presence::UnmanagedWhenOmitted),
+            ..NestedBlock::new(field.attribute.name.clone(), nesting, self::schema(inner))
+        };
         match &field.codec {
-            Codec::Block(inner) => schema.blocks.push(nested(inner).at_most(1)),
+            Codec::Block(inner) | Codec::Section(inner, _) => schema.blocks.push(nested(inner).at_most(1)),
             Codec::Blocks(inner) => schema.blocks.push(nested(inner).at_least(least)),
             _ => schema.attributes.push(field.attribute.clone()),
         }
         schema
     })
-}
-
-/// Marks the provider's attributes and blocks that trueup lacks. `names` are separated by spaces.
-pub fn lacking(schema: BlockSchema, names: &'static str) -> BlockSchema {
-    without_arguments(schema, names, "trueup leaves this setting as the server has it.")
 }

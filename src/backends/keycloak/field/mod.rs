@@ -3,11 +3,13 @@
 mod builders;
 mod codec;
 mod duration;
+mod on_demand;
 mod plan;
 
 pub use builders::{
-    block, blocks, duration, entries, field, flag, id, lacking, local_flag, lower_case, multivalued, number, parent,
-    schema, set, sorted, text,
+    block, blocks, duration, entries, field, flag, id, local, local_flag, lower_case, multivalued, number, parent,
+    schema, section, set, sorted, text,
 };
-pub use codec::{Codec, Field, decode, encode, slot};
-pub use plan::{check, keep_omitted, select_entries};
+pub use codec::{Codec, Field, Switch, decode, encode, slot};
+pub use on_demand::{leave_unused, narrowed, using, using_all};
+pub use plan::{check, keep_omitted, release_entries, select_entries, without_effect};

@@ -26,6 +26,9 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         text("consent_screen_text", "attributes/consent.screen.text"),
         number("gui_order", "attributes/gui.order"),
         flag("include_in_token_scope", "attributes/include.in.token.scope").true_by_default(),
+        flag("include_in_openid_provider_metadata", "attributes/include.in.openid.provider.metadata")
+            .true_by_default()
+            .on_demand(),
         entries("extra_config"),
     ]
 });
@@ -41,8 +44,7 @@ impl Entity for ClientScope {
     }
 
     fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
-        const LACKING: &str = "include_in_openid_provider_metadata";
-        ResourceSchema { block: field::lacking(schema.block.clone(), LACKING).computing(LACKING), ..schema }
+        schema
             .with_keys(|scope| keys::named(CLIENT_SCOPE, CLIENT_SCOPE_ID, scope, &["realm_id", "name"]))
             .with_references(|scope| keys::parents(scope, &[]))
     }

@@ -175,7 +175,7 @@ impl Entity for User {
             client.post(&path_of(identity)?, identity).await?;
         }
         let attributes = written.planned.get("attributes").entries();
-        if !written.is_new && attributes.is_empty() {
+        if written.live.is_some() && attributes.is_empty() {
             return Ok(());
         }
         let mut kept = client.require(&user).await?;

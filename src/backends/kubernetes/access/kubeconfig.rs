@@ -133,10 +133,20 @@ fn given(text: &Option<String>) -> Option<String> {
     text.clone().filter(|text| !text.is_empty())
 }
 
+/// Windows PowerShell writes UTF-16 when output is redirected to a file, and kubectl reads that.
+fn decoded(bytes: &[u8]) -> Option<String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!is_malformed && !text.contains('\0')).then(|| text.into_owned())
+}
+
 impl<'a> File<'a> {
     async fn read(path: String, context: &'a ConnectContext) -> Result<Self, BackendError> {
+        let text = decoded(&context.read_file(&path).await?).ok_or_else(|| {
+            let cause = "its text is neither UTF-8 nor UTF-16 with a byte order mark";
+            BackendError::rejected(format!("{} is not a valid kubeconfig: {cause}", Quoted(&path)))
+        })?;
         // The parser's own message may quote a credential.
-        let content = serde_saphyr::from_slice(&context.read_file(&path).await?).map_err(|error| {
+        let content = serde_saphyr::from_str(&text).map_err(|error| {
             let place = error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
             BackendError::rejected(format!("{} is not a valid kubeconfig{}", Quoted(&path), place.unwrap_or_default()))
         })?;

@@ -30,8 +30,14 @@ async fn resolve(settings: &[(&str, &str)], user: &str) -> Result<Access, Backen
          contexts: [{{name: one, context: {{cluster: a, user: me}}}}, {{name: two, context: {{cluster: b, user: me}}}}]\r\n\
          clusters: [{{name: a, cluster: {{server: 'https://a.test'}}}}, {{name: b, cluster: {{server: 'https://b.test'}}}}]"
     );
-    let files = [("kube/config", kubeconfig.as_str()), ("kube/token", "from-a-file")];
-    let files = files.map(|(path, text)| (FilePath::new(path).unwrap(), text.as_bytes().into()));
+    let utf16 = Vec::from_iter(kubeconfig.encode_utf16().flat_map(u16::to_le_bytes));
+    let files = [
+        ("kube/config", kubeconfig.as_bytes()),
+        ("kube/token", b"from-a-file"),
+        ("kube/utf16", &utf16),
+        ("kube/unmarked", &utf16[2..]),
+    ];
+    let files = files.map(|(path, bytes)| (FilePath::new(path).unwrap(), bytes.into()));
     let context = ConnectContext::new(Arc::new(files.into()), FilePath::ROOT, false, Arc::new(Nobody));
     let written = settings.iter().fold(schema().empty_value(), |all, (name, text)| all.with(name, (*text).into()));
     Access::resolve(Settings::new(&written, &context, VARIABLES)).await
@@ -43,6 +49,7 @@ const FILE: (&str, &str) = ("config_path", "kube/config");
 async fn the_block_overrides_the_kubeconfig() {
     for (settings, user, endpoint, token) in [
         (&[FILE][..], "{token: filed}", "https://a.test/", "filed"),
+        (&[("config_path", "kube/utf16")], "{token: filed}", "https://a.test/", "filed"),
         (&[FILE], "{tokenFile: token}", "https://a.test/", "from-a-file"),
         (&[FILE, ("config_context", "two")], "{token: filed}", "https://b.test/", "filed"),
         (&[FILE, ("config_context_cluster", "b")], "{token: filed}", "https://b.test/", "filed"),
@@ -63,6 +70,7 @@ async fn wrong_or_closed_settings_are_refused_with_their_cause() {
         (&[("host", "http://a.test"), ("token", "hunter2")], "{}", "plain http"),
         (&[("host", "a.test"), ("client_key", "hunter2")], "{}", "given together"),
         (&[("config_path", "~/.kube/config")], "{}", "host_credentials"),
+        (&[("config_path", "kube/unmarked")], "{}", "neither UTF-8 nor UTF-16"),
         (&[("config_path", "missing")], "{}", "not among the uploaded files"),
         (&[FILE, ("config_context", "three")], "{}", r#"no context "three"; it has ["one", "two"]"#),
         (&[FILE], "{tokenFile: /outside/token}", "host_credentials"),

@@ -8,6 +8,9 @@ use crate::backends::toolkit::RequestKind;
 use crate::engine::{BackendError, ErrorClass};
 use crate::net::{Answer, TransportError};
 
+/// How the API server starts its complaint about a value that has the right type and cannot be decoded.
+const UNCONVERTIBLE: &str = "failed to convert new object";
+
 #[derive(Debug)]
 pub struct ApiError {
     pub class: ErrorClass,
@@ -62,7 +65,9 @@ impl ApiError {
             404 if status.is_some() => ErrorClass::Absent,
             409 => ErrorClass::Conflict,
             // The API server reports these as its own failures, though it stored nothing.
-            500 if said.starts_with("failed to create typed") => ErrorClass::Rejected,
+            500 if said.starts_with("failed to create typed") || said.starts_with(UNCONVERTIBLE) => {
+                ErrorClass::Rejected
+            }
             500 if said.contains("failed calling webhook") => ErrorClass::Transient,
             _ => request.class_of_status(answer),
         };
@@ -84,6 +89,16 @@ impl ApiError {
     /// Whether the list that a page belongs to is no longer kept.
     pub fn is_expired(&self) -> bool {
         self.code == Some(410)
+    }
+
+    /// Whether the object of a server-side apply does not fit its kind's schema, whatever else the cluster holds.
+    pub fn is_misfit(&self) -> bool {
+        ["failed to create typed patch object", UNCONVERTIBLE].iter().any(|start| self.message.starts_with(start))
+    }
+
+    /// Whether that is because of a field that the kind does not have.
+    pub fn is_unknown_field(&self) -> bool {
+        self.is_misfit() && self.message.contains("field not declared in schema")
     }
 
     /// Whether a server-side apply met fields that others have set.

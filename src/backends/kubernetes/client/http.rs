@@ -1,6 +1,9 @@
 //! Signs in to an API server, and sends requests to it.
 
-use reqwest::{Method, RequestBuilder};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::Mutex;
@@ -15,7 +18,8 @@ use crate::net;
 
 pub struct Client {
     access: Access,
-    transport: Mutex<Transport>,
+    /// Locked while an exec command runs, so that concurrent requests share its credentials.
+    transport: Mutex<Arc<Transport>>,
     pub(super) discovered: DiscoveryCache,
 }
 
@@ -23,6 +27,8 @@ pub struct Client {
 struct Transport {
     http: net::Client,
     issued: Option<ExecCredentials>,
+    /// Whether they replace refused ones, and have not been accepted yet. Running the command again would not help.
+    is_second_try: AtomicBool,
 }
 
 /// The answer to `GET /api`. Its shape shows that the server is a Kubernetes API server.
@@ -33,7 +39,7 @@ struct Versions {
 }
 
 impl Transport {
-    async fn open(access: &Access) -> Result<Self, BackendError> {
+    async fn open(access: &Access, is_second_try: bool) -> Result<Arc<Self>, BackendError> {
         let issued = match &access.login {
             Login::Exec(exec) => Some(exec.run().await?),
             _ => None,
@@ -41,15 +47,19 @@ impl Transport {
         let identity = issued.as_ref().and_then(ExecCredentials::identity).or_else(|| access.tls.identity.clone());
         let tls = net::Tls { identity, ..access.tls.clone() };
         let http = net::Client::new(access.endpoint.clone(), &tls, access.proxy.clone());
-        Ok(Self { http: http.map_err(|error| BackendError::rejected(error.to_string()))?, issued })
+        let http = http.map_err(|error| BackendError::rejected(error.to_string()))?;
+        Ok(Arc::new(Self { http, issued, is_second_try: is_second_try.into() }))
     }
 }
 
 impl Client {
     /// Signs in, so that wrong settings are reported once rather than for every object.
     pub async fn connect(access: Access) -> Result<Self, BackendError> {
-        let client =
-            Self { transport: Mutex::new(Transport::open(&access).await?), access, discovered: Default::default() };
+        let client = Self {
+            transport: Mutex::new(Transport::open(&access, false).await?),
+            access,
+            discovered: Default::default(),
+        };
         match client.fetch::<Versions>(&["api"]).await {
             Err(error) if !error.is_forbidden() => Err(error.context(format!("cannot use {}", client.endpoint()))),
             _ => Ok(client),
@@ -68,28 +78,55 @@ impl Client {
         &self,
         method: Method,
         path: &[&str],
-        complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
+        complete: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<T, ApiError> {
         let request_kind = RequestKind::of(&method);
-        let request = complete(self.signed(method, path).await?);
-        let answer = net::send(request).await.map_err(|error| ApiError::unanswered(&error, request_kind))?;
+        let unanswered = |error| ApiError::unanswered(&error, request_kind);
+        let mut transport = self.current_transport().await?;
+        let mut answer = net::send(complete(self.signed(&transport, &method, path))).await.map_err(unanswered)?;
+        if answer.status == StatusCode::UNAUTHORIZED
+            && let Some(renewed) = self.renew_after_refusal(&transport).await?
+        {
+            transport = renewed;
+            answer = net::send(complete(self.signed(&transport, &method, path))).await.map_err(unanswered)?;
+        }
+        if answer.status != StatusCode::UNAUTHORIZED {
+            transport.is_second_try.store(false, Ordering::Relaxed);
+        }
         if !answer.status.is_success() {
             return Err(ApiError::refused(&answer, request_kind));
         }
         serde_json::from_slice(&answer.body).map_err(|_| ApiError::unexpected_answer(request_kind))
     }
 
-    async fn signed(&self, method: Method, path: &[&str]) -> Result<RequestBuilder, BackendError> {
+    async fn current_transport(&self) -> Result<Arc<Transport>, BackendError> {
         let mut transport = self.transport.lock().await;
         if transport.issued.as_ref().is_some_and(ExecCredentials::is_expiring) {
-            *transport = Transport::open(&self.access).await?;
+            *transport = Transport::open(&self.access, false).await?;
         }
-        let request = transport.http.request(method, path);
-        Ok(match (&self.access.login, transport.issued.as_ref().and_then(|issued| issued.token.as_ref())) {
+        Ok(transport.clone())
+    }
+
+    /// Other credentials with which to repeat a request, if an exec command can give them. It need not say when
+    /// its credentials expire, and they may be revoked before that.
+    async fn renew_after_refusal(&self, refused: &Arc<Transport>) -> Result<Option<Arc<Transport>>, BackendError> {
+        let mut transport = self.transport.lock().await;
+        if Arc::ptr_eq(&transport, refused) {
+            if refused.issued.is_none() || refused.is_second_try.load(Ordering::Relaxed) {
+                return Ok(None);
+            }
+            *transport = Transport::open(&self.access, true).await?;
+        }
+        Ok(Some(transport.clone()))
+    }
+
+    fn signed(&self, transport: &Transport, method: &Method, path: &[&str]) -> RequestBuilder {
+        let request = transport.http.request(method.clone(), path);
+        match (&self.access.login, transport.issued.as_ref().and_then(|issued| issued.token.as_ref())) {
             // A token from `file()` ends with a newline.
             (Login::Token(token), _) | (_, Some(token)) => request.bearer_auth(token.trim()),
             (Login::Password { username, password }, _) => request.basic_auth(username, Some(password)),
             _ => request,
-        })
+        }
     }
 }

@@ -11,5 +11,5 @@ mod wait;
 pub use bulk::{Listed, ListedMetadata, concurrently};
 pub use error::ApiError;
 pub use http::Client;
-pub use objects::{FIELD_MANAGER, cannot};
+pub use objects::{ApplyMode, FIELD_MANAGER, cannot};
 pub use wait::{Readiness, timeout_attribute};

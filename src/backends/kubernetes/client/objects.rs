@@ -17,6 +17,16 @@ use crate::model::Quoted;
 /// other's fields without a conflict.
 pub const FIELD_MANAGER: &str = "Terraform";
 
+/// How a server-side apply treats the object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ApplyMode {
+    /// It fails where another manager has set a field.
+    Yielding,
+    Forced,
+    /// It is checked as a forced one is, and nothing is stored.
+    DryRun,
+}
+
 impl Client {
     /// The object, or `None` where the API server itself says that there is none.
     pub async fn get(&self, kind: &Kind, name: &Name) -> Result<Option<Json>, BackendError> {
@@ -61,10 +71,11 @@ impl Client {
         name: &Name,
         object: &Json,
         manager: &str,
-        force: bool,
+        mode: ApplyMode,
     ) -> Result<Json, ApiError> {
-        let query =
-            [("fieldManager", manager), ("fieldValidation", "Strict"), ("force", if force { "true" } else { "false" })];
+        let force = if mode == ApplyMode::Yielding { "false" } else { "true" };
+        let mut query = vec![("fieldManager", manager), ("fieldValidation", "Strict"), ("force", force)];
+        query.extend((mode == ApplyMode::DryRun).then_some(("dryRun", "All")));
         self.call_for_object(Method::PATCH, &object_path(kind, name), |request| {
             request.query(&query).header(CONTENT_TYPE, "application/apply-patch+yaml").json(object)
         })
@@ -75,7 +86,7 @@ impl Client {
         &self,
         method: Method,
         path: &[&str],
-        complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
+        complete: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<Json, ApiError> {
         let unexpected_answer = ApiError::unexpected_answer(RequestKind::of(&method));
         let object: Json = self.call(method, path, complete).await?;

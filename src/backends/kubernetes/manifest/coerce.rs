@@ -8,12 +8,16 @@ use crate::backends::kubernetes::names::Kind;
 
 /// `schemas` are the OpenAPI schemas of the kind's group and version, by name.
 pub fn coerced(object: &Json, kind: &Kind, schemas: &Json) -> Json {
+    coerce(object, schema_of(kind, schemas), schemas)
+}
+
+/// The kind's own among `schemas`, or null.
+pub fn schema_of<'a>(kind: &Kind, schemas: &'a Json) -> &'a Json {
     let describes = |schema: &&Json| {
         let mut kinds = items(&schema["x-kubernetes-group-version-kind"]).iter();
         kinds.any(|it| it["kind"] == kind.name.as_str() && it["group"] == kind.group.as_str())
     };
-    let schema = schemas.as_object().and_then(|all| all.values().find(describes));
-    coerce(object, schema.unwrap_or(&Json::Null), schemas)
+    schemas.as_object().and_then(|all| all.values().find(describes)).unwrap_or(&Json::Null)
 }
 
 fn coerce(value: &Json, schema: &Json, schemas: &Json) -> Json {
@@ -28,7 +32,11 @@ fn coerce(value: &Json, schema: &Json, schemas: &Json) -> Json {
             Some(Json::Object(fields.collect()))
         }
         (Json::Array(all), _) => Some(all.iter().map(|item| coerce(item, &schema["items"], schemas)).collect()),
-        (_, Some("string")) if schema["format"] != "int-or-string" => text(value).map(Json::String),
+        // There a string is a name or a percentage, so digits can only mean the number.
+        _ if schema["format"] == "int-or-string" || schema["x-kubernetes-int-or-string"] == true => {
+            value.as_str().and_then(|text| text.parse::<i32>().ok()).map(Json::from)
+        }
+        (_, Some("string")) => text(value).map(Json::String),
         (Json::String(text), Some("integer" | "number")) => text.parse().ok().map(Json::Number),
         (Json::String(text), Some("boolean")) => text.parse().ok().map(Json::Bool),
         _ => None,

@@ -4,18 +4,15 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
+use super::object::{SET_BY_THE_CLUSTER, completed};
 use super::project::project;
 use super::schema::{SECRET, computed_fields, group_and_kind, id};
-use crate::backends::kubernetes::json::{pointer, without_nulls};
+use crate::backends::kubernetes::json::{pointer, unwrapped, without_nulls};
 use crate::backends::kubernetes::lookup::Prior;
 use crate::backends::kubernetes::managed_fields::Owners;
 use crate::backends::kubernetes::names::{Kind, LAST_APPLIED};
 use crate::engine::BackendError;
 use crate::model::{ConvertError, Object, Path, ResourceSchema, Type, Value};
-
-/// The fields of `metadata` that no document can set.
-pub const SET_BY_THE_CLUSTER: [&str; 7] =
-    ["uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "managedFields", "selfLink"];
 
 pub fn to_object(
     schema: &ResourceSchema,
@@ -46,6 +43,7 @@ pub fn to_object(
 
 fn object(schema: &ResourceSchema, others: &Value, manifest: &Value, whole: &Value) -> Result<Object, BackendError> {
     let manifest = mark_secret_values(manifest);
+    let whole = completed(whole, others.get("object"));
     let (id, whole) = (id(&manifest)?.into(), mark_secret_values(&whole.hidden_like(&manifest)));
     let attributes = others.with("manifest", manifest).with("object", whole);
     Ok(Object::new(id, attributes, schema.version))
@@ -100,12 +98,20 @@ fn shaped_like(value: &Value, model: &Value) -> Value {
     reuse(value, model).hidden_like(model)
 }
 
-/// The object in the manifest's own terms: its version, and a secret's `stringData`.
+/// The object in the manifest's own terms: its version, its stub of a status, its line breaks in Base64, and a
+/// secret's `stringData`.
 fn as_written(mut object: Json, wanted: &Json) -> Json {
     if !object.is_object() {
         return object;
     }
     object["apiVersion"] = wanted["apiVersion"].clone();
+    object["status"] = wanted["status"].clone();
+    let encoded = if wanted["kind"] == "Secret" { "data" } else { "binaryData" };
+    for (key, value) in object.get_mut(encoded).and_then(Json::as_object_mut).into_iter().flatten() {
+        if let Some(written) = wanted[encoded][key].as_str().filter(|written| *value == unwrapped(written)) {
+            *value = written.into();
+        }
+    }
     if wanted["kind"] == "Secret"
         && let Some(texts) = wanted["stringData"].as_object()
     {

@@ -3,9 +3,12 @@
 //! A read gives `manifest` the live values of just the fields that it had, so the engine's diff
 //! sees neither defaults nor other writers. `object` has the rest.
 
+mod body;
 mod coerce;
 mod decode;
+mod dry_run;
 mod locate;
+mod object;
 mod plan;
 mod project;
 mod quantity;

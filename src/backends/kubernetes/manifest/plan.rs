@@ -1,12 +1,17 @@
 //! Checks a manifest, and decides whether its change can be made in place.
 
-use super::decode;
+use serde_json::Value as Json;
+
+use super::coerce::schema_of;
 use super::locate::Manifests;
 use super::schema::{SECRET, check_scope, computed_fields, group_and_kind, may_be_custom, timeout};
 use super::wait::Expectation;
-use crate::backends::kubernetes::names::{RBAC, check_segment};
+use super::{decode, object};
+use crate::backends::kubernetes::json::is_zero;
+use crate::backends::kubernetes::names::{Kind, RBAC, check_segment};
+use crate::backends::kubernetes::sharing::manifest_manager;
 use crate::engine::{BackendError, PlanRequest, Proposal};
-use crate::model::{Code, Diagnostic, Path, Quoted, Type, Value};
+use crate::model::{Code, Diagnostic, Path, Quoted, Str, Value};
 
 impl Manifests<'_> {
     pub(super) async fn propose(&self, request: PlanRequest<'_>) -> Result<Proposal, BackendError> {
@@ -20,14 +25,46 @@ impl Manifests<'_> {
             .try_for_each(|operation| timeout(request.arguments, operation).map(drop))?;
         proposal.diagnostics.extend(self.check_kind(&manifest).await?);
 
-        if let Some(live) = request.live.map(|live| &live.attributes) {
-            proposal.replaces = replacing_paths(live.get("manifest"), &manifest);
-            if differ(live.get("manifest"), &manifest) {
-                proposal.attributes = proposal.attributes.with("object", planned_object(live.get("object"), &manifest));
+        let live = request.live.map(|live| &live.attributes);
+        if live.is_none_or(|live| differ(live.get("manifest"), &manifest)) {
+            let kind = self.served_kind(&manifest).await?;
+            if let Some(kind) = kind.as_ref().filter(|_| !request.was_applied) {
+                let misfit = self.dry_run(kind, &manifest, manifest_manager(request.arguments)).await;
+                let place = || (request.place_of)(&Path::ROOT.attribute("manifest"));
+                proposal.diagnostics.extend(misfit.map(|misfit| misfit.at(place())));
             }
+            let planned = match live {
+                Some(live) => {
+                    proposal.replaces = replacing_paths(live.get("manifest"), &manifest);
+                    object::to_be_updated(live.get("object"), &manifest)
+                }
+                None => object::to_be_created(&manifest, self.declared_fields(kind.as_ref()).await),
+            };
+            proposal.attributes = proposal.attributes.with("object", planned);
         }
         proposal.attributes = proposal.attributes.with("manifest", manifest);
         Ok(proposal)
+    }
+
+    /// The manifest's kind, if that is known and the cluster serves it in the manifest's version.
+    async fn served_kind(&self, manifest: &Value) -> Result<Option<Kind>, BackendError> {
+        if group_and_kind(manifest).is_none() {
+            return Ok(None);
+        }
+        let kind = self.kind_of(manifest).await?;
+        Ok(kind.filter(|kind| manifest.get("apiVersion").as_str() == Some(&kind.api_version())))
+    }
+
+    /// The fields at the top of the kind's schema. Where the cluster cannot tell yet, `spec` is the one that nearly
+    /// every kind has.
+    async fn declared_fields(&self, kind: Option<&Kind>) -> Vec<Str> {
+        if let Some(kind) = kind
+            && let Ok(schemas) = self.client.schemas(kind).await
+            && let Some(fields) = schema_of(kind, &schemas)["properties"].as_object()
+        {
+            return fields.keys().map(Str::from).collect();
+        }
+        vec!["spec".into()]
     }
 
     async fn check_kind(&self, manifest: &Value) -> Result<Option<Diagnostic>, BackendError> {
@@ -80,17 +117,19 @@ fn check(manifest: &Value) -> Result<(), BackendError> {
             check_segment(text)?;
         }
     }
-    let owned = decode::SET_BY_THE_CLUSTER.map(|field| (field, metadata.get(field)));
-    match owned
-        .into_iter()
-        .chain([("status", manifest.get("status"))])
-        .find(|(_, it)| !it.is_null() && !it.is_unknown())
-    {
+    let owned = object::SET_BY_THE_CLUSTER.map(|field| (field, metadata.get(field)));
+    // Generators print a status in which nothing is set.
+    let status = Some(("status", manifest.get("status"))).filter(|(_, it)| !is_stub(&it.revealed().to_json()));
+    match owned.into_iter().chain(status).find(|(_, it)| !it.is_null() && !it.is_unknown()) {
         Some((field, _)) => {
             Err(BackendError::rejected(format!("the cluster sets {field}: remove it from the manifest")))
         }
         None => Ok(()),
     }
+}
+
+fn is_stub(part: &Json) -> bool {
+    part.as_object().map_or_else(|| part.is_null() || is_zero(part), |fields| fields.values().all(is_stub))
 }
 
 /// Whether they differ in more than the types of their collections.
@@ -123,18 +162,4 @@ fn replacing_paths(old: &Value, new: &Value) -> Vec<Path> {
     changed
         .map(|field| field.split('.').fold(Path::ROOT.attribute("manifest"), |path, step| path.attribute(step)))
         .collect()
-}
-
-/// The planned `object`, in which all but its identity is unknown. The identity stays known, so that resources that
-/// use it are not replaced.
-fn planned_object(live: &Value, manifest: &Value) -> Value {
-    let unknown_except = |live: &Value, written: &Value, lasting: &[&str]| {
-        Value::object(live.entries().iter().chain(written.entries()).map(|(key, _)| {
-            let value =
-                if lasting.contains(&key.as_str()) { live.get(key).clone() } else { Value::unknown(Type::Dynamic) };
-            (key.clone(), value)
-        }))
-    };
-    let metadata = unknown_except(live.get("metadata"), manifest.get("metadata"), &["name", "namespace", "uid"]);
-    unknown_except(live, manifest, &["kind"]).with("metadata", metadata).hidden_like(manifest)
 }

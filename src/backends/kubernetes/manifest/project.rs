@@ -3,7 +3,7 @@
 use serde_json::{Map, Value as Json};
 
 use super::quantity;
-use crate::backends::kubernetes::json::{items, text};
+use crate::backends::kubernetes::json::{is_zero, items, text, unwrapped};
 use crate::backends::kubernetes::managed_fields::{ItemKey, Owners};
 
 /// Gives the fields of `wanted` the values of `live`, in `wanted`'s spelling wherever they mean the same.
@@ -39,6 +39,9 @@ impl FieldName<'_> {
             _ if self.is_same(wanted, live) => wanted.clone(),
             // The API leaves out zero values, and fills in some empty strings.
             _ if live == last_written && ((live.is_null() && is_zero(wanted)) || wanted == "") => wanted.clone(),
+            // It fills in some zeros too, such as a `nodePort`, but a zero that someone has overwritten stays drift.
+            _ if live == last_written && wanted.as_f64() == Some(0.0) && !owners.include_an_edit() => wanted.clone(),
+            _ if live == last_written && is_respelling(wanted, live) => wanted.clone(),
             _ => live.clone(),
         }
     }
@@ -56,7 +59,10 @@ impl FieldName<'_> {
         }
         let mut unmatched: Vec<&Json> = wanted.iter().collect();
         let seen = live.iter().filter_map(|live| {
-            let wanted = unmatched.remove(unmatched.iter().position(|wanted| key.matches(wanted, live))?);
+            // An item that leaves a part of its key to the default matches more than one that spells it out.
+            let matching = unmatched.iter().enumerate().filter(|(_, wanted)| key.matches(wanted, live));
+            let (at, _) = matching.min_by_key(|(_, wanted)| key.omitted_by(wanted))?;
+            let wanted = unmatched.remove(at);
             let last_written =
                 last_written.iter().find(|last_written| key.matches(live, last_written)).unwrap_or(&Json::Null);
             Some(self.project(wanted, live, last_written, &owners.item(&key, live)))
@@ -70,13 +76,18 @@ impl FieldName<'_> {
         }
         let (Some(written), Some(found)) = (text(wanted), text(live)) else { return false };
         // Elsewhere "1.10" and "1.1" are different versions, and "1m" is a minute.
-        let is_numeric = live.is_number() || quantity::is_expected_at(self.parent, self.field);
-        written == found || (is_numeric && quantity::are_equal(&written, &found))
+        let is_quantity = quantity::is_expected_at(self.parent, self.field);
+        written == found
+            || ((is_quantity || live.is_number()) && quantity::are_equal(&written, &found))
+            || (is_quantity && quantity::rounds_up_to(&written, &found))
     }
 }
 
-fn is_zero(json: &Json) -> bool {
-    json == false || json == "" || json.as_f64() == Some(0.0) || json.as_array().is_some_and(Vec::is_empty)
+/// Whether the cluster may have stored `wanted` as `stored`. Unless it did so in a write, they differ.
+fn is_respelling(wanted: &Json, stored: &Json) -> bool {
+    let (Some(wanted), Some(stored)) = (wanted.as_str(), stored.as_str()) else { return false };
+    let duration = |text: &str| humantime::parse_duration(text).ok();
+    unwrapped(wanted) == stored || duration(wanted).is_some_and(|it| Some(it) == duration(stored))
 }
 
 /// Removes from `live` what `before` set and `after` does not. A server-side apply removes only the fields that no
@@ -134,6 +145,9 @@ mod tests {
             (json!({"a": 1, "b": null}), json!({"a": 1, "b": 2, "default": 3})),
             (json!({"a": false, "b": [], "c": {}, "d": "", "e": {"f": 0}}), json!({"d": "10.0.0.1"})),
             (json!({"limits": {"cpu": 0.5, "memory": "1024Mi"}}), json!({"limits": {"cpu": "500m", "memory": "1Gi"}})),
+            (json!({"requests": {"cpu": "0.0005"}}), json!({"requests": {"cpu": "1m"}})),
+            (json!({"nodePort": 0, "renewBefore": "24h"}), json!({"nodePort": 30080, "renewBefore": "24h0m0s"})),
+            (json!({"caBundle": "YWJj\r\nZGVm\n"}), json!({"caBundle": "YWJjZGVm"})),
             (json!({"replicas": "3", "label": 2}), json!({"replicas": 3, "label": "2"})),
             (json!({"env": [{"name": "a"}]}), json!({"env": [{"name": "injected"}, {"name": "a", "value": ""}]})),
             (json!({"tolerations": [{"key": "a"}]}), json!({"tolerations": [{"key": "a"}, {"key": "appended"}]})),
@@ -149,6 +163,8 @@ mod tests {
             (json!({"limits": {"cpu": "1"}}), json!({"limits": {"cpu": "2"}})),
             (json!({"a": "", "b": false, "emptyDir": {}, "kept": 1}), json!({"kept": 1})),
             (json!({"a": ""}), json!({"a": "filled"})),
+            (json!({"replicas": 0}), json!({"replicas": 3})),
+            (json!({"text": "two\nlines", "period": "1h"}), json!({"text": "twolines", "period": "60m"})),
             (json!({"args": ["a"]}), json!({"args": ["a", "b"]})),
             (json!({"env": [{"name": "a"}, {"name": "b"}]}), json!({"env": [{"name": "b"}, {"name": "a"}]})),
             (json!({"env": [{"name": "a"}, {"name": "b"}]}), json!({"env": [{"name": "b"}]})),

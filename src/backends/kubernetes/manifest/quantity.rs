@@ -12,6 +12,16 @@ pub fn are_equal(one: &str, other: &str) -> bool {
     parse(one).is_some_and(|amount| parse(other) == Some(amount))
 }
 
+/// The cluster rounds the amount of a resource up to whole thousandths.
+pub fn rounds_up_to(written: &str, stored: &str) -> bool {
+    let in_thousandths = |(digits, exponent): (i128, i64)| {
+        let excess = u32::try_from(-3 - exponent).ok()?;
+        // The last digit is never a zero, so whatever is cut off is more than nothing.
+        (excess > 0 && digits > 0).then(|| 10_i128.checked_pow(excess).map_or(0, |unit| digits / unit) + 1)
+    };
+    parse(written).and_then(in_thousandths).is_some_and(|rounded| are_equal(&format!("{rounded}m"), stored))
+}
+
 /// The amount, exactly: digits with no trailing zeros, and a power of ten.
 fn parse(text: &str) -> Option<(i128, i64)> {
     let (number, suffix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
@@ -36,6 +46,16 @@ fn parse(text: &str) -> Option<(i128, i64)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_what_is_finer_than_a_thousandth_is_rounded() {
+        for (written, stored) in [("0.0005", "1m"), ("100u", "1m"), ("0.9999", "1"), ("1e-99", "1m")] {
+            assert!(rounds_up_to(written, stored), "{written}");
+        }
+        for (written, stored) in [("0.0005", "2m"), ("1m", "2m"), ("0", "1m"), ("0.5", "1")] {
+            assert!(!rounds_up_to(written, stored), "{written}");
+        }
+    }
 
     #[test]
     fn quantities_are_compared_by_amount() {

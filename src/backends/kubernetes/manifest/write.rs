@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
+use super::body::body;
 use super::coerce::coerced;
 use super::decode;
 use super::locate::Manifests;
 use super::project::prune;
-use super::schema::{DEFINITION, SECRET, check_scope, computed_fields, group_and_kind, keys, timeout};
+use super::schema::{DEFINITION, check_scope, computed_fields, group_and_kind, keys, timeout};
 use super::wait::Expectation;
-use crate::backends::kubernetes::client::{ApiError, Readiness, cannot};
-use crate::backends::kubernetes::json::{pointer, text, without_nulls};
+use crate::backends::kubernetes::client::{ApiError, ApplyMode, Readiness, cannot};
+use crate::backends::kubernetes::json::{pointer, text};
 use crate::backends::kubernetes::lookup::Prior;
 use crate::backends::kubernetes::managed_fields::{Owners, secondary_manager};
 use crate::backends::kubernetes::names::{Kind, Name};
@@ -29,9 +28,9 @@ const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(10);
 const VERSION_OF_NO_OBJECT: &str = "1";
 
 pub(super) struct Target<'a> {
-    kind: Kind,
-    name: Name,
-    manager: &'a str,
+    pub kind: Kind,
+    pub name: Name,
+    pub manager: &'a str,
 }
 
 impl Manifests<'_> {
@@ -94,7 +93,7 @@ impl Manifests<'_> {
     async fn create(&self, target: &Target<'_>, planned: &Value) -> Result<Json, BackendError> {
         let mut body = body(planned.get("manifest"));
         body["metadata"]["resourceVersion"] = VERSION_OF_NO_OBJECT.into();
-        self.apply(target, &body, true).await.map_err(|error| {
+        self.apply(target, &body, ApplyMode::Forced).await.map_err(|error| {
             let attempt = cannot("create", &target.kind, &target.name);
             match error.class {
                 ErrorClass::Conflict => {
@@ -136,7 +135,7 @@ impl Manifests<'_> {
                 self.apply_over_edits(target, &after, force).await?;
                 let metadata = json!({"name": name.name(), "uid": object["metadata"]["uid"]});
                 let nothing = json!({"apiVersion": after["apiVersion"], "kind": after["kind"], "metadata": metadata});
-                applied = self.apply(&former, &nothing, false).await.map_err(failed)?;
+                applied = self.apply(&former, &nothing, ApplyMode::Yielding).await.map_err(failed)?;
             }
             let pruned = prune(&applied, &before, &written, &Owners::of(&applied["metadata"]["managedFields"]));
             if pruned == applied { Ok(applied) } else { self.client.replace(kind, name, &pruned, target.manager).await }
@@ -180,9 +179,10 @@ impl Manifests<'_> {
         force: Option<bool>,
     ) -> Result<Json, BackendError> {
         let attempt = || cannot("update", &target.kind, &target.name);
-        match self.apply(target, body, force == Some(true)).await {
+        let mode = if force == Some(true) { ApplyMode::Forced } else { ApplyMode::Yielding };
+        match self.apply(target, body, mode).await {
             Err(error) if error.is_field_conflict() && force.is_none() && !error.conflicts_with_an_applier() => {
-                self.apply(target, body, true).await.map_err(|error| error.context(attempt()))
+                self.apply(target, body, ApplyMode::Forced).await.map_err(|error| error.context(attempt()))
             }
             Err(error) if error.is_field_conflict() => {
                 let way_out =
@@ -194,32 +194,16 @@ impl Manifests<'_> {
     }
 
     /// Applies `body`, and once more with converted values if it is refused. A group's schemas run to megabytes, so
-    /// they are fetched only then.
-    async fn apply(&self, target: &Target<'_>, body: &Json, force: bool) -> Result<Json, ApiError> {
+    /// a write fetches them only then.
+    pub(super) async fn apply(&self, target: &Target<'_>, body: &Json, mode: ApplyMode) -> Result<Json, ApiError> {
         let Target { kind, name, manager } = target;
-        let refusal = match self.client.apply(kind, name, body, manager, force).await {
+        let refusal = match self.client.apply(kind, name, body, manager, mode).await {
             Err(error) if error.class == ErrorClass::Rejected => error,
             answer => return answer,
         };
         match self.client.schemas(kind).await.map(|schemas| coerced(body, kind, &schemas)) {
-            Ok(converted) if converted != *body => self.client.apply(kind, name, &converted, manager, force).await,
+            Ok(converted) if converted != *body => self.client.apply(kind, name, &converted, manager, mode).await,
             _ => Err(refusal),
         }
     }
-}
-
-/// The body to send. A secret's `stringData` is sent as `data`, or else the cluster would never remove its keys.
-fn body(manifest: &Value) -> Json {
-    let mut body = without_nulls(manifest.revealed().to_json());
-    if group_and_kind(manifest) == Some(SECRET)
-        && let Some(fields) = body.as_object_mut()
-        && let Some(Json::Object(texts)) = fields.get("stringData").cloned()
-        && let Json::Object(data) = fields.entry("data").or_insert_with(|| json!({}))
-    {
-        data.extend(
-            texts.into_iter().map(|(key, value)| (key, text(&value).map_or(value, |it| STANDARD.encode(it).into()))),
-        );
-        fields.remove("stringData");
-    }
-    body
 }

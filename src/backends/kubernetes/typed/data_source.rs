@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::definition::Definition;
 use super::foreign::PrivateData;
-use super::{metadata, namespace, secret, wire};
+use super::{metadata, namespace, secret, wire, write_only};
 use crate::backends::kubernetes::cluster::Cluster;
 use crate::backends::kubernetes::names::{LAST_APPLIED, Name};
 use crate::backends::toolkit::DataSource;
@@ -16,6 +16,7 @@ use crate::model::{Attribute, BlockSchema, NestedBlock, Presence, ResourceSchema
 fn readable(definition: &Definition) -> BlockSchema {
     let mut body = definition.resource().block;
     body.attributes.retain(|attribute| !attribute.name.starts_with("wait_for_"));
+    body.attributes.retain(|attribute| !write_only::is_argument(&attribute.name));
     body.blocks.retain(|block| block.name != "timeouts");
     if definition.kind == &namespace::KIND {
         let spec = BlockSchema::new([Attribute::optional("finalizers", Type::list(Type::String))]);
@@ -31,8 +32,10 @@ impl DataSource<Cluster> for &'static Definition {
         let attributes = attributes.into_iter().map(|attribute| {
             // The keys that are written here choose which of a secret's values stay in Base64.
             let chooses = self.kind == &secret::KIND && attribute.name == "binary_data";
+            // The provider accepts this one as an argument, and overwrites it.
+            let is_accepted = self.kind.name == "ConfigMap" && attribute.name == "immutable";
             Attribute {
-                presence: if chooses { Presence::UnmanagedWhenOmitted } else { Presence::ServerOwned },
+                presence: if chooses || is_accepted { Presence::UnmanagedWhenOmitted } else { Presence::ServerOwned },
                 ..attribute
             }
         });

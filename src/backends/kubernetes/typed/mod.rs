@@ -15,6 +15,7 @@ mod schema;
 mod secret;
 mod service_account;
 mod wire;
+mod write_only;
 
 pub use foreign::IgnoredKeys;
 

@@ -4,6 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::schema::string_map;
+use super::write_only;
+use crate::backends::kubernetes::json;
 use crate::engine::{BackendError, PlanRequest, Proposal};
 use crate::model::{Attribute, Path, Quoted, Type, Value};
 
@@ -15,9 +17,8 @@ pub fn binary_data() -> Attribute {
     string_map("binary_data").normalised(|map, _| unwrapped(map))
 }
 
-/// Base64 without the line breaks that the `base64` command puts in.
 fn unwrapped(map: &Value) -> Value {
-    map.map_parts(|value| value.as_str().map_or(value.clone(), |text| text.replace(['\r', '\n'], "").into()))
+    map.map_parts(|value| value.as_str().map_or(value.clone(), |text| json::unwrapped(text).into()))
 }
 
 pub fn plan(request: PlanRequest<'_>, proposal: &mut Proposal) -> Result<(), BackendError> {
@@ -45,8 +46,8 @@ pub fn plan(request: PlanRequest<'_>, proposal: &mut Proposal) -> Result<(), Bac
         ("binary_data", differ(&unwrapped(live.get("binary_data")), &binary)),
         ("immutable", planned.get("immutable").as_bool() != Some(true)),
     ];
-    proposal
-        .replaces
-        .extend(changes.iter().filter(|(_, changed)| *changed).map(|(name, _)| Path::ROOT.attribute(*name)));
+    let changed = changes.into_iter().filter(|(_, changed)| *changed).map(|(name, _)| name);
+    let changed: Vec<&str> = changed.chain(write_only::changed_revisions(live, planned)).collect();
+    proposal.replaces.extend(changed.into_iter().map(|name| Path::ROOT.attribute(name)));
     Ok(())
 }

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::definition::{Awaited, Definition};
 use super::foreign::PrivateData;
-use super::{metadata, wire};
+use super::{metadata, wire, write_only};
 use crate::backends::kubernetes::client::{Client, Readiness, concurrently, timeout_attribute};
 use crate::backends::kubernetes::cluster::Cluster;
 use crate::backends::kubernetes::lookup::{self, Prior, Wanted};
@@ -132,7 +132,7 @@ impl ResourceType<Cluster> for &'static Definition {
         let narrowed = ["labels", "annotations"].into_iter().fold(imported.clone(), |narrowed, name| {
             metadata::with(&narrowed, name, metadata::of(arguments).get(name).clone())
         });
-        let binary = arguments.get("binary_data");
+        let (narrowed, binary) = (write_only::hide_in_import(narrowed, arguments), arguments.get("binary_data"));
         Some(if binary.entries().is_empty() { narrowed } else { narrowed.with("binary_data", binary.clone()) })
     }
 
@@ -177,17 +177,24 @@ impl ResourceType<Cluster> for &'static Definition {
 
     async fn create(&self, cluster: &Cluster, write: Write<'_>) -> Result<Object, BackendError> {
         let (codec, planned) = (self.codec(cluster, write.schema), write.planned);
-        let body = codec.encode(planned, &PrivateData::default());
+        let mut body = codec.encode(planned, &PrivateData::default());
+        write_only::add_revised(&mut body, &Value::NULL, &Json::Null, planned, write.arguments);
         let created = cluster.client.create(self.kind, &name_of(planned)?, &body).await?;
         self.await_ready(cluster, Operation::Create, codec.decode_written(created, planned)?, write).await
     }
 
     async fn update(&self, cluster: &Cluster, live: &Object, write: Write<'_>) -> Result<Object, BackendError> {
-        let (codec, planned) = (self.codec(cluster, write.schema), write.planned);
+        let codec = self.codec(cluster, write.schema);
+        let planned = &write_only::without_unmanaged_data(write.planned, write.arguments);
         let (private, metadata) = (PrivateData::of(live), metadata::of(&live.attributes).revealed());
         let mut patch = wire::merge_patch(&codec.encode(&live.attributes, &private), &codec.encode(planned, &private));
         patch["metadata"]["resourceVersion"] = metadata.get("resource_version").to_json();
-        let updated = cluster.client.merge(self.kind, &Name::of(&metadata)?, &patch).await?;
+        let name = Name::of(&metadata)?;
+        if !write_only::changed_revisions(&live.attributes, planned).is_empty() {
+            let current = cluster.client.get(self.kind, &name).await?.unwrap_or_default();
+            write_only::add_revised(&mut patch, &live.attributes, &current, planned, write.arguments);
+        }
+        let updated = cluster.client.merge(self.kind, &name, &patch).await?;
         codec.decode_written(updated, planned)
     }
 

@@ -9,9 +9,8 @@ use serde_json::{Map, Value as Json};
 use super::definition::{Awaited, Definition};
 use super::foreign::PrivateData;
 use super::schema::{extended, timeouts};
-use super::{metadata, payload};
+use super::{metadata, payload, write_only};
 use crate::backends::kubernetes::names::{self, Kind, Name, Scope};
-use crate::backends::toolkit::without_arguments;
 use crate::engine::{BackendError, PlanRequest, Proposal};
 use crate::model::{Attribute, Path, Presence, Quoted, Reference, ReferenceKind, ResourceSchema, Type, Value};
 
@@ -19,8 +18,14 @@ const TOKEN_TYPE: &str = "kubernetes.io/service-account-token";
 const ACCOUNT_ANNOTATION: &str = "kubernetes.io/service-account.name";
 
 pub static KIND: Kind = Kind::v1("", "Secret", "secrets", Scope::Namespace);
-pub static DEFINITION: Definition =
-    Definition { before_send, after_read, plan, awaits, ..Definition::new("kubernetes_secret_v1", &KIND, schema) };
+pub static DEFINITION: Definition = Definition {
+    before_send,
+    after_read,
+    plan,
+    awaits,
+    from_provider_state: write_only::from_provider_state,
+    ..Definition::new("kubernetes_secret_v1", &KIND, schema)
+};
 
 fn schema(base: ResourceSchema) -> ResourceSchema {
     let attributes = [
@@ -33,9 +38,7 @@ fn schema(base: ResourceSchema) -> ResourceSchema {
         Attribute::defaulted("wait_for_service_account_token", Type::Bool, |_| true.into()),
     ];
     let mut schema = extended(base, attributes, [timeouts("create")]);
-    let write_only = "data_wo data_wo_revision binary_data_wo binary_data_wo_revision";
-    schema.block =
-        without_arguments(schema.block, write_only, "Use data or binary_data: trueup encrypts what it stores.");
+    schema.block.attributes.extend(write_only::attributes());
     schema.with_keys(|it| metadata::keys(&KIND, it)).with_references(references)
 }
 
@@ -61,6 +64,7 @@ fn plan(request: PlanRequest<'_>, proposal: &mut Proposal) -> Result<(), Backend
         let others = data.entries().iter().filter(|(key, _)| binary.get(key).is_null());
         proposal.attributes = proposal.attributes.with("data", data.with_entries(others.cloned()));
     }
+    write_only::plan(request, proposal)?;
     payload::plan(request, proposal)
 }
 
@@ -77,6 +81,11 @@ fn before_send(object: &mut Json, _: &PrivateData) {
 fn after_read(object: &mut Json, known: &Value, _: &mut PrivateData) -> Result<(), BackendError> {
     let (mut text, mut binary) = (Map::new(), Map::new());
     for (key, encoded) in object["data"].as_object().into_iter().flatten() {
+        // In a create, `data` is unknown if it is omitted, and then names no key.
+        let is_named = |map| known.get(map).as_entries().is_some_and(|entries| entries.get(key).is_some());
+        if write_only::is_used(known) && !is_named("data") && !is_named("binary_data") {
+            continue;
+        }
         // The API server gives null for an empty value.
         let bytes = STANDARD.decode(encoded.as_str().unwrap_or_default()).map_err(|_| {
             BackendError::rejected(format!(
@@ -84,11 +93,7 @@ fn after_read(object: &mut Json, known: &Value, _: &mut PrivateData) -> Result<(
                 Quoted(key)
             ))
         })?;
-        let is_binary = if known.is_null() {
-            str::from_utf8(&bytes).is_err()
-        } else {
-            !known.get("binary_data").get(key).is_null()
-        };
+        let is_binary = if known.is_null() { str::from_utf8(&bytes).is_err() } else { is_named("binary_data") };
         if is_binary {
             binary.insert(key.clone(), encoded.clone());
         } else {

@@ -3,6 +3,7 @@
 
 use serde_json::{Map, Value as Json};
 
+use super::write_only;
 use crate::engine::BackendError;
 use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Presence, Type, Value};
 
@@ -10,7 +11,7 @@ use crate::model::{Attribute, BlockSchema, NestedBlock, Nesting, Presence, Type,
 fn field(name: &str) -> Option<String> {
     let name = match name {
         "id" | "timeouts" | "default_secret_name" => return None,
-        _ if name.starts_with("wait_for_") => return None,
+        _ if name.starts_with("wait_for_") || write_only::is_argument(name) => return None,
         "non_resource_urls" => return Some("nonResourceURLs".into()),
         "rule" | "subject" | "secret" | "image_pull_secret" => format!("{name}s"),
         _ => name.to_owned(),
@@ -78,6 +79,7 @@ fn decode_attribute(attribute: &Attribute, json: &Json) -> Value {
 /// The value of an attribute whose field the API leaves out.
 fn absent(attribute: &Attribute) -> Value {
     match (&attribute.ty, &attribute.presence) {
+        (ty, _) if attribute.write_only => Value::null(ty.clone()),
         (Type::List(_), _) => Value::list(Type::String, []),
         (Type::Set(_), _) => Value::set(Type::String, []),
         (Type::Map(_), _) => Value::map::<&str>(Type::String, []),

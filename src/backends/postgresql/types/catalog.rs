@@ -208,7 +208,7 @@ impl<'a> Reader<'a> {
         }
         let Some(current) = self.current(&connection, live).await? else { return Ok(None) };
         let name = current.get("name");
-        if *name != live.attributes.get("name").revealed() {
+        if *name != *live.attributes.get("name") {
             let message = format!("it has been renamed to {name} since it was read, and is left alone: plan again");
             return Err(BackendError::rejected(message));
         }

@@ -104,12 +104,12 @@ impl<'a> Change<'a> {
     /// The planned value, if it is a new one.
     pub fn of(self, attribute: &str) -> Option<&'a Value> {
         let planned = self.planned.get(attribute);
-        (!planned.has_unknown() && planned.revealed() != self.live.get(attribute).revealed()).then_some(planned)
+        (!planned.has_unknown() && planned != self.live.get(attribute)).then_some(planned)
     }
 
     /// The planned value, if it is a new one and the object does not have it yet, as after its owner's rename.
     pub fn lacking_in(self, current: &Row, attribute: &str) -> Option<&'a Value> {
-        self.of(attribute).filter(|planned| !planned.is_null() && planned.revealed() != *current.get(attribute))
+        self.of(attribute).filter(|planned| !planned.is_null() && *planned != current.get(attribute))
     }
 
     /// The object's name in the statements that follow [`Change::rename`].

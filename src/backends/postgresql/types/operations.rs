@@ -150,7 +150,7 @@ impl ResourceType<Client> for Definition {
         // Only a rename of the parent changes these, and that comes first.
         for parent in ["database", "role", "grant_role"] {
             let actual = current.get(parent);
-            if *actual != write.planned.get(parent).revealed() {
+            if *actual != *write.planned.get(parent) {
                 return Err(invalid(parent, format!("is now called {actual}: plan again")));
             }
         }

@@ -6,9 +6,10 @@ use futures::future::try_join_all;
 use serde_json::{Value as Json, json};
 
 use super::server::{is_permission, search, server_of};
-use crate::backends::keycloak::client::{Client, Outcome, items, required, string, unless_denied};
+use crate::backends::keycloak::client::{Client, Outcome, items, required, string};
 use crate::backends::keycloak::entity::EXTRA;
 use crate::backends::keycloak::keys::{POLICY, POLICY_ID, RESOURCE, RESOURCE_ID, SCOPE, SCOPE_ID};
+use crate::engine::ErrorClass;
 use crate::model::Value;
 
 /// One kind of object that a permission is associated with.
@@ -50,7 +51,8 @@ pub const SCOPES: Association = Association {
 pub const ASSOCIATIONS: [Association; 3] = [POLICIES, RESOURCES, SCOPES];
 
 /// All associations in a resource server. It takes four lists, where single reads take three requests for each
-/// permission. It is empty for an account that may only view.
+/// permission. It is empty for an account that may only view, and for the built-in client `admin-permissions`, which
+/// the server refuses to export.
 #[derive(Default)]
 pub struct Export {
     /// Each policy's `config`, by the policy's name. It refers to the associated objects by name.
@@ -66,7 +68,12 @@ impl Export {
             server.clone().under(association.collection).with("deep", false).with("permission", false)
         });
         let read = tokio::try_join!(client.require(&settings), try_join_all(lists.iter().map(|it| client.pages(it))));
-        let Some((settings, lists)) = unless_denied(read)? else { return Ok(Self::default()) };
+        let (settings, lists) = match read {
+            Err(error) if matches!(error.class, ErrorClass::Denied | ErrorClass::Rejected) => {
+                return Ok(Self::default());
+            }
+            read => read?,
+        };
         let policies = items(&settings["policies"]).iter();
         let configs = policies.map(|policy| (string(&policy["name"]).to_owned(), policy["config"].clone())).collect();
         Ok(Self { configs, ids: lists.iter().map(|list| ids_by_name(list)).collect::<Outcome<_>>()? })

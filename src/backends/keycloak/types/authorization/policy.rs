@@ -21,7 +21,7 @@ static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
         text("description", "description"),
         text("logic", "logic").defaulted(|_| "POSITIVE".into()).one_of(&["POSITIVE", "NEGATIVE"]),
         server::decision_strategy(),
-        flag("fetch_roles", "fetchRoles"),
+        flag("fetch_roles", "fetchRoles").since(25, 0),
         blocks("role", "roles", role).required(),
     ];
     server::with_common_fields("id", own)

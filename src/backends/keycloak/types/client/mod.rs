@@ -1,6 +1,7 @@
 //! `keycloak_openid_client`, with the settings of its resource server.
 
-use std::sync::LazyLock;
+mod fields;
+mod secret;
 
 use async_trait::async_trait;
 use serde_json::{Value as Json, json};
@@ -9,85 +10,18 @@ use super::authorization::{self, resource_server};
 use super::probe;
 use crate::backends::keycloak::client::{AdminPath, Client, Outcome, required, string};
 use crate::backends::keycloak::entity::{EXTRA, Entity, NameField, Written};
-use crate::backends::keycloak::field::{self, Codec, Field, block, entries, flag, id, local_flag, parent, set, text};
+use crate::backends::keycloak::field::{self, Field};
 use crate::backends::keycloak::keys::{self, CLIENT_ID, RESOURCE_SERVER, is_on};
 use crate::backends::toolkit::invalid;
 use crate::backends::toolkit::unless_absent;
+use crate::engine::ErrorClass;
 use crate::model::{ResourceSchema, Type, UniqueKey, Value};
+use fields::{FIELDS, FLOW_OVERRIDES};
 
 pub struct OpenidClient;
 
 const BUILT_IN: &str =
     "account account-console admin-cli admin-permissions broker realm-management security-admin-console";
-
-static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
-    let authorization = vec![
-        text("policy_enforcement_mode", "policyEnforcementMode").required().one_of(&[
-            "ENFORCING",
-            "PERMISSIVE",
-            "DISABLED",
-        ]),
-        text("decision_strategy", "decisionStrategy")
-            .defaulted(|_| "UNANIMOUS".into())
-            .one_of(&["UNANIMOUS", "AFFIRMATIVE"]),
-        flag("allow_remote_resource_management", "allowRemoteResourceManagement"),
-        local_flag("keep_defaults"),
-    ];
-    vec![
-        id("id"),
-        parent("realm_id").required(),
-        text("client_id", "clientId").required(),
-        text("name", "name").unmanaged(),
-        text("description", "description").unmanaged(),
-        flag("enabled", "enabled").true_by_default(),
-        field::field("access_type", Type::String, "", Codec::Custom { read: access_type, write: set_access_type })
-            .required()
-            .one_of(&["CONFIDENTIAL", "PUBLIC", "BEARER-ONLY"]),
-        text("client_secret", "secret").unmanaged().sensitive(),
-        text("client_authenticator_type", "clientAuthenticatorType").defaulted(|_| "client-secret".into()),
-        flag("standard_flow_enabled", "standardFlowEnabled").unmanaged(),
-        flag("implicit_flow_enabled", "implicitFlowEnabled").unmanaged(),
-        flag("direct_access_grants_enabled", "directAccessGrantsEnabled").unmanaged(),
-        flag("service_accounts_enabled", "serviceAccountsEnabled").unmanaged(),
-        flag("full_scope_allowed", "fullScopeAllowed").true_by_default(),
-        flag("consent_required", "consentRequired").unmanaged(),
-        set("valid_redirect_uris", "redirectUris", Codec::Texts).unmanaged(),
-        set("valid_post_logout_redirect_uris", "attributes/post.logout.redirect.uris", Codec::Joined).unmanaged(),
-        set("web_origins", "webOrigins", Codec::Texts).unmanaged(),
-        text("root_url", "rootUrl").unmanaged(),
-        text("base_url", "baseUrl").unmanaged(),
-        text("admin_url", "adminUrl").unmanaged(),
-        text("login_theme", "attributes/login_theme"),
-        text("pkce_code_challenge_method", "attributes/pkce.code.challenge.method").one_of(&["", "plain", "S256"]),
-        text("access_token_lifespan", "attributes/access.token.lifespan").unmanaged(),
-        flag("use_refresh_tokens", "attributes/use.refresh.tokens").true_by_default(),
-        flag("frontchannel_logout_enabled", "frontchannelLogout").unmanaged(),
-        text("frontchannel_logout_url", "attributes/frontchannel.logout.url"),
-        text("backchannel_logout_url", "attributes/backchannel.logout.url"),
-        flag("oauth2_device_authorization_grant_enabled", "attributes/oauth2.device.authorization.grant.enabled"),
-        entries("extra_config"),
-        block("authorization", "extra/authorization", authorization),
-        text("resource_server_id", "extra/authorization/id").server_owned(),
-        text("service_account_user_id", "extra/serviceAccount").server_owned(),
-        local_flag("import"),
-    ]
-});
-
-const LACKING: &str = "\
-    allow_refresh_token_in_standard_token_exchange always_display_in_console authentication_flow_binding_overrides \
-    backchannel_logout_revoke_offline_sessions backchannel_logout_session_required \
-    client_offline_session_idle_timeout client_offline_session_max_lifespan client_secret_regenerate_when_changed \
-    client_secret_wo client_secret_wo_version client_session_idle_timeout client_session_max_lifespan \
-    consent_screen_text display_on_consent_screen exclude_issuer_from_auth_response \
-    exclude_session_state_from_auth_response oauth2_device_code_lifespan oauth2_device_polling_interval \
-    oauth2_jwt_authorization_grant_enabled oauth2_jwt_authorization_grant_idp require_dpop_bound_tokens \
-    standard_token_exchange_enabled use_refresh_tokens_client_credentials";
-
-/// Those of [`LACKING`] that the provider reads back when a document omits them.
-const COMPUTED: &str = "\
-    client_offline_session_idle_timeout client_offline_session_max_lifespan client_session_idle_timeout \
-    client_session_max_lifespan consent_screen_text display_on_consent_screen exclude_issuer_from_auth_response \
-    exclude_session_state_from_auth_response require_dpop_bound_tokens";
 
 #[async_trait]
 impl Entity for OpenidClient {
@@ -100,8 +34,7 @@ impl Entity for OpenidClient {
     }
 
     fn extend_schema(&self, schema: ResourceSchema) -> ResourceSchema {
-        let block = field::lacking(schema.block.clone(), LACKING).computing(COMPUTED);
-        let block = block.assuming("backchannel_logout_session_required", true);
+        let block = schema.block.clone().assuming("backchannel_logout_session_required", true);
         let contains = &[
             "keycloak_openid_client_authorization_permission",
             "keycloak_openid_client_authorization_resource",
@@ -163,13 +96,17 @@ impl Entity for OpenidClient {
         Ok(())
     }
 
+    fn decode(&self, client: &Json, known: &Value) -> Outcome<Option<Value>> {
+        Ok(Some(secret::hide_write_only(field::decode(&FIELDS, client, known))))
+    }
+
     fn plan(&self, mut planned: Value, arguments: &Value, live: Option<&Value>) -> Outcome<Value> {
         let has_authorization = !planned.get("authorization").items().is_empty();
         if has_authorization && arguments.get("service_accounts_enabled").is_null() {
             planned = planned.with("service_accounts_enabled", true.into());
         }
         check(&planned, arguments)?;
-        let Some(live) = live else { return Ok(planned) };
+        let Some(live) = live else { return secret::plan(planned, arguments, None) };
         let server = match planned.get("authorization") {
             blocks if blocks.is_unknown() => Value::unknown(Type::String),
             _ if has_authorization => live.get("id").clone(),
@@ -184,11 +121,11 @@ impl Entity for OpenidClient {
                 planned = planned.with(effect, unknown);
             }
         }
-        Ok(planned)
+        secret::plan(planned, arguments, Some(live))
     }
 
-    /// Left to itself, the server would turn on flows and derive web origins, and would leave the session
-    /// out of the logout requests to a `backchannel_logout_url`.
+    /// Left to itself, the server would turn on flows and derive web origins, would name the client on consent
+    /// screens, and would reset the other backchannel settings of a client that is sent no URL at all.
     fn initial_body(&self) -> Json {
         json!({
             "protocol": "openid-connect",
@@ -197,11 +134,17 @@ impl Entity for OpenidClient {
             "frontchannelLogout": false,
             "redirectUris": [],
             "webOrigins": [],
-            "attributes": {"backchannel.logout.session.required": "true"},
+            "attributes": {"display.on.consent.screen": "false", "backchannel.logout.url": ""},
         })
     }
 
-    fn prepare_body(&self, body: &mut Json, _: &Value, _: Option<&Json>) {
+    fn prepare_body(&self, body: &mut Json, _: &Value, before: Option<&Json>) {
+        // A client that does not use `backchannel_logout_session_required` still gets its default with a new URL.
+        let url = |client: &Json| string(&client["attributes"]["backchannel.logout.url"]).to_owned();
+        if !url(body).is_empty() && before.is_some_and(|before| url(before) != url(body)) {
+            let required = field::slot(&mut body["attributes"], "backchannel.logout.session.required");
+            *required = required.as_str().unwrap_or("true").into();
+        }
         body["authorizationServicesEnabled"] = body[EXTRA]["authorization"].is_object().into();
         // These belong to resources of their own, which may be writing them at this moment.
         for key in ["protocolMappers", "defaultClientScopes", "optionalClientScopes"] {
@@ -212,7 +155,27 @@ impl Entity for OpenidClient {
         }
     }
 
+    fn add_write_only(&self, body: &mut Json, arguments: &Value, live: &Value) {
+        secret::add_write_only(body, arguments, live);
+    }
+
+    fn before_adoption(&self, known: &Value, arguments: &Value) -> Value {
+        secret::as_never_sent(known, arguments)
+    }
+
+    async fn post(&self, client: &Client, planned: &Value, body: &Json) -> Outcome<String> {
+        explain_internal_error(client, planned, body, client.create(&self.collection(planned), body).await).await
+    }
+
+    async fn put(&self, client: &Client, planned: &Value, id: &str, body: &Json) -> Outcome<()> {
+        explain_internal_error(client, planned, body, client.put(&self.item(planned, id), Some(body)).await).await
+    }
+
     async fn after_write(&self, client: &Client, written: &Written<'_>) -> Outcome<()> {
+        let has_a_secret = keys::text(written.planned, "access_type") != "PUBLIC";
+        if has_a_secret && written.live.is_some_and(|live| secret::is_triggered(live, written.planned)) {
+            client.post(&self.item(written.planned, written.id).under("client-secret"), &json!({})).await?;
+        }
         let (before, after) = (&written.extra_before["authorization"], &written.extra["authorization"]);
         if after.is_null() || after == before {
             return Ok(());
@@ -229,6 +192,25 @@ impl Entity for OpenidClient {
     }
 }
 
+/// The server answers an override with a flow that it lacks with an internal error. This names the flow instead.
+async fn explain_internal_error<T: Send>(
+    client: &Client,
+    planned: &Value,
+    body: &Json,
+    outcome: Outcome<T>,
+) -> Outcome<T> {
+    if outcome.as_ref().is_err_and(|error| error.class == ErrorClass::OutcomeUnknown) {
+        for id in ["browser", "direct_grant"].map(|key| string(&body[FLOW_OVERRIDES][key])) {
+            let flow = AdminPath::realm(planned).under("authentication/flows").to(id);
+            if !id.is_empty() && matches!(client.get(&flow).await, Ok(None)) {
+                let complaint = format!("holds {id:?}, which is not the id of a flow");
+                return Err(invalid("authentication_flow_binding_overrides", complaint));
+            }
+        }
+    }
+    outcome
+}
+
 /// Refuses the combinations that the server would answer with an internal error, or would partly drop.
 fn check(planned: &Value, arguments: &Value) -> Outcome<()> {
     let is_open = matches!(keys::text(planned, "access_type"), "PUBLIC" | "BEARER-ONLY");
@@ -239,21 +221,13 @@ fn check(planned: &Value, arguments: &Value) -> Outcome<()> {
     if is_open && is_on(arguments, "service_accounts_enabled") {
         return Err(invalid("service_accounts_enabled", "needs access_type = \"CONFIDENTIAL\""));
     }
-    if is_open && !keys::text(arguments, "client_secret").is_empty() {
-        return Err(invalid("client_secret", "needs access_type = \"CONFIDENTIAL\""));
+    for secret in ["client_secret", "client_secret_wo"] {
+        if is_open && !keys::text(arguments, secret).is_empty() {
+            return Err(invalid(secret, "needs access_type = \"CONFIDENTIAL\""));
+        }
+    }
+    if keys::text(planned, "access_type") == "PUBLIC" && is_on(arguments, "standard_token_exchange_enabled") {
+        return Err(invalid("standard_token_exchange_enabled", "cannot be true for a public client"));
     }
     Ok(())
-}
-
-fn access_type(client: &Json) -> Value {
-    match (client["publicClient"] == true, client["bearerOnly"] == true) {
-        (true, _) => "PUBLIC".into(),
-        (_, true) => "BEARER-ONLY".into(),
-        _ => "CONFIDENTIAL".into(),
-    }
-}
-
-fn set_access_type(access_type: &Value, client: &mut Json) {
-    client["publicClient"] = (access_type.as_str() == Some("PUBLIC")).into();
-    client["bearerOnly"] = (access_type.as_str() == Some("BEARER-ONLY")).into();
 }
