@@ -100,7 +100,7 @@ async fn a_pushed_object_moves_without_the_data_sources_and_is_not_restored_twic
     assert!(project.ok("state pull").await.contains("left-behind"));
     let pushed = project.json("workspace show").await["serial"].clone();
 
-    project.ok("workspace create other").await;
+    project.ok("workspace set --workspace other").await;
     project.ok("state mv terraform_data.a --to-workspace other").await;
     let moved = project.ok("state pull --workspace other").await;
     assert!(moved.contains("terraform_data") && !moved.contains("left-behind"), "{moved}");

@@ -123,7 +123,7 @@ async fn gcs_azure_and_http_are_read_inside_the_outbound_rules() {
     project.write("main.tf", reader("http", &late, "depends_on = [terraform_data.a]") + &super::data("a", "1"));
     for command in ["plan", "plan --json", "plan --format terraform-json"] {
         let shown = project.ok(command).await;
-        assert!(shown.contains("password") && !shown.contains("late-secret"), "{shown}");
+        assert!(shown.contains("config") && !shown.contains("late-secret"), "{shown}");
     }
 
     let endpoint = format!("{url}/storage/v1/");

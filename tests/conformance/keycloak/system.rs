@@ -113,6 +113,8 @@ impl System for Admin {
             "client_authorization_resource" if found["scopes"].is_array() => {
                 found["scopes"] = list(&found["scopes"]).iter().map(|scope| json!({"name": scope["name"]})).collect();
             }
+            // The server shows this flag only once it has been sent, and older versions refuse it.
+            "client_role_policy" if found["fetchRoles"].is_null() => found["fetchRoles"] = false.into(),
             "client_authorization_permission" => {
                 seen["policies"] = column(&self.below(&at, "associatedPolicies").await, "id");
                 seen["resources"] = column(&self.below(&at, "resources").await, "_id");
