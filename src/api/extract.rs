@@ -19,7 +19,7 @@ use crate::service::Caller;
 
 /// The limit in MiB for a body that holds files or a state.
 pub(super) const LARGE: usize = 128;
-const SMALL: usize = 1;
+pub(super) const SMALL: usize = 1;
 const LONGEST_WAIT: u32 = 300;
 const LONGEST_PAGE: u32 = 1000;
 /// The most addresses in one list. Each is compared with every object of the workspace.

@@ -8,6 +8,8 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use tracing::Instrument;
 use utoipa::openapi::RefOr;
 use utoipa::openapi::path::{Parameter, ParameterIn, PathItem};
@@ -50,16 +52,10 @@ pub(super) async fn observe(State(api): State<Api>, mut request: Request, next: 
 
 /// Requires a valid token and enforces its rate limit. A request that is then forbidden goes into the audit log.
 pub(super) async fn authenticate(State(api): State<Api>, mut request: Request, next: Next) -> Result<Response> {
-    let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let (_, token) = (header.and_then(|header| header.split_once(' ')))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .ok_or_else(|| {
-            ApiError::new(
-                StatusCode::UNAUTHORIZED,
-                ErrorCode::Unauthorized,
-                "Send a token, as `Authorization: Bearer TOKEN`.",
-            )
-        })?;
+    let token = token_of(&request).ok_or_else(|| {
+        let detail = "Send a token, as `Authorization: Bearer TOKEN`.";
+        ApiError::new(StatusCode::UNAUTHORIZED, ErrorCode::Unauthorized, detail)
+    })?;
     let id = request.extensions().get().map(|&RequestId(id)| id);
     let caller = api.service.authenticate(&api.access, token.trim(), id).await?;
     tracing::Span::current().record("token", &caller.actor.name);
@@ -73,6 +69,20 @@ pub(super) async fn authenticate(State(api): State<Api>, mut request: Request, n
         api.service.record_denial(&caller, attempt).await;
     }
     Ok(response)
+}
+
+/// Terraform's `http` backend knows only Basic authentication, so its routes take the token as that password too.
+fn token_of(request: &Request) -> Option<String> {
+    let (scheme, credentials) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("bearer") {
+        return Some(credentials.to_owned());
+    }
+    let route = request.extensions().get::<MatchedPath>()?.as_str();
+    if !scheme.eq_ignore_ascii_case("basic") || !route.starts_with("/workspaces/{name}/terraform") {
+        return None;
+    }
+    let login = String::from_utf8(STANDARD.decode(credentials.trim()).ok()?).ok()?;
+    Some(login.split_once(':')?.1.to_owned())
 }
 
 /// The method and path of a request, for the audit log.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::openapi::{Content, Ref, RefOr, ResponseBuilder};
 
@@ -38,6 +38,11 @@ impl ApiError {
 
     pub(super) fn unsupported_media_type(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, ErrorCode::UnsupportedMediaType, detail)
+    }
+
+    pub(super) fn wrong_method(method: &Method, uri: &Uri) -> Self {
+        let detail = format!("{} does not take {method}. The Allow header has the methods that it takes.", uri.path());
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, ErrorCode::MethodNotAllowed, detail)
     }
 
     pub(super) fn internal() -> Self {

@@ -8,7 +8,7 @@ use super::{Failure, Result};
 use crate::cli::failure::FailureCode;
 
 /// The workspace that Terraform uses until another is selected.
-const DEFAULT: &str = "default";
+pub const DEFAULT: &str = "default";
 
 #[derive(Clone)]
 pub struct Selection {
@@ -60,7 +60,12 @@ impl Selection {
             let failure = Failure::new(FailureCode::OtherWorkspace, "TF_WORKSPACE selects another workspace.");
             return Err(failure.with_advice("Unset it first, as it overrules this command."));
         }
-        Ok(Self { name, source: Source::Choice(choice_file(Path::new("."))) })
+        Ok(Self::named(name))
+    }
+
+    /// One of the current folder's, whichever is selected.
+    pub fn named(name: String) -> Self {
+        Self { name, source: Source::Choice(choice_file(Path::new("."))) }
     }
 
     /// Saves it as the choice of the current folder, where Terraform finds it too.

@@ -1,12 +1,13 @@
 //! Reads a command line that was written for Terraform: single dashes, `-flag=false` and `TF_CLI_ARGS`.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgAction, Command, Error};
 
 /// Terraform's commands and flags that trueup lacks, each with what to do instead.
-const UNSUPPORTED: [(&[&str], &str); 11] = [
+const UNSUPPORTED: [(&[&str], &str); 13] = [
     (&["taint", "untaint"], "Use `trueup apply --replace ADDRESS`."),
     (&["force-unlock"], "There is no lock to manage: applies wait for one another."),
     (&["login", "logout"], "Set TRUEUP_TOKEN for the server, and TF_TOKEN_HOST for a private registry."),
@@ -18,7 +19,12 @@ const UNSUPPORTED: [(&[&str], &str); 11] = [
     (&["--migrate-state", "--force-copy"], "Bring a state over with `trueup state push`."),
     (&["--from-module"], "Copy the module into the folder yourself."),
     (&["--target-file", "--exclude-file"], "Pass --target or --exclude once for each address."),
+    (&["--force"], "To delete a workspace and keep its objects, first forget them with `trueup state rm`."),
+    (&["--type", "--draw-cycles", "--module-depth"], "`graph` shows one thing: what depends on what."),
 ];
+
+/// OpenTofu takes variables for these commands too. Here they evaluate nothing, so no variable matters.
+const WITHOUT_VARIABLES: [&str; 4] = ["output", "show", "state", "workspace"];
 
 /// A mistyped word must not lead to one of these.
 const DESTRUCTIVE: [&str; 10] =
@@ -42,10 +48,13 @@ pub fn translate(top: &Command, mut words: Vec<OsString>) -> Result<Vec<OsString
     }
     let end_of_flags = words.iter().position(|word| word == "--").unwrap_or(words.len());
     let operands = words.split_off(end_of_flags);
-    let mut translated = Vec::new();
-    for word in words {
+    let drops_variables = names.first().is_some_and(|name| WITHOUT_VARIABLES.contains(name));
+    let (mut translated, mut words) = (Vec::new(), words.into_iter());
+    while let Some(word) = words.next() {
         match word.to_str().and_then(flag_in) {
             None => translated.push(word),
+            Some(("var" | "var-file", None)) if drops_variables => _ = words.next(),
+            Some(("var" | "var-file", Some(_))) if drops_variables => {}
             Some((name, None)) => translated.push(format!("--{name}").into()),
             Some((name, Some(value))) => match (takes_no_value(command, name), value) {
                 (true, "true" | "1") => translated.push(format!("--{name}").into()),
@@ -55,6 +64,12 @@ pub fn translate(top: &Command, mut words: Vec<OsString>) -> Result<Vec<OsString
         }
     }
     Ok([translated, operands].concat())
+}
+
+/// Whether the program was started through a link called `terraform` or `tofu`, as by a script that was written for them.
+pub fn is_standing_in() -> bool {
+    let program = std::env::args_os().next().unwrap_or_default();
+    Path::new(&program).file_name().is_some_and(|name| name == "terraform" || name == "tofu")
 }
 
 /// The innermost command that the words name, the names that lead to it, and the position after the last of those.

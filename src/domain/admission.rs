@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use super::error_code::ErrorCode;
 use super::ids::{ApplyId, PlanId, TokenId};
 use super::plans::PlanRecord;
+use super::terraform::Manager;
 use crate::model::Serial;
 
 /// All that decides whether a ready plan may be applied.
@@ -14,6 +15,8 @@ pub struct AdmissionFacts {
     pub pull_request: Option<i64>,
     /// Whether the plan's branch has a later plan, or is no longer bound.
     pub is_superseded: bool,
+    /// Whether Terraform manages the workspace, or has locked it to begin with that.
+    pub is_terraforms: bool,
     /// The serial that the plan was made from.
     pub base_serial: Serial,
     /// The workspace's serial now.
@@ -32,6 +35,7 @@ pub enum Obstacle {
     Used { by: ApplyId },
     PullRequest(i64),
     Superseded,
+    ManagedByTerraform,
     Stale { base: Serial, serial: Serial },
     PoliciesChanged { revision: i64 },
     Denied,
@@ -62,6 +66,8 @@ impl AdmissionFacts {
             Some(Obstacle::PullRequest(number))
         } else if self.is_superseded {
             Some(Obstacle::Superseded)
+        } else if self.is_terraforms {
+            Some(Obstacle::ManagedByTerraform)
         } else if self.base_serial != self.serial {
             Some(Obstacle::Stale { base: self.base_serial, serial: self.serial })
         } else if let Some(revision) = self.due_revision {
@@ -82,6 +88,7 @@ impl Obstacle {
             Self::Used { .. } => ErrorCode::PlanUsed,
             Self::PullRequest(_) => ErrorCode::PlanSpeculative,
             Self::Superseded => ErrorCode::PlanSuperseded,
+            Self::ManagedByTerraform => ErrorCode::ManagedByTerraform,
             Self::Stale { .. } => ErrorCode::PlanStale,
             Self::PoliciesChanged { .. } => ErrorCode::PlanNotReady,
             Self::Denied => ErrorCode::PolicyDenied,
@@ -97,6 +104,7 @@ impl Obstacle {
                 format!("This is a plan of pull request {number}. Merge that, and apply its new plan.")
             }
             Self::Superseded => "The branch has been planned again since, or is no longer bound.".to_owned(),
+            Self::ManagedByTerraform => Manager::TERRAFORM_ONLY.to_owned(),
             Self::Stale { base, serial } => {
                 format!(
                     "The plan was made from serial {base} of the state, which is now at serial {serial}. Plan again."
@@ -142,6 +150,7 @@ mod tests {
             apply_id: Some(by),
             pull_request: Some(7),
             is_superseded: true,
+            is_terraforms: true,
             base_serial: Serial(1),
             serial: Serial(2),
             due_revision: Some(3),
@@ -156,6 +165,7 @@ mod tests {
         clear(Obstacle::Used { by }, |facts| facts.apply_id = None);
         clear(Obstacle::PullRequest(7), |facts| facts.pull_request = None);
         clear(Obstacle::Superseded, |facts| facts.is_superseded = false);
+        clear(Obstacle::ManagedByTerraform, |facts| facts.is_terraforms = false);
         clear(Obstacle::Stale { base: Serial(1), serial: Serial(2) }, |facts| facts.serial = Serial(1));
         clear(Obstacle::PoliciesChanged { revision: 3 }, |facts| facts.due_revision = None);
         clear(Obstacle::Denied, |facts| facts.denied = false);

@@ -14,6 +14,8 @@ keywords! {
         Move = "move",
         Remove = "remove",
         Restore = "restore",
+        Terraform = "terraform",
+        Handover = "handover",
     }
 }
 

@@ -10,6 +10,7 @@ use super::applies::ApplyStatus;
 use super::drift::DriftStatus;
 use super::ids::{ApplyId, DocumentsId, DriftCheckId, FilesId, WorkspaceId};
 use super::oidc::TokenSetting;
+use super::terraform::Manager;
 use super::workspace_name::WorkspaceName;
 use crate::engine::CredentialCommand;
 use crate::lang::StoredVariable;
@@ -22,6 +23,7 @@ pub struct Workspace {
     /// Identifies the state's history in a tfstate file.
     pub lineage: String,
     pub serial: Serial,
+    pub managed_by: Manager,
     pub host_credentials: bool,
     /// Whether `local-exec` may run.
     pub allow_commands: bool,

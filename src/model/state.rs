@@ -154,6 +154,10 @@ pub enum StateEdit {
 }
 
 impl State {
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty() && self.outputs.is_empty()
+    }
+
     /// The object that holds `address`.
     pub fn current(&self, address: &InstanceAddress) -> Option<&Arc<ManagedObject>> {
         self.objects.get(&Slot::current(address.clone()))

@@ -37,3 +37,4 @@ pub use queue::workers::{JobRunner, Next};
 pub use repositories::heads::HeadMove;
 pub use state::entries::KeysOf;
 pub use state::snapshots::{EditOutcome, ImportedFile, StateRevision};
+pub use state::terraform::TerraformEdit;

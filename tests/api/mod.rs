@@ -13,6 +13,7 @@ mod requests;
 mod secrets;
 mod server;
 mod state;
+mod terraform;
 mod uploads;
 mod variables;
 mod workspaces;

@@ -194,6 +194,9 @@ async fn an_ephemeral_variable_lasts_for_one_job_and_is_given_to_the_apply_again
     project.run(&format!("{apply} --var-file ../all.tfvars")).await.exited(0).saying(&["own values for kept"]);
     project.run("plan --last-applied").await.exited(1).saying(&["pass"]);
 
+    project.ok("plan -out=../p -var pass=open -var kept=3").await;
+    project.ok("apply -var pass=open -var kept=3 ../p").await;
+
     let project = project.with_variable("TF_VAR_pass", "open");
     project.write("main.tf", data("a", "2") + variables).ok("apply --auto-approve").await;
     for table in ["plans", "applies"] {

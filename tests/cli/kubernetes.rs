@@ -51,6 +51,19 @@ async fn what_is_deferred_is_applied_by_a_follow_up_plan() {
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
+async fn a_plan_file_that_leaves_work_undone_is_no_success() {
+    let (service, cluster) = (Service::start().await, Cluster::connect());
+    let (project, url) = (Project::on(&service), format!("{:?}", cluster.url));
+    let provider = cluster.provider().replace(&url, "terraform_data.cluster.output");
+    project.write("main.tf", data("cluster", &url) + &provider + &config_map(&cluster.namespace().await));
+    project.ok("plan -out=../p").await;
+    project.run("apply ../p").await.exited(1).saying(&["1 added", "The plan deferred 1 block"]);
+    project.ok("plan -out=../p").await;
+    project.ok("apply ../p").await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
 async fn what_import_writes_imports_the_object_unchanged() {
     let (service, cluster) = (Service::start().await, Cluster::connect());
     let (project, namespace) = (Project::on(&service), cluster.namespace().await);

@@ -64,6 +64,20 @@ async fn workspaces_are_made_and_selected_as_in_terraform() {
     project.ok("workspace select prod").await;
     assert_eq!(project.ok("output -raw name").await, "prod");
     assert_eq!(each(&project.json("workspace list").await, &["name"]), ["shop", "shop.dev", "shop.prod"]);
+
+    service.workspace("old").put("", json!({})).await.ok();
+    project.ok("workspace new old").await;
+    project.ok("workspace select prod").await;
+    assert!(project.ok("workspace delete old").await.contains("shop.old"));
+    let as_terraform = async |line| {
+        let mut command = project.command(line);
+        std::os::unix::process::CommandExt::arg0(&mut command, "terraform");
+        Run::of(command, "").await
+    };
+    as_terraform("workspace delete old").await.exited(1).saying(&["shop.old"]);
+    service.workspace("old").get("").await.ok();
+    assert_eq!(as_terraform("workspace show").await.stdout, "prod\n");
+    assert_eq!(as_terraform("workspace list -var a=1 -var-file=none").await.stdout, "  default\n  dev\n* prod\n");
     project.with_variable("TF_WORKSPACE", "dev").run("workspace select prod").await.exited(1).saying(&["overrules"]);
 }
 

@@ -89,7 +89,9 @@ async fn the_upload_follows_computed_sources_and_empty_modules() {
         .write("../inner/main.tf", output("it", "7"))
         .write("../empty/README.md", "Nothing yet.");
     project.run("validate").await.exited(1).saying(&["source or version uses \"kind\""]);
-    project.ok("validate --var kind=outer").await;
+    for command in ["validate", "init", "get", "graph", "providers"] {
+        project.ok(&format!("{command} --var kind=outer")).await;
+    }
     assert_eq!(project.json("apply --auto-approve --var kind=outer").await["outputs"]["it"]["value"], 7);
 }
 
@@ -105,4 +107,14 @@ async fn a_plugin_is_found_in_the_folder_or_left_to_the_server() {
     std::fs::create_dir(project.folder.join(".terraform")).unwrap();
     std::os::unix::fs::symlink(mirror, project.folder.join(".terraform/providers")).unwrap();
     assert_eq!(problems(&project).await, ["error unknown_attribute 2"]);
+}
+
+#[tokio::test]
+async fn a_literal_that_a_native_type_would_refuse_is_a_mistake() {
+    let project = Project::without_server();
+    let realm = |lifespan| {
+        format!("resource \"keycloak_realm\" \"a\" {{\nrealm = \"a\"\naccess_code_lifespan = {lifespan:?}\n}}")
+    };
+    project.write("main.tf", realm("1d")).run("validate").await.exited(1).saying(&["main.tf:3", "must be a duration"]);
+    project.write("main.tf", realm("")).ok("validate").await;
 }

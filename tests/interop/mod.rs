@@ -1,5 +1,6 @@
 //! trueup beside the tools that its users already have, on a real Kubernetes API server.
 
+mod backend;
 mod moving;
 mod policy;
 mod secrets;

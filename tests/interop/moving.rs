@@ -25,7 +25,7 @@ const OWNER: &str = r#"
 
 impl Shop {
     /// Installs the provider under the name that OpenTofu looks for, from the test tools and not the network.
-    async fn init_tofu(&self) {
+    pub(super) async fn init_tofu(&self) {
         let mirror = self.project.folder.with_file_name("mirror");
         let installed = self.tools.join("plugins/registry.terraform.io/hashicorp/kubernetes");
         let versions = mirror.join("registry.opentofu.org/hashicorp/kubernetes");

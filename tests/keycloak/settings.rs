@@ -38,7 +38,7 @@ async fn a_block_of_a_realm_is_managed_while_the_document_has_it() {
         let realm = fixture.get("").await;
         Json::from_iter(pointers.map(|at| realm.pointer(at).cloned()))
     };
-    fixture.converge(&fixture.realm_with("")).await;
+    fixture.converge(&fixture.realm_with(r#"sso_session_idle_timeout = """#)).await;
     let by_hand = json!({
         "smtpServer": {"host": "mail.example.test", "from": "a@example.test", "replyTo": "b@example.test"},
         "browserSecurityHeaders": {"xFrameOptions": "DENY"}, "bruteForceProtected": true, "failureFactor": 3,

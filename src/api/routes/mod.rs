@@ -16,6 +16,7 @@ mod remedies;
 mod repositories;
 mod snapshots;
 mod state;
+mod terraform;
 mod tokens;
 mod trusts;
 mod values;
@@ -46,7 +47,10 @@ pub(super) fn open() -> OpenApiRouter<Api> {
 }
 
 pub(super) fn guarded() -> OpenApiRouter<Api> {
+    let (schemas, paths, backend) = routes!(terraform::get_terraform_state, terraform::post_terraform_state);
     OpenApiRouter::new()
+        .routes((schemas, paths, backend.fallback(terraform::lock_or_unlock)))
+        .routes(routes!(terraform::get_terraform_outputs))
         .routes(routes!(plans::create_plan, plans::list_plans))
         .routes(routes!(plans::get_plan))
         .routes(routes!(plans::get_plan_log))
@@ -114,6 +118,5 @@ pub(super) async fn unknown(uri: Uri) -> ApiError {
 }
 
 pub(super) async fn wrong_method(method: Method, uri: Uri) -> ApiError {
-    let detail = format!("{} does not take {method}. The Allow header has the methods that it takes.", uri.path());
-    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, ErrorCode::MethodNotAllowed, detail)
+    ApiError::wrong_method(&method, &uri)
 }

@@ -62,7 +62,7 @@ pub(super) async fn put_workspace(
         terraform_workspace: upload::terraform_workspace(request.terraform_workspace)?,
         named_root: request.named_root,
     };
-    Ok(Json(api.service.put_workspace(&caller, &workspace_name(&name)?, &settings).await?.into()))
+    Ok(Json(api.service.put_workspace(&caller, &workspace_name(&name)?, &settings, request.managed_by).await?.into()))
 }
 
 /// Bind a new workspace to a folder and a Terraform workspace

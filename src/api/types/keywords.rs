@@ -40,6 +40,7 @@ describe!(MessageFormat);
 describe!(NotificationEvent, "Occasion", Some("The kind of event that a notification reports."));
 describe!(PlanStatus);
 describe!(Role, "What a token may do. Each role may do everything that the roles before it may.");
+describe!(Manager, "Who may change a workspace's state.");
 describe!(SnapshotCause, "What made a snapshot.");
 describe!(StepStatus);
 

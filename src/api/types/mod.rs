@@ -51,8 +51,8 @@ pub use values::KnownValues;
 pub use workspaces::{ClaimRequest, Variable, VariableRequest, Workspace, WorkspaceRequest};
 
 pub use crate::domain::{
-    ApplyStatus, AuditAction, CheckCause, DeliveryStatus, DriftStatus, Forge, MessageFormat, NotificationEvent,
-    PlanStatus, Role, SnapshotCause, StepStatus,
+    ApplyStatus, AuditAction, CheckCause, DeliveryStatus, DriftStatus, Forge, Manager, MessageFormat,
+    NotificationEvent, PlanStatus, Role, SnapshotCause, StepStatus,
 };
 pub use crate::policy::{Level, Ruling};
 pub use crate::render::Hunk;

@@ -2,12 +2,14 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Json;
+use super::{Json, Manager};
 
 /// The body of `PUT /workspaces/{name}`. A field that is left out stays as it is.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkspaceRequest {
+    /// Hands the workspace to trueup or to Terraform.
+    pub managed_by: Option<Manager>,
     /// Whether documents may use the server's own files, environment and service account.
     pub host_credentials: Option<bool>,
     /// Whether `local-exec` provisioners may run. The default is false.
@@ -49,6 +51,7 @@ pub struct ClaimRequest {
 pub struct Workspace {
     pub name: String,
     pub serial: i64,
+    pub managed_by: Manager,
     pub host_credentials: bool,
     pub allow_commands: bool,
     pub share_outputs_with: Vec<String>,

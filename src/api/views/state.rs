@@ -14,6 +14,7 @@ impl From<domain::Workspace> for types::Workspace {
             name: workspace.name.to_string(),
             serial: workspace.serial.0,
             host_credentials: workspace.host_credentials,
+            managed_by: workspace.managed_by,
             allow_commands: workspace.allow_commands,
             share_outputs_with: strings(workspace.share_outputs_with),
             allowed_plugins: workspace.allowed_plugins,

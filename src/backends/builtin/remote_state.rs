@@ -26,7 +26,7 @@ impl DataSource<ConnectContext> for RemoteState {
         ResourceSchema::new("terraform_remote_state", BlockSchema { comparison: Comparison::Exact, ..block })
     }
 
-    fn check(&self, arguments: &Value) -> Result<(), BackendError> {
+    fn check_arguments(&self, arguments: &Value) -> Result<(), BackendError> {
         let Some(backend) = arguments.get("backend").as_str() else { return Ok(()) };
         store_of(backend)?.map_or(Ok(()), |store| store.check(arguments.get("config")))
     }

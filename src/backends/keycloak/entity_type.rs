@@ -84,7 +84,13 @@ impl ResourceType<Client> for EntityType {
         side_effects::predict(client, schema, writes, updates).await
     }
 
+    fn check_arguments(&self, arguments: &Value) -> Outcome<()> {
+        field::check(self.0.fields(), arguments)
+    }
+
     async fn plan(&self, _: &Client, request: PlanRequest<'_>) -> Outcome<Proposal> {
+        let request =
+            PlanRequest { arguments: &field::omit_empty_durations(self.0.fields(), request.arguments), ..request };
         let (mut proposal, live) = (request.by_schema(), request.live.map(|live| &live.attributes));
         field::check(self.0.fields(), request.written)?;
         proposal.diagnostics.extend(field::without_effect(self.0.fields(), request));

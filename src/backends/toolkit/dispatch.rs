@@ -13,7 +13,7 @@ use crate::engine::{
     Backend, BackendError, ConnectContext, Discovered, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation,
     Operation, PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
 };
-use crate::model::{Diff, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
+use crate::model::{Diff, Mode, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
 
 pub fn backend<P: Provider>() -> Arc<dyn Backend> {
     let mut schema = ProviderSchema {
@@ -80,8 +80,11 @@ impl<P: Provider> Backend for NativeBackend<P> {
         Ok(Arc::new(NativeSession::<P> { client, types: self.types.clone() }))
     }
 
-    fn check_read(&self, schema: &ResourceSchema, arguments: &Value) -> Result<(), BackendError> {
-        self.types.data_source(schema)?.check(arguments)
+    fn check_arguments(&self, mode: Mode, schema: &ResourceSchema, arguments: &Value) -> Result<(), BackendError> {
+        match mode {
+            Mode::Managed => self.types.resource(schema)?.check_arguments(arguments),
+            Mode::Data | Mode::Ephemeral => self.types.data_source(schema)?.check_arguments(arguments),
+        }
     }
 
     fn mask_read(&self, schema: &ResourceSchema, arguments: Value) -> Value {

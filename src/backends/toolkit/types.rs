@@ -32,6 +32,11 @@ pub trait ResourceType<C: Sync>: Send + Sync {
         None
     }
 
+    /// See [`Backend::check_arguments`](crate::engine::Backend::check_arguments).
+    fn check_arguments(&self, _arguments: &Value) -> Result<(), BackendError> {
+        Ok(())
+    }
+
     /// Reads objects by their stored identities, and answers in order.
     async fn read(&self, client: &C, schema: &ResourceSchema, objects: &[&Object]) -> Vec<Found>;
 
@@ -109,8 +114,8 @@ pub trait ResourceType<C: Sync>: Send + Sync {
 pub trait DataSource<C: Sync>: Send + Sync {
     fn schema(&self) -> ResourceSchema;
 
-    /// See [`Backend::check_read`](crate::engine::Backend::check_read).
-    fn check(&self, _arguments: &Value) -> Result<(), BackendError> {
+    /// See [`Backend::check_arguments`](crate::engine::Backend::check_arguments).
+    fn check_arguments(&self, _arguments: &Value) -> Result<(), BackendError> {
         Ok(())
     }
 

@@ -89,6 +89,8 @@ pub struct Approval {
 pub struct Local {
     variables: BTreeMap<String, Json>,
     text_variables: BTreeMap<String, String>,
+    /// The `--var` flags that came with a saved plan. The server compares them with the plan's own.
+    repeated: BTreeMap<String, String>,
     environment_variables: BTreeMap<String, String>,
     parallelism: Option<NonZeroU16>,
     /// It is known where this command has uploaded the folder.
@@ -105,13 +107,14 @@ impl Local {
         Ok(Self {
             variables: request.variables.clone(),
             text_variables: request.text_variables.clone(),
+            repeated: BTreeMap::new(),
             environment_variables: request.environment_variables.clone(),
             parallelism: request.parallelism,
             destination: request.root.as_ref().map(|root| Destination::of_upload(folder, root)).transpose()?,
         })
     }
 
-    /// The request has only the values that the plan has not kept.
+    /// Values that the plan has kept are sent only where the user has repeated them.
     fn request_for(&self, plan: &Plan) -> ApplyRequest {
         fn only<T: Clone>(names: &[String], values: &BTreeMap<String, T>) -> BTreeMap<String, T> {
             names.iter().filter_map(|name| Some((name.clone(), values.get(name)?.clone()))).collect()
@@ -120,7 +123,7 @@ impl Local {
         ApplyRequest {
             plan_id: plan.summary.id,
             variables: only(names, &self.variables),
-            text_variables: only(names, &self.text_variables),
+            text_variables: only(names, &self.text_variables).into_iter().chain(self.repeated.clone()).collect(),
             environment_variables: only(names, &self.environment_variables),
             log_level: logs::level(),
             parallelism: self.parallelism,
@@ -136,7 +139,14 @@ pub async fn apply(context: &Context, arguments: ApplyArgs) -> Result<Outcome> {
             let detail = "A saved plan is applied as it is. Give the flags that choose what it does to `trueup plan`.";
             return Err(Failure::new(FailureCode::Usage, detail));
         }
-        return apply_saved(context, id, &documents.variables, pace).await;
+        let (outcome, deferred) = apply_saved(context, id, &documents.variables, pace).await?;
+        if outcome != Outcome::Done || deferred == 0 {
+            return Ok(outcome);
+        }
+        let left = format!("The plan deferred {}. Plan and apply again for the rest.", counted(deferred, "block"));
+        context.console.note(Tone::Caution, left);
+        // A script that was written for Terraform would take a success for the whole of the work.
+        return Ok(if folder.is_file() { Outcome::Failed } else { outcome });
     }
     let session = context.session(folder).await?;
     let request = scope.complete_request(documents.request(&context.console, &session).await?, mode, &session);
@@ -163,8 +173,13 @@ pub async fn rollback(context: &Context, arguments: RollbackArgs) -> Result<Outc
     converge(context, &session.client, request, Path::new("."), approval).await
 }
 
-/// Applies a saved plan. No follow-up plan is made, as whoever approved this one has not seen it.
-async fn apply_saved(context: &Context, id: PlanId, variables: &VariableArgs, pace: PaceArgs) -> Result<Outcome> {
+/// Also gives the number of deferred blocks. No follow-up plan is made, as whoever approved this one has not seen it.
+async fn apply_saved(
+    context: &Context,
+    id: PlanId,
+    variables: &VariableArgs,
+    pace: PaceArgs,
+) -> Result<(Outcome, usize)> {
     let client = context.client()?;
     let plan = plan::finished(&client, id).await?;
     let own = &plan.summary.workspace;
@@ -179,25 +194,13 @@ async fn apply_saved(context: &Context, id: PlanId, variables: &VariableArgs, pa
     }
     require_applicable(&plan)?;
     let local = Local { parallelism: pace.parallelism, ..given_again(context, &plan, variables)? };
-    let outcome = run_apply(context, &client, &plan, &local).await?;
-    if outcome == Outcome::Done && !plan.deferred.is_empty() {
-        let left = counted(plan.deferred.len(), "block");
-        context
-            .console
-            .note(Tone::Caution, format_args!("The plan deferred {left}. Plan and apply again for the rest."));
-    }
-    Ok(outcome)
+    Ok((run_apply(context, &client, &plan, &local).await?, plan.deferred.len()))
 }
 
-/// The values for a saved plan. A file may also hold variables that the plan has kept, but a `--var` may not.
+/// The values for a saved plan. A file may hold other values than the plan has kept, but a `--var` may not.
 fn given_again(context: &Context, plan: &Plan, arguments: &VariableArgs) -> Result<Local> {
     let given = arguments.alone()?;
     let is_kept = |name: &&String| !plan.summary.withheld_variables.contains(name);
-    if let Some(name) = given.text_variables.keys().find(is_kept) {
-        let detail =
-            format!("--var cannot be used with --plan for {name:?}, which is no ephemeral variable of that plan.");
-        return Err(Failure::new(FailureCode::Usage, detail).with_advice("To change any other, make a new plan."));
-    }
     let kept = Vec::from_iter(given.variables.keys().filter(is_kept).cloned());
     if !kept.is_empty() {
         let names = kept.join(", ");
@@ -205,7 +208,7 @@ fn given_again(context: &Context, plan: &Plan, arguments: &VariableArgs) -> Resu
             .console
             .note(Tone::Caution, format_args!("warning: The plan has its own values for {names}, and uses those."));
     }
-    Ok(Local { variables: given.variables, text_variables: given.text_variables, ..Local::from_environment()? })
+    Ok(Local { variables: given.variables, repeated: given.text_variables, ..Local::from_environment()? })
 }
 
 async fn converge(

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::api::types::{Identity, InstalledProvider, ProviderFound, ProviderRequest, Role};
 use crate::cli::client::Client;
 use crate::cli::failure::FailureCode;
-use crate::cli::upload::{Bundle, FolderArgs};
+use crate::cli::upload::{Bundle, FolderArgs, VariableArgs};
 use crate::cli::{Console, Context, Failure, Outcome, Result};
 use crate::domain::ErrorCode;
 use crate::lang::{ProviderLock, newest_allowed, read_locks};
@@ -24,6 +24,8 @@ const BUILT_IN: &str = "terraform";
 pub struct InitArgs {
     #[command(flatten)]
     folder: FolderArgs,
+    #[command(flatten)]
+    variables: VariableArgs,
     /// Install the newest allowed version of each provider that the lock file does not pin
     #[arg(long)]
     upgrade: bool,
@@ -65,14 +67,15 @@ struct Provided {
     problem: Option<String>,
 }
 
-pub async fn init(context: &Context, InitArgs { folder, upgrade, backend_config, .. }: InitArgs) -> Result<Outcome> {
+pub async fn init(context: &Context, arguments: InitArgs) -> Result<Outcome> {
+    let InitArgs { folder, variables, upgrade, backend_config, .. } = arguments;
     let (console, client) = (&context.console, context.client()?);
     if !backend_config.is_empty() {
         let warning =
             "warning: --backend-config has no effect. The server holds each state: choose one with --workspace.";
         console.note(Tone::Caution, warning);
     }
-    let wanted = wanted_by(&folder.bundle(console).await?)?;
+    let wanted = wanted_by(&folder.bundle_with(console, &variables).await?)?;
     let token: Identity = client.json(client.get(&["tokens", "self"])).await?;
     let may_install = token.role == Role::Admin && token.workspaces.is_none();
     let (native, mut providers) = (crate::backends::native(), Vec::new());

@@ -8,34 +8,44 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::IntoNeighbors;
 use serde_json::json;
 
-use crate::cli::upload::FolderArgs;
+use crate::cli::upload::{FolderArgs, VariableArgs};
 use crate::cli::{Console, Context, Outcome, Result};
 use crate::lang::Configuration;
 use crate::model::ProviderSource;
 use crate::render::{Tone, counted};
 
 #[derive(Args)]
-pub struct GetArgs {
+pub struct InspectArgs {
     #[command(flatten)]
     folder: FolderArgs,
+    #[command(flatten)]
+    variables: VariableArgs,
+}
+
+#[derive(Args)]
+pub struct GetArgs {
+    #[command(flatten)]
+    source: InspectArgs,
     /// Modules are fetched anew on every run.
     #[arg(long, hide = true)]
     update: bool,
 }
 
-async fn load(console: &Console, folder: &FolderArgs) -> Result<Configuration> {
-    folder.bundle(console).await?.configuration()
+impl InspectArgs {
+    async fn load(&self, console: &Console) -> Result<Configuration> {
+        self.folder.bundle_with(console, &self.variables).await?.configuration()
+    }
 }
 
 /// Nothing is kept, so this only shows that every module can be fetched.
 pub async fn get(Context { console, .. }: &Context, arguments: GetArgs) -> Result<Outcome> {
-    let calls = load(console, &arguments.folder).await?.providers_by_module().len() - 1;
+    let calls = arguments.source.load(console).await?.providers_by_module().len() - 1;
     console.success(&json!({"modules": calls}), format_args!("Found {}.", counted(calls, "module")))?;
     Ok(Outcome::Done)
 }
 
-pub async fn providers(Context { console, .. }: &Context, folder: FolderArgs) -> Result<Outcome> {
-    let modules = load(console, &folder).await?.providers_by_module();
+pub async fn providers(Context { console, .. }: &Context, source: InspectArgs) -> Result<Outcome> {
+    let modules = source.load(console).await?.providers_by_module();
     let result = BTreeMap::from_iter(modules.iter().map(|(module, providers)| (module.to_string(), providers)));
     let native = crate::backends::native();
     console.result(&result, |page| {
@@ -52,8 +62,8 @@ pub async fn providers(Context { console, .. }: &Context, folder: FolderArgs) ->
     Ok(Outcome::Done)
 }
 
-pub async fn graph(Context { console, .. }: &Context, folder: FolderArgs) -> Result<Outcome> {
-    let dependencies = direct_dependencies(&load(console, &folder).await?);
+pub async fn graph(Context { console, .. }: &Context, source: InspectArgs) -> Result<Outcome> {
+    let dependencies = direct_dependencies(&source.load(console).await?);
     console.result(&dependencies, |page| {
         page.say(Tone::Plain, "digraph G {").say(Tone::Plain, "  rankdir = \"RL\";");
         page.say(Tone::Plain, "  node [shape = rect, fontname = \"sans-serif\"];");

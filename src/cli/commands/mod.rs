@@ -42,7 +42,6 @@ mod write_back;
 
 use clap::Subcommand;
 
-use super::upload::FolderArgs;
 use super::{Context, Outcome, Result};
 
 #[derive(Subcommand)]
@@ -80,9 +79,9 @@ pub enum ClientCommand {
     /// Describe a native backend or one of its types, without a server
     Schema(schema::SchemaArgs),
     /// Print what depends on what, for Graphviz
-    Graph(FolderArgs),
+    Graph(inspect::InspectArgs),
     /// List the providers that each module needs
-    Providers(FolderArgs),
+    Providers(inspect::InspectArgs),
     /// Check that every module can be fetched
     Get(inspect::GetArgs),
     /// Show trueup's version, and that of the language which it reads
@@ -155,8 +154,8 @@ impl ClientCommand {
             Self::Plans(arguments) => jobs::plans(context, arguments).await,
             Self::Applies(arguments) => jobs::applies(context, arguments).await,
             Self::Fmt(arguments) => fmt::fmt(context, arguments),
-            Self::Graph(folder) => inspect::graph(context, folder).await,
-            Self::Providers(folder) => inspect::providers(context, folder).await,
+            Self::Graph(source) => inspect::graph(context, source).await,
+            Self::Providers(source) => inspect::providers(context, source).await,
             Self::Get(arguments) => inspect::get(context, arguments).await,
             Self::Version => version::version(context),
             Self::Drift(arguments) => drift::drift(context, arguments).await,

@@ -50,6 +50,15 @@ pub async fn output(context: &Context, OutputArgs { name, raw, show_sensitive }:
                 revealed => Outputs { outputs, types, .. } = revealed?,
             }
         }
+        let hidden =
+            Vec::from_iter(outputs.iter().filter(|(_, it)| it.sensitive && it.value.is_null()).map(|it| &**it.0));
+        if console.json && !show_sensitive && !hidden.is_empty() {
+            let names = hidden.join(", ");
+            console.note(
+                Tone::Caution,
+                format_args!("warning: Null stands for secrets in {names}. See --show-sensitive."),
+            );
+        }
         let typed = outputs.iter().map(|(name, output)| (name, TypedOutput { output, r#type: types.get(name) }));
         console.result(&BTreeMap::from_iter(typed), |page| values::outputs(page, &outputs, show_sensitive))?;
         return Ok(Outcome::Done);

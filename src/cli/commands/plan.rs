@@ -47,7 +47,7 @@ pub struct PlanArgs {
 pub struct ShowArgs {
     /// A plan's id, or the file of `plan -out`
     #[arg(value_name = "PLAN")]
-    plan: String,
+    plan: Option<String>,
     #[command(flatten)]
     display: DisplayArgs,
 }
@@ -148,6 +148,10 @@ pub async fn plan(context: &Context, arguments: PlanArgs) -> Result<Outcome> {
 }
 
 pub async fn show(context: &Context, ShowArgs { plan, mut display }: ShowArgs) -> Result<Outcome> {
+    let plan = plan.ok_or_else(|| {
+        Failure::new(FailureCode::Usage, "`show` needs a plan's id or file.")
+            .with_advice("For the state, use `trueup state list`, `state show ADDRESS` or `state pull`.")
+    })?;
     let client = context.client()?;
     if let Ok(id) = plan.parse() {
         return display.show(&context.console, &client, &finished(&client, id).await?).await;

@@ -72,6 +72,8 @@ fn table(page: &mut Page, snapshots: &[Snapshot]) {
             SnapshotCause::Move => "mv",
             SnapshotCause::Remove => "rm",
             SnapshotCause::Restore => "restore",
+            SnapshotCause::Terraform => "terraform",
+            SnapshotCause::Handover => "handover",
         };
         let commit = short_commit(commit.as_deref());
         let time = created_at.naive_utc().format("%F %T");

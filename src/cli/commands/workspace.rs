@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use clap::{Args, Subcommand};
@@ -5,10 +6,14 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::table::{or_dash, table};
-use crate::api::types::{Workspace, WorkspaceRequest};
+use crate::api::types::{Manager, Workspace, WorkspaceRequest};
 use crate::cli::console::read_secret;
 use crate::cli::failure::FailureCode;
-use crate::cli::selection::Selection;
+use crate::cli::flags::api_enum;
+use crate::cli::selection::{DEFAULT, Selection};
+use crate::cli::session::Session;
+use crate::cli::terraform_style::is_standing_in;
+use crate::cli::upload::has_configuration;
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::domain::ErrorCode;
 use crate::render::{Page, Tone};
@@ -36,6 +41,9 @@ pub enum WorkspaceCommand {
 
 #[derive(Args)]
 pub struct Settings {
+    /// Hand the workspace to trueup, or to Terraform as its http backend
+    #[arg(long, value_parser = api_enum::<Manager>, value_name = "trueup|terraform")]
+    managed_by: Option<Manager>,
     /// Whether documents may use the server's own files, environment and commands
     #[arg(long, value_name = "true|false")]
     host_credentials: Option<bool>,
@@ -77,6 +85,7 @@ pub struct Settings {
 impl Settings {
     fn into_request(self) -> Result<WorkspaceRequest> {
         Ok(WorkspaceRequest {
+            managed_by: self.managed_by,
             host_credentials: self.host_credentials,
             allow_commands: self.allow_commands,
             share_outputs_with: self.share_outputs_with.map(without_blanks),
@@ -97,6 +106,12 @@ impl WorkspaceCommand {
     pub async fn run(self, context: &Context) -> Result<Outcome> {
         let (console, client) = (&context.console, context.client()?);
         let request = match self {
+            Self::List if is_standing_in() => return list_as_terraform(context).await,
+            Self::Show if is_standing_in() => {
+                let name = selected_name()?;
+                console.result(&name, |page| _ = page.say(Tone::Plain, &name))?;
+                return Ok(Outcome::Done);
+            }
             Self::List => {
                 let workspaces: Vec<Workspace> = client.list(|| client.get(&["workspaces"]), u32::MAX).await?;
                 let rows =
@@ -106,6 +121,7 @@ impl WorkspaceCommand {
                 return Ok(Outcome::Done);
             }
             Self::Delete { name } => {
+                let name = workspace_to_delete(context, name).await?;
                 client.send(client.request(Method::DELETE, &["workspaces", &name])).await?;
                 let message = format!("Deleted the workspace \"{name}\".");
                 console.success(&json!({"deleted": name}), message)?;
@@ -123,6 +139,43 @@ impl WorkspaceCommand {
         console.result(&workspace, |page| describe(page, &workspace))?;
         Ok(Outcome::Done)
     }
+}
+
+fn selected_name() -> Result<String> {
+    Ok(Selection::in_folder(Path::new("."))?.map_or(DEFAULT.to_owned(), |selection| selection.name))
+}
+
+/// Lists this folder's Terraform workspaces, with a star at the selected one.
+async fn list_as_terraform(context: &Context) -> Result<Outcome> {
+    let Session { client, workspace: own, .. } = context.unchecked_session(Path::new("."), None)?;
+    let all: Vec<Workspace> = client.list(|| client.get(&["workspaces"]), u32::MAX).await?;
+    let others = BTreeSet::from_iter(all.iter().filter_map(|it| it.name.strip_prefix(&own)?.strip_prefix('.')));
+    let (names, selected) = (Vec::from_iter([DEFAULT].into_iter().chain(others)), selected_name()?);
+    context.console.result(&names, |page| {
+        for name in &names {
+            page.say(Tone::Plain, format_args!("{} {name}", if *name == selected { '*' } else { ' ' }));
+        }
+    })?;
+    Ok(Outcome::Done)
+}
+
+/// This folder's Terraform workspace of that name comes before a workspace that another folder has given the name.
+async fn workspace_to_delete(context: &Context, name: String) -> Result<String> {
+    let selection = Selection::named(name.clone());
+    if is_standing_in() && (selection.is_default() || context.named_workspace().is_some()) {
+        let detail = "Terraform's `default` cannot be deleted, nor a workspace that TRUEUP_WORKSPACE names.";
+        return Err(Failure::new(FailureCode::Usage, detail));
+    }
+    let is_in_folder = context.named_workspace().is_none() && has_configuration(Path::new("."));
+    if !is_standing_in() && (selection.is_default() || !is_in_folder) {
+        return Ok(name);
+    }
+    let own = context.unchecked_session(Path::new("."), Some(selection))?;
+    let exists = match own.exists().await {
+        Err(failure) if failure.is(ErrorCode::Forbidden) || failure.is(ErrorCode::InvalidWorkspace) => false,
+        exists => exists?,
+    };
+    Ok(if exists || is_standing_in() { own.workspace } else { name })
 }
 
 #[derive(Clone, Copy)]
@@ -168,6 +221,7 @@ fn describe(page: &mut Page, workspace: &Workspace) {
     page.say(Tone::Strong, &workspace.name);
     for (name, value) in [
         ("serial", workspace.serial.to_string()),
+        ("managed_by", workspace.managed_by.to_string()),
         ("origin", or_dash(workspace.origin.clone())),
         ("terraform_workspace", workspace.terraform_workspace.as_ref().unwrap_or(&workspace.name).clone()),
         ("named_root", workspace.named_root.to_string()),

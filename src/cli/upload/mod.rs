@@ -58,13 +58,13 @@ pub struct Bundle {
     ignored_by_git: Vec<PathBuf>,
 }
 
+pub fn has_configuration(folder: &Path) -> bool {
+    walk::configuration_files(folder).next().is_some()
+}
+
 impl FolderArgs {
     pub fn has_configuration(&self) -> bool {
-        walk::configuration_files(&self.folder).next().is_some()
-    }
-
-    pub async fn bundle(&self, console: &Console) -> Result<Bundle> {
-        self.bundle_with(console, &VariableArgs::default()).await
+        has_configuration(&self.folder)
     }
 
     /// The variables count where a module's source, or the path of a state file, depends on them.

@@ -11,7 +11,7 @@ use super::{
     PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
 };
 use crate::engine::plan::Operation;
-use crate::model::{Diagnostics, Diff, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
+use crate::model::{Diagnostics, Diff, Mode, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
 
 /// The native backends, by the last segment of a provider's source.
 pub type Backends = BTreeMap<Str, Arc<dyn Backend>>;
@@ -36,8 +36,8 @@ pub trait Backend: Send + Sync {
         Ok(Diagnostics::default())
     }
 
-    /// Refuses what no read of a data source could get past. `arguments` are as written, and may be unknown.
-    fn check_read(&self, _schema: &ResourceSchema, _arguments: &Value) -> Result<(), BackendError> {
+    /// Refuses what no plan or read could get past. `arguments` are as written, lack nested blocks, and may be unknown.
+    fn check_arguments(&self, _mode: Mode, _schema: &ResourceSchema, _arguments: &Value) -> Result<(), BackendError> {
         Ok(())
     }
 

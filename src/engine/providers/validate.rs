@@ -42,18 +42,17 @@ pub async fn validate(native: &Arc<Backends>, plugins: &Plugins, documents: &Doc
     }
     problems.extend(unconfigured_aliases(&configuration).into_iter().map(Diagnostic::into_warning));
     for resource in configuration.resources() {
-        let refusals = resource.refused_provisioners().chain(refused_read(&backends, resource));
+        let refusals = resource.refused_provisioners().chain(refused_arguments(&backends, resource));
         let is_certain = configuration.always_has_instance(resource) && !resource.in_check;
         problems.extend(refusals.map(|it| if is_certain { it } else { it.into_warning() }.about(&resource.address)));
     }
     Validation { configuration, problems, missing_plugins: missing.into_values().collect() }
 }
 
-fn refused_read(backends: &JobBackends, resource: &Resource) -> Option<Diagnostic> {
-    let name = Some(&resource.address.resource).filter(|name| name.mode == Mode::Data)?;
+fn refused_arguments(backends: &JobBackends, resource: &Resource) -> Option<Diagnostic> {
+    let name = &resource.address.resource;
     let (backend, schema) = backends.native_type(&resource.provider, name)?;
-    let error = backend.check_read(schema, &resource.fixed_arguments()).err()?;
-    Some(
-        error.diagnose("Cannot read the data source").at(resource.place_of(error.path.as_ref().unwrap_or(&Path::ROOT))),
-    )
+    let error = backend.check_arguments(name.mode, schema, &resource.fixed_arguments()).err()?;
+    let summary = if name.mode == Mode::Managed { "Cannot plan the object" } else { "Cannot read the data source" };
+    Some(error.diagnose(summary).at(resource.place_of(error.path.as_ref().unwrap_or(&Path::ROOT))))
 }

@@ -1,4 +1,4 @@
-//! From a state file to a state. Either every managed object comes across, or none does.
+//! From a state file to a state.
 //!
 //! Only the documents say which version of a plugin is meant, and with which settings. So no plugin is asked about
 //! an object here: each is kept as the file has it, and the first plan has it upgraded.
@@ -23,7 +23,15 @@ pub struct ImportedState {
     /// Its serial is the file's.
     pub state: State,
     pub lineage: Str,
-    pub warnings: Diagnostics,
+    /// Each error tells of something that the state lacks.
+    pub diagnostics: Diagnostics,
+}
+
+impl ImportedState {
+    /// Fails unless everything has come across.
+    pub fn whole(self) -> Result<Self, Diagnostics> {
+        if self.diagnostics.has_errors() { Err(self.diagnostics) } else { Ok(self) }
+    }
 }
 
 pub async fn import_tfstate(
@@ -41,7 +49,10 @@ pub async fn import_tfstate(
     };
     match i64::try_from(file.serial) {
         Ok(serial @ ..=HIGHEST_SERIAL) => reader.state.serial = Serial(serial),
-        _ => reader.problems.push(malformed(format!("The serial is above {HIGHEST_SERIAL}."))),
+        _ => return Err(malformed(format!("The serial is above {HIGHEST_SERIAL}.")).into()),
+    }
+    if file.lineage.contains(char::is_control) {
+        return Err(malformed("The lineage holds a control character.").into());
     }
     let (managed, data): (Vec<_>, Vec<_>) =
         file.resources.iter().filter(|it| !it.instances.is_empty()).partition(|it| it.mode == Mode::Managed);
@@ -64,16 +75,13 @@ pub async fn import_tfstate(
         }
     }
     let Reader { state, unavailable, problems, .. } = reader;
-    let problems: Diagnostics = unavailable
+    let diagnostics = unavailable
         .into_iter()
         .map(|(name, (cause, blocks))| cannot_serve(&name, &cause, blocks))
         .chain(problems)
         .collect();
-    if problems.has_errors() {
-        return Err(problems);
-    }
     let lineage = if file.lineage.is_empty() { uuid::Uuid::new_v4().to_string().into() } else { file.lineage };
-    Ok(ImportedState { state, lineage, warnings: problems })
+    Ok(ImportedState { state, lineage, diagnostics })
 }
 
 /// A managed resource of the file, or those of its instances that share an instance of its provider.

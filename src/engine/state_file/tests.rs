@@ -66,7 +66,7 @@ fn with(place: &str, value: Json) -> Json {
 }
 
 fn import(file: &Json) -> Result<super::ImportedState, Diagnostics> {
-    block_on(import_tfstate(file.to_string().as_bytes(), &backends(), &Plugins::default()))
+    block_on(import_tfstate(file.to_string().as_bytes(), &backends(), &Plugins::default()))?.whole()
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn an_attribute_that_the_native_type_lacks_is_kept_through_an_update() {
     (instance["identity"], instance["identity_schema_version"]) = (json!({"name": "box"}), json!(0));
     let mut taken = import(&file).unwrap();
     assert_eq!(
-        Vec::from_iter(taken.warnings.iter().map(|it| &it.summary)),
+        Vec::from_iter(taken.diagnostics.iter().map(|it| &it.summary)),
         [r#"The attribute "colour" is not managed"#]
     );
 

@@ -33,7 +33,17 @@ impl<'a> EarlyEvaluator<'a> {
 
     /// `nodes` holds `module` and all of its callers.
     pub fn evaluate(&mut self, nodes: &[ModuleNode], module: ModuleId, expression: &Expr) -> EvalResult {
-        Interpreter::new(&mut EarlyScope { evaluator: self, nodes, module }, Vec::new()).evaluate(expression)
+        self.evaluate_with(nodes, module, Vec::new(), expression)
+    }
+
+    pub fn evaluate_with(
+        &mut self,
+        nodes: &[ModuleNode],
+        module: ModuleId,
+        bindings: Vec<(Str, Value)>,
+        expression: &Expr,
+    ) -> EvalResult {
+        Interpreter::new(&mut EarlyScope { evaluator: self, nodes, module }, bindings).evaluate(expression)
     }
 
     pub fn source(

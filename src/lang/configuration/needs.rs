@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::early::EarlyEvaluator;
 use super::tree::ModuleTree;
 use crate::lang::documents::{Documents, ModuleManifest, ModuleSource, local_state_path};
-use crate::lang::module::{Decoder, Module, WrittenSource};
+use crate::lang::interpreter::{each, elements};
+use crate::lang::module::{Decoder, Module, RepetitionExpr, WrittenSource};
 use crate::model::{FilePath, Files, Mode, Place, Value};
 
 /// What the `module` blocks of one folder call, local folders too.
@@ -53,15 +54,24 @@ impl Needs {
                 if name.mode != Mode::Data || name.type_name != "terraform_remote_state" {
                     continue;
                 }
-                let values = ["backend", "config", "workspace"].map(|name| match block.body.attribute(name) {
-                    Some(argument) => early.evaluate(&tree, id, &argument.value).unwrap_or(Value::UNKNOWN),
-                    None => Value::NULL,
-                });
-                if let [backend, config, workspace] = &values
-                    && backend.as_str() == Some("local")
-                    && !values.iter().any(Value::has_unknown)
-                {
-                    needs.states.insert((node.folder.clone(), local_state_path(config, workspace.as_str())));
+                let instances = match &block.repeat {
+                    Some(RepetitionExpr::ForEach(all)) => early.evaluate(&tree, id, all).ok(),
+                    _ => None,
+                };
+                let bindings = instances.iter().flat_map(elements).map(|(key, value)| vec![each(key, value.clone())]);
+                for bindings in bindings.chain([Vec::new()]) {
+                    let values = ["backend", "config", "workspace"].map(|name| match block.body.attribute(name) {
+                        Some(it) => {
+                            early.evaluate_with(&tree, id, bindings.clone(), &it.value).unwrap_or(Value::UNKNOWN)
+                        }
+                        None => Value::NULL,
+                    });
+                    if let [backend, config, workspace] = &values
+                        && backend.as_str() == Some("local")
+                        && !values.iter().any(Value::has_unknown)
+                    {
+                        needs.states.insert((node.folder.clone(), local_state_path(config, workspace.as_str())));
+                    }
                 }
             }
         }

@@ -5,7 +5,7 @@ use super::cache::CacheKey;
 use super::module_instance::ModuleInstanceId;
 use crate::lang::configuration::{ModuleId, Resource};
 use crate::lang::errors::{about, invalid};
-use crate::lang::interpreter::{EvalResult, access};
+use crate::lang::interpreter::{EvalResult, access, each};
 use crate::lang::limits;
 use crate::lang::module::RepetitionExpr;
 use crate::model::{Code, Diagnostic, InstanceAddress, InstanceKey, Place, Str, Type, Value};
@@ -183,10 +183,6 @@ impl Evaluator {
 
 fn no_such_instance() -> Diagnostic {
     Diagnostic::error(Code::Undeclared, "No such instance", "The documents do not declare it.")
-}
-
-pub fn each(key: Value, value: Value) -> (Str, Value) {
-    ("each".into(), Value::object([("key", key), ("value", value)]))
 }
 
 /// The warning for a masked value that names objects. Terraform accepts it, and an address cannot be hidden.

@@ -8,7 +8,7 @@ use super::module_instance::ModuleInstanceId;
 use super::{Evaluator, expansion};
 use crate::lang::configuration::{Move, Resource, UndeclaredImport};
 use crate::lang::errors::{ephemeral_misplaced, invalid};
-use crate::lang::interpreter::{EvalResult, elements};
+use crate::lang::interpreter::{EvalResult, each, elements};
 use crate::lang::module::{ImportBlock, Repetition};
 use crate::lang::reference::{Reference, Target};
 use crate::lang::syntax::{Expr, path_step};
@@ -60,8 +60,8 @@ impl Evaluator {
         {
             invalid("Invalid for_each", "It must be a collection that is not sensitive.")
         } else {
-            let each = |(key, value): (Value, &Value)| expansion::each(key, value.clone().marked(collection.mark()));
-            return Ok(elements(&collection).map(|element| vec![each(element)]).collect());
+            let bind = |(key, value): (Value, &Value)| vec![each(key, value.clone().marked(collection.mark()))];
+            return Ok(elements(&collection).map(bind).collect());
         };
         Err(problem.at(written.place()).into())
     }

@@ -16,6 +16,10 @@ pub fn elements(collection: &Value) -> impl Iterator<Item = (Value, &Value)> {
     items.chain(collection.entries().iter().map(|(key, value)| (Value::string(key.clone()), value)))
 }
 
+pub fn each(key: Value, value: Value) -> (Str, Value) {
+    ("each".into(), Value::object([("key", key), ("value", value)]))
+}
+
 /// What to call `value` in an error, if it is not a collection and cannot turn out to be one.
 pub fn not_iterable(value: &Value) -> Option<String> {
     if value.is_null() {

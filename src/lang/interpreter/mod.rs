@@ -19,7 +19,7 @@ pub use budget::Budget;
 pub use calls::{is_nondeterministic, provider_function, unsupported_function};
 pub use constant::constant;
 pub use environment::FunctionEnvironment;
-pub use loops::{elements, not_iterable};
+pub use loops::{each, elements, not_iterable};
 
 use super::errors::invalid;
 use super::limits;

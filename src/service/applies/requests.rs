@@ -73,12 +73,16 @@ impl Service {
     /// Those of the request's values that the apply needs, which must be all. A shell's other `TF_VAR_*` are left out.
     async fn ephemeral_values(&self, plan: &PlanRecord, given: Variables) -> Result<Variables> {
         let withheld: BTreeSet<Str> = plan.withheld.iter().map(Str::from).collect();
-        if let Some(name) = given.given.keys().find(|name| !withheld.contains(*name)) {
-            let detail = format!(
-                "{} is no ephemeral variable that the plan was given. To change any other, make a new plan.",
-                Quoted(name)
-            );
-            return Err(Error::invalid(ErrorCode::InvalidVariable, detail));
+        let repeated = Vec::from_iter(given.given.iter().filter(|(name, _)| !withheld.contains(*name)));
+        if !repeated.is_empty() {
+            let kept = self.store.documents(plan.workspace_id, plan.documents).await?.variables.given;
+            if let Some((name, _)) = repeated.into_iter().find(|(name, value)| kept.get(*name) != Some(value)) {
+                let detail = format!(
+                    "{} is no ephemeral variable, and the plan was not given this value. Make a new plan.",
+                    Quoted(name)
+                );
+                return Err(Error::invalid(ErrorCode::InvalidVariable, detail));
+            }
         }
         let mut values = Variables::default();
         if withheld.is_empty() {

@@ -7,7 +7,7 @@ use crate::domain::{
     Actor, CheckCause, DriftChange, DriftCheckId, DriftStatus, JobInputs, Provenance, Requester, Workspace, WorkspaceId,
 };
 use crate::engine::{self, Drift, DriftReport, Finding, IgnorePatterns, keys_of};
-use crate::model::{Serial, ServedBy, Slot, State, Value};
+use crate::model::{Code, Diagnostic, Serial, ServedBy, Slot, State, Value};
 use crate::service::error::Result;
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, attempt};
@@ -37,6 +37,7 @@ impl Service {
     }
 
     async fn check_drift(&self, workspace: &Workspace) -> Result<(Serial, DriftReport), StoreError> {
+        let (workspace, unread) = &self.with_unread_objects(workspace).await?;
         let state = self.store.state(workspace.id, workspace.serial).await?;
         let has_plugins = state.objects.values().any(|record| record.served_by != ServedBy::Native);
         // Settings with ephemeral values are stored as unknown, and only the documents can give them again.
@@ -53,12 +54,31 @@ impl Service {
         let ignored = IgnorePatterns::new(&workspace.ignore_unmanaged)
             .map_err(|_| StoreError::Payload { record: "pattern of ignore_unmanaged", cause: "it is not valid" })?;
         let mut report = engine::check_drift(&job.environment, &state, &job.documents, &ignored).await;
+        report.diagnostics.extend(unread.clone());
         self.store.leave_out_managed_elsewhere(&mut report.unmanaged, workspace.id).await?;
         let is_clean = report.findings.is_empty() && report.unmanaged.is_empty();
         if !is_clean || self.store.has_open_findings(workspace.id).await? {
+            self.leave_out_terraform(workspace, &mut report).await?;
             self.leave_out_applies(workspace, &state, &mut report).await?;
         }
         Ok((state.serial, report))
+    }
+
+    /// Terraform does not say what it is writing. So while it holds its lock, the report stays as it was. It posts its
+    /// state before it unlocks, so the state that is read after this has all of its work.
+    async fn leave_out_terraform(&self, of: &Workspace, report: &mut DriftReport) -> Result<(), StoreError> {
+        let Some(lock) = self.store.terraform_lock(of.id).await?.filter(|lock| lock.request.may_write) else {
+            return Ok(());
+        };
+        let earlier = self.latest_check(of).await?.map(|check| check.report).unwrap_or_default();
+        (report.findings, report.edits, report.unmanaged) = (earlier.findings, earlier.edits, earlier.unmanaged);
+        let detail = format!(
+            "{} has held its lock since {}. New drift shows once that is released.",
+            lock.taken_by,
+            lock.taken_at.format("%F %T UTC")
+        );
+        report.diagnostics.push(Diagnostic::warning(Code::Incomplete, "Terraform is at work", detail));
+        Ok(())
     }
 
     /// What an apply has written since `checked` was read is not drift. Its intent is durable before the write, and

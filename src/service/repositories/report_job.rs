@@ -86,6 +86,7 @@ impl Service {
             },
             _ if review.is_denied() => (Verdict::Failure, "Denied by a policy. "),
             Some(Obstacle::PullRequest(_)) => (Verdict::Success, ""),
+            Some(Obstacle::ManagedByTerraform) => (Verdict::Success, "Terraform applies it. "),
             _ => (Verdict::Pending, "Waits for approval. "),
         };
         let markdown = match record.provenance.pull_request {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use crate::domain::{AuditAction, ErrorCode, Role, SnapshotCause, Workspace};
+use crate::domain::{AuditAction, ErrorCode, Manager, Role, SnapshotCause, TerraformLock, Workspace};
 use crate::engine::{self, Intent, IntentId};
 use crate::model::{InstanceAddress, Selector, Serial, Slot, State, StateEdit, nearest};
 use crate::service::access::caller::Caller;
@@ -131,6 +131,12 @@ impl Service {
         revisions: &[(&Workspace, &StateRevision)],
         effect: Effect,
     ) -> Result<Serial> {
+        let is_barred = |(workspace, revision): &(&Workspace, &StateRevision)| {
+            workspace.managed_by == Manager::Terraform && revision.terraform.is_none()
+        };
+        if revisions.iter().any(is_barred) {
+            return Err(Error::conflict(ErrorCode::ManagedByTerraform, Manager::TERRAFORM_ONLY));
+        }
         let serial = revisions[0].1.serial;
         if effect == Effect::DryRun {
             return Ok(serial);
@@ -144,6 +150,14 @@ impl Service {
             EditOutcome::StateChanged => {
                 Err(Error::conflict(ErrorCode::StateChanged, "The state changed during this request. Send it again."))
             }
+            EditOutcome::Locked(TerraformLock { request, taken_by, taken_at }) => Err(Error::conflict(
+                ErrorCode::StateLocked,
+                format!(
+                    "{taken_by} has held Terraform's lock since {}. Wait, or run `terraform force-unlock {}`.",
+                    taken_at.format("%F %T UTC"),
+                    request.id
+                ),
+            )),
         }
     }
 }
@@ -168,11 +182,24 @@ pub fn revision_between(cause: SnapshotCause, before: &State, after: &State) -> 
     let put = after.objects.iter().filter(|(slot, record)| is_new(*slot, *record));
     let mut edits: Vec<_> = gone.cloned().map(StateEdit::Remove).collect();
     edits.extend(put.map(|(slot, record)| StateEdit::Put(slot.clone(), record.clone())));
-    if cause == SnapshotCause::Import {
+    if !matches!(cause, SnapshotCause::Move | SnapshotCause::Remove) {
         edits.extend([StateEdit::Outputs(after.outputs.clone()), StateEdit::Providers(after.providers.clone())]);
     }
     let serial = Serial(before.serial.0 + 1);
-    StateRevision { base: before.serial, serial, cause, edits, dismissed: Vec::new(), moved: Vec::new(), import: None }
+    let (dismissed, moved) = (Vec::new(), Vec::new());
+    StateRevision { base: before.serial, serial, cause, edits, dismissed, moved, import: None, terraform: None }
+}
+
+/// Keeps the objects of `after` that are as in `before` out of the revision between them. Returns the others.
+pub(super) fn share_unchanged(before: &State, after: &mut State) -> Vec<Slot> {
+    let mut changed = Vec::new();
+    for (slot, record) in &mut after.objects {
+        match before.objects.get(slot) {
+            Some(current) if current == record => *record = current.clone(),
+            _ => changed.push(slot.clone()),
+        }
+    }
+    changed
 }
 
 pub(super) fn require_free<'a>(moves: &Moves, held: impl Iterator<Item = &'a InstanceAddress>) -> Result<()> {

@@ -37,12 +37,10 @@ impl Service {
     ) -> Result<Imported> {
         caller.require_in(name, Role::Applier)?;
         let plugins = self.plugins(self.store.workspace_named(name).await?.as_ref());
-        let ImportedState { state, lineage, warnings } =
+        let ImportedState { state, lineage, diagnostics: warnings } =
             computing(engine::import_tfstate(file, &self.backends, &plugins))
+                .and_then(ImportedState::whole)
                 .map_err(|problems| Error::diagnosed(ErrorCode::InvalidState, problems))?;
-        if lineage.contains(char::is_control) {
-            return Err(Error::invalid(ErrorCode::InvalidState, "The file's lineage holds a control character."));
-        }
         let workspace = match effect {
             Effect::Commit => Some(self.store.ensure_workspace(name, &caller.actor).await?),
             Effect::DryRun => self.store.workspace_named(name).await?,
@@ -64,8 +62,7 @@ impl Service {
                 origin: from.origin,
                 terraform_workspace: terraform_workspace.clone(),
             };
-            let is_empty = before.objects.is_empty() && before.outputs.is_empty();
-            if !force && !is_empty {
+            if !force && !before.is_empty() {
                 require_successor(&workspace, &import)?;
             }
             let revision = revision_between(SnapshotCause::Import, &before, &state);
@@ -121,6 +118,6 @@ fn require_successor(workspace: &Workspace, file: &ImportedFile) -> Result<()> {
 }
 
 /// Runs work that computes for long between its waits, without holding up other requests.
-fn computing<T>(work: impl Future<Output = T>) -> T {
+pub(super) fn computing<T>(work: impl Future<Output = T>) -> T {
     block_in_place(|| tokio::runtime::Handle::current().block_on(work))
 }

@@ -1,5 +1,6 @@
 //! Reading and editing state and its history.
 
+mod backend;
 pub mod edits;
 pub mod files;
 pub mod history;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use super::edits::{Edited, Effect, require_editor, require_free, revision_between};
+use super::edits::{Edited, Effect, require_editor, require_free, revision_between, share_unchanged};
 use crate::domain::{AuditAction, ErrorCode, SnapshotCause, Workspace};
 use crate::model::{ManagedObject, ProviderRecord, Selector, Serial, Slot, State, StateEdit, Str};
 use crate::service::access::caller::Caller;
@@ -24,25 +24,17 @@ impl Service {
         require_editor(caller, workspace)?;
         let (before, mut after) =
             tokio::try_join!(self.current_state(workspace), self.snapshot_state(workspace, serial))?;
-        let mut restored = Vec::new();
-        for (slot, record) in &mut after.objects {
-            match before.objects.get(slot) {
-                // Sharing the record keeps it out of the revision.
-                Some(current) if current == record => *record = current.clone(),
-                _ => restored.push(slot.clone()),
-            }
-        }
+        let restored = share_unchanged(&before, &mut after);
         let unnamed = self.require_unmanaged_elsewhere(workspace, &after, &restored).await?;
         self.require_never_moved_away(workspace, serial, &before, unnamed).await?;
         // The current settings of a provider win, as the snapshot's may hold credentials that have been replaced.
         after.providers.extend(before.providers.clone());
-        let mut revision = revision_between(SnapshotCause::Restore, &before, &after);
+        let revision = revision_between(SnapshotCause::Restore, &before, &after);
         // An object that has replaced the snapshot's is forgotten too, although its address stays.
         let is_forgotten = |(slot, record): &(Slot, Arc<ManagedObject>)| {
             after.objects.get(slot).is_none_or(|restored| restored.object.id != record.object.id)
         };
         let removed = before.objects.into_iter().filter(is_forgotten).map(|(slot, _)| slot).collect();
-        revision.edits.extend([StateEdit::Outputs(after.outputs), StateEdit::Providers(after.providers)]);
         let serial = self.revise(caller, AuditAction::StateRestore, &[(workspace, &revision)], effect).await?;
         Ok(Edited { serial, removed, restored, ..Edited::default() })
     }

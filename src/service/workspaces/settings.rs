@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::domain::{
-    ErrorCode, Listing, OverviewFilter, Role, Scope, Window, Workspace, WorkspaceName, WorkspaceOrigin,
+    ErrorCode, Listing, Manager, OverviewFilter, Role, Scope, Window, Workspace, WorkspaceName, WorkspaceOrigin,
     WorkspaceOverview, WorkspaceSettings,
 };
 use crate::engine::IgnorePatterns;
@@ -44,6 +44,7 @@ impl Service {
         caller: &Caller,
         name: &WorkspaceName,
         settings: &WorkspaceSettings,
+        manager: Option<Manager>,
     ) -> Result<Workspace> {
         caller.require_in(name, Role::Admin)?;
         if let Some(setting) = reaching_outside(settings) {
@@ -56,6 +57,9 @@ impl Service {
             .flatten()
             .try_for_each(|it| check_plugin_pattern(it))?;
         check_webhook_and_drift(settings)?;
+        if let Some(manager) = manager {
+            self.hand_over(caller, &self.store.ensure_workspace(name, &caller.actor).await?, manager).await?;
+        }
         Ok(as_seen_by(caller, self.store.put_workspace(name, settings, &caller.actor).await?))
     }
 
@@ -76,7 +80,8 @@ impl Service {
         if workspace.allowed_plugins != ["*"] {
             caller.require_everywhere(Role::Admin, "A new workspace of its name could run every plugin")?;
         }
-        if !self.current_state(&workspace).await?.objects.is_empty() {
+        let has_objects = !self.current_state(&workspace).await?.objects.is_empty();
+        if has_objects || self.store.has_unread_objects(workspace.id).await? {
             let detail = format!("\"{name}\" still manages objects. Destroy them, or remove them from its state.");
             return Err(Error::conflict(ErrorCode::WorkspaceNotEmpty, detail));
         }

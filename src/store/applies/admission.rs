@@ -24,7 +24,7 @@ pub enum Admission {
 impl FromRow<'_, PgRow> for AdmissionFacts {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
         Ok(from_columns!(row => Self {
-            apply_id, pull_request, is_superseded, base_serial, serial, due_revision, denied, approvals,
+            apply_id, pull_request, is_superseded, is_terraforms, base_serial, serial, due_revision, denied, approvals,
             required_approvals,
         }))
     }
@@ -74,6 +74,7 @@ async fn admission_facts(connection: &mut PgConnection, plan: PlanId) -> Result<
     let query = sqlx::query_as(
         "SELECT a.id AS apply_id, p.pull_request, p.base_serial, w.serial, p.denied,
              p.head_id IS NOT NULL AND NOT EXISTS (SELECT FROM heads WHERE plan_id = p.id) AS is_superseded,
+             w.managed_by = 'terraform' OR EXISTS (SELECT FROM terraform_locks WHERE workspace_id = w.id) AS is_terraforms,
              CASE WHEN a.id IS NULL AND p.policy_revision < w.policy_revision THEN w.policy_revision END AS due_revision,
              (SELECT count(*) FROM approvals WHERE plan_id = p.id) AS approvals,
              CASE WHEN p.has_changes AND p.pull_request IS NULL THEN w.required_approvals ELSE 0 END::bigint

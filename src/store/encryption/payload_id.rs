@@ -41,6 +41,7 @@ pub enum PayloadId<'a> {
         read_only: bool,
     },
     SigningKey(Uuid),
+    TerraformFile(WorkspaceId),
     /// The part of a package's archive that starts at this byte.
     PackageChunk(Uuid, i64),
     /// Any of the other variants, given by its kind and the bytes of its identity.
@@ -74,6 +75,7 @@ impl PayloadId<'_> {
             Self::Log(..) => "log",
             Self::EnvironmentVariable { .. } => "environment variable",
             Self::SigningKey(_) => "signing key",
+            Self::TerraformFile(_) => "state file",
             Self::PackageChunk(..) => "package",
             Self::Raw(kind, _) => kind,
         }
@@ -91,7 +93,9 @@ impl PayloadId<'_> {
             Self::Variable(workspace, name) | Self::Policy(workspace, name) | Self::Destination(workspace, name) => {
                 with(&[workspace.0.as_bytes(), name.as_bytes()])
             }
-            Self::WebhookSecret(workspace) | Self::ForgeToken(workspace) => with(&[workspace.0.as_bytes()]),
+            Self::WebhookSecret(workspace) | Self::ForgeToken(workspace) | Self::TerraformFile(workspace) => {
+                with(&[workspace.0.as_bytes()])
+            }
             Self::Raw(_, identity) => with(&[identity]),
             Self::StateEntry(workspace, key, from) => with(&[workspace.0.as_bytes(), key, &from.0.to_be_bytes()]),
             Self::Intent(workspace, id) => with(&[workspace.0.as_bytes(), id.as_bytes()]),

@@ -110,6 +110,7 @@ const SEALED: &[SealedColumn] = &[
         "uuid_send(workspace_id) || boolsend(read_only) || convert_to(name, 'UTF8')"
     ),
     sealed_column!("signing_keys", "private_key", "signing key", "uuid_send(id)"),
+    sealed_column!("terraform_files", "content", "state file", "uuid_send(workspace_id)"),
     sealed_column!("package_chunks", "content", "package", "uuid_send(package_id) || int8send(start)"),
 ];
 

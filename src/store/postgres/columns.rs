@@ -8,8 +8,8 @@ use uuid::Uuid;
 
 use crate::domain::{
     ApplyId, ApplyStatus, AuditAction, CheckCause, DeliveryId, DeliveryStatus, DocumentsId, DriftCheckId, DriftStatus,
-    FilesId, FindingId, Forge, HeadId, Keyword, MessageFormat, MessageId, NotificationEvent, PlanId, PlanStatus,
-    ReceiverId, Role, Scope, SnapshotCause, StepStatus, TokenId, WorkspaceId, WorkspaceName,
+    FilesId, FindingId, Forge, HeadId, Keyword, Manager, MessageFormat, MessageId, NotificationEvent, PlanId,
+    PlanStatus, ReceiverId, Role, Scope, SnapshotCause, StepStatus, TokenId, WorkspaceId, WorkspaceName,
 };
 use crate::model::Serial;
 use crate::store::error::Result;
@@ -72,7 +72,7 @@ macro_rules! keyword_columns {
 
 id_columns!(WorkspaceId, PlanId, ApplyId, DriftCheckId, FindingId, DeliveryId, HeadId, ReceiverId, MessageId, TokenId);
 keyword_columns!(PlanStatus, ApplyStatus, StepStatus, DriftStatus, DeliveryStatus, SnapshotCause, CheckCause);
-keyword_columns!(Role, AuditAction, Forge, MessageFormat, NotificationEvent);
+keyword_columns!(Role, AuditAction, Forge, Manager, MessageFormat, NotificationEvent);
 column_type!(Serial as i64, |serial| serial.0, |serial| Some(Serial(serial)));
 column_type!(DocumentsId as [u8; 32], |id| id.0, |hash| Some(DocumentsId(hash)));
 column_type!(FilesId as [u8; 32], |id| id.0, |hash| Some(FilesId(hash)));

@@ -2,3 +2,4 @@
 
 pub mod entries;
 pub mod snapshots;
+pub mod terraform;

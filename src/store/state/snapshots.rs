@@ -5,7 +5,10 @@ use sqlx::{FromRow, PgConnection};
 use tokio::task::block_in_place;
 
 use super::entries::{KeysOf, write_state};
-use crate::domain::{Actor, ApplyId, AuditAction, Listing, Snapshot, SnapshotCause, Window, Workspace, WorkspaceId};
+use super::terraform::{TerraformEdit, current_lock};
+use crate::domain::{
+    Actor, ApplyId, AuditAction, Listing, Snapshot, SnapshotCause, TerraformLock, Window, Workspace, WorkspaceId,
+};
 use crate::engine::{Intent, IntentId};
 use crate::model::{Serial, StateEdit};
 use crate::store::access::audit::write_audit_entry;
@@ -31,6 +34,7 @@ pub struct StateRevision {
     /// Open intents, with their new addresses.
     pub moved: Vec<Intent>,
     pub import: Option<ImportedFile>,
+    pub terraform: Option<TerraformEdit>,
 }
 
 /// What a workspace keeps of a state file, besides its content.
@@ -47,6 +51,8 @@ pub enum EditOutcome {
     ApplyRunning(ApplyId),
     /// The state is no longer at the serial that the edit was made from.
     StateChanged,
+    /// Terraform holds this lock, and the edit was not made under it.
+    Locked(TerraformLock),
 }
 
 impl Store {
@@ -147,10 +153,19 @@ impl Store {
         if let Some(apply) = running.bind(workspace).fetch_optional(&mut *transaction).await? {
             return Ok(EditOutcome::ApplyRunning(apply));
         }
+        let own_lock = revision.terraform.as_ref().and_then(|edit| edit.lock_id.as_ref());
+        if let Some(lock) = current_lock(transaction, workspace).await?
+            && Some(&lock.request.id) != own_lock
+        {
+            return Ok(EditOutcome::Locked(lock));
+        }
         if serial != revision.base {
             return Ok(EditOutcome::StateChanged);
         }
         query.execute(&mut *transaction).await?;
+        if let Some(edit) = &revision.terraform {
+            self.put_terraform_file(transaction, workspace, edit.file.as_ref()).await?;
+        }
         for intent in &revision.moved {
             let sealed = self.vault.seal(PayloadId::Intent(workspace, intent.id.0), intent)?;
             let update = sqlx::query("UPDATE intents SET payload = $2 WHERE id = $1");

@@ -20,7 +20,7 @@ impl FromRow<'_, PgRow> for Workspace {
             id, name, lineage, serial, host_credentials, share_outputs_with, allowed_plugins, plugin_types,
             required_approvals, has_webhook_secret, drift_interval, auto_revert, ignore_unmanaged, applied, documents,
             origin, terraform_workspace, imported_serial, named_root, last_drift_check, created_at, allow_commands,
-            files,
+            files, managed_by,
         }))
     }
 }

@@ -11,7 +11,7 @@ use config::{Config, Names};
 
 use crate::engine::{BackendError, ConnectContext};
 use crate::lang::{local_outputs_file, local_state_path};
-use crate::model::{Mark, Str, Value};
+use crate::model::{Mark, Quoted, Str, Value};
 
 /// The settings of any store that hold credentials.
 const SECRETS: &str = "access_key secret_key token sse_customer_key credentials access_token sas_token client_secret \
@@ -94,9 +94,13 @@ async fn read_local(path: &str, context: &ConnectContext) -> Result<Vec<u8>, Bac
         return Ok(outputs.to_vec());
     }
     context.read_file(path).await.map(|content| content.to_vec()).map_err(|error| {
-        let advice = "The trueup command sends the outputs of a state file that is on its own machine, if the path \
-                      uses only variables and local values";
-        BackendError { message: format!("{}. {advice}", error.message), ..error }
+        let message = format!(
+            "the state file {} did not come with the upload. Either it is missing where the trueup command ran, or \
+             its path is not relative or uses more than variables, local values and `each`. {}",
+            Quoted(path),
+            error.message
+        );
+        BackendError { message, ..error }
     })
 }
 

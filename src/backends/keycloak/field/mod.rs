@@ -12,4 +12,4 @@ pub use builders::{
 };
 pub use codec::{Codec, Field, Switch, decode, encode, slot};
 pub use on_demand::{leave_unused, narrowed, using, using_all};
-pub use plan::{check, keep_omitted, release_entries, select_entries, without_effect};
+pub use plan::{check, keep_omitted, omit_empty_durations, release_entries, select_entries, without_effect};

@@ -16,6 +16,13 @@ pub fn keep_omitted(fields: &[Field], planned: &Value, arguments: &Value, live: 
     })
 }
 
+/// As with the provider, an empty duration counts as omitted. Modules use it as a variable's default.
+pub fn omit_empty_durations(fields: &[Field], arguments: &Value) -> Value {
+    let durations = fields.iter().filter(|field| matches!(field.codec, Codec::Duration));
+    let empty = durations.filter(|field| arguments.get(&field.attribute.name).as_str() == Some(""));
+    empty.fold(arguments.clone(), |arguments, field| arguments.with(&field.attribute.name, Value::null(Type::String)))
+}
+
 /// Adds to `imported` the keys that `arguments` set in a shared map, so that the next read includes those entries.
 pub fn select_entries(fields: &[Field], imported: &Value, arguments: &Value) -> Option<Value> {
     let name = &fields.iter().find(|field| matches!(field.codec, Codec::Entries))?.attribute.name;
@@ -71,7 +78,7 @@ impl Field {
             _ if !self.choices.is_empty() && text.is_some_and(|text| !self.choices.contains(&text)) => {
                 Some(format!("must be one of {:?}", self.choices))
             }
-            Codec::Duration if text.is_some_and(|text| parse_duration(text).is_none()) => {
+            Codec::Duration if text.is_some_and(|text| !text.is_empty() && parse_duration(text).is_none()) => {
                 Some("must be a duration in whole seconds, such as \"1h30m\"".into())
             }
             Codec::Number if !value.as_number().is_none_or(is_small) => Some("must be a 32-bit whole number".into()),
