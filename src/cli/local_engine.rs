@@ -35,7 +35,7 @@ pub fn local_environment(
         let terraforms = [
             Some(folder.join(path_in("TF_DATA_DIR").unwrap_or(".terraform".into())).join("providers")),
             Some(folder.join("terraform.d/plugins")),
-            home.map(|home| home.join(".terraform.d/plugins")),
+            home.as_ref().map(|home| home.join(".terraform.d/plugins")),
             path_in("TF_PLUGIN_CACHE_DIR"),
         ];
         let mirrors = terraforms.into_iter().flatten().filter_map(|mirror| mirror.canonicalize().ok()).collect();
@@ -49,6 +49,7 @@ pub fn local_environment(
     let plugins = Plugins {
         catalog: Some(Arc::new(host)),
         variables: postgres_variables(),
+        home,
         allow_commands: true,
         ..Plugins::default()
     };

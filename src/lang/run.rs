@@ -16,6 +16,8 @@ pub struct Run {
     pub applying: bool,
     /// The result of `plantimestamp`, in RFC 3339.
     pub planned_at: Str,
+    /// This machine's home folder, where the documents may use its files.
+    pub home: Option<Str>,
     pub functions: ProviderFunctions,
     /// The job's folder, where the file functions find what plugins and commands have written.
     pub folder: Option<Arc<dyn WorkingFiles>>,

@@ -122,3 +122,16 @@ async fn a_revocation_reaches_the_tokens_that_were_issued_unless_they_are_spared
     assert_eq!(statuses().await, [401, 401, 401, 200]);
     assert_eq!(admin.json("audit --action token_revoke").await.as_array().unwrap().len(), 3);
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn only_a_workspace_with_host_credentials_learns_the_servers_home_folder() {
+    let mut service = Service::start().await;
+    let mut serve = service.command("serve");
+    service.restart_with(serve.env("HOME", "/srv/home")).await;
+    let project = Project::on(&service);
+    project.write("main.tf", super::output("home", "pathexpand(\"~\")"));
+    assert_eq!(project.json("plan").await["outputs"]["home"]["value"], "/nonexistent");
+    project.ok("workspace set --host-credentials true").await;
+    assert_eq!(project.json("plan").await["outputs"]["home"]["value"], "/srv/home");
+}

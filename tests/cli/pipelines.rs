@@ -85,7 +85,7 @@ async fn workspaces_are_made_and_selected_as_in_terraform() {
 async fn what_is_unsupported_is_named_and_no_guess_is_destructive() {
     let project = Project::without_server();
     project.run("plan -state=old.tfstate").await.exited(1).saying(&["no `--state`"]);
-    project.run("graph -draw-cycles").await.exited(1).saying(&["'--draw-cycles'"]);
+    project.run("graph -verbose").await.exited(1).saying(&["'--verbose'"]);
     project.run("providers lock").await.exited(1).saying(&["no `providers lock`"]);
     for (line, guess) in [("deploy", "destroy"), ("workspace delegate x", "delete"), ("apply -destiny", "destroy")] {
         assert!(!project.run(line).await.exited(1).said().contains(guess), "{line}");

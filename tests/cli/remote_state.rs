@@ -153,7 +153,8 @@ async fn a_local_state_sends_its_outputs_unless_a_fetched_module_names_it() {
     assert_eq!(project.json("apply --auto-approve").await["outputs"]["zone"]["value"], "near");
 
     let keyed = json!({"path": "../${each.key}/terraform.tfstate"});
-    let each = reader("local", &keyed, "for_each = toset([\"network\"])").replace(".it.outputs", ".it.network.outputs");
+    let each =
+        reader("local", &keyed, "for_each = toset([\"network\"])").replace(".it.outputs", ".it[\"network\"].outputs");
     assert_eq!(zone(&project, each).await, "near");
 
     project.write("../library/main.tf", reader("local", &config, "")).commit("../library").await;

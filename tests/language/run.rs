@@ -86,6 +86,7 @@ impl Documents {
     pub fn evaluator(&self, configuration: &Arc<Configuration>, applying: bool) -> (Evaluator, Diagnostics) {
         let run = Run {
             folder: None,
+            home: None,
             workspace: "default".into(),
             applying,
             planned_at: "2030-01-02T03:04:05Z".into(),

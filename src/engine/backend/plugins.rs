@@ -1,6 +1,7 @@
 //! What the engine asks of a source of provider plugins, and what a workspace allows of it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -98,6 +99,8 @@ pub struct Plugins {
     pub job: Option<Arc<dyn PluginJob>>,
     /// The workspace's environment variables, as the job has them.
     pub variables: BTreeMap<Str, Value>,
+    /// This machine's home folder, where they may read it.
+    pub home: Option<PathBuf>,
     /// Whether `local-exec` may run.
     pub allow_commands: bool,
     /// Patterns for the sources that may run.
@@ -130,6 +133,7 @@ impl Default for Plugins {
             catalog: None,
             job: None,
             variables: BTreeMap::new(),
+            home: None,
             allow_commands: false,
             allowed: vec!["*".into()],
             types: Vec::new(),

@@ -110,6 +110,7 @@ impl JobBackends {
             workspace: workspace.clone(),
             applying,
             planned_at: planned_at.clone(),
+            home: self.plugins.home.as_ref().map(|home| home.to_string_lossy().into()),
             functions: self.functions(),
             folder,
         }

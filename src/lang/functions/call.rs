@@ -24,6 +24,11 @@ pub trait CallContext {
         None
     }
 
+    /// This machine's home folder, where the documents may use its files.
+    fn home(&self) -> Option<&str> {
+        None
+    }
+
     /// The folder where relative paths start.
     fn root(&self) -> &FilePath;
 

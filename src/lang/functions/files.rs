@@ -13,6 +13,9 @@ use crate::model::{FilePath, FilePathError, Files, Mark, Type, Value};
 /// Where absolute paths start. The upload's own location follows, so that its folders keep their names.
 const UPLOAD: &str = "/upload";
 
+/// The home folder of a document that may not know the server's. Debian gives this one to accounts without a home.
+const NO_HOME: &str = "/nonexistent";
+
 const MAX_GLOB_LENGTH: usize = 1024;
 
 pub(super) fn functions() -> Vec<Function> {
@@ -63,9 +66,11 @@ fn base_name(path: &str) -> &str {
     path.rsplit('/').find(|part| !part.is_empty()).unwrap_or(if path.is_empty() { "." } else { "/" })
 }
 
-/// A document must not learn the server's home folder, so `~` stays as it is.
+/// `~/` stays as it is, so that a path is the same on every worker. `~` alone must become an absolute path, since
+/// modules tell Windows from other systems by it.
 fn expand_home(call: &mut Call) -> CallResult {
     match call.text(0).as_bytes() {
+        b"~" => Ok(call.context.home().unwrap_or(NO_HOME).into()),
         [b'~', next, ..] if !b"/\\".contains(next) => {
             Err(FunctionError::at(0, "another user's home folder cannot be expanded"))
         }

@@ -189,6 +189,10 @@ impl CallContext for ActiveCall<'_, '_> {
         &self.environment.root
     }
 
+    fn home(&self) -> Option<&str> {
+        self.environment.run.as_ref()?.home.as_deref()
+    }
+
     fn is_applying(&self) -> bool {
         self.environment.run.as_ref().is_some_and(|run| run.applying)
     }

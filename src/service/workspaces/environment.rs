@@ -61,7 +61,8 @@ impl Service {
         let Some(workspace) = workspace else { return Plugins { catalog, ..Plugins::default() } };
         let patterns = |texts: &[String]| texts.iter().map(Str::from).collect();
         let (allowed, types) = (patterns(&workspace.allowed_plugins), patterns(&workspace.plugin_types));
-        Plugins { catalog, allowed, types, allow_commands: workspace.allow_commands, ..Plugins::default() }
+        let home = workspace.host_credentials.then(std::env::home_dir).flatten();
+        Plugins { catalog, allowed, types, home, allow_commands: workspace.allow_commands, ..Plugins::default() }
     }
 }
 

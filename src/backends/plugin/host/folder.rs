@@ -23,7 +23,7 @@ use crate::engine::{StrayCause, StrayFile, WrittenFile, WrittenFiles};
 use crate::model::{FilePath, Files};
 
 const SCRATCH: &str = "tmp";
-/// `pathexpand` leaves this as it is, so a plugin makes a folder of that name.
+/// `pathexpand` leaves this at the start of a path, so a plugin makes a folder of that name.
 const HOME: &str = "~";
 const USUAL_MODE: u32 = 0o644;
 /// Files start out this old, so that even an immediate write changes their time.

@@ -38,6 +38,7 @@ impl Console {
             FILES.iter().map(|(path, bytes)| (FilePath::new(path).unwrap(), Arc::from(*bytes))).collect();
         let run = Run {
             folder: None,
+            home: None,
             workspace: "default".into(),
             applying,
             planned_at: PLANNED_AT.into(),
