@@ -4,14 +4,14 @@ ALTER TABLE workspaces ADD managed_by text NOT NULL DEFAULT 'trueup' CHECK (mana
 
 ALTER TABLE snapshots DROP CONSTRAINT snapshots_cause_check,
     ADD CONSTRAINT snapshots_cause_check
-        CHECK (cause IN ('apply', 'import', 'move', 'remove', 'restore', 'terraform', 'handover'));
+        CHECK (cause IN ('apply', 'import', 'move', 'remove', 'restore', 'terraform', 'handover')),
+    -- False where Terraform's file had objects that trueup could not read.
+    ADD is_whole boolean NOT NULL DEFAULT true;
 
 -- The current state file of each workspace that Terraform manages, byte for byte.
 CREATE TABLE terraform_files (
     workspace_id uuid PRIMARY KEY REFERENCES workspaces ON DELETE CASCADE,
-    content      bytea NOT NULL,
-    -- Whether the workspace's state has all of the file's objects.
-    is_whole     boolean NOT NULL
+    content      bytea NOT NULL
 );
 ALTER TABLE terraform_files ALTER content SET STORAGE EXTERNAL;
 

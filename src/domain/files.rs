@@ -1,6 +1,7 @@
 //! The files that plugins and commands write, and how they combine with an upload.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -63,6 +64,8 @@ pub struct Folder {
     pub root: FilePath,
     /// The permission bits of the files that are not plain.
     pub modes: BTreeMap<FilePath, u32>,
+    /// When each of the files that a job has written was last changed.
+    pub times: BTreeMap<FilePath, SystemTime>,
     /// The kept files that must not fill in.
     deleted: BTreeSet<FilePath>,
 }
@@ -92,7 +95,7 @@ impl Folder {
             take(DELETED_FILES).and_then(|list| serde_json::from_slice(&list).ok()).unwrap_or_default();
         modes.retain(|path, _| files.contains_key(path));
         let deleted = deleted.iter().filter_map(|path| root.join(path).ok()).collect();
-        Self { modes, files, root: root.clone(), deleted }
+        Self { modes, times: BTreeMap::new(), files, root: root.clone(), deleted }
     }
 
     /// The kept files as they stand beside this upload. Those that it lacks fill in, and the others take its content,
@@ -107,8 +110,9 @@ impl Folder {
             if let (Some(file), Some(content)) = (file, self.files.get(path)) {
                 // A checkout only says whether a file is executable, so a key keeps its narrower mode.
                 let mode = self.modes.get(path).copied().unwrap_or(PLAIN_MODE);
-                let is_same = file.content == *content && (file.mode ^ mode) & 0o100 == 0;
-                *file = WrittenFile { content: content.clone(), mode: if is_same { file.mode } else { mode } };
+                if file.content != *content || (file.mode ^ mode) & 0o100 != 0 {
+                    *file = WrittenFile { content: content.clone(), mode, modified: None };
+                }
             }
         }
         changes
@@ -153,6 +157,7 @@ impl Folder {
                 Some(file) => self.modes.insert(path.clone(), file.mode),
                 None => self.modes.remove(path),
             };
+            self.times.extend(file.as_ref().and_then(|file| Some((path.clone(), file.modified?))));
         }
         self
     }
@@ -232,11 +237,11 @@ mod tests {
 
     fn upload(root: &str, names: &[&str]) -> Folder {
         let files = names.iter().map(|name| (path(name), b"uploaded"[..].into())).collect();
-        Folder { files, root: path(root), modes: BTreeMap::new(), deleted: BTreeSet::new() }
+        Folder { files, root: path(root), modes: BTreeMap::new(), times: BTreeMap::new(), deleted: BTreeSet::new() }
     }
 
     fn kept(root: &str, written: &[&str], deleted: &[&str]) -> FileChanges {
-        let file = WrittenFile { content: b"kept"[..].into(), mode: 0o600 };
+        let file = WrittenFile { content: b"kept"[..].into(), mode: 0o600, modified: None };
         let written = written.iter().map(|name| (path(name), Some(file.clone())));
         let files = written.chain(deleted.iter().map(|name| (path(name), None))).collect();
         FileChanges { files, ..FileChanges::none(&path(root)) }

@@ -108,6 +108,18 @@ pub enum VariableValue {
     Text(String),
 }
 
+impl VariableValue {
+    /// Whether both are the same, or a flag's text is the string that a file has.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Text(text), Self::Value(value)) | (Self::Value(value), Self::Text(text)) => {
+                value.as_str() == Some(text)
+            }
+            _ => self == other,
+        }
+    }
+}
+
 /// Prints only the names, since any of the values may be a secret.
 impl fmt::Debug for Variables {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

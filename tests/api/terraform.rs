@@ -75,6 +75,8 @@ async fn only_the_holder_of_the_lock_writes() {
     // The workspace is still empty, and Terraform may be creating its first objects.
     let plan = service.workspace("w").plan(data("b", "x")).await;
     service.post("/applies", json!({"plan_id": plan.id()})).await.refused(409, "managed_by_terraform");
+    service.delete("/workspaces/w").await.refused(409, "workspace_busy");
+    service.workspace("w").put("", json!({"managed_by": "trueup"})).await.refused(409, "state_locked");
     for query in ["", "?ID=b"] {
         send(&service, "POST", query, &state(1, "one", &[])).await.refused(409, "state_locked");
     }
@@ -112,5 +114,6 @@ async fn a_type_without_a_plugin_is_stored_and_fails_the_check_and_the_handover(
     assert!(
         workspace.put("", json!({"managed_by": "trueup"})).await.refused(400, "invalid_state").contains("acme_widget")
     );
+    workspace.get("/state?format=tfstate").await.refused(409, "invalid_state");
     assert_eq!(send(&service, "GET", "", "").await.text, file);
 }

@@ -75,6 +75,7 @@ async fn workspaces_are_made_and_selected_as_in_terraform() {
         Run::of(command, "").await
     };
     as_terraform("workspace delete old").await.exited(1).saying(&["shop.old"]);
+    as_terraform("workspace delete prod").await.exited(1).saying(&["selected"]);
     service.workspace("old").get("").await.ok();
     assert_eq!(as_terraform("workspace show").await.stdout, "prod\n");
     assert_eq!(as_terraform("workspace list -var a=1 -var-file=none").await.stdout, "  default\n  dev\n* prod\n");

@@ -71,6 +71,7 @@ async fn opentofus_workspace_gets_drift_reports_and_changes_hands_both_ways() {
     shop.send_lock("UNLOCK").await;
     assert_eq!(workspace.drift().await.findings(), ["modified kubernetes_config_map_v1.app[0]"]);
 
+    project.run("drift revert").await.exited(1).saying(&["terraform apply"]);
     project.run("apply --auto-approve").await.exited(1).saying(&["Terraform manages this workspace"]);
     project.ok("workspace set --managed-by trueup").await;
     project.run("apply --auto-approve").await.exited(0).saying(&["1 changed"]);

@@ -82,6 +82,17 @@ async fn a_file_for_the_home_folder_or_with_an_odd_name_fails_the_apply() {
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
+async fn a_built_file_keeps_its_time_for_later_jobs() {
+    let (_site, project) = open().await;
+    let built = running("touch -d @1000000000.5 built.txt");
+    project.write("main.tf", &built).ok("apply --auto-approve").await;
+    let reader = r#"data "external" "time" { program = ["stat", "--printf={\"it\":\"%.1Y\"}", "built.txt"] }
+        output "time" { value = data.external.time.result.it }"#;
+    assert_eq!(project.write("time.tf", reader).json("plan").await["outputs"]["time"]["value"], "1000000000.5");
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins)"]
 async fn a_job_sees_the_modes_of_the_folder_and_hears_why_it_cannot_write_elsewhere() {
     let (_site, project) = open().await;
     for (name, mode) in [("shared", 0o664), ("private", 0o600)] {

@@ -1,6 +1,5 @@
 //! Gets a job its workplace and its plugins' processes, from among the spares where it can.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -94,7 +93,7 @@ impl Launcher {
             None => (Arc::new(Workplace::new(settings, &profile).map_err(no_folder)?), Vec::new()),
         };
         let own = workplace.clone();
-        blocking(move || own.folder.furnish(&setup.files, &setup.modes)).await.map_err(no_folder)?;
+        blocking(move || own.folder.furnish(&setup)).await.map_err(no_folder)?;
         *lock(&self.waiting) = processes;
         *lock(&self.profile) = Some(profile);
         Ok(workplace)
@@ -110,8 +109,17 @@ impl Drop for Launcher {
 }
 
 fn bare_setup(Upload { files, root }: Upload) -> JobSetup {
-    let (modes, variables) = (BTreeMap::new(), BTreeMap::new());
-    JobSetup { workspace: Str::default(), files, modes, root, variables, host_credentials: false, log_level: None }
+    let (modes, times, variables) = Default::default();
+    JobSetup {
+        workspace: Str::default(),
+        files,
+        modes,
+        times,
+        root,
+        variables,
+        host_credentials: false,
+        log_level: None,
+    }
 }
 
 fn no_folder(error: io::Error) -> BackendError {

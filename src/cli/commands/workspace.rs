@@ -162,8 +162,8 @@ async fn list_as_terraform(context: &Context) -> Result<Outcome> {
 /// This folder's Terraform workspace of that name comes before a workspace that another folder has given the name.
 async fn workspace_to_delete(context: &Context, name: String) -> Result<String> {
     let selection = Selection::named(name.clone());
-    if is_standing_in() && (selection.is_default() || context.named_workspace().is_some()) {
-        let detail = "Terraform's `default` cannot be deleted, nor a workspace that TRUEUP_WORKSPACE names.";
+    if is_standing_in() && (selection.is_default() || name == selected_name()? || context.named_workspace().is_some()) {
+        let detail = "`default` cannot be deleted, nor the selected workspace, nor any while TRUEUP_WORKSPACE is set.";
         return Err(Failure::new(FailureCode::Usage, detail));
     }
     let is_in_folder = context.named_workspace().is_none() && has_configuration(Path::new("."));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ pub struct JobSetup {
     pub files: Arc<Files>,
     /// The permission bits of the files that do not have the usual ones, such as scripts and keys.
     pub modes: BTreeMap<FilePath, u32>,
+    /// When each file that an earlier job wrote was last changed.
+    pub times: BTreeMap<FilePath, SystemTime>,
     /// The root module's folder among the files, in which processes start.
     pub root: FilePath,
     /// The workspace's environment variables. Each is a string, and a secret one is marked.
@@ -77,6 +80,8 @@ pub struct WrittenFile {
     pub content: Arc<[u8]>,
     /// Its permission bits.
     pub mode: u32,
+    /// Build scripts compare this to tell whether their work is done. An uploaded file has none.
+    pub modified: Option<SystemTime>,
 }
 
 /// Leaves out the content, which may be a secret.

@@ -273,6 +273,9 @@ fn deposed_key(instance: &Instance) -> Result<Option<DeposedKey>, Diagnostic> {
 
 fn cannot_serve(type_name: &str, cause: &str, blocks: BTreeSet<ResourceAddress>) -> Diagnostic {
     let blocks: Vec<String> = blocks.iter().map(ToString::to_string).collect();
-    let detail = format!("Leave these with Terraform, in a state of their own: {}.{cause}", blocks.join(", "));
+    let detail = format!(
+        "It is the type of {}.{cause} To move the rest to trueup, leave these in a state of their own.",
+        blocks.join(", ")
+    );
     Diagnostic::error(Code::Unsupported, format!("trueup cannot manage the type {}", Quoted(type_name)), detail)
 }

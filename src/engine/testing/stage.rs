@@ -73,6 +73,7 @@ impl Stage {
             match file {
                 Some(file) => {
                     folder.modes.insert(path.clone(), file.mode);
+                    folder.times.extend(file.modified.map(|time| (path.clone(), time)));
                     files.insert(path, file.content)
                 }
                 None => files.remove(&path),

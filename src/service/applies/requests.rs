@@ -76,7 +76,9 @@ impl Service {
         let repeated = Vec::from_iter(given.given.iter().filter(|(name, _)| !withheld.contains(*name)));
         if !repeated.is_empty() {
             let kept = self.store.documents(plan.workspace_id, plan.documents).await?.variables.given;
-            if let Some((name, _)) = repeated.into_iter().find(|(name, value)| kept.get(*name) != Some(value)) {
+            if let Some((name, _)) =
+                repeated.into_iter().find(|(name, value)| !kept.get(*name).is_some_and(|it| it.is_like(value)))
+            {
                 let detail = format!(
                     "{} is no ephemeral variable, and the plan was not given this value. Make a new plan.",
                     Quoted(name)

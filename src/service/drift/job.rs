@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use super::remedies::revert_options;
 use crate::domain::{
-    Actor, CheckCause, DriftChange, DriftCheckId, DriftStatus, JobInputs, Provenance, Requester, Workspace, WorkspaceId,
+    Actor, CheckCause, DriftChange, DriftCheckId, DriftStatus, JobInputs, Manager, Provenance, Requester, Workspace,
+    WorkspaceId,
 };
 use crate::engine::{self, Drift, DriftReport, Finding, IgnorePatterns, keys_of};
 use crate::model::{Code, Diagnostic, Serial, ServedBy, Slot, State, Value};
@@ -13,6 +14,9 @@ use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, attempt};
 use crate::service::plans::documents::no_documents;
 use crate::store::StoreError;
+
+/// Where Terraform applies, these objects are files on its own machine.
+const FILE_TYPES: [&str; 3] = ["local_file", "local_sensitive_file", "archive_file"];
 
 impl Service {
     pub(in crate::service) async fn run_drift_check(&self, id: DriftCheckId) -> Result<(), StoreError> {
@@ -30,7 +34,8 @@ impl Service {
             tracing::info!(?status, "the drift check has ended");
         }
         // A check after an apply starts no revert, or a controller that undoes each one would cause a tight loop.
-        if workspace.auto_revert && status == DriftStatus::Drifted && check.cause != CheckCause::Apply {
+        let reverts = workspace.auto_revert && workspace.managed_by == Manager::Trueup;
+        if reverts && status == DriftStatus::Drifted && check.cause != CheckCause::Apply {
             self.start_revert(workspace.id, id).await?;
         }
         Ok(())
@@ -38,7 +43,10 @@ impl Service {
 
     async fn check_drift(&self, workspace: &Workspace) -> Result<(Serial, DriftReport), StoreError> {
         let (workspace, unread) = &self.with_unread_objects(workspace).await?;
-        let state = self.store.state(workspace.id, workspace.serial).await?;
+        let mut state = self.store.state(workspace.id, workspace.serial).await?;
+        if workspace.managed_by == Manager::Terraform {
+            state.objects.retain(|slot, _| !FILE_TYPES.contains(&slot.address.type_name().as_str()));
+        }
         let has_plugins = state.objects.values().any(|record| record.served_by != ServedBy::Native);
         // Settings with ephemeral values are stored as unknown, and only the documents can give them again.
         let needs_documents =

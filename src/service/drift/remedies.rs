@@ -8,7 +8,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use crate::domain::{
-    AuditAction, DriftRecord, ErrorCode, FindingRecord, PlanId, Provenance, Role, Scope, Window, Workspace,
+    AuditAction, DriftRecord, ErrorCode, FindingRecord, Manager, PlanId, Provenance, Role, Scope, Window, Workspace,
     WorkspaceName,
 };
 use crate::engine::{Drift, Finding, PlanOptions, Unmanaged, WantedObject};
@@ -69,6 +69,7 @@ impl Service {
         only: &[Selector],
     ) -> Result<PlanId> {
         let workspace = self.workspace_for(caller, name, Role::Planner).await?;
+        require_trueups(&workspace)?;
         if let Some(first) = self.store.repeated_plan(workspace.id, &caller.requesting(key.clone())).await? {
             return Ok(first);
         }
@@ -86,6 +87,7 @@ impl Service {
     /// Writes drift into the last applied documents. It chooses findings as [`Self::revert_drift`] does.
     pub async fn accept_drift(&self, caller: &Caller, name: &WorkspaceName, only: &[Selector]) -> Result<Acceptance> {
         let workspace = self.workspace_for(caller, name, Role::Planner).await?;
+        require_trueups(&workspace)?;
         let report = self.latest_report(&workspace).await?;
         let findings = chosen(&report, only)?;
         if report.serial != Some(workspace.serial) {
@@ -245,5 +247,15 @@ fn free_address(object: &Unmanaged, taken: &mut HashSet<Arc<ResourceName>>) -> I
             return InstanceAddress { module: ModuleInstance::default(), resource, key: InstanceKey::None };
         }
         name.push_str("_2");
+    }
+}
+
+/// trueup does not have the configuration that Terraform applies.
+fn require_trueups(workspace: &Workspace) -> Result<()> {
+    let detail = "Terraform manages this workspace. To undo the drift, run `terraform apply`. To keep it, change the \
+                  configuration first.";
+    match workspace.managed_by {
+        Manager::Trueup => Ok(()),
+        Manager::Terraform => Err(Error::conflict(ErrorCode::ManagedByTerraform, detail)),
     }
 }

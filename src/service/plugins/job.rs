@@ -121,7 +121,7 @@ impl Service {
         &self,
         environment: &mut Environment,
         workspace: &Workspace,
-        Folder { files, root, modes, .. }: Folder,
+        Folder { files, root, modes, times, .. }: Folder,
         variables: BTreeMap<Str, Value>,
         log_level: Option<LogLevel>,
     ) {
@@ -131,6 +131,7 @@ impl Service {
                 workspace: workspace.name.as_str().into(),
                 files: Arc::new(files),
                 modes,
+                times,
                 root,
                 variables,
                 host_credentials: workspace.host_credentials,

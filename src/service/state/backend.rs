@@ -58,7 +58,7 @@ impl Service {
         let read = self.read_file(&workspace, &content).map_err(|it| Error::diagnosed(ErrorCode::InvalidState, it))?;
         let before = self.current_state(&workspace).await?;
         if workspace.managed_by == Manager::Terraform {
-            let is_empty = before.is_empty() && !self.store.has_unread_objects(workspace.id).await?;
+            let is_empty = before.is_empty() && !self.store.has_unread_objects(workspace.id, workspace.serial).await?;
             match require_successor(&workspace, &read, is_empty) {
                 // Terraform sends a request again if it gets no answer.
                 Err(_) if self.store.terraform_file(workspace.id).await?.as_ref() == Some(&content) => return Ok(()),
@@ -101,7 +101,10 @@ impl Service {
         workspace: &Workspace,
         to: Manager,
     ) -> Result<()> {
-        if workspace.managed_by == to {
+        // Under its first lock, Terraform is about to make an empty workspace its own.
+        if workspace.managed_by == to
+            && (to == Manager::Terraform || self.store.terraform_lock(workspace.id).await?.is_none())
+        {
             return Ok(());
         }
         let before = self.current_state(workspace).await?;
@@ -115,10 +118,10 @@ impl Service {
             }
             None => {
                 self.require_settled(workspace).await?;
-                let file = TerraformFile { content: self.file_of(workspace, &before), is_whole: true };
+                let file = || TerraformFile { content: self.file_of(workspace, &before), is_whole: true };
                 StateRevision {
                     import: Some(imported_file(workspace, workspace.lineage.clone(), before.serial)),
-                    terraform: Some(TerraformEdit { file: Some(file), lock_id: None }),
+                    terraform: Some(TerraformEdit { file: (to == Manager::Terraform).then(file), lock_id: None }),
                     ..revision_between(SnapshotCause::Handover, &before, &before)
                 }
             }
@@ -133,7 +136,9 @@ impl Service {
         workspace: &Workspace,
     ) -> Result<(Workspace, Diagnostics), StoreError> {
         let unchanged = |problems| Ok((workspace.clone(), problems));
-        if workspace.managed_by == Manager::Trueup || !self.store.has_unread_objects(workspace.id).await? {
+        if workspace.managed_by == Manager::Trueup
+            || !self.store.has_unread_objects(workspace.id, workspace.serial).await?
+        {
             return unchanged(Diagnostics::default());
         }
         let Some(content) = self.store.terraform_file(workspace.id).await? else {

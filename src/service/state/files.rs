@@ -79,6 +79,18 @@ impl Service {
         })
     }
 
+    /// A copy of such a snapshot would pass for the whole state, and the objects that it lacks would be forgotten.
+    pub(super) async fn require_whole(&self, workspace: &Workspace, serial: Serial) -> Result<()> {
+        if !self.store.has_unread_objects(workspace.id, serial).await? {
+            return Ok(());
+        }
+        let detail = format!(
+            "Snapshot {serial} lacks the objects of Terraform's file that trueup could not read. `terraform state \
+             pull` gives the current file."
+        );
+        Err(Error::conflict(ErrorCode::InvalidState, detail))
+    }
+
     /// Writes the state as tfstate version 4, with its secrets in the clear.
     pub async fn export_state(
         &self,
@@ -87,6 +99,7 @@ impl Service {
         state: &State,
     ) -> Result<serde_json::Value> {
         self.authorize_reveal(caller, workspace, AuditAction::StateExport, state.serial).await?;
+        self.require_whole(workspace, state.serial).await?;
         let plugins = self.plugins(Some(workspace));
         Ok(computing(engine::export_tfstate(state, &workspace.lineage, &self.backends, &plugins)))
     }

@@ -22,6 +22,7 @@ impl Service {
         effect: Effect,
     ) -> Result<Edited> {
         require_editor(caller, workspace)?;
+        self.require_whole(workspace, serial).await?;
         let (before, mut after) =
             tokio::try_join!(self.current_state(workspace), self.snapshot_state(workspace, serial))?;
         let restored = share_unchanged(&before, &mut after);

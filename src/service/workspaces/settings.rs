@@ -81,7 +81,7 @@ impl Service {
             caller.require_everywhere(Role::Admin, "A new workspace of its name could run every plugin")?;
         }
         let has_objects = !self.current_state(&workspace).await?.objects.is_empty();
-        if has_objects || self.store.has_unread_objects(workspace.id).await? {
+        if has_objects || self.store.has_unread_objects(workspace.id, workspace.serial).await? {
             let detail = format!("\"{name}\" still manages objects. Destroy them, or remove them from its state.");
             return Err(Error::conflict(ErrorCode::WorkspaceNotEmpty, detail));
         }
@@ -89,7 +89,8 @@ impl Service {
             return Ok(());
         }
         let detail = format!(
-            "\"{name}\" has an unfinished job, or a write whose outcome is unknown. Wait for the job, or destroy once more."
+            "\"{name}\" has an unfinished job, a lock of Terraform's or a write whose outcome is unknown. Wait, or \
+             destroy once more."
         );
         Err(Error::conflict(ErrorCode::WorkspaceBusy, detail))
     }

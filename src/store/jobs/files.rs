@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteArray;
@@ -31,6 +32,8 @@ struct Manifest {
 struct Entry {
     blob: ByteArray<32>,
     mode: u32,
+    #[serde(default)]
+    modified: Option<SystemTime>,
     size: u64,
     sha256: ByteArray<32>,
 }
@@ -48,9 +51,10 @@ impl Store {
             hash
         };
         let id = block_in_place(|| {
-            let mut entry = |WrittenFile { content, mode }: &WrittenFile| Entry {
+            let mut entry = |WrittenFile { content, mode, modified }: &WrittenFile| Entry {
                 blob: add(content.clone()).into(),
                 mode: *mode,
+                modified: *modified,
                 size: content.len() as u64,
                 sha256: <[u8; 32]>::from(Sha256::digest(content)).into(),
             };
@@ -67,11 +71,13 @@ impl Store {
     pub async fn files(&self, workspace: WorkspaceId, id: FilesId) -> Result<FileChanges> {
         let manifest: Manifest = self.manifest(workspace, &id.0).await?;
         let mut contents = self.contents_of(workspace, &manifest, manifest.files.keys()).await?;
-        let files = manifest.files.into_iter().map(|(path, entry)| {
-            let file =
-                entry.zip(contents.remove(&path)).map(|(entry, content)| WrittenFile { content, mode: entry.mode });
-            (path, file)
-        });
+        let files =
+            manifest.files.into_iter().map(|(path, entry)| {
+                let file = entry
+                    .zip(contents.remove(&path))
+                    .map(|(Entry { mode, modified, .. }, content)| WrittenFile { content, mode, modified });
+                (path, file)
+            });
         let (carried, replaced) = (manifest.carried.into_iter().collect(), manifest.replaced);
         Ok(FileChanges { root: manifest.root, files: files.collect(), carried, replaced })
     }

@@ -7,6 +7,7 @@ use tokio::task::block_in_place;
 use crate::domain::{
     Actor, AuditAction, LockOutcome, LockRequest, Manager, TerraformFile, TerraformLock, Workspace, WorkspaceId,
 };
+use crate::model::Serial;
 use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
@@ -36,11 +37,12 @@ impl Store {
         block_in_place(|| sealed.map(open).transpose())
     }
 
-    /// Whether Terraform's file has objects that the workspace's state lacks.
-    pub async fn has_unread_objects(&self, workspace: WorkspaceId) -> Result<bool> {
-        let query =
-            sqlx::query_scalar("SELECT EXISTS (SELECT FROM terraform_files WHERE workspace_id = $1 AND NOT is_whole)");
-        Ok(query.bind(workspace).fetch_one(&self.pool).await?)
+    /// Whether the snapshot was made of a file of Terraform's, and lacks some of its objects.
+    pub async fn has_unread_objects(&self, workspace: WorkspaceId, serial: Serial) -> Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT FROM snapshots WHERE workspace_id = $1 AND serial = $2 AND NOT is_whole)",
+        );
+        Ok(query.bind(workspace).bind(serial).fetch_one(&self.pool).await?)
     }
 
     pub async fn terraform_lock(&self, workspace: WorkspaceId) -> Result<Option<TerraformLock>> {
@@ -90,17 +92,24 @@ impl Store {
         file: Option<&TerraformFile>,
     ) -> Result<()> {
         let manager = if file.is_some() { Manager::Terraform } else { Manager::Trueup };
-        let update = sqlx::query("UPDATE workspaces SET managed_by = $2 WHERE id = $1");
-        update.bind(workspace).bind(manager).execute(&mut *transaction).await?;
+        let update = sqlx::query(
+            "WITH handed AS (UPDATE workspaces SET managed_by = $2 WHERE id = $1 RETURNING serial)
+             UPDATE snapshots s SET is_whole = $3 FROM handed WHERE workspace_id = $1 AND s.serial = handed.serial",
+        );
+        update
+            .bind(workspace)
+            .bind(manager)
+            .bind(file.is_none_or(|file| file.is_whole))
+            .execute(&mut *transaction)
+            .await?;
         let query = match file {
             None => sqlx::query("DELETE FROM terraform_files WHERE workspace_id = $1").bind(workspace),
             Some(file) => sqlx::query(
-                "INSERT INTO terraform_files VALUES ($1, $2, $3)
-                 ON CONFLICT (workspace_id) DO UPDATE SET content = excluded.content, is_whole = excluded.is_whole",
+                "INSERT INTO terraform_files VALUES ($1, $2)
+                 ON CONFLICT (workspace_id) DO UPDATE SET content = excluded.content",
             )
             .bind(workspace)
-            .bind(block_in_place(|| self.vault.seal_bytes(PayloadId::TerraformFile(workspace), &file.content))?)
-            .bind(file.is_whole),
+            .bind(block_in_place(|| self.vault.seal_bytes(PayloadId::TerraformFile(workspace), &file.content))?),
         };
         query.execute(transaction).await?;
         Ok(())

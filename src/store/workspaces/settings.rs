@@ -154,6 +154,7 @@ impl Store {
         let deleted = sqlx::query(
             "DELETE FROM workspaces WHERE id = $1 AND serial = $2
                  AND NOT EXISTS (SELECT FROM intents WHERE workspace_id = $1)
+                 AND NOT EXISTS (SELECT FROM terraform_locks WHERE workspace_id = $1)
                  AND NOT EXISTS (SELECT FROM plans WHERE workspace_id = $1 AND finished_at IS NULL)
                  AND NOT EXISTS (SELECT FROM applies WHERE workspace_id = $1 AND finished_at IS NULL)
                  AND NOT EXISTS (SELECT FROM drift_checks WHERE workspace_id = $1 AND finished_at IS NULL)",

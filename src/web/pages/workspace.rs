@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use uuid::Uuid;
 
 use super::context::PageContext;
-use crate::domain::{PlanRecord, PlanStatus, Role, Workspace};
+use crate::domain::{Manager, PlanRecord, PlanStatus, Role, Workspace};
 use crate::engine::PlanMode;
 use crate::service::{DocumentSource, PlanParams};
 use crate::web::listing::{CursorQuery, more};
@@ -34,19 +34,23 @@ impl PageContext {
     pub(super) fn workspace_page(&self, workspace: &Workspace, tab: Tab, content: Markup) -> View {
         let url = |below| workspace_url(&workspace.name, below);
         let interval = humantime::format_duration(Duration::from_secs(workspace.drift_interval.unsigned_abs().into()));
+        let is_terraforms = workspace.managed_by == Manager::Terraform;
         let content = html! {
             .title {
                 h1 { (workspace.name) }
-                @if self.visitor.may(Role::Planner) && workspace.documents.is_some() {
+                @if self.visitor.may(Role::Planner) && (is_terraforms || workspace.documents.is_some()) {
                     .actions {
                         (self.visitor.form(&url("/drift"), html! { button { "Check for drift" } }))
-                        (self.visitor.form(&url("/plan"), html! { button title="With the last applied documents" { "Plan again" } }))
+                        @if !is_terraforms {
+                            (self.visitor.form(&url("/plan"), html! { button title="With the last applied documents" { "Plan again" } }))
+                        }
                     }
                 }
             }
             (facts([
                 ("Serial", Some(html! { (workspace.serial.0) })),
-                ("Applied from", workspace.origin.as_ref().map(code)),
+                ("Applied by", is_terraforms.then(|| html! { "Terraform" })),
+                ("Applied from", workspace.origin.as_ref().filter(|_| !is_terraforms).map(code)),
                 ("Drift checks", Some(html! { @if workspace.drift_interval > 0 { "every " (interval) } @else { "on request" } })),
                 ("Reverts drift", workspace.auto_revert.then(|| html! { "by itself" })),
                 ("Approvals needed", (workspace.required_approvals > 0).then(|| html! { (workspace.required_approvals) })),

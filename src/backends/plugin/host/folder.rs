@@ -1,6 +1,5 @@
 //! A job's folder: a copy of the upload under its real name, and a place for temporary files.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::Permissions;
 use std::io::{self, Write};
@@ -19,14 +18,14 @@ use super::written::{Ledger, Origin, as_file_path, content_of};
 use crate::backends::plugin::supervisor::{FOLDER_PREFIX, Role, UPLOAD_FOLDER};
 use crate::backends::plugin::transcript::Transcript;
 use crate::backends::plugin::tree::{Account, Tree, kind};
-use crate::engine::{StrayCause, StrayFile, WrittenFile, WrittenFiles};
+use crate::engine::{JobSetup, StrayCause, StrayFile, WrittenFile, WrittenFiles};
 use crate::model::{FilePath, Files};
 
 const SCRATCH: &str = "tmp";
 /// `pathexpand` leaves this at the start of a path, so a plugin makes a folder of that name.
 const HOME: &str = "~";
 const USUAL_MODE: u32 = 0o644;
-/// Files start out this old, so that even an immediate write changes their time.
+/// Uploaded files start out this old, so that even an immediate write changes their time.
 const AGE: Duration = Duration::from_secs(2);
 
 /// Dropping it removes the folder, once its processes have ended.
@@ -74,12 +73,12 @@ impl JobFolder {
     }
 
     /// Writes the files that the job starts with. This blocks.
-    pub fn furnish(&self, files: &Files, modes: &BTreeMap<FilePath, u32>) -> io::Result<()> {
+    pub fn furnish(&self, JobSetup { files, modes, times, .. }: &JobSetup) -> io::Result<()> {
         let mut ledger = self.ledger();
         for (path, content) in files.iter().filter(|(path, _)| !self.is_bookkeeping(path)) {
             // The server must be able to read the file again, whatever its user.
             let mode = modes.get(path).map_or(USUAL_MODE, |mode| mode & 0o777 | 0o400);
-            let file = WrittenFile { content: content.clone(), mode };
+            let file = WrittenFile { content: content.clone(), mode, modified: times.get(path).copied() };
             self.write(path, file, Origin::Upload, &mut ledger).map_err(|error| at(path, &error))?;
         }
         Ok(())
@@ -93,7 +92,7 @@ impl JobFolder {
             if ledger.has_placed(path) || self.is_bookkeeping(path) {
                 continue;
             }
-            let file = WrittenFile { content: content.clone(), mode: USUAL_MODE };
+            let file = WrittenFile { content: content.clone(), mode: USUAL_MODE, modified: None };
             match self.write(path, file, Origin::FilledIn, &mut ledger) {
                 Err(error) if !matches!(error.kind(), AlreadyExists | NotADirectory) => return Err(at(path, &error)),
                 _ => {}
@@ -157,7 +156,7 @@ impl JobFolder {
     fn write(&self, path: &FilePath, file: WrittenFile, origin: Origin, ledger: &mut Ledger) -> io::Result<()> {
         let mut opened = self.tree.make_file(&self.inside(path), file.mode, self.owner)?;
         opened.write_all(&file.content)?;
-        opened.set_modified(SystemTime::now() - AGE)?;
+        opened.set_modified(file.modified.unwrap_or_else(|| SystemTime::now() - AGE))?;
         ledger.place(path.clone(), file, origin, &rustix::fs::fstat(&opened)?);
         Ok(())
     }

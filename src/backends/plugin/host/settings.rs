@@ -48,7 +48,8 @@ impl HostSettings {
 
 impl Profile {
     pub fn of(setup: &JobSetup) -> Self {
-        let JobSetup { workspace, files, root, variables, host_credentials, log_level, modes: _ } = setup.clone();
+        let JobSetup { workspace, files, root, variables, host_credentials, log_level, modes: _, times: _ } =
+            setup.clone();
         let secret = variables.iter().filter(|(_, value)| value.has_hidden()).map(|(name, _)| name.clone()).collect();
         let location = Documents::location(&files, &root);
         let uses_absolute_paths = Documents::may_use_absolute_paths(&files);

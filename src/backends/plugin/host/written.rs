@@ -74,7 +74,9 @@ impl Ledger {
             let current = self.current(top, &path, stat).map_err(|error| io::Error::other(format!("{path}: {error}")));
             let Some(file) = current? else { return Ok(()) };
             let is_same = |placed: &WrittenFile| {
-                placed.mode == file.mode && (Arc::ptr_eq(&placed.content, &file.content) || *placed == file)
+                placed.mode == file.mode
+                    && (placed.modified.is_none() || placed.modified == file.modified)
+                    && (Arc::ptr_eq(&placed.content, &file.content) || placed.content == file.content)
             };
             if !self.placed.get(&path).is_some_and(|(placed, _)| is_same(placed)) {
                 bytes += file.content.len();
@@ -96,9 +98,11 @@ impl Ledger {
         }
         let Some(opened) = top.file(path.as_str())? else { return Ok(None) };
         let metadata = opened.metadata()?;
-        let is_settled = metadata.modified()? < SystemTime::now() - SETTLING_TIME;
+        // A time before 1970 cannot be stored.
+        let modified = metadata.modified()?.max(SystemTime::UNIX_EPOCH);
+        let is_settled = modified < SystemTime::now() - SETTLING_TIME;
         let mode = std::os::unix::fs::MetadataExt::mode(&metadata) & 0o777;
-        let file = WrittenFile { content: content_of(opened)?, mode };
+        let file = WrittenFile { content: content_of(opened)?, mode, modified: Some(modified) };
         if is_settled {
             self.last_seen.insert(path.clone(), (stamp, file.clone()));
         }

@@ -58,11 +58,12 @@ pub async fn test(context: &Context, arguments: TestArgs) -> Result<Outcome> {
     let environment = local_environment(&arguments.plugins, &arguments.folder.folder, (&bundle.files, &bundle.root))?;
     let documents =
         Documents { files: bundle.files.clone(), root: bundle.root.clone(), variables: Variables::default() };
-    let Folder { files: contents, root, modes, .. } = Folder::of(&documents);
+    let Folder { files: contents, root, modes, times, .. } = Folder::of(&documents);
     let folder = JobSetup {
         workspace: environment.workspace.clone(),
         files: Arc::new(contents),
         modes,
+        times,
         root,
         variables: environment.plugins.variables.clone(),
         host_credentials: true,
