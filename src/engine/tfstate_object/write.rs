@@ -106,7 +106,13 @@ fn complete(
     let Some(kept) = kept else { return };
     instance.schema_version = kept.schema_version;
     instance.private = kept.private.clone();
-    let lacking = kept.sensitive_attributes.iter().filter(|path| leads_outside(&schema.block, path));
+    // Only the file knows whether the plugin marks an unset write-only attribute.
+    let is_unset_write_only = |path: &[Step]| {
+        let attribute = path.first().and_then(|step| schema.block.attribute(step.key().as_str()?));
+        attribute.is_some_and(|it| it.write_only && attributes.get(&it.name).is_null())
+    };
+    let lacking =
+        kept.sensitive_attributes.iter().filter(|path| leads_outside(&schema.block, path) || is_unset_write_only(path));
     instance.sensitive_attributes.extend(lacking.cloned());
     // What has not changed goes back in the provider's own spelling.
     let (Ok(as_read), Some(written)) =
