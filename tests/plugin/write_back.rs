@@ -72,9 +72,9 @@ async fn a_file_for_the_home_folder_or_with_an_odd_name_fails_the_apply() {
     let (_site, project) = open().await;
     let files = r#"resource "local_file" "a" {; filename = pathexpand("~/.kube/x"); content = "a" ;}
         resource "local_file" "b" {; filename = "out\\hosts"; content = "b" ;}"#;
-    project.write("main.tf", hcl(files)).write("../shared/note.txt", "");
+    project.write("main.tf", hcl(files)).write("../common/note.txt", "");
     // With a folder beside it, the root module is no longer the top of the upload.
-    for command in ["apply --auto-approve", "apply --auto-approve --include ../shared"] {
+    for command in ["apply --auto-approve", "apply --auto-approve --include ../common"] {
         project.run(command).await.exited(1).saying(&["It is ~/.kube/x.", "home folder", "hosts", "backslash"]);
         assert!(!project.folder.join("~").exists());
     }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::edits::{Effect, require_editor, revision_between, share_unchanged};
+use super::edits::{Effect, require_editor, revision_between, share_unchanged, unsettled};
 use super::files::computing;
 use crate::domain::{
     Actor, AuditAction, CheckCause, ErrorCode, LockOutcome, LockRequest, Manager, Role, SnapshotCause, TerraformFile,
@@ -182,10 +182,7 @@ impl Service {
     async fn require_settled(&self, workspace: &Workspace) -> Result<()> {
         match self.store.abandoned_intents(workspace.id).await?.first() {
             None => Ok(()),
-            Some(intent) => Err(Error::conflict(
-                ErrorCode::WorkspaceBusy,
-                format!("A write to {} has an unknown outcome. Apply first, to settle it.", intent.address),
-            )),
+            Some(intent) => Err(unsettled(ErrorCode::WorkspaceBusy, intent)),
         }
     }
 

@@ -212,6 +212,11 @@ pub(super) fn require_free<'a>(moves: &Moves, held: impl Iterator<Item = &'a Ins
     }
 }
 
+/// The refusal of an edit that would lose track of `intent`.
+pub(super) fn unsettled(code: ErrorCode, intent: &Intent) -> Error {
+    Error::conflict(code, format!("A write to {} has an unknown outcome. Apply first, to settle it.", intent.address))
+}
+
 fn invalid_move() -> Error {
     let detail = "A move takes a resource, an instance or a module to another address of the same kind.";
     Error::invalid(ErrorCode::InvalidMove, detail)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use super::edits::{Edited, Effect, require_editor, require_free, revision_between, share_unchanged};
+use super::edits::{Edited, Effect, require_editor, require_free, revision_between, share_unchanged, unsettled};
 use crate::domain::{AuditAction, ErrorCode, SnapshotCause, Workspace};
 use crate::model::{ManagedObject, ProviderRecord, Selector, Serial, Slot, State, StateEdit, Str};
 use crate::service::access::caller::Caller;
@@ -110,8 +110,7 @@ impl Service {
         let (source_intents, target_intents) =
             tokio::try_join!(self.store.abandoned_intents(source.id), self.store.abandoned_intents(target.id))?;
         if let Some(intent) = source_intents.iter().find(|intent| from.selects(&intent.address)) {
-            let detail = format!("A write to {} has an unknown outcome. Apply first, to settle it.", intent.address);
-            return Err(Error::conflict(ErrorCode::InvalidMove, detail));
+            return Err(unsettled(ErrorCode::InvalidMove, intent));
         }
         let moves = self.relocations(&source_before, &[], from, to)?;
         let held = target_before.objects.keys().map(|slot| &slot.address);

@@ -17,8 +17,9 @@ use crate::net::{Tls, Trust};
 
 const NAMES: Names = Names {
     used: "bucket key region workspace_key_prefix access_key secret_key token profile shared_credentials_file \
-           shared_credentials_files assume_role assume_role_with_web_identity role_arn session_name external_id endpoints endpoint sts_endpoint \
-           sts_region use_path_style force_path_style use_dualstack_endpoint sse_customer_key custom_ca_bundle insecure",
+           shared_credentials_files assume_role assume_role_with_web_identity role_arn session_name external_id \
+           endpoints endpoint sts_endpoint sts_region use_path_style force_path_style use_dualstack_endpoint \
+           sse_customer_key custom_ca_bundle insecure",
     without_effect: "encrypt acl kms_key_id state_tags lock_tags dynamodb_table dynamodb_endpoint iam_endpoint \
                      use_lockfile max_retries retry_mode skip_credentials_validation skip_metadata_api_check \
                      skip_region_validation skip_requesting_account_id skip_s3_checksum assume_role_duration_seconds",
