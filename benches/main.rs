@@ -8,6 +8,7 @@ mod measure;
 #[path = "../tests/support/mod.rs"]
 mod support;
 mod tofu;
+mod watching;
 mod workspaces;
 
 #[tokio::main]
@@ -17,6 +18,7 @@ async fn main() {
         Some("large") => fleet::large().await,
         Some("kafka") => kafka::run().await,
         Some("keycloak") => keycloak::run().await,
+        Some("watching") => watching::run().await,
         Some("workspaces") => workspaces::run().await,
         _ => eprintln!("The benchmarks need their servers. Run scripts/bench."),
     }

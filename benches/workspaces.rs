@@ -26,12 +26,6 @@ pub async fn run() {
     report("processor time of a check, as the only workspace", cost_of_a_check(&service, &names[0]).await);
     stream::iter(&names[1..]).for_each_concurrent(4, create).await;
     report("processor time of a check, among all", cost_of_a_check(&service, &names[0]).await);
-    let ignore = async |patterns: &[&str]| {
-        service.workspace(&names[0]).put("", json!({"ignore_unmanaged": patterns})).await.ok()
-    };
-    ignore(&["kubernetes_namespace*:*"]).await;
-    report("the same, ignoring unmanaged namespaces", cost_of_a_check(&service, &names[0]).await);
-    ignore(&[]).await;
     let (user, order) = (service.workspace(&names[0]), EACH.order(&cluster, &names[0]));
     report("a plan, with no checks", Times::of_idle_plans(&user, order.clone()).await);
     report("stored for each workspace", format!("{} bytes", stored_bytes(&service).await / WORKSPACES as i64));

@@ -151,6 +151,7 @@ fn options(request: &PlanRequest) -> Result<PlanOptions> {
         replace: addresses("replace", &request.replace)?,
         accept_endpoint_change: request.accept_endpoint_change,
         revert: false,
+        ignore_drift: Vec::new(),
     })
 }
 

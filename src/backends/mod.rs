@@ -10,7 +10,7 @@ pub mod plugin;
 mod postgresql;
 mod toolkit;
 
-pub use self::builtin::{Bucket, download};
+pub use self::builtin::{Bucket, Sighting, download, look_at};
 use crate::engine::Backends;
 
 /// Every backend that is compiled in, by the provider name that it answers to.

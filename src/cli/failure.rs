@@ -57,6 +57,7 @@ pub enum FailureCode {
     ServerStopped,
     StillDeferred,
     System,
+    Terraform,
     UnexpectedAnswer,
     UnknownType,
     Unreachable,

@@ -99,6 +99,11 @@ fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
+/// Where `terraform init` leaves its files.
+pub fn data_folder(folder: &Path) -> PathBuf {
+    folder.join(variable("TF_DATA_DIR").unwrap_or(".terraform".into()))
+}
+
 fn choice_file(folder: &Path) -> PathBuf {
-    folder.join(variable("TF_DATA_DIR").unwrap_or(".terraform".into())).join("environment")
+    data_folder(folder).join("environment")
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{DriftCheckId, FindingId, WorkspaceId};
 use super::keyword::keywords;
 use super::workspace_name::WorkspaceName;
-use crate::engine::{DriftReport, Finding};
+use crate::engine::{Drift, DriftReport, Finding};
 use crate::model::Serial;
 
 keywords! {
@@ -26,6 +26,8 @@ keywords! {
         Schedule = "schedule",
         /// An apply has ended while there was drift.
         Apply = "apply",
+        /// A system has announced a change to some objects.
+        Event = "event",
     }
 }
 
@@ -67,7 +69,25 @@ pub struct DriftChange<'a> {
     pub began_failing: bool,
 }
 
+impl CheckCause {
+    /// Whether such checks come by themselves, so that one which finds nothing new is not worth keeping.
+    pub fn is_routine(self) -> bool {
+        matches!(self, Self::Schedule | Self::Event)
+    }
+}
+
 impl DriftStatus {
+    pub fn of(report: &DriftReport) -> Self {
+        let unreadable = report.findings.iter().any(|finding| matches!(finding.drift, Drift::Unreadable(_)));
+        if unreadable || report.diagnostics.has_errors() {
+            Self::Failed
+        } else if report.findings.is_empty() {
+            Self::Clean
+        } else {
+            Self::Drifted
+        }
+    }
+
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Queued | Self::Running)
     }

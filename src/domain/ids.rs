@@ -51,6 +51,14 @@ ids! {
     TokenId,
 }
 
+impl DriftCheckId {
+    /// For a check that a later one may replace. It ends as its workspace's id does, so that a link can find that one.
+    pub fn replaceable(WorkspaceId(workspace): WorkspaceId) -> Self {
+        const TAIL: u128 = (1 << 48) - 1;
+        Self(Uuid::from_u128(Uuid::now_v7().as_u128() & !TAIL | workspace.as_u128() & TAIL))
+    }
+}
+
 impl TokenId {
     /// Stands for the token that the server is started with, which has no record.
     pub const SERVER_ADMIN: Self = Self(Uuid::nil());

@@ -9,6 +9,7 @@ mod audit;
 mod drift;
 mod environment;
 mod error_code;
+mod events;
 mod files;
 mod ids;
 mod job_inputs;
@@ -33,6 +34,7 @@ pub use audit::{AuditAction, AuditFilter, AuditRecord, NewAuditEntry};
 pub use drift::{CheckCause, DriftChange, DriftRecord, DriftStatus, FindingRecord};
 pub use environment::{EnvironmentKey, EnvironmentRecord, EnvironmentValue};
 pub use error_code::ErrorCode;
+pub use events::{CloudEvent, Hint, names_in_events};
 pub use files::{
     DELETED_FILES, FileChanges, FileListing, FileSummary, Folder, ListedFile, Replaced, mark_executables, mark_modes,
 };
@@ -49,7 +51,7 @@ pub use paging::{Listing, Window};
 pub use plans::{NewPlan, PlanOutcome, PlanRecord, PlanStatus, PolicyRecord, Provenance, StepOutline};
 pub use repositories::{Binding, BindingRecord, Delivery, DeliveryStatus, Forge, Head, NewDelivery};
 pub use snapshots::{Snapshot, SnapshotCause};
-pub use terraform::{LockOutcome, LockRequest, Manager, TerraformFile, TerraformLock};
+pub use terraform::{FollowedState, LockOutcome, LockRequest, Manager, TerraformFile, TerraformLock};
 pub use trusts::{Trust, TrustRecord};
 pub use upkeep::{JobCount, LatestCheck, Metrics, Retention};
 pub use workspace_name::WorkspaceName;

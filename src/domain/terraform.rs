@@ -1,8 +1,9 @@
-//! What a workspace keeps while it is Terraform's backend.
+//! What a workspace keeps while Terraform applies it.
 
 use chrono::{DateTime, Utc};
 
 use super::keyword::keywords;
+use crate::model::StateLocation;
 
 keywords! {
     /// Who may change a workspace's state.
@@ -32,6 +33,29 @@ pub struct LockRequest {
     pub description: String,
     /// False for a plan.
     pub may_write: bool,
+}
+
+impl LockRequest {
+    /// A lock that Terraform has taken elsewhere. One that cannot be read is taken for an apply's.
+    pub fn described_by(description: &[u8]) -> Self {
+        let fields: serde_json::Value = serde_json::from_slice(description).unwrap_or_default();
+        let id = fields["ID"].as_str().unwrap_or("unknown").replace(char::is_control, "");
+        Self::new(id, fields["Operation"].as_str().unwrap_or_default(), fields.to_string())
+    }
+
+    pub fn new(id: String, operation: &str, description: String) -> Self {
+        Self { id, description, may_write: operation != "OperationTypePlan" }
+    }
+}
+
+/// A state in Terraform's own bucket, which a workspace keeps a copy of.
+pub struct FollowedState {
+    pub location: StateLocation,
+    /// The store's tag of the file that was last taken in.
+    pub tag: Option<String>,
+    /// Why the last look has failed.
+    pub problem: Option<String>,
+    pub read_at: DateTime<Utc>,
 }
 
 pub struct TerraformLock {

@@ -32,10 +32,11 @@ pub struct Workspace {
     pub plugin_types: Vec<String>,
     pub required_approvals: i16,
     pub has_webhook_secret: bool,
-    /// The seconds between scheduled drift checks. 0 turns them off.
+    /// The seconds between scheduled drift checks. 0 turns them off, and the watches too.
     pub drift_interval: i32,
     pub auto_revert: bool,
     pub ignore_unmanaged: Vec<String>,
+    pub ignore_drift: Vec<String>,
     /// Whether any apply has begun in it.
     pub applied: bool,
     /// The last applied documents. There are none after a destroy.
@@ -77,6 +78,7 @@ pub struct WorkspaceSettings {
     pub drift_interval: Option<Duration>,
     pub auto_revert: Option<bool>,
     pub ignore_unmanaged: Option<Vec<String>>,
+    pub ignore_drift: Option<Vec<String>>,
     pub terraform_workspace: Option<String>,
     pub named_root: Option<bool>,
 }
@@ -146,6 +148,7 @@ impl WorkspaceSettings {
             drift_interval,
             auto_revert,
             ignore_unmanaged,
+            ignore_drift,
             terraform_workspace,
             named_root,
         } = self;
@@ -161,6 +164,7 @@ impl WorkspaceSettings {
             drift_interval.map(|interval| format!("drift_interval = {}", humantime::format_duration(interval))),
             auto_revert.map(|on| format!("auto_revert = {on}")),
             ignore_unmanaged.as_ref().map(|patterns| format!("ignore_unmanaged = {} patterns", patterns.len())),
+            ignore_drift.as_ref().map(|patterns| format!("ignore_drift = {} patterns", patterns.len())),
             terraform_workspace.as_ref().map(|name| format!("terraform_workspace = {name:?}")),
             named_root.map(|on| format!("named_root = {on}")),
         ];

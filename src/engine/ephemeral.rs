@@ -9,7 +9,9 @@ use futures::future::BoxFuture;
 
 use super::compare::fill_unknowns;
 use super::instance::Instance;
-use super::providers::{ClientKey, Environment, JobBackends, ProviderClient, StoredWorkspace, load_configuration};
+use super::providers::{
+    ClientKey, Environment, JobBackends, ProviderClient, StoredWorkspace, bind_alike, load_configuration,
+};
 use crate::lang::{Configuration, Documents, Evaluator, Resource, Run, Variables};
 use crate::model::{
     Code, Diagnostic, Diagnostics, InstanceAddress, Mode, Path, ProviderAddress, ProviderRecord, ResourceAddress,
@@ -142,8 +144,8 @@ impl Opener<'_> {
     }
 }
 
-/// Completes the stored settings of a provider from the last applied `documents`. What that opens is closed with the
-/// rest of `job`'s.
+/// Completes the stored settings of a provider from the last applied `documents`, and gives them the credentials that
+/// the workspace's variables have now. What that opens is closed with the rest of `job`'s.
 pub(super) async fn complete_stored(
     environment: &Environment,
     job: &JobBackends,
@@ -152,9 +154,28 @@ pub(super) async fn complete_stored(
     record: &ProviderRecord,
     applying: bool,
 ) -> Result<ProviderRecord, Diagnostics> {
-    if record.settings.as_ref().is_none_or(|settings| !settings.has_unknown()) {
-        return Ok(record.clone());
+    match &record.settings {
+        Some(settings) if settings.has_unknown() => {
+            evaluate_again(environment, job, (documents, state), key, record, applying).await
+        }
+        // Documents that cannot be evaluated now do not make the stored settings wrong.
+        Some(_) if environment.has_new_variables => {
+            Ok(evaluate_again(environment, job, (documents, state), key, record, applying)
+                .await
+                .unwrap_or_else(|_| record.clone()))
+        }
+        _ => Ok(record.clone()),
     }
+}
+
+async fn evaluate_again(
+    environment: &Environment,
+    job: &JobBackends,
+    (documents, state): (&Documents, &State),
+    key: &ClientKey,
+    record: &ProviderRecord,
+    applying: bool,
+) -> Result<ProviderRecord, Diagnostics> {
     let mut backends = JobBackends::new(&environment.backends, &environment.plugins);
     backends.open_resources = job.open_resources.clone();
     let stored = Some(StoredWorkspace { environment, state, intents: &[] });
@@ -177,7 +198,16 @@ pub(super) async fn complete_stored(
         reads_data: true,
         opened: Default::default(),
     };
-    let record = opener.complete(key, record).await?;
+    let mut record = opener.complete(key, record).await?;
+    if environment.has_new_variables
+        && let Some(fresh) = opener.settings(&mut *opener.opened.lock().await, key).await?
+        && let (Some(stored), Ok((backend, _))) = (&record.settings, backends.backend(key))
+        // A variable that points the provider elsewhere takes effect with the next apply, and so do its credentials.
+        && bind_alike(&backend.schema().settings, stored, &fresh)
+        && !fresh.has_unknown()
+    {
+        record.settings = Some(fresh);
+    }
     if record.settings.as_ref().is_some_and(Value::has_unknown) {
         require_variables(&documents.variables, Some(&key.provider))?;
     }

@@ -87,7 +87,7 @@ impl Instance<'_> {
         answer.map_err(|error| self.diagnose(&error, "Cannot read the data source"))
     }
 
-    /// The paths that drift leaves out, once `arguments` have been applied as `planned`.
+    /// The paths that later plans and writes leave alone, once `arguments` have been applied as `planned`.
     pub fn ignored_paths(self, arguments: &Value, planned: &Value) -> Vec<Path> {
         let block = &self.schema.block;
         let mut ignored = unmanaged_paths(block, arguments);

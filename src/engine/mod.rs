@@ -18,16 +18,19 @@ mod settle;
 mod state_file;
 mod testing;
 mod tfstate_object;
-mod unmanaged;
+mod watch;
 
 pub use backend::{
-    Backend, BackendError, Backends, ConnectContext, CredentialCommand, Discovered, Edit, ErrorClass, Impact, JobLog,
-    JobSetup, Listed, LocalCommand, LogLevel, MovedObject, Observation, Opened, OtherWorkspaces, PackageStore,
-    PlanRequest, PlannedUpdates, Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, Proposal, ProtectedObject,
-    Session, SideEffect, StoredPackage, StrayCause, StrayFile, Upload, Write, WrittenFile, WrittenFiles,
+    Backend, BackendError, Backends, ChangedObject, ConnectContext, CredentialCommand, Discovered, Edit, ErrorClass,
+    Feed, Impact, JobLog, JobSetup, Listed, LocalCommand, LogLevel, MovedObject, Notice, Notices, Observation, Opened,
+    OtherWorkspaces, PackageStore, PlanRequest, PlannedUpdates, Plugin, PluginCatalog, PluginJob, PluginRequest,
+    Plugins, Proposal, ProtectedObject, Session, SideEffect, StoredPackage, StrayCause, StrayFile, Upload, Watched,
+    Write, WrittenFile, WrittenFiles,
 };
 pub use compare::diff;
-pub use drift::{DriftReport, check_drift};
+pub use drift::{
+    DriftInput, DriftReport, FirstReads, IgnorePatterns, IgnoredSettings, ReadTimes, Unmanaged, check_drift,
+};
 pub use executor::{ApplyInput, ApplyOutcome, ApplyStatus, apply};
 pub use inspection::Inspection;
 pub use journal::{Entry, Existing, Intent, IntentId, Journal, JournalError, Progress, StepOutcome};
@@ -37,8 +40,9 @@ pub use plan::{
 };
 pub use planner::{PlanInput, Undeclared, WantedObject, look_up, look_up_undeclared, plan};
 pub use providers::{
-    Environment, KnownSecrets, MissingPlugin, Parallelism, Validation, keys_of, schema_of, test_connection, validate,
+    Credential, Environment, KnownSecrets, Listener, MissingPlugin, Parallelism, StoredSchemas, Validation, keys_of,
+    schema_of, test_connection, validate,
 };
 pub use state_file::{ImportedState, export_tfstate, import_tfstate};
 pub use testing::{CleanUp, RunReport, RunResult, TestEvent, TestStatus, TestSuite};
-pub use unmanaged::{IgnorePatterns, Unmanaged};
+pub use watch::{WatchedObject, watched, watched_objects};

@@ -1,14 +1,17 @@
 //! Reads one provider's stored objects afresh, for a plan or a drift check.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::backend::Observation;
+use super::backend::{Observation, PlanRequest};
 use super::compare;
 use super::plan::{Drift, Migration};
-use super::providers::{JobBackends, ProviderClient, Query, migrate, migration_of, needs_migration, read_all};
-use crate::model::{Diagnostic, ManagedObject, ResourceSchema, Slot};
+use super::providers::{
+    JobBackends, ProviderClient, Query, find_all, migrate, migration_of, needs_migration, read_all,
+};
+use crate::model::{Diagnostic, ManagedObject, Object, Path, ResourceSchema, Slot, UniqueKey, Value};
 
 pub(super) type StoredObject = (Slot, Arc<ManagedObject>);
 
@@ -31,6 +34,8 @@ pub(super) struct RefreshedObject {
     pub record: Arc<ManagedObject>,
     pub was_migrated: bool,
     pub observation: Observation,
+    /// The object that has taken the name of an absent one, once [`find_successors`] has looked.
+    pub successor: Option<Box<Object>>,
 }
 
 /// Why nothing was read.
@@ -86,7 +91,8 @@ async fn upgrade(
         }
         let schema = backends.schema(&client.key, &slot.address.resource).map_err(|problem| about(&slot, problem))?;
         let was_migrated = needs_migration(client, &record);
-        objects.push(RefreshedObject { slot, schema, record, was_migrated, observation: Observation::Absent });
+        let (observation, successor) = (Observation::Absent, None);
+        objects.push(RefreshedObject { slot, schema, record, was_migrated, observation, successor });
     }
 
     let foreign: Vec<_> = objects.iter_mut().filter(|object| object.was_migrated).collect();
@@ -99,18 +105,64 @@ async fn upgrade(
     Ok(Refreshed { objects, migrations })
 }
 
+/// Looks for objects that were deleted and then made again by hand.
+pub(super) async fn find_successors(client: &ProviderClient, objects: &mut [RefreshedObject]) {
+    let mut absent = Vec::from_iter(objects.iter_mut().filter(|it| {
+        let is_absent = matches!(it.observation, Observation::Absent) && it.slot.deposed.is_none();
+        is_absent && !(it.schema.keys)(&it.record.object.attributes).is_empty()
+    }));
+    let queries = absent.iter().map(|it| Query { client, schema: &it.schema, about: &it.record.object.attributes });
+    let found = find_all(&Vec::from_iter(queries)).await;
+    for (object, found) in absent.iter_mut().zip(found) {
+        if let Observation::Present(found) = found
+            && client.is_managed_elsewhere(&object.schema, &found).await.is_ok_and(|is_managed| !is_managed)
+        {
+            object.successor = Some(Box::new(found));
+        }
+    }
+}
+
+/// The top-level attributes and blocks that the backend would change, to give `live` these `arguments`. A difference in
+/// any other is a spelling, or the system's to choose. `None` if the backend cannot tell.
+pub(super) async fn paths_to_write(
+    client: &ProviderClient,
+    schema: &ResourceSchema,
+    arguments: &Value,
+    live: &Object,
+    ignored: &[Path],
+) -> Option<BTreeSet<Path>> {
+    let proposal = client.propose(PlanRequest::of_applied(schema, live, arguments)).await.ok()?;
+    let planned = compare::fill_unknowns(&proposal.attributes, &live.attributes);
+    let changes = compare::drift(&schema.block, &live.attributes, &planned, ignored);
+    (!proposal.diagnostics.has_errors()).then(|| changes.iter().map(|change| change.path.top()).collect())
+}
+
 impl RefreshedObject {
+    pub fn live(&self) -> Option<&Object> {
+        if let Observation::Present(live) = &self.observation { Some(live) } else { None }
+    }
+
     /// `None` where the object is as it was applied.
     pub fn drift(&self) -> Option<Drift> {
-        match &self.observation {
-            Observation::Present(live) => {
-                let ManagedObject { object, ignored, .. } = &*self.record;
-                let diff = compare::drift(&self.schema.block, &object.attributes, &live.attributes, ignored);
+        let (block, record) = (&self.schema.block, &*self.record);
+        match (&self.observation, &self.successor) {
+            (Observation::Present(live), _) => {
+                let diff = compare::drift_of(block, record, live);
                 (!diff.is_empty()).then_some(Drift::Modified(diff))
             }
-            Observation::Absent => Some(Drift::Missing),
-            Observation::Unreadable(error) => Some(Drift::Unreadable(error.message.clone())),
+            (Observation::Absent, None) => Some(Drift::Missing),
+            (Observation::Absent, Some(found)) => Some(Drift::Recreated {
+                id: found.public_id().into(),
+                diff: compare::drift(block, &record.object.attributes, &found.attributes, &record.ignored),
+            }),
+            (Observation::Unreadable(error), _) => Some(Drift::Unreadable(error.message.clone())),
         }
+    }
+
+    /// The names that it holds, or would hold again once it is put back.
+    pub fn keys(&self) -> impl Iterator<Item = UniqueKey> + use<> {
+        let latest = self.live().or(self.successor.as_deref()).unwrap_or(&self.record.object);
+        (self.schema.keys)(&latest.attributes).into_iter().chain(latest.identity_key(&self.schema.name))
     }
 
     /// Why the object could not be read, if it could not.

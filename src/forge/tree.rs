@@ -23,7 +23,7 @@ pub(super) struct Entry {
     path: String,
     mode: String,
     #[serde(alias = "id")]
-    sha: String,
+    pub sha: String,
     pub size: Option<u64>,
 }
 

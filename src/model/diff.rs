@@ -1,6 +1,7 @@
 //! The differences between two versions of an object.
 
 use std::fmt;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,9 @@ pub struct Difference {
     pub before: Value,
     pub after: Value,
     pub forces_replacement: bool,
+    /// It is drift in a setting that the document omits, and that no apply would put back.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub undeclared: bool,
 }
 
 impl Difference {

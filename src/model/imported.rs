@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Value;
 use super::tfstate::{Instance, Resource};
 
 /// An object in the form that a state file has for it.
@@ -48,4 +49,12 @@ mod json_text {
         serde_json::from_str(&String::deserialize(from)?)
             .map_err(|_| de::Error::custom("it is not a state file's JSON"))
     }
+}
+
+/// Where Terraform keeps a state: the settings of a `backend` block, and one of its workspaces.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StateLocation {
+    pub backend: String,
+    pub config: Value,
+    pub workspace: Option<String>,
 }

@@ -34,7 +34,7 @@ pub use diff::{Diff, Difference};
 pub use endpoint::{is_same_endpoint, plugin_endpoint};
 pub use files::{FilePath, FilePathError, Files};
 pub use identity::{ImportTarget, ResourceIdentity};
-pub use imported::{ImportedData, ImportedObject};
+pub use imported::{ImportedData, ImportedObject, StateLocation};
 pub use number::{Notation, Number, NumberError};
 pub use path::{Name, Path, PathStep, Quoted};
 pub use schema::{
@@ -42,7 +42,7 @@ pub use schema::{
     ReferenceKind, ResourceSchema, UniqueKey, WhenOmitted,
 };
 pub use source::{ProviderSource, Release, ServedBy};
-pub use state::{DeposedKey, ManagedObject, Object, ProviderRecord, Serial, Slot, State, StateEdit};
+pub use state::{DeposedKey, ManagedObject, Object, ProviderRecord, Serial, Settings, Slot, State, StateEdit};
 pub use types::Type;
 pub use value::{Data, Entries, Items, Mark, Secrets, Unknown, Value};
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Applied, BlockSchema, Dependency, FilePath, Files, ImportedData, ImportedObject, InstanceAddress, Path,
+    Applied, BlockSchema, Dependency, Diff, FilePath, Files, ImportedData, ImportedObject, InstanceAddress, Path,
     ProviderAddress, ResourceIdentity, ServedBy, Str, UniqueKey, Value,
 };
 
@@ -51,7 +51,14 @@ pub struct Object {
     /// Its resource identity, where its provider has one for the type.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Arc<ResourceIdentity>>,
+    /// What the system holds for the settings that `attributes` leave out because the document does. Only drift checks
+    /// read it. `None` where the backend did not look.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub omitted: Option<Settings>,
 }
+
+/// Some of an object's settings, each by its path.
+pub type Settings = BTreeMap<Path, Value>;
 
 /// An object, with all that is needed to check or delete it once its document is gone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,8 +71,14 @@ pub struct ManagedObject {
     /// The address of the system that holds it. `None` for an object from a state file, until its first apply.
     pub endpoint: Option<Str>,
     pub dependencies: BTreeSet<Dependency>,
-    /// The paths that drift leaves out: `ignore_changes`, and omitted attributes that are unmanaged.
+    /// The paths that plans and writes leave alone: `ignore_changes`, and omitted attributes that are unmanaged.
     pub ignored: Vec<Path>,
+    /// Those of them that drift leaves out too. `None` stands for all, where no apply has read the omitted ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignore_changes: Option<Vec<Path>>,
+    /// The changes to omitted settings that `object` has, and that no apply has made. They are still drift.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hand_edits: Diff,
     pub prevent_destroy: bool,
     pub create_before_destroy: bool,
     /// It was made but never became what was planned, so the next plan replaces it.
@@ -97,6 +110,8 @@ impl ManagedObject {
             endpoint: None,
             dependencies: BTreeSet::new(),
             ignored: Vec::new(),
+            ignore_changes: None,
+            hand_edits: Diff::new(),
             prevent_destroy: false,
             create_before_destroy: false,
             tainted: false,
@@ -106,6 +121,11 @@ impl ManagedObject {
             imported: None,
             previous_type: None,
         }
+    }
+
+    /// The paths that drift leaves out.
+    pub fn unwatched(&self) -> &[Path] {
+        self.ignore_changes.as_ref().unwrap_or(&self.ignored)
     }
 
     /// The arguments that were last applied to it, or ones with the same result.
@@ -222,7 +242,18 @@ impl Slot {
 impl Object {
     /// An object with no private data and no resource identity.
     pub fn new(id: Str, attributes: Value, schema_version: u64) -> Self {
-        Self { id, attributes, schema_version, private: Vec::new(), identity: None }
+        Self { id, attributes, schema_version, private: Vec::new(), identity: None, omitted: None }
+    }
+
+    /// One of its [omitted](Self::omitted) settings, or null.
+    pub fn setting(&self, path: &Path) -> &Value {
+        self.omitted.as_ref().and_then(|settings| settings.get(path)).unwrap_or(const { &Value::NULL })
+    }
+
+    /// The texts by which other objects name it, whatever its type.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let attributes = ["id", "name", "arn"].into_iter().filter_map(|name| self.attributes.get(name).as_str());
+        attributes.chain([self.id.as_str()])
     }
 
     pub fn identity_key(&self, type_name: &str) -> Option<UniqueKey> {

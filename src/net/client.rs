@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
-use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
 use tower::util::MapFutureLayer;
 
 use super::error::{SendOutcome, SetupError, TransportError, root_cause};
@@ -71,7 +71,16 @@ impl Client {
 
 /// Makes one attempt, and reads the whole answer.
 pub async fn send(request: RequestBuilder) -> Result<Answer, TransportError> {
-    let mut response = request.send().await?;
+    read(request.send().await?).await
+}
+
+/// Makes one attempt. The body of a success is left to the caller, and any other answer is read whole.
+pub async fn send_for_stream(request: RequestBuilder) -> Result<Result<Response, Answer>, TransportError> {
+    let response = request.send().await?;
+    Ok(if response.status().is_success() { Ok(response) } else { Err(read(response).await?) })
+}
+
+async fn read(mut response: Response) -> Result<Answer, TransportError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > LARGEST_ANSWER {

@@ -10,7 +10,7 @@ pub mod standard_webhooks;
 mod stream;
 mod tls;
 
-pub use client::{Answer, Client, send, send_for_head};
+pub use client::{Answer, Client, send, send_for_head, send_for_stream};
 pub use downloader::Downloader;
 pub use error::{SendOutcome, SetupError, TransportError};
 pub use guard::{Destination, OutboundRules, allow_only, is_loopback};

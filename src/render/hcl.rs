@@ -3,8 +3,8 @@
 use super::Printable;
 use super::values::is_empty;
 use crate::model::{
-    Attribute, BlockSchema, Data, InstanceAddress, InstanceKey, Name, Nesting, Object, Path, Presence, Quoted,
-    ResourceSchema, Str, Value,
+    Attribute, BlockSchema, Data, InstanceAddress, InstanceKey, Name, Nesting, Object, Path, PathStep, Presence,
+    Quoted, ResourceSchema, Str, Value,
 };
 
 /// A list of plain values stays on one line up to this length.
@@ -19,6 +19,48 @@ pub fn import_hcl(
 ) -> String {
     let import = assignments([("to", address.to_string()), import_argument(schema, object)]);
     format!("{}\n{}", block("import", &import), resource_hcl(address, provider, schema, object))
+}
+
+/// The `import` block alone.
+pub fn import_block(address: &InstanceAddress, id: &str) -> String {
+    block("import", &assignments([("to", address.to_string()), ("id", quoted(id))]))
+}
+
+/// Whether `text` has an `import` block for `object`, as [`import_hcl`] writes it.
+pub fn has_import(text: &str, type_name: &str, schema: &ResourceSchema, object: &Object) -> bool {
+    let (lines, (_, target)) = (Vec::from_iter(text.lines()), import_argument(schema, object));
+    lines.windows(2).any(|pair| pair[0].contains(&format!("= {type_name}.")) && pair[1].trim_end().ends_with(&target))
+}
+
+/// Why no text gives an omitted setting its value.
+pub enum Undeclarable {
+    /// It is inside an argument, and not one itself.
+    Part,
+    Secret,
+    /// Leaving it out says the same, or only the provider sets it.
+    Blank,
+}
+
+/// The argument, or the blocks, that give the setting at `path` its `value`.
+pub fn setting_hcl(schema: &BlockSchema, path: &Path, value: &Value) -> Result<String, Undeclarable> {
+    let names =
+        path.steps().iter().filter_map(|step| if let PathStep::Attribute(name) = step { Some(name) } else { None });
+    let names = Vec::from_iter(names);
+    let (name, outer) = names.split_last().ok_or(Undeclarable::Part)?;
+    let inside = outer.iter().try_fold(schema, |schema, name| Some(&schema.block(name)?.schema));
+    let schema = inside.ok_or(Undeclarable::Part)?;
+    let is_a_copy = name.strip_suffix("_all").is_some_and(|original| schema.has(original));
+    let text = match schema.block(name) {
+        _ if value.has_hidden() => return Err(Undeclarable::Secret),
+        Some(nested) => {
+            let (alone, root) = (BlockSchema::default().with_block(nested.clone()), Path::ROOT);
+            let values = Value::object([(Str::clone(name), value.clone())]);
+            body(&alone, &values, IgnorePath { path: root, in_set: false }, &mut Vec::new()).join("\n")
+        }
+        None if value.is_null() || is_a_copy || *name == "id" => String::new(),
+        None => assignments([(name.as_str(), expression(value))]),
+    };
+    if text.is_empty() { Err(Undeclarable::Blank) } else { Ok(text) }
 }
 
 /// Secrets are left out and put under `ignore_changes`, or the first apply would erase them.

@@ -20,7 +20,9 @@ mod values;
 pub use changes::Row;
 pub use comment::Comment;
 pub use console::{console_type, console_value};
-pub use hcl::{hcl_value, import_hcl, name_for_import, resource_hcl};
+pub use hcl::{
+    Undeclarable, has_import, hcl_value, import_block, import_hcl, name_for_import, resource_hcl, setting_hcl,
+};
 pub use markdown::plan_markdown;
 pub use order::{Label, Order};
 pub use page::{Colour, Line, Page, Printable, Sign, Tone, counted};

@@ -66,6 +66,7 @@ pub(super) fn drift(page: &mut Page, plan: &Plan) {
                 page.differences(1, diff);
                 page.line(0, Sign::Same, "}");
             }
+            Drift::Recreated { .. } => heading(page, &finding.slot, "has been deleted and made again"),
             Drift::Missing => heading(page, &finding.slot, "has been deleted"),
             Drift::Unreadable(cause) => heading(page, &finding.slot, &format!("cannot be read: {cause}")),
         }
@@ -190,6 +191,7 @@ pub(super) fn outputs(page: &mut Page, plan: &Plan) {
             before: plan.prior_outputs.get(name).cloned().unwrap_or(Value::NULL),
             after: plan.outputs.get(name).cloned().unwrap_or(Value::NULL),
             forces_replacement: false,
+            undeclared: false,
         })
         .filter(|row| row.before != row.after)
         .collect();

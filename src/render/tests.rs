@@ -26,6 +26,7 @@ fn change(action: Action, address: &str, before: Value, after: Value) -> Change 
             before: before.get(name).clone(),
             after: new.clone(),
             forces_replacement: action == Action::Replace && name == "name",
+            undeclared: false,
         });
     Change {
         slot: Slot::current(address.parse().unwrap()),
@@ -41,6 +42,7 @@ fn change(action: Action, address: &str, before: Value, after: Value) -> Change 
             private: Vec::new(),
             dependencies: [].into(),
             ignored: Vec::new(),
+            ignore_changes: None,
             prevent_destroy: false,
             create_before_destroy: false,
         }),

@@ -5,9 +5,10 @@ use tokio_util::task::TaskTracker;
 
 use super::error::Result;
 use super::links::PublicUrl;
+use crate::domain::names_in_events;
 use crate::engine::{self, Backends, PluginCatalog};
 use crate::forge::Issuers;
-use crate::store::{KeysOf, Store};
+use crate::store::{Claims, KeysOf, Store};
 
 #[derive(Clone)]
 pub struct Service {
@@ -66,7 +67,9 @@ impl Service {
         Arc::new(move |slot, record| {
             let mut keys = engine::keys_of(&backends, &record.provider, &slot.address, &record.object.attributes);
             keys.extend(record.object.identity_key(slot.address.type_name()));
-            keys
+            // A system that is watched needs no events sent to trueup.
+            let is_watched = engine::watched(&backends, slot, record).is_some();
+            Claims { keys, names: if is_watched { Default::default() } else { names_in_events(&record.object) } }
         })
     }
 

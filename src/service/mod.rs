@@ -17,13 +17,17 @@ mod plugins;
 mod repositories;
 mod state;
 mod upkeep;
+mod watching;
 mod workspaces;
 
 pub use access::caller::{Access, Caller};
 pub use access::sessions::SESSION_LIFETIME;
 pub use access::tokens::TokenParams;
 pub use applies::requests::{ApplyParams, ApplyView, EventFeed, StepView};
-pub use drift::remedies::{Acceptance, Adoption, EditedFile};
+pub use drift::accept::{Acceptance, EditedFile};
+pub use drift::adopt::Adoption;
+pub use drift::pull_requests::Proposed;
+pub use drift::remedies::Selection;
 pub use error::{Error, Refusal, RefusalKind, Result};
 pub use handle::Service;
 pub use links::PublicUrl;

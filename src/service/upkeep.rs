@@ -26,11 +26,11 @@ impl Service {
         self.shutdown.run_until_cancelled(pruning).await;
     }
 
-    /// Queues the drift checks that are due, until the shutdown.
+    /// Queues the drift checks and the looks at followed states that are due, until the shutdown.
     pub(super) async fn keep_scheduling(&self) {
         let scheduling = async {
             loop {
-                if let Err(error) = self.store.queue_due_checks().await {
+                if let Err(error) = tokio::try_join!(self.store.queue_due_checks(), self.store.queue_due_looks()) {
                     tracing::warn!(%error, "cannot queue the drift checks that are due");
                 }
                 tokio::time::sleep(SCHEDULING_INTERVAL).await;

@@ -38,6 +38,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /plans/{id}", "", "viewer", 200, NotFound),
     ("GET /plans/{id}?format=terraform-json", "", "viewer", 200, NotFound),
     ("GET /plans/{id}/log", "", "planner", 200, NotFound),
+    ("GET /plans/{id}/state", "", "admin", 200, NotFound),
     ("POST /plans/{id}/cancel", "", "planner", 200, NotFound),
     ("POST /plans/{id}/approvals", "", "applier", 409, NotFound),
     ("GET /workspaces/{name}/policies", "", "viewer", 200, Forbidden),
@@ -67,6 +68,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /drift?workspace=NAME", "", "viewer", 200, Forbidden),
     ("POST /drift/checks?wait=60", r#"{"workspace": "NAME"}"#, "planner", 202, Forbidden),
     ("GET /drift/checks/{id}", "", "viewer", 200, NotFound),
+    ("POST /drift/events", "{}", "planner", 202, Filtered),
     ("GET /drift/checks", "", "viewer", 200, Filtered),
     ("GET /drift/checks?workspace=NAME", "", "viewer", 200, Forbidden),
     ("POST /workspaces/{name}/drift/revert", "{}", "planner", 409, Forbidden),
@@ -112,6 +114,9 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("PUT /workspaces/{name}/state", "{}", "applier", 400, Forbidden),
     ("POST /workspaces/{name}/state/move?dry_run=true", r#"{"from": "terraform_data.a", "to": "terraform_data.b"}"#, "applier", 200, Forbidden),
     ("POST /workspaces/{name}/state/remove?dry_run=true", r#"{"addresses": ["terraform_data.a"]}"#, "applier", 200, Forbidden),
+    ("PUT /workspaces/{name}/followed-state", r#"{"backend": "s3", "config": {}}"#, "admin", 409, Forbidden),
+    ("GET /workspaces/{name}/followed-state", "", "viewer", 404, Forbidden),
+    ("DELETE /workspaces/{name}/followed-state", "", "admin", 404, Forbidden),
     ("GET /workspaces/{name}/terraform", "", "applier", 409, Forbidden),
     ("POST /workspaces/{name}/terraform", "{}", "applier", 409, Forbidden),
     ("GET /workspaces/{name}/terraform/outputs", "", "viewer", 200, Forbidden),
@@ -135,13 +140,14 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /metrics", "", OBSERVER, 200, Forbidden),
 ];
 
-/// The routes that take no token. All but the first four take a signature instead, which `tests/ci` tests.
-pub const OPEN: [&str; 9] = [
+/// The routes that take no token. All but the first four take a signature instead, which their own tests check.
+pub const OPEN: [&str; 10] = [
     "GET /.well-known/jwks.json",
     "GET /.well-known/openid-configuration",
     "GET /healthz",
     "GET /readyz",
     "POST /trusts/{trust}/tokens",
+    "POST /webhooks/audit/{name}",
     "POST /webhooks/ci",
     "POST /webhooks/gitea",
     "POST /webhooks/github",

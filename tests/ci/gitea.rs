@@ -137,10 +137,7 @@ async fn from_a_pull_request_to_the_cluster_and_on_to_a_notification_of_drift() 
 
     cluster.patch(&path, json!({"data": {"level": "debug"}})).await;
     let told = receiver.taken(1).await.remove(0);
-    assert_eq!(
-        service.get(&format!("/drift/checks/{}", told["data"]["id"].as_str().unwrap())).await["cause"],
-        "schedule"
-    );
+    assert_eq!(service.get(&format!("/drift/checks/{}", told["data"]["id"].as_str().unwrap())).await["cause"], "event");
     eventually("a later check", async || {
         (service.database.count("drift_checks WHERE status = 'drifted'").await > 1).then_some(())
     })
@@ -236,4 +233,40 @@ async fn a_pointer_of_git_lfs_is_not_taken_for_its_file() {
     assert_eq!(service.database.count("plans").await, 0);
     let commit = gitea.commit_as("root", "prod/.terraformignore", "*.sql").await;
     gitea.status(&commit, "Waits for approval").await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, Gitea)"]
+async fn hand_edits_end_in_one_pull_request_whose_merge_leaves_a_clean_report() {
+    let (service, cluster, gitea) = (Service::start().await, Cluster::connect(), Gitea::create().await);
+    let (workspace, namespace) = (service.workspace("shop"), cluster.namespace().await);
+    workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
+    gitea.bind(&service).await;
+    let commit = gitea.commit_as("root", "prod/main.tf", &config_map("app", &namespace, "")).await;
+    gitea.status(&commit, "Applied").await;
+
+    let (project, path) = (Project::on(&service), config_map_path("app", &namespace));
+    // The second round starts where the merge of the first has left its branch behind.
+    for (number, stray) in [(1, "one"), (2, "two")] {
+        let address = format!("/pulls/{number}");
+        for level in ["debug", stray] {
+            cluster.patch(&path, json!({"data": {"level": level}})).await;
+            project.run("drift accept").await.exited(0).saying(&[&address]);
+        }
+        cluster
+            .create(&format!("/api/v1/namespaces/{namespace}/configmaps"), json!({"metadata": {"name": stray}}))
+            .await;
+        for _ in 0..2 {
+            project.run("drift adopt").await.exited(0).saying(&[&address]);
+        }
+        assert_eq!(gitea.get("~/pulls?state=open").await.as_array().unwrap().len(), 1);
+
+        let merge = async || gitea.try_call(Method::POST, &format!("~{address}/merge"), json!({"Do": "merge"})).await;
+        eventually("the merge", async || (merge().await.status == 200).then_some(())).await;
+        let merged = gitea.get("~/branches/main").await["commit"]["id"].as_str().unwrap().to_owned();
+        gitea.status(&merged, "Applied").await;
+        workspace.comes_to_report(&[]).await;
+        assert_eq!(workspace.drift().await.with_status("clean")["unmanaged"], json!([]));
+        assert_eq!(cluster.get(&path).await.unwrap()["data"]["level"], stray);
+    }
 }

@@ -4,5 +4,6 @@ mod forges;
 mod gitea;
 mod oidc;
 mod pipelines;
+mod proposals;
 mod reviews;
 pub mod stand_in;

@@ -46,6 +46,9 @@ pub struct Forge {
     /// The branch's commits, oldest first.
     history: Vec<Merge>,
     written: u64,
+    /// The head of trueup's own branch, and the pull requests that it has opened.
+    own_head: Option<String>,
+    own_pulls: Vec<Value>,
 }
 
 struct Merge {
@@ -96,11 +99,14 @@ impl StandIn {
     /// A child of the branch's commit, with these files changed.
     pub fn commit(&self, changes: &[(&str, &str)]) -> String {
         let mut forge = self.forge();
-        let mut files = forge.commits.get(&forge.branch).cloned().unwrap_or_default();
-        files.extend(changes.iter().map(|(path, text)| (path.to_string(), text.to_string())));
-        let id = hash(&forge.commits.len().to_string());
-        forge.commits.insert(id.clone(), files);
-        id
+        let parent = forge.branch.clone();
+        forge.add_commit(&parent, changes.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect())
+    }
+
+    /// How many pull requests trueup has opened, and a file on their branch.
+    pub fn proposed(&self, path: &str) -> (usize, String) {
+        let forge = self.forge();
+        (forge.own_pulls.len(), forge.commits[forge.own_head.as_ref().expect("a branch")][path].clone())
     }
 
     pub fn merge(&self, changes: &[(&str, &str)]) -> String {
@@ -245,6 +251,27 @@ impl Forge {
         const LONGEST: usize = 65_536;
         match (method, path) {
             ("GET", ["branches", BRANCH]) => ok(json!({"commit": {"sha": self.branch, "node_id": "x"}})),
+            ("GET", ["branches", _]) => ok(json!({"commit": {"sha": self.own_head.as_ref()?}})),
+            ("GET", ["pulls"]) => page(&self.own_pulls, query, |pulls| json!(pulls)),
+            ("POST", ["pulls"]) => {
+                let side = |name: &str| json!({"ref": body[name], "repo": {"id": 1}});
+                self.add_pull(
+                    "number",
+                    json!({"html_url": "https://forge.test", "head": side("head"), "base": side("base")}),
+                )
+            }
+            // Here a tree has the id of its commit.
+            ("GET", ["git", "commits", commit]) => ok(json!({"tree": {"sha": commit}})),
+            ("POST", ["git", "trees"]) => {
+                let file = |it: &Value| Some((it["path"].as_str()?.to_owned(), it["content"].as_str()?.to_owned()));
+                let files = body["tree"].as_array()?.iter().map(file).collect::<Option<_>>()?;
+                ok(json!({"sha": self.add_commit(body["base_tree"].as_str()?, files)}))
+            }
+            ("POST", ["git", "commits"]) => ok(json!({"sha": body["tree"]})),
+            ("POST", ["git", "refs"]) | ("PATCH", ["git", "refs", "heads", "trueup", ..]) => {
+                let was_there = self.own_head.replace(body["sha"].as_str()?.to_owned()).is_some();
+                ok(json!({})).filter(|_| was_there == (method == "PATCH"))
+            }
             ("GET", ["pulls", number]) => {
                 let Pull { commit, is_fork, is_open } = self.pulls.get(&number.parse().ok()?)?;
                 ok(json!({
@@ -288,6 +315,20 @@ impl Forge {
         const LONGEST: usize = 1_000_000;
         match (method, path) {
             ("GET", ["repository", "branches", BRANCH]) => ok(json!({"commit": {"id": self.branch}})),
+            ("GET", ["repository", "branches", _]) => ok(json!({"commit": {"id": self.own_head.as_ref()?}})),
+            ("GET", ["merge_requests"]) => page(&self.own_pulls, query, |pulls| json!(pulls)),
+            ("POST", ["merge_requests"]) => {
+                let pull = json!({"web_url": "https://forge.test", "source_branch": body["source_branch"], "source_project_id": 1, "target_project_id": 1});
+                self.add_pull("iid", pull)
+            }
+            ("POST", ["repository", "commits"]) => {
+                let text = |it: &Value| String::from_utf8(STANDARD.decode(it["content"].as_str()?).ok()?).ok();
+                let file = |it: &Value| Some((it["file_path"].as_str()?.to_owned(), text(it)?));
+                let files = body["actions"].as_array()?.iter().map(file).collect::<Option<_>>()?;
+                let parent = body["start_sha"].as_str().map(str::to_owned).or(self.own_head.clone())?;
+                self.own_head = Some(self.add_commit(&parent, files));
+                ok(json!({}))
+            }
             ("GET", ["merge_requests", number]) => {
                 let Pull { commit, is_fork, is_open } = self.pulls.get(&number.parse().ok()?)?;
                 ok(json!({
@@ -330,6 +371,20 @@ impl Forge {
             ("PUT", ["merge_requests", _, "notes", id]) => self.write_comment(Some(id), &body, LONGEST),
             _ => None,
         }
+    }
+
+    fn add_commit(&mut self, parent: &str, changes: Vec<(String, String)>) -> String {
+        let mut files = self.commits.get(parent).cloned().unwrap_or_default();
+        files.extend(changes);
+        let id = hash(&self.commits.len().to_string());
+        self.commits.insert(id.clone(), files);
+        id
+    }
+
+    fn add_pull(&mut self, number: &str, mut pull: Value) -> Option<Response> {
+        pull[number] = json!(self.own_pulls.len() + 1);
+        self.own_pulls.push(pull.clone());
+        ok(pull)
     }
 
     fn merged(&self, commit: &str) -> Option<&Merge> {

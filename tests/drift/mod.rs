@@ -1,10 +1,12 @@
 //! Drift on the real cluster: reports, schedules, remedies, and notifications.
 
+mod changed_hands;
 mod findings;
 mod notifications;
 mod remedies;
 mod reports;
 mod schedule;
+mod watching;
 
 use serde_json::{Value, json};
 
@@ -22,10 +24,15 @@ struct Fixture {
 
 impl Fixture {
     async fn new() -> Self {
-        let (service, cluster) = (Service::start().await, Cluster::connect());
+        let cluster = Cluster::connect();
+        Self::through(Service::start().await, cluster.connection(&cluster.token)).await
+    }
+
+    async fn through(service: Service, connection: Value) -> Self {
+        let cluster = Cluster::connect();
         let (workspace, namespace) = (service.workspace("w"), cluster.namespace().await);
         workspace.put("", json!({"drift_interval": "never"})).await.ok();
-        workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
+        workspace.connect("kubernetes", connection).await;
         workspace.apply(config_map("app", &namespace, "") + &config_map("web", &namespace, "")).await;
         Self { service, cluster, namespace, workspace }
     }

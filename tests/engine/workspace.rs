@@ -70,6 +70,7 @@ impl Workspace {
         backends.insert("strict".into(), Arc::new(system.clone()) as Arc<dyn Backend>);
         let environment = Environment {
             parallelism: None,
+            has_new_variables: false,
             workspace: "test".into(),
             backends: Arc::new(backends),
             plugins: Default::default(),
@@ -182,13 +183,16 @@ impl Workspace {
 
     pub async fn drift_report(&self, ignored: &[String]) -> DriftReport {
         let (state, ignored) = (self.stored().state.clone(), IgnorePatterns::new(ignored).expect("patterns"));
-        engine::check_drift(
-            &self.environment,
-            &state,
-            &Documents { files: Arc::default(), root: FilePath::ROOT, variables: Default::default() },
-            &ignored,
-        )
-        .await
+        let input = engine::DriftInput {
+            environment: &self.environment,
+            state: &state,
+            documents: &Documents { files: Arc::default(), root: FilePath::ROOT, variables: Default::default() },
+            only: None,
+            ignored_settings: &Default::default(),
+            ignored_objects: &ignored,
+            first_reads: &Default::default(),
+        };
+        engine::check_drift(input).await.0
     }
 
     pub async fn drift(&self) -> Vec<String> {
@@ -196,6 +200,7 @@ impl Workspace {
         let describe = |drift| match drift {
             Drift::Modified(diff) => diff.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
             Drift::Missing => "missing".to_owned(),
+            Drift::Recreated { .. } => "recreated".to_owned(),
             Drift::Unreadable(cause) => format!("unreadable: {cause}"),
         };
         findings.map(|finding| format!("{} {}", short(&finding.slot), describe(finding.drift))).collect()

@@ -4,6 +4,7 @@ mod backend;
 mod moving;
 mod policy;
 mod secrets;
+mod trial;
 
 use std::path::PathBuf;
 use std::process::Command;

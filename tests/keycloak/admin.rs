@@ -86,6 +86,15 @@ impl Admin {
         Self::accepted(self.send(Method::PUT, path, Some(body)).await).await;
     }
 
+    /// The same, as a user of the `master` realm.
+    pub async fn put_as(&self, name: &str, password: &str, path: &str, body: Json) {
+        let form = format!("grant_type=password&client_id=admin-cli&username={name}&password={password}");
+        let granted = self.grant("master", form).await;
+        let request = self.http.put(format!("{}/admin/realms{path}", self.url)).json(&body);
+        let request = request.bearer_auth(granted["access_token"].as_str().expect("a token"));
+        Self::accepted(request.send().await.expect("an answer")).await;
+    }
+
     pub async fn delete(&self, path: &str, body: Option<Json>) {
         Self::accepted(self.send(Method::DELETE, path, body).await).await;
     }

@@ -3,6 +3,7 @@
 mod access;
 pub mod admin;
 mod cascades;
+mod drift;
 mod example;
 mod groups;
 mod objects;

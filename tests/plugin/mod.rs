@@ -6,6 +6,7 @@ mod choosing;
 mod confinement;
 mod credentials;
 mod desk;
+mod drift;
 mod dump;
 mod ephemeral;
 mod files;

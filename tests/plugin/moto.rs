@@ -62,6 +62,15 @@ impl Account {
         ))
     }
 
+    /// The same provider, as a stored connection.
+    pub fn connection(&self) -> serde_json::Value {
+        serde_json::json!({
+            "region": REGION, "access_key": "test-access-key", "secret_key": "test-secret-key",
+            "skip_metadata_api_check": "true", "https_proxy": self.proxy,
+            "endpoints": [{"iam": self.proxy, "sts": self.proxy}],
+        })
+    }
+
     /// While this is set, a create takes effect and its answer waits.
     pub fn hold_creates(&self, holds: bool) {
         self.traffic.send_modify(|traffic| traffic.holds_creates = holds);

@@ -86,7 +86,10 @@ async fn memberships_are_left_to_others_until_roles_lists_them() {
         let unlisted = postgres.document(&roles(&name, ""));
         workspace.apply(&unlisted).await;
         postgres.run_as_user(format!("GRANT {b} TO {name}")).await;
-        workspace.assert_settled(&unlisted).await;
+        assert_eq!(workspace.plan(&unlisted).await.changes(), [""; 0]);
+        let report = workspace.drift().await;
+        assert_eq!(each(&report["resources"][0]["diff"], &["path", "after"]), [format!("roles {b}")]);
+        assert_eq!(report["resources"][0]["diff"][0]["undeclared"], true);
         let import = format!(r#"resource "postgresql_role" "it" {{ name = "{name}" }}; import {{; to = postgresql_role.it; id = "{name}" ;}}"#);
         assert_eq!(service.workspace("other").plan(postgres.document(&import)).await.changes(), ["import postgresql_role.it"]);
 

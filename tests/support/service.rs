@@ -205,6 +205,15 @@ impl Workspace {
         self.client.job("/drift/checks", json!({"workspace": self.name})).await
     }
 
+    /// Waits until the latest report has these findings. It asks for no check.
+    pub async fn comes_to_report(&self, findings: &[&str]) -> Job {
+        super::eventually(&format!("a report of {findings:?}"), async || {
+            let latest = self.client.get(&format!("/drift?workspace={}", self.name)).await["items"].get(0)?.clone();
+            Some(Job(latest)).filter(|report| report["status"] != "failed" && report.findings() == findings)
+        })
+        .await
+    }
+
     /// Asserts that a plan is empty and finds no drift.
     pub async fn assert_settled(&self, body: impl Into<Order>) {
         let plan = self.plan(body).await;

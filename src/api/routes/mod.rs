@@ -5,7 +5,9 @@ mod audit;
 mod connections;
 mod drift;
 mod environment;
+mod events;
 mod files;
+mod followed;
 mod health;
 mod notifications;
 mod oidc;
@@ -41,6 +43,7 @@ pub(super) fn open() -> OpenApiRouter<Api> {
         .routes(routes!(webhooks::receive_gitlab))
         .routes(routes!(webhooks::receive_gitea))
         .routes(routes!(webhooks::receive_plan))
+        .routes(routes!(events::receive_signed_events))
         .routes(routes!(trusts::exchange))
         .routes(routes!(oidc::describe_issuer))
         .routes(routes!(oidc::list_signing_keys))
@@ -54,6 +57,7 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(plans::create_plan, plans::list_plans))
         .routes(routes!(plans::get_plan))
         .routes(routes!(plans::get_plan_log))
+        .routes(routes!(plans::get_plan_state))
         .routes(routes!(plans::approve_plan))
         .routes(routes!(plans::cancel_plan))
         .routes(routes!(policies::list_policies))
@@ -74,6 +78,8 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(providers::find_provider))
         .routes(routes!(drift::list_drift))
         .routes(routes!(drift::create_drift_check, drift::list_drift_checks))
+        .routes(routes!(events::receive_events))
+        .routes(routes!(followed::follow_state, followed::get_followed_state, followed::unfollow_state))
         .routes(routes!(remedies::revert))
         .routes(routes!(remedies::accept))
         .routes(routes!(remedies::adopt))

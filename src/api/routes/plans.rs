@@ -110,6 +110,19 @@ pub(super) async fn get_plan_log(State(api): State<Api>, caller: Caller, Path(id
     Ok(api.service.plan_log(&caller, id).await?)
 }
 
+/// Export the state that a plan starts from
+///
+/// It is a Terraform state file with the secrets in the clear. Its objects are as the plan has read them, and in the
+/// form in which trueup would store them, so it shows what Terraform would get back after a move.
+#[utoipa::path(
+    get, path = "/plans/{id}/state", tag = "plans", params(("id" = uuid::Uuid, Path)),
+    responses((status = OK, body = Object), ApiError),
+)]
+pub(super) async fn get_plan_state(State(api): State<Api>, caller: Caller, Path(id): Path<PlanId>) -> Result<Response> {
+    let file = api.service.export_planned_state(&caller, id).await?;
+    Ok(large_json(|| file))
+}
+
 /// Approve a plan
 ///
 /// A plan's author cannot approve it. A plan that was made from a merge is applied as soon as it has its last approval.

@@ -9,7 +9,7 @@ use crate::api::problem::{ApiError, Result};
 use crate::api::respond::{accepted, large_json};
 use crate::api::types::{Acceptance, AdoptRequest, Adoption, Plan, RemedyRequest, WaitQuery};
 use crate::domain::FindingId;
-use crate::service::Caller;
+use crate::service::{Caller, Selection};
 
 /// Plan to undo drift
 ///
@@ -29,14 +29,16 @@ pub(super) async fn revert(
     JsonBody(request): JsonBody<RemedyRequest>,
 ) -> Result<Response> {
     let (wait, only) = (wait_time(query.wait)?, addresses("addresses", &request.addresses)?);
-    let id = api.service.revert_drift(&caller, key, &workspace_name(&name)?, &only).await?;
+    let selection = Selection { only: &only, seen: request.report };
+    let id = api.service.revert_drift(&caller, key, &workspace_name(&name)?, selection).await?;
     let plan = api.service.plan(&caller, id, wait).await?;
     Ok(accepted(format!("/plans/{id}"), large_json(|| Plan::from(plan))))
 }
 
 /// Write drift into the documents
 ///
-/// Answers with a patch for the last applied documents, and changes nothing.
+/// Answers with a patch for the last applied documents. In a bound workspace it also opens a pull request with the
+/// edits, or adds them to the one that is open.
 #[utoipa::path(
     post, path = "/workspaces/{name}/drift/accept", tag = "drift", params(("name" = String, Path)),
     request_body = RemedyRequest,
@@ -48,11 +50,14 @@ pub(super) async fn accept(
     Path(name): Path<String>,
     JsonBody(request): JsonBody<RemedyRequest>,
 ) -> Result<Json<Acceptance>> {
-    let only = addresses("addresses", &request.addresses)?;
-    Ok(Json(api.service.accept_drift(&caller, &workspace_name(&name)?, &only).await?.into()))
+    let (name, only) = (workspace_name(&name)?, addresses("addresses", &request.addresses)?);
+    let selection = Selection { only: &only, seen: request.report };
+    Ok(Json(api.service.accept_drift(&caller, &name, selection, request.pull_request != Some(false)).await?.into()))
 }
 
 /// Write the blocks that import unmanaged objects
+///
+/// In a bound workspace it also opens a pull request with them, or adds them to the one that is open.
 #[utoipa::path(
     post, path = "/workspaces/{name}/drift/adopt", tag = "drift", params(("name" = String, Path)),
     request_body = AdoptRequest,
@@ -64,7 +69,12 @@ pub(super) async fn adopt(
     Path(name): Path<String>,
     JsonBody(request): JsonBody<AdoptRequest>,
 ) -> Result<Json<Adoption>> {
-    Ok(Json(api.service.adopt(&caller, &workspace_name(&name)?, &request.objects).await?.into()))
+    Ok(Json(
+        api.service
+            .adopt(&caller, &workspace_name(&name)?, &request.objects, request.pull_request != Some(false))
+            .await?
+            .into(),
+    ))
 }
 
 /// Acknowledge a finding

@@ -118,7 +118,7 @@ fn lock_in(body: &[u8]) -> Result<LockRequest> {
         return Err(ApiError::invalid(ErrorCode::InvalidBody, detail));
     }
     let description = String::from_utf8_lossy(body).into_owned();
-    Ok(LockRequest { id, description, may_write: operation != "OperationTypePlan" })
+    Ok(LockRequest::new(id, &operation, description))
 }
 
 fn json_response(content: Vec<u8>) -> Response {

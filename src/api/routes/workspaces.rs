@@ -33,7 +33,9 @@ pub(super) async fn get_workspace(
     caller: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<Workspace>> {
-    Ok(Json(api.service.workspace(&caller, &workspace_name(&name)?).await?.into()))
+    let workspace = api.service.workspace(&caller, &workspace_name(&name)?).await?;
+    let lock = api.service.terraform_lock(&workspace).await?.map(Into::into);
+    Ok(Json(Workspace { lock, ..workspace.into() }))
 }
 
 /// Create a workspace, or change its settings
@@ -59,6 +61,7 @@ pub(super) async fn put_workspace(
         drift_interval: request.drift_interval.map(|text| period("drift_interval", &text)).transpose()?,
         auto_revert: request.auto_revert,
         ignore_unmanaged: request.ignore_unmanaged,
+        ignore_drift: request.ignore_drift,
         terraform_workspace: upload::terraform_workspace(request.terraform_workspace)?,
         named_root: request.named_root,
     };

@@ -92,6 +92,9 @@ pub struct Difference {
     /// The value is sensitive, so `before` and `after` are null.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sensitive: bool,
+    /// It is drift in a setting that the documents omit. No apply and no revert puts it back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undeclared: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

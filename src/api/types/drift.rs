@@ -58,6 +58,9 @@ pub struct DriftedResource {
     pub status: Finding,
     /// The differences from what was applied to what is there now.
     pub diff: Vec<Difference>,
+    /// It is missing, and another object has its name. `diff` then leads to that one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recreated: bool,
     /// Why it is unreadable.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -83,6 +86,16 @@ pub struct Edit {
     #[schema(example = "kubectl-edit")]
     pub by: String,
     pub at: Option<DateTime<Utc>>,
+    /// The paths of the differences that this editor has made, if the system can tell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+}
+
+/// What a cloud's audit events have led to.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct EventsReceived {
+    /// How many objects they name. Those are checked within seconds.
+    pub objects: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -16,6 +16,7 @@ mod remedies;
 mod repositories;
 mod reviews;
 mod state;
+mod terraform;
 mod trusts;
 mod values;
 mod workspaces;
@@ -27,7 +28,8 @@ pub use connections::{
     Connection, ConnectionCommand, ConnectionOidc, ConnectionQuery, ConnectionRequest, ConnectionTested,
 };
 pub use drift::{
-    Acknowledgement, DriftQuery, DriftReport, DriftRequest, DriftedResource, Edit, Finding, UnmanagedObject,
+    Acknowledgement, DriftQuery, DriftReport, DriftRequest, DriftedResource, Edit, EventsReceived, Finding,
+    UnmanagedObject,
 };
 pub use environment::{EnvironmentQuery, EnvironmentRequest, EnvironmentVariable};
 pub use files::{DownloadRequest, Downloaded, FileContent, WrittenFile, WrittenFiles};
@@ -38,7 +40,7 @@ pub use plans::{
     Step, Upload, UploadQuery,
 };
 pub use providers::{InstalledProvider, Provider, ProviderFound, ProviderQuery, ProviderRequest};
-pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, RemedyRequest};
+pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, PullRequest, RemedyRequest};
 pub use repositories::{Deliveries, Delivery, Head, Repository, RepositoryRequest, SyncRequest};
 pub use reviews::{Approval, Obstacle, Policy, PolicyRequest, Review};
 pub use state::{
@@ -46,6 +48,7 @@ pub use state::{
     Outputs, OutputsQuery, RemoveRequest, Resource, ResourceChange, Snapshot, SnapshotDiff, SnapshotDiffQuery, State,
     StateEdited, StateFormat, StateImported, StateQuery,
 };
+pub use terraform::{FollowRequest, FollowedState, TerraformLock};
 pub use trusts::{ExchangeRequest, Trust, TrustRequest};
 pub use values::KnownValues;
 pub use workspaces::{ClaimRequest, Variable, VariableRequest, Workspace, WorkspaceRequest};

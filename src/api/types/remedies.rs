@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Hunk;
+use crate::domain::DriftCheckId;
 
 /// The body of a revert or an accept.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -9,6 +10,11 @@ use super::Hunk;
 pub struct RemedyRequest {
     /// Addresses of instances, resources or modules. If empty, all drift that is not acknowledged.
     pub addresses: Vec<String>,
+    /// The id of the report that was looked at. The request is refused if that does not show the drift as it is now.
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub report: Option<DriftCheckId>,
+    /// For an accept in a bound workspace: whether the edits go into a pull request. The default is true.
+    pub pull_request: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -16,6 +22,16 @@ pub struct RemedyRequest {
 pub struct AdoptRequest {
     /// The objects, each as `TYPE:ID`. If empty, all that the latest report lists.
     pub objects: Vec<String>,
+    /// For a bound workspace: whether the blocks go into a pull request. The default is true.
+    pub pull_request: Option<bool>,
+}
+
+/// The pull request that has the edits, or else why there is none.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PullRequest {
+    pub number: Option<i64>,
+    pub url: Option<String>,
+    pub error: Option<String>,
 }
 
 /// The edits that make the last applied documents match the live objects.
@@ -29,6 +45,8 @@ pub struct Acceptance {
     pub files: Vec<EditedFile>,
     /// The differences that could not be patched, and need an edit by hand.
     pub left: Vec<Left>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequest>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -46,6 +64,8 @@ pub struct Adoption {
     pub hcl: String,
     /// The objects that could not be read.
     pub left: Vec<Left>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<PullRequest>,
 }
 
 /// Something that trueup could not handle, and why.

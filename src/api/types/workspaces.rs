@@ -2,7 +2,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Json, Manager};
+use super::{Json, Manager, TerraformLock};
 
 /// The body of `PUT /workspaces/{name}`. A field that is left out stays as it is.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -24,13 +24,15 @@ pub struct WorkspaceRequest {
     pub required_approvals: Option<u8>,
     /// The secret for incoming webhooks: `whsec_` and 24 to 64 bytes in Base64. It is never shown. `""` removes it.
     pub webhook_secret: Option<String>,
-    /// How often it is checked for drift: from `10s` to `30d`, or `never`. The default is `1h`.
+    /// How often it is checked for drift: from `10s` to `30d`, or `never`, which also ends its watches. The default is `1h`.
     #[schema(example = "5m")]
     pub drift_interval: Option<String>,
     /// Whether drift is undone without asking, where that deletes nothing. The default is false.
     pub auto_revert: Option<bool>,
     /// The unmanaged objects that reports leave out, as `TYPE:ID` with `*` for any text.
     pub ignore_unmanaged: Option<Vec<String>>,
+    /// The settings whose changes reports leave out, as `ADDRESS.PATH` with `*` for any text.
+    pub ignore_drift: Option<Vec<String>>,
     /// The value of `terraform.workspace`. The default is the workspace's name.
     pub terraform_workspace: Option<String>,
     /// Whether `path.cwd` and `abspath` hold the real names of the folders. The default is true.
@@ -62,8 +64,14 @@ pub struct Workspace {
     pub drift_interval: String,
     pub auto_revert: bool,
     pub ignore_unmanaged: Vec<String>,
+    pub ignore_drift: Vec<String>,
+    /// The lock that Terraform holds. Only `GET /workspaces/{name}` has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lock: Option<TerraformLock>,
     /// The value of `terraform.workspace`. Null stands for `name`.
     pub terraform_workspace: Option<String>,
+    /// The serial of the state file that was last pushed, posted or taken over.
+    pub imported_serial: Option<i64>,
     pub named_root: bool,
     /// The folder or repository of the last apply or state push or, before any, the one that set the workspace up.
     pub origin: Option<String>,

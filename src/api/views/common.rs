@@ -53,6 +53,7 @@ impl From<&model::Difference> for types::Difference {
             forces_replacement: difference.forces_replacement,
             unknown: difference.is_unknown(),
             sensitive,
+            undeclared: difference.undeclared,
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Drift reports, and the results of accepting and adopting.
 
-use super::common::{all, deposed};
+use super::common::{all, deposed, strings};
 use crate::api::types;
 use crate::domain::{DriftRecord, FindingRecord};
 use crate::engine::{self, Drift};
-use crate::service::{Acceptance, Adoption, EditedFile};
+use crate::service::{Acceptance, Adoption, EditedFile, Proposed};
 
 impl From<DriftRecord> for types::DriftReport {
     fn from(record: DriftRecord) -> Self {
@@ -41,13 +41,16 @@ impl From<&engine::Finding> for types::DriftedResource {
     fn from(finding: &engine::Finding) -> Self {
         let (status, diff, error) = match &finding.drift {
             Drift::Modified(diff) => (types::Finding::Modified, all(diff), None),
-            Drift::Missing => (types::Finding::Missing, Vec::new(), None),
+            Drift::Missing | Drift::Recreated { .. } => {
+                (types::Finding::Missing, all(finding.drift.differences()), None)
+            }
             Drift::Unreadable(cause) => (types::Finding::Unreadable, Vec::new(), Some(cause.clone())),
         };
         Self {
             address: finding.slot.address.to_string(),
             status,
             diff,
+            recreated: matches!(finding.drift, Drift::Recreated { .. }),
             error,
             deposed: deposed(&finding.slot),
             id: None,
@@ -59,23 +62,33 @@ impl From<&engine::Finding> for types::DriftedResource {
 }
 
 impl From<&engine::Edit> for types::Edit {
-    fn from(engine::Edit { by, at }: &engine::Edit) -> Self {
-        Self { by: by.clone(), at: *at }
+    fn from(engine::Edit { by, at, paths, .. }: &engine::Edit) -> Self {
+        Self { by: by.clone(), at: *at, paths: strings(paths) }
     }
 }
 
 impl From<Acceptance> for types::Acceptance {
     fn from(acceptance: Acceptance) -> Self {
-        let (patch, Acceptance { root, files, left }) = (acceptance.patch(), acceptance);
+        let (patch, Acceptance { root, files, left, pull_request }) = (acceptance.patch(), acceptance);
         let file =
             |EditedFile { path, sha256, hunks }| types::EditedFile { path: path.as_str().to_owned(), sha256, hunks };
-        Self { patch, root: root.as_str().to_owned(), files: files.into_iter().map(file).collect(), left: all(left) }
+        let (root, files) = (root.as_str().to_owned(), files.into_iter().map(file).collect());
+        Self { patch, root, files, left: all(left), pull_request: pull_request.map(Into::into) }
     }
 }
 
 impl From<Adoption> for types::Adoption {
-    fn from(Adoption { hcl, left }: Adoption) -> Self {
-        Self { hcl, left: all(left) }
+    fn from(Adoption { hcl, left, pull_request }: Adoption) -> Self {
+        Self { hcl, left: all(left), pull_request: pull_request.map(Into::into) }
+    }
+}
+
+impl From<Proposed> for types::PullRequest {
+    fn from(proposed: Proposed) -> Self {
+        match proposed {
+            Ok(pull) => Self { number: Some(pull.number), url: Some(pull.url), error: None },
+            Err(cause) => Self { number: None, url: None, error: Some(cause) },
+        }
     }
 }
 

@@ -24,11 +24,26 @@ impl From<domain::Workspace> for types::Workspace {
             drift_interval: period(workspace.drift_interval),
             auto_revert: workspace.auto_revert,
             ignore_unmanaged: workspace.ignore_unmanaged,
+            ignore_drift: workspace.ignore_drift,
+            lock: None,
             terraform_workspace: workspace.terraform_workspace,
+            imported_serial: workspace.imported_serial.map(|serial| serial.0),
             named_root: workspace.named_root,
             origin: workspace.origin,
             created_at: workspace.created_at,
         }
+    }
+}
+
+impl From<domain::TerraformLock> for types::TerraformLock {
+    fn from(domain::TerraformLock { request, taken_by, taken_at }: domain::TerraformLock) -> Self {
+        Self { id: request.id, taken_by, taken_at }
+    }
+}
+
+impl From<domain::FollowedState> for types::FollowedState {
+    fn from(domain::FollowedState { location, problem, read_at, .. }: domain::FollowedState) -> Self {
+        Self { backend: location.backend, workspace: location.workspace, read_at, error: problem }
     }
 }
 

@@ -6,7 +6,7 @@ mod stores;
 
 use async_trait::async_trait;
 
-pub use self::stores::{Bucket, download};
+pub use self::stores::{Bucket, Sighting, download, look_at};
 use crate::backends::toolkit::{Provider, Settings, Types};
 use crate::engine::{BackendError, ConnectContext};
 use crate::model::{BlockSchema, Str};

@@ -122,6 +122,7 @@ impl ObjectBuilder {
             ),
             schema_version: schema.version,
             identity: None,
+            omitted: None,
             private: self.private.to_bytes(),
         }
     }

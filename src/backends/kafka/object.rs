@@ -91,7 +91,7 @@ pub fn object<K: KafkaObject>(schema: &ResourceSchema, key: &K, live: &K::Live, 
         None => known.get(&attribute.name).clone(),
     };
     let attributes = schema.block.build(attribute, |block| block.empty_value());
-    Object { id, attributes, schema_version: schema.version, private: K::private(live), identity: None }
+    Object { id, attributes, schema_version: schema.version, private: K::private(live), identity: None, omitted: None }
 }
 
 /// After a write, reads an object until `is_done` or until the time is up, and gives what it saw last.

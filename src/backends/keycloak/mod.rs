@@ -7,6 +7,7 @@ mod client;
 mod data_source;
 mod entity;
 mod entity_type;
+mod events;
 mod field;
 mod keys;
 mod lacking;
@@ -19,8 +20,8 @@ mod types;
 use async_trait::async_trait;
 
 use super::toolkit::{Lacking, Provider, Settings, Types, Variables};
-use crate::engine::BackendError;
-use crate::model::{BlockSchema, Str};
+use crate::engine::{BackendError, ChangedObject, Edit, Feed, Notices, Watched};
+use crate::model::{BlockSchema, Str, Value};
 use client::Client;
 use entity_type::EntityType;
 
@@ -55,5 +56,17 @@ impl Provider for Keycloak {
 
     fn endpoint(client: &Client) -> Str {
         client.endpoint()
+    }
+
+    fn watched(type_name: &str, attributes: &Value) -> Option<Watched> {
+        events::watched(type_name, attributes)
+    }
+
+    async fn watch(client: Client, feed: Feed) -> Result<Notices, BackendError> {
+        events::watch(client, feed).await
+    }
+
+    async fn editors(client: &Client, changed: &[ChangedObject<'_>]) -> Vec<Vec<Edit>> {
+        events::editors(client, changed).await
     }
 }

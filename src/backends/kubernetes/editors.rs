@@ -3,42 +3,47 @@
 
 use serde_json::Value as Json;
 
-use super::client::{Client, FIELD_MANAGER};
-use super::managed_fields::secondary_manager;
-use super::names::{Kind, Name};
-use crate::engine::Edit;
-use crate::model::{Diff, PathStep, Value};
+use super::client::{Client, concurrently};
+use super::json::items;
+use super::managed_fields::{is_controller, secondary_manager};
+use super::sharing::manager_of;
+use super::target::Target;
+use crate::engine::{ChangedObject, Edit};
+use crate::model::{Difference, PathStep};
 
-/// Reads an object, and tells who made the changes in `diff`. This only annotates a drift report, so a failed read
-/// names nobody.
-pub async fn read(client: &Client, kind: &Kind, name: &Name, attributes: &Value, diff: &Diff) -> Vec<Edit> {
-    match client.get(kind, name).await {
-        Ok(Some(object)) => edits(&object, attributes, diff),
-        Ok(None) | Err(_) => Vec::new(),
+/// Reads each object, and tells who made its changes. This only annotates a drift report, so a failed read names
+/// nobody.
+pub async fn of_all(client: &Client, changed: &[ChangedObject<'_>]) -> Vec<Vec<Edit>> {
+    let read = async |changed: &ChangedObject<'_>| {
+        let target = Target::of(changed.type_name, changed.attributes).filter(|_| !changed.diff.is_empty())?;
+        let (kind, name) = target.locate(client).await.ok()??;
+        Some(edits(&client.get(&kind, &name).await.ok()??, changed))
+    };
+    let mut reads = Vec::new();
+    for object in changed {
+        reads.push(read(object));
     }
+    concurrently(reads).await.into_iter().map(Option::unwrap_or_default).collect()
 }
 
-/// The managers other than trueup that have set something in `diff`, the latest first.
-fn edits(object: &Json, attributes: &Value, diff: &Diff) -> Vec<Edit> {
-    let own = attributes.get("field_manager").item(0).get("name").as_str().unwrap_or(FIELD_MANAGER);
-    let has_set = |entry: &&Json| {
-        diff.iter().any(|difference| {
-            let steps = match difference.path.steps() {
-                [PathStep::Attribute(top), rest @ ..] if top == "manifest" || top == "object" => rest,
-                steps => steps,
-            };
-            covers(&entry["fieldsV1"], steps)
-        })
-    };
-    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten().filter(has_set);
+/// The managers other than trueup that have set something that differs, the latest first.
+fn edits(object: &Json, ChangedObject { type_name, attributes, diff }: &ChangedObject<'_>) -> Vec<Edit> {
+    let (own, entries) = (manager_of(type_name, attributes), &object["metadata"]["managedFields"]);
     let edit = |entry: &Json| {
-        let by = entry["manager"]
-            .as_str()
-            .filter(|manager| *manager != own && *manager != secondary_manager(own))?
-            .to_owned();
-        Some(Edit { by, at: entry["time"].as_str().and_then(|time| time.parse().ok()) })
+        let is_own = |manager: &str| manager == own || manager == secondary_manager(own);
+        let by = entry["manager"].as_str().filter(|manager| !is_own(manager))?.to_owned();
+        let has_set = |difference: &&Difference| match difference.path.steps() {
+            [PathStep::Attribute(top), rest @ ..] if top == "manifest" || top == "object" => {
+                covers(&entry["fieldsV1"], rest)
+            }
+            steps => covers(&entry["fieldsV1"], steps),
+        };
+        let mut paths = Vec::from_iter(diff.iter().filter(has_set).map(|difference| difference.path.clone()));
+        paths.dedup();
+        let at = entry["time"].as_str().and_then(|time| time.parse().ok());
+        (!paths.is_empty()).then(|| Edit { by, at, paths, is_controller: is_controller(entry, entries) })
     };
-    let mut edits = Vec::from_iter(entries.filter_map(edit));
+    let mut edits = Vec::from_iter(items(entries).iter().filter_map(edit));
     edits.sort_by_key(|edit| std::cmp::Reverse(edit.at));
     edits
 }

@@ -111,3 +111,27 @@ fn is_omitted(key_field: &Json) -> bool {
 pub fn secondary_manager(manager: &str) -> String {
     format!("trueup:{manager}")
 }
+
+/// Whether a record is of a controller, and not of a person's tool. Nothing in it says so, and so this goes by the
+/// manager's name, and by whether the manager also reports the object's status. `all` has every record of the object.
+pub fn is_controller(entry: &Json, all: &Json) -> bool {
+    const WORDS: [&str; 11] = [
+        "controller",
+        "operator",
+        "manager",
+        "injector",
+        "scheduler",
+        "autoscaler",
+        "webhook",
+        "kubelet",
+        "apiserver",
+        "k3s",
+        "rke2",
+    ];
+    let manager = entry["manager"].as_str().unwrap_or_default().to_lowercase();
+    let reports = |other: &Json| other["manager"] == entry["manager"] && other["subresource"] == "status";
+    !manager.starts_with("kubectl")
+        && (WORDS.iter().any(|word| manager.contains(word))
+            || entry["subresource"].is_string()
+            || items(all).iter().any(reports))
+}

@@ -16,17 +16,20 @@ mod managed_fields;
 mod manifest;
 mod names;
 mod sharing;
+mod target;
 mod typed;
+mod watch;
 
 use async_trait::async_trait;
 use tokio::sync::OwnedMutexGuard;
 
 use super::toolkit::{Lacking, Provider, Settings, Types, Variables};
-use crate::engine::{BackendError, Discovered};
-use crate::model::{BlockSchema, Str, Value};
+use crate::engine::{BackendError, ChangedObject, Discovered, Edit, Feed, Notices, Watched};
+use crate::model::{BlockSchema, Str, UniqueKey, Value};
 use access::Access;
 use client::Client;
 use cluster::Cluster;
+use target::Target;
 use typed::{DEFINITIONS, IgnoredKeys};
 
 pub struct Kubernetes;
@@ -58,7 +61,7 @@ impl Provider for Kubernetes {
             labels: access::patterns(settings, "ignore_labels")?,
         };
         let client = Client::connect(Access::resolve(settings).await?).await?;
-        Ok(Cluster { client, ignored_keys, locks: Default::default() })
+        Ok(Cluster { client, ignored_keys, locks: Default::default(), read_kinds: Default::default() })
     }
 
     fn endpoint(cluster: &Cluster) -> Str {
@@ -67,6 +70,22 @@ impl Provider for Kubernetes {
 
     async fn discover(_: &str, given: Settings<'_>) -> Result<Discovered, BackendError> {
         access::discover(given).await
+    }
+
+    fn key_of_plugins(plugin_type: &str, attributes: &Value) -> Option<UniqueKey> {
+        Target::of(plugin_type, attributes)?.key()
+    }
+
+    fn watched(type_name: &str, attributes: &Value) -> Option<Watched> {
+        watch::watched(type_name, attributes)
+    }
+
+    async fn watch(cluster: Cluster, feed: Feed) -> Result<Notices, BackendError> {
+        watch::watch(cluster.client, feed).await
+    }
+
+    async fn editors(cluster: &Cluster, changed: &[ChangedObject<'_>]) -> Vec<Vec<Edit>> {
+        editors::of_all(&cluster.client, changed).await
     }
 
     fn guards(plugin_type: &str) -> bool {

@@ -105,6 +105,12 @@ pub fn check_segment(name: &str) -> Result<(), BackendError> {
     Ok(())
 }
 
+pub fn is_reserved(key: &str) -> bool {
+    let is_under =
+        |prefix: &str, domain| prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    key.split_once('/').is_some_and(|(prefix, _)| is_under(prefix, "kubernetes.io") || is_under(prefix, "k8s.io"))
+}
+
 /// An object's key, whichever resource type manages it. `namespace` is null where there is none.
 pub fn key(group: &str, kind: &str, namespace: &Value, name: &Value) -> Option<UniqueKey> {
     let qualified = if group.is_empty() || group == RBAC { kind.to_owned() } else { format!("{kind}.{group}") };

@@ -14,18 +14,10 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::client::{Client, FIELD_MANAGER};
 use super::managed_fields::{ItemKey, secondary_manager};
-use super::names::{Kind, MANIFEST_TYPE, Name, Scope, split_api_version};
+use super::names::{Kind, MANIFEST_TYPE, Name};
+use super::target::{PARTIAL_TYPES, Target};
 use crate::engine::BackendError;
 use crate::model::Value;
-
-const PARTIAL_TYPES: [&str; 6] = [
-    "kubernetes_annotations",
-    "kubernetes_config_map_v1_data",
-    "kubernetes_env",
-    "kubernetes_labels",
-    "kubernetes_node_taint",
-    "kubernetes_secret_v1_data",
-];
 
 type Fields = Map<String, Json>;
 
@@ -45,6 +37,14 @@ pub fn manifest_manager(attributes: &Value) -> &str {
         .unwrap_or(FIELD_MANAGER)
 }
 
+/// The field manager of a resource of any type.
+pub fn manager_of<'a>(type_name: &str, attributes: &'a Value) -> &'a str {
+    match type_name {
+        MANIFEST_TYPE => manifest_manager(attributes),
+        _ => attributes.get("field_manager").as_str().unwrap_or(FIELD_MANAGER),
+    }
+}
+
 /// A lock for each object, so that the plugin writes it for one resource at a time.
 #[derive(Default)]
 pub struct ObjectLocks(Mutex<HashMap<(String, Name), Lock>>);
@@ -61,37 +61,19 @@ impl ObjectLocks {
         before: &Value,
         attributes: &Value,
     ) -> Result<Option<OwnedMutexGuard<()>>, BackendError> {
-        let Some((kind, name)) = locate(client, type_name, attributes).await? else { return Ok(None) };
+        // If there is no such object, the plugin reports that in its own words.
+        let Some(target) = Target::of(type_name, attributes) else { return Ok(None) };
+        let Some((kind, name)) = target.locate(client).await? else { return Ok(None) };
         let lock = self.0.lock().await.entry((kind.name.to_string(), name.clone())).or_default().clone();
         let guard = lock.lock_owned().await;
         let Some(object) = client.get(&kind, &name).await? else { return Ok(Some(guard)) };
-        let manager = match type_name {
-            MANIFEST_TYPE => manifest_manager(attributes),
-            _ => attributes.get("field_manager").as_str().unwrap_or(FIELD_MANAGER),
-        };
+        let manager = manager_of(type_name, attributes);
         if type_name != MANIFEST_TYPE || is_shared(&object, manager) {
             let written = written_by(type_name, &before.revealed().to_json());
             divide(client, &kind, &name, object, &written, [manager, &secondary_manager(manager)]).await?;
         }
         Ok(Some(guard))
     }
-}
-
-/// The object that a resource writes to. If there is none, the plugin reports that in its own words.
-async fn locate(client: &Client, type_name: &str, attributes: &Value) -> Result<Option<(Kind, Name)>, BackendError> {
-    let (metadata, manifest) = (attributes.get("metadata").item(0), attributes.get("manifest"));
-    let (api_version, kind, metadata) = match type_name {
-        MANIFEST_TYPE => (manifest.get("apiVersion").as_str(), manifest.get("kind").as_str(), manifest.get("metadata")),
-        "kubernetes_config_map_v1_data" => (Some("v1"), Some("ConfigMap"), metadata),
-        "kubernetes_secret_v1_data" => (Some("v1"), Some("Secret"), metadata),
-        "kubernetes_node_taint" => (Some("v1"), Some("Node"), metadata),
-        _ => (attributes.get("api_version").as_str(), attributes.get("kind").as_str(), metadata),
-    };
-    let (Some((group, version)), Some(kind)) = (api_version.map(split_api_version), kind) else { return Ok(None) };
-    let Some(kind) = client.kind(group, version, kind).await? else { return Ok(None) };
-    let namespace = metadata.get("namespace").as_str().filter(|it| !it.is_empty()).unwrap_or("default");
-    let namespace = (kind.scope == Scope::Namespace).then_some(namespace);
-    Ok(Name::new(namespace, metadata.get("name").as_str().unwrap_or_default()).ok().map(|name| (kind, name)))
 }
 
 /// An object with the fields that a resource with these attributes has applied. Their values do not count.

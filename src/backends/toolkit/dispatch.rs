@@ -10,10 +10,11 @@ use super::provider::Provider;
 use super::settings::Settings;
 use super::types::{DataSource, Found, ResourceType};
 use crate::engine::{
-    Backend, BackendError, ConnectContext, Discovered, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation,
-    Operation, PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
+    Backend, BackendError, ChangedObject, ConnectContext, Discovered, Edit, ErrorClass, Feed, JobLog, Listed,
+    MovedObject, Notices, Observation, Operation, PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Watched,
+    Write,
 };
-use crate::model::{Diff, Mode, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
+use crate::model::{Mode, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
 
 pub fn backend<P: Provider>() -> Arc<dyn Backend> {
     let mut schema = ProviderSchema {
@@ -102,6 +103,18 @@ impl<P: Provider> Backend for NativeBackend<P> {
         P::guards(plugin_type)
     }
 
+    fn key_of_plugins(&self, plugin_type: &str, attributes: &Value) -> Option<UniqueKey> {
+        P::key_of_plugins(plugin_type, attributes)
+    }
+
+    fn watched(&self, type_name: &str, attributes: &Value) -> Option<Watched> {
+        P::watched(type_name, attributes)
+    }
+
+    async fn watch(&self, settings: &Value, context: &ConnectContext, feed: Feed) -> Result<Notices, BackendError> {
+        P::watch(P::connect(Settings::new(settings, context, P::VARIABLES)).await?, feed).await
+    }
+
     async fn discover(&self, name: &str, given: &Value, context: &ConnectContext) -> Result<Discovered, BackendError> {
         P::discover(name, Settings::new(given, context, P::VARIABLES)).await
     }
@@ -175,11 +188,8 @@ impl<P: Provider> Session for NativeSession<P> {
         self.types.resource(schema)?.list(&self.client, schema, scopes).await
     }
 
-    async fn editors(&self, schema: &ResourceSchema, changes: &[(&Object, &Diff)]) -> Vec<Vec<Edit>> {
-        match self.types.resources.get(&schema.name) {
-            Some(resource) => resource.editors(&self.client, schema, changes).await,
-            None => Vec::new(),
-        }
+    async fn editors(&self, changed: &[ChangedObject<'_>]) -> Vec<Vec<Edit>> {
+        P::editors(&self.client, changed).await
     }
 
     async fn contents(&self, schema: &ResourceSchema, parent: &Object) -> Result<Vec<UniqueKey>, BackendError> {

@@ -5,14 +5,14 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::settings::{Settings, Variables};
 use super::types::Types;
-use crate::engine::{BackendError, Discovered};
-use crate::model::{BlockSchema, Mode, Str, Value};
+use crate::engine::{BackendError, ChangedObject, Discovered, Edit, Feed, Notices, Watched};
+use crate::model::{BlockSchema, Mode, Str, UniqueKey, Value};
 
 /// A native backend: its settings, its types, and how to reach its system.
 #[async_trait]
 pub trait Provider: Send + Sync + 'static {
     /// One system, reached with one set of credentials. Every type is handed this.
-    type Client: Send + Sync;
+    type Client: Send + Sync + 'static;
 
     /// How many writes may be in flight. A backend whose protocol batches asks for many, and joins them.
     const CONCURRENCY: usize;
@@ -52,6 +52,26 @@ pub trait Provider: Send + Sync + 'static {
     /// Replaces each path among discovered settings with what the file holds.
     async fn inline_files(settings: Settings<'_>) -> Result<Value, BackendError> {
         Ok(settings.written.clone())
+    }
+
+    /// See [`Backend::key_of_plugins`](crate::engine::Backend::key_of_plugins).
+    fn key_of_plugins(_plugin_type: &str, _attributes: &Value) -> Option<UniqueKey> {
+        None
+    }
+
+    /// See [`Backend::watched`](crate::engine::Backend::watched).
+    fn watched(_type_name: &str, _attributes: &Value) -> Option<Watched> {
+        None
+    }
+
+    /// Follows a feed that [`Provider::watched`] has named.
+    async fn watch(_: Self::Client, feed: Feed) -> Result<Notices, BackendError> {
+        Err(feed.unsupported())
+    }
+
+    /// See [`Session::editors`](crate::engine::Session::editors).
+    async fn editors(_: &Self::Client, _changed: &[ChangedObject<'_>]) -> Vec<Vec<Edit>> {
+        Vec::new()
     }
 
     /// Whether a write of this type by the provider's plugin needs [`Provider::guard`] first.

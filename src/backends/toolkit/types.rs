@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 
 use crate::engine::{
-    BackendError, Edit, JobLog, Listed, MovedObject, Operation, PlanRequest, PlannedUpdates, Proposal, SideEffect,
-    Write,
+    BackendError, JobLog, Listed, MovedObject, Operation, PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
 };
-use crate::model::{Diff, Object, ResourceSchema, UniqueKey, Value};
+use crate::model::{Object, ResourceSchema, UniqueKey, Value};
 
 /// The result of reading one object. It is `None` only where the system itself says that there is none.
 pub type Found = Result<Option<Object>, BackendError>;
@@ -58,11 +57,6 @@ pub trait ResourceType<C: Sync>: Send + Sync {
         _scopes: &BTreeSet<UniqueKey>,
     ) -> Result<Vec<Listed>, BackendError> {
         Ok(Vec::new())
-    }
-
-    /// Says who made each of these changes, where the system keeps a record.
-    async fn editors(&self, _: &C, _: &ResourceSchema, _changes: &[(&Object, &Diff)]) -> Vec<Vec<Edit>> {
-        Vec::new()
     }
 
     /// Lists the objects that a delete of `parent` would take with it.

@@ -103,7 +103,7 @@ impl Local {
     }
 
     /// `folder` is where the request's files, if it has any, were read.
-    fn of_request(request: &PlanRequest, folder: &Path) -> Result<Self> {
+    pub fn of_request(request: &PlanRequest, folder: &Path) -> Result<Self> {
         Ok(Self {
             variables: request.variables.clone(),
             text_variables: request.text_variables.clone(),
@@ -115,7 +115,7 @@ impl Local {
     }
 
     /// Values that the plan has kept are sent only where the user has repeated them.
-    fn request_for(&self, plan: &Plan) -> ApplyRequest {
+    pub fn request_for(&self, plan: &Plan) -> ApplyRequest {
         fn only<T: Clone>(names: &[String], values: &BTreeMap<String, T>) -> BTreeMap<String, T> {
             names.iter().filter_map(|name| Some((name.clone(), values.get(name)?.clone()))).collect()
         }

@@ -22,11 +22,18 @@ pub fn describe(page: &mut Page, report: &DriftReport) {
     for resource in &report.resources {
         let outcome = match resource.status {
             Finding::Modified => "has changed".to_owned(),
+            Finding::Missing if resource.recreated => "has been deleted and made again".to_owned(),
             Finding::Missing => "has been deleted".to_owned(),
             Finding::Unreadable => format!("cannot be read: {}", resource.error.as_deref().unwrap_or_default()),
         };
         values::differences(page, &resource.address, resource.deposed.as_deref(), &outcome, &resource.diff);
-        let editors = resource.changed_by.iter().map(|edit| format!("changed by {}", edit.by));
+        let editors = resource.changed_by.iter().map(|edit| {
+            // Where one editor has made all of it, the paths would only repeat the diff.
+            match edit.paths.is_empty() || resource.diff.iter().all(|it| edit.paths.contains(&it.path)) {
+                true => format!("changed by {}", edit.by),
+                false => format!("{} changed by {}", edit.paths.join(" and "), edit.by),
+            }
+        });
         let notes = editors
             .chain(resource.first_seen.map(|at| format!("first seen {} UTC", time(at))))
             .chain(resource.acknowledged.iter().map(|it| format!("acknowledged by {}", it.by)));
@@ -49,9 +56,16 @@ pub fn describe(page: &mut Page, report: &DriftReport) {
         DriftStatus::Clean => {
             page.say(Tone::Good, format_args!("No drift: \"{workspace}\" is as it was last applied."))
         }
-        DriftStatus::Drifted => page
-            .say(Tone::Caution, format_args!("Drift in \"{workspace}\": {counts}."))
-            .say(Tone::Plain, "To undo it, run `trueup drift revert`. To keep it, run `trueup drift accept`."),
+        DriftStatus::Drifted => {
+            page.say(Tone::Caution, format_args!("Drift in \"{workspace}\": {counts}."));
+            if report.resources.iter().flat_map(|resource| &resource.diff).any(|difference| difference.undeclared) {
+                page.say(
+                    Tone::Plain,
+                    "The documents omit what is marked undeclared, so no revert or apply undoes that.",
+                );
+            }
+            page.say(Tone::Plain, "To undo drift, run `trueup drift revert`. To keep it, run `trueup drift accept`.")
+        }
         _ => page.say(
             Tone::Danger,
             format_args!("The check has failed: {counts}, {} unreadable.", count(Finding::Unreadable)),

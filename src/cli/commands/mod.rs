@@ -11,11 +11,13 @@ mod drift_check;
 mod env;
 mod files;
 mod fmt;
+mod follow;
 mod import;
 mod init;
 mod inspect;
 mod jobs;
 mod logs;
+mod moving;
 mod notification;
 mod oidc;
 mod output;
@@ -91,6 +93,8 @@ pub enum ClientCommand {
     /// Read, edit, import and export the state
     #[command(subcommand)]
     State(state::StateCommand),
+    /// Compare trueup's plan with Terraform's, rehearse the way back, and hand the workspace over
+    Move(moving::MoveArgs),
     /// Read the state's history, and go back in it
     #[command(subcommand)]
     Snapshot(snapshot::SnapshotCommand),
@@ -163,6 +167,7 @@ impl ClientCommand {
             Self::Schema(arguments) => schema::schema(context, arguments),
             Self::Output(arguments) => output::output(context, arguments).await,
             Self::State(command) => command.run(context).await,
+            Self::Move(arguments) => moving::hand_over(context, arguments).await,
             Self::Snapshot(command) => command.run(context).await,
             Self::Provider(command) => command.run(context).await,
             Self::Rollback(arguments) => apply::rollback(context, arguments).await,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -10,7 +10,9 @@ use sha2::{Digest, Sha256};
 use super::apply::{self, Approval};
 use super::table::{or_dash, table, time};
 use super::{drift_check, import, plan};
-use crate::api::types::{Acceptance, AdoptRequest, Adoption, DriftReport, EditedFile, Left, Plan, RemedyRequest};
+use crate::api::types::{
+    Acceptance, AdoptRequest, Adoption, DriftReport, EditedFile, Left, Plan, PullRequest, RemedyRequest,
+};
 use crate::cli::session::{Session, real_folder};
 use crate::cli::{Context, Failure, Outcome, Result};
 use crate::domain::ErrorCode;
@@ -26,15 +28,17 @@ pub enum RemedyCommand {
         #[command(flatten)]
         approval: Approval,
     },
-    /// Keep drift: print the patch that makes the documents match the live objects
+    /// Keep drift: print the patch that makes the documents match the live objects, and open a pull request with it
     Accept {
         /// Instances, resources or modules [default: all drift that is not acknowledged]
         addresses: Vec<String>,
         /// Edit the files instead
         #[arg(long)]
         write: bool,
+        #[command(flatten)]
+        proposal: ProposalArgs,
     },
-    /// Print the import and resource blocks for unmanaged objects
+    /// Print the import and resource blocks for unmanaged objects, and open a pull request with them
     Adopt {
         /// The objects to adopt [default: all]
         #[arg(value_name = "TYPE:ID")]
@@ -42,6 +46,8 @@ pub enum RemedyCommand {
         /// Add the blocks to this file instead
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
+        #[command(flatten)]
+        proposal: ProposalArgs,
     },
     /// Make reverts skip this drift until it changes
     #[command(alias = "ack")]
@@ -59,6 +65,13 @@ pub enum RemedyCommand {
     },
 }
 
+#[derive(Args)]
+pub struct ProposalArgs {
+    /// Open no pull request, although the workspace is bound to a repository
+    #[arg(long)]
+    no_pull_request: bool,
+}
+
 impl RemedyCommand {
     pub async fn run(self, context: &Context, session: &Session, folder: &Path) -> Result<Outcome> {
         let (console, client) = (&context.console, &session.client);
@@ -71,10 +84,13 @@ impl RemedyCommand {
                 check_now().await?;
                 return revert(context, session, addresses, &approval).await;
             }
-            Self::Accept { addresses, write } => {
+            Self::Accept { addresses, write, proposal } => {
                 check_now().await?;
-                let request = session.request(Method::POST, &["drift", "accept"]).json(&RemedyRequest { addresses });
-                let acceptance: Acceptance = client.json(request).await?;
+                let pull_request = Some(!write && !proposal.no_pull_request);
+                let request = RemedyRequest { addresses, pull_request, report: None };
+                let acceptance: Acceptance =
+                    client.json(session.request(Method::POST, &["drift", "accept"]).json(&request)).await?;
+                announce(context, acceptance.pull_request.as_ref());
                 if write {
                     edit_files(&real_folder(folder)?, &acceptance)?;
                 }
@@ -86,10 +102,12 @@ impl RemedyCommand {
                     &acceptance.left,
                 );
             }
-            Self::Adopt { objects, out } => {
+            Self::Adopt { objects, out, proposal } => {
                 check_now().await?;
-                let request = session.request(Method::POST, &["drift", "adopt"]).json(&AdoptRequest { objects });
+                let request = AdoptRequest { objects, pull_request: Some(out.is_none() && !proposal.no_pull_request) };
+                let request = session.request(Method::POST, &["drift", "adopt"]).json(&request);
                 let adoption: Adoption = console.during(|| "Looking them up".to_owned(), client.json(request)).await?;
+                announce(context, adoption.pull_request.as_ref());
                 if let Some(path) = &out {
                     import::append(path, &adoption.hcl).map_err(|error| Failure::file("write", path, error))?;
                 }
@@ -130,10 +148,20 @@ pub async fn revert(
     approval: &Approval,
 ) -> Result<Outcome> {
     let Session { client, workspace, .. } = session;
-    let queued: Plan =
-        client.submit(&["workspaces", workspace, "drift", "revert"], &RemedyRequest { addresses }).await?;
+    let request = RemedyRequest { addresses, ..RemedyRequest::default() };
+    let queued: Plan = client.submit(&["workspaces", workspace, "drift", "revert"], &request).await?;
     let plan = context.console.during(|| "Planning".to_owned(), plan::finished(client, queued.summary.id)).await?;
     apply::confirm_and_apply(context, client, &plan, approval, &apply::Local::from_environment()?).await
+}
+
+fn announce(Context { console, .. }: &Context, pull_request: Option<&PullRequest>) {
+    match pull_request.filter(|_| !console.json) {
+        Some(PullRequest { url: Some(url), .. }) => console.note(Tone::Good, format_args!("The edits are in {url}")),
+        Some(PullRequest { error: Some(cause), .. }) => {
+            console.note(Tone::Caution, format_args!("No pull request was opened: {cause}."));
+        }
+        _ => {}
+    }
 }
 
 /// Prints `text`, or else `stored`, which says where it was written. The command fails if anything is `left` to do by

@@ -97,6 +97,7 @@ fn describe(page: &mut Page, SnapshotDiff { from, to, resources, outputs }: &Sna
             before: side(&change.before),
             after: side(&change.after),
             forces_replacement: false,
+            undeclared: false,
         });
         page.gap().say(Tone::Strong, "Changes to outputs:").gap().rows(0, &rows.collect::<Vec<_>>());
     }

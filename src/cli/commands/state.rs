@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use reqwest::{Method, RequestBuilder};
 
+use super::follow::{FollowArgs, follow, unfollow};
 use super::values;
 use crate::api::types::{
     DryRunQuery, ImportQuery, MoveRequest, Moved, RemoveRequest, Resource, State, StateEdited, StateFormat,
@@ -57,6 +58,10 @@ pub enum StateCommand {
         #[command(flatten)]
         at: SnapshotArgs,
     },
+    /// Keep a copy of the state in Terraform's own bucket, and check it for drift
+    Follow(FollowArgs),
+    /// Stop following the state in Terraform's bucket
+    Unfollow,
     /// Import a Terraform state file
     Push {
         /// The file, or - for standard input
@@ -119,6 +124,8 @@ impl StateCommand {
                 let request = at.request(session).query(&StateQuery { format: Some(StateFormat::Tfstate) });
                 console.write_exactly(&(session.client.text(request).await? + "\n"))
             }
+            Self::Follow(arguments) => follow(context, session, arguments).await,
+            Self::Unfollow => unfollow(context, session).await,
             Self::Push { file, force, mode } => push(context, session, file, force, mode).await,
         }
         .map(|()| Outcome::Done)

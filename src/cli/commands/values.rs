@@ -58,7 +58,13 @@ pub fn differences(page: &mut Page, address: &str, deposed: Option<&str>, outcom
     let rows = diff.iter().map(|difference| {
         let side = |json| if difference.sensitive { secret() } else { value(json) };
         let (before, after) = (side(&difference.before), side(&difference.after));
-        Row { name: difference.path.clone(), before, after, forces_replacement: false }
+        Row {
+            name: difference.path.clone(),
+            before,
+            after,
+            forces_replacement: false,
+            undeclared: difference.undeclared,
+        }
     });
     page.rows(1, &rows.collect::<Vec<_>>());
 }

@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::json;
 
-use super::table::{or_dash, table};
+use super::table::{or_dash, table, time};
 use crate::api::types::{Manager, Workspace, WorkspaceRequest};
 use crate::cli::console::read_secret;
 use crate::cli::failure::FailureCode;
@@ -71,6 +71,9 @@ pub struct Settings {
     /// The unmanaged objects that reports leave out, as TYPE:ID with * for any text
     #[arg(long, value_delimiter = ',', value_name = "PATTERNS")]
     ignore_unmanaged: Option<Vec<String>>,
+    /// The settings whose changes reports leave out, as ADDRESS.PATH with * for any text
+    #[arg(long, value_delimiter = ',', value_name = "PATTERNS")]
+    ignore_drift: Option<Vec<String>>,
     /// The value of terraform.workspace
     #[arg(long, value_name = "NAME")]
     terraform_workspace: Option<String>,
@@ -96,6 +99,7 @@ impl Settings {
             drift_interval: self.drift_interval,
             auto_revert: self.auto_revert,
             ignore_unmanaged: self.ignore_unmanaged.map(without_blanks),
+            ignore_drift: self.ignore_drift.map(without_blanks),
             terraform_workspace: self.terraform_workspace,
             named_root: self.named_root,
         })
@@ -235,6 +239,16 @@ fn describe(page: &mut Page, workspace: &Workspace) {
         ("drift_interval", workspace.drift_interval.clone()),
         ("auto_revert", workspace.auto_revert.to_string()),
         ("ignore_unmanaged", or_dash(Some(workspace.ignore_unmanaged.join(", ")))),
+        ("ignore_drift", or_dash(Some(workspace.ignore_drift.join(", ")))),
+        (
+            "lock",
+            or_dash(
+                workspace
+                    .lock
+                    .as_ref()
+                    .map(|it| format!("{} by {} since {} UTC", it.id, it.taken_by, time(it.taken_at))),
+            ),
+        ),
     ] {
         page.say(Tone::Plain, format_args!("  {name:20}{value}"));
     }

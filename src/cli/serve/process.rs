@@ -66,6 +66,8 @@ fn ignores_hang_up() -> bool {
 fn start_logging(default_filter: &str) -> Result<()> {
     let filter = variable("TRUEUP_LOG")?.unwrap_or_else(|| default_filter.to_owned());
     let filter = EnvFilter::try_new(filter).context("TRUEUP_LOG is not a filter such as `warn,trueup=debug`")?;
+    // That library quotes the answers of a cluster, and a secret's annotations may hold its data.
+    let filter = filter.add_directive("kube_client=off".parse()?).add_directive("kube_runtime=off".parse()?);
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
     // Once the terminal has gone, reporting a failed write would panic.
     let log = log.with_target(false).log_internal_errors(false);

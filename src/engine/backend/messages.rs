@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::BackendError;
 use crate::model::tfstate::Instance;
-use crate::model::{Diagnostics, Object, Path, Place, ResourceIdentity, ResourceSchema, Str, UniqueKey, Value};
+use crate::model::{
+    Diagnostics, Difference, Object, Path, Place, ResourceIdentity, ResourceSchema, Str, UniqueKey, Value,
+};
 
 /// Where a write that the system carries out in the background leaves the id of that job.
 #[async_trait]
@@ -25,6 +27,28 @@ pub struct Edit {
     /// The program or the person, as the system knows them.
     pub by: String,
     pub at: Option<DateTime<Utc>>,
+    /// The differences that this editor has made. It is empty where the system does not say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<Path>,
+    /// Whether the editor is a part of the system, such as an autoscaler.
+    #[serde(skip)]
+    pub is_controller: bool,
+}
+
+impl Edit {
+    /// An edit of which only the author and the time are known.
+    pub fn new(by: String, at: Option<DateTime<Utc>>) -> Self {
+        Self { by, at, paths: Vec::new(), is_controller: false }
+    }
+}
+
+/// An object that has drifted, whether the native backend or the plugin serves its type.
+pub struct ChangedObject<'a> {
+    pub type_name: &'a str,
+    /// As they are stored.
+    pub attributes: &'a Value,
+    /// It is empty for an object that is gone.
+    pub diff: &'a [Difference],
 }
 
 #[derive(Clone, Debug)]

@@ -10,6 +10,7 @@ mod mocks;
 mod plugins;
 mod propose;
 mod traits;
+mod watching;
 mod workspaces;
 
 pub use context::{ConnectContext, Upload};
@@ -19,11 +20,12 @@ pub(super) use error::provider_with_unsupported_settings;
 pub use error::{BackendError, ErrorClass};
 pub use host::{JobSetup, LocalCommand, LogLevel, StrayCause, StrayFile, WrittenFile, WrittenFiles};
 pub use messages::{
-    Edit, Impact, JobLog, Listed, MovedObject, Observation, Opened, PlanRequest, PlannedUpdates, Proposal, SideEffect,
-    Write,
+    ChangedObject, Edit, Impact, JobLog, Listed, MovedObject, Observation, Opened, PlanRequest, PlannedUpdates,
+    Proposal, SideEffect, Write,
 };
 pub use plugins::{PackageStore, Plugin, PluginCatalog, PluginJob, PluginRequest, Plugins, StoredPackage};
 pub(super) use propose::{forget_volatile, propose};
 pub use traits::{Backend, Backends, Session};
+pub use watching::{Feed, Notice, Notices, Watched};
 pub(super) use workspaces::NoWorkspaces;
 pub use workspaces::{OtherWorkspaces, ProtectedObject};

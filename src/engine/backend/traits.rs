@@ -7,11 +7,11 @@ use async_trait::async_trait;
 use tokio::sync::OwnedMutexGuard;
 
 use super::{
-    BackendError, ConnectContext, Discovered, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation, Opened,
-    PlanRequest, PlannedUpdates, Proposal, SideEffect, Write,
+    BackendError, ChangedObject, ConnectContext, Discovered, Edit, ErrorClass, Feed, JobLog, Listed, MovedObject,
+    Notices, Observation, Opened, PlanRequest, PlannedUpdates, Proposal, SideEffect, Watched, Write,
 };
 use crate::engine::plan::Operation;
-use crate::model::{Diagnostics, Diff, Mode, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
+use crate::model::{Diagnostics, Mode, Object, ProviderSchema, ResourceSchema, Str, UniqueKey, Value};
 
 /// The native backends, by the last segment of a provider's source.
 pub type Backends = BTreeMap<Str, Arc<dyn Backend>>;
@@ -56,6 +56,21 @@ pub trait Backend: Send + Sync {
     /// [`Session::guard`] comes first.
     fn guards(&self, _plugin_type: &str) -> bool {
         false
+    }
+
+    /// The key under which [`Session::list`] has an object that the provider's plugin manages.
+    fn key_of_plugins(&self, _plugin_type: &str, _attributes: &Value) -> Option<UniqueKey> {
+        None
+    }
+
+    /// Where the system announces changes to a stored object, of this backend's type or of its plugin's.
+    fn watched(&self, _type_name: &str, _attributes: &Value) -> Option<Watched> {
+        None
+    }
+
+    /// Connects, and follows a feed that [`Backend::watched`] has named, with or without its scope.
+    async fn watch(&self, _settings: &Value, _: &ConnectContext, feed: Feed) -> Result<Notices, BackendError> {
+        Err(feed.unsupported())
     }
 
     /// Gathers settings that will work on another machine from `given` and from this one's variables and files.
@@ -143,8 +158,8 @@ pub trait Session: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// Who made each of these changes to live objects, where the system keeps a record. Answers in order, or not at all.
-    async fn editors(&self, _schema: &ResourceSchema, _changes: &[(&Object, &Diff)]) -> Vec<Vec<Edit>> {
+    /// Who has changed each of these watched objects, the latest first. Answers in order, or not at all.
+    async fn editors(&self, _changed: &[ChangedObject<'_>]) -> Vec<Vec<Edit>> {
         Vec::new()
     }
 

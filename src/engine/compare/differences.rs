@@ -13,6 +13,13 @@ pub fn diff(schema: Option<&BlockSchema>, before: &Value, after: &Value) -> Diff
     compare(schema, before, after, schema.is_some_and(|schema| schema.comparison == Comparison::Exact))
 }
 
+/// The differences between two versions of the part at `path`, which has no schema.
+pub(super) fn diff_at(path: &Path, before: &Value, after: &Value) -> Diff {
+    let mut differ = Differ { found: Vec::new(), exact: false, whole: false };
+    differ.value(&Position { path: path.clone(), replaces: false }, before, after);
+    differ.found
+}
+
 pub(super) fn compare(schema: Option<&BlockSchema>, before: &Value, after: &Value, exact: bool) -> Diff {
     let mut differ = Differ { found: Vec::new(), exact, whole: before.is_null() || after.is_null() };
     let root = Position { path: Path::ROOT, replaces: false };
@@ -57,6 +64,7 @@ impl Differ {
             before: before.clone(),
             after: after.clone(),
             forces_replacement: at.replaces && !self.whole,
+            undeclared: false,
         });
     }
 

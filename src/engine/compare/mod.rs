@@ -2,41 +2,23 @@
 
 mod blanks;
 mod differences;
+mod drift;
 mod equivalence;
 mod marks;
 mod paths;
 #[cfg(test)]
 mod tests;
+mod undeclared;
 
 pub use differences::diff;
+use drift::approximate_diff;
+pub(super) use drift::drift;
 pub(super) use equivalence::reconcile;
 pub(super) use marks::{identical, mark_imported, mark_proposal, mark_result};
-pub(super) use paths::{computed_blocks, omitted_paths, take_paths, take_whole, unmanaged_paths};
+pub(super) use paths::{computed_blocks, omitted_paths, put, take_paths, take_whole, unmanaged_paths};
+pub(super) use undeclared::{drift_of, hand_edits};
 
-use crate::model::{BlockSchema, Comparison, Data, Diff, Path, PathStep, Value};
-
-/// How `live` differs from `baseline`, outside the `ignored` paths.
-pub(super) fn drift(schema: &BlockSchema, baseline: &Value, live: &Value, ignored: &[Path]) -> Diff {
-    let live = take_paths(schema, live, baseline, ignored);
-    match schema.comparison {
-        Comparison::Exact => approximate_diff(schema, baseline, &live),
-        Comparison::Normalised => {
-            let mut differences = diff(Some(schema), baseline, &live);
-            differences.retain(|difference| !is_newer_than(baseline, &difference.path));
-            differences
-        }
-    }
-}
-
-/// Whether `path` is in an attribute that the type did not have when `baseline` was stored.
-fn is_newer_than(baseline: &Value, path: &Path) -> bool {
-    matches!((baseline.as_entries(), path.steps().first()), (Some(stored), Some(PathStep::Attribute(name))) if stored.get(name).is_none())
-}
-
-/// Leaves out server-owned attributes, and treats null, `""`, zero, false and empty collections as equal.
-fn approximate_diff(schema: &BlockSchema, before: &Value, after: &Value) -> Diff {
-    differences::compare(Some(schema), before, &blanks::spelled_like(after, before), false)
-}
+use crate::model::{BlockSchema, Data, Diff, Value};
 
 /// As [`departures`], for a type whose plans are approximate.
 pub(super) fn approximate_departures(schema: &BlockSchema, planned: &Value, actual: &Value) -> Diff {

@@ -12,6 +12,24 @@ pub(in crate::engine) fn take_whole(body: &Value, source: &Value, paths: &[Path]
     paths.iter().fold(body.clone(), |body, path| take(&body, source, path.steps()))
 }
 
+/// `body` with `part` in place of what it has at `path`. It stays as it is if it has nothing around that place.
+pub(in crate::engine) fn put(body: &Value, path: &Path, part: Value) -> Value {
+    fn at(value: &Value, steps: &[PathStep], part: &Value) -> Value {
+        match steps.split_first() {
+            None => part.clone(),
+            Some(_) if value.is_null() => value.clone(),
+            Some((PathStep::Attribute(key) | PathStep::Key(key), rest)) => {
+                value.with(key, at(value.get(key), rest, part))
+            }
+            Some((PathStep::Index(index), rest)) => value.with_items(
+                (value.items().iter().enumerate())
+                    .map(|(position, item)| if position == *index { at(item, rest, part) } else { item.clone() }),
+            ),
+        }
+    }
+    at(body, path.steps(), &part)
+}
+
 fn take(value: &Value, source: &Value, steps: &[PathStep]) -> Value {
     let Some((step, rest)) = steps.split_first() else {
         return source.clone();

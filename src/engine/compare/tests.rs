@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::model::Path;
 use crate::model::{Attribute, NestedBlock, Nesting, Type};
 
 fn schema() -> BlockSchema {

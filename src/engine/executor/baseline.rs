@@ -3,7 +3,7 @@
 //! A plugin may read a value back in another spelling, one of its resources may write into another's object, and
 //! a delete may undo a write. What the apply itself did becomes the baseline of drift, and a loss fails it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -11,11 +11,12 @@ use futures::future::join_all;
 use super::active::{ActiveChange, lock};
 use super::execution::Execution;
 use super::related::RelatedObject;
-use crate::engine::backend::{Observation, PlanRequest};
-use crate::engine::compare::{describe, drift, fill_unknowns, take_whole};
+use crate::engine::backend::Observation;
+use crate::engine::compare::{describe, drift, hand_edits, take_whole};
 use crate::engine::journal::{Entry, StepOutcome};
 use crate::engine::plan::{Change, Operation};
 use crate::engine::providers::{ProviderClient, Query, read_all};
+use crate::engine::refresh::paths_to_write;
 use crate::model::{Code, Diagnostic, Diagnostics, Diff, ManagedObject, Object, ResourceSchema, Slot, StateEdit};
 
 /// One object to read again.
@@ -61,9 +62,17 @@ impl<'a> Execution<'a> {
         let observations = read_all(&queries).await;
         let baselines = join_all(readings.iter().zip(observations).map(|(it, seen)| self.baseline(it, seen))).await;
         let (mut problems, mut edits) = (Diagnostics::default(), Vec::new());
-        for (Reading { slot, record, .. }, baseline) in readings.iter().zip(baselines) {
+        for (Reading { slot, schema, record, origin, .. }, baseline) in readings.iter().zip(baselines) {
             if let Some(object) = problems.absorb(baseline).flatten().filter(|object| *object != record.object) {
-                edits.push(StateEdit::Put((*slot).clone(), Arc::new(ManagedObject { object, ..(**record).clone() })));
+                let hand_edits = match origin {
+                    // What a resumed apply has read first may already hold its own writes.
+                    Origin::Related(earlier) if !self.progress.began => {
+                        hand_edits(&schema.block, record, earlier, &record.ignored)
+                    }
+                    _ => record.hand_edits.clone(),
+                };
+                let renewed = ManagedObject { object, hand_edits, ..(**record).clone() };
+                edits.push(StateEdit::Put((*slot).clone(), Arc::new(renewed)));
             }
         }
         if !edits.is_empty() {
@@ -169,12 +178,8 @@ async fn undone(Reading { schema, client, record, .. }: &Reading<'_>, live: &Obj
     if changes.is_empty() {
         return changes;
     }
-    if let Ok(proposal) = client.propose(PlanRequest::of_applied(schema, live, &record.arguments(&schema.block))).await
-    {
-        let planned = fill_unknowns(&proposal.attributes, &live.attributes);
-        let due = drift(&schema.block, &live.attributes, &planned, &record.ignored);
-        let due: BTreeSet<_> = due.iter().map(|change| change.path.top().to_string()).collect();
-        changes.retain(|change| due.contains(&change.path.top().to_string()));
+    if let Some(due) = paths_to_write(client, schema, &record.arguments(&schema.block), live, &record.ignored).await {
+        changes.retain(|change| due.contains(&change.path.top()));
     }
     changes
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::active::{ActiveChange, lock};
 use super::execution::Execution;
-use crate::engine::compare::{describe, take_paths};
+use crate::engine::compare::{describe, hand_edits, take_paths};
 use crate::engine::journal::Intent;
 use crate::engine::plan::Operation;
 use crate::lang::Documents;
@@ -64,7 +64,9 @@ impl Execution<'_> {
         if is_create {
             self.owners.add(&active.schema, slot, &object);
         }
-        let record = ManagedObject { tainted, applied, ..client.record_of(object, desired, earlier) };
+        let hand_edits = (earlier.zip(active.change.before.as_ref()))
+            .map_or_else(Vec::new, |(earlier, seen)| hand_edits(&active.schema.block, earlier, seen, &desired.ignored));
+        let record = ManagedObject { tainted, applied, hand_edits, ..client.record_of(object, desired, earlier) };
         depose.into_iter().chain([StateEdit::Put(slot.clone(), Arc::new(record))]).collect()
     }
 

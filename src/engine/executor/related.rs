@@ -1,4 +1,5 @@
-//! The objects that a write with unknown side effects may change: those of its provider that it uses or names.
+//! The objects that an apply may change without writing them: those that a write with unknown side effects uses or
+//! names, and those with an omitted setting that names what is deleted or renamed.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -22,6 +23,8 @@ pub(super) struct Related<'a> {
     /// Each text in the written objects, with the addresses that hold it. Two are enough to find one that differs from
     /// any given address.
     named: HashMap<Str, Vec<&'a Slot>>,
+    /// The names that the apply takes away, each with the address that has it.
+    released: HashMap<&'a str, &'a Slot>,
 }
 
 impl<'a> Related<'a> {
@@ -36,6 +39,14 @@ impl<'a> Related<'a> {
             for text in Value::tuple(values.cloned()).texts() {
                 let holders = related.named.entry(text).or_default();
                 holders.extend((holders.len() < 2).then_some(slot));
+            }
+        }
+        for Change { slot, provider, before, after, .. } in changes.iter().flatten().map(|active| active.change) {
+            let kept = after.as_ref().map(|desired| ["id", "name", "arn"].map(|name| desired.attributes.get(name)));
+            let is_kept = |name: &&str| kept.iter().flatten().any(|kept| kept.as_str() == Some(name));
+            for name in before.iter().flat_map(Object::names).filter(|name| !is_kept(name)) {
+                related.providers.insert(&provider.name);
+                related.released.insert(name, slot);
             }
         }
         related
@@ -65,11 +76,16 @@ impl<'a> Related<'a> {
 
     pub fn has(&self, slot: &Slot, record: &ManagedObject) -> bool {
         let is_named = |text: &str| self.named.get(text).is_some_and(|holders| holders.iter().any(|it| *it != slot));
-        let Object { id, attributes, .. } = &record.object;
+        let object = &record.object;
+        let names_what_goes = || {
+            let omitted = record.ignored.iter().map(|path| object.attributes.at(path));
+            let texts = omitted.chain(object.omitted.iter().flat_map(|it| it.values())).flat_map(Value::texts);
+            texts.into_iter().any(|text| self.released.get(text.as_str()).is_some_and(|holder| *holder != slot))
+        };
         self.providers.contains(&record.provider.name)
             && slot.deposed.is_none()
-            && (is_named(id)
-                || ["name", "arn"].iter().filter_map(|name| attributes.get(name).as_str()).any(is_named)
+            && (object.names().any(is_named)
+                || (!self.released.is_empty() && names_what_goes())
                 || Dependency::all_on(&slot.address).any(|it| self.used.contains(&it)))
     }
 }

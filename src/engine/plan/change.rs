@@ -98,6 +98,8 @@ pub struct Desired {
     pub identity: Option<Arc<ResourceIdentity>>,
     pub dependencies: BTreeSet<Dependency>,
     pub ignored: Vec<Path>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignore_changes: Option<Vec<Path>>,
     pub prevent_destroy: bool,
     pub create_before_destroy: bool,
 }

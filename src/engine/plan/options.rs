@@ -21,6 +21,9 @@ pub struct PlanOptions {
     /// Put the targets that have drifted back to what was applied to each, whatever the documents say.
     #[serde(default)]
     pub revert: bool,
+    /// The patterns of the settings that a revert leaves as they are.
+    #[serde(default)]
+    pub ignore_drift: Vec<String>,
     /// Take the stored objects for the live ones.
     #[serde(default)]
     pub skip_refresh: bool,

@@ -8,7 +8,7 @@ use super::draft::DraftChange;
 use super::instance::{Candidate, Decision};
 use super::prior::is_same_record;
 use super::provider::{PriorObject, ReadProvider};
-use crate::engine::compare::identical;
+use crate::engine::compare::{hand_edits, identical};
 use crate::engine::plan::{Action, Desired, PlanMode};
 use crate::engine::providers::ClientKey;
 use crate::lang::{Documents, Evaluator, Import, Resource};
@@ -335,8 +335,10 @@ impl<'a> BlockPlanner<'a> {
             _ if draft.action.is_some() => None,
             _ => Applied::new(&draft.schema.block, &desired.arguments, files, root),
         };
-        let record =
-            ManagedObject { applied, owes_replacement: false, ..draft.client.record_of(object, desired, earlier) };
+        let hand_edits = (earlier.filter(|_| self.context.mode() != PlanMode::RefreshOnly))
+            .map_or_else(Vec::new, |earlier| hand_edits(&draft.schema.block, earlier, live, &desired.ignored));
+        let record = draft.client.record_of(object, desired, earlier);
+        let record = ManagedObject { applied, hand_edits, owes_replacement: false, ..record };
         draft.record.as_ref().is_none_or(|stored| !is_same_record(stored, &record)).then_some(record)
     }
 }
@@ -378,7 +380,7 @@ fn has_new_settings(draft: &DraftChange, desired: &Desired, ignore_changes: &[Pa
         let masked = stored.hidden_like(stored);
         !identical(&masked, &masked.hidden_like(&desired.arguments.ephemeral_as_null()))
     };
-    // An omitted block is left out of drift only while the backend plans something in it.
+    // An omitted block is left alone only while the backend plans something in it.
     let may_be_computed = |path: &Path| {
         let block = &draft.schema.block;
         block.planned_by == PlannedBy::Backend
@@ -387,7 +389,8 @@ fn has_new_settings(draft: &DraftChange, desired: &Desired, ignore_changes: &[Pa
     };
     record.endpoint.is_some()
         && (record.prevent_destroy != desired.prevent_destroy
-            || ignore_changes.iter().any(|path| !record.ignored.contains(path))
+            || ignore_changes.iter().any(|path| !record.unwatched().contains(path))
+            || record.ignore_changes.iter().flatten().any(|path| !ignore_changes.contains(path))
             || record.ignored.iter().any(|path| !desired.ignored.contains(path) && !may_be_computed(path))
             || (!identical(stored, &desired.attributes) && has_new_secret()))
 }

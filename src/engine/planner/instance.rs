@@ -106,6 +106,7 @@ impl Candidate<'_> {
     ) -> Desired {
         Desired {
             ignored: instance.ignored_paths(&arguments, &proposal.attributes),
+            ignore_changes: Some(instance.ignore_changes.to_vec()),
             arguments,
             attributes: proposal.attributes,
             private: proposal.private,

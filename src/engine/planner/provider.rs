@@ -11,12 +11,13 @@ use futures::future::BoxFuture;
 
 use super::context::{Context, PlanInput};
 use crate::engine::backend::{BackendError, ErrorClass, Observation};
+use crate::engine::compare::take_whole;
 use crate::engine::ephemeral::complete_stored;
 use crate::engine::journal::{Intent, IntentId};
 use crate::engine::plan::{Finding, Migration, Operation, PlanMode};
 use crate::engine::providers::{ClientKey, ProviderClient, register_secrets};
 use crate::engine::refresh::{
-    EndpointChange, RefreshError, Refreshed, RefreshedObject, StoredObject, assume_unchanged, refresh,
+    EndpointChange, RefreshError, Refreshed, RefreshedObject, StoredObject, assume_unchanged, find_successors, refresh,
 };
 use crate::engine::settle::{OpenCreate, Settlement, Siblings, outcome_unknown};
 use crate::lang::Evaluator;
@@ -189,7 +190,10 @@ async fn connect_and_read(
             }
         }
     }
-    let refreshed = refresh_in_scope(context, &state, &provider.client).await?;
+    let mut refreshed = refresh_in_scope(context, &state, &provider.client).await?;
+    if context.input.options.revert {
+        find_successors(&provider.client, &mut refreshed.objects).await;
+    }
     provider.take_in(context, refreshed)?;
     Ok(provider)
 }
@@ -258,11 +262,28 @@ impl ReadProvider {
                 problems.push(problem.at(context.place_of(&object.slot.address)).at(provider_place));
                 continue;
             }
-            self.drift.extend(object.drift().map(|drift| Finding { slot: object.slot.clone(), drift }));
-            let RefreshedObject { slot, record, was_migrated, observation, .. } = object;
-            let live = if let Observation::Present(live) = observation { Some(live) } else { None };
-            if context.mode() == PlanMode::RefreshOnly {
+            let is_refresh_only = context.mode() == PlanMode::RefreshOnly;
+            // No other plan does anything about a setting that the documents omit.
+            if let Some(mut drift) = object.drift()
+                && drift.retain(|difference| is_refresh_only || !difference.undeclared)
+            {
+                self.drift.push(Finding { slot: object.slot.clone(), drift });
+            }
+            let RefreshedObject { slot, record, was_migrated, observation, successor, .. } = object;
+            let is_taken_over = successor.is_some();
+            let live = if let Observation::Present(live) = observation { Some(live) } else { successor.map(|it| *it) };
+            if is_refresh_only {
                 self.edits.push(self.new_baseline(slot.clone(), &record, live.clone()));
+            } else if is_taken_over {
+                // What differs stays drift until the revert has really undone it.
+                let finding = self.drift.last().filter(|finding| finding.slot == slot);
+                let differing =
+                    Vec::from_iter(finding.iter().flat_map(|it| it.drift.differences()).map(|it| it.path.top()));
+                let restored = |live: Object| Object {
+                    attributes: take_whole(&live.attributes, &record.object.attributes, &differing),
+                    ..live
+                };
+                self.edits.push(self.new_baseline(slot.clone(), &record, live.clone().map(restored)));
             } else if was_migrated {
                 self.edits.push(StateEdit::Put(slot.clone(), record.clone()));
             }
@@ -274,7 +295,7 @@ impl ReadProvider {
     fn new_baseline(&self, slot: Slot, record: &ManagedObject, live: Option<Object>) -> StateEdit {
         let Some(object) = live else { return StateEdit::Remove(slot) };
         let endpoint = Some(self.client.endpoint.clone());
-        StateEdit::Put(slot, Arc::new(ManagedObject { object, endpoint, ..record.clone() }))
+        StateEdit::Put(slot, Arc::new(ManagedObject { object, endpoint, hand_edits: Vec::new(), ..record.clone() }))
     }
 }
 

@@ -11,9 +11,11 @@ use super::draft::DraftChange;
 use super::instance::{Candidate, decide};
 use super::prior::Prior;
 use super::provider::PriorObject;
+use crate::engine::backend::propose;
 use crate::engine::compare::{drift, fill_unknowns, take_whole, unmanaged_paths};
+use crate::engine::drift::IgnoredSettings;
 use crate::engine::plan::revert::{Dependent, Reassigned};
-use crate::engine::plan::{Desired, Revert};
+use crate::engine::plan::{Desired, Drift, Finding, Revert};
 use crate::lang::Evaluator;
 use crate::model::{Code, Dependency, Diagnostic, Diagnostics, InstanceAddress, ManagedObject, Path, State, Value};
 
@@ -24,6 +26,8 @@ struct Drifted {
     draft: DraftChange,
     record: Arc<ManagedObject>,
     arguments: Value,
+    /// The changes that the workspace ignores, and that therefore stay.
+    ignored: Vec<Path>,
 }
 
 pub(super) async fn plan_reverts(
@@ -57,15 +61,17 @@ pub(super) async fn plan_reverts(
             let baseline = &record.object.attributes;
             *arguments = take_whole(arguments, &draft.schema.block.arguments_for(baseline, &[]), &pinned);
             if let Some(desired) = &draft.desired
-                && draft.creates()
+                && (draft.creates() || draft.import_id.is_some())
             {
-                revert.renewed.insert(draft.slot.address.clone(), Reassigned::between(baseline, &desired.attributes));
+                let block = &draft.schema.block;
+                let anew = if draft.creates() { &desired.attributes } else { &propose(block, arguments, None) };
+                revert.renewed.insert(draft.slot.address.clone(), Reassigned::between(baseline, anew));
             }
             decided[*at] = Some((unknowns(substituted), draft));
         }
     }
     let drafts: Vec<DraftChange> = decided.into_iter().flatten().map(|(_, draft)| draft).collect();
-    for draft in drafts.iter().filter(|draft| draft.action.is_none()) {
+    for draft in drafts.iter().filter(|draft| draft.action.is_none() && draft.import_id.is_none()) {
         let detail = "The provider plans no write that would put this back.";
         diagnostics.push(draft.locate(Diagnostic::warning(Code::Incomplete, DRIFT_STAYS, detail)));
     }
@@ -74,9 +80,11 @@ pub(super) async fn plan_reverts(
 
 fn find_drifted(context: &Context, prior: &mut Prior, diagnostics: &mut Diagnostics) -> Vec<Drifted> {
     let documents = context.input.documents;
+    // The patterns were checked when they were set.
+    let patterns = IgnoredSettings::new(&context.input.options.ignore_drift).unwrap_or_default();
     let mut drifted = Vec::new();
     for provider in prior.providers() {
-        for slot in provider.drift.iter().map(|finding| &finding.slot).filter(|slot| slot.deposed.is_none()) {
+        for Finding { slot, drift } in provider.drift.iter().filter(|finding| finding.slot.deposed.is_none()) {
             let Some(PriorObject { record, live }) = provider.objects.remove(slot) else { continue };
             let schema = context.backends.schema(&provider.client.key, &slot.address.resource);
             let Some(schema) = diagnostics.absorb(schema) else { continue };
@@ -88,10 +96,18 @@ fn find_drifted(context: &Context, prior: &mut Prior, diagnostics: &mut Diagnost
             }
             let arguments = record.arguments(&schema.block);
             let draft = DraftChange::new(slot.clone(), provider.client.clone(), schema, None);
+            let import_id = if let Drift::Recreated { id, .. } = drift { Some(id.clone()) } else { None };
             drifted.push(Drifted {
-                draft: DraftChange { record: Some(record.clone()), live, ..draft },
+                draft: DraftChange { record: Some(record.clone()), live, import_id, ..draft },
                 record,
                 arguments,
+                ignored: drift
+                    .differences()
+                    .iter()
+                    .map(|it| &it.path)
+                    .filter(|path| patterns.covers(slot, path))
+                    .cloned()
+                    .collect(),
             });
         }
     }
@@ -106,7 +122,7 @@ fn substitute_all(revert: &mut Revert, drifted: &[Drifted]) -> Vec<Value> {
         Dependency::all_on(address).for_each(|name| renewed.entry(name).or_default().push(address));
     }
     let mut dependents = BTreeMap::new();
-    let substitute = |Drifted { draft, record, arguments }: &Drifted| {
+    let substitute = |Drifted { draft, record, arguments, .. }: &Drifted| {
         let uses = record.dependencies.iter().filter_map(|used| renewed.get(used)).flatten();
         let uses = Vec::from_iter(uses.map(|&address| address.clone()));
         let substituted = revert.substitute(arguments, &uses, None);
@@ -127,7 +143,8 @@ impl Drifted {
         let (block, baseline) = (&self.draft.schema.block, &self.record.object.attributes);
         let draft = self.decide(arguments.clone()).await?;
         let planned = draft.desired.as_ref().map_or(&Value::NULL, |desired| &desired.attributes).clone();
-        let differences = drift(block, baseline, &fill_unknowns(&planned, baseline), &self.record.ignored);
+        let ignored = [&self.record.ignored[..], &self.ignored].concat();
+        let differences = drift(block, baseline, &fill_unknowns(&planned, baseline), &ignored);
         let pinned =
             differences.iter().map(|difference| difference.path.top()).filter(|path| !arguments.at(path).has_unknown());
         let pinned = Vec::from_iter(pinned);
@@ -141,7 +158,8 @@ impl Drifted {
     async fn decide(&self, arguments: Value) -> Result<DraftChange, Diagnostics> {
         let record = &self.record;
         let unmanaged = unmanaged_paths(&self.draft.schema.block, &arguments);
-        let ignore_changes = Vec::from_iter(record.ignored.iter().filter(|path| !unmanaged.contains(path)).cloned());
+        let ignore_changes = record.ignored.iter().filter(|path| !unmanaged.contains(path));
+        let ignore_changes = Vec::from_iter(ignore_changes.chain(&self.ignored).cloned());
         let candidate = Candidate {
             resource: None,
             ignore_changes: &ignore_changes,
@@ -156,6 +174,7 @@ impl Drifted {
         let (mut draft, _) = decide(candidate).await?;
         draft.desired = draft.desired.map(|desired| Desired {
             ignored: record.ignored.clone(),
+            ignore_changes: record.ignore_changes.clone(),
             prevent_destroy: record.prevent_destroy,
             ..desired
         });

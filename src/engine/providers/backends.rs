@@ -271,6 +271,21 @@ impl JobBackends {
     }
 }
 
+/// The schemas of a state's objects.
+pub struct StoredSchemas(JobBackends);
+
+impl StoredSchemas {
+    pub async fn load(state: &State, native: &Arc<Backends>, plugins: &Plugins) -> Self {
+        let mut backends = JobBackends::new(native, plugins);
+        backends.load_stored(state, &[]).await;
+        Self(backends)
+    }
+
+    pub fn of(&self, provider: &ProviderAddress, name: &ResourceName) -> Option<Arc<ResourceSchema>> {
+        self.0.served_schema(provider, name)
+    }
+}
+
 /// The schema of a type that a native backend has.
 pub fn schema_of(backends: &Backends, provider: &ProviderAddress, name: &ResourceName) -> Option<Arc<ResourceSchema>> {
     backends.get(&provider.name)?.schema().types(name.mode).get(&name.type_name).cloned()

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::settings::{connection_name, fits};
+use super::environment::connection_name;
+use super::settings::fits;
 use super::{BackendKind, ClientKey, Environment, JobBackends};
 use crate::engine::journal::Intent;
 use crate::lang::{AttributeUse, Configuration, Provider, Resource};

@@ -11,13 +11,13 @@ use super::retry::{self, Backoff};
 use super::settings::settings_and_context;
 use super::{BackendKind, ClientKey, Environment, JobBackends, KnownSecrets, OpenResources};
 use crate::engine::backend::{
-    Backend, BackendError, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation, Opened, OtherWorkspaces,
-    PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
+    Backend, BackendError, ChangedObject, Edit, ErrorClass, JobLog, Listed, MovedObject, Observation, Opened,
+    OtherWorkspaces, PlanRequest, PlannedUpdates, Proposal, Session, SideEffect, Write,
 };
 use crate::engine::compare::{mark_proposal, mark_result, reconcile};
 use crate::engine::plan::{Desired, Operation};
 use crate::model::{
-    Code, Diagnostic, Diagnostics, Diff, ImportTarget, InstanceAddress, ManagedObject, Mark, Object, ProviderRecord,
+    Code, Diagnostic, Diagnostics, ImportTarget, InstanceAddress, ManagedObject, Mark, Object, ProviderRecord,
     ResourceSchema, ServedBy, Str, UniqueKey, Value, is_same_endpoint,
 };
 
@@ -126,6 +126,7 @@ impl ProviderClient {
             endpoint: Some(self.endpoint.clone()),
             dependencies: desired.dependencies.clone(),
             ignored: desired.ignored.clone(),
+            ignore_changes: desired.ignore_changes.clone(),
             prevent_destroy: desired.prevent_destroy,
             create_before_destroy: desired.create_before_destroy,
             owes_replacement: earlier.is_some_and(|earlier| earlier.owes_replacement),
@@ -190,7 +191,12 @@ impl ProviderClient {
     pub async fn is_managed_elsewhere(&self, schema: &ResourceSchema, object: &Object) -> Answer<bool> {
         let key = (schema.keys)(&object.attributes).into_iter().next().or_else(|| object.identity_key(&schema.name));
         let Some(key) = key else { return Ok(false) };
-        self.other_workspaces.manage(&self.endpoint, &key).await
+        self.is_held_elsewhere(&key).await
+    }
+
+    /// Whether another workspace manages an object with this key.
+    pub async fn is_held_elsewhere(&self, key: &UniqueKey) -> Answer<bool> {
+        self.other_workspaces.manage(&self.endpoint, key).await
     }
 
     pub(super) async fn move_object(
@@ -227,8 +233,8 @@ impl ProviderClient {
         self.ask(&Value::NULL, || self.session.list(schema, scopes)).await
     }
 
-    pub async fn editors(&self, schema: &ResourceSchema, changes: &[(&Object, &Diff)]) -> Vec<Vec<Edit>> {
-        self.session.editors(schema, changes).await
+    pub async fn editors(&self, changed: &[ChangedObject<'_>]) -> Vec<Vec<Edit>> {
+        self.session.editors(changed).await
     }
 
     pub async fn contents(&self, schema: &ResourceSchema, parent: &Object) -> Answer<Vec<UniqueKey>> {
@@ -341,8 +347,15 @@ impl ProviderClient {
 /// Masking and retries. `known` is always the same object as it was planned or stored, with its marks.
 impl ProviderClient {
     /// `object` with the spelling and the marks of `known`, and with repeats of the job's secrets masked.
-    pub fn mask_object(&self, schema: &ResourceSchema, object: Object, known: &Value) -> Object {
-        Object { attributes: self.mask_value(schema, &object.attributes, known), ..object }
+    pub fn mask_object(&self, schema: &ResourceSchema, mut object: Object, known: &Value) -> Object {
+        object.attributes = self.mask_value(schema, &object.attributes, known);
+        for (path, value) in object.omitted.iter_mut().flatten() {
+            let around = object.attributes.hidden_part(path).mark();
+            let repeats_a_secret = known.has_hidden() && value.texts().iter().any(|text| known.redact(text) != *text);
+            let mark = if repeats_a_secret { around.max(Mark::Masked) } else { around };
+            *value = self.secrets.mask(value, [const { &Value::NULL }; 2]).marked(mark);
+        }
+        object
     }
 
     fn mask_value(&self, schema: &ResourceSchema, answer: &Value, known: &Value) -> Value {

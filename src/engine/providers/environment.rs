@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::KnownSecrets;
 use crate::engine::backend::{Backends, CredentialCommand, NoWorkspaces, OtherWorkspaces, Plugins};
-use crate::model::{Str, Value};
+use crate::model::{ProviderAddress, Str, Value};
 
 #[derive(Clone)]
 pub struct Environment {
@@ -28,6 +28,8 @@ pub struct Environment {
     pub host_credentials: bool,
     pub other_workspaces: Arc<dyn OtherWorkspaces>,
     pub parallelism: Option<Parallelism>,
+    /// Whether a stored variable may have changed since the stored provider settings were worked out.
+    pub has_new_variables: bool,
 }
 
 /// The requester's limit on how many objects a job plans or writes at once, over all of its providers.
@@ -58,6 +60,18 @@ impl Environment {
             host_credentials: true,
             other_workspaces: Arc::new(NoWorkspaces),
             parallelism: None,
+            has_new_variables: false,
         }
+    }
+
+    pub(in crate::engine) fn has_connection(&self, provider: &ProviderAddress) -> bool {
+        self.connections.contains_key(connection_name(provider).as_str())
+    }
+}
+
+pub(super) fn connection_name(provider: &ProviderAddress) -> String {
+    match &provider.alias {
+        Some(alias) => format!("{}.{alias}", provider.name),
+        None => provider.name.to_string(),
     }
 }

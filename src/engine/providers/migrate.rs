@@ -74,6 +74,8 @@ pub(in crate::engine) async fn migrate(
     Ok(ManagedObject {
         object: new,
         ignored,
+        // The earlier backend may not have read all that the document omits.
+        ignore_changes: None,
         served_by: client.served_by.clone(),
         // A native backend and a plugin spell one endpoint differently.
         endpoint: if old_kind == client.key.kind { record.endpoint.clone() } else { None },
@@ -116,6 +118,8 @@ async fn change_type(
         served_by: client.served_by.clone(),
         endpoint: Some(client.endpoint.clone()),
         ignored: Vec::new(),
+        ignore_changes: None,
+        hand_edits: Vec::new(),
         imported: None,
         applied: None,
         previous_type: None,

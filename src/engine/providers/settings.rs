@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::environment::connection_name;
 use super::{ClientKey, Environment, JobBackends};
 use crate::engine::backend::{Backend, BackendError, ConnectContext, propose};
 use crate::model::{
@@ -83,6 +84,20 @@ pub(super) fn effective_settings(
     Ok(propose(schema, &written, None))
 }
 
+/// Whether two versions of a provider's settings send their credentials to the same place, protected in the same way.
+pub(in crate::engine) fn bind_alike(schema: &BlockSchema, one: &Value, other: &Value) -> bool {
+    let mut binding = schema.attributes.iter().filter(|it| it.binds_connection && !it.may_be_credential);
+    binding.all(|it| one.get(&it.name) == other.get(&it.name))
+        && schema.blocks.iter().all(|block| {
+            let [one, other] = [one, other].map(|settings| bodies_of(block, settings.get(&block.name)));
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| bind_alike(&block.schema, one, other))
+        })
+}
+
+fn bodies_of<'a>(block: &NestedBlock, bodies: &'a Value) -> Vec<&'a Value> {
+    if block.nesting == Nesting::Single { vec![bodies] } else { bodies.parts().collect() }
+}
+
 pub(super) fn fits(schema: &BlockSchema, settings: &Value) -> bool {
     fit(schema, settings, &Path::ROOT).is_ok()
 }
@@ -120,13 +135,6 @@ fn fit_bodies(block: &NestedBlock, bodies: &Value, path: &Path) -> Result<Value,
         }
     };
     Ok(fitted.marked(bodies.mark()))
-}
-
-pub(super) fn connection_name(provider: &ProviderAddress) -> String {
-    match &provider.alias {
-        Some(alias) => format!("{}.{alias}", provider.name),
-        None => provider.name.to_string(),
-    }
 }
 
 /// Whoever writes the document must not be able to send the connection's credentials elsewhere.

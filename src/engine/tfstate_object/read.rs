@@ -39,6 +39,7 @@ pub(in crate::engine) fn for_native_type(
             id: instance.attributes["id"].as_str().ok_or_else(|| malformed("The object has no id."))?.into(),
             schema_version: schema.version,
             identity: None,
+            omitted: None,
             // A native backend cannot read the provider's notes.
             private: Vec::new(),
         },
@@ -58,6 +59,7 @@ pub(in crate::engine) fn provisionally(schema: &ResourceSchema, instance: &Insta
         attributes: schema.block.build(|it| part(&it.name, &it.ty), |it| part(&it.name, &it.ty())),
         schema_version: instance.schema_version,
         identity: None,
+        omitted: None,
         private: private(instance)?,
     };
     Ok(marked(schema, object, instance))

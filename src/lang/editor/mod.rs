@@ -17,11 +17,15 @@ use super::documents::{Documents, FileFormat};
 use super::interpreter::{Budget, constant};
 use super::module::Decoder;
 use super::syntax::{Block, Expr, ExprKind, Item};
-use crate::model::{Data, Difference, FilePath, Files, InstanceAddress, InstanceKey, Name, PathStep, Value};
+use crate::model::{Data, Difference, FilePath, Files, InstanceAddress, InstanceKey, Name, Path, PathStep, Value};
+
+/// The document says it already, as it does when the same drift is accepted twice.
+const NO_EDIT: Splice = (0..0, String::new());
 
 pub struct Editor {
     original: Arc<Files>,
     files: Files,
+    root: FilePath,
     tree: ModuleTree,
     /// Writes a value on one line.
     write: fn(&Value) -> String,
@@ -30,7 +34,13 @@ pub struct Editor {
 impl Editor {
     pub fn new(documents: &Documents, write: fn(&Value) -> String) -> Self {
         let (tree, _) = ModuleTree::load(documents, None);
-        Self { original: documents.files.clone(), files: (*documents.files).clone(), tree, write }
+        Self {
+            original: documents.files.clone(),
+            files: (*documents.files).clone(),
+            root: documents.root.clone(),
+            tree,
+            write,
+        }
     }
 
     /// Edits the block of `address` so that it gives `difference.after`. A line that shows a secret of `attributes` is
@@ -40,7 +50,60 @@ impl Editor {
             return Err(EditError::Sensitive);
         }
         let block = self.block_of(address)?;
-        let (file, (range, text)) = self.edit_block(&block, attributes, difference.path.steps(), difference)?;
+        let edit = self.edit_block(&block, attributes, difference.path.steps(), difference)?;
+        self.splice(edit, attributes)
+    }
+
+    /// Gives the block of `address` a setting that it omits. `text` is the argument, or the blocks, for that `value`.
+    pub fn declare(
+        &mut self,
+        address: &InstanceAddress,
+        attributes: &Value,
+        (path, value): (&Path, &Value),
+        text: &str,
+    ) -> Result<()> {
+        let resource = self.block_of(address)?;
+        let (mut block, mut steps) = (&resource, path.steps());
+        let name = loop {
+            let unplaced = || EditError::Block(block.place.clone());
+            (block, steps) = match steps {
+                [PathStep::Attribute(name)] => break name,
+                [PathStep::Attribute(name), PathStep::Index(index), rest @ ..] => {
+                    (nested_blocks(block, name)?.into_iter().nth(*index).ok_or_else(unplaced)?, rest)
+                }
+                [PathStep::Attribute(name), rest @ ..] => {
+                    (nested_blocks(block, name)?.into_iter().next().ok_or_else(unplaced)?, rest)
+                }
+                _ => return Err(unplaced()),
+            };
+        };
+        let (source, mut file) = (self.source(&block.place.file)?, &block.place.file);
+        let splice = match block.body.attribute(name) {
+            Some(attribute) => {
+                file = &attribute.place.file;
+                self.source(file)?.replace(literal(&attribute.value)?, (self.write)(value))?
+            }
+            None if nested_blocks(block, name)?.is_empty() => source.add_to_block(block, text)?,
+            None if source.has_lines(text) => NO_EDIT,
+            None => return Err(EditError::Block(block.place.clone())),
+        };
+        self.splice((file.clone(), splice), attributes)
+    }
+
+    /// Adds blocks to the first HCL file of the root module, unless it has them already.
+    pub fn append_to_root(&mut self, blocks: &str) -> Result<()> {
+        let is_ours = |file: &&FilePath| file.folder() == self.root && file.file_name().ends_with(".tf");
+        let file = self.files.keys().filter(is_ours).find(|file| !file.file_name().ends_with("override.tf"));
+        let file = file.ok_or_else(|| EditError::NotHcl(self.root.clone()))?.clone();
+        let source = self.source(&file)?;
+        let splice = if source.has_lines(blocks) { NO_EDIT } else { source.append(blocks) };
+        self.splice((file, splice), &Value::NULL)
+    }
+
+    fn splice(&mut self, (file, (range, text)): (FilePath, Splice), attributes: &Value) -> Result<()> {
+        if range.is_empty() && text.is_empty() {
+            return Ok(());
+        }
         let source = self.source(&file)?;
         let lines = source.lines_around(&range);
         if attributes.redact(lines) != lines {
@@ -101,12 +164,7 @@ impl Editor {
             };
             return Ok((attribute.place.file.clone(), splice));
         }
-        let nested =
-            block.body.items.iter().filter_map(|item| if let Item::Block(inner) = item { Some(inner) } else { None });
-        if nested.clone().any(|inner| inner.kind == "dynamic" && inner.labels.first() == Some(name)) {
-            return Err(whole_block());
-        }
-        let mut same_type = nested.filter(|inner| inner.kind == *name).peekable();
+        let mut same_type = nested_blocks(block, name)?.into_iter().peekable();
         match (same_type.peek().is_some(), rest) {
             (true, [PathStep::Index(index), rest @ ..]) => {
                 let inner = same_type.nth(*index).ok_or_else(whole_block)?;
@@ -115,12 +173,13 @@ impl Editor {
             (true, _) => {
                 self.edit_block(same_type.next().ok_or_else(whole_block)?, applied.get(name), rest, difference)
             }
+            (false, []) if difference.after.is_null() => Ok((block.place.file.clone(), NO_EDIT)),
             (false, _) => {
                 let value = value_for_omitted(applied.get(name), rest, difference)
                     .ok_or_else(|| EditError::Omitted(block.place.clone()))?;
                 Ok((
                     block.place.file.clone(),
-                    source.add_argument(block, &format!("{name} = {}", (self.write)(&value)))?,
+                    source.add_to_block(block, &format!("{name} = {}\n", (self.write)(&value)))?,
                 ))
             }
         }
@@ -136,22 +195,30 @@ impl Editor {
         let (place, Difference { before, after, .. }) = (expression.place(), difference);
         let (source, written) = (self.source(&place.file)?, (self.write)(after));
         let unexpected = || EditError::Unexpected(place.clone());
+        let remove = |item: Option<&Expr>| match item {
+            Some(item) => source.remove_item(item),
+            None if is_shorter(expression, applied) => Ok(NO_EDIT),
+            None => Err(unexpected()),
+        };
         match (expression.kind(), steps) {
             (ExprKind::Tuple(items), []) if is_set_element(applied, difference) => match after.is_null() {
-                true => {
-                    source.remove_item(items.iter().find(|item| is_literal_for(item, before)).ok_or_else(unexpected)?)
-                }
+                true => remove(items.iter().find(|item| is_literal_for(item, before))),
+                false if items.iter().any(|item| is_literal_for(item, after)) => Ok(NO_EDIT),
                 false => source.add_item(expression, items, items.len(), &written),
             },
             (_, []) if is_set_element(applied, difference) => Err(EditError::Computed(place.clone())),
-            (_, []) => source.replace(literal(expression)?, written),
-            (ExprKind::Tuple(items), [PathStep::Index(index)]) if before.is_null() => {
-                source.add_item(expression, items, (*index).min(items.len()), &written)
+            (_, []) => {
+                let heredoc = after.as_str().and_then(|text| source.heredoc_like(expression, text));
+                source.replace(literal(expression)?, heredoc.unwrap_or(written))
             }
+            (ExprKind::Tuple(items), [PathStep::Index(index)]) if before.is_null() => match items.get(*index) {
+                Some(item) if items.len() > applied.items().len() && is_literal_for(item, after) => Ok(NO_EDIT),
+                _ => source.add_item(expression, items, (*index).min(items.len()), &written),
+            },
             // Earlier removals may have moved the item to a lower index.
-            (ExprKind::Tuple(items), [PathStep::Index(index)]) if after.is_null() => source.remove_item(
-                items.iter().take(index + 1).rfind(|item| is_literal_for(item, before)).ok_or_else(unexpected)?,
-            ),
+            (ExprKind::Tuple(items), [PathStep::Index(index)]) if after.is_null() => {
+                remove(items.iter().take(index + 1).rfind(|item| is_literal_for(item, before)))
+            }
             (ExprKind::Tuple(items), [PathStep::Index(index), rest @ ..]) => {
                 self.edit_expression(items.get(*index).ok_or_else(unexpected)?, applied.item(*index), rest, difference)
             }
@@ -163,15 +230,45 @@ impl Editor {
                         source.remove(&name.place(), literal(value)?)
                     }
                     Some((_, value)) => self.edit_expression(value, applied.get(key), rest, difference),
-                    None if rest.is_empty() && before.is_null() => {
-                        source.add_entry(expression, items, &format!("{} = {written}", Name(key)))
+                    None if before.is_null()
+                        && let Some(value) = nested_in(rest, after) =>
+                    {
+                        source.add_entry(expression, items, &format!("{} = {}", Name(key), (self.write)(&value)))
                     }
+                    None if after.is_null() && is_shorter(expression, applied) => Ok(NO_EDIT),
                     None => Err(EditError::Computed(place.clone())),
                 }
             }
             _ => Err(EditError::Computed(place.clone())),
         }
     }
+}
+
+/// The blocks of one type in `block`. It fails if `dynamic` makes any.
+fn nested_blocks<'a>(block: &'a Block, name: &str) -> Result<Vec<&'a Block>> {
+    let nested =
+        block.body.items.iter().filter_map(|item| if let Item::Block(inner) = item { Some(inner) } else { None });
+    if nested.clone().any(|inner| inner.kind == "dynamic" && inner.labels.first().is_some_and(|label| label == name)) {
+        return Err(EditError::Block(block.place.clone()));
+    }
+    Ok(nested.filter(|inner| inner.kind == name).collect())
+}
+
+/// `value` inside an object for each step. `None` if one is an index.
+fn nested_in(steps: &[PathStep], value: &Value) -> Option<Value> {
+    steps.iter().rev().try_fold(value.clone(), |value, step| match step {
+        PathStep::Attribute(key) | PathStep::Key(key) => Some(Value::object([(key.clone(), value)])),
+        PathStep::Index(_) => None,
+    })
+}
+
+/// Whether it is a collection that is written out in full, and has lost parts since it was applied.
+fn is_shorter(expression: &Expr, applied: &Value) -> bool {
+    value_of(expression).is_some_and(|written| written.parts().count() < applied.parts().count())
+}
+
+fn value_of(expression: &Expr) -> Option<Value> {
+    constant(literal(expression).ok()?, FileFormat::Hcl, &mut Budget::default()).ok()
 }
 
 /// Whether the difference is of one element of the set `applied`, and not of the whole value.
@@ -199,6 +296,5 @@ fn value_for_omitted(applied: &Value, steps: &[PathStep], difference: &Differenc
 /// Whether a literal stands for `value`, as `3` does for `"3"`.
 fn is_literal_for(expression: &Expr, value: &Value) -> bool {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_json().to_string(), str::to_owned);
-    let written = literal(expression).ok().and_then(|it| constant(it, FileFormat::Hcl, &mut Budget::default()).ok());
-    written.is_some_and(|written| text(&written) == text(value))
+    value_of(expression).is_some_and(|written| text(&written) == text(value))
 }

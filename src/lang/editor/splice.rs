@@ -78,14 +78,71 @@ impl Source<'_> {
         })
     }
 
-    /// Puts `text` on a line of its own, before the block's first item.
-    pub fn add_argument(&self, block: &Block, text: &str) -> Result<Splice> {
+    /// Adds whole `lines` to a block: an argument before its first item, and blocks before its closing brace.
+    pub fn add_to_block(&self, block: &Block, lines: &str) -> Result<Splice> {
+        let unplaced = || EditError::Block(block.place.clone());
+        let header = self.offset(&block.place)?;
+        let outer = self.indent_at(header).ok_or_else(unplaced)?;
         let first = block.body.items.first().map(|item| item.place()).filter(|place| place.file == *self.file);
-        let start = first.map(|place| self.offset(&place)).transpose()?;
-        match start.and_then(|start| Some((start, self.indent_at(start)?))) {
-            Some((start, indent)) => Ok((start..start, format!("{text}{}{indent}", self.newline()))),
-            None => Err(EditError::Block(block.place.clone())),
+        let first = first.map(|place| self.offset(&place)).transpose()?;
+        let Some((start, indent)) = first.and_then(|start| Some((start, self.indent_at(start)?))) else {
+            // The block is empty, or all on one line.
+            let line = self.text[header..self.line_end(header)].trim_end();
+            let open = header + line.find('{').ok_or_else(unplaced)? + 1;
+            let inside = self.text[open..header + line.len()].trim();
+            let (inside, closing) = match inside.strip_suffix('}') {
+                Some(inside) => (inside.trim(), format!("{}{outer}}}", self.newline())),
+                None if first.is_none() && !inside.starts_with('}') => (inside, String::new()),
+                None => return Err(unplaced()),
+            };
+            let body = self.indented(format!("{inside}\n{lines}").trim_start(), &format!("{outer}  "));
+            return Ok((open..header + line.len(), format!("{}{}{closing}", self.newline(), body.trim_end())));
+        };
+        let (text, is_block) = (self.indented(lines, indent), !lines.lines().next().is_some_and(|it| it.contains('=')));
+        // In a heredoc, a line that looks like the closing brace may be none.
+        let end = self.text[start..].find(&format!("\n{outer}}}")).map(|at| start + at + 1);
+        Ok(match end.filter(|end| is_block && indent != outer && !self.text[start..*end].contains("<<")) {
+            Some(end) => (end..end, format!("{}{text}", self.newline())),
+            None => (start - indent.len()..start - indent.len(), text),
+        })
+    }
+
+    pub fn append(&self, lines: &str) -> Splice {
+        let gap = self.newline().repeat(if self.text.ends_with('\n') { 1 } else { 2 });
+        (self.text.len()..self.text.len(), gap + &self.indented(lines, ""))
+    }
+
+    /// Whether the file has these lines in a row, however they are indented.
+    pub fn has_lines(&self, lines: &str) -> bool {
+        let [all, wanted] = [self.text, lines].map(|text| Vec::from_iter(text.lines().map(str::trim)));
+        all.windows(wanted.len().max(1)).any(|window| window == wanted)
+    }
+
+    /// `text` as a heredoc with the same word and indents, if `old` is one and a heredoc can hold exactly that text.
+    pub fn heredoc_like(&self, old: &Expr, text: &str) -> Option<String> {
+        let written = &self.text[self.extent(old).ok()?];
+        let (opening, rest) = written.strip_prefix("<<")?.split_once('\n')?;
+        let word = opening.trim_start_matches('-').trim_end();
+        let is_plain = |line: &str| line.trim() != word && !line.contains(|it: char| it.is_control() && it != '\t');
+        if !text.ends_with('\n') || !text.lines().all(is_plain) {
+            return None;
         }
+        let indent_of = |line: &str| line.len() - line.trim_start_matches(BLANK).len();
+        let is_filled = |line: &&str| !line.trim().is_empty();
+        let (body, closing) = rest.trim_end().rsplit_once('\n').unwrap_or(("", rest.trim_end()));
+        // `<<-` takes away the smallest indent of all lines, and with it any that the text itself has.
+        let is_indented = opening.starts_with('-') && text.lines().filter(is_filled).any(|line| indent_of(line) == 0);
+        let indent = body.lines().filter(is_filled).min_by_key(|line| indent_of(line)).filter(|_| is_indented);
+        let indent = indent.map_or("", |line| &line[..indent_of(line)]);
+        let escaped = text.replace("${", "$${").replace("%{", "%%{");
+        let lines = escaped.split_inclusive('\n').flat_map(|line| [if is_filled(&line) { indent } else { "" }, line]);
+        let (dash, after) = (if is_indented { "-" } else { "" }, &written[written.trim_end().len()..]);
+        Some(format!("<<{dash}{word}{}{}{closing}{after}", self.newline(), String::from_iter(lines)))
+    }
+
+    fn indented(&self, lines: &str, indent: &str) -> String {
+        let line = |line: &str| format!("{}{line}{}", if line.is_empty() { "" } else { indent }, self.newline());
+        lines.lines().map(line).collect()
     }
 
     pub fn lines_around(&self, range: &Range<usize>) -> &str {

@@ -4,7 +4,13 @@ use crate::model::Type;
 
 fn difference(path: &str, before: Option<&str>, after: Option<&str>) -> Difference {
     let value = |text: Option<&str>| text.map_or(Value::NULL, Value::from);
-    Difference { path: path.parse().unwrap(), before: value(before), after: value(after), forces_replacement: false }
+    Difference {
+        path: path.parse().unwrap(),
+        before: value(before),
+        after: value(after),
+        forces_replacement: false,
+        undeclared: false,
+    }
 }
 
 /// The body of `t.a` after one edit, where `s` is a set and `secret` is sensitive.
@@ -41,6 +47,12 @@ fn only_the_literal_changes() {
         ("  s = [\"b\", \"a\"]", ("s", a, None), "  s = [\"b\"]"),
         ("  s = [\"b\", \"a\"]", ("s", None, c), "  s = [\"b\", \"a\", \"c\"]"),
         ("  b {}\n  b {\n    x = \"a\"\n  }", ("b[1].x", a, b), "  b {}\n  b {\n    x = \"b\"\n  }"),
+        ("  x = <<-E\n    a\n  E", ("x", a, Some("b\n\n  ${c}\n")), "  x = <<-E\n    b\n\n      $${c}\n  E"),
+        ("  x = <<-E\n    a\n  E\n  y = 1", ("x", a, Some(" b\n")), "  x = <<E\n b\n  E\n  y = 1"),
+        ("  x = <<E\na\nE", ("x", a, Some("E\n")), "  x = \"E\\n\""),
+        ("  b { y = 1 }", ("b[0].x", a, b), "  b {\n    y = 1\n    x = \"b\"\n  }"),
+        ("  b {}", ("b[0].x", a, b), "  b {\n    x = \"b\"\n  }"),
+        ("  m = {}", ("m.j.k", None, b), "  m = { j = { k = \"b\" } }"),
         ("  y = 1", ("x", a, b), "  x = \"b\"\n  y = 1"),
     ] {
         assert_eq!(edit(body, &difference(path, before, after)).as_deref(), Ok(expected), "{body}");

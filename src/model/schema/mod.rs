@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use block::{Attribute, BlockSchema, Comparison, NestedBlock, Nesting, PlannedBy, Presence, WhenOmitted};
 
-use super::{Mode, Path, Str, Value};
+use super::{Difference, Mode, Path, Str, Value};
 
 pub struct ProviderSchema {
     /// The arguments of the `provider` block.
@@ -63,6 +63,9 @@ pub struct ResourceSchema {
     /// Whether these arguments ask to import the object that has their name. Where their key is known
     /// and such an object is found, the plan imports and updates it. Otherwise it has a create.
     pub imports_existing: fn(&Value) -> bool,
+    /// For a change to an omitted setting: the key of the object of another type that stands for the changed part, as a
+    /// membership does for one of a role's `roles`. If that object is managed, the change is its drift alone.
+    pub key_of_part: fn(&Value, &Difference) -> Option<UniqueKey>,
     /// The attributes and blocks that a create writes in later requests than its first. An interrupted
     /// create that lacks only these is finished by an update.
     pub set_after_create: &'static [&'static str],
@@ -113,6 +116,7 @@ impl ResourceSchema {
             detach: |_, _| None,
             can_leave_parent: false,
             imports_existing: |_| false,
+            key_of_part: |_, _| None,
             set_after_create: &[],
             contains: &[],
             follows: &[],

@@ -122,6 +122,13 @@ impl Value {
         })
     }
 
+    /// As [`Self::at`], with the marks of the values around it.
+    pub fn hidden_part(&self, path: &Path) -> Value {
+        path.steps()
+            .iter()
+            .fold(self.clone(), |value, step| value.at(&Path::ROOT.then(step.clone())).clone().marked(value.mark()))
+    }
+
     fn missing_part(&self) -> &'static Value {
         static NULL: Value = Value::NULL;
         static UNKNOWN: Value = Value::UNKNOWN;

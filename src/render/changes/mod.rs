@@ -18,12 +18,13 @@ pub struct Row {
     pub before: Value,
     pub after: Value,
     pub forces_replacement: bool,
+    pub undeclared: bool,
 }
 
 impl From<&Difference> for Row {
-    fn from(Difference { path, before, after, forces_replacement, .. }: &Difference) -> Self {
+    fn from(Difference { path, before, after, forces_replacement, undeclared }: &Difference) -> Self {
         let (before, after) = (before.clone(), after.clone());
-        Self { name: path.to_string(), before, after, forces_replacement: *forces_replacement }
+        Self { name: path.to_string(), before, after, forces_replacement: *forces_replacement, undeclared: *undeclared }
     }
 }
 
@@ -46,7 +47,11 @@ impl Page {
         for same_name in rows.chunk_by(|one, other| one.name == other.name) {
             let lead = &format!("{:width$} = ", same_name[0].name);
             for (row, edited) in pair_edited_elements(same_name) {
-                let note = if row.forces_replacement { " # forces replacement" } else { "" };
+                let note = match row {
+                    Row { forces_replacement: true, .. } => " # forces replacement",
+                    Row { undeclared: true, .. } => " # undeclared",
+                    _ => "",
+                };
                 let entry = Entry { depth, encodings: 0, lead, note };
                 match (edited, row.before.is_null(), row.after.is_null()) {
                     (Some(after), ..) => self.edited_element(entry, &row.before, after),

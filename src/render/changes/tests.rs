@@ -11,6 +11,7 @@ fn difference(before: impl Into<Value>, after: impl Into<Value>) -> Difference {
         before: before.into(),
         after: after.into(),
         forces_replacement: false,
+        undeclared: false,
     }
 }
 

@@ -229,7 +229,7 @@ impl<'a> JsonPlan<'a> {
                 Drift::Modified(_) => {
                     ("update", &read.or_else(|| Some(&self.updated.objects.get(&finding.slot)?.object))?.attributes)
                 }
-                Drift::Missing => ("delete", &NULL),
+                Drift::Missing | Drift::Recreated { .. } => ("delete", &NULL),
                 Drift::Unreadable(_) => return None,
             };
             let resource = Resource { values: live.clone(), ..self.stored(applied) };

@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use crate::domain::{
-    CheckCause, DriftCheckId, DriftRecord, DriftStatus, ErrorCode, FindingId, Listing, Role, Window, WorkspaceName,
+    CheckCause, DriftCheckId, DriftRecord, DriftStatus, ErrorCode, FindingId, Listing, Role, Scope, Window, Workspace,
+    WorkspaceName,
 };
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
+use crate::store::StoreError;
 
 impl Service {
     pub async fn submit_drift_check(
@@ -26,7 +28,11 @@ impl Service {
     pub async fn drift_check(&self, caller: &Caller, id: DriftCheckId, wait: Duration) -> Result<DriftRecord> {
         let missing = || Error::not_found(ErrorCode::DriftCheckNotFound, format!("There is no drift check {id}."));
         let read = || async {
-            self.store.drift_check(id).await?.filter(|check| caller.scope.has(&check.workspace)).ok_or_else(missing)
+            self.store
+                .drift_check_or_successor(id)
+                .await?
+                .filter(|check| caller.scope.has(&check.workspace))
+                .ok_or_else(missing)
         };
         self.await_end(caller, id, wait, read, |check| check.status.has_ended()).await
     }
@@ -56,6 +62,14 @@ impl Service {
             ErrorCode::FindingNotFound,
             format!("\"{name}\" has no open drift {id}. It may have changed since."),
         ))
+    }
+
+    pub(in crate::service) async fn latest_check(
+        &self,
+        workspace: &Workspace,
+    ) -> Result<Option<DriftRecord>, StoreError> {
+        let (scope, window) = (Scope::Only(vec![workspace.name.clone()]), Window { before: None, limit: 1 });
+        Ok(self.store.latest_drift_checks(&scope, None, window).await?.items.pop())
     }
 
     /// Each workspace's latest finished check.

@@ -19,7 +19,8 @@ impl Service {
         if slots > 0 {
             tokio::join!(
                 self.store.work(Arc::new(Worker(self.clone())), slots, &self.shutdown),
-                self.keep_scheduling()
+                self.keep_scheduling(),
+                self.keep_watching()
             );
             self.applies.close();
             self.applies.wait().await;
@@ -35,6 +36,7 @@ impl JobRunner for Worker {
         | Job::FollowPlan(PlanId(id))
         | Job::DriftCheck(DriftCheckId(id))
         | Job::ScheduledCheck(DriftCheckId(id))
+        | Job::EventCheck(DriftCheckId(id))
         | Job::Delivery(_, DeliveryId(id)) = job
         {
             tracing::Span::current().record("id", tracing::field::display(id));
@@ -51,6 +53,8 @@ impl JobRunner for Worker {
                 Job::DriftCheck(id) | Job::ScheduledCheck(id) => {
                     service.run_drift_check(id).await.map(|()| Next::Nothing)
                 }
+                Job::EventCheck(id) => service.run_event_check(id).await,
+                Job::LookAtBucket(workspace) => service.look_at_bucket(workspace).await.map(|_| Next::Nothing),
                 Job::FollowPlan(id) => service.follow_plan(id).await.map(|()| Next::Nothing),
                 Job::Notify(receiver) => service.empty_outbox(receiver).await.map(|()| Next::Nothing),
                 Job::Delivery(workspace, id) => service.run_delivery(workspace, id).await,

@@ -24,12 +24,11 @@ impl Service {
         &self,
         workspace: &Workspace,
         id: DriftCheckId,
-        status: DriftStatus,
         report: &DriftReport,
         change: &DriftChange,
     ) -> Vec<Message> {
-        let subject =
-            Subject { workspace: &workspace.name, id: id.0, status: status.to_string(), url: self.link("drift", id) };
+        let status = DriftStatus::of(report).to_string();
+        let subject = Subject { workspace: &workspace.name, id: id.0, status, url: self.link("drift", id) };
         let (name, mut messages) = (&workspace.name, Vec::new());
         if let count @ 1.. = change.appeared.len() {
             let summary = format!("Drift in {name}: {} changed outside trueup.", render::counted(count, "object"));
@@ -78,6 +77,16 @@ impl Service {
         }
     }
 
+    /// Terraform does not say how its apply has ended, only that there is a new state.
+    pub(in crate::service) fn terraform_message(&self, workspace: &Workspace, by: &str) -> Message {
+        let Workspace { id, name, serial, .. } = workspace;
+        let (id, url) =
+            (Uuid::new_v5(&id.0, &serial.0.to_be_bytes()), self.link("workspaces", format!("{name}/history")));
+        let summary = format!("Terraform has stored a new state in {name}, as snapshot {serial}.");
+        let subject = Subject { workspace: name, id, status: "stored".to_owned(), url };
+        subject.message(NotificationEvent::ApplyEnded, summary, vec![format!("Stored by {by}")])
+    }
+
     pub(in crate::service) fn apply_message(&self, apply: &ApplyRecord) -> Message {
         let (workspace, id, status) = (&apply.workspace, apply.id, apply.status.to_string());
         let summary = format!("An apply in {workspace} has ended: {status}.");
@@ -117,12 +126,15 @@ impl Subject<'_> {
 }
 
 fn describe(Finding { slot, drift }: &Finding, report: &DriftReport) -> String {
-    let Drift::Modified(diff) = drift else { return format!("{slot} was deleted") };
-    let mut paths = Vec::from_iter(diff.iter().flat_map(Difference::places));
+    let editors = Vec::from_iter(report.edits.get(slot).into_iter().flatten().map(|edit| edit.by.as_str()));
+    let by = if editors.is_empty() { String::new() } else { format!(" by {}", editors.join(" and ")) };
+    let mut paths = Vec::from_iter(drift.differences().iter().flat_map(Difference::places));
     paths.dedup();
-    let editor = report.edits.get(slot).and_then(|edits| edits.first());
-    let by = editor.map(|edit| format!(" by {}", edit.by)).unwrap_or_default();
-    format!("{slot} was changed{by}: {}", paths.join(", "))
+    match drift {
+        Drift::Modified(_) => format!("{slot} was changed{by}: {}", paths.join(", ")),
+        Drift::Recreated { .. } => format!("{slot} was deleted and made again{by}"),
+        Drift::Missing | Drift::Unreadable(_) => format!("{slot} was deleted{by}"),
+    }
 }
 
 /// The summaries of the errors. Their details may quote values, which have no place in a chat.

@@ -84,13 +84,19 @@ impl Service {
         if plan.reverts && has_lost_a_race(apply) {
             self.store.mark_reverted(workspace.id, false).await?;
         }
-        // Drift that the apply has undone would otherwise be reported until the next scheduled check.
-        if self.store.has_open_findings(workspace.id).await? {
+        // What the apply has undone or adopted would otherwise be reported until the next scheduled check.
+        let has_unmanaged = self.latest_check(&workspace).await?.is_some_and(|it| !it.report.unmanaged.is_empty());
+        if self.store.has_open_findings(workspace.id).await? || (has_unmanaged && self.has_imports(plan).await?) {
             let idempotency_key = Some(format!("after apply {}", apply.id));
             let requester = Requester { actor: Actor::without_token("trueup", "after an apply"), idempotency_key };
             self.store.queue_drift_check(&workspace, CheckCause::Apply, &requester).await?;
         }
         self.replan_branch(workspace.id).await
+    }
+
+    async fn has_imports(&self, plan: &PlanRecord) -> Result<bool, StoreError> {
+        let outcome = self.store.plan_outcome(plan.id).await?;
+        Ok(outcome.plan().is_some_and(|plan| plan.changes.iter().any(|change| change.import_id.is_some())))
     }
 
     /// Plans the bound branch's commit again where its plan was overtaken by another apply, or has left a part
@@ -142,13 +148,14 @@ fn has_lost_a_race(apply: &ApplyRecord) -> bool {
     has_diagnostic(apply, Code::PlanStale) || has_diagnostic(apply, Code::Overtaken)
 }
 
-/// Whether the plan deletes nothing, and writes only to the drifted objects that it was made for.
+/// Whether the plan deletes nothing, takes nothing over, and writes only to the drifted objects that it was made for.
 fn only_restores(plan: &Plan) -> bool {
     let targets: HashSet<_> = plan.options.targets.iter().collect();
     let drifted: HashSet<_> = plan.drift.iter().map(|finding| &finding.slot).collect();
     plan.changes.iter().filter(|change| change.action != Action::Read).all(|change| {
         matches!(change.action, Action::Create | Action::Update)
             && change.data_loss.is_empty()
+            && change.import_id.is_none()
             && drifted.contains(&change.slot)
             && targets.contains(&Selector::from(change.slot.address.clone()))
     })

@@ -49,7 +49,9 @@ impl Service {
             self.store.state(workspace.id, workspace.serial),
             self.store.abandoned_intents(workspace.id),
         )?;
-        let job = self.prepare_read(&workspace, documents, inputs).await?;
+        let mut job = self.prepare_read(&workspace, documents, inputs).await?;
+        // Any other plan works out the providers' settings afresh.
+        job.environment.has_new_variables = record.options.revert && !job.documents.variables.stored.is_empty();
         job.note_state(&state);
         let input = PlanInput {
             environment: &job.environment,

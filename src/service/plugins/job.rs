@@ -141,7 +141,7 @@ impl Service {
     }
 
     /// The environment variables of the job's processes. A read-only value comes after its main one, and so replaces it.
-    async fn process_variables(
+    pub(in crate::service) async fn process_variables(
         &self,
         workspace: &Workspace,
         purpose: Purpose,

@@ -10,7 +10,7 @@ use super::edits::{Effect, require_editor, revision_between, share_unchanged, un
 use super::files::computing;
 use crate::domain::{
     Actor, AuditAction, CheckCause, ErrorCode, LockOutcome, LockRequest, Manager, Role, SnapshotCause, TerraformFile,
-    Workspace, WorkspaceName,
+    Workspace, WorkspaceId, WorkspaceName,
 };
 use crate::engine::{self, ImportedState};
 use crate::model::{Code, Diagnostic, Diagnostics, ProviderRecord, Quoted, Serial, State};
@@ -19,12 +19,23 @@ use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
 use crate::store::{EditOutcome, ImportedFile, StateRevision, StoreError, TerraformEdit};
 
+/// Which files may follow the stored one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Succession {
+    /// Each state that Terraform writes has a higher serial. An equal one comes from a second writer, who has not seen
+    /// the first one's work.
+    Newer,
+    /// In a bucket, the second writer has won already.
+    NoOlder,
+    Any,
+}
+
 impl Service {
     /// The file that was last posted, with its secrets in the clear. `None` where there is no state yet.
     pub async fn terraform_state(&self, caller: &Caller, name: &WorkspaceName) -> Result<Option<Vec<u8>>> {
         caller.require_in(name, Role::Applier)?;
         let Some(workspace) = self.store.workspace_named(name).await? else { return Ok(None) };
-        self.require_open_to_terraform(caller, &workspace).await?;
+        self.require_backend(caller, &workspace).await?;
         let file = self.store.terraform_file(workspace.id).await?;
         if file.is_some() {
             let entry = caller.actor.audit_entry(AuditAction::StateExport, format!("serial {}", workspace.serial));
@@ -54,28 +65,39 @@ impl Service {
         lock_id: Option<String>,
     ) -> Result<()> {
         let workspace = self.ensure_workspace(caller, name, Role::Applier).await?;
-        self.require_open_to_terraform(caller, &workspace).await?;
-        let read = self.read_file(&workspace, &content).map_err(|it| Error::diagnosed(ErrorCode::InvalidState, it))?;
-        let before = self.current_state(&workspace).await?;
-        if workspace.managed_by == Manager::Terraform {
-            let is_empty = before.is_empty() && !self.store.has_unread_objects(workspace.id, workspace.serial).await?;
-            match require_successor(&workspace, &read, is_empty) {
-                // Terraform sends a request again if it gets no answer.
-                Err(_) if self.store.terraform_file(workspace.id).await?.as_ref() == Some(&content) => return Ok(()),
-                checked => checked?,
-            }
-        }
+        self.require_backend(caller, &workspace).await?;
         let is_locked = lock_id.is_some();
+        self.store_terraform_file(caller, &workspace, content, lock_id, Succession::Newer).await?;
+        if is_locked { Ok(()) } else { self.after_terraform(caller, workspace.id).await }
+    }
+
+    pub(super) async fn store_terraform_file(
+        &self,
+        caller: &Caller,
+        workspace: &Workspace,
+        content: Vec<u8>,
+        lock_id: Option<String>,
+        succession: Succession,
+    ) -> Result<()> {
+        // Terraform sends a request again if it gets no answer, and a bucket may give the same file a new tag.
+        if self.store.terraform_file(workspace.id).await?.as_ref() == Some(&content) {
+            return Ok(());
+        }
+        let read = self.read_file(workspace, &content).map_err(|it| Error::diagnosed(ErrorCode::InvalidState, it))?;
+        let before = self.current_state(workspace).await?;
+        if workspace.managed_by == Manager::Terraform && succession != Succession::Any {
+            let is_empty = before.is_empty() && !self.store.has_unread_objects(workspace.id, workspace.serial).await?;
+            require_successor(workspace, &read, is_empty, succession)?;
+        }
         let file = TerraformFile { content, is_whole: !read.diagnostics.has_errors() };
         let edit = TerraformEdit { file: Some(file), lock_id };
-        let revision = revision_to(SnapshotCause::Terraform, &workspace, &before, read, edit);
-        self.revise(caller, AuditAction::StatePost, &[(&workspace, &revision)], Effect::Commit).await?;
-        if is_locked { Ok(()) } else { self.check_after_terraform(caller, &workspace).await }
+        let revision = revision_to(SnapshotCause::Terraform, workspace, &before, read, edit);
+        self.revise(caller, AuditAction::StatePost, &[(workspace, &revision)], Effect::Commit).await.map(drop)
     }
 
     pub async fn lock_state(&self, caller: &Caller, name: &WorkspaceName, lock: &LockRequest) -> Result<LockOutcome> {
         let workspace = self.ensure_workspace(caller, name, Role::Applier).await?;
-        self.require_open_to_terraform(caller, &workspace).await?;
+        self.require_backend(caller, &workspace).await?;
         self.store.lock_for_terraform(&workspace, lock, &caller.actor).await?.ok_or_else(|| trueups(&workspace))
     }
 
@@ -89,7 +111,7 @@ impl Service {
         }
         self.store.release_terraform_lock(&workspace, &held.request.id, &caller.actor).await?;
         if held.request.may_write && workspace.managed_by == Manager::Terraform {
-            self.check_after_terraform(caller, &workspace).await?;
+            self.after_terraform(caller, workspace.id).await?;
         }
         Ok(LockOutcome::Done)
     }
@@ -167,7 +189,7 @@ impl Service {
     }
 
     /// Terraform may use a workspace that it manages, or an empty one.
-    async fn require_open_to_terraform(&self, caller: &Caller, workspace: &Workspace) -> Result<()> {
+    pub(super) async fn require_open_to_terraform(&self, caller: &Caller, workspace: &Workspace) -> Result<()> {
         require_editor(caller, workspace)?;
         if workspace.managed_by == Manager::Terraform {
             return Ok(());
@@ -178,6 +200,16 @@ impl Service {
         self.require_settled(workspace).await
     }
 
+    /// A followed state stays in its bucket, and only an admin reads trueup's copy.
+    async fn require_backend(&self, caller: &Caller, workspace: &Workspace) -> Result<()> {
+        self.require_open_to_terraform(caller, workspace).await?;
+        if self.store.followed_state(workspace.id).await?.is_none() {
+            return Ok(());
+        }
+        let detail = format!("\"{}\" follows a state in a bucket. Run `trueup state unfollow` first.", workspace.name);
+        Err(Error::conflict(ErrorCode::ManagedByTerraform, detail))
+    }
+
     /// No state file can tell of a write that may or may not have happened.
     async fn require_settled(&self, workspace: &Workspace) -> Result<()> {
         match self.store.abandoned_intents(workspace.id).await?.first() {
@@ -186,8 +218,13 @@ impl Service {
         }
     }
 
-    /// No check could see new drift while Terraform was at work.
-    async fn check_after_terraform(&self, caller: &Caller, workspace: &Workspace) -> Result<()> {
+    /// Announces the new state, and checks it, as no check could see new drift while Terraform was at work.
+    pub(super) async fn after_terraform(&self, caller: &Caller, id: WorkspaceId) -> Result<()> {
+        let workspace = &self.store.workspace(id).await?;
+        let snapshot = self.store.snapshot(id, workspace.serial).await?;
+        if let Some(snapshot) = snapshot.filter(|snapshot| snapshot.cause == SnapshotCause::Terraform) {
+            self.store.post_message(id, &self.terraform_message(workspace, &snapshot.created_by)).await?;
+        }
         if workspace.drift_interval > 0 && self.require_room_in_queue(workspace).await.is_ok() {
             self.store.queue_drift_check(workspace, CheckCause::Apply, &caller.requesting(None)).await?;
         }
@@ -204,9 +241,7 @@ impl Service {
     }
 }
 
-/// Each state that Terraform writes has a higher serial. An equal one comes from a second writer, who has not seen the
-/// first one's work.
-fn require_successor(workspace: &Workspace, file: &ImportedState, is_empty: bool) -> Result<()> {
+fn require_successor(workspace: &Workspace, file: &ImportedState, is_empty: bool, rule: Succession) -> Result<()> {
     let (name, serial) = (&workspace.name, file.state.serial);
     if file.lineage != workspace.lineage {
         let (stored, posted) = (Quoted(&workspace.lineage), Quoted(&file.lineage));
@@ -214,7 +249,7 @@ fn require_successor(workspace: &Workspace, file: &ImportedState, is_empty: bool
         return if is_empty { Ok(()) } else { Err(Error::conflict(ErrorCode::OtherLineage, detail)) };
     }
     match workspace.imported_serial {
-        Some(stored) if serial <= stored => Err(Error::conflict(
+        Some(stored) if serial < stored || (serial == stored && rule == Succession::Newer) => Err(Error::conflict(
             ErrorCode::OlderState,
             format!("\"{name}\" holds serial {stored} of this state, and this file is serial {serial}."),
         )),

@@ -1,9 +1,11 @@
 //! Imports and exports tfstate files.
 
+use std::time::Duration;
+
 use tokio::task::block_in_place;
 
 use super::edits::{Effect, require_editor, revision_between};
-use crate::domain::{AuditAction, ErrorCode, Role, SnapshotCause, Workspace, WorkspaceName, WorkspaceOrigin};
+use crate::domain::{AuditAction, ErrorCode, PlanId, Role, SnapshotCause, Workspace, WorkspaceName, WorkspaceOrigin};
 use crate::engine::{self, ImportedState};
 use crate::model::{Diagnostics, Quoted, Serial, Slot, State};
 use crate::service::access::caller::Caller;
@@ -89,6 +91,15 @@ impl Service {
              pull` gives the current file."
         );
         Err(Error::conflict(ErrorCode::InvalidState, detail))
+    }
+
+    /// The state that applying the plan starts from, in which every object is as trueup itself would store it.
+    pub async fn export_planned_state(&self, caller: &Caller, id: PlanId) -> Result<serde_json::Value> {
+        let view = self.plan(caller, id, Duration::ZERO).await?;
+        let (plan, workspace) = (view.ready()?, self.workspace(caller, &view.record.workspace).await?);
+        let mut state = self.store.state(workspace.id, plan.base_serial).await?;
+        plan.bookkeeping.iter().for_each(|edit| state.edit(edit.clone()));
+        self.export_state(caller, &workspace, &state).await
     }
 
     /// Writes the state as tfstate version 4, with its secrets in the clear.

@@ -3,6 +3,7 @@
 mod backend;
 pub mod edits;
 pub mod files;
+pub mod followed;
 pub mod history;
 pub mod lookups;
 mod recovery;

@@ -50,7 +50,7 @@ impl Service {
     ) -> Result<Vec<(&'a Slot, &'a ManagedObject)>> {
         let (keys_of, mut claims, mut unnamed) = (self.keys_of(), Vec::new(), Vec::new());
         for (slot, record) in slots.iter().map(|slot| (slot, &*state.objects[slot])) {
-            match record.endpoint.as_ref().zip(keys_of(slot, record).into_iter().next()) {
+            match record.endpoint.as_ref().zip(keys_of(slot, record).keys.into_iter().next()) {
                 Some((endpoint, key)) => claims.push((slot, endpoint, key)),
                 None => unnamed.push((slot, record)),
             }

@@ -51,8 +51,13 @@ impl Service {
             secrets: Default::default(),
             parallelism: None,
             host_credentials: workspace.host_credentials,
-            other_workspaces: Arc::new(StoredWorkspaces { store: self.store.clone(), workspace: workspace.clone() }),
+            other_workspaces: self.other_workspaces(workspace),
+            has_new_variables: false,
         })
+    }
+
+    pub(in crate::service) fn other_workspaces(&self, workspace: &Workspace) -> Arc<dyn OtherWorkspaces> {
+        Arc::new(StoredWorkspaces { store: self.store.clone(), workspace: workspace.clone() })
     }
 
     /// A workspace that does not exist yet has the settings of a new one.

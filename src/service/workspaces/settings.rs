@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use crate::domain::{
-    ErrorCode, Listing, Manager, OverviewFilter, Role, Scope, Window, Workspace, WorkspaceName, WorkspaceOrigin,
-    WorkspaceOverview, WorkspaceSettings,
+    ErrorCode, Listing, Manager, OverviewFilter, Role, Scope, TerraformLock, Window, Workspace, WorkspaceName,
+    WorkspaceOrigin, WorkspaceOverview, WorkspaceSettings,
 };
-use crate::engine::IgnorePatterns;
+use crate::engine::{IgnorePatterns, IgnoredSettings};
 use crate::model::Quoted;
 use crate::notify::Secret;
 use crate::service::access::caller::Caller;
@@ -22,6 +22,11 @@ const MAX_PATTERNS: usize = 200;
 impl Service {
     pub async fn workspace(&self, caller: &Caller, name: &WorkspaceName) -> Result<Workspace> {
         Ok(as_seen_by(caller, self.workspace_for(caller, name, Role::Viewer).await?))
+    }
+
+    /// The lock that Terraform holds on the workspace's state.
+    pub async fn terraform_lock(&self, workspace: &Workspace) -> Result<Option<TerraformLock>> {
+        Ok(self.store.terraform_lock(workspace.id).await?)
     }
 
     pub async fn workspaces(&self, caller: &Caller, window: Window) -> Result<Listing<Workspace>> {
@@ -58,7 +63,12 @@ impl Service {
             .try_for_each(|it| check_plugin_pattern(it))?;
         check_webhook_and_drift(settings)?;
         if let Some(manager) = manager {
-            self.hand_over(caller, &self.store.ensure_workspace(name, &caller.actor).await?, manager).await?;
+            let id = self.store.ensure_workspace(name, &caller.actor).await?.id;
+            // An older copy would lack what Terraform has made since.
+            if let Some(problem) = self.look_at_bucket(id).await? {
+                return Err(Error::diagnosed(ErrorCode::InvalidState, problem.into()));
+            }
+            self.hand_over(caller, &self.store.workspace(id).await?, manager).await?;
         }
         Ok(as_seen_by(caller, self.store.put_workspace(name, settings, &caller.actor).await?))
     }
@@ -160,6 +170,7 @@ fn reaching_outside(settings: &WorkspaceSettings) -> Option<&'static str> {
         drift_interval: _,
         auto_revert: _,
         ignore_unmanaged: _,
+        ignore_drift: _,
         terraform_workspace: _,
         named_root: _,
     } = settings;
@@ -183,7 +194,20 @@ fn check_webhook_and_drift(settings: &WorkspaceSettings) -> Result<()> {
     {
         return Err(Error::invalid(ErrorCode::InvalidBody, "`drift_interval` is from 10s to 30d, or `never`."));
     }
+    settings.ignore_drift.iter().try_for_each(|patterns| check_setting_patterns(patterns))?;
     settings.ignore_unmanaged.iter().try_for_each(|patterns| check_ignore_patterns(patterns))
+}
+
+fn check_setting_patterns(patterns: &[String]) -> Result<()> {
+    let invalid = |detail: String| Error::invalid(ErrorCode::InvalidPattern, detail);
+    if let Some(pattern) = patterns.iter().find(|it| !it.contains('.') || it.contains(char::is_control)) {
+        return Err(invalid(format!(
+            "{} is not ADDRESS.PATH, such as aws_ecs_service.*.desired_count.",
+            Quoted(pattern)
+        )));
+    }
+    let too_many = || invalid(format!("`ignore_drift` has at most {MAX_PATTERNS} patterns, each of a few lines."));
+    IgnoredSettings::new(patterns).ok().filter(|_| patterns.len() <= MAX_PATTERNS).map(drop).ok_or_else(too_many)
 }
 
 fn check_ignore_patterns(patterns: &[String]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Drift checks and their reports.
 
+use chrono::{DateTime, Utc};
 use sqlx::Row as _;
 use sqlx::postgres::PgRow;
 use tokio::task::block_in_place;
@@ -7,8 +8,8 @@ use uuid::Uuid;
 
 use super::findings::OpenFindings;
 use crate::domain::{
-    AuditAction, CheckCause, DriftChange, DriftCheckId, DriftRecord, DriftStatus, Listing, Message, Requester, Scope,
-    Window, Workspace, WorkspaceId,
+    AuditAction, CheckCause, DriftChange, DriftCheckId, DriftRecord, DriftStatus, FindingRecord, Listing, Message,
+    Requester, Scope, Window, Workspace, WorkspaceId,
 };
 use crate::engine::DriftReport;
 use crate::model::Serial;
@@ -28,6 +29,7 @@ pub struct StartedCheck {
     pub cause: CheckCause,
     /// How often it has been started, this time included.
     pub starts: i32,
+    pub started_at: DateTime<Utc>,
 }
 
 /// The workspace's latest finished check.
@@ -36,7 +38,9 @@ struct LatestRow {
     id: DriftCheckId,
     status: DriftStatus,
     digest: Hash,
-    /// Whether it was a scheduled check that found the same as the one before. The next such check replaces it.
+    serial: Option<Serial>,
+    report: Vec<u8>,
+    /// Whether it was a routine check that found the same as the one before. The next such check replaces it.
     repeats: bool,
 }
 
@@ -80,6 +84,19 @@ impl Store {
         Ok(self.drift_records(rows.bind(id).fetch_all(&self.pool).await?).await?.pop())
     }
 
+    /// The check or, if a later one has replaced it for finding the same, that one.
+    pub async fn drift_check_or_successor(&self, id: DriftCheckId) -> Result<Option<DriftRecord>> {
+        if let Some(check) = self.drift_check(id).await? {
+            return Ok(Some(check));
+        }
+        let rows = sqlx::query(
+            "SELECT c.*, w.name AS workspace FROM workspaces w JOIN drift_checks c ON c.workspace_id = w.id
+             WHERE right(w.id::text, 12) = right($1::uuid::text, 12) AND c.id > $1 AND c.finished_at IS NOT NULL
+             ORDER BY c.id LIMIT 1",
+        );
+        Ok(self.drift_records(rows.bind(id).fetch_all(&self.pool).await?).await?.pop())
+    }
+
     pub async fn drift_checks(&self, scope: &Scope, window: Window) -> Result<Listing<DriftRecord>> {
         let rows = sqlx::query(
             "SELECT c.*, w.name AS workspace FROM drift_checks c JOIN workspaces w ON w.id = c.workspace_id
@@ -115,67 +132,91 @@ impl Store {
     /// Marks the check as running. Gives `None` if it has ended.
     pub async fn start_drift_check(&self, id: DriftCheckId) -> Result<Option<StartedCheck>> {
         let query = sqlx::query_as(
-            "UPDATE drift_checks SET status = 'running', starts = starts + 1
-             WHERE id = $1 AND finished_at IS NULL RETURNING id, workspace_id, cause, starts",
+            "UPDATE drift_checks SET status = 'running', starts = starts + 1, started_at = now()
+             WHERE id = $1 AND finished_at IS NULL RETURNING id, workspace_id, cause, starts, started_at",
         );
         Ok(query.bind(id).fetch_optional(&self.control).await?)
     }
 
-    /// Stores the report and, unless a later check has ended first, brings the open findings up to date. The messages
-    /// that `announce` makes of that change go into the outbox in the same transaction. `serial` is `None` where
-    /// nothing was read.
+    /// Merges the report with the latest, stores it as the new latest, and brings the open findings up to date. The
+    /// messages that `announce` makes of that change go into the outbox in the same transaction. `serial` is `None`
+    /// where nothing was read.
     pub async fn finish_drift_check(
         &self,
         check: StartedCheck,
-        status: DriftStatus,
         serial: Option<Serial>,
-        report: &DriftReport,
-        announce: impl FnOnce(&DriftChange) -> Vec<Message>,
-    ) -> Result<()> {
+        report: DriftReport,
+        announce: impl FnOnce(&DriftReport, &DriftChange) -> Vec<Message>,
+    ) -> Result<DriftStatus> {
         let StartedCheck { id, workspace_id: workspace, cause, .. } = check;
-        let digest = block_in_place(|| encode("drift report", report).map(|bytes| self.vault.hash(workspace, &bytes)))?;
         let mut transaction = self.pool.begin().await?;
         let open = OpenFindings::lock(&mut transaction, workspace).await?;
         let latest = sqlx::query_as(
             "SELECT c.* FROM workspaces w JOIN drift_checks c ON c.id = w.last_drift_check WHERE w.id = $1",
         );
         let latest: Option<LatestRow> = latest.bind(workspace).fetch_optional(&mut *transaction).await?;
-        let is_latest = latest.as_ref().is_none_or(|latest| latest.id < id);
-        let may_repeat = is_latest && cause == CheckCause::Schedule;
-        let repeated = latest.as_ref().filter(|latest| may_repeat && latest.digest == digest);
+        let others = sqlx::query_scalar(
+            "SELECT min(started_at) FROM drift_checks WHERE workspace_id = $1 AND finished_at IS NULL AND id <> $2",
+        );
+        let oldest_running = others.bind(workspace).bind(id).fetch_one(&mut *transaction).await?;
+        let (report, digest) = block_in_place(|| self.merged(workspace, report, latest.as_ref(), oldest_running))?;
+        let status = DriftStatus::of(&report);
+        let repeated = latest.as_ref().filter(|latest| cause.is_routine() && latest.digest == digest);
         let entries = block_in_place(|| open.entries_for(&self.vault, &report.findings))?;
         let records = Vec::from_iter(entries.iter().map(|entry| &entry.record));
         let finished = sqlx::query(
-            "UPDATE drift_checks SET status = $2, serial = $3, report = $4, digest = $5, repeats = $6, finished_at = now()
+            "WITH read AS (DELETE FROM hints WHERE check_id = $1)
+             UPDATE drift_checks SET status = $2, serial = $3, report = $4, digest = $5, repeats = $6, finished_at = now()
              WHERE id = $1 AND finished_at IS NULL RETURNING pg_notify('trueup', $7)",
         )
         .bind(id)
         .bind(status)
-        .bind(serial)
-        .bind(block_in_place(|| self.vault.seal(PayloadId::DriftReport(id), &(report, records)))?)
+        .bind(serial.map(|own| latest.as_ref().and_then(|it| it.serial).map_or(own, |known| known.max(own))))
+        .bind(block_in_place(|| self.vault.seal(PayloadId::DriftReport(id), &(&report, records)))?)
         .bind(digest)
         .bind(repeated.is_some())
         .bind(Topic::Ended(id.0).text())
         .execute(&mut *transaction)
         .await?;
-        if finished.rows_affected() > 0 && is_latest {
+        if finished.rows_affected() > 0 {
             let mut change = match serial {
                 Some(_) => open.update(&mut transaction, &report.findings, &entries).await?,
                 None => DriftChange::default(),
             };
             change.began_failing =
                 status == DriftStatus::Failed && latest.as_ref().is_none_or(|it| it.status != status);
-            for message in announce(&change) {
+            for message in announce(&report, &change) {
                 self.post_message_in(&mut transaction, workspace, &message).await?;
             }
             let promotion = sqlx::query(
                 "WITH replaced AS (DELETE FROM drift_checks WHERE id = $3)
                  UPDATE workspaces SET last_drift_check = $2 WHERE id = $1",
             );
-            let replaced = repeated.filter(|latest| latest.repeats).map(|latest| latest.id);
+            let replaced = repeated.filter(|latest| latest.repeats && latest.id < id).map(|latest| latest.id);
             promotion.bind(workspace).bind(id).bind(replaced).execute(&mut *transaction).await?;
         }
-        Ok(transaction.commit().await?)
+        transaction.commit().await?;
+        Ok(status)
+    }
+
+    /// The merged report, and a hash of what it has found.
+    fn merged(
+        &self,
+        workspace: WorkspaceId,
+        report: DriftReport,
+        latest: Option<&LatestRow>,
+        oldest_running: Option<DateTime<Utc>>,
+    ) -> Result<(DriftReport, Hash)> {
+        let known = latest.map(|latest| self.open_report(latest.id, &latest.report)).transpose()?;
+        let mut report = report.merged_with(known.map(|(known, _)| known).unwrap_or_default());
+        report.read.forget_before(oldest_running);
+        let DriftReport { findings, edits, unmanaged, diagnostics, .. } = &report;
+        let digest = self.vault.hash(workspace, &encode("drift report", &(findings, edits, unmanaged, diagnostics))?);
+        Ok((report, digest))
+    }
+
+    fn open_report(&self, id: DriftCheckId, sealed: &[u8]) -> Result<(DriftReport, Vec<FindingRecord>)> {
+        self.vault.open(PayloadId::DriftReport(id), sealed)
     }
 
     async fn drift_records(&self, rows: Vec<PgRow>) -> Result<Vec<DriftRecord>> {
@@ -187,7 +228,7 @@ impl Store {
 
     fn drift_record(&self, row: &PgRow) -> Result<DriftRecord> {
         let (report, records) = match row.try_get("report")? {
-            Some(sealed) => self.vault.open(PayloadId::DriftReport(row.try_get("id")?), sealed)?,
+            Some(sealed) => self.open_report(row.try_get("id")?, sealed)?,
             None => (DriftReport::default(), Vec::new()),
         };
         Ok(from_columns!(row => DriftRecord {

@@ -141,6 +141,14 @@ impl Store {
         Ok(query.bind(workspace).fetch_one(&self.pool).await?)
     }
 
+    /// Whether the server has planned several reverts by itself in the last minutes.
+    pub async fn reverts_often(&self, workspace: WorkspaceId) -> Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT count(*) >= 3 FROM plans WHERE workspace_id = $1 AND reverts AND created_at > now() - interval '10 min'",
+        );
+        Ok(query.bind(workspace).fetch_one(&self.pool).await?)
+    }
+
     /// Marks the unacknowledged findings as tried by a revert or, with `false`, lets the server try them again.
     pub async fn mark_reverted(&self, workspace: WorkspaceId, reverted: bool) -> Result<()> {
         let update =

@@ -2,4 +2,8 @@
 
 pub mod checks;
 pub mod findings;
+pub mod first_reads;
+pub mod hints;
+mod proposals;
 pub mod schedule;
+pub mod watches;

@@ -11,7 +11,8 @@ use crate::store::handle::Store;
 use crate::store::queue::jobs::Job;
 
 /// Creates a check for each due workspace and, under the same lock, sets its next time. That varies by a tenth of the
-/// interval either way, so that the checks spread out. Times that were missed are not made up for.
+/// interval either way, so that the checks spread out. Times that were missed are not made up for. The ids are
+/// [replaceable](crate::domain::DriftCheckId::replaceable).
 const TAKE_DUE: &str = "
     WITH due AS (
         SELECT s.workspace_id, w.serial, w.drift_interval * interval '1 second' AS every
@@ -25,9 +26,10 @@ const TAKE_DUE: &str = "
         FROM due WHERE s.workspace_id = due.workspace_id
     )
     INSERT INTO drift_checks (id, workspace_id, cause, requested_by)
-    SELECT ($1::uuid[])[row_number() OVER ()], workspace_id, 'schedule', $2 FROM due
+    SELECT (left(($1::uuid[])[row_number() OVER ()]::text, 24) || right(workspace_id::text, 12))::uuid,
+        workspace_id, 'schedule', $2 FROM due
     WHERE serial > 0 AND NOT EXISTS (
-        SELECT FROM drift_checks WHERE workspace_id = due.workspace_id AND finished_at IS NULL
+        SELECT FROM drift_checks WHERE workspace_id = due.workspace_id AND finished_at IS NULL AND cause <> 'event'
     )
     RETURNING id";
 const MAX_AT_ONCE: usize = 500;

@@ -42,6 +42,10 @@ pub enum PayloadId<'a> {
     },
     SigningKey(Uuid),
     TerraformFile(WorkspaceId),
+    StateLocation(WorkspaceId),
+    FirstReads(WorkspaceId),
+    WatchProblems(WorkspaceId),
+    Hints(Uuid),
     /// The part of a package's archive that starts at this byte.
     PackageChunk(Uuid, i64),
     /// Any of the other variants, given by its kind and the bytes of its identity.
@@ -76,6 +80,10 @@ impl PayloadId<'_> {
             Self::EnvironmentVariable { .. } => "environment variable",
             Self::SigningKey(_) => "signing key",
             Self::TerraformFile(_) => "state file",
+            Self::StateLocation(_) => "state location",
+            Self::FirstReads(_) => "first read",
+            Self::WatchProblems(_) => "watch problem",
+            Self::Hints(_) => "hint",
             Self::PackageChunk(..) => "package",
             Self::Raw(kind, _) => kind,
         }
@@ -93,9 +101,12 @@ impl PayloadId<'_> {
             Self::Variable(workspace, name) | Self::Policy(workspace, name) | Self::Destination(workspace, name) => {
                 with(&[workspace.0.as_bytes(), name.as_bytes()])
             }
-            Self::WebhookSecret(workspace) | Self::ForgeToken(workspace) | Self::TerraformFile(workspace) => {
-                with(&[workspace.0.as_bytes()])
-            }
+            Self::WebhookSecret(workspace)
+            | Self::ForgeToken(workspace)
+            | Self::TerraformFile(workspace)
+            | Self::StateLocation(workspace)
+            | Self::FirstReads(workspace)
+            | Self::WatchProblems(workspace) => with(&[workspace.0.as_bytes()]),
             Self::Raw(_, identity) => with(&[identity]),
             Self::StateEntry(workspace, key, from) => with(&[workspace.0.as_bytes(), key, &from.0.to_be_bytes()]),
             Self::Intent(workspace, id) => with(&[workspace.0.as_bytes(), id.as_bytes()]),
@@ -105,6 +116,7 @@ impl PayloadId<'_> {
             | Self::PlanInputs(PlanId(id))
             | Self::ApplyInputs(ApplyId(id))
             | Self::SigningKey(id)
+            | Self::Hints(id)
             | Self::Plan(PlanId(id))
             | Self::Rulings(PlanId(id))
             | Self::PlanOutline(PlanId(id))

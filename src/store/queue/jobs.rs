@@ -21,7 +21,7 @@ pub const QUEUE_SCHEMA: &str = "graphile_worker";
 pub const MAX_ATTEMPTS: i16 = 12;
 
 /// Each kind has its own workers, so that a plan never waits behind applies, drift checks or a forge that is down.
-pub const LANES: [&str; 5] = ["plan", "apply", "drift_check", "errand", "forge"];
+pub const LANES: [&str; 6] = ["plan", "apply", "drift_check", "errand", "forge", "event_check"];
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +32,10 @@ pub enum Job {
     DriftCheck(DriftCheckId),
     /// A drift check that yields to those that someone waits for.
     ScheduledCheck(DriftCheckId),
+    /// A drift check of the objects that events have named.
+    EventCheck(DriftCheckId),
+    /// Reads the state that the workspace follows.
+    LookAtBucket(WorkspaceId),
     /// Does whatever is due now that the plan was approved, or its apply has ended.
     FollowPlan(PlanId),
     /// Sends the receiver's pending messages.
@@ -48,7 +52,8 @@ impl Job {
             Self::Apply(_) => LANES[1],
             Self::DriftCheck(_) | Self::ScheduledCheck(_) => LANES[2],
             Self::FollowPlan(_) | Self::Notify(_) => LANES[3],
-            Self::Delivery(..) | Self::Report(..) => LANES[4],
+            Self::Delivery(..) | Self::Report(..) | Self::LookAtBucket(_) => LANES[4],
+            Self::EventCheck(_) => LANES[5],
         }
     }
 

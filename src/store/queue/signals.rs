@@ -17,12 +17,14 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy)]
 pub enum Topic {
-    /// A job has ended.
+    /// A job has ended or, for a workspace's id, the start of its watches has.
     Ended(Uuid),
     /// An apply has new events.
     Events(ApplyId),
     /// Someone has asked to cancel an apply.
     Cancelled(ApplyId),
+    /// A workspace's watches are out of date.
+    Watches,
 }
 
 /// A topic's text, or `None` where any may have been missed.
@@ -45,6 +47,7 @@ impl Topic {
             Self::Ended(id) => format!("ended {id}"),
             Self::Events(id) => format!("events {id}"),
             Self::Cancelled(id) => format!("cancelled {id}"),
+            Self::Watches => "watches".to_owned(),
         }
     }
 }

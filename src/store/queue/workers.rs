@@ -43,7 +43,8 @@ impl Store {
             lane().work::<1>(shutdown),
             lane().work::<2>(shutdown),
             lane().work::<3>(shutdown),
-            lane().work::<4>(shutdown)
+            lane().work::<4>(shutdown),
+            lane().work::<5>(shutdown)
         );
     }
 }

@@ -1,12 +1,12 @@
 //! State, as one row for each version of each object. A row's payload is the edit that made it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tokio::task::block_in_place;
 use uuid::Uuid;
 
-use crate::domain::{WorkspaceId, WorkspaceName};
+use crate::domain::{Scope, WorkspaceId, WorkspaceName};
 use crate::engine::{ProtectedObject, Unmanaged};
 use crate::model::{ManagedObject, Serial, Slot, State, StateEdit, Str, UniqueKey, Value};
 use crate::store::encryption::payload_id::{Hash, PayloadId};
@@ -37,8 +37,16 @@ pub(in crate::store) use write_state;
 const OUTPUTS: &str = "outputs";
 const PROVIDERS: &str = "providers";
 
-/// Gives the unique keys that a stored object holds. Only a backend's schema can tell, so the service supplies it.
-pub type KeysOf = Arc<dyn Fn(&Slot, &ManagedObject) -> Vec<UniqueKey> + Send + Sync>;
+/// What a stored object can be found by.
+pub struct Claims {
+    /// The unique keys that it holds at its endpoint.
+    pub keys: Vec<UniqueKey>,
+    /// The names that events may have for it.
+    pub names: BTreeSet<String>,
+}
+
+/// Only a backend can tell an object's claims, so the service supplies this.
+pub type KeysOf = Arc<dyn Fn(&Slot, &ManagedObject) -> Claims + Send + Sync>;
 
 /// The net effect of some edits, as the arrays that [`write_state`] takes.
 #[derive(Default)]
@@ -129,20 +137,72 @@ impl Store {
         Ok(objects)
     }
 
-    /// Drops those of `objects` that another workspace manages.
-    pub async fn leave_out_managed_elsewhere(&self, objects: &mut Vec<Unmanaged>, asker: WorkspaceId) -> Result<()> {
+    /// Gives the objects that an earlier release has stored the claims that events find them by.
+    pub async fn complete_claims(&self, scope: &Scope, keys_of: &KeysOf) -> Result<()> {
+        let due = sqlx::query_as(
+            "SELECT id, serial FROM workspaces WHERE lacks_event_names AND ($1::text[] IS NULL OR name = ANY($1))",
+        );
+        for (workspace, serial) in due.bind(scope.names()).fetch_all(&self.pool).await? {
+            for (slot, record) in self.state(workspace, serial).await?.objects {
+                let key = self.vault.hash(workspace, slot.to_string().as_bytes());
+                let update = sqlx::query(
+                    "UPDATE state_entries SET claims = $3
+                     WHERE key = $1 AND valid_to = 9223372036854775807 AND valid_from <= $2",
+                );
+                let claims = self.key_hashes(&StateEdit::Put(slot, record), keys_of)?;
+                update.bind(key).bind(serial).bind(claims).execute(&self.control).await?;
+            }
+            let done = sqlx::query("UPDATE workspaces SET lacks_event_names = false WHERE id = $1");
+            done.bind(workspace).execute(&self.pool).await?;
+        }
+        Ok(())
+    }
+
+    /// The current objects that claim one of `names`.
+    pub async fn objects_named(
+        &self,
+        names: &[&str],
+        scope: &Scope,
+    ) -> Result<Vec<(WorkspaceId, Slot, Arc<ManagedObject>)>> {
+        #[derive(sqlx::FromRow)]
+        struct NamedRow {
+            workspace_id: WorkspaceId,
+            #[sqlx(flatten)]
+            row: EntryRow,
+        }
+        let rows = sqlx::query_as(
+            "SELECT workspace_id, key, valid_from, payload FROM state_entries JOIN workspaces ON id = workspace_id
+             WHERE claims && $1 AND valid_to = 9223372036854775807 AND ($2::text[] IS NULL OR name = ANY($2))",
+        );
+        let hashes = names.iter().map(|name| self.claim(name)).collect::<Result<Vec<_>>>()?;
+        let rows: Vec<NamedRow> = rows.bind(hashes).bind(scope.names()).fetch_all(&self.pool).await?;
+        let mut objects = Vec::new();
+        for NamedRow { workspace_id, row } in rows {
+            if let StateEdit::Put(slot, record) = self.open_row(workspace_id, &row)? {
+                objects.push((workspace_id, slot, record));
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Drops those of `objects` that any workspace manages, other than `asker`.
+    pub async fn leave_out_managed_elsewhere(
+        &self,
+        objects: &mut Vec<Unmanaged>,
+        asker: Option<WorkspaceId>,
+    ) -> Result<()> {
         if objects.is_empty() {
             return Ok(());
         }
         let names = Vec::from_iter(objects.iter().map(|object| (&*object.endpoint, &object.key)));
-        let mut held = self.are_managed_elsewhere(&names, asker).await?.into_iter();
+        let mut held = self.are_managed_elsewhere(&names, asker.unwrap_or(WorkspaceId(Uuid::nil()))).await?.into_iter();
         objects.retain(|_| held.next() != Some(true));
         Ok(())
     }
 
     /// For each key at its endpoint, whether a workspace other than `asker` manages the object.
     pub async fn are_managed_elsewhere(&self, names: &[(&str, &UniqueKey)], asker: WorkspaceId) -> Result<Vec<bool>> {
-        let key_hashes = names.iter().map(|(endpoint, key)| self.key_hash(endpoint, key));
+        let key_hashes = names.iter().map(|key_at_endpoint| self.claim(key_at_endpoint));
         let key_hashes = key_hashes.collect::<Result<Vec<_>>>()?;
         // The offset forces one index look-up for each name. Without it, Postgres would scan all state.
         let held = sqlx::query_scalar(
@@ -155,16 +215,16 @@ impl Store {
     }
 
     /// The same in every workspace, so that one index finds whichever manages an object. Its column is `claims`.
-    fn key_hash(&self, endpoint: &str, key: &UniqueKey) -> Result<i64> {
-        let hash = self.vault.hash(WorkspaceId(Uuid::nil()), &encode("name", &(endpoint, key))?);
+    fn claim(&self, name: &impl serde::Serialize) -> Result<i64> {
+        let hash = self.vault.hash(WorkspaceId(Uuid::nil()), &encode("name", name)?);
         Ok(i64::from_be_bytes(std::array::from_fn(|at| hash[at])))
     }
 
     fn key_hashes(&self, edit: &StateEdit, keys_of: &KeysOf) -> Result<Vec<i64>> {
         let StateEdit::Put(slot, record) = edit else { return Ok(Vec::new()) };
-        let Some(endpoint) = &record.endpoint else { return Ok(Vec::new()) };
-        let keys = keys_of(slot, record);
-        keys.iter().map(|key| self.key_hash(endpoint, key)).collect()
+        let Claims { keys, names } = keys_of(slot, record);
+        let keys = record.endpoint.iter().flat_map(|endpoint| keys.iter().map(move |key| self.claim(&(endpoint, key))));
+        keys.chain(names.iter().map(|name| self.claim(name))).collect()
     }
 
     /// The rows that make `edits` part of the state from `serial` on.

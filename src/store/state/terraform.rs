@@ -103,7 +103,11 @@ impl Store {
             .execute(&mut *transaction)
             .await?;
         let query = match file {
-            None => sqlx::query("DELETE FROM terraform_files WHERE workspace_id = $1").bind(workspace),
+            None => sqlx::query(
+                "WITH unfollowed AS (DELETE FROM followed_states WHERE workspace_id = $1)
+                 DELETE FROM terraform_files WHERE workspace_id = $1",
+            )
+            .bind(workspace),
             Some(file) => sqlx::query(
                 "INSERT INTO terraform_files VALUES ($1, $2)
                  ON CONFLICT (workspace_id) DO UPDATE SET content = excluded.content",

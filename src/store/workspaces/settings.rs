@@ -20,7 +20,7 @@ impl FromRow<'_, PgRow> for Workspace {
             id, name, lineage, serial, host_credentials, share_outputs_with, allowed_plugins, plugin_types,
             required_approvals, has_webhook_secret, drift_interval, auto_revert, ignore_unmanaged, applied, documents,
             origin, terraform_workspace, imported_serial, named_root, last_drift_check, created_at, allow_commands,
-            files, managed_by,
+            files, managed_by, ignore_drift,
         }))
     }
 }
@@ -82,7 +82,8 @@ impl Store {
                  ignore_unmanaged = coalesce($9, ignore_unmanaged),
                  terraform_workspace = coalesce($10, terraform_workspace),
                  named_root = coalesce($11, named_root),
-                 allow_commands = coalesce($12, allow_commands)
+                 allow_commands = coalesce($12, allow_commands),
+                 ignore_drift = coalesce($13, ignore_drift)
              WHERE name = $1 RETURNING *",
         )
         .bind(name)
@@ -97,6 +98,7 @@ impl Store {
         .bind(&settings.terraform_workspace)
         .bind(settings.named_root)
         .bind(settings.allow_commands)
+        .bind(&settings.ignore_drift)
         .fetch_one(&mut *transaction)
         .await?;
         if let Some(secret) = &settings.webhook_secret {
@@ -157,7 +159,9 @@ impl Store {
                  AND NOT EXISTS (SELECT FROM terraform_locks WHERE workspace_id = $1)
                  AND NOT EXISTS (SELECT FROM plans WHERE workspace_id = $1 AND finished_at IS NULL)
                  AND NOT EXISTS (SELECT FROM applies WHERE workspace_id = $1 AND finished_at IS NULL)
-                 AND NOT EXISTS (SELECT FROM drift_checks WHERE workspace_id = $1 AND finished_at IS NULL)",
+                 AND NOT EXISTS (
+                     SELECT FROM drift_checks WHERE workspace_id = $1 AND finished_at IS NULL AND cause <> 'event'
+                 )",
         );
         if deleted.bind(workspace.id).bind(workspace.serial).execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(false);

@@ -31,7 +31,7 @@ struct Report<'a> {
 pub async fn show(context: PageContext, Path(id): Path<DriftCheckId>, Query(list): Query<ListQuery>) -> Result<View> {
     let check = &context.service.drift_check(&context.visitor.caller, id, Duration::ZERO).await?;
     let latest = context.workspace(check.workspace.as_str()).await?.last_drift_check;
-    let report = Report { visitor: &context.visitor, check, is_current: latest == Some(id) };
+    let report = Report { visitor: &context.visitor, check, is_current: latest == Some(check.id) };
     let managed = check.findings().map(|(finding, record)| Entry::Managed(finding, record));
     let entries = Vec::from_iter(managed.chain(check.report.unmanaged.iter().map(Entry::Unmanaged)));
     let is_open = |(finding, record): (&Finding, &FindingRecord)| is_drift(finding) && record.acknowledged_by.is_none();
@@ -43,6 +43,8 @@ pub async fn show(context: PageContext, Path(id): Path<DriftCheckId>, Query(list
                 @if !check.report.unmanaged.is_empty() { (report.button("/adopt", Role::Planner, html! { button { "Adopt all" } })) }
                 @if check.findings().any(is_open) {
                     (report.button("/accept", Role::Planner, html! { button { "Accept all" } }))
+                }
+                @if check.findings().any(|found| is_open(found) && found.0.drift.can_be_reverted()) {
                     (report.button("/revert", Role::Planner, html! { button.primary { "Revert all" } }))
                 }
             }
@@ -52,7 +54,7 @@ pub async fn show(context: PageContext, Path(id): Path<DriftCheckId>, Query(list
             ("Checked", check.finished_at.map(ago)),
             ("Against serial", check.serial.map(|serial| html! { (serial.0) })),
         ]))
-        @if let Some(latest) = latest.filter(|latest| *latest > id) {
+        @if let Some(latest) = latest.filter(|latest| *latest != check.id && check.status.has_ended()) {
             p.notice { "There is " a href=(job_url(latest)) { "a later check" } ", which has the ways out." }
         }
         (diagnostics(&check.report.diagnostics))
@@ -60,7 +62,7 @@ pub async fn show(context: PageContext, Path(id): Path<DriftCheckId>, Query(list
             DriftStatus::Queued | DriftStatus::Running => .empty { p { "Reading the live objects…" } },
             DriftStatus::Clean => p.notice.good { "Every managed object is as it was last applied." },
             DriftStatus::Drifted => p.quiet {
-                "Revert makes a plan that undoes a change. Accept gives the edit that keeps it. Neither changes anything yet."
+                "Revert makes a plan that undoes a change. Accept gives the edit that keeps it. Neither changes a live object."
             },
             DriftStatus::Failed => {},
         }
@@ -88,7 +90,7 @@ impl Entry<'_> {
     fn word(&self) -> &'static str {
         match self {
             Self::Managed(Finding { drift: Drift::Modified(_), .. }, _) => "modified",
-            Self::Managed(Finding { drift: Drift::Missing, .. }, _) => "missing",
+            Self::Managed(Finding { drift: Drift::Missing | Drift::Recreated { .. }, .. }, _) => "missing",
             Self::Managed(Finding { drift: Drift::Unreadable(_), .. }, _) => "unreadable",
             Self::Unmanaged(_) => UNMANAGED,
         }
@@ -98,6 +100,7 @@ impl Entry<'_> {
 impl Report<'_> {
     fn button(&self, action: &str, role: Role, fields: Markup) -> Markup {
         let url = workspace_url(&self.check.workspace, "/drift") + action;
+        let fields = html! { input type="hidden" name="report" value=(self.check.id); (fields) };
         html! { @if self.is_current && self.visitor.may(role) { (self.visitor.form(&url, fields)) } }
     }
 
@@ -115,6 +118,7 @@ impl Report<'_> {
     fn finding(&self, finding: &Finding, record: &FindingRecord) -> (&'static str, Markup) {
         let (outcome, evidence) = match &finding.drift {
             Drift::Modified(diff) => ("has changed", differences(diff)),
+            Drift::Recreated { diff, .. } => ("has been deleted and made again", differences(diff)),
             Drift::Missing => ("has been deleted", html! {}),
             Drift::Unreadable(cause) => ("cannot be read", html! { p.danger { (cause) } }),
         };
@@ -127,13 +131,17 @@ impl Report<'_> {
         let details = html! {
             p.quiet {
                 "First seen " (ago(record.first_seen)) "."
-                @for edit in self.check.report.edits.get(&finding.slot).into_iter().flatten() { " Changed by " (code(&edit.by)) "." }
+                @for edit in self.check.report.edits.get(&finding.slot).into_iter().flatten() {
+                    " Changed by " (code(&edit.by))
+                    @for (at, path) in edit.paths.iter().enumerate() { (if at == 0 { ": " } else { ", " }) (code(&path.to_string())) }
+                    "."
+                }
                 @if let Some(name) = &record.acknowledged_by { " " strong { "Acknowledged by " (name) "." } }
             }
             (evidence)
             @if is_drift(finding) {
                 .actions {
-                    (self.button("/revert", Role::Planner, remedy("Revert")))
+                    @if finding.drift.can_be_reverted() { (self.button("/revert", Role::Planner, remedy("Revert"))) }
                     (self.button("/accept", Role::Planner, remedy("Accept")))
                     (self.button("/acknowledge", Role::Applier, acknowledgement))
                 }

@@ -1,9 +1,12 @@
 //! Azure Blob Storage.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use object_store::Attribute;
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder, authority_hosts};
 
 use super::config::{Config, Names, header_safe, misconfigured, no_credentials, plain_name, url};
-use super::transport::Transport;
+use super::transport::{Objects, Transport};
 use crate::engine::BackendError;
 use crate::net::Tls;
 
@@ -15,9 +18,19 @@ pub const NAMES: Names = Names {
                      encryption_scope",
 };
 
-pub async fn read(config: Config<'_>, workspace: Option<&str>) -> Result<Vec<u8>, BackendError> {
+pub fn state_key(config: Config, workspace: Option<&str>) -> Result<String, BackendError> {
     let key = config.required("key")?;
-    let key = workspace.map_or(key.clone(), |workspace| format!("{key}env:{workspace}"));
+    Ok(workspace.map_or(key.clone(), |workspace| format!("{key}env:{workspace}")))
+}
+
+/// Terraform describes its lock in the metadata of the state's own blob.
+pub async fn lock(objects: &Objects, key: &str) -> Result<Option<Vec<u8>>, BackendError> {
+    let blob = objects.head(key).await?;
+    let described = blob.attributes.get(&Attribute::Metadata("terraformlockid".into()));
+    Ok(described.filter(|text| !text.is_empty()).map(|text| STANDARD.decode(text.as_bytes()).unwrap_or_default()))
+}
+
+pub fn open(config: Config) -> Result<Objects, BackendError> {
     let account = config.name("storage_account_name")?;
     let (domain, authority) = match config.text_or("environment", &["ARM_ENVIRONMENT"]).as_deref() {
         None | Some("public") => ("windows.net", authority_hosts::AZURE_PUBLIC_CLOUD),
@@ -38,7 +51,7 @@ pub async fn read(config: Config<'_>, workspace: Option<&str>) -> Result<Vec<u8>
     if let Some(key) = config.text_or("customer_provided_key", &["ARM_CUSTOMER_PROVIDED_KEY"]) {
         builder = builder.with_encryption_key(header_safe(key)?);
     }
-    transport.get(with_credentials(builder, config)?.build(), &key, None).await
+    transport.into_objects(with_credentials(builder, config)?.build())
 }
 
 fn with_credentials(builder: MicrosoftAzureBuilder, config: Config) -> Result<MicrosoftAzureBuilder, BackendError> {

@@ -6,7 +6,7 @@ use object_store::StaticCredentialProvider;
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder};
 
 use super::config::{Config, Names, header_safe, no_credentials, url};
-use super::transport::Transport;
+use super::transport::{Objects, Transport};
 use crate::engine::BackendError;
 use crate::net::Tls;
 
@@ -20,7 +20,7 @@ pub fn state_key(config: Config, workspace: Option<&str>) -> String {
     format!("{}/{}.tfstate", prefix.trim_matches('/'), workspace.unwrap_or("default")).trim_start_matches('/').into()
 }
 
-pub async fn read(config: Config<'_>, key: &str) -> Result<Vec<u8>, BackendError> {
+pub async fn open(config: Config<'_>) -> Result<Objects, BackendError> {
     let transport = Transport::new(Tls::default());
     let mut builder = GoogleCloudStorageBuilder::new()
         .with_bucket_name(config.name("bucket")?)
@@ -31,7 +31,7 @@ pub async fn read(config: Config<'_>, key: &str) -> Result<Vec<u8>, BackendError
         // The setting names the JSON API, and objects are downloaded from the top of the same host.
         builder = builder.with_base_url(&url("endpoint", &endpoint)?.origin().ascii_serialization());
     }
-    transport.get(with_credentials(builder, config).await?.build(), key, None).await
+    transport.into_objects(with_credentials(builder, config).await?.build())
 }
 
 async fn with_credentials(

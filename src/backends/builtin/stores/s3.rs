@@ -8,9 +8,10 @@ use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential};
 use object_store::client::HttpRequest;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
+use serde_json::json;
 
 use super::config::{Config, Names, header_safe, misconfigured, no_credentials, plain_name, url};
-use super::transport::Transport;
+use super::transport::{Objects, Transport};
 use crate::engine::BackendError;
 use crate::model::{Quoted, Value};
 use crate::net::{Tls, Trust};
@@ -42,13 +43,55 @@ pub fn state_key(config: Config, workspace: Option<&str>) -> Result<String, Back
     Ok(workspace.map_or(key.clone(), |workspace| format!("{prefix}/{workspace}/{key}")))
 }
 
-pub async fn read(config: Config<'_>, key: &str, version: Option<String>) -> Result<Vec<u8>, BackendError> {
+pub struct Bucket {
+    pub objects: Objects,
+    region: String,
+    credential: AwsCredential,
+}
+
+impl Bucket {
+    /// Terraform's description of its lock on the state at `key`, from the lock file or from DynamoDB.
+    pub async fn lock(&self, config: Config<'_>, key: &str) -> Result<Option<Vec<u8>>, BackendError> {
+        if config.is_on("use_lockfile") {
+            return self.objects.get_if_present(&format!("{key}.tflock")).await;
+        }
+        let Some(table) = config.text("dynamodb_table") else { return Ok(None) };
+        let variables = ["AWS_ENDPOINT_URL_DYNAMODB", "AWS_DYNAMODB_ENDPOINT", "AWS_ENDPOINT_URL"];
+        let endpoint = endpoint(config, "dynamodb", "dynamodb_endpoint", &variables)?;
+        let endpoint =
+            endpoint.map_or_else(|| format!("https://dynamodb.{}.amazonaws.com/", self.region), String::from);
+        let id = format!("{}/{key}", config.name("bucket")?);
+        let question = json!({"TableName": table, "Key": {"LockID": {"S": id}}, "ConsistentRead": true});
+        let request = http::Request::post(endpoint)
+            .header("content-type", "application/x-amz-json-1.0")
+            .header("x-amz-target", "DynamoDB_20120810.GetItem");
+        let mut request: HttpRequest = request
+            .body(question.to_string().into())
+            .map_err(|_| misconfigured("has a malformed DynamoDB endpoint"))?;
+        sign(&mut request, &self.credential, "dynamodb", &self.region)?;
+        let answer = self.objects.transport.send(request).await;
+        let answer = answer
+            .map_err(|error| BackendError { message: format!("cannot read the lock: {}", error.message), ..error })?;
+        let found: serde_json::Value = serde_json::from_slice(&answer.body)
+            .map_err(|_| BackendError::rejected("cannot read the lock: the answer is not that of DynamoDB"))?;
+        Ok(found["Item"]["Info"]["S"].as_str().map(Vec::from))
+    }
+}
+
+fn sign(request: &mut HttpRequest, signer: &AwsCredential, service: &str, region: &str) -> Result<(), BackendError> {
+    let signed = AwsAuthorizer::new(signer, service, region).try_authorize(request, None);
+    signed.map_err(|_| misconfigured("has a key that cannot sign a request"))
+}
+
+pub async fn open(config: Config<'_>) -> Result<Bucket, BackendError> {
     let bucket = config.name("bucket")?;
     let region = config.text_or("region", &["AWS_REGION", "AWS_DEFAULT_REGION"]);
     let region = plain_name("region", region.ok_or_else(|| misconfigured("needs region"))?)?;
     let transport = Transport::new(tls(config).await?);
     let sts = Sts { config, transport: &transport, region: &region };
     let credential = sts.in_role(own_credential(config, &sts).await?).await?;
+    let AwsCredential { key_id, secret_key, token } = &credential;
+    let copy = AwsCredential { key_id: key_id.clone(), secret_key: secret_key.clone(), token: token.clone() };
     let endpoint = endpoint(config, "s3", "endpoint", &["AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL"])?;
     // A certificate covers no bucket with a dot in its name, and an address has no subdomains.
     let is_in_path = config.is_on("use_path_style")
@@ -57,8 +100,8 @@ pub async fn read(config: Config<'_>, key: &str, version: Option<String>) -> Res
         || endpoint.as_ref().is_some_and(|url| url.domain().is_none());
     let mut builder = AmazonS3Builder::new()
         .with_bucket_name(&bucket)
-        .with_region(region)
-        .with_credentials(Arc::new(StaticCredentialProvider::new(credential)))
+        .with_region(&region)
+        .with_credentials(Arc::new(StaticCredentialProvider::new(copy)))
         .with_virtual_hosted_style_request(!is_in_path)
         .with_use_dualstack_endpoint(config.is_on("use_dualstack_endpoint"))
         .with_retry(Transport::without_retries())
@@ -73,7 +116,7 @@ pub async fn read(config: Config<'_>, key: &str, version: Option<String>) -> Res
     if let Some(key) = config.text_or("sse_customer_key", &["AWS_SSE_CUSTOMER_KEY"]) {
         builder = builder.with_ssec_encryption(header_safe(key)?);
     }
-    transport.get(builder.build(), key, version).await
+    Ok(Bucket { objects: transport.into_objects(builder.build())?, region, credential })
 }
 
 async fn tls(config: Config<'_>) -> Result<Tls, BackendError> {
@@ -205,8 +248,7 @@ impl Sts<'_> {
         let mut request: HttpRequest =
             request.body(form.into()).map_err(|_| misconfigured("has a malformed STS endpoint"))?;
         if let Some(signer) = signer {
-            let signed = AwsAuthorizer::new(signer, "sts", &region).try_authorize(&mut request, None);
-            signed.map_err(|_| misconfigured("has a key that cannot sign a request"))?;
+            sign(&mut request, signer, "sts", &region)?;
         }
         let answer = self.transport.send(request).await;
         let answer = answer

@@ -8,11 +8,11 @@ use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
 };
 use object_store::path::Path;
-use object_store::{ClientOptions, GetOptions, ObjectStore, RetryConfig};
+use object_store::{ClientOptions, GetOptions, GetResult, ObjectStore, RetryConfig};
 use reqwest::{StatusCode, Url};
 
 use super::config::misconfigured;
-use crate::backends::toolkit::RequestKind;
+use crate::backends::toolkit::{RequestKind, unless_absent};
 use crate::engine::{BackendError, ErrorClass};
 use crate::model::Quoted;
 use crate::net::{self, Answer, Client, Tls};
@@ -56,22 +56,42 @@ impl Transport {
         Err(BackendError::new(class, format!("{host} answered {}{advice}", answer.status)))
     }
 
-    /// Reads an object of a store that was built with this transport.
-    pub async fn get(
-        &self,
-        store: object_store::Result<impl ObjectStore>,
-        key: &str,
-        version: Option<String>,
-    ) -> Result<Vec<u8>, BackendError> {
+    /// The objects of a store that was built with this transport.
+    pub fn into_objects(self, store: object_store::Result<impl ObjectStore>) -> Result<Objects, BackendError> {
         let store = store.map_err(|_| misconfigured("has a key, a token or an address that is malformed"))?;
+        Ok(Objects { store: Box::new(store), transport: self })
+    }
+}
+
+/// A bucket, for reading.
+pub struct Objects {
+    store: Box<dyn ObjectStore>,
+    pub transport: Transport,
+}
+
+impl Objects {
+    pub async fn get(&self, key: &str, version: Option<String>) -> Result<Vec<u8>, BackendError> {
+        let found = self.ask(key, GetOptions { version, ..GetOptions::default() }).await?;
+        found.bytes().await.map(Vec::from).map_err(|_| self.failure(key))
+    }
+
+    pub async fn get_if_present(&self, key: &str) -> Result<Option<Vec<u8>>, BackendError> {
+        unless_absent(self.get(key, None).await)
+    }
+
+    pub async fn head(&self, key: &str) -> Result<GetResult, BackendError> {
+        self.ask(key, GetOptions { head: true, ..GetOptions::default() }).await
+    }
+
+    async fn ask(&self, key: &str, options: GetOptions) -> Result<GetResult, BackendError> {
         let path = Path::parse(key).map_err(|_| misconfigured(format!("names {}, which is no key", Quoted(key))))?;
-        let options = GetOptions { version, ..GetOptions::default() };
-        let content = async { store.get_opts(&path, options).await?.bytes().await }.await;
-        content.map(Vec::from).map_err(|_| {
-            let failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner).take();
-            let error = failure.unwrap_or_else(|| BackendError::rejected("the answer is not that of an object store"));
-            BackendError { message: format!("cannot read {}: {}", Quoted(key), error.message), ..error }
-        })
+        self.store.get_opts(&path, options).await.map_err(|_| self.failure(key))
+    }
+
+    fn failure(&self, key: &str) -> BackendError {
+        let failure = self.transport.failure.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let error = failure.unwrap_or_else(|| BackendError::rejected("the answer is not that of an object store"));
+        BackendError { message: format!("cannot read {}: {}", Quoted(key), error.message), ..error }
     }
 }
 

@@ -60,6 +60,17 @@ impl Login {
         }
     }
 
+    /// Some tokens leave out the user's id, so the name counts too.
+    pub(super) async fn is_of(&self, name: &str, id: &str) -> bool {
+        let is_named = |(key, value): &(&str, String)| *key == "username" && value.eq_ignore_ascii_case(name);
+        let has_id = |token: Arc<str>| {
+            jsonwebtoken::dangerous::insecure_decode::<serde_json::Value>(&*token)
+                .is_ok_and(|it| it.claims["sub"] == id)
+        };
+        matches!(&self.grant, Grant::Form { form, .. } if form.iter().any(is_named))
+            || self.token().await.is_ok_and(has_id)
+    }
+
     /// A new token with which to repeat a request that `used` was refused for, or `None` if that cannot help. It can
     /// help because a token may have been revoked, and has no rights in a realm that was created after it.
     pub(super) async fn renew_after_refusal(

@@ -46,6 +46,11 @@ impl Client {
         self.login.token().await.map(drop)
     }
 
+    /// Whether the user with this name and id is the client's own.
+    pub async fn is_logged_in_as(&self, name: &str, id: &str) -> bool {
+        self.login.is_of(name, id).await
+    }
+
     /// Makes the next request log in again, and so pick up new rights.
     pub async fn forget_token(&self) {
         self.login.forget().await;

@@ -13,7 +13,7 @@ use crate::backends::keycloak::field;
 use crate::backends::keycloak::keys::text;
 use crate::backends::toolkit::{Found, unless_absent};
 use crate::engine::{BackendError, ErrorClass};
-use crate::model::Value;
+use crate::model::{Object, Value};
 
 /// Up to this many objects of one collection are asked for one by one.
 const FEW: usize = 2;
@@ -140,7 +140,8 @@ pub async fn to_object(client: &Client, entity: &dyn Entity, found: Option<Json>
     entity.read_extra(client, known, &mut found).await?;
     let Some(attributes) = entity.decode(&found, known)? else { return Ok(None) };
     entity.id(&found)?;
-    object(entity, attributes).map(Some)
+    let omitted = Some(field::unused(entity.fields(), &found, &attributes));
+    Ok(Some(Object { omitted, ..object(entity, attributes)? }))
 }
 
 pub async fn import(client: &Client, entity: &dyn Entity, id: &str) -> Found {

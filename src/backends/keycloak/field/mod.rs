@@ -11,5 +11,5 @@ pub use builders::{
     schema, section, set, sorted, text,
 };
 pub use codec::{Codec, Field, Switch, decode, encode, slot};
-pub use on_demand::{leave_unused, narrowed, using, using_all};
+pub use on_demand::{leave_unused, narrowed, unused, using, using_all};
 pub use plan::{check, keep_omitted, omit_empty_durations, release_entries, select_entries, without_effect};

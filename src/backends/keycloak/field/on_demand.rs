@@ -1,11 +1,13 @@
 //! The fields that only some objects use.
 //!
 //! Earlier releases lacked these settings, so people have made them by hand, and managing them everywhere would reset
-//! them. An object uses such a field if its attributes have a value for it. Otherwise the field is neither read nor
-//! written. A new object uses the plain attributes, with their defaults, and the blocks that its document has.
+//! them. An object uses such a field if its attributes have a value for it. Otherwise the field is never written,
+//! and only drift checks see it. A new object uses the plain attributes, with their defaults, and the blocks that its document has.
 
-use super::codec::{Codec, Field};
-use crate::model::{Type, Value};
+use serde_json::Value as Json;
+
+use super::codec::{Codec, Field, decode};
+use crate::model::{Path, Settings, Type, Value};
 
 /// `known`, such that a read also includes the fields that `wanted` uses.
 pub fn using(fields: &[Field], known: &Value, wanted: &Value) -> Value {
@@ -25,6 +27,31 @@ pub fn using(fields: &[Field], known: &Value, wanted: &Value) -> Value {
 /// `known`, such that a read includes every field.
 pub fn using_all(fields: &[Field], known: &Value) -> Value {
     using(fields, known, &Value::unknown(Type::Dynamic))
+}
+
+/// What `object` holds for the fields that its `attributes` do not use.
+pub fn unused(fields: &[Field], object: &Json, attributes: &Value) -> Settings {
+    let is_unused = |field: &&Field| {
+        field.is_on_demand && !field.is_set_in(attributes) && field.shared_in(fields, attributes).is_null()
+    };
+    let known = using_all(fields, attributes);
+    let setting = |field: &Field| {
+        let (name, alone) = (&field.attribute.name, std::slice::from_ref(field));
+        let value = with_secrets_marked(alone, &decode(alone, object, &known)).get(name).clone();
+        (Path::ROOT.attribute(name.clone()), value)
+    };
+    fields.iter().filter(is_unused).map(setting).collect()
+}
+
+fn with_secrets_marked(fields: &[Field], body: &Value) -> Value {
+    fields.iter().fold(body.clone(), |body, field| {
+        let value = body.get(&field.attribute.name);
+        let value = match field.codec.inner() {
+            Some(inner) => value.map_parts(|inside| with_secrets_marked(inner, inside)),
+            None => value.clone().sensitive_if(field.attribute.sensitive),
+        };
+        body.with(&field.attribute.name, value)
+    })
 }
 
 /// `imported` without the fields that `arguments` omit, and that a plan would therefore change.

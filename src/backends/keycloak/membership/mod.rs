@@ -84,6 +84,7 @@ impl Membership {
             id: id.into(),
             schema_version: 0,
             identity: None,
+            omitted: None,
             private: Vec::new(),
         }
     }

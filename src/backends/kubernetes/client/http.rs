@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
+use percent_encoding::percent_decode_str;
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -15,6 +17,9 @@ use crate::backends::toolkit::RequestKind;
 use crate::engine::BackendError;
 use crate::model::Str;
 use crate::net;
+
+/// The API server ends a watch within five minutes, as it is asked to.
+const LONGEST_WATCH: Duration = Duration::from_secs(320);
 
 pub struct Client {
     access: Access,
@@ -97,6 +102,23 @@ impl Client {
             return Err(ApiError::refused(&answer, request_kind));
         }
         serde_json::from_slice(&answer.body).map_err(|_| ApiError::unexpected_answer(request_kind))
+    }
+
+    /// Sends a library's `GET`, and leaves the body of a success unread, as that of a watch goes on for minutes.
+    pub async fn stream(&self, head: http::request::Parts) -> Result<http::Response<reqwest::Body>, BackendError> {
+        let path = Vec::from_iter(head.uri.path().split('/').skip(1));
+        let parameters = Vec::from_iter(head.uri.query().unwrap_or_default().split('&').filter_map(|pair| {
+            let (name, value) = pair.split_once('=')?;
+            Some((name, percent_decode_str(value).decode_utf8_lossy()))
+        }));
+        let request = self.signed(&*self.current_transport().await?, &Method::GET, &path);
+        let request = request.query(&parameters).headers(head.headers).timeout(LONGEST_WATCH);
+        let refusal = match net::send_for_stream(request).await {
+            Ok(Ok(response)) => return Ok(response.into()),
+            Ok(Err(answer)) => ApiError::refused(&answer, RequestKind::Read),
+            Err(error) => ApiError::unanswered(&error, RequestKind::Read),
+        };
+        Err(refusal.context(format!("cannot use {}", self.endpoint())))
     }
 
     async fn current_transport(&self) -> Result<Arc<Transport>, BackendError> {

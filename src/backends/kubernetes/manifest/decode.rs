@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value as Json, json};
 
+use super::added;
 use super::object::{SET_BY_THE_CLUSTER, completed};
 use super::project::project;
 use super::schema::{SECRET, computed_fields, group_and_kind, id};
@@ -38,7 +39,8 @@ pub fn to_object(
         Prior::Stored(_) => projected(known, &live, &known.get("object").revealed().to_json(), &managed_fields)?,
     };
     let attributes = if known.is_null() { schema.block.empty_value() } else { known.clone() };
-    object(schema, &attributes, &manifest, &from_json(&live)?)
+    let omitted = Some(added::by_people(kind, &live, &managed_fields, &manifest));
+    Ok(Object { omitted, ..object(schema, &attributes, &manifest, &from_json(&live)?)? })
 }
 
 fn object(schema: &ResourceSchema, others: &Value, manifest: &Value, whole: &Value) -> Result<Object, BackendError> {

@@ -3,6 +3,7 @@
 //! A read gives `manifest` the live values of just the fields that it had, so the engine's diff
 //! sees neither defaults nor other writers. `object` has the rest.
 
+mod added;
 mod body;
 mod coerce;
 mod decode;
@@ -16,15 +17,18 @@ mod schema;
 mod wait;
 mod write;
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 
 use super::client::concurrently;
 use super::cluster::Cluster;
 use super::lookup::{self, Prior, Wanted};
-use super::{contents, editors};
+use super::names::Name;
+use super::{contents, inventory};
 use crate::backends::toolkit::{Found, ResourceType};
-use crate::engine::{BackendError, Edit, JobLog, Operation, PlanRequest, Proposal, Write};
-use crate::model::{Diff, Object, ResourceSchema, UniqueKey, Value};
+use crate::engine::{BackendError, JobLog, Listed, Operation, PlanRequest, Proposal, Write};
+use crate::model::{Object, ResourceSchema, UniqueKey, Value};
 use locate::Manifests;
 use schema::{keys, timeout, uid};
 
@@ -47,6 +51,7 @@ async fn read_all(cluster: &Cluster, schema: &ResourceSchema, priors: Vec<Prior<
         });
     }
     let wanted = concurrently(wanted).await;
+    cluster.read_kinds.add_manifests(wanted.iter().filter_map(|it| Some(&it.location.as_ref().ok()?.as_ref()?.0)));
     lookup::read_all(&cluster.client, &wanted, |kind, object, prior| decode::to_object(schema, kind, object, prior))
         .await
 }
@@ -84,24 +89,18 @@ impl ResourceType<Cluster> for Manifest {
             .then(|| imported.with("manifest", arguments.get("manifest").clone()).with("object", identity))
     }
 
-    async fn editors(
+    async fn list(
         &self,
         cluster: &Cluster,
-        schema: &ResourceSchema,
-        changes: &[(&Object, &Diff)],
-    ) -> Vec<Vec<Edit>> {
-        let mut reads = Vec::new();
-        for &(live, diff) in changes {
-            reads.push(async move {
-                match manifests(cluster, schema).locate(&live.attributes).await {
-                    Ok(Some((kind, name))) => {
-                        editors::read(&cluster.client, &kind, &name, &live.attributes, diff).await
-                    }
-                    Ok(None) | Err(_) => Vec::new(),
-                }
-            });
+        _: &ResourceSchema,
+        scopes: &BTreeSet<UniqueKey>,
+    ) -> Result<Vec<Listed>, BackendError> {
+        let (kinds, mut lists) = (cluster.read_kinds.only_of_manifests(), Vec::new());
+        for kind in &kinds {
+            let id = move |name: &Name| schema::id_of(&kind.api_version(), &kind.name, name);
+            lists.push(inventory::list(&cluster.client, kind, scopes, id));
         }
-        concurrently(reads).await
+        Ok(concurrently(lists).await.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     async fn contents(

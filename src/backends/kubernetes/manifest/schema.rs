@@ -72,10 +72,13 @@ pub fn may_be_custom(group: &str) -> bool {
 }
 
 pub fn id(manifest: &Value) -> Result<String, BackendError> {
-    let name = Name::of(manifest.get("metadata"))?;
     let field = |name| manifest.get(name).as_str().unwrap_or_default();
+    Ok(id_of(field("apiVersion"), field("kind"), &Name::of(manifest.get("metadata"))?))
+}
+
+pub fn id_of(api_version: &str, kind: &str, name: &Name) -> String {
     let namespace = name.namespace().map(|namespace| format!("namespace={namespace},")).unwrap_or_default();
-    Ok(format!("apiVersion={},kind={},{namespace}name={}", field("apiVersion"), field("kind"), name.name()))
+    format!("apiVersion={api_version},kind={kind},{namespace}name={}", name.name())
 }
 
 pub fn timeout(attributes: &Value, operation: &str) -> Result<Duration, BackendError> {

@@ -68,6 +68,7 @@ impl Definition {
             schema_version: 0,
             identity: None,
             private: Vec::new(),
+            omitted: Default::default(),
         })
     }
 }

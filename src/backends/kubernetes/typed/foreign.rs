@@ -7,6 +7,7 @@ use regex::RegexSet;
 use serde::{Deserialize, Serialize};
 
 use super::metadata;
+use crate::backends::kubernetes::names::is_reserved;
 use crate::model::{Data, Object, Str, Value};
 
 /// The provider's `ignore_annotations` and `ignore_labels`.
@@ -36,12 +37,6 @@ impl IgnoredKeys {
             },
         )
     }
-}
-
-fn is_reserved(key: &str) -> bool {
-    let is_under =
-        |prefix: &str, domain| prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    key.split_once('/').is_some_and(|(prefix, _)| is_under(prefix, "kubernetes.io") || is_under(prefix, "k8s.io"))
 }
 
 /// An object's private data. It is a JSON object because Terraform's provider reads it too.

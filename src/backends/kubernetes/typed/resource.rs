@@ -9,14 +9,14 @@ use serde_json::Value as Json;
 use super::definition::{Awaited, Definition};
 use super::foreign::PrivateData;
 use super::{metadata, wire, write_only};
-use crate::backends::kubernetes::client::{Client, Readiness, concurrently, timeout_attribute};
+use crate::backends::kubernetes::client::{Client, Readiness, timeout_attribute};
 use crate::backends::kubernetes::cluster::Cluster;
 use crate::backends::kubernetes::lookup::{self, Prior, Wanted};
 use crate::backends::kubernetes::names::Name;
-use crate::backends::kubernetes::{contents, editors, inventory};
+use crate::backends::kubernetes::{contents, inventory};
 use crate::backends::toolkit::{Found, ResourceType, half_done};
-use crate::engine::{BackendError, Edit, JobLog, Listed, Operation, PlanRequest, Proposal, Write};
-use crate::model::{Data, Diff, Object, ResourceSchema, UniqueKey, Value};
+use crate::engine::{BackendError, JobLog, Listed, Operation, PlanRequest, Proposal, Write};
+use crate::model::{Data, Object, ResourceSchema, UniqueKey, Value};
 
 const DELETE_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -63,6 +63,7 @@ impl Codec<'_> {
             attributes: private.hide(attributes, known),
             schema_version: 0,
             identity: None,
+            omitted: None,
             private: private.to_bytes(),
         })
     }
@@ -79,6 +80,7 @@ impl Definition {
             prior,
             uid: prior.stored().and_then(|stored| uid(&stored.attributes)),
         }));
+        cluster.read_kinds.add_typed(self.kind);
         let codec = self.codec(cluster, schema);
         lookup::read_all(&cluster.client, &wanted, |_, object, prior| codec.decode_read(object, prior)).await
     }
@@ -142,18 +144,7 @@ impl ResourceType<Cluster> for &'static Definition {
         _: &ResourceSchema,
         scopes: &BTreeSet<UniqueKey>,
     ) -> Result<Vec<Listed>, BackendError> {
-        inventory::list(&cluster.client, self.kind, scopes).await
-    }
-
-    async fn editors(&self, cluster: &Cluster, _: &ResourceSchema, changes: &[(&Object, &Diff)]) -> Vec<Vec<Edit>> {
-        let mut reads = Vec::new();
-        for &(live, diff) in changes {
-            reads.push(async move {
-                let Ok(name) = name_of(&live.attributes) else { return Vec::new() };
-                editors::read(&cluster.client, self.kind, &name, &live.attributes, diff).await
-            });
-        }
-        concurrently(reads).await
+        inventory::list(&cluster.client, self.kind, scopes, Name::to_string).await
     }
 
     async fn contents(

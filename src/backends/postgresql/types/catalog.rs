@@ -120,7 +120,8 @@ impl<'a> Reader<'a> {
                 Identity { system: &client.server.system, oid: &oid, database: facts.database_oid.as_deref() }
                     .to_bytes();
             let attributes = attributes.with("id", id.as_str().into());
-            let object = Object { id: id.into(), attributes, schema_version: 0, private, identity: None };
+            let object =
+                Object { id: id.into(), attributes, schema_version: 0, private, identity: None, omitted: None };
             catalog.by_oid.insert(oid, key.clone());
             catalog.by_key.insert(key, Row { object, facts });
         }
@@ -129,7 +130,8 @@ impl<'a> Reader<'a> {
 
     /// A row as an object. `known` is the same object as it was stored or planned.
     pub fn observe(self, row: &Row, known: Option<&Value>) -> Object {
-        Object { attributes: (self.definition.observe)(row, known), ..row.object.clone() }
+        let attributes = (self.definition.observe)(row, known);
+        Object { omitted: (self.definition.omitted)(row, &attributes), attributes, ..row.object.clone() }
     }
 
     /// Gives each object the known spelling of its `valid_until`, if that is the same moment. Only the server can

@@ -25,6 +25,7 @@ pub const DATABASE: Definition = Definition {
     // A comment is the only statement that locks a database without changing what it does.
     await_renames: |live| Some(format!("COMMENT ON DATABASE {} IS NULL", identifier(live.get("name")))),
     observe,
+    omitted: |_, _| None,
     select: |_, _| None,
     plan,
     takes_over: |_| false,

@@ -8,7 +8,8 @@ use crate::backends::postgresql::client::Server;
 use crate::backends::toolkit::{id_attribute, invalid};
 use crate::engine::{BackendError, PlanRequest};
 use crate::model::{
-    Attribute, BlockSchema, Object, Path, Presence, Reference, ReferenceKind, ResourceSchema, Type, UniqueKey, Value,
+    Attribute, BlockSchema, Object, Path, Presence, Reference, ReferenceKind, ResourceSchema, Settings, Type,
+    UniqueKey, Value,
 };
 
 /// The attributes that hold a name, in any type that has them.
@@ -37,6 +38,8 @@ pub struct Definition {
     pub await_renames: fn(&Value) -> Option<String>,
     /// Gives a row's attributes, for the object as it was stored or planned. An import has no such object.
     pub observe: fn(&Row, Option<&Value>) -> Value,
+    /// Gives what the row holds for the settings that these observed attributes leave out.
+    pub omitted: fn(&Row, &Value) -> Option<Settings>,
     /// Adapts imported attributes to the arguments, where those decide what `observe` gives.
     pub select: fn(&Value, &Value) -> Option<Value>,
     /// Checks and completes the attributes that the schema has proposed.

@@ -2,14 +2,12 @@
 
 use super::batch::Batch;
 use super::definition::{self, Change, Definition, GRANTS, Row, is_on};
-use super::role;
+use super::role::{self, memberships::KIND};
 use super::sql::{identifier, literal, procedure};
 use crate::backends::postgresql::client::Server;
 use crate::backends::toolkit::invalid;
 use crate::engine::{BackendError, PlanRequest};
 use crate::model::{Attribute, ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
-
-pub const KIND: &str = "membership";
 
 const ADMIN: &str = "with_admin_option";
 const INHERIT: &str = "with_inherit_option";
@@ -22,6 +20,7 @@ pub const MEMBERSHIP: Definition = Definition {
     is_in_a_database: false,
     await_renames: |_| None,
     observe,
+    omitted: |_, _| None,
     select,
     plan,
     takes_over: |_| false,
@@ -50,7 +49,9 @@ fn schema() -> ResourceSchema {
             .described("Only in trueup, from PostgreSQL 16 on. If omitted, the member's inherit."),
         Attribute::optional(SET, Type::Bool).described("Only in trueup, from PostgreSQL 16 on. If omitted, true."),
     ];
-    ResourceSchema::new("postgresql_grant_role", definition::block(attributes).keeping_to_itself([INHERIT, SET]))
+    let block = definition::block(attributes).keeping_to_itself([INHERIT, SET]);
+    // A write changes the `roles` of its member.
+    ResourceSchema { has_unknown_side_effects: true, ..ResourceSchema::new("postgresql_grant_role", block) }
         .with_keys(|grant| Vec::from_iter(UniqueKey::of(KIND, [grant.get("role"), grant.get("grant_role")])))
         .with_references(|grant| {
             let to = |at| definition::reference(grant.get(at), at, role::KIND, ReferenceKind::Parent);

@@ -9,7 +9,7 @@ use super::batch::{Batch, Turn};
 use super::catalog::{Reader, Wanted};
 use super::definition::{self, Change, Definition};
 use super::role::{memberships, password};
-use super::{membership, role, schema};
+use super::{role, schema};
 use crate::backends::postgresql::client::{Client, Connection};
 use crate::backends::toolkit::{Found, ResourceType, finish_write, invalid};
 use crate::engine::{BackendError, ErrorClass, JobLog, Listed, PlanRequest, Proposal, Write};
@@ -93,7 +93,7 @@ impl ResourceType<Client> for Definition {
         let listing = client.roles_with_memberships.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let is_in_scope = |key: &UniqueKey| {
             let member = UniqueKey { kind: role::KIND.into(), parts: key.parts[..1].to_vec() };
-            key.kind != membership::KIND || (scopes.contains(&member) && !listing.contains(&key.parts[0]))
+            key.kind != memberships::KIND || (scopes.contains(&member) && !listing.contains(&key.parts[0]))
         };
         let mut listed = Vec::new();
         for database in databases {

@@ -19,6 +19,7 @@ pub const SCHEMA: Definition = Definition {
     observe: |row, known| {
         row.object.attributes.with("policy", policy::observe(row, known.unwrap_or(const { &Value::NULL })))
     },
+    omitted: |_, _| None,
     select: |_, _| None,
     plan,
     takes_over,

@@ -4,7 +4,16 @@ use std::collections::BTreeSet;
 
 use crate::backends::postgresql::types::definition::{Change, Row};
 use crate::backends::postgresql::types::sql::quoted;
-use crate::model::{Code, Diagnostic, Quoted, Type, Value};
+use crate::model::{Code, Diagnostic, Difference, Path, Quoted, Type, UniqueKey, Value};
+
+/// The kind of a membership's key.
+pub const KIND: &str = "membership";
+
+/// The key of the membership that one difference in `roles` adds or removes.
+pub fn key_of(role: &Value, Difference { path, before, after, .. }: &Difference) -> Option<UniqueKey> {
+    let granted = if after.is_null() { before } else { after };
+    UniqueKey::of(KIND, [role.get("name"), granted]).filter(|_| *path == Path::ROOT.attribute("roles"))
+}
 
 pub fn unlisted(role: &Value) -> Value {
     role.with("roles", Value::null(Type::set(Type::String)))

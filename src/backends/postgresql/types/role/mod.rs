@@ -9,7 +9,7 @@ use super::definition::{self, Change, Definition, GRANTS, Row, is_on};
 use super::sql::{identifier, integer, literal};
 use crate::backends::postgresql::client::Server;
 use crate::engine::{BackendError, PlanRequest};
-use crate::model::{Attribute, Presence, ReferenceKind, ResourceSchema, Type, UniqueKey, Value};
+use crate::model::{Attribute, Path, Presence, ReferenceKind, ResourceSchema, Settings, Type, UniqueKey, Value};
 
 pub const KIND: &str = "role";
 
@@ -37,6 +37,7 @@ pub const ROLE: Definition = Definition {
     is_in_a_database: false,
     await_renames: |_| None,
     observe,
+    omitted,
     select: |imported, arguments| arguments.get("roles").is_null().then(|| memberships::unlisted(imported)),
     plan,
     takes_over: |_| false,
@@ -90,7 +91,7 @@ fn schema() -> ResourceSchema {
         definition::block(own.into_iter().chain(flags).chain(password::attributes()).chain(settings::attributes()));
     let block = block.assuming("encrypted_password", true).assuming("valid_until", FOREVER);
     let block = block.assuming("skip_drop_role", false).assuming("skip_reassign_owned", false);
-    ResourceSchema::new("postgresql_role", block)
+    ResourceSchema { key_of_part: memberships::key_of, ..ResourceSchema::new("postgresql_role", block) }
         .with_keys(|role| Vec::from_iter(UniqueKey::of(KIND, [role.get("name")])))
         .with_references(|role| {
             let granted = role.get("roles").items().iter().map(|name| (name, "roles"));
@@ -116,6 +117,12 @@ fn observe(row: &Row, known: Option<&Value>) -> Value {
     let Some(known) = known else { return attributes };
     let attributes = untracked(known).fold(attributes, without);
     if known.get("roles").is_null() { memberships::unlisted(&attributes) } else { attributes }
+}
+
+fn omitted(row: &Row, observed: &Value) -> Option<Settings> {
+    let whole = observe(row, None);
+    let names = untracked(observed).chain(observed.get("roles").is_null().then_some("roles"));
+    Some(names.map(|name| (Path::ROOT.attribute(name), whole.get(name).clone())).collect())
 }
 
 fn plan(_: &Server, request: PlanRequest<'_>, mut planned: Value) -> Result<Value, BackendError> {

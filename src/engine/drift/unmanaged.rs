@@ -6,8 +6,8 @@ use std::sync::Arc;
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 
-use super::backend::{BackendError, Listed};
-use super::providers::ProviderClient;
+use crate::engine::backend::{BackendError, Listed};
+use crate::engine::providers::ProviderClient;
 use crate::model::{Diagnostic, ImportTarget, ProviderAddress, ResourceSchema, Str, Type, UniqueKey, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

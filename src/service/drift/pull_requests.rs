@@ -1,0 +1,67 @@
+//! Carries an accept or an adoption to the bound repository. A workspace has one such pull request at a time.
+
+use std::collections::BTreeMap;
+
+use crate::domain::{AuditAction, Binding, Workspace};
+use crate::forge::{ForgeError, OwnPull, Repository, folders};
+use crate::lang::Documents;
+use crate::model::FilePath;
+use crate::service::access::caller::Caller;
+use crate::service::error::Result;
+use crate::service::handle::Service;
+
+/// The pull request that has the edits, or why there is none.
+pub type Proposed = Result<OwnPull, String>;
+
+impl Service {
+    /// `edit` gives the new text of each file that it changes. It gets the files of the open pull request, so that
+    /// earlier edits and people's own commits stay, or else those of the branch. Gives `None` if there is no repository.
+    pub(super) async fn propose(
+        &self,
+        caller: &Caller,
+        workspace: &Workspace,
+        message: &str,
+        edit: impl AsyncFnOnce(Documents) -> Result<BTreeMap<FilePath, String>, String>,
+    ) -> Result<Option<Proposed>> {
+        let Some(bound) = self.store.binding(workspace.id).await? else { return Ok(None) };
+        let proposing = self.store.as_only_proposer(workspace.id, propose(&bound.binding, workspace, message, edit));
+        let proposed = proposing.await?.unwrap_or_else(|| Err("another request is writing it now".to_owned()));
+        if let Ok(pull) = &proposed {
+            let entry = caller.actor.audit_entry(AuditAction::DriftPropose, format!("pull request {}", pull.number));
+            self.store.audit(entry.about(&workspace.name)).await?;
+        }
+        Ok(Some(proposed))
+    }
+}
+
+async fn propose(
+    binding: &Binding,
+    Workspace { name, .. }: &Workspace,
+    message: &str,
+    edit: impl AsyncFnOnce(Documents) -> Result<BTreeMap<FilePath, String>, String>,
+) -> Proposed {
+    let failed = |error: ForgeError| error.to_string();
+    // Git refuses some of the dots that a workspace's name may have.
+    let prefix = format!("trueup/drift/{}/", name.as_str().replace('.', "--"));
+    let (repository, (root, include)) = (Repository::open(binding).map_err(failed)?, folders(binding).map_err(failed)?);
+    // Each pull request has a branch of its own, so people's commits on an earlier one are never lost.
+    let (open, branch) = repository.open_pull_from(&prefix).await.map_err(failed)?.unzip();
+    let branch = &branch.unwrap_or_else(|| format!("{prefix}{}", chrono::Utc::now().format("%Y%m%d-%H%M%S%3f")));
+    let start = if open.is_some() { branch } else { &binding.branch };
+    let parent = repository.branch_head(start).await.map_err(failed)?;
+    let documents = async { repository.check_out(&parent, &root, &include).await?.into_documents().await };
+    let files = edit(documents.await.map_err(failed)?).await?;
+    if !files.is_empty() {
+        repository.commit_files(branch, (start, &parent), &files, message).await.map_err(failed)?;
+    }
+    match open {
+        Some(pull) => Ok(pull),
+        None if files.is_empty() => Err(format!("no file of the branch {} needs an edit", binding.branch)),
+        None => {
+            let title = format!("Keep the changes made by hand in {name}");
+            let text = "trueup has found changes that were made outside these files. This makes the files say what is \
+                        live. To undo the changes instead, close it and run `trueup drift revert`.";
+            repository.open_pull(branch, &binding.branch, &title, text).await.map_err(failed)
+        }
+    }
+}
