@@ -242,10 +242,16 @@ async fn hand_edits_end_in_one_pull_request_whose_merge_leaves_a_clean_report() 
     let (workspace, namespace) = (service.workspace("shop"), cluster.namespace().await);
     workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
     gitea.bind(&service).await;
-    let commit = gitea.commit_as("root", "prod/main.tf", &config_map("app", &namespace, "")).await;
-    gitea.status(&commit, "Applied").await;
+    let approve = async |commit: &str| {
+        gitea.status(commit, "Waits for approval").await;
+        let plan = workspace.get("/repository").await["heads"][0]["plan_id"].clone();
+        service.post(&format!("/plans/{}/approvals", plan.as_str().unwrap()), json!(null)).await.ok();
+        gitea.status(commit, "Applied").await;
+    };
+    approve(&gitea.commit_as("root", "prod/main.tf", &config_map("app", &namespace, "")).await).await;
 
-    let (project, path) = (Project::on(&service), config_map_path("app", &namespace));
+    let (project, path) =
+        (Project::on(&service).with_variable("TRUEUP_WORKSPACE", "shop"), config_map_path("app", &namespace));
     // The second round starts where the merge of the first has left its branch behind.
     for (number, stray) in [(1, "one"), (2, "two")] {
         let address = format!("/pulls/{number}");
@@ -264,7 +270,7 @@ async fn hand_edits_end_in_one_pull_request_whose_merge_leaves_a_clean_report() 
         let merge = async || gitea.try_call(Method::POST, &format!("~{address}/merge"), json!({"Do": "merge"})).await;
         eventually("the merge", async || (merge().await.status == 200).then_some(())).await;
         let merged = gitea.get("~/branches/main").await["commit"]["id"].as_str().unwrap().to_owned();
-        gitea.status(&merged, "Applied").await;
+        approve(&merged).await;
         workspace.comes_to_report(&[]).await;
         assert_eq!(workspace.drift().await.with_status("clean")["unmanaged"], json!([]));
         assert_eq!(cluster.get(&path).await.unwrap()["data"]["level"], stray);

@@ -16,7 +16,7 @@ async fn a_second_accept_adds_to_the_open_pull_request() {
         let namespace = cluster.namespace().await;
         let document = config_map("app", &namespace, "") + &config_map("web", &namespace, "");
         workspace.connect("kubernetes", cluster.connection(&cluster.token)).await;
-        forge.bind(&workspace, json!({"folder": "prod"})).await;
+        forge.bind(&workspace, json!({"folder": "prod", "auto_apply": true})).await;
         let commit = forge.merge(&[("prod/main.tf", &document)]);
         forge.deliver(&service, None, &commit).await;
         forge.status(&commit, "success").await;

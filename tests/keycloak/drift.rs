@@ -23,7 +23,9 @@ async fn an_admin_event_leads_to_a_report_that_names_the_person() {
     fixture.admin.post(&format!("/master/users/{user}/role-mappings/realm"), json!([role])).await;
 
     let client = fixture.path(&format!("/clients/{}", fixture.attribute("keycloak_openid_client.app", "id").await));
-    fixture.admin.put_as(&person, &password, &client, json!({"implicitFlowEnabled": true})).await;
+    let mut edited = fixture.admin.get(&client).await.unwrap();
+    edited["implicitFlowEnabled"] = json!(true);
+    fixture.admin.put_as(&person, &password, &client, edited).await;
     let report = fixture.workspace.comes_to_report(&["modified keycloak_openid_client.app"]).await;
     assert_eq!(each(report.diff("keycloak_openid_client.app"), &["path"]), ["implicit_flow_enabled"]);
     assert_eq!(each(&report["resources"][0]["changed_by"], &["by"]), [person]);
@@ -36,14 +38,13 @@ async fn an_object_that_was_made_again_is_one_finding_and_can_be_reverted() {
     fixture.converge(CLIENT).await;
     let id = fixture.attribute("keycloak_openid_client.app", "id").await;
     fixture.admin.delete(&fixture.path(&format!("/clients/{id}")), None).await;
-    let id =
-        fixture.post("/clients", json!({"clientId": "app", "publicClient": true, "implicitFlowEnabled": true})).await;
+    let id = fixture.post("/clients", json!({"clientId": "app", "publicClient": true, "enabled": false})).await;
     let report = fixture.workspace.drift().await;
     assert_eq!(report.findings(), ["missing keycloak_openid_client.app"]);
     assert_eq!((&report["resources"][0]["recreated"], &report["unmanaged"]), (&json!(true), &json!([])));
 
     let plan = fixture.workspace.post("/drift/revert?wait=60", json!({})).await.accepted().with_status("ready");
     fixture.workspace.carry_out(&plan).await.with_status("succeeded");
-    assert_eq!(fixture.get(&format!("/clients/{id}")).await["implicitFlowEnabled"], false);
+    assert_eq!(fixture.get(&format!("/clients/{id}")).await["enabled"], true);
     fixture.workspace.drift().await.with_status("clean");
 }

@@ -58,7 +58,7 @@ async fn an_omitted_setting_is_reported_until_it_is_taken_as_the_baseline() {
 async fn a_signed_audit_event_has_the_objects_checked_that_it_names() {
     let (site, account) = (Site::open().await, Account::open().await);
     site.workspace.put("", json!({"webhook_secret": SECRET})).await.ok();
-    site.workspace.apply(account.document(&roles("one"))).await;
+    site.converge(&account.document(&roles("one"))).await;
     for role in ["app", "web"] {
         add_policy(&account, role).await;
     }
@@ -122,6 +122,6 @@ async fn a_state_in_a_bucket_is_followed_and_then_moved_and_moved_back() {
     project.run("apply --auto-approve").await.exited(0).saying(&["2 changed"]);
     project.run(&hand_over("terraform")).await.exited(0).saying(&["tofu now manages"]);
     assert!(tofu.run("state pull").await.exited(0).said().contains("three"));
-    workspace.drift().await;
+    project.ok("state follow").await;
     assert_eq!(workspace.get("/followed-state").await.ok()["error"], json!(null));
 }

@@ -13,6 +13,7 @@ use crate::support::receiver::host;
 use crate::support::{eventually, provided};
 
 pub const REGION: &str = "eu-west-1";
+const SERVICES: [&str; 5] = ["ec2", "iam", "lambda", "s3", "sts"];
 pub const TRUST: &str = r#"jsonencode({ Version = "2012-10-17", Statement = [
   { Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "lambda.amazonaws.com" } }
 ] })"#;
@@ -51,8 +52,7 @@ impl Account {
 
     pub fn document_with(&self, settings: &str, blocks: &str) -> String {
         let url = &self.proxy;
-        let endpoints =
-            ["ec2", "iam", "lambda", "s3", "sts"].map(|service| format!(r#"{service} = "{url}";"#)).concat();
+        let endpoints = SERVICES.map(|service| format!(r#"{service} = "{url}";"#)).concat();
         hcl(&format!(
             r#"provider "aws" {{
               {settings}; access_key = "test-access-key"; secret_key = "test-secret-key"
@@ -67,7 +67,7 @@ impl Account {
         serde_json::json!({
             "region": REGION, "access_key": "test-access-key", "secret_key": "test-secret-key",
             "skip_metadata_api_check": "true", "https_proxy": self.proxy,
-            "endpoints": [{"iam": self.proxy, "sts": self.proxy}],
+            "endpoints": [serde_json::Value::from_iter(SERVICES.map(|service| (service, &*self.proxy)))],
         })
     }
 

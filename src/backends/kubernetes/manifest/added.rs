@@ -1,7 +1,7 @@
 //! The fields that people have set in an object, and that its manifest leaves out. Defaults have no manager, and the
 //! fields of controllers and of other appliers are their own.
 
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
 use super::schema::SECRET;
 use crate::backends::kubernetes::client::FIELD_MANAGER;
@@ -18,8 +18,9 @@ pub fn by_people(kind: &Kind, live: &Json, managed_fields: &Json, manifest: &Val
         is_an_edit && manager != FIELD_MANAGER && !is_controller(entry, managed_fields)
     };
     let mut added = Settings::new();
-    for entry in items(managed_fields).iter().filter(is_a_persons) {
-        collect(&entry["fieldsV1"], live, &manifest.revealed().to_json(), Path::ROOT.attribute("manifest"), &mut added);
+    let untracked = items(managed_fields).is_empty().then(|| usual_additions(live));
+    for fields in items(managed_fields).iter().filter(is_a_persons).map(|entry| &entry["fieldsV1"]).chain(&untracked) {
+        collect(fields, live, &manifest.revealed().to_json(), Path::ROOT.attribute("manifest"), &mut added);
     }
     if (kind.group.as_str(), kind.name.as_str()) == SECRET {
         let [data, written] = ["data", "stringData"].map(|name| Path::ROOT.attribute("manifest").attribute(name));
@@ -31,6 +32,16 @@ pub fn by_people(kind: &Kind, live: &Json, managed_fields: &Json, manifest: &Val
         added.iter_mut().for_each(|(path, value)| *value = value.clone().sensitive_if(path.is_within(&data)));
     }
     added
+}
+
+/// The cluster records no managers for an object that was created with a name alone, as a namespace often is. This
+/// stands in for the record of whoever has added labels, annotations or data since.
+fn usual_additions(live: &Json) -> Json {
+    let keys = |map: &Json| {
+        Json::from_iter(map.as_object().into_iter().flatten().map(|(key, _)| (format!("f:{key}"), Json::Null)))
+    };
+    let (labels, annotations) = (keys(&live["metadata"]["labels"]), keys(&live["metadata"]["annotations"]));
+    json!({"f:metadata": {"f:labels": labels, "f:annotations": annotations}, "f:data": keys(&live["data"])})
 }
 
 /// `fields` is one manager's record of `live`, and `written` is the same part of the manifest.

@@ -76,9 +76,12 @@ impl Program {
     pub async fn plan_on(&self, state: &str) -> Result<Intentions> {
         let (states, data) = (self.scratch.path().join("states"), self.scratch.path().join("data"));
         let file = self.write(&format!("states/{}/terraform.tfstate", self.workspace), state)?;
+        let settings = serde_json::json!({ "path": file, "workspace_dir": states });
+        // An `init` of the new backend would migrate a local state of the team's into it, so its record is written here.
+        let record = serde_json::json!({ "version": 3, "backend": { "type": "local", "config": settings, "hash": 0 } });
+        self.write("data/terraform.tfstate", &record.to_string())?;
         // A backend can be replaced only by an override file, which must lie beside the others.
-        let backend =
-            serde_json::json!({ "terraform": { "backend": { "local": { "path": file, "workspace_dir": states } } } });
+        let backend = serde_json::json!({ "terraform": { "backend": { "local": settings } } });
         let unwritable = |error| Failure::file("write a file in", &self.folder, error);
         let replacement =
             tempfile::Builder::new().prefix("zz_trueup_").suffix("_override.tf.json").tempfile_in(&self.folder);
@@ -86,7 +89,7 @@ impl Program {
         std::fs::write(replacement.path(), backend.to_string()).map_err(unwritable)?;
 
         let (mut init, installed) = (self.command(Some(&data)), data_folder(&self.folder));
-        init.args(["init", "-input=false", "-no-color"]);
+        init.args(["init", "-backend=false", "-input=false", "-no-color"]);
         if installed.join("providers").is_dir() {
             init.arg("-lockfile=readonly").arg(flag("-plugin-dir", &installed.join("providers")));
         }
