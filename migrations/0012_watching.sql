@@ -27,6 +27,12 @@ CREATE TABLE first_reads (
 );
 ALTER TABLE first_reads ALTER content SET STORAGE EXTERNAL;
 
+-- The findings that a workspace's open pull request accepts.
+CREATE TABLE proposals (
+    workspace_id uuid PRIMARY KEY REFERENCES workspaces ON DELETE CASCADE,
+    content      bytea NOT NULL
+);
+
 -- The one worker that holds all watches.
 CREATE TABLE watch_lease (
     holder     uuid,

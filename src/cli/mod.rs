@@ -1,6 +1,7 @@
 //! The command line. Its `commands` are clients of the API, where they need a server at all.
 
 mod arguments;
+mod backend;
 mod client;
 mod commands;
 mod console;

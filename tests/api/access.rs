@@ -239,12 +239,12 @@ async fn a_token_for_another_workspace_learns_nothing_and_changes_nothing() {
     let history = service.get("/audit?workspace=vault").await.ok();
     for (rank, role) in ROLES.into_iter().enumerate() {
         let stranger = service.issue(role, Some(&["own"])).await;
-        for &(request, body, least, _, rule) in RULES {
+        for &(request, body, least, status, rule) in RULES {
             let (real, unreal) =
                 (fixture.send(&stranger, request, body).await, absent.send(&stranger, request, body).await);
             let expected = match rule {
                 NotFound if ROLES[..=rank].contains(&least) => 404,
-                Filtered if ROLES[..=rank].contains(&least) => 200,
+                Filtered if ROLES[..=rank].contains(&least) => status,
                 _ => 403,
             };
             assert_eq!(real.status, expected, "{request} as {role}: {}", real.text);

@@ -29,6 +29,13 @@ async fn a_second_accept_adds_to_the_open_pull_request() {
         }
         assert_eq!(forge.proposed("prod/main.tf"), (1, document.replace("info", "debug")));
 
+        // An edit that has been undone by hand must not come back with the merge.
+        cluster.patch(&config_map_path("app", &namespace), json!({"data": {"level": "info"}})).await;
+        workspace.drift().await;
+        workspace.post("/drift/accept", json!({})).await.ok();
+        let rest = config_map("app", &namespace, "") + &config_map("web", &namespace, "").replace("info", "debug");
+        assert_eq!(forge.proposed("prod/main.tf"), (1, rest));
+
         forge.forge().is_down = true;
         let accepted = workspace.post("/drift/accept", json!({})).await.ok();
         assert!(accepted["pull_request"]["error"].is_string() && accepted["patch"].to_string().contains("debug"));

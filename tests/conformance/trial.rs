@@ -101,7 +101,9 @@ impl<'a, S: System> Trial<'a, S> {
         assert_eq!((&found.address, found.status), (&self.case.address(), Finding::Modified));
         assert!(found.diff.iter().any(|it| concerns(&it.path, setting.path)), "it is not named: {found:#?}");
         let was_edited = |path| setting.companions.iter().chain([&setting.path]).any(|it| concerns(path, it));
-        assert!(found.diff.iter().all(|it| was_edited(&it.path)), "more is named than was edited: {found:#?}");
+        // The system may change a secret of its own along with the setting.
+        let mut named = found.diff.iter().filter(|it| !(it.undeclared && it.sensitive));
+        assert!(named.all(|it| was_edited(&it.path)), "more is named than was edited: {found:#?}");
         self.converge(&self.first_values()).await;
     }
 

@@ -20,7 +20,9 @@ async fn each_change_is_told_once_and_an_outage_clears_nothing() {
         workspace.drift().await.with_status(status);
     };
     check_twice("clean").await;
-    fixture.edit("app", json!({"level": "debug"})).await;
+    fixture.edit("app", json!({"level": "debug", "size": "1"})).await;
+    check_twice("drifted").await;
+    fixture.edit("app", json!({"size": null})).await;
     check_twice("drifted").await;
     workspace.connect("kubernetes", cluster.connection("wrong")).await;
     check_twice("failed").await;
@@ -32,7 +34,7 @@ async fn each_change_is_told_once_and_an_outage_clears_nothing() {
     assert_eq!(receiver.types(3).await, ["drift.detected", "drift.check_failed", "drift.cleared"]);
     let attempts = receiver.attempts();
     assert!(attempts.iter().all(|attempt| attempt.is_signed));
-    let details = json!(["kubernetes_config_map.app was changed by kubectl-edit: data[\"level\"]"]);
+    let details = json!(["kubernetes_config_map.app was changed by kubectl-edit: data[\"level\"], data[\"size\"]"]);
     assert_eq!(attempts[0].body["data"]["details"], details);
 }
 

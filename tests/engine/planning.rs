@@ -76,7 +76,7 @@ async fn a_removed_argument_returns_to_its_default_unless_it_is_unmanaged() {
     assert_eq!(diff, [r#"note: "n" -> null"#, r#"title: "Custom" -> "a""#]);
     workspace.carry_out(&planned).await;
     workspace.system.edit_by_hand("a", "size", 9.into());
-    assert_eq!(workspace.drift().await, [""; 0]);
+    assert_eq!(workspace.drift().await, ["a size: 5 -> 9"]);
     assert_eq!(workspace.plan(&node("a", "")).await.actions(), [""; 0]);
 }
 

@@ -4,6 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::Shop;
+use crate::support::documents::config_map;
 use crate::support::service::{Answer, each};
 
 const BACKEND: &str = "terraform {\n  backend \"http\" {}\n}\n";
@@ -73,7 +74,11 @@ async fn opentofus_workspace_gets_drift_reports_and_changes_hands_both_ways() {
 
     project.run("drift revert").await.exited(1).saying(&["terraform apply"]);
     project.run("apply --auto-approve").await.exited(1).saying(&["Terraform manages this workspace"]);
-    project.ok("workspace set --managed-by trueup").await;
+    let neighbour = shop.service.workspace("neighbour");
+    neighbour.apply(shop.cluster.provider() + &config_map("own", &shop.namespace, "")).await;
+    assert_eq!(neighbour.drift().await["unmanaged"], json!([]));
+    shop.hand_over("tofu", "--workspace neighbour").await.exited(1).saying(&["Pass --workspace shop"]);
+    shop.hand_over("tofu", "--auto-approve").await.exited(0);
     project.run("apply --auto-approve").await.exited(0).saying(&["1 changed"]);
     shop.tool("tofu plan", "").await.exited(1);
     project.ok("workspace set --managed-by terraform").await;

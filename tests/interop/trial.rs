@@ -4,7 +4,7 @@ use super::Shop;
 use crate::support::project::Run;
 
 impl Shop {
-    async fn hand_over(&self, program: &str, flags: &str) -> Run {
+    pub(super) async fn hand_over(&self, program: &str, flags: &str) -> Run {
         self.project.run(&format!("move --program {} {flags}", self.tools.join("bin").join(program).display())).await
     }
 
@@ -28,10 +28,12 @@ async fn a_stack_is_compared_rehearsed_handed_over_and_handed_back() {
         "Both would change",
     ]);
     assert_eq!((shop.manager().await, files()), ("terraform".into(), before));
+    assert_eq!(shop.project.json("workspace show").await["drift_interval"], "never");
     shop.hand_over("tofu", "--var level=info").await.exited(1).saying(&["Nothing was handed over"]);
 
     shop.hand_over("tofu", "--auto-approve").await.exited(0);
     shop.service.workspace("shop").drift().await.with_status("clean");
+    assert_eq!(shop.project.json("workspace show").await["drift_interval"], "1h");
     shop.project.ok("apply --auto-approve --var level=warn").await;
     shop.hand_over("tofu", "--to terraform --auto-approve --var level=warn").await.exited(0);
     assert_eq!(shop.manager().await, "terraform");

@@ -98,6 +98,8 @@ async fn with_names_that_no_expression_ties_to_the_scopes() {
 async fn a_plan_of_150_scopes_takes_no_more_requests_than_one_of_3() {
     let fixture = Fixture::open().await;
     let proxy = Proxy::to(&fixture.admin.url, "").await;
+    // A watch would add requests of its own.
+    fixture.workspace.put("", serde_json::json!({"drift_interval": "never"})).await.ok();
     let mut requests = Vec::new();
     for count in [3, 150] {
         let scopes: String = (0..count).map(|number| format!("scope-{number} = [\"clerk\"]\n")).collect();

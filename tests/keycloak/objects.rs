@@ -152,7 +152,7 @@ async fn import_true_keeps_what_the_document_omits_and_shows_the_rest() {
             edited
         })
         .await;
-    fixture.workspace.drift().await.with_status("clean");
+    assert_eq!(fixture.workspace.drift().await.undeclared(), ["last_name"]);
 }
 
 #[tokio::test]

@@ -45,7 +45,8 @@ async fn a_block_of_a_realm_is_managed_while_the_document_has_it() {
         "otpPolicyType": "totp", "otpPolicyDigits": 8,
     });
     fixture.admin.put(&fixture.path(""), by_hand).await;
-    fixture.workspace.assert_settled(fixture.document(&fixture.realm_with(""))).await;
+    assert_eq!(fixture.workspace.plan(fixture.document(&fixture.realm_with(""))).await.changes(), [""; 0]);
+    assert!(fixture.workspace.drift().await.undeclared().contains(&"otp_policy[0].digits".to_owned()));
 
     fixture
         .converge(&fixture.realm_with("security_defenses {;brute_force_detection {;max_login_failures = 5;};}"))

@@ -150,7 +150,14 @@ async fn only_the_fields_that_the_document_sets_or_once_set_count() {
     workspace.assert_settled(&document(&object)).await;
 
     cluster.patch(&path, json!({"spec": {"minReadySeconds": 9}})).await;
-    assert_eq!(lines(&workspace.drift().await.resources[0].diff), ["manifest.spec.minReadySeconds: 5 -> 9"]);
+    assert_eq!(
+        lines(&workspace.drift().await.resources[0].diff),
+        [
+            "manifest.spec.minReadySeconds: 5 -> 9",
+            r#"manifest.metadata.labels.theirs: null -> "1""#,
+            "manifest.spec.revisionHistoryLimit: null -> 1",
+        ]
+    );
     workspace.apply(&document(&deployment(&namespace, 0))).await;
     let live = cluster.get(&path).await.unwrap();
     assert_eq!((&live["spec"]["minReadySeconds"], &live["spec"]["revisionHistoryLimit"]), (&Json::Null, &json!(1)));

@@ -83,5 +83,7 @@ async fn many_objects_are_read_from_one_list_which_also_shows_the_unmanaged() {
         json!([{"provider": "opc", "type": "opc_compute_security_list", "id": format!("{ANN}/stray")}])
     );
     let list = format!("GET /seclist{ANN}/");
-    assert_eq!(fixture.site.take_calls(), ["POST /authenticate/", &list, &format!("{list}shop/web"), &list]);
+    // The missing object is asked for once more, as another may have taken its name.
+    let (apart, missing) = (format!("{list}shop/web"), format!("{list}list-7"));
+    assert_eq!(fixture.site.take_calls(), ["POST /authenticate/", &list, &apart, &missing, &list]);
 }

@@ -37,7 +37,7 @@ async fn an_omitted_setting_is_reported_until_it_is_taken_as_the_baseline() {
     add_policy(&account, "app").await;
     let report = workspace.drift().await;
     assert_eq!(report.findings(), ["modified aws_iam_role.app"]);
-    assert!(report.diff("aws_iam_role.app").as_array().unwrap().iter().all(|it| it["undeclared"] == true));
+    assert!(report.undeclared()[0].starts_with("inline_policy"));
     workspace.post("/drift/revert", json!({})).await.refused(409, "no_drift");
 
     // An apply that writes to the role neither removes the policy nor hides it.
@@ -124,4 +124,21 @@ async fn a_state_in_a_bucket_is_followed_and_then_moved_and_moved_back() {
     assert!(tofu.run("state pull").await.exited(0).said().contains("three"));
     project.ok("state follow").await;
     assert_eq!(workspace.get("/followed-state").await.ok()["error"], json!(null));
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, plugins, moto)"]
+async fn an_omitted_setting_is_accepted_unless_other_resources_manage_parts_of_it() {
+    let (site, account) = (Site::open().await, Account::open().await);
+    let policy = r#"resource "aws_iam_role_policy" "own" {; name = "own"; role = aws_iam_role.app.name
+      policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "s3:*", Resource = "*" }] }); }"#;
+    site.workspace.apply(account.document(&(roles("one") + policy))).await;
+    for role in ["app", "web"] {
+        add_policy(&account, role).await;
+    }
+    site.workspace.drift().await;
+    let accepted = site.workspace.post("/drift/accept", json!({})).await.ok();
+    assert_eq!(accepted["patch"].to_string().matches("inline_policy").count(), 1, "{accepted}");
+    let left = accepted["left"].to_string();
+    assert!(left.contains("aws_iam_role.app") && !left.contains("aws_iam_role.web"), "{left}");
 }

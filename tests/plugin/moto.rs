@@ -31,6 +31,8 @@ struct Traffic {
     /// The body of each request that moto has answered.
     bodies: Vec<Bytes>,
     holds_creates: bool,
+    /// A request that has this text is never answered.
+    stalls: Option<String>,
 }
 
 impl Account {
@@ -74,6 +76,10 @@ impl Account {
     /// While this is set, a create takes effect and its answer waits.
     pub fn hold_creates(&self, holds: bool) {
         self.traffic.send_modify(|traffic| traffic.holds_creates = holds);
+    }
+
+    pub fn stall_requests_with(&self, text: &str) {
+        self.traffic.send_modify(|traffic| traffic.stalls = Some(text.to_owned()));
     }
 
     pub fn bodies(&self) -> Vec<Bytes> {
@@ -127,6 +133,9 @@ async fn forward(State(account): State<Account>, request: Request) -> (StatusCod
         return (StatusCode::FORBIDDEN, HeaderMap::new(), Bytes::new());
     }
     let body = to_bytes(body, usize::MAX).await.expect("a whole request");
+    if account.traffic.borrow().stalls.as_ref().is_some_and(|text| String::from_utf8_lossy(&body).contains(text)) {
+        return std::future::pending().await;
+    }
     for name in [header::HOST, header::EXPECT, header::TRANSFER_ENCODING] {
         head.headers.remove(name);
     }

@@ -146,6 +146,9 @@ async fn unmanaged_objects_are_listed_and_adopted() {
 
     let blocks = adopt(&lab, &document, 2).await;
     assert!(blocks.contains("identity = {") && !blocks.contains("secret_wo"), "{blocks}");
+    let rechecks = "drift_checks WHERE cause = 'apply' AND finished_at IS NOT NULL";
+    let has_ended = async || (lab.service.database.count(rechecks).await > 0).then_some(());
+    crate::support::eventually("the check after the adoption", has_ended).await;
     lab.set("ignore_unmanaged", &["lab_item:*"]).await;
     desk.forget_calls();
     lab.workspace.drift().await;

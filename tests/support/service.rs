@@ -310,6 +310,14 @@ impl Job {
         each(&self["resources"], &["status", "address"])
     }
 
+    /// The paths of a report's differences, all of which must be undeclared.
+    #[track_caller]
+    pub fn undeclared(&self) -> Vec<String> {
+        let diffs = Vec::from_iter(self["resources"].as_array().into_iter().flatten().map(|found| &found["diff"]));
+        assert!(diffs.iter().flat_map(|diff| diff.as_array()).flatten().all(|it| it["undeclared"] == true), "{self}");
+        diffs.into_iter().flat_map(|diff| each(diff, &["path"])).collect()
+    }
+
     /// The diff of one of a plan's changes or a report's resources.
     #[track_caller]
     pub fn diff(&self, address: &str) -> &Value {

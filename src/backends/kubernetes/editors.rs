@@ -32,11 +32,14 @@ fn edits(object: &Json, ChangedObject { type_name, attributes, diff }: &ChangedO
     let edit = |entry: &Json| {
         let is_own = |manager: &str| manager == own || manager == secondary_manager(own);
         let by = entry["manager"].as_str().filter(|manager| !is_own(manager))?.to_owned();
-        let has_set = |difference: &&Difference| match difference.path.steps() {
-            [PathStep::Attribute(top), rest @ ..] if top == "manifest" || top == "object" => {
-                covers(&entry["fieldsV1"], rest)
-            }
-            steps => covers(&entry["fieldsV1"], steps),
+        // A manager whose keys have all been taken is left with the empty map, which looks like one set as a whole.
+        let has_set = |Difference { path, .. }: &&Difference| {
+            let steps = match path.steps() {
+                [PathStep::Attribute(top), rest @ ..] if top == "manifest" || top == "object" => rest,
+                steps => steps,
+            };
+            let is_listed = items(entries).iter().any(|other| covers(&other["fieldsV1"], steps, false));
+            covers(&entry["fieldsV1"], steps, !is_listed)
         };
         let mut paths = Vec::from_iter(diff.iter().filter(has_set).map(|difference| difference.path.clone()));
         paths.dedup();
@@ -48,11 +51,13 @@ fn edits(object: &Json, ChangedObject { type_name, attributes, diff }: &ChangedO
     edits
 }
 
-/// Whether a manager's record has the field at `steps`, or a value that holds it and is set as a whole.
-fn covers(fields: &Json, steps: &[PathStep]) -> bool {
+/// Whether a manager's record has the field at `steps` or, with `or_whole`, a value that holds it and is set as a whole.
+fn covers(fields: &Json, steps: &[PathStep], or_whole: bool) -> bool {
     let Some((step, rest)) = steps.split_first() else { return true };
     let mut children = fields.as_object().into_iter().flatten();
-    let inside = |child: &Json| child.as_object().is_some_and(|child| child.is_empty()) || covers(child, rest);
+    let inside = |child: &Json| {
+        (or_whole && child.as_object().is_some_and(|child| child.is_empty())) || covers(child, rest, or_whole)
+    };
     match step {
         PathStep::Key(key) => children.any(|(name, child)| name.strip_prefix("f:") == Some(key) && inside(child)),
         PathStep::Attribute(attribute) => children.any(|(name, child)| {
@@ -60,7 +65,7 @@ fn covers(fields: &Json, steps: &[PathStep]) -> bool {
         }),
         // A block of the schema may be a plain object of the API, as `metadata` is.
         PathStep::Index(_) => {
-            children.any(|(name, child)| name.starts_with("k:") && inside(child)) || covers(fields, rest)
+            children.any(|(name, child)| name.starts_with("k:") && inside(child)) || covers(fields, rest, or_whole)
         }
     }
 }

@@ -5,13 +5,15 @@ use std::path::Path;
 
 use clap::Args;
 use reqwest::Method;
-use serde::Deserialize;
 
-use crate::api::types::{FollowRequest, FollowedState, Json};
+use crate::api::types::{FollowRequest, FollowedState, Workspace, WorkspaceRequest};
+use crate::cli::backend::Backend;
 use crate::cli::failure::FailureCode;
-use crate::cli::selection::data_folder;
 use crate::cli::session::Session;
 use crate::cli::{Context, Failure, Result};
+use crate::render::Tone;
+
+const NEVER: &str = "never";
 
 #[derive(Args)]
 pub struct FollowArgs {
@@ -25,22 +27,10 @@ pub struct FollowArgs {
     force: bool,
 }
 
-/// What `terraform init` leaves in its data folder.
-#[derive(Deserialize)]
-struct Initialised {
-    backend: Backend,
-}
-
-#[derive(Deserialize)]
-struct Backend {
-    r#type: String,
-    config: BTreeMap<String, Json>,
-}
-
 pub async fn follow(context: &Context, session: &Session, arguments: FollowArgs) -> Result<()> {
     let Backend { r#type: backend, mut config } = match arguments.backend {
         Some(name) => Backend { r#type: name, config: BTreeMap::new() },
-        None => initialised_backend()?,
+        None => Backend::initialised_in(Path::new("."))?,
     };
     config.retain(|_, value| !value.is_null());
     for assignment in &arguments.config {
@@ -57,6 +47,7 @@ pub async fn follow(context: &Context, session: &Session, arguments: FollowArgs)
     let request = FollowRequest { backend, config, workspace, force: arguments.force };
     let request = session.request(Method::PUT, &["followed-state"]).json(&request);
     let followed: FollowedState = session.client.json(request).await?;
+    resume_checks(context, session).await?;
     let message = format!("\"{}\" follows its state in {}.", session.workspace, followed.backend);
     context.console.success(&followed, message)
 }
@@ -67,12 +58,23 @@ pub async fn unfollow(context: &Context, session: &Session) -> Result<()> {
     context.console.success(&(), message)
 }
 
-fn initialised_backend() -> Result<Backend> {
-    let path = data_folder(Path::new(".")).join("terraform.tfstate");
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        Failure::file("read the backend's settings from", &path, cause)
-            .with_advice("Run `terraform init` here, or name the backend and give its settings with --config.")
-    };
-    let content = std::fs::read(&path).map_err(|error| unreadable(&error))?;
-    serde_json::from_slice(&content).map(|Initialised { backend }| backend).map_err(|error| unreadable(&error))
+/// Checks of a mere copy would report Terraform's later applies as drift.
+pub async fn suspend_checks(context: &Context, session: &Session) -> Result<()> {
+    context.console.note(Tone::Quiet, "trueup has only a copy of this state, so its drift checks are off.");
+    set_interval(session, NEVER).await
+}
+
+/// Undoes [`suspend_checks`].
+pub async fn resume_checks(context: &Context, session: &Session) -> Result<()> {
+    let Workspace { drift_interval, .. } = session.client.json(session.request(Method::GET, &[])).await?;
+    if drift_interval != NEVER {
+        return Ok(());
+    }
+    context.console.note(Tone::Quiet, "Drift checks were off, and now run once an hour.");
+    set_interval(session, "1h").await
+}
+
+async fn set_interval(session: &Session, interval: &str) -> Result<()> {
+    let settings = WorkspaceRequest { drift_interval: Some(interval.to_owned()), ..WorkspaceRequest::default() };
+    session.client.send(session.request(Method::PUT, &[]).json(&settings)).await.map(drop)
 }

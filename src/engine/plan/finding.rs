@@ -38,6 +38,12 @@ impl Drift {
         self.differences().iter().any(|difference| difference.undeclared)
     }
 
+    /// Whether it has only some of the differences of `earlier`.
+    pub fn is_rest_of(&self, earlier: &Self) -> bool {
+        matches!((self, earlier), (Self::Modified(rest), Self::Modified(all))
+            if rest.len() < all.len() && rest.iter().all(|difference| all.contains(difference)))
+    }
+
     /// Whether a revert has anything to put back.
     pub fn can_be_reverted(&self) -> bool {
         match self {
@@ -48,7 +54,7 @@ impl Drift {
     }
 
     /// Keeps these of a modified object's differences, and says whether any drift is left.
-    pub(in crate::engine) fn retain(&mut self, is_kept: impl FnMut(&Difference) -> bool) -> bool {
+    pub fn retain(&mut self, is_kept: impl FnMut(&Difference) -> bool) -> bool {
         let Self::Modified(diff) = self else { return true };
         diff.retain(is_kept);
         !diff.is_empty()

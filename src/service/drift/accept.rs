@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 use super::pull_requests::Proposed;
 use super::remedies::{Selection, require_trueups};
 use crate::domain::{ErrorCode, Role, WorkspaceName};
-use crate::engine::{Drift, Finding, StoredSchemas};
+use crate::engine::{Drift, DriftReport, Finding, StoredSchemas};
 use crate::lang::{Documents, EditError, Editor, Variables};
-use crate::model::{Difference, FilePath, ManagedObject, Path, ResourceSchema, Settings, Slot, State, Value};
+use crate::model::{Data, Difference, FilePath, ManagedObject, Object, Path, Settings, Slot, State, Value};
 use crate::render::{self, Hunk, Undeclarable};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
@@ -47,11 +47,14 @@ impl Acceptance {
 }
 
 /// What is to be accepted.
+#[derive(Clone)]
 struct Accepted {
+    /// What the open pull request has accepted, and is no longer so.
+    withdrawn: Vec<Finding>,
     findings: Vec<Finding>,
     undeclared: BTreeMap<Slot, Settings>,
     state: State,
-    schemas: StoredSchemas,
+    schemas: Arc<StoredSchemas>,
 }
 
 /// The old and the new text of each file that has changed, and what is left for a person.
@@ -79,16 +82,19 @@ impl Service {
             .ok_or_else(|| Error::conflict(ErrorCode::NoDocuments, format!("\"{name}\" has no applied documents.")))?;
         let state = self.current_state(&workspace).await?;
         let schemas = StoredSchemas::load(&state, &self.backends, &self.plugins(Some(&workspace))).await;
-        let accepted = Arc::new(Accepted { findings, undeclared: latest.report.undeclared, state, schemas });
-        let edit = |documents: Documents| {
-            let accepted = accepted.clone();
-            isolated(async move || accepted.write_into(&documents))
-        };
+        let DriftReport { findings: current, undeclared, .. } = latest.report;
+        let accepted = Accepted { withdrawn: Vec::new(), findings, undeclared, state, schemas: schemas.into() };
+        let edit = |accepted: Accepted, documents: Documents| isolated(async move || accepted.write_into(&documents));
         let (root, variables) = (documents.root.clone(), documents.variables.clone());
-        let (changes, left) =
-            edit(documents).await.map_err(|panic| Error::diagnosed(ErrorCode::Internal, panic.into()))?;
-        let in_repository = async |documents| {
-            let (changes, unwritten) = edit(Documents { variables, ..documents }).await.map_err(|it| it.to_string())?;
+        let (changes, left) = edit(accepted.clone(), documents)
+            .await
+            .map_err(|panic| Error::diagnosed(ErrorCode::Internal, panic.into()))?;
+        let in_repository = async |documents, proposed: &mut Vec<Finding>| {
+            let withdrawn = withdraw(proposed, &current);
+            proposed.retain(|earlier| !accepted.findings.contains(earlier));
+            proposed.extend(accepted.findings.iter().cloned());
+            let edited = edit(Accepted { withdrawn, ..accepted }, Documents { variables, ..documents });
+            let (changes, unwritten) = edited.await.map_err(|it| it.to_string())?;
             match unwritten.into_iter().find(|(subject, _)| !left.iter().any(|(known, _)| known == subject)) {
                 Some((subject, reason)) => Err(format!("{subject} cannot be edited in the repository: {reason}")),
                 None => Ok(changes.into_iter().map(|(path, (_, new))| (path, new)).collect()),
@@ -107,9 +113,43 @@ impl Service {
     }
 }
 
+/// Takes out of `proposed` the differences that the `current` findings no longer have.
+fn withdraw(proposed: &mut Vec<Finding>, current: &[Finding]) -> Vec<Finding> {
+    let mut withdrawn = Vec::new();
+    proposed.retain_mut(|Finding { slot, drift }| {
+        let now = current.iter().find(|finding| finding.slot == *slot).map_or(&[][..], |it| it.drift.differences());
+        let gone = Vec::from_iter(drift.differences().iter().filter(|it| !now.contains(it)).cloned());
+        withdrawn.push(Finding { slot: slot.clone(), drift: Drift::Modified(gone) });
+        drift.retain(|difference| now.contains(difference))
+    });
+    withdrawn
+}
+
+/// Whether `attributes` are as they were before the difference. An apply may have made it the baseline since.
+fn lacks(attributes: &Value, Difference { path, before, after, .. }: &Difference) -> bool {
+    let now = attributes.at(path);
+    match now.data() {
+        Data::Set(items) if now != before => items.contains(before) || (before.is_null() && !items.contains(after)),
+        _ => now == before,
+    }
+}
+
 impl Accepted {
     fn write_into(&self, documents: &Documents) -> Edited {
         let (mut editor, mut left, mut edits) = (Editor::new(documents, render::hcl_value), Vec::new(), 0);
+        for Finding { slot, drift } in &self.withdrawn {
+            let Some(applied) = self.state.objects.get(slot).map(|record| &record.object.attributes) else { continue };
+            for difference in drift.differences().iter().rev().filter(|difference| lacks(applied, difference)) {
+                let Difference { before, after, .. } = difference.clone();
+                let undone = editor.accept(
+                    &slot.address,
+                    applied,
+                    &Difference { before: after, after: before, ..difference.clone() },
+                );
+                let subject = format!("{slot}.{}, which has changed again,", difference.path);
+                left.extend(undone.err().map(|reason| (subject, reason.to_string())));
+            }
+        }
         for Finding { slot, drift } in &self.findings {
             let record = self.state.objects.get(slot).filter(|_| slot.deposed.is_none() && *drift != Drift::Missing);
             let Some(record) = record else {
@@ -134,22 +174,17 @@ impl Accepted {
         (editor.into_changes(), left)
     }
 
-    /// Declaring such a setting would make two resources fight over it.
-    fn has_part_managed_apart(
-        &self,
-        schema: &ResourceSchema,
-        owner: &Value,
-        found: &Difference,
-        value: &Value,
-    ) -> bool {
-        let addition = |part: &Value| Difference { before: Value::NULL, after: part.clone(), ..found.clone() };
-        let parts =
-            Vec::from_iter(value.items().iter().filter_map(|part| (schema.key_of_part)(owner, &addition(part))));
-        let holds_one = |(slot, record): (&Slot, &Arc<ManagedObject>)| {
-            let schema = self.schemas.of(&record.provider, &slot.address.resource);
-            schema.is_some_and(|schema| (schema.keys)(&record.object.attributes).iter().any(|key| parts.contains(key)))
+    /// Whether another object stands for a part of this setting, as an attachment does for one of a role's policies.
+    /// Declaring the setting would make the two fight over it.
+    fn has_part_managed_apart(&self, slot: &Slot, owner: &Object, setting: &Value) -> bool {
+        let parts = Vec::from_iter(setting.items().iter().flat_map(Value::texts).filter(|text| !text.is_empty()));
+        let is_a_part = |(other, record): (&Slot, &Arc<ManagedObject>)| {
+            let texts = record.object.attributes.texts();
+            other.address.type_name() != slot.address.type_name()
+                && texts.iter().any(|text| owner.names().any(|name| name == text.as_str()))
+                && texts.iter().any(|text| parts.contains(text))
         };
-        !parts.is_empty() && self.state.objects.iter().any(holds_one)
+        !parts.is_empty() && self.state.objects.iter().any(is_a_part)
     }
 
     /// An omitted setting is written whole, at its first difference. `declared` has those that have been.
@@ -166,7 +201,7 @@ impl Accepted {
         let schema = self.schemas.of(&record.provider, &address.resource);
         let outcome = match setting.zip(schema.as_deref()) {
             Some(((path, _), _)) if declared.contains(path) => Ok(()),
-            Some(((_, value), schema)) if self.has_part_managed_apart(schema, attributes, difference, value) => {
+            Some(((_, value), _)) if self.has_part_managed_apart(slot, &record.object, value) => {
                 return Err("other resources manage parts of it, so add one of their type".to_owned());
             }
             Some(((path, value), schema)) => match render::setting_hcl(&schema.block, path, value) {

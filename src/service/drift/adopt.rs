@@ -67,7 +67,7 @@ impl Service {
             self.current_state(&workspace).await?.objects.into_keys().map(|slot| slot.address.resource).collect();
         let mut pull_request = None;
         if wants_pull_request && !found.is_empty() {
-            let edit = async |documents| added_to(&documents, &found, taken.clone());
+            let edit = async |documents, _: &mut _| added_to(&documents, &found, taken.clone());
             pull_request = self.propose(caller, &workspace, "Adopt unmanaged objects", edit).await?;
         }
         Ok(Adoption { hcl: blocks(found.iter(), taken, ""), left, pull_request })

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::domain::{AuditAction, Binding, Workspace};
+use crate::engine::Finding;
 use crate::forge::{ForgeError, OwnPull, Repository, folders};
 use crate::lang::Documents;
 use crate::model::FilePath;
@@ -15,17 +16,23 @@ pub type Proposed = Result<OwnPull, String>;
 
 impl Service {
     /// `edit` gives the new text of each file that it changes. It gets the files of the open pull request, so that
-    /// earlier edits and people's own commits stay, or else those of the branch. Gives `None` if there is no repository.
+    /// earlier edits and people's own commits stay, or else those of the branch. It also keeps the list of the findings
+    /// that the pull request has accepted. Gives `None` if there is no repository.
     pub(super) async fn propose(
         &self,
         caller: &Caller,
         workspace: &Workspace,
         message: &str,
-        edit: impl AsyncFnOnce(Documents) -> Result<BTreeMap<FilePath, String>, String>,
+        edit: impl AsyncFnOnce(Documents, &mut Vec<Finding>) -> Result<BTreeMap<FilePath, String>, String>,
     ) -> Result<Option<Proposed>> {
         let Some(bound) = self.store.binding(workspace.id).await? else { return Ok(None) };
-        let proposing = self.store.as_only_proposer(workspace.id, propose(&bound.binding, workspace, message, edit));
-        let proposed = proposing.await?.unwrap_or_else(|| Err("another request is writing it now".to_owned()));
+        let proposing = async |accepted: &mut Vec<Finding>| {
+            let mut renewed = accepted.clone();
+            let proposed = propose(&bound.binding, workspace, message, &mut renewed, edit).await;
+            proposed.inspect(|_| *accepted = renewed)
+        };
+        let proposed = self.store.as_only_proposer(workspace.id, proposing).await?;
+        let proposed = proposed.unwrap_or_else(|| Err("another request is writing it now".to_owned()));
         if let Ok(pull) = &proposed {
             let entry = caller.actor.audit_entry(AuditAction::DriftPropose, format!("pull request {}", pull.number));
             self.store.audit(entry.about(&workspace.name)).await?;
@@ -38,7 +45,8 @@ async fn propose(
     binding: &Binding,
     Workspace { name, .. }: &Workspace,
     message: &str,
-    edit: impl AsyncFnOnce(Documents) -> Result<BTreeMap<FilePath, String>, String>,
+    accepted: &mut Vec<Finding>,
+    edit: impl AsyncFnOnce(Documents, &mut Vec<Finding>) -> Result<BTreeMap<FilePath, String>, String>,
 ) -> Proposed {
     let failed = |error: ForgeError| error.to_string();
     // Git refuses some of the dots that a workspace's name may have.
@@ -50,7 +58,8 @@ async fn propose(
     let start = if open.is_some() { branch } else { &binding.branch };
     let parent = repository.branch_head(start).await.map_err(failed)?;
     let documents = async { repository.check_out(&parent, &root, &include).await?.into_documents().await };
-    let files = edit(documents.await.map_err(failed)?).await?;
+    accepted.retain(|_| open.is_some());
+    let files = edit(documents.await.map_err(failed)?, accepted).await?;
     if !files.is_empty() {
         repository.commit_files(branch, (start, &parent), &files, message).await.map_err(failed)?;
     }

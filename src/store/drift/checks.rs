@@ -159,7 +159,10 @@ impl Store {
             "SELECT min(started_at) FROM drift_checks WHERE workspace_id = $1 AND finished_at IS NULL AND id <> $2",
         );
         let oldest_running = others.bind(workspace).bind(id).fetch_one(&mut *transaction).await?;
-        let (report, digest) = block_in_place(|| self.merged(workspace, report, latest.as_ref(), oldest_running))?;
+        let known = block_in_place(|| latest.as_ref().map(|it| self.open_report(it.id, &it.report)).transpose())?;
+        let known = known.map(|(known, _)| known).unwrap_or_default();
+        let earlier = known.findings.clone();
+        let (report, digest) = block_in_place(|| self.merged(workspace, report, known, oldest_running))?;
         let status = DriftStatus::of(&report);
         let repeated = latest.as_ref().filter(|latest| cause.is_routine() && latest.digest == digest);
         let entries = block_in_place(|| open.entries_for(&self.vault, &report.findings))?;
@@ -183,6 +186,11 @@ impl Store {
                 Some(_) => open.update(&mut transaction, &report.findings, &entries).await?,
                 None => DriftChange::default(),
             };
+            // What is left after a part was undone is no news.
+            change.appeared.retain(|finding| {
+                let at = earlier.binary_search_by(|known| known.slot.cmp(&finding.slot));
+                !at.is_ok_and(|at| finding.drift.is_rest_of(&earlier[at].drift))
+            });
             change.began_failing =
                 status == DriftStatus::Failed && latest.as_ref().is_none_or(|it| it.status != status);
             for message in announce(&report, &change) {
@@ -204,11 +212,10 @@ impl Store {
         &self,
         workspace: WorkspaceId,
         report: DriftReport,
-        latest: Option<&LatestRow>,
+        known: DriftReport,
         oldest_running: Option<DateTime<Utc>>,
     ) -> Result<(DriftReport, Hash)> {
-        let known = latest.map(|latest| self.open_report(latest.id, &latest.report)).transpose()?;
-        let mut report = report.merged_with(known.map(|(known, _)| known).unwrap_or_default());
+        let mut report = report.merged_with(known);
         report.read.forget_before(oldest_running);
         let DriftReport { findings, edits, unmanaged, diagnostics, .. } = &report;
         let digest = self.vault.hash(workspace, &encode("drift report", &(findings, edits, unmanaged, diagnostics))?);

@@ -44,6 +44,7 @@ pub enum PayloadId<'a> {
     TerraformFile(WorkspaceId),
     StateLocation(WorkspaceId),
     FirstReads(WorkspaceId),
+    Proposal(WorkspaceId),
     WatchProblems(WorkspaceId),
     Hints(Uuid),
     /// The part of a package's archive that starts at this byte.
@@ -82,6 +83,7 @@ impl PayloadId<'_> {
             Self::TerraformFile(_) => "state file",
             Self::StateLocation(_) => "state location",
             Self::FirstReads(_) => "first read",
+            Self::Proposal(_) => "proposal",
             Self::WatchProblems(_) => "watch problem",
             Self::Hints(_) => "hint",
             Self::PackageChunk(..) => "package",
@@ -106,6 +108,7 @@ impl PayloadId<'_> {
             | Self::TerraformFile(workspace)
             | Self::StateLocation(workspace)
             | Self::FirstReads(workspace)
+            | Self::Proposal(workspace)
             | Self::WatchProblems(workspace) => with(&[workspace.0.as_bytes()]),
             Self::Raw(_, identity) => with(&[identity]),
             Self::StateEntry(workspace, key, from) => with(&[workspace.0.as_bytes(), key, &from.0.to_be_bytes()]),

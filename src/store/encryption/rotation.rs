@@ -112,6 +112,7 @@ const SEALED: &[SealedColumn] = &[
     sealed_column!("signing_keys", "private_key", "signing key", "uuid_send(id)"),
     sealed_column!("terraform_files", "content", "state file", "uuid_send(workspace_id)"),
     sealed_column!("followed_states", "location", "state location", "uuid_send(workspace_id)"),
+    sealed_column!("proposals", "content", "proposal", "uuid_send(workspace_id)"),
     sealed_column!("first_reads", "content", "first read", "uuid_send(workspace_id)"),
     sealed_column!("watch_problems", "content", "watch problem", "uuid_send(workspace_id)"),
     sealed_column!("hints", "content", "hint", "uuid_send(id)"),

@@ -36,6 +36,8 @@ pub(in crate::store) use write_state;
 /// A row's key is the hash of one of these, or of its object's slot as written.
 const OUTPUTS: &str = "outputs";
 const PROVIDERS: &str = "providers";
+/// A state file does not say where its objects are.
+const UNKNOWN_ENDPOINT: &str = "(from a state file)";
 
 /// What a stored object can be found by.
 pub struct Claims {
@@ -194,9 +196,10 @@ impl Store {
         if objects.is_empty() {
             return Ok(());
         }
-        let names = Vec::from_iter(objects.iter().map(|object| (&*object.endpoint, &object.key)));
+        let names =
+            Vec::from_iter(objects.iter().flat_map(|it| [(&*it.endpoint, &it.key), (UNKNOWN_ENDPOINT, &it.key)]));
         let mut held = self.are_managed_elsewhere(&names, asker.unwrap_or(WorkspaceId(Uuid::nil()))).await?.into_iter();
-        objects.retain(|_| held.next() != Some(true));
+        objects.retain(|_| ![held.next(), held.next()].contains(&Some(true)));
         Ok(())
     }
 
@@ -223,7 +226,8 @@ impl Store {
     fn key_hashes(&self, edit: &StateEdit, keys_of: &KeysOf) -> Result<Vec<i64>> {
         let StateEdit::Put(slot, record) = edit else { return Ok(Vec::new()) };
         let Claims { keys, names } = keys_of(slot, record);
-        let keys = record.endpoint.iter().flat_map(|endpoint| keys.iter().map(move |key| self.claim(&(endpoint, key))));
+        let endpoint = record.endpoint.as_deref().unwrap_or(UNKNOWN_ENDPOINT);
+        let keys = keys.iter().map(|key| self.claim(&(endpoint, key)));
         keys.chain(names.iter().map(|name| self.claim(name))).collect()
     }
 

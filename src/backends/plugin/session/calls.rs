@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 
 use crate::backends::plugin::diagnostics::fail_on_errors;
 use crate::backends::plugin::endpoint::endpoint;
@@ -36,6 +37,8 @@ pub(super) struct Notes {
     /// Each schema's type, by the schema's address in memory, as a data source and a resource may share a name.
     types: HashMap<usize, Type>,
     pub warnings: Diagnostics,
+    /// They end with the session.
+    pub listings: JoinSet<()>,
 }
 
 impl PluginSession {

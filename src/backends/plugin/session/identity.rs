@@ -77,7 +77,11 @@ impl PluginSession {
             protocol::ListResourceRequest { type_name: schema.name.to_string(), config, limit: MAX_LISTED as i64 };
         let _turn = self.reads.acquire().await;
         let mut identities = Vec::new();
-        for event in self.process.ask_stream(&request).await? {
+        // The AWS plugin crashes if a listing is cancelled, and takes the writes in flight with it. So the call goes on
+        // when its caller gives up.
+        let (process, (sender, answer)) = (self.process.clone(), tokio::sync::oneshot::channel());
+        self.notes().listings.spawn(async move { drop(sender.send(process.ask_stream(&request).await)) });
+        for event in answer.await.map_err(|_| BackendError::rejected("the listing has broken off"))?? {
             self.check_diagnostics(&event.diagnostics, &Value::NULL)?;
             identities.extend(self.decode_identity(schema, event.identity.as_ref())?.map(|it| it.attributes.clone()));
         }

@@ -13,11 +13,13 @@ use self::comparison::{Disagreement, Intentions};
 use self::program::Program;
 use super::apply::Local;
 use super::drift_check;
+use super::follow::{resume_checks, suspend_checks};
 use super::plan::{self, DocumentArgs, Format};
 use crate::api::types::{
     Apply, FollowedState, Plan, PlanFormat, PlanQuery, PlanRequest, PlanStatus, StateFormat, StateQuery, Workspace,
     WorkspaceRequest,
 };
+use crate::cli::backend::Backend;
 use crate::cli::failure::FailureCode;
 use crate::cli::session::Session;
 use crate::cli::upload::{FolderArgs, VariableArgs};
@@ -81,16 +83,25 @@ struct Move<'a> {
     session: Session,
     program: Program,
     request: PlanRequest,
+    /// Whether the workspace is Terraform's backend.
+    is_backend: bool,
 }
 
 pub async fn hand_over(context: &Context, arguments: MoveArgs) -> Result<Outcome> {
     let MoveArgs { source, to, program, variables, dry_run, auto_approve } = arguments;
     let session = context.session(&source.folder).await?;
+    let backend = Backend::initialised_in(&source.folder).ok().and_then(|backend| backend.workspace());
+    if let Some(other) = backend.as_ref().filter(|name| **name != session.workspace) {
+        let detail = format!("This folder's backend is the workspace \"{other}\", and not \"{}\".", session.workspace);
+        return Err(
+            Failure::new(FailureCode::OtherWorkspace, detail).with_advice(format_args!("Pass --workspace {other}."))
+        );
+    }
     let program = Program::new(program, &source.folder, &variables, session.selection.as_ref())?;
     let documents = DocumentArgs { source, last_applied: false, variables };
     let workspace = Some(session.workspace.clone());
     let request = PlanRequest { workspace, ..documents.request(&context.console, &session).await? };
-    let moving = Move { context, session, program, request };
+    let moving = Move { context, session, program, request, is_backend: backend.is_some() };
     moving.require_other_manager(to).await?;
 
     let original = match to {
@@ -141,8 +152,13 @@ impl Move<'_> {
             Failure::new(ErrorCode::InvalidState, format!("{program} has no state here, so there is nothing to move."))
         })?;
         match session.client.text(session.request(Method::GET, &["terraform"])).await {
-            Ok(stored) if StateVersion::of(&stored).as_ref() == Some(&version) => {}
-            Ok(_) => _ = session.client.send(session.request(Method::POST, &["terraform"]).body(file)).await?,
+            Ok(_) if self.is_backend => {}
+            Ok(stored) => {
+                suspend_checks(context, session).await?;
+                if StateVersion::of(&stored).as_ref() != Some(&version) {
+                    session.client.send(session.request(Method::POST, &["terraform"]).body(file)).await?;
+                }
+            }
             // The workspace follows the bucket, and a check begins with a look at that.
             Err(failure) if failure.is(ErrorCode::ManagedByTerraform) => {
                 drift_check::check(context, session).await?;
@@ -199,6 +215,9 @@ impl Move<'_> {
             return Err(Failure::new(ErrorCode::StateChanged, detail).with_advice("Run this command again."));
         }
         self.set_manager(Manager::Trueup).await?;
+        if !self.is_backend {
+            resume_checks(context, session).await?;
+        }
         // An apply that changes nothing records the documents and the providers' settings, which drift checks use.
         let is_idle = |plan: &Plan| !plan.summary.has_changes && plan.review.obstacle.is_none();
         let Some(plan) = self.plan().await?.filter(is_idle) else { return Ok(()) };
@@ -214,8 +233,7 @@ impl Move<'_> {
     async fn require_unused_backend(&self) -> Result<()> {
         let Self { session, program, .. } = self;
         let Workspace { imported_serial, .. } = session.client.json(session.request(Method::GET, &[])).await?;
-        // Where this workspace is the backend, it refuses the read until the handover.
-        let theirs = program.pull_state().await.ok().and_then(|file| StateVersion::of(&file));
+        let theirs = StateVersion::of(&program.pull_state().await?);
         match theirs.zip(imported_serial).filter(|(theirs, imported)| theirs.serial > *imported) {
             None => Ok(()),
             Some((StateVersion { serial, .. }, imported)) => {
@@ -230,12 +248,15 @@ impl Move<'_> {
 
     /// The state is exported after the handover, as no apply can change it then.
     async fn hand_back(&self) -> Result<()> {
-        let Self { session, program, .. } = self;
+        let Self { context, session, program, .. } = self;
+        if self.is_backend {
+            return self.set_manager(Manager::Terraform).await;
+        }
         self.require_unused_backend().await?;
         self.set_manager(Manager::Terraform).await?;
         let export = session.request(Method::GET, &["state"]).query(&StateQuery { format: Some(StateFormat::Tfstate) });
         let pushed = async { program.push_state(&session.client.text(export).await?).await };
-        let Err(failure) = pushed.await else { return Ok(()) };
+        let Err(failure) = pushed.await else { return suspend_checks(context, session).await };
         self.set_manager(Manager::Trueup).await?;
         Err(failure.with_advice(format_args!("{program} has not got the state, so trueup keeps the workspace.")))
     }
@@ -274,17 +295,13 @@ impl Move<'_> {
                 return;
             }
             page.say(Tone::Good, format_args!("{} now manages \"{workspace}\".", self.name_of(to)));
-            page.say(
-                Tone::Plain,
-                match to {
-                    Destination::Trueup => {
-                        "Unless trueup is their backend, stop the pipelines that run Terraform here."
-                    }
-                    Destination::Terraform => {
-                        "Unless trueup is its backend, keep drift checks with `trueup state follow`."
-                    }
-                },
-            );
+            let advice = match to {
+                Destination::Trueup => "Stop the pipelines that run Terraform here, as it still has its own state.",
+                Destination::Terraform => "To get drift reports again, run `trueup state follow`.",
+            };
+            if !self.is_backend {
+                page.say(Tone::Plain, advice);
+            }
         })
     }
 }

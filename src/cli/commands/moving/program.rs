@@ -88,16 +88,10 @@ impl Program {
         let replacement = replacement.map_err(unwritable)?;
         std::fs::write(replacement.path(), backend.to_string()).map_err(unwritable)?;
 
-        let (mut init, installed) = (self.command(Some(&data)), data_folder(&self.folder));
-        init.args(["init", "-backend=false", "-input=false", "-no-color"]);
-        if installed.join("providers").is_dir() {
-            init.arg("-lockfile=readonly").arg(flag("-plugin-dir", &installed.join("providers")));
+        for installed in ["providers", "modules"] {
+            let link = std::os::unix::fs::symlink(data_folder(&self.folder).join(installed), data.join(installed));
+            link.map_err(|error| Failure::file("write in", &data, error))?;
         }
-        if let Ok(manifest) = std::fs::read_to_string(installed.join("modules/modules.json")) {
-            self.write("data/modules/modules.json", &manifest)?;
-            init.arg("-get=false");
-        }
-        self.run(&mut init).await?;
         self.plan_with(Some(&data)).await
     }
 
@@ -114,10 +108,7 @@ impl Program {
     fn command(&self, data: Option<&Path>) -> Command {
         let mut command = Command::new(&self.path);
         command.current_dir(&self.folder).stdin(Stdio::null()).env("TF_WORKSPACE", &self.workspace);
-        if let Some(data) = data {
-            // The team's arguments for `init` are those of their own backend.
-            command.env("TF_DATA_DIR", data).env_remove("TF_CLI_ARGS_init");
-        }
+        command.envs(data.map(|folder| ("TF_DATA_DIR", folder)));
         command
     }
 
