@@ -1,6 +1,7 @@
 //! trueup beside the tools that its users already have, on a real Kubernetes API server.
 
 mod backend;
+mod buckets;
 mod moving;
 mod policy;
 mod secrets;

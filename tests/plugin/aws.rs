@@ -156,7 +156,9 @@ async fn what_an_apply_does_by_the_way_is_no_drift_and_an_identity_tells_objects
 async fn a_listing_that_takes_too_long_does_not_end_the_plugin() {
     let (site, account) = (Site::open().await, super::moto::Account::open().await);
     let vpc = account.query("ec2", "CreateVpc&CidrBlock=10.0.0.0/16", "vpcId").await.remove(0);
-    let other = account.query("ec2", &format!("CreateRouteTable&VpcId={vpc}"), "routeTableId").await.remove(0);
-    account.stall_requests_with(&other);
+    let add_table = async || account.query("ec2", &format!("CreateRouteTable&VpcId={vpc}"), "routeTableId").await;
+    // The plugin would crash on the table after the one whose read is cancelled.
+    account.stall_requests_with(&add_table().await[0]);
+    add_table().await;
     site.workspace.apply(account.document(&format!(r#"resource "aws_route_table" "a" {{ vpc_id = "{vpc}" }}"#))).await;
 }

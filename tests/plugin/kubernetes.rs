@@ -182,3 +182,15 @@ async fn the_native_types_have_every_argument_of_the_plugins() {
     ];
     assert_eq!(differences, known);
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes, plugins)"]
+async fn a_plugins_deployment_is_watched() {
+    let (site, cluster, namespace) = (Site::open().await, Cluster::connect(), unique("test-"));
+    site.converge(&mixed(&cluster, &namespace, "web", 1)).await;
+    let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/web?fieldManager=kubectl-edit");
+    cluster.patch(&path, json!({"spec": {"replicas": 2}})).await;
+    let report = site.workspace.comes_to_report(&["modified kubernetes_deployment_v1.web"]).await;
+    assert_eq!(each(report.diff("kubernetes_deployment_v1.web"), &["path"]), ["spec[0].replicas"]);
+    assert_eq!(each(&report["resources"][0]["changed_by"], &["by"]), ["kubectl-edit"]);
+}
