@@ -1,9 +1,9 @@
 //! Drift on the real cluster: reports, schedules, remedies, and notifications.
 
-mod changed_hands;
 mod findings;
 mod notifications;
 mod remedies;
+mod replacements;
 mod reports;
 mod schedule;
 mod watching;

@@ -19,6 +19,8 @@ impl Store {
         if !is_taken {
             return Ok(None);
         }
+        // A forge may take longer than a transaction is otherwise left idle.
+        sqlx::query("SET LOCAL idle_in_transaction_session_timeout = '5min'").execute(&mut *transaction).await?;
         let stored = sqlx::query_scalar("SELECT content FROM proposals WHERE workspace_id = $1").bind(workspace);
         let sealed: Option<Vec<u8>> = stored.fetch_optional(&mut *transaction).await?;
         let mut accepted = sealed.map(|sealed| self.vault.open(id, &sealed)).transpose()?.unwrap_or_default();

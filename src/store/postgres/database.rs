@@ -48,7 +48,7 @@ impl Database {
             .map_err(|_| OpenError::Connect(format!("{} does not answer", options.get_host())))??;
         let database = Self {
             pool: pool(&options, 10, FRESH_QUERY_PLANS),
-            control: pool(&options, 9, "SET synchronous_commit = off"),
+            control: pool(&options, 10, "SET synchronous_commit = off"),
         };
 
         migrator.execute(SESSION).await?;

@@ -103,3 +103,15 @@ async fn a_revert_leaves_what_the_reports_ignore() {
     let live = fixture.cluster.get(&config_map_path("app", &fixture.namespace)).await.unwrap();
     assert_eq!(live["data"], json!({"level": "debug"}));
 }
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres, Kubernetes)"]
+async fn a_check_of_a_pushed_state_says_what_it_lacks() {
+    let fixture = Fixture::new().await;
+    let pushed = fixture.service.workspace("pushed");
+    pushed.put("/state", fixture.workspace.get("/state?format=tfstate").await.ok()).await.ok();
+    let advice = pushed.drift().await.error()["detail"].to_string();
+    assert!(advice.contains("trueup connect kubernetes"), "{advice}");
+    pushed.connect("kubernetes", fixture.cluster.connection(&fixture.cluster.token)).await;
+    pushed.drift().await.with_status("clean");
+}
