@@ -133,7 +133,7 @@ impl Report<'_> {
                 "First seen " (ago(record.first_seen)) "."
                 @for edit in self.check.report.edits.get(&finding.slot).into_iter().flatten() {
                     " Changed by " (code(&edit.by))
-                    @for (at, path) in edit.paths.iter().enumerate() { (if at == 0 { ": " } else { ", " }) (code(&path.to_string())) }
+                    @for (at, path) in edit.paths.iter().enumerate() { (if at == 0 { ": " } else { ", " }) (code(path.to_string())) }
                     "."
                 }
                 @if let Some(name) = &record.acknowledged_by { " " strong { "Acknowledged by " (name) "." } }
