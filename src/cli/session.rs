@@ -8,7 +8,7 @@ use super::client::Client;
 use super::flags::Globals;
 use super::selection::{Selection, Source};
 use super::{Console, Failure, Interrupts, Result, git, terragrunt};
-use crate::api::types::{ClaimRequest, Workspace};
+use crate::api::types::{ClaimRequest, Workspace, WorkspaceRequest};
 use crate::cli::failure::FailureCode;
 use crate::domain::ErrorCode;
 
@@ -135,7 +135,7 @@ impl Session {
         }
     }
 
-    async fn find(&self, name: &str) -> Result<Option<Workspace>> {
+    pub async fn find(&self, name: &str) -> Result<Option<Workspace>> {
         match self.client.json(self.client.get(&["workspaces", name])).await {
             Ok(workspace) => Ok(Some(workspace)),
             Err(failure) if failure.is(ErrorCode::WorkspaceNotFound) => Ok(None),
@@ -194,6 +194,10 @@ impl Session {
                 "To go on with \"{name}\", unset TF_WORKSPACE and delete .terraform/environment."
             ))
             .with_advice(format_args!("To start a new workspace, pass --workspace {new} once.")))
+    }
+
+    pub async fn change_settings(&self, settings: WorkspaceRequest) -> Result<()> {
+        self.client.send(self.request(Method::PUT, &[]).json(&settings)).await.map(drop)
     }
 
     /// A request for a path below the workspace's.

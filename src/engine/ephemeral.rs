@@ -154,16 +154,11 @@ pub(super) async fn complete_stored(
     record: &ProviderRecord,
     applying: bool,
 ) -> Result<ProviderRecord, Diagnostics> {
+    let again = evaluate_again(environment, job, (documents, state), key, record, applying);
     match &record.settings {
-        Some(settings) if settings.has_unknown() => {
-            evaluate_again(environment, job, (documents, state), key, record, applying).await
-        }
+        Some(settings) if settings.has_unknown() => again.await,
         // Documents that cannot be evaluated now do not make the stored settings wrong.
-        Some(_) if environment.has_new_variables => {
-            Ok(evaluate_again(environment, job, (documents, state), key, record, applying)
-                .await
-                .unwrap_or_else(|_| record.clone()))
-        }
+        Some(_) if environment.has_new_variables => Ok(again.await.unwrap_or_else(|_| record.clone())),
         _ => Ok(record.clone()),
     }
 }

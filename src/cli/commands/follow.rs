@@ -75,6 +75,5 @@ pub async fn resume_checks(context: &Context, session: &Session) -> Result<()> {
 }
 
 async fn set_interval(session: &Session, interval: &str) -> Result<()> {
-    let settings = WorkspaceRequest { drift_interval: Some(interval.to_owned()), ..WorkspaceRequest::default() };
-    session.client.send(session.request(Method::PUT, &[]).json(&settings)).await.map(drop)
+    session.change_settings(WorkspaceRequest { drift_interval: Some(interval.to_owned()), ..Default::default() }).await
 }

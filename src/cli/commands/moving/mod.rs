@@ -126,12 +126,9 @@ pub async fn hand_over(context: &Context, arguments: MoveArgs) -> Result<Outcome
 
 impl Move<'_> {
     async fn require_other_manager(&self, to: Destination) -> Result<()> {
-        let Session { client, workspace: name, .. } = &self.session;
-        let is_trueups = match client.json(self.session.request(Method::GET, &[])).await {
-            Ok(Workspace { managed_by, serial, .. }) => managed_by == Manager::Trueup && serial > 0,
-            Err(failure) if failure.is(ErrorCode::WorkspaceNotFound) => false,
-            Err(failure) => return Err(failure),
-        };
+        let name = &self.session.workspace;
+        let is_trueups =
+            self.session.find(name).await?.is_some_and(|it| it.managed_by == Manager::Trueup && it.serial > 0);
         match to {
             Destination::Trueup if is_trueups => {
                 Err(Failure::new(ErrorCode::ManagedByTrueup, format!("trueup manages \"{name}\" already."))
@@ -262,8 +259,7 @@ impl Move<'_> {
     }
 
     async fn set_manager(&self, manager: Manager) -> Result<()> {
-        let settings = WorkspaceRequest { managed_by: Some(manager), ..WorkspaceRequest::default() };
-        self.session.client.send(self.session.request(Method::PUT, &[]).json(&settings)).await.map(drop)
+        self.session.change_settings(WorkspaceRequest { managed_by: Some(manager), ..Default::default() }).await
     }
 
     fn name_of(&self, manager: Destination) -> String {
