@@ -10,6 +10,7 @@ pub mod engine;
 pub mod forge;
 pub mod lang;
 pub mod model;
+pub mod modules;
 pub mod net;
 pub mod notify;
 pub mod policy;

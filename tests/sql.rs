@@ -247,7 +247,7 @@ async fn a_wrong_column_or_table_is_refused_wherever_it_is_written() {
     for (right, wrong) in [
         ("SELECT serial FROM workspaces WHERE id = $1 FOR NO", "SELECT no_such FROM workspaces WHERE id = $1 FOR NO"),
         ("DELETE FROM blobs b", "DELETE FROM no_such b"),
-        ("p.requested_by, p.requester_token", "p.no_such, p.requester_token"),
+        ("p.requested_by, p.requester_id", "p.no_such, p.requester_id"),
         (r#""bindings", "token""#, r#""bindings", "no_such""#),
     ] {
         let mut sources = store_sources();

@@ -9,3 +9,7 @@ pub(super) struct Api {
     pub access: Access,
     pub requests: RequestMetrics,
 }
+
+/// The id of a request. The server always makes it and never takes a client's, since the audit log relies on it.
+#[derive(Clone, Copy)]
+pub struct RequestId(pub uuid::Uuid);

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::context::Api;
 use super::problem::{ApiError, Result};
-use crate::domain::{ErrorCode, Window, WorkspaceName};
+use crate::domain::{ErrorCode, Scope, Window, WorkspaceName, WorkspacePattern};
 use crate::model::{Quoted, nearest};
 use crate::service::Caller;
 
@@ -162,6 +162,16 @@ pub(super) fn workspace_name(name: &str) -> Result<WorkspaceName> {
 
 pub(super) fn workspace_names(names: &[String]) -> Result<Vec<WorkspaceName>> {
     names.iter().map(|name| workspace_name(name)).collect()
+}
+
+pub(super) fn workspace_pattern(text: &str) -> Result<WorkspacePattern> {
+    text.parse().map_err(|detail: String| ApiError::invalid(ErrorCode::InvalidWorkspace, detail))
+}
+
+/// `None` stands for all workspaces.
+pub(super) fn scope(patterns: Option<&[String]>) -> Result<Scope> {
+    let parse = |patterns: &[String]| patterns.iter().map(|pattern| workspace_pattern(pattern)).collect();
+    patterns.map(parse).transpose().map(Scope::from)
 }
 
 pub(super) fn address<T: FromStr<Err: Display>>(field: &str, text: &str) -> Result<T> {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::problem::{ApiError, Result};
-use super::types::Upload;
 use crate::domain::ErrorCode;
+use crate::lang::limits;
 use crate::model::{FilePath, Files, Quoted};
 
-pub(super) const MAX_FILES: usize = Upload::MAX_FILES;
-pub(super) const MAX_MEBIBYTES: usize = Upload::MAX_MEBIBYTES;
+pub(super) const MAX_FILES: usize = limits::UPLOAD_FILES;
+pub(super) const MAX_MEBIBYTES: usize = limits::UPLOAD_MEBIBYTES;
 const LONGEST_PATH: usize = 1024;
 
 /// The files of an upload, which are checked against the limits as they are added.

@@ -15,7 +15,7 @@ use utoipa::openapi::RefOr;
 use utoipa::openapi::path::{Parameter, ParameterIn, PathItem};
 use uuid::Uuid;
 
-use super::context::Api;
+use super::context::{Api, RequestId};
 use super::document::openapi;
 use super::problem::{ApiError, Result};
 use crate::domain::ErrorCode;
@@ -24,10 +24,6 @@ use crate::domain::ErrorCode;
 const LONGEST_SEGMENT: usize = 100;
 /// Probes and scrapers call these routes constantly, so their successes are not logged.
 const UNLOGGED_ROUTES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
-
-/// The id of a request. The server always makes it and never takes a client's, since the audit log relies on it.
-#[derive(Clone, Copy)]
-pub struct RequestId(pub Uuid);
 
 /// Gives the request its id, and logs and counts its answer. The query is not logged, as it can hold a secret.
 pub(super) async fn observe(State(api): State<Api>, mut request: Request, next: Next) -> Response {

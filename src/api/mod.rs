@@ -24,10 +24,11 @@ use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use context::Api;
+pub use context::RequestId;
 pub use document::openapi;
 pub use local::LocalServer;
 use metrics::RequestMetrics;
-pub use middleware::{RequestId, recorded_attempt};
+pub use middleware::recorded_attempt;
 pub use problem::ApiError;
 
 use crate::service::{Access, Service};

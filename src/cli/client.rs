@@ -9,13 +9,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
-use super::failure::root_cause;
+use super::logins::Logins;
 use super::{Failure, Result};
 use crate::api::LocalServer;
 use crate::api::types::{Page, PageQuery, Problem, WaitQuery};
 use crate::cli::failure::FailureCode;
 use crate::domain::ErrorCode;
-use crate::net::is_loopback;
+use crate::net::{is_loopback, root_cause};
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 /// How long one poll waits. Proxies commonly hang up after a minute.
@@ -39,9 +39,11 @@ impl Client {
         // The local server's token goes to no other server.
         let local_token =
             local.filter(|local| Url::parse(&local.url).as_ref() == Ok(&base)).and_then(|local| local.token);
-        let token = std::env::var("TRUEUP_TOKEN").ok().filter(|token| !token.trim().is_empty()).or(local_token);
-        let token = token
-            .ok_or_else(|| Failure::new(FailureCode::NoToken, format!("Set TRUEUP_TOKEN to a token for {base}.")))?;
+        let token = match std::env::var("TRUEUP_TOKEN").ok().filter(|token| !token.trim().is_empty()) {
+            None => Logins::read()?.tokens.remove(base.as_str()).or(local_token),
+            given => given,
+        };
+        let token = token.ok_or_else(|| Failure::new(FailureCode::NoToken, how_to_sign_in(&base)))?;
         Self::at(base, Some(&token))
     }
 
@@ -64,16 +66,25 @@ impl Client {
     }
 
     fn base(url: Option<&str>, local: Option<&LocalServer>) -> Result<Url> {
-        let url = url.or(local.map(|local| local.url.as_str())).ok_or_else(|| {
-            Failure::new(FailureCode::NoServer, "No server has been started on this machine.")
-                .with_advice("Start one with `trueup serve`, or set TRUEUP_URL and TRUEUP_TOKEN.")
+        let url = match url.or(local.map(|local| local.url.as_str())) {
+            None => Logins::read()?.latest,
+            Some(url) => Some(url.to_owned()),
+        };
+        let url = url.ok_or_else(|| {
+            Failure::new(FailureCode::NoServer, "No server has been started on this machine.").with_advice(
+                "Start one with `trueup serve`, run `trueup login URL`, or set TRUEUP_URL and TRUEUP_TOKEN.",
+            )
         })?;
-        Url::parse(url)
+        Url::parse(&url)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https") && url.username().is_empty())
             .ok_or_else(|| {
                 Failure::new(FailureCode::InvalidUrl, "The server's URL is not like https://trueup.example.com.")
             })
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.base
     }
 
     /// A request for a path below the server's URL. Each segment is escaped.
@@ -146,7 +157,7 @@ impl Client {
         }
         Err(match response.json::<Problem>().await {
             Ok(problem) if status == StatusCode::UNAUTHORIZED && self.has_token => {
-                Failure::from(problem).with_advice(format_args!("Set TRUEUP_TOKEN to a token for {}.", self.base))
+                Failure::from(problem).with_advice(how_to_sign_in(&self.base))
             }
             Ok(problem) => problem.into(),
             Err(_) => Failure::new(FailureCode::UnexpectedAnswer, format!("{} answered {status}.", self.base))
@@ -178,6 +189,10 @@ impl Client {
         )
         .with_advice("Start it with `trueup serve`, or set TRUEUP_URL to the right one.")
     }
+}
+
+fn how_to_sign_in(server: &Url) -> String {
+    format!("Set TRUEUP_TOKEN to a token for {server}, or run `trueup login`.")
 }
 
 /// The client settings for calls to `url`. Loopback bypasses any proxy, which could not reach it.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use super::upload::without_credentials;
 use crate::api::types::Diagnostic;
 use crate::lang::{is_configuration_file, is_test_file};
 use crate::model::{Code, FilePath, Files, Severity};
+use crate::modules::without_credentials;
 use crate::render::Printable;
 
 /// The uploaded files, and the folder on this machine that their paths start from.

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::api::types::{Diagnostic, Problem};
 use crate::domain::ErrorCode;
 use crate::model::Diagnostics;
+use crate::modules::{ModuleError, ModuleErrorKind};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -103,6 +104,18 @@ impl From<Problem> for Failure {
     }
 }
 
+impl From<ModuleError> for Failure {
+    fn from(ModuleError { kind, detail }: ModuleError) -> Self {
+        let code = match kind {
+            ModuleErrorKind::Failed | ModuleErrorKind::Unavailable => FailureCode::Module,
+            ModuleErrorKind::Unsupported => FailureCode::Unsupported,
+            ModuleErrorKind::File => FailureCode::File,
+            ModuleErrorKind::TooLarge => ErrorCode::TooLarge.into(),
+        };
+        Self::new(code, detail)
+    }
+}
+
 impl From<Diagnostics> for Failure {
     fn from(diagnostics: Diagnostics) -> Self {
         let first = diagnostics.iter().find(|problem| problem.is_error()).map(ToString::to_string);
@@ -123,9 +136,4 @@ impl From<Outcome> for ExitCode {
             Outcome::Interrupted => 130,
         })
     }
-}
-
-/// The innermost cause, which is the one that says what happened.
-pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }

@@ -11,6 +11,7 @@ mod flags;
 mod git;
 mod interrupts;
 mod local_engine;
+mod logins;
 mod plan_file;
 mod plugins;
 mod received;

@@ -84,7 +84,10 @@ impl Context {
                 (selection.as_ref().map_or(name.clone(), |selection| selection.workspace_name(&name)), Some(folder))
             }
         };
-        if !workspace.contains(char::is_alphanumeric) {
+        // A pattern holds shared settings, and belongs to no folder.
+        if named_after.is_none() && workspace.contains('*') {
+            return Ok(Session::named(client, workspace));
+        } else if !workspace.contains(char::is_alphanumeric) {
             return Err(Failure::new(ErrorCode::InvalidWorkspace, format!("{workspace:?} cannot name a workspace.")));
         }
         Ok(Session { client, workspace, selection, named_after })

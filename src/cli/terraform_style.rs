@@ -7,10 +7,9 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{ArgAction, Command, Error};
 
 /// Terraform's commands and flags that trueup lacks, each with what to do instead.
-const UNSUPPORTED: [(&[&str], &str); 13] = [
+const UNSUPPORTED: [(&[&str], &str); 12] = [
     (&["taint", "untaint"], "Use `trueup apply --replace ADDRESS`."),
     (&["force-unlock"], "There is no lock to manage: applies wait for one another."),
-    (&["login", "logout"], "Set TRUEUP_TOKEN for the server, and TF_TOKEN_HOST for a private registry."),
     (&["providers lock"], "It reads Terraform's lock file, and never writes one."),
     (&["providers mirror"], "Fill a mirror with `trueup provider install`."),
     (&["providers schema"], "`trueup schema` describes the native types."),

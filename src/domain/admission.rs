@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::error_code::ErrorCode;
-use super::ids::{ApplyId, PlanId, TokenId};
+use super::ids::{ApplyId, PlanId, PrincipalId};
 use super::plans::PlanRecord;
 use super::terraform::Manager;
 use crate::model::Serial;
@@ -17,6 +17,10 @@ pub struct AdmissionFacts {
     pub is_superseded: bool,
     /// Whether Terraform manages the workspace, or has locked it to begin with that.
     pub is_terraforms: bool,
+    /// Whether the workspace is applied from its repository alone, and the plan is from elsewhere.
+    pub is_from_elsewhere: bool,
+    /// The plan that was made in its place when it went stale.
+    pub replaced_by: Option<PlanId>,
     /// The serial that the plan was made from.
     pub base_serial: Serial,
     /// The workspace's serial now.
@@ -36,6 +40,8 @@ pub enum Obstacle {
     PullRequest(i64),
     Superseded,
     ManagedByTerraform,
+    RepositoryOnly,
+    Replaced { by: PlanId },
     Stale { base: Serial, serial: Serial },
     PoliciesChanged { revision: i64 },
     Denied,
@@ -48,13 +54,20 @@ pub struct Approval {
     pub approved_at: DateTime<Utc>,
 }
 
-/// One token of the chain that leads from an approver's token through those that issued it.
-pub struct TokenInChain {
-    pub id: TokenId,
-    pub name: String,
-    /// The trust under which a pipeline got it.
-    pub trust: Option<String>,
-    pub created_at: DateTime<Utc>,
+/// An approver or, behind a token that is no person's, one of the tokens that have issued it.
+pub struct Signatory {
+    pub id: PrincipalId,
+    /// A person's login at the forge, or a token's name.
+    pub login: String,
+    pub is_pipeline: bool,
+    /// When the token was issued. A person cannot be made up to approve a plan, and so has no such time.
+    pub issued_at: Option<DateTime<Utc>>,
+}
+
+/// Whom an approval counts for. Each principal counts once, and so does each login.
+pub struct Voice {
+    pub principal: PrincipalId,
+    pub login: Option<String>,
 }
 
 impl AdmissionFacts {
@@ -68,6 +81,10 @@ impl AdmissionFacts {
             Some(Obstacle::Superseded)
         } else if self.is_terraforms {
             Some(Obstacle::ManagedByTerraform)
+        } else if self.is_from_elsewhere {
+            Some(Obstacle::RepositoryOnly)
+        } else if let Some(by) = self.replaced_by {
+            Some(Obstacle::Replaced { by })
         } else if self.base_serial != self.serial {
             Some(Obstacle::Stale { base: self.base_serial, serial: self.serial })
         } else if let Some(revision) = self.due_revision {
@@ -89,7 +106,8 @@ impl Obstacle {
             Self::PullRequest(_) => ErrorCode::PlanSpeculative,
             Self::Superseded => ErrorCode::PlanSuperseded,
             Self::ManagedByTerraform => ErrorCode::ManagedByTerraform,
-            Self::Stale { .. } => ErrorCode::PlanStale,
+            Self::RepositoryOnly => ErrorCode::RepositoryOnly,
+            Self::Replaced { .. } | Self::Stale { .. } => ErrorCode::PlanStale,
             Self::PoliciesChanged { .. } => ErrorCode::PlanNotReady,
             Self::Denied => ErrorCode::PolicyDenied,
             Self::Unapproved { .. } => ErrorCode::ApprovalRequired,
@@ -105,6 +123,10 @@ impl Obstacle {
             }
             Self::Superseded => "The branch has been planned again since, or is no longer bound.".to_owned(),
             Self::ManagedByTerraform => Manager::TERRAFORM_ONLY.to_owned(),
+            Self::RepositoryOnly => {
+                "The workspace is applied from its repository alone. Make the change in a pull request.".to_owned()
+            }
+            Self::Replaced { by } => format!("The state has changed since. Plan {by} was made in this one's place."),
             Self::Stale { base, serial } => {
                 format!(
                     "The plan was made from serial {base} of the state, which is now at serial {serial}. Plan again."
@@ -119,24 +141,28 @@ impl Obstacle {
     }
 }
 
-/// The token that an approval counts for, or why it cannot count. `chain` starts with the approver's token.
-///
-/// A token that is newer than the plan may have been issued just to approve it, so it counts for its issuer.
-/// The server's own token is the issuer of all, so its plans can be approved by any older token.
-pub fn approving_token(chain: &[TokenInChain], plan: &PlanRecord) -> Result<TokenId, &'static str> {
-    if chain.iter().any(|token| token.trust.is_some()) {
-        return Err("A pipeline's token approves no plan.");
+impl Voice {
+    /// Whom an approval counts for, or why it cannot count. `chain` starts with the approver, and is empty for the
+    /// first admin.
+    ///
+    /// A token that is newer than the plan may have been issued just to approve it, so it counts for its issuer. The
+    /// first admin is the issuer of all, so its plans can be approved by any older token.
+    pub fn of(chain: &[Signatory], plan: &PlanRecord) -> Result<Self, &'static str> {
+        if chain.iter().any(|signatory| signatory.is_pipeline) {
+            return Err("A pipeline's token approves no plan.");
+        }
+        let older = chain.iter().find(|signatory| signatory.issued_at.is_none_or(|time| time <= plan.asked_at));
+        let principal = older.map_or(PrincipalId::FIRST_ADMIN, |signatory| signatory.id);
+        let is_author = |Signatory { id, login, issued_at, .. }: &Signatory| {
+            let has_token_of_that_name = issued_at.is_none() && login.eq_ignore_ascii_case(&plan.requested_by);
+            let has_written_it = plan.provenance.author.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(login));
+            plan.requester_id == Some(*id) || has_written_it || has_token_of_that_name
+        };
+        if plan.requester_id == Some(principal) || chain.iter().any(is_author) {
+            return Err("A plan is not approved by its author, nor with a token that its author has issued.");
+        }
+        Ok(Self { principal, login: older.map(|signatory| signatory.login.clone()) })
     }
-    let older = chain.iter().find(|token| token.created_at <= plan.created_at);
-    let counts_for = older.map_or(TokenId::SERVER_ADMIN, |token| token.id);
-    let is_author = |token: &TokenInChain| {
-        let login = plan.provenance.author.as_ref();
-        plan.requester_token == Some(token.id) || login.is_some_and(|login| login.eq_ignore_ascii_case(&token.name))
-    };
-    if plan.requester_token == Some(counts_for) || chain.iter().any(is_author) {
-        return Err("A plan is not approved by its author, nor with a token that its author has issued.");
-    }
-    Ok(counts_for)
 }
 
 #[cfg(test)]
@@ -151,6 +177,8 @@ mod tests {
             pull_request: Some(7),
             is_superseded: true,
             is_terraforms: true,
+            is_from_elsewhere: true,
+            replaced_by: Some(PlanId(by.0)),
             base_serial: Serial(1),
             serial: Serial(2),
             due_revision: Some(3),
@@ -166,6 +194,8 @@ mod tests {
         clear(Obstacle::PullRequest(7), |facts| facts.pull_request = None);
         clear(Obstacle::Superseded, |facts| facts.is_superseded = false);
         clear(Obstacle::ManagedByTerraform, |facts| facts.is_terraforms = false);
+        clear(Obstacle::RepositoryOnly, |facts| facts.is_from_elsewhere = false);
+        clear(Obstacle::Replaced { by: PlanId(by.0) }, |facts| facts.replaced_by = None);
         clear(Obstacle::Stale { base: Serial(1), serial: Serial(2) }, |facts| facts.serial = Serial(1));
         clear(Obstacle::PoliciesChanged { revision: 3 }, |facts| facts.due_revision = None);
         clear(Obstacle::Denied, |facts| facts.denied = false);

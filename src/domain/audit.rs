@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::access::Actor;
 use super::keyword::keywords;
-use super::workspace_name::WorkspaceName;
+use super::scope::WorkspacePattern;
 
 keywords! {
     pub enum AuditAction {
@@ -56,6 +56,13 @@ keywords! {
         KeyRotate = "key_rotate",
         SigningKeyRotate = "signing_key_rotate",
         SignIn = "sign_in",
+        SignInPut = "sign_in_put",
+        SignInDelete = "sign_in_delete",
+        GroupGrant = "group_grant",
+        GroupRevoke = "group_revoke",
+        PersonPut = "person_put",
+        PersonChange = "person_change",
+        PersonSignOut = "person_sign_out",
         AccessDenied = "access_denied",
     }
 }
@@ -64,7 +71,8 @@ keywords! {
 pub struct NewAuditEntry<'a> {
     pub actor: &'a Actor,
     pub action: AuditAction,
-    pub workspace: Option<&'a WorkspaceName>,
+    /// A workspace's name, or a pattern.
+    pub workspace: Option<&'a str>,
     pub detail: String,
 }
 
@@ -73,7 +81,7 @@ pub struct AuditRecord {
     pub at: DateTime<Utc>,
     pub actor: Actor,
     pub action: AuditAction,
-    pub workspace: Option<WorkspaceName>,
+    pub workspace: Option<WorkspacePattern>,
     pub detail: String,
 }
 
@@ -90,7 +98,7 @@ impl Actor {
 }
 
 impl<'a> NewAuditEntry<'a> {
-    pub fn about(self, workspace: &'a WorkspaceName) -> Self {
-        Self { workspace: Some(workspace), ..self }
+    pub fn about(self, workspace: &'a impl AsRef<str>) -> Self {
+        Self { workspace: Some(workspace.as_ref()), ..self }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::scope::WorkspacePattern;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +43,7 @@ pub struct EnvironmentValue {
 }
 
 pub struct EnvironmentRecord {
+    pub owner: WorkspacePattern,
     pub key: EnvironmentKey,
     pub value: EnvironmentValue,
     pub updated_by: String,

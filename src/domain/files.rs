@@ -75,12 +75,13 @@ pub fn mark_executables(files: &mut Files, root: &FilePath, executables: &BTreeS
     mark_modes(files, root, executables.iter().map(|path| (path.clone(), EXECUTABLE_MODE)).collect());
 }
 
-/// Records in an upload the permission bits of its files.
+/// Records in an upload the permission bits of these files, beside those that it has.
 pub fn mark_modes(files: &mut Files, root: &FilePath, mut modes: BTreeMap<FilePath, u32>) {
     modes.retain(|_, mode| *mode != PLAIN_MODE);
     if let Ok(path) = root.join(MODES)
         && !modes.is_empty()
     {
+        modes.append(&mut files.get(&path).and_then(|known| serde_json::from_slice(known).ok()).unwrap_or_default());
         files.insert(path, serde_json::json!(modes).to_string().into_bytes().into());
     }
 }

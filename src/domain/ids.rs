@@ -44,11 +44,17 @@ ids! {
     /// A hash of what the finding says. A finding that changes gets a new id, and loses its acknowledgement.
     FindingId,
     DeliveryId,
-    /// It is random, so that nobody can forge the mark of the head's comment beforehand.
+    BindingId,
+    /// It is random, so that nobody can forge the mark of the ref's comment beforehand.
+    RefId,
     HeadId,
     ReceiverId,
     MessageId,
     TokenId,
+    /// The id of a person, or of a token that is no person's.
+    PrincipalId,
+    /// The id of a workspace or of a pattern, as the owner of settings.
+    OwnerId,
 }
 
 impl DriftCheckId {
@@ -59,9 +65,8 @@ impl DriftCheckId {
     }
 }
 
-impl TokenId {
-    /// Stands for the token that the server is started with, which has no record.
-    pub const SERVER_ADMIN: Self = Self(Uuid::nil());
+impl PrincipalId {
+    pub const FIRST_ADMIN: Self = Self(Uuid::nil());
 }
 
 /// The hash of the manifest that lists an upload's files and variables.

@@ -18,17 +18,22 @@ mod notifications;
 mod oidc;
 mod packages;
 mod paging;
+mod people;
 mod plans;
 mod repositories;
+mod scope;
 mod snapshots;
+mod stacks;
 mod terraform;
 mod trusts;
 mod upkeep;
 mod workspace_name;
 mod workspaces;
 
-pub use access::{Actor, NewToken, Requester, Revocation, Role, Scope, TokenRecord};
-pub use admission::{AdmissionFacts, Approval, Obstacle, TokenInChain, approving_token};
+pub use access::{
+    Actor, Grant, NewToken, PrincipalKind, Requester, Revocation, Rights, Role, SessionHolder, TokenRecord,
+};
+pub use admission::{AdmissionFacts, Approval, Obstacle, Signatory, Voice};
 pub use applies::{ApplyRecord, ApplyStatus, Event, EventKind, StepStatus};
 pub use audit::{AuditAction, AuditFilter, AuditRecord, NewAuditEntry};
 pub use drift::{CheckCause, DriftChange, DriftRecord, DriftStatus, FindingRecord};
@@ -39,8 +44,8 @@ pub use files::{
     DELETED_FILES, FileChanges, FileListing, FileSummary, Folder, ListedFile, Replaced, mark_executables, mark_modes,
 };
 pub use ids::{
-    ApplyId, DeliveryId, DocumentsId, DriftCheckId, FilesId, FindingId, HeadId, MessageId, PlanId, ReceiverId, TokenId,
-    WorkspaceId,
+    ApplyId, BindingId, DeliveryId, DocumentsId, DriftCheckId, FilesId, FindingId, HeadId, MessageId, OwnerId, PlanId,
+    PrincipalId, ReceiverId, RefId, TokenId, WorkspaceId,
 };
 pub use job_inputs::{JobInputs, JobSettings};
 pub use keyword::Keyword;
@@ -48,14 +53,20 @@ pub use notifications::{Destination, Message, MessageFormat, NotificationEvent, 
 pub use oidc::{PublicKey, SigningKey, TokenSetting};
 pub use packages::PackageRecord;
 pub use paging::{Listing, Window};
+pub use people::{GroupRole, LoginCode, Person, Profile, SignInRecord, SignInSettings, group_name};
 pub use plans::{NewPlan, PlanOutcome, PlanRecord, PlanStatus, PolicyRecord, Provenance, StepOutline};
-pub use repositories::{Binding, BindingRecord, Delivery, DeliveryStatus, Forge, Head, NewDelivery};
+pub use repositories::{
+    Binding, BindingRecord, Delivery, DeliveryCause, DeliveryStatus, Forge, ForgeCredentials, Head, Notice, Ref,
+    RefName, Reviewers,
+};
+pub use scope::{Scope, WorkspacePattern};
 pub use snapshots::{Snapshot, SnapshotCause};
+pub use stacks::{Stack, StackRecord, StacksFile, StacksSettings, Standing, WrittenStack};
 pub use terraform::{FollowedState, LockOutcome, LockRequest, Manager, TerraformFile, TerraformLock};
 pub use trusts::{Trust, TrustRecord};
 pub use upkeep::{JobCount, LatestCheck, Metrics, Retention};
 pub use workspace_name::WorkspaceName;
 pub use workspaces::{
-    ConnectionKey, ConnectionRecord, Credentials, OverviewFilter, VariableRecord, Workspace, WorkspaceOrigin,
+    ConnectionKey, ConnectionRecord, Credentials, OverviewFilter, Owner, VariableRecord, Workspace, WorkspaceOrigin,
     WorkspaceOverview, WorkspaceSettings,
 };

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::ids::ReceiverId;
 use super::keyword::keywords;
+use super::scope::WorkspacePattern;
 
 keywords! {
     pub enum MessageFormat {
@@ -45,6 +46,7 @@ pub struct Destination {
 
 #[derive(Clone)]
 pub struct ReceiverRecord {
+    pub owner: WorkspacePattern,
     pub id: ReceiverId,
     pub receiver: Receiver,
     pub disabled: bool,

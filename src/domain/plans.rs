@@ -3,9 +3,10 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::ids::{ApplyId, DocumentsId, FilesId, HeadId, PlanId, TokenId, WorkspaceId};
+use super::ids::{ApplyId, DocumentsId, FilesId, HeadId, PlanId, PrincipalId, WorkspaceId};
 use super::job_inputs::JobInputs;
 use super::keyword::keywords;
+use super::scope::WorkspacePattern;
 use super::workspace_name::WorkspaceName;
 use super::workspaces::Workspace;
 use crate::engine::{Operation, Plan, PlanOptions};
@@ -55,6 +56,10 @@ pub struct NewPlan {
     pub provenance: Provenance,
     /// Whether the server makes it by itself, to undo drift.
     pub reverts: bool,
+    /// Whether the server makes it from the last applied documents, because outputs that they read have changed.
+    pub follows_outputs: bool,
+    /// The stale plan whose place it takes.
+    pub replaces: Option<PlanId>,
     /// The ephemeral variables that its apply must be given again.
     pub withheld: Vec<String>,
     pub inputs: JobInputs,
@@ -78,13 +83,18 @@ pub struct PlanRecord {
     /// The branch or pull request that it was made for, if it comes from a bound repository.
     pub head_id: Option<HeadId>,
     pub reverts: bool,
+    pub follows_outputs: bool,
+    pub replaces: Option<PlanId>,
     pub requested_by: String,
-    pub requester_token: Option<TokenId>,
+    pub requester_id: Option<PrincipalId>,
+    /// When it was created or, if it replaces a stale plan, when the first of that line was.
+    pub asked_at: DateTime<Utc>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
 }
 
 pub struct PolicyRecord {
+    pub owner: WorkspacePattern,
     pub name: String,
     pub source: String,
     /// The rules that deny or warn. A library has none.
@@ -116,6 +126,6 @@ impl PlanRecord {
 
     /// Whether nobody waits for it, so that the server itself applies it or asks for approval.
     pub fn is_unattended(&self) -> bool {
-        self.reverts || self.is_from_branch()
+        self.reverts || self.follows_outputs || self.is_from_branch()
     }
 }

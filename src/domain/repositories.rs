@@ -1,9 +1,11 @@
-//! The repository that a workspace follows, its branch and pull requests, and the webhooks that announce them.
+//! Bound repositories, their branches and pull requests, and the webhooks that announce them.
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 
-use super::ids::{DeliveryId, HeadId, PlanId, WorkspaceId};
+use super::ids::{BindingId, DeliveryId, HeadId, PlanId, RefId, WorkspaceId};
 use super::keyword::keywords;
+use super::stacks::StacksSettings;
 use super::workspace_name::WorkspaceName;
 
 keywords! {
@@ -25,7 +27,39 @@ keywords! {
     }
 }
 
-/// The repository, branch and folder that a workspace follows.
+keywords! {
+    pub enum DeliveryCause {
+        Webhook = "webhook",
+        /// A poll has found what no webhook had announced.
+        Poll = "poll",
+        Sync = "sync",
+        /// A comment on a pull request has asked for a plan.
+        Comment = "comment",
+        /// Outputs that a stack reads have changed, and it has no plan of the branch yet.
+        Outputs = "outputs",
+    }
+}
+
+keywords! {
+    /// Whose reviews of a pull request count as approvals of its merge.
+    pub enum Reviewers {
+        None = "none",
+        /// Those who may write to the repository.
+        Writers = "writers",
+        /// The people who have the role `applier` in the workspace.
+        Appliers = "appliers",
+    }
+}
+
+/// Release 0.1.0 stored a token as a bare string, so the variants have no tag.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum ForgeCredentials {
+    Token(String),
+    GitHubApp { id: String, private_key: String },
+}
+
+/// A branch of a repository, and how trueup follows it.
 #[derive(Clone)]
 pub struct Binding {
     pub forge: Forge,
@@ -33,73 +67,148 @@ pub struct Binding {
     pub server: String,
     /// The repository's path, such as `ops/infra`.
     pub repository: String,
+    /// The forge's id of the repository, which outlasts a new name.
+    pub repository_id: Option<i64>,
     pub branch: String,
-    pub folder: String,
-    /// Further folders whose files the documents read.
-    pub include: Vec<String>,
     /// Whether a merge is applied as soon as nothing stands in its way, even with no approval.
     pub auto_apply: bool,
-    pub token: String,
+    pub reviews: Reviewers,
+    pub credentials: ForgeCredentials,
 }
 
 #[derive(Clone)]
 pub struct BindingRecord {
-    pub workspace_id: WorkspaceId,
-    pub workspace: WorkspaceName,
+    pub id: BindingId,
+    /// The name that it was given, or that of its one workspace.
+    pub name: String,
     pub binding: Binding,
+    /// `None` for the binding of one workspace.
+    pub stacks: Option<StacksSettings>,
+    /// Why the last poll has failed.
+    pub problem: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
 }
 
-/// The newest planned commit of a bound branch, or of a pull request to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RefName {
+    Branch,
+    PullRequest(i64),
+    /// The temporary branch on which GitHub's merge queue tests a pull request.
+    QueueEntry {
+        pull_request: i64,
+        branch: String,
+    },
+}
+
+/// The bound branch, a pull request to it, or an entry of its merge queue.
 #[derive(Clone)]
-pub struct Head {
-    pub id: HeadId,
-    pub workspace_id: WorkspaceId,
-    /// `None` stands for the branch.
-    pub pull_request: Option<i64>,
+pub struct Ref {
+    pub id: RefId,
+    pub binding_id: BindingId,
+    pub name: RefName,
     /// It rises with each move, so that a worker that has read an older commit cannot write.
     pub version: i64,
     pub commit: Option<String>,
-    pub plan_id: Option<PlanId>,
-    /// Why that commit has no plan.
+    /// The last commit of the branch whose changes have all been planned.
+    pub base: Option<String>,
+    /// What is wrong with the commit as a whole, such as its stacks file.
     pub problem: Option<String>,
+    /// What a reviewer should know besides the plans.
+    pub notes: Vec<String>,
+    pub is_merged: bool,
+    /// The logins of those who have approved the commit that was merged.
+    pub reviewers: Vec<String>,
     pub comment_id: Option<i64>,
-    /// The hash of the last report that reached the forge.
-    pub reported: Option<Vec<u8>>,
+    /// The hash of each status and comment that the forge has.
+    pub reported: Vec<Vec<u8>>,
     /// How many reports in a row have not reached the forge.
     pub failures: i32,
     pub last_error: Option<String>,
 }
 
-pub struct NewDelivery<'a> {
-    /// The bytes that tell this webhook from all others. A user's request has none.
-    pub identity: Option<&'a [u8]>,
-    /// `None` stands for the bound branch.
-    pub pull_request: Option<i64>,
-    pub sender: &'a str,
+/// The newest planned commit of one stack on one ref.
+#[derive(Clone)]
+pub struct Head {
+    pub id: HeadId,
+    pub ref_id: RefId,
+    pub workspace_id: WorkspaceId,
+    pub workspace: WorkspaceName,
+    pub commit: String,
+    pub plan_id: Option<PlanId>,
+    /// Why that commit has no plan.
+    pub problem: Option<String>,
+    /// For a merged pull request, the branch's plan that has its changes.
+    pub merge_plan_id: Option<PlanId>,
+    /// Whether the forge knows that its plan was applied.
+    pub is_reported: bool,
 }
 
-/// A webhook, or a user's request, to look whether a head has moved, and what came of it.
+/// A reason to look whether a ref has moved.
+#[derive(Clone)]
+pub struct Notice {
+    pub cause: DeliveryCause,
+    pub subject: RefName,
+    /// The stacks that are planned even if none of their files has changed.
+    pub stacks: Vec<WorkspaceName>,
+    /// The commit that a webhook says is no longer the newest.
+    pub outdated: Option<String>,
+    pub sender: String,
+}
+
+/// A notice that was stored, and what came of it.
 #[derive(Clone)]
 pub struct Delivery {
     pub id: DeliveryId,
-    /// A user has asked, so the commit is planned even if no file has changed.
-    pub is_forced: bool,
-    pub pull_request: Option<i64>,
+    pub notice: Notice,
     /// The commit that the forge had when it was asked.
     pub commit: Option<String>,
-    pub sender: String,
     pub status: DeliveryStatus,
     pub failures: i32,
     pub detail: Option<String>,
+    /// It is set where the delivery was for one workspace alone.
     pub plan_id: Option<PlanId>,
     pub received_at: DateTime<Utc>,
 }
 
-impl Head {
-    /// Whether it is still at the commit that it had when the workspace was bound.
-    pub fn is_unmoved(&self) -> bool {
-        self.version == 0
+impl BindingRecord {
+    /// The name of the one status that it gives each commit.
+    pub fn status_name(&self) -> String {
+        format!("trueup/{}", self.name)
+    }
+}
+
+impl RefName {
+    /// What the branches of the merge queue of `target` start with.
+    pub fn queue_prefix(target: &str) -> String {
+        format!("gh-readonly-queue/{target}/")
+    }
+
+    /// `None` for a branch that is neither `target` nor in its merge queue.
+    pub fn of_branch(branch: &str, target: &str) -> Option<Self> {
+        if branch == target {
+            return Some(Self::Branch);
+        }
+        let (number, commit) =
+            branch.strip_prefix(&Self::queue_prefix(target))?.strip_prefix("pr-")?.split_once('-')?;
+        let pull_request = number.parse().ok().filter(|_| commit.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+        Some(Self::QueueEntry { pull_request, branch: branch.to_owned() })
+    }
+
+    pub fn pull_request(&self) -> Option<i64> {
+        match self {
+            Self::Branch => None,
+            Self::PullRequest(number) | Self::QueueEntry { pull_request: number, .. } => Some(*number),
+        }
+    }
+
+    pub fn queue_branch(&self) -> Option<&str> {
+        if let Self::QueueEntry { branch, .. } = self { Some(branch) } else { None }
+    }
+}
+
+impl Notice {
+    pub fn new(cause: DeliveryCause, subject: RefName, sender: &str) -> Self {
+        Self { cause, subject, stacks: Vec::new(), outdated: None, sender: sender.to_owned() }
     }
 }

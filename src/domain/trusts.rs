@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 
-use super::access::{Role, Scope};
+use super::access::Role;
+use super::scope::Scope;
 
 #[derive(Clone)]
 pub struct Trust {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use crate::model::Quoted;
 
 /// A name that needs no escaping in a URL, a terminal or a command.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WorkspaceName(String);
 
 impl WorkspaceName {
@@ -41,5 +41,11 @@ impl FromStr for WorkspaceName {
 impl fmt::Display for WorkspaceName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+impl AsRef<str> for WorkspaceName {
+    fn as_ref(&self) -> &str {
+        &self.0
     }
 }

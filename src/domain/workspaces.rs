@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::applies::ApplyStatus;
 use super::drift::DriftStatus;
-use super::ids::{ApplyId, DocumentsId, DriftCheckId, FilesId, WorkspaceId};
+use super::ids::{ApplyId, DocumentsId, DriftCheckId, FilesId, OwnerId, WorkspaceId};
 use super::oidc::TokenSetting;
+use super::scope::WorkspacePattern;
 use super::terraform::Manager;
 use super::workspace_name::WorkspaceName;
 use crate::engine::CredentialCommand;
@@ -31,6 +32,8 @@ pub struct Workspace {
     pub allowed_plugins: Vec<String>,
     pub plugin_types: Vec<String>,
     pub required_approvals: i16,
+    /// Whether only the plans of its bound branch, and reverts of drift, may be applied.
+    pub repository_only: bool,
     pub has_webhook_secret: bool,
     /// The seconds between scheduled drift checks. 0 turns them off, and the watches too.
     pub drift_interval: i32,
@@ -72,6 +75,7 @@ pub struct WorkspaceSettings {
     pub allowed_plugins: Option<Vec<String>>,
     pub plugin_types: Option<Vec<String>>,
     pub required_approvals: Option<u8>,
+    pub repository_only: Option<bool>,
     /// `Some(None)` removes the secret.
     pub webhook_secret: Option<Option<String>>,
     /// Zero turns scheduled checks off.
@@ -103,6 +107,12 @@ pub struct OverviewFilter {
     pub troubled: bool,
 }
 
+/// What a variable, a connection, a policy or a receiver belongs to: one workspace, or all that match a pattern.
+pub struct Owner {
+    pub id: OwnerId,
+    pub name: WorkspacePattern,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConnectionKey {
     /// `name` or `name.alias`.
@@ -121,6 +131,7 @@ pub struct Credentials {
 }
 
 pub struct ConnectionRecord {
+    pub owner: WorkspacePattern,
     pub key: ConnectionKey,
     pub credentials: Credentials,
     pub updated_by: String,
@@ -128,10 +139,45 @@ pub struct ConnectionRecord {
 }
 
 pub struct VariableRecord {
+    pub owner: WorkspacePattern,
     pub name: String,
     pub variable: StoredVariable,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
+}
+
+impl Workspace {
+    /// A workspace with a new one's settings that is not stored. It stands in where a pattern matches none yet.
+    pub fn stand_in(pattern: &WorkspacePattern) -> Self {
+        Self {
+            id: WorkspaceId(uuid::Uuid::nil()),
+            name: WorkspaceName::from_stored(pattern.to_string()),
+            allowed_plugins: vec!["*".to_owned()],
+            lineage: String::new(),
+            serial: Serial(0),
+            managed_by: Manager::Trueup,
+            host_credentials: false,
+            allow_commands: false,
+            share_outputs_with: Vec::new(),
+            plugin_types: Vec::new(),
+            required_approvals: 0,
+            repository_only: false,
+            has_webhook_secret: false,
+            drift_interval: 0,
+            auto_revert: false,
+            ignore_unmanaged: Vec::new(),
+            ignore_drift: Vec::new(),
+            applied: false,
+            documents: None,
+            files: None,
+            origin: None,
+            terraform_workspace: None,
+            imported_serial: None,
+            named_root: true,
+            last_drift_check: None,
+            created_at: Utc::now(),
+        }
+    }
 }
 
 impl WorkspaceSettings {
@@ -144,6 +190,7 @@ impl WorkspaceSettings {
             allowed_plugins,
             plugin_types,
             required_approvals,
+            repository_only,
             webhook_secret,
             drift_interval,
             auto_revert,
@@ -160,6 +207,7 @@ impl WorkspaceSettings {
             allowed_plugins.as_ref().map(|sources| format!("allowed_plugins = {sources:?}")),
             plugin_types.as_ref().map(|types| format!("plugin_types = {types:?}")),
             required_approvals.map(|count| format!("required_approvals = {count}")),
+            repository_only.map(|on| format!("repository_only = {on}")),
             webhook_secret.as_ref().map(|secret| format!("has_webhook_secret = {}", secret.is_some())),
             drift_interval.map(|interval| format!("drift_interval = {}", humantime::format_duration(interval))),
             auto_revert.map(|on| format!("auto_revert = {on}")),

@@ -8,16 +8,16 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::error::{ForgeError, Result, if_present};
-use super::refs::CommitId;
+use super::commits::{CommitId, Entry, Tree};
+use super::error::{ForgeError, Result};
 use super::repository::Repository;
-use super::tree::{Entry, Tree};
-use crate::domain::{Binding, mark_executables};
+use crate::domain::{Stack, mark_executables};
 use crate::lang::{
     Documents, IGNORE_FILE, Needs, UPLOADED_FOLDERS, Variables, is_configuration_file, is_never_uploaded,
     module_sources,
 };
 use crate::model::{FilePath, Files};
+use crate::modules::is_lfs_pointer;
 
 /// Each file takes one request, and forges limit the rate of requests.
 const MAX_FILES: usize = 2000;
@@ -27,11 +27,14 @@ const READS_IN_FLIGHT: usize = 8;
 
 pub struct Checkout<'a> {
     repository: &'a Repository,
-    tree: Tree,
+    tree: Arc<Tree>,
     root: FilePath,
+    var_files: Vec<FilePath>,
+    /// Whether any module has a source that is not a fixed folder.
+    may_call_remote_modules: bool,
     /// The folders of the root module, of the modules that it calls, and those that the binding includes.
     folders: BTreeSet<FilePath>,
-    /// The files outside those folders that still matter: ignore files, and the targets of links.
+    /// The files outside those folders that still matter: variable files, ignore files, and the targets of links.
     outside: BTreeSet<FilePath>,
     /// The ignore files, each with its folder, the outermost first.
     ignores: Vec<(FilePath, Gitignore)>,
@@ -41,28 +44,22 @@ pub struct Checkout<'a> {
 
 /// A file that was read through any links to it.
 struct Followed {
-    content: Option<Vec<u8>>,
+    content: Option<Arc<[u8]>>,
     /// The target of each link on the way.
     links: Vec<FilePath>,
 }
 
-/// The root module's folder, and the included ones.
-pub fn folders(binding: &Binding) -> Result<(FilePath, Vec<FilePath>)> {
-    let folder = |text: &String| {
-        FilePath::new(text)
-            .map_err(|_| ForgeError::refused(format!("{text:?} is no folder from the top of the repository")))
-    };
-    Ok((folder(&binding.folder)?, binding.include.iter().map(folder).collect::<Result<_>>()?))
-}
-
 impl Repository {
-    pub async fn check_out(&self, commit: &CommitId, root: &FilePath, include: &[FilePath]) -> Result<Checkout<'_>> {
+    pub async fn check_out(&self, commit: &CommitId, stack: &Stack) -> Result<Checkout<'_>> {
+        let Stack { folder: root, include, var_files, .. } = stack;
         let mut checkout = Checkout {
             repository: self,
             tree: self.tree(commit).await?,
             root: root.clone(),
             folders: BTreeSet::new(),
-            outside: BTreeSet::new(),
+            var_files: var_files.clone(),
+            may_call_remote_modules: false,
+            outside: var_files.iter().cloned().collect(),
             ignores: Vec::new(),
             files: Files::new(),
             executables: BTreeSet::new(),
@@ -78,14 +75,15 @@ impl Repository {
                 checkout.fetch(|path, _| path.folder() == folder && is_configuration_file(path)).await?;
                 let calls = module_sources(&checkout.files, &folder);
                 has_computed |= calls.has_computed;
+                checkout.may_call_remote_modules |= has_computed || calls.fixed.values().any(|call| !call.is_local());
                 let calls = calls.fixed.into_values().filter(|call| call.is_local());
                 waiting.extend(calls.filter_map(|call| folder.join(&call.source).ok()));
             }
             if waiting.is_empty() && has_computed {
                 // The values that such a source uses may be in the root module's variable files.
-                checkout.fetch(|path, _| path.folder() == *root).await?;
+                checkout.fetch(|path, _| path.folder() == *root || var_files.contains(path)).await?;
                 let files = Arc::new(checkout.files.clone());
-                let documents = Documents { files, root: root.clone(), variables: Variables::default() };
+                let documents = Documents { files, root: root.clone(), variables: checkout.variables() };
                 let calls = Needs::of(&documents, &Default::default()).calls.into_iter().filter(|it| it.2.is_local());
                 let called = calls.filter_map(|(folder, _, call)| folder.join(&call.source).ok());
                 waiting.extend(called.filter(|folder| !seen.contains(folder)));
@@ -97,11 +95,12 @@ impl Repository {
 }
 
 impl Checkout<'_> {
-    /// Whether any of the workspace's files differs at `commit`. A commit that is gone counts as different.
-    pub async fn differs_from(&self, commit: &CommitId) -> Result<bool> {
-        let Some(other) = if_present(self.repository.tree(commit).await)? else { return Ok(true) };
-        let counts = |(path, _): &(&FilePath, &Entry)| self.includes(path) || self.outside.contains(path);
-        Ok(!self.tree.iter().filter(counts).eq(other.iter().filter(counts)))
+    pub fn has_any_of(&self, files: &BTreeSet<FilePath>) -> bool {
+        files.iter().any(|path| self.includes(path) || self.outside.contains(path))
+    }
+
+    pub fn may_call_remote_modules(&self) -> bool {
+        self.may_call_remote_modules
     }
 
     /// The folders and files that it is made from, none of them inside another.
@@ -116,6 +115,11 @@ impl Checkout<'_> {
         if !self.files.keys().any(|path| path.folder() == self.root && is_configuration_file(path)) {
             return Err(ForgeError::content(format!("there is no configuration file in \"{}\"", self.root)));
         }
+        if let Some(missing) = self.var_files.iter().find(|path| !self.files.contains_key(path)) {
+            return Err(ForgeError::content(format!(
+                "there is no variable file \"{missing}\", from the top of the repository"
+            )));
+        }
         if !self.folders.contains(&FilePath::ROOT)
             && let Ok(list) = self.root.join(UPLOADED_FOLDERS)
         {
@@ -129,7 +133,11 @@ impl Checkout<'_> {
             self.files.insert(location, name.as_bytes().into());
         }
         mark_executables(&mut self.files, &self.root, &self.executables);
-        Ok(Documents { files: Arc::new(self.files), root: self.root, variables: Variables::default() })
+        Ok(Documents { variables: self.variables(), files: Arc::new(self.files), root: self.root })
+    }
+
+    fn variables(&self) -> Variables {
+        Variables { files: self.var_files.clone(), ..Variables::default() }
     }
 
     async fn add_folder(&mut self, folder: &FilePath) -> Result<()> {
@@ -140,7 +148,7 @@ impl Checkout<'_> {
             let unusable =
                 |cause: &dyn std::error::Error| ForgeError::content(format!("cannot use \"{path}\": {cause}"));
             let Followed { content, .. } = self.read(&path).await?;
-            let text = String::from_utf8(content.unwrap_or_default()).map_err(|error| unusable(&error))?;
+            let text = str::from_utf8(content.as_deref().unwrap_or_default()).map_err(|error| unusable(&error))?;
             let mut builder = GitignoreBuilder::new("");
             for line in text.trim_start_matches('\u{feff}').lines() {
                 builder.add_line(None, line).map_err(|error| unusable(&error))?;
@@ -156,9 +164,11 @@ impl Checkout<'_> {
         let mut verdicts = self.ignores.iter().rev().filter_map(|(folder, ignore)| {
             Some(ignore.matched_path_or_any_parents(path.below(folder)?, false)).filter(|verdict| !verdict.is_none())
         });
-        self.folders.iter().any(|folder| path.below(folder).is_some())
-            && !path.as_str().split('/').any(is_never_uploaded)
-            && !verdicts.next().is_some_and(|verdict| verdict.is_ignore())
+        // As with -var-file, no ignore file keeps a named variable file back.
+        self.var_files.contains(path)
+            || self.folders.iter().any(|folder| path.below(folder).is_some())
+                && !path.as_str().split('/').any(is_never_uploaded)
+                && !verdicts.next().is_some_and(|verdict| verdict.is_ignore())
     }
 
     async fn fetch(&mut self, is_wanted: impl Fn(&FilePath, &Entry) -> bool) -> Result<()> {
@@ -172,7 +182,7 @@ impl Checkout<'_> {
         let (mut reads, mut fetched) = (stream::iter(reads).buffer_unordered(READS_IN_FLIGHT), Vec::new());
         while let Some((path, read)) = reads.next().await {
             let read = read?;
-            bytes += read.content.as_ref().map_or(0, Vec::len) as u64;
+            bytes += read.content.as_ref().map_or(0, |content| content.len()) as u64;
             within_limits(0, bytes)?;
             fetched.push((path.clone(), read));
         }
@@ -181,7 +191,7 @@ impl Checkout<'_> {
             if self.tree.get(links.last().unwrap_or(&path)).is_some_and(Entry::is_executable) {
                 self.executables.insert(path.clone());
             }
-            self.files.extend(content.map(|content| (path, content.into())));
+            self.files.extend(content.map(|content| (path, content)));
             self.outside.extend(links);
         }
         Ok(())
@@ -220,20 +230,6 @@ impl Checkout<'_> {
             Ok(Followed { content: None, links })
         }
     }
-}
-
-/// Whether this is the pointer that Git LFS stores in place of a file.
-fn is_lfs_pointer(content: &[u8]) -> bool {
-    const LONGEST: usize = 1024;
-    const VERSIONS: [&str; 3] =
-        ["https://git-lfs.github.com/spec/v1", "https://hawser.github.com/spec/v1", "http://git-media.io/v/2"];
-    if content.len() > LONGEST {
-        return false;
-    }
-    let Ok(text) = str::from_utf8(content) else { return false };
-    let mut lines = text.lines();
-    lines.next().and_then(|line| line.strip_prefix("version ")).is_some_and(|version| VERSIONS.contains(&version))
-        && lines.any(|line| line.starts_with("oid sha256:"))
 }
 
 fn within_limits(files: usize, bytes: u64) -> Result<()> {

@@ -32,6 +32,11 @@ impl ForgeError {
         Self::new(ForgeErrorKind::Refused, cause)
     }
 
+    /// For a failure that says nothing about what was asked for.
+    pub(super) fn into_transient(self) -> Self {
+        Self { kind: ForgeErrorKind::Transient { retry_after: None }, ..self }
+    }
+
     pub(super) fn content(cause: impl Into<String>) -> Self {
         Self::new(ForgeErrorKind::Content, cause)
     }

@@ -30,6 +30,10 @@ pub enum Verdict {
     Failure,
 }
 
+impl CommitStatus {
+    pub const PLANNING: &str = "Planning";
+}
+
 impl Repository {
     /// The longest comment in bytes. The forge counts characters, so this is always within its limit.
     pub fn longest_comment(&self) -> usize {
@@ -48,10 +52,19 @@ impl Repository {
         if let Some(url) = &status.url {
             body["target_url"] = json!(url);
         }
-        match self.send("set the commit's status", self.request(Method::POST, &["statuses", commit]).json(&body)).await
-        {
-            // GitLab refuses a state that the status already has.
-            Err(error) if error.cause.contains("Cannot transition status") => Ok(()),
+        let post = |body: &serde_json::Value| {
+            self.send("set the commit's status", self.request(Method::POST, &["statuses", commit]).json(body))
+        };
+        match post(&body).await {
+            // GitLab cannot change a pending status into another pending one, but starts a new one after a cancel. On a
+            // pull request, where a cancel would stop an automatic merge, there is only one pending description.
+            Err(error) if error.cause.contains("Cannot transition status") => {
+                if status.description != CommitStatus::PLANNING {
+                    post(&json!({"state": "canceled", "name": status.name})).await?;
+                    post(&body).await?;
+                }
+                Ok(())
+            }
             sent => sent.map(drop),
         }
     }

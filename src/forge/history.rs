@@ -6,16 +6,15 @@ use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::RequestBuilder;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
+use super::commits::CommitId;
 use super::error::{Result, if_present};
-use super::refs::{CommitId, User};
-use super::repository::{Repository, parse};
+use super::refs::User;
+use super::repository::Repository;
 use crate::domain::Forge;
 use crate::model::FilePath;
 
 const PURPOSE: &str = "list the branch's commits";
-const MAX_PAGES: usize = 100;
 const READS_IN_FLIGHT: usize = 8;
 
 #[derive(Deserialize)]
@@ -56,10 +55,21 @@ impl Repository {
         }
         let Some(commits) = self.commits_since(base, head, paths).await? else { return Ok(None) };
         let commits = BTreeMap::from_iter(commits.into_iter().map(|commit| (commit.sha, commit.author)));
-        let merges = Vec::from_iter(commits.keys().map(|commit| self.author_of_merge(commit)));
+        let merges = Vec::from_iter(commits.keys().map(|commit| self.merge_of(commit)));
         let merged: Vec<_> = stream::iter(merges).buffer_unordered(READS_IN_FLIGHT).try_collect().await?;
         let written = commits.into_values().map(|author| author?.name());
-        Ok(Some(written.chain(merged).flatten().filter(|login| !login.is_empty()).collect()))
+        Ok(Some(
+            written
+                .chain(merged.into_iter().map(|merge| merge?.author))
+                .flatten()
+                .filter(|login| !login.is_empty())
+                .collect(),
+        ))
+    }
+
+    /// Whether `commit` is `head`, or comes before it.
+    pub async fn contains(&self, head: &CommitId, commit: &CommitId) -> Result<bool> {
+        Ok(head == commit || self.commits_since(head, commit, &[FilePath::ROOT]).await?.is_some_and(|it| it.is_empty()))
     }
 
     async fn commits_since(&self, base: &CommitId, head: &CommitId, paths: &[FilePath]) -> Result<Option<Vec<Commit>>> {
@@ -83,7 +93,8 @@ impl Repository {
             // GitHub lists either a range or the commits of a path, so this intersects the two lists.
             Forge::GitHub => {
                 let comparison = || self.get(&["compare", &format!("{base}...{head}")]);
-                let Some(mut range) = if_present(self.pages(comparison, |it: Comparison| it.commits).await)? else {
+                let Some(mut range) = if_present(self.pages(PURPOSE, comparison, |it: Comparison| it.commits).await)?
+                else {
                     return Ok(None);
                 };
                 let date = |commit: &Commit| commit.commit.as_ref()?.committer.as_ref()?.date;
@@ -105,27 +116,8 @@ impl Repository {
         for path in paths {
             let filter = [("path", Some(path.as_str()).filter(|path| !path.is_empty()))];
             // Gitea answers 404 for a path that no commit changes.
-            let listed = if_present(self.pages(|| list().query(&filter), |page: Vec<Commit>| page).await)?;
+            let listed = if_present(self.list::<Commit>(PURPOSE, || list().query(&filter)).await)?;
             all.extend(listed.unwrap_or_default());
-        }
-        Ok(all)
-    }
-
-    async fn pages<Page: DeserializeOwned>(
-        &self,
-        list: impl Fn() -> RequestBuilder,
-        commits: fn(Page) -> Vec<Commit>,
-    ) -> Result<Vec<Commit>> {
-        let mut all = Vec::new();
-        for page in 1..=MAX_PAGES {
-            let answer = self.send(PURPOSE, list().query(&[("per_page", 100), ("limit", 50), ("page", page)])).await?;
-            let listed = commits(parse(PURPOSE, &answer)?);
-            let mut links = answer.headers.get_all("link").iter().filter_map(|link| link.to_str().ok());
-            let has_more = !listed.is_empty() && links.any(|link| link.contains("rel=\"next\""));
-            all.extend(listed);
-            if !has_more {
-                break;
-            }
         }
         Ok(all)
     }

@@ -5,11 +5,13 @@ use aws_lc_rs::hmac;
 use chrono::Utc;
 use http::HeaderMap;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::commits::CommitId;
 use super::refs::login;
-use crate::domain::Forge;
+use crate::domain::{Forge, WorkspaceName};
 use crate::net::standard_webhooks::{self, Secret, Unverified};
 
 /// A request as it arrived, which anyone may have sent.
@@ -23,8 +25,11 @@ pub struct Signed<'a> {
 pub struct Hook<'a> {
     pub forge: Forge,
     pub repository: String,
-    /// `None` for an event that moves no commit.
+    pub repository_id: Option<i64>,
+    /// `None` for an event that calls for no plan.
     pub subject: Option<Subject>,
+    /// The commit that the push has replaced.
+    pub outdated: Option<CommitId>,
     pub sender: String,
     request: Signed<'a>,
 }
@@ -33,6 +38,11 @@ pub struct Hook<'a> {
 pub enum Subject {
     Branch(String),
     PullRequest(i64),
+    /// A comment that asks for a plan of these stacks or, with none, of those that the pull request changes.
+    Comment {
+        pull_request: i64,
+        stacks: Vec<WorkspaceName>,
+    },
 }
 
 /// The parts of each forge's payloads that name the repository, the subject and the sender.
@@ -44,7 +54,12 @@ struct Payload {
     r#ref: String,
     action: String,
     number: Option<i64>,
+    before: Option<String>,
+    issue: Option<Issue>,
+    comment: Option<Comment>,
+    merge_group: Option<MergeGroup>,
     object_attributes: Attributes,
+    merge_request: Attributes,
     sender: Named,
     user: Named,
     user_username: String,
@@ -53,6 +68,7 @@ struct Payload {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Named {
+    id: Option<i64>,
     full_name: Option<String>,
     path_with_namespace: Option<String>,
     login: Option<String>,
@@ -64,6 +80,24 @@ struct Named {
 struct Attributes {
     iid: Option<i64>,
     action: Option<String>,
+    oldrev: Option<String>,
+    note: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    number: i64,
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    body: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct MergeGroup {
+    head_ref: String,
 }
 
 /// The actions that can change a pull request's commit, its target, or whether it is open.
@@ -80,6 +114,39 @@ const RELEVANT_ACTIONS: [&str; 11] = [
     "close",
     "merge",
 ];
+
+impl Payload {
+    fn subject(&self, event: &str) -> Option<Subject> {
+        let branch = |name: &str| name.strip_prefix("refs/heads/").map(|name| Subject::Branch(name.to_owned()));
+        let action = self.object_attributes.action.as_deref().unwrap_or(&self.action);
+        match (event, action) {
+            ("push" | "Push Hook", _) => branch(&self.r#ref),
+            ("merge_group", _) => branch(&self.merge_group.as_ref()?.head_ref),
+            ("pull_request" | "Merge Request Hook", _) if RELEVANT_ACTIONS.contains(&action) => {
+                self.number.or(self.object_attributes.iid).filter(|number| *number > 0).map(Subject::PullRequest)
+            }
+            ("issue_comment", "created") => {
+                let pull = self.issue.as_ref().filter(|issue| issue.pull_request.is_some())?;
+                request_in(pull.number, self.comment.as_ref()?.body.as_deref()?)
+            }
+            // An edit of a note may be someone else's.
+            ("Note Hook", "create" | "") => {
+                request_in(self.merge_request.iid?, self.object_attributes.note.as_deref()?)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Reads a first line such as `trueup plan network app`.
+fn request_in(pull_request: i64, comment: &str) -> Option<Subject> {
+    let is_separator = |character: char| character.is_whitespace() || ",`".contains(character);
+    let mut words = comment.trim_start().lines().next()?.split(is_separator).filter(|word| !word.is_empty());
+    let is_request = words.next()?.trim_start_matches('/').eq_ignore_ascii_case("trueup")
+        && words.next()?.eq_ignore_ascii_case("plan");
+    let stacks = words.map(|name| name.parse().ok()).collect::<Option<_>>()?;
+    (is_request && pull_request > 0).then_some(Subject::Comment { pull_request, stacks })
+}
 
 impl<'a> Signed<'a> {
     /// Checks a Standard Webhooks signature, and gives the message's id.
@@ -101,35 +168,25 @@ impl<'a> Hook<'a> {
     /// `None` where the body is not JSON that names a repository.
     pub fn read(forge: Forge, request: Signed<'a>) -> Option<Self> {
         let payload: Payload = serde_json::from_slice(request.body).ok()?;
-        let (event, repository, action, number) = match forge {
-            Forge::GitHub => (
-                request.header(&["x-github-event"]),
-                payload.repository.full_name,
-                Some(payload.action),
-                payload.number,
-            ),
-            Forge::Gitea => {
-                let event = request.header(&["x-gitea-event", "x-forgejo-event"]);
-                (event, payload.repository.full_name, Some(payload.action), payload.number)
-            }
-            Forge::GitLab => {
-                let Attributes { iid, action } = payload.object_attributes;
-                (request.header(&["x-gitlab-event"]), payload.project.path_with_namespace, action, iid)
-            }
+        let event = request.header(match forge {
+            Forge::GitHub => &["x-github-event"],
+            Forge::Gitea => &["x-gitea-event", "x-forgejo-event"],
+            Forge::GitLab => &["x-gitlab-event"],
+        });
+        let subject = payload.subject(event.unwrap_or_default());
+        let (repository, repository_id) = match forge {
+            Forge::GitHub | Forge::Gitea => (payload.repository.full_name, payload.repository.id),
+            Forge::GitLab => (payload.project.path_with_namespace, payload.project.id),
         };
-        let subject = match event.unwrap_or_default() {
-            "push" | "Push Hook" => {
-                payload.r#ref.strip_prefix("refs/heads/").map(|name| Subject::Branch(name.to_owned()))
-            }
-            "pull_request" | "Merge Request Hook"
-                if RELEVANT_ACTIONS.contains(&action.as_deref().unwrap_or_default()) =>
-            {
-                number.filter(|number| *number > 0).map(Subject::PullRequest)
-            }
-            _ => None,
-        };
-        let sender = login(&payload.sender.login.or(payload.user.username).unwrap_or(payload.user_username));
-        Some(Self { forge, repository: repository.filter(|name| !name.contains('\0'))?, subject, sender, request })
+        Some(Self {
+            forge,
+            repository: repository.filter(|name| !name.contains('\0'))?,
+            repository_id,
+            subject,
+            outdated: payload.before.or(payload.object_attributes.oldrev).and_then(|commit| commit.try_into().ok()),
+            sender: login(&payload.sender.login.or(payload.user.username).unwrap_or(payload.user_username)),
+            request,
+        })
     }
 
     pub fn is_signed_with(&self, secret: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Verifies the OIDC tokens that forges give their pipelines.
+//! Verifies OIDC tokens: those that forges give their pipelines, and those of people who sign in.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use chrono::{DateTime, Utc};
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
-use reqwest::{Method, Url};
+use reqwest::{Method, RequestBuilder, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use super::calls::{parse, send};
 use super::error::{ForgeError, ForgeErrorKind, Result};
-use super::repository::{parse, send};
 use crate::net::{Client, Tls, is_loopback};
 
 /// How long keys are cached, and so how long a withdrawn key may still be accepted.
@@ -34,9 +34,35 @@ struct Fetched {
 }
 
 pub struct IdToken {
-    /// The claims that are strings, numbers or booleans.
-    pub claims: BTreeMap<String, String>,
+    pub claims: Claims,
     pub expires_at: DateTime<Utc>,
+}
+
+#[derive(Deserialize)]
+pub struct Claims(pub(super) BTreeMap<String, Json>);
+
+/// What an issuer says of itself. One that only signs for pipelines has no endpoints.
+#[derive(Deserialize)]
+pub(super) struct Discovery {
+    issuer: String,
+    jwks_uri: String,
+    pub authorization_endpoint: Option<String>,
+    pub token_endpoint: Option<String>,
+    pub userinfo_endpoint: Option<String>,
+    #[serde(default)]
+    pub scopes_supported: Vec<String>,
+    pub token_endpoint_auth_methods_supported: Option<Vec<String>>,
+}
+
+impl Claims {
+    /// A claim that is a string, a number or a boolean.
+    pub fn text(&self, name: &str) -> Option<String> {
+        match self.0.get(name)? {
+            Json::String(text) => Some(text.clone()),
+            value @ (Json::Number(_) | Json::Bool(_)) => Some(value.to_string()),
+            _ => None,
+        }
+    }
 }
 
 /// Requires HTTPS, except on loopback, as keys that came over plain HTTP could be anyone's.
@@ -66,14 +92,9 @@ impl Issuers {
             })
         })?;
         let expires_at = decoded.claims.get("exp").and_then(|end| DateTime::from_timestamp(end.as_f64()? as i64, 0));
-        let claims = decoded.claims.into_iter().filter_map(|(name, value)| match value {
-            Json::String(text) => Some((name, text)),
-            Json::Number(_) | Json::Bool(_) => Some((name, value.to_string())),
-            _ => None,
-        });
         Ok(IdToken {
             expires_at: expires_at.ok_or_else(|| ForgeError::refused("its exp is no time"))?,
-            claims: claims.collect(),
+            claims: Claims(decoded.claims),
         })
     }
 
@@ -95,22 +116,21 @@ impl Issuers {
     }
 }
 
-async fn fetch_keys(issuer: &str) -> Result<HashMap<String, DecodingKey>> {
-    #[derive(Deserialize)]
-    struct Discovery {
-        issuer: String,
-        jwks_uri: String,
+pub(super) async fn discover(issuer: &str) -> Result<Discovery> {
+    let url = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
+    let discovery: Discovery = get("read the issuer's settings", &url).await?;
+    if discovery.issuer != issuer {
+        return Err(ForgeError::refused(format!("the issuer calls itself {:?}", discovery.issuer)));
     }
+    Ok(discovery)
+}
+
+async fn fetch_keys(issuer: &str) -> Result<HashMap<String, DecodingKey>> {
     #[derive(Deserialize)]
     struct Keys {
         keys: Vec<Json>,
     }
-    let discovery: Discovery =
-        get(&format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'))).await?;
-    if discovery.issuer != issuer {
-        return Err(ForgeError::refused(format!("the issuer calls itself {:?}", discovery.issuer)));
-    }
-    let Keys { keys } = get(&discovery.jwks_uri).await?;
+    let Keys { keys } = get("read the issuer's keys", &discover(issuer).await?.jwks_uri).await?;
     let usable = |key: Json| {
         let id = key["kid"].as_str().unwrap_or_default().to_owned();
         let key = DecodingKey::from_jwk(&serde_json::from_value(key).ok()?).ok()?;
@@ -120,9 +140,11 @@ async fn fetch_keys(issuer: &str) -> Result<HashMap<String, DecodingKey>> {
     Ok(keys.into_iter().filter_map(usable).collect())
 }
 
-async fn get<T: DeserializeOwned>(url: &str) -> Result<T> {
-    const PURPOSE: &str = "read the issuer's keys";
-    let client = Client::new(check_issuer(url)?, &Tls::default(), None)
-        .map_err(|error| ForgeError::refused(error.to_string()))?;
-    parse(PURPOSE, &send(PURPOSE, client.request_endpoint(Method::GET).timeout(TIMEOUT)).await?)
+async fn get<T: DeserializeOwned>(purpose: &str, url: &str) -> Result<T> {
+    parse(purpose, &send(purpose, request(Method::GET, url)?).await?)
+}
+
+pub(super) fn request(method: Method, url: &str) -> Result<RequestBuilder> {
+    let client = Client::new(check_issuer(url)?, &Tls::default(), None);
+    Ok(client.map_err(|error| ForgeError::refused(error.to_string()))?.request_endpoint(method).timeout(TIMEOUT))
 }

@@ -8,10 +8,9 @@ use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
+use super::commits::{CommitId, Entry, Tree};
 use super::error::{ForgeError, Result};
-use super::refs::CommitId;
 use super::repository::Repository;
-use super::tree::{Entry, Tree};
 use crate::domain::Forge;
 use crate::model::FilePath;
 
@@ -38,7 +37,7 @@ struct Commit<'a> {
     branch: &'a str,
     start: &'a str,
     parent: &'a CommitId,
-    tree: Tree,
+    tree: &'a Tree,
     files: &'a BTreeMap<FilePath, String>,
     message: &'a str,
 }
@@ -93,7 +92,7 @@ impl Repository {
         files: &BTreeMap<FilePath, String>,
         message: &str,
     ) -> Result<()> {
-        let tree = self.tree(parent).await?;
+        let tree = &*self.tree(parent).await?;
         if let Some(path) = files.keys().find(|path| tree.get(path).is_some_and(Entry::is_link)) {
             return Err(ForgeError::content(format!("\"{path}\" is a link, and others may share the file behind it")));
         }

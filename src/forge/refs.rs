@@ -1,33 +1,35 @@
-//! The current commit of a branch or a pull request.
-
-use std::fmt;
+//! Branches and pull requests, and the commits that they are at.
 
 use serde::Deserialize;
 
+use super::commits::CommitId;
 use super::error::{ForgeError, Result, if_present};
 use super::repository::Repository;
-use crate::domain::Forge;
-
-/// A full hash.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(try_from = "String")]
-pub struct CommitId(String);
+use crate::domain::{Forge, RefName};
 
 pub struct PullRequest {
+    pub number: i64,
     pub is_open: bool,
+    /// The commit that has brought it into its target, once it is merged.
+    pub merge_commit: Option<CommitId>,
     /// Whether its commits may come from someone who cannot write to the repository.
     pub is_from_fork: bool,
     pub target_branch: String,
     pub commit: CommitId,
     pub author: Option<String>,
     /// The merge base, if the forge sends it with the pull request.
-    merge_base: Option<CommitId>,
+    pub(super) merge_base: Option<CommitId>,
+}
+
+pub struct Merge {
+    pub pull_request: i64,
+    pub author: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Commit {
+pub(super) struct Commit {
     #[serde(alias = "id")]
-    sha: CommitId,
+    pub sha: CommitId,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +41,11 @@ pub(super) struct User {
 /// A pull request, as GitHub and Gitea send it.
 #[derive(Deserialize)]
 struct Pull {
+    number: i64,
     state: String,
+    #[serde(default)]
+    merged: bool,
+    merge_commit_sha: Option<String>,
     head: Side,
     base: Side,
     user: Option<User>,
@@ -60,7 +66,10 @@ pub(super) struct Numbered {
 
 #[derive(Deserialize)]
 struct MergeRequest {
+    iid: i64,
     state: String,
+    merge_commit_sha: Option<CommitId>,
+    squash_commit_sha: Option<CommitId>,
     sha: CommitId,
     target_branch: String,
     source_project_id: Option<i64>,
@@ -86,23 +95,93 @@ impl Repository {
 
     pub async fn pull_request(&self, number: i64) -> Result<PullRequest> {
         const PURPOSE: &str = "read the pull request";
-        if self.forge == Forge::GitLab {
-            let found: MergeRequest = self.json(PURPOSE, self.get(&["merge_requests", &number.to_string()])).await?;
-            return Ok(PullRequest {
-                is_open: found.state == "opened",
-                is_from_fork: found.source_project_id != Some(found.target_project_id),
-                target_branch: found.target_branch,
-                commit: found.sha,
-                author: found.author.and_then(User::name),
-                merge_base: None,
-            });
+        let number = number.to_string();
+        match self.forge {
+            Forge::GitLab => {
+                self.json::<MergeRequest>(PURPOSE, self.get(&["merge_requests", &number])).await.map(Into::into)
+            }
+            Forge::GitHub | Forge::Gitea => self.json::<Pull>(PURPOSE, self.get(&["pulls", &number])).await?.try_into(),
         }
-        let Pull { state, head, base, user, merge_base } =
-            self.json(PURPOSE, self.get(&["pulls", &number.to_string()])).await?;
+    }
+
+    /// The commit of each open pull request to `target`, and of each entry of its merge queue.
+    pub async fn open_refs(&self, target: &str) -> Result<Vec<(RefName, CommitId)>> {
+        const PURPOSE: &str = "list the pull requests";
+        #[derive(Deserialize)]
+        struct GitRef {
+            r#ref: String,
+            object: Commit,
+        }
+        let pulls: Vec<PullRequest> = if self.forge == Forge::GitLab {
+            let list = || self.get(&["merge_requests"]).query(&[("state", "opened")]);
+            self.list::<MergeRequest>(PURPOSE, list).await?.into_iter().map(Into::into).collect()
+        } else {
+            let list = || self.get(&["pulls"]).query(&[("state", "open")]);
+            self.list::<Pull>(PURPOSE, list).await?.into_iter().map(TryInto::try_into).collect::<Result<_>>()?
+        };
+        let pulls = pulls.into_iter().filter(|pull| pull.target_branch == target);
+        let mut refs = Vec::from_iter(pulls.map(|pull| (RefName::PullRequest(pull.number), pull.commit)));
+        if self.forge == Forge::GitHub {
+            let prefix = RefName::queue_prefix(target);
+            let path =
+                Vec::from_iter(["git", "matching-refs", "heads"].into_iter().chain(prefix.split_terminator('/')));
+            for GitRef { r#ref, object } in self.json::<Vec<_>>("list the merge queue", self.get(&path)).await? {
+                let name = RefName::of_branch(r#ref.trim_start_matches("refs/heads/"), target);
+                refs.extend(name.map(|name| (name, object.sha)));
+            }
+        }
+        Ok(refs)
+    }
+
+    /// The pull request that has brought `commit` in, if one did.
+    pub async fn merge_of(&self, commit: &CommitId) -> Result<Option<Merge>> {
+        const PURPOSE: &str = "find the commit's pull request";
+        #[derive(Deserialize)]
+        struct Found {
+            #[serde(alias = "iid")]
+            number: i64,
+            #[serde(alias = "author")]
+            user: Option<User>,
+        }
+        let commit = commit.as_str();
+        let pulls: Result<Vec<Found>> = match self.forge {
+            Forge::Gitea => self.json(PURPOSE, self.get(&["commits", commit, "pull"])).await.map(|one| vec![one]),
+            Forge::GitHub => self.json(PURPOSE, self.get(&["commits", commit, "pulls"])).await,
+            Forge::GitLab => self.json(PURPOSE, self.get(&["repository", "commits", commit, "merge_requests"])).await,
+        };
+        let first = if_present(pulls)?.into_iter().flatten().next();
+        Ok(first.map(|Found { number, user }| Merge { pull_request: number, author: user.and_then(User::name) }))
+    }
+}
+
+impl From<MergeRequest> for PullRequest {
+    fn from(found: MergeRequest) -> Self {
+        // A fast-forward makes no commit of its own.
+        let merge_commit = found.merge_commit_sha.or(found.squash_commit_sha).unwrap_or_else(|| found.sha.clone());
+        Self {
+            number: found.iid,
+            // A merge request is locked while it is being merged.
+            is_open: matches!(&*found.state, "opened" | "locked"),
+            merge_commit: (found.state == "merged").then_some(merge_commit),
+            is_from_fork: found.source_project_id != Some(found.target_project_id),
+            target_branch: found.target_branch,
+            commit: found.sha,
+            author: found.author.and_then(User::name),
+            merge_base: None,
+        }
+    }
+}
+
+impl TryFrom<Pull> for PullRequest {
+    type Error = ForgeError;
+
+    fn try_from(Pull { number, state, merged, merge_commit_sha, head, base, user, merge_base }: Pull) -> Result<Self> {
         // With Gitea's AGit flow, any reader can open a pull request whose commits are on no branch.
         let is_on_no_branch = head.r#ref.starts_with("refs/pull/") || head.r#ref.is_empty();
-        Ok(PullRequest {
+        Ok(Self {
+            number,
             is_open: state == "open",
+            merge_commit: merge_commit_sha.filter(|_| merged).and_then(|id| id.try_into().ok()),
             is_from_fork: head.repo.is_none() || head.repo != base.repo || is_on_no_branch,
             target_branch: base.r#ref,
             // A pull request whose branch is gone may have no head commit. It is closed by then.
@@ -110,46 +189,6 @@ impl Repository {
             author: user.and_then(User::name),
             merge_base: merge_base.and_then(|id| id.try_into().ok()),
         })
-    }
-
-    /// The commit at which the pull request left its target.
-    pub async fn merge_base(&self, pull: &PullRequest) -> Result<Option<CommitId>> {
-        const PURPOSE: &str = "compare the pull request with its target";
-        #[derive(Deserialize)]
-        struct Comparison {
-            merge_base_commit: Commit,
-        }
-        let base: Option<Commit> = match self.forge {
-            Forge::Gitea => return Ok(pull.merge_base.clone()),
-            Forge::GitHub => {
-                let range = format!("{}...{}", self.branch_head(&pull.target_branch).await?, pull.commit);
-                let comparison = self.json(PURPOSE, self.get(&["compare", &range]).query(&[("per_page", 1)])).await;
-                if_present(comparison)?.map(|it: Comparison| it.merge_base_commit)
-            }
-            Forge::GitLab => {
-                let target = self.branch_head(&pull.target_branch).await?;
-                let refs = [("refs[]", target.as_str()), ("refs[]", pull.commit.as_str())];
-                if_present(self.json(PURPOSE, self.get(&["repository", "merge_base"]).query(&refs)).await)?
-            }
-        };
-        Ok(base.map(|commit| commit.sha))
-    }
-
-    /// Who wrote the pull request that brought `commit` in, if one did.
-    pub async fn author_of_merge(&self, commit: &CommitId) -> Result<Option<String>> {
-        const PURPOSE: &str = "find the commit's pull request";
-        #[derive(Deserialize)]
-        struct Authored {
-            #[serde(alias = "author")]
-            user: Option<User>,
-        }
-        let commit = commit.as_str();
-        let pulls: Result<Vec<Authored>> = match self.forge {
-            Forge::Gitea => self.json(PURPOSE, self.get(&["commits", commit, "pull"])).await.map(|one| vec![one]),
-            Forge::GitHub => self.json(PURPOSE, self.get(&["commits", commit, "pulls"])).await,
-            Forge::GitLab => self.json(PURPOSE, self.get(&["repository", "commits", commit, "merge_requests"])).await,
-        };
-        Ok(if_present(pulls)?.into_iter().flatten().find_map(|pull| pull.user?.name()))
     }
 }
 
@@ -162,25 +201,4 @@ impl User {
 /// Makes a login safe to store and to show.
 pub(super) fn login(name: &str) -> String {
     name.chars().filter(|character| !character.is_control()).take(100).collect()
-}
-
-impl CommitId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl TryFrom<String> for CommitId {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
-        let is_hash = matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_hash.then_some(Self(text)).ok_or("a commit's id is not a hash")
-    }
-}
-
-impl fmt::Display for CommitId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
 }

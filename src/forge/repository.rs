@@ -1,27 +1,53 @@
 //! Calls about one repository.
 
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
-use reqwest::{Method, RequestBuilder, StatusCode, Url};
+use reqwest::{Method, RequestBuilder, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::error::{ForgeError, ForgeErrorKind, Result};
-use crate::domain::{Binding, Forge};
-use crate::net::{self, Answer, Client, SendOutcome, Tls};
+use super::calls::{parse, send};
+use super::commits::{CommitId, Tree};
+use super::error::{ForgeError, Result};
+use super::github_app::Installations;
+use crate::domain::{Binding, Forge, ForgeCredentials};
+use crate::modules::{ForgeLogin, ServerTransport};
+use crate::net::{Answer, Client, ContentCache, Tls};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const LONGEST_MESSAGE: usize = 200;
+const MAX_PAGES: usize = 100;
+
+/// What a process remembers of all forges.
+#[derive(Default)]
+pub struct Forges {
+    installations: Installations,
+    cache: Arc<ContentCache>,
+}
 
 pub struct Repository {
     pub(super) forge: Forge,
+    pub(super) server: Url,
+    /// A client of the API's root.
     client: Client,
     /// The path segments from the API's root to the repository.
     prefix: Vec<String>,
     credentials: (HeaderName, HeaderValue),
     token: String,
     /// The name that the CLI gives a clone of this repository.
+    pub name: String,
+    pub(super) cache: Arc<ContentCache>,
+    /// The commits that have been listed. Each stack reads the same ones.
+    pub(super) trees: Mutex<HashMap<CommitId, Arc<Tree>>>,
+}
+
+/// A repository's id, and its name now.
+#[derive(Deserialize)]
+pub struct Identity {
+    pub id: i64,
+    #[serde(rename = "full_name", alias = "path_with_namespace")]
     pub name: String,
 }
 
@@ -34,46 +60,77 @@ pub fn default_server(forge: Forge) -> Option<&'static str> {
     }
 }
 
-impl Repository {
-    pub fn open(binding: &Binding) -> Result<Self> {
-        let Binding { forge, server, repository, token, .. } = binding;
+impl Forges {
+    pub async fn open(&self, binding: &Binding) -> Result<Repository> {
+        let Binding { forge, server, repository, credentials, .. } = binding;
         let server = Url::parse(server).ok().filter(|url| {
             let is_bare = url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none();
             matches!(url.scheme(), "http" | "https") && is_bare
         });
-        let mut server = server.ok_or_else(|| ForgeError::refused("the server is not like https://git.example.com"))?;
-        let parts: Vec<&str> = repository.split('/').collect();
-        let is_plain = |part: &&str| {
-            part.contains(char::is_alphanumeric)
-                && part.chars().all(|it| it.is_ascii_alphanumeric() || "-_.+".contains(it))
+        let server = server.ok_or_else(|| ForgeError::refused("the server is not like https://git.example.com"))?;
+        let parts = parts_of(*forge, repository)?;
+        let site = server.as_str().trim_end_matches('/');
+        let (root, prefix, header, scheme) = match forge {
+            Forge::GitHub if server.host_str() == Some("github.com") => {
+                ("https://api.github.com".to_owned(), [&["repos"], &*parts].concat(), AUTHORIZATION, "Bearer ")
+            }
+            Forge::GitHub => (format!("{site}/api/v3"), [&["repos"], &*parts].concat(), AUTHORIZATION, "Bearer "),
+            Forge::Gitea => (format!("{site}/api/v1"), [&["repos"], &*parts].concat(), AUTHORIZATION, "token "),
+            Forge::GitLab => {
+                (format!("{site}/api/v4"), vec!["projects", repository], HeaderName::from_static("private-token"), "")
+            }
         };
-        if !parts.iter().all(is_plain) || parts.len() < 2 || (parts.len() > 2 && *forge != Forge::GitLab) {
-            return Err(ForgeError::refused("the repository is not like OWNER/NAME"));
-        }
+        let root = Url::parse(&root).map_err(|error| ForgeError::refused(error.to_string()))?;
+        let client =
+            Client::new(root, &Tls::default(), None).map_err(|error| ForgeError::refused(error.to_string()))?;
         let name =
             format!("{}{}/{repository}", server.host_str().unwrap_or_default(), server.path().trim_end_matches('/'));
-        let (prefix, header, scheme) = match forge {
-            Forge::GitHub if server.host_str() == Some("github.com") => {
-                server.set_host(Some("api.github.com")).map_err(|error| ForgeError::refused(error.to_string()))?;
-                ([&["repos"], &*parts].concat(), AUTHORIZATION, "Bearer ")
+        let token = match credentials {
+            ForgeCredentials::Token(token) => token.clone(),
+            ForgeCredentials::GitHubApp { id, private_key } if *forge == Forge::GitHub => {
+                self.installations.token(&client, (site, &prefix), id, private_key).await?
             }
-            Forge::GitHub => ([&["api", "v3", "repos"], &*parts].concat(), AUTHORIZATION, "Bearer "),
-            Forge::Gitea => ([&["api", "v1", "repos"], &*parts].concat(), AUTHORIZATION, "token "),
-            Forge::GitLab => (vec!["api", "v4", "projects", repository], HeaderName::from_static("private-token"), ""),
+            ForgeCredentials::GitHubApp { .. } => return Err(ForgeError::refused("only GitHub has apps")),
         };
         let value = if token.is_empty() { None } else { HeaderValue::try_from(format!("{scheme}{token}")).ok() };
         let mut value =
             value.ok_or_else(|| ForgeError::refused("the token is empty, or has a character that no token has"))?;
         value.set_sensitive(true);
-        let client =
-            Client::new(server, &Tls::default(), None).map_err(|error| ForgeError::refused(error.to_string()))?;
-        let prefix = prefix.into_iter().map(str::to_owned).collect();
-        Ok(Self { forge: *forge, client, prefix, credentials: (header, value), token: token.clone(), name })
+        Ok(Repository {
+            forge: *forge,
+            prefix: prefix.into_iter().map(str::to_owned).collect(),
+            server,
+            client,
+            credentials: (header, value),
+            token,
+            name,
+            cache: self.cache.clone(),
+            trees: Mutex::default(),
+        })
+    }
+}
+
+impl Repository {
+    /// Looks the repository up by its id where that is known, as its old name may be someone else's by now.
+    pub async fn identify(&self, id: Option<i64>) -> Result<Identity> {
+        let collection = if self.forge == Forge::GitLab { "projects" } else { "repositories" };
+        let request = id.map_or_else(|| self.get(&[]), |id| self.at_root(Method::GET, [collection, &id.to_string()]));
+        let identity: Identity = self.json("read the repository", request).await?;
+        parts_of(self.forge, &identity.name).map(drop).map(|()| identity)
+    }
+
+    /// Fetches modules with this repository's token, and with those in a workspace's environment `variables`.
+    pub fn module_transport(&self, variables: BTreeMap<String, String>) -> ServerTransport {
+        let forge = ForgeLogin { server: self.server.clone(), token: self.token.clone() };
+        ServerTransport { forge, variables, cache: self.cache.clone() }
     }
 
     /// A request for a path below the repository. Each segment is escaped.
     pub(super) fn request(&self, method: Method, below: &[&str]) -> RequestBuilder {
-        let segments = self.prefix.iter().map(String::as_str).chain(below.iter().copied());
+        self.at_root(method, self.prefix.iter().map(String::as_str).chain(below.iter().copied()))
+    }
+
+    fn at_root<'a>(&self, method: Method, segments: impl IntoIterator<Item = &'a str>) -> RequestBuilder {
         let (name, value) = self.credentials.clone();
         self.client.request(method, segments).header(name, value).timeout(TIMEOUT)
     }
@@ -82,7 +139,7 @@ impl Repository {
         self.request(Method::GET, below)
     }
 
-    /// Sends a request and parses its answer. `purpose` completes "cannot ..." in errors, as in "read the branch".
+    /// Sends a request and parses its answer.
     pub(super) async fn json<T: DeserializeOwned>(&self, purpose: &str, request: RequestBuilder) -> Result<T> {
         parse(purpose, &self.send(purpose, request).await?)
     }
@@ -92,51 +149,47 @@ impl Repository {
             .await
             .map_err(|error| ForgeError { cause: error.cause.replace(&self.token, "(token)"), ..error })
     }
-}
 
-/// Any answer but a success is an error.
-pub(super) async fn send(purpose: &str, request: RequestBuilder) -> Result<Answer> {
-    let answer = net::send(request).await.map_err(|error| {
-        let kind = if error.outcome == SendOutcome::Refused {
-            ForgeErrorKind::Refused
-        } else {
-            ForgeErrorKind::Transient { retry_after: None }
-        };
-        ForgeError::new(kind, format!("cannot {purpose}: {error}"))
-    })?;
-    let retry_after = answer.retry_after();
-    // GitHub also answers 403 when the rate limit is used up.
-    let is_throttled =
-        retry_after.is_some() || answer.headers.get("x-ratelimit-remaining").is_some_and(|left| left == "0");
-    let kind = match answer.status {
-        status if status.is_success() => return Ok(answer),
-        StatusCode::NOT_FOUND => ForgeErrorKind::Absent,
-        StatusCode::FORBIDDEN if is_throttled => ForgeErrorKind::Transient { retry_after },
-        StatusCode::REQUEST_TIMEOUT | StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS => {
-            ForgeErrorKind::Transient { retry_after }
-        }
-        status if status.is_server_error() => ForgeErrorKind::Transient { retry_after },
-        _ => ForgeErrorKind::Refused,
-    };
-    Err(ForgeError::new(
-        kind,
-        format!("cannot {purpose}: the server answered {}{}", answer.status, error_message(&answer)),
-    ))
-}
-
-pub(super) fn parse<T: DeserializeOwned>(purpose: &str, answer: &Answer) -> Result<T> {
-    serde_json::from_slice(&answer.body).map_err(|error| {
-        let (line, column) = (error.line(), error.column());
-        ForgeError::refused(format!("cannot {purpose}: the answer is not in the API's form, at {line}:{column}"))
-    })
-}
-
-fn error_message(answer: &Answer) -> String {
-    #[derive(Deserialize)]
-    struct ErrorBody {
-        message: String,
+    /// All items of a list.
+    pub(super) async fn list<T: DeserializeOwned>(
+        &self,
+        purpose: &str,
+        list: impl Fn() -> RequestBuilder,
+    ) -> Result<Vec<T>> {
+        self.pages(purpose, list, |page: Vec<T>| page).await
     }
-    let message =
-        serde_json::from_slice(&answer.body).map(|ErrorBody { message }| message.replace(char::is_control, " "));
-    message.map(|message| format!(" ({message:.LONGEST_MESSAGE$})")).unwrap_or_default()
+
+    pub(super) async fn pages<Page: DeserializeOwned, T>(
+        &self,
+        purpose: &str,
+        list: impl Fn() -> RequestBuilder,
+        items: fn(Page) -> Vec<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let answer = self.send(purpose, list().query(&[("per_page", 100), ("limit", 50), ("page", page)])).await?;
+            let listed = items(parse(purpose, &answer)?);
+            let is_empty = listed.is_empty();
+            all.extend(listed);
+            let header = |name| answer.headers.get_all(name).iter().filter_map(|value| value.to_str().ok());
+            // Some of Gitea's lists have a count and no link.
+            let has_more = header("link").any(|link| link.contains("rel=\"next\""))
+                || header("x-total-count").any(|total| total.parse().is_ok_and(|total: usize| total > all.len()));
+            if is_empty || !has_more {
+                break;
+            }
+        }
+        Ok(all)
+    }
+}
+
+fn parts_of(forge: Forge, repository: &str) -> Result<Vec<&str>> {
+    let parts: Vec<&str> = repository.split('/').collect();
+    let is_plain = |part: &&str| {
+        part.contains(char::is_alphanumeric) && part.chars().all(|it| it.is_ascii_alphanumeric() || "-_.+".contains(it))
+    };
+    if !parts.iter().all(is_plain) || parts.len() < 2 || (parts.len() > 2 && forge != Forge::GitLab) {
+        return Err(ForgeError::refused("the repository is not like OWNER/NAME"));
+    }
+    Ok(parts)
 }

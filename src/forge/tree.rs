@@ -1,31 +1,20 @@
 //! The names and contents of a commit's files.
 
-use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Deserialize;
 
+use super::calls::parse;
+use super::commits::{CommitId, Entry, Tree};
 use super::error::{ForgeError, Result};
-use super::refs::CommitId;
-use super::repository::{Repository, parse};
+use super::repository::Repository;
 use crate::domain::Forge;
 use crate::model::FilePath;
 
 /// The most entries that GitHub lists.
 const MAX_ENTRIES: usize = 100_000;
-
-/// A commit's files by path. Folders have no entries.
-pub(super) type Tree = BTreeMap<FilePath, Entry>;
-
-#[derive(Clone, PartialEq, Deserialize)]
-pub(super) struct Entry {
-    path: String,
-    mode: String,
-    #[serde(alias = "id")]
-    pub sha: String,
-    pub size: Option<u64>,
-}
 
 #[derive(Deserialize)]
 struct Listing {
@@ -36,22 +25,35 @@ struct Listing {
     total_count: Option<usize>,
 }
 
-impl Entry {
-    pub fn is_link(&self) -> bool {
-        self.mode == "120000"
-    }
-
-    pub fn is_executable(&self) -> bool {
-        self.mode == "100755"
-    }
-
-    pub fn is_submodule(&self) -> bool {
-        self.mode == "160000"
-    }
-}
-
 impl Repository {
-    pub(super) async fn tree(&self, commit: &CommitId) -> Result<Tree> {
+    /// `None` where the commit has no such file.
+    pub async fn file(&self, commit: &CommitId, path: &FilePath) -> Result<Option<Arc<[u8]>>> {
+        match self.tree(commit).await?.get(path) {
+            Some(entry) if entry.is_link() || entry.is_submodule() => {
+                Err(ForgeError::content(format!("\"{path}\" is a link or a submodule, and must be a file")))
+            }
+            Some(entry) => self.content(entry).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) async fn tree(&self, commit: &CommitId) -> Result<Arc<Tree>> {
+        let trees = || self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = trees().get(commit) {
+            return Ok(known.clone());
+        }
+        let tree = Arc::new(self.list_files(commit).await?);
+        trees().insert(commit.clone(), tree.clone());
+        Ok(tree)
+    }
+
+    pub(super) async fn content(&self, entry: &Entry) -> Result<Arc<[u8]>> {
+        self.cache
+            .get_or_fetch(&format!("blob {} {} {}", self.server, self.name, entry.sha), self.download(entry))
+            .await
+    }
+
+    async fn list_files(&self, commit: &CommitId) -> Result<Tree> {
         const PURPOSE: &str = "list the commit's files";
         let too_many = || ForgeError::content(format!("the repository has more than the limit of {MAX_ENTRIES} files"));
         let mut entries = Vec::new();
@@ -85,7 +87,7 @@ impl Repository {
         Ok(files.filter_map(|entry| Some((FilePath::new(&entry.path).ok()?, entry))).collect())
     }
 
-    pub(super) async fn content(&self, entry: &Entry) -> Result<Vec<u8>> {
+    async fn download(&self, entry: &Entry) -> Result<Vec<u8>> {
         #[derive(Deserialize)]
         struct Blob {
             content: Option<String>,

@@ -62,6 +62,9 @@ pub struct Variables {
     pub given: BTreeMap<Str, VariableValue>,
     /// The workspace's stored variables. They win over the files, lose to `given`, and need not be declared.
     pub stored: BTreeMap<Str, StoredVariable>,
+    /// The uploaded files that are read as by `-var-file`, in order. They win over `stored`, and lose to `given`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FilePath>,
     /// The ephemeral variables whose values came with the plan's request, and so must be given to each later job.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub withheld: BTreeSet<Str>,
@@ -127,7 +130,7 @@ impl fmt::Debug for Variables {
     }
 }
 
-/// Where the CLI put the remote modules that it fetched into the upload.
+/// Where the remote modules are that were fetched into the upload.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ModuleManifest(pub Vec<FetchedModule>);
@@ -140,6 +143,9 @@ pub struct FetchedModule {
     pub version: Option<Str>,
     /// The module's own folder, from the top of the upload.
     pub folder: FilePath,
+    /// The registry's version or the commit that the source has led to. An archive has neither.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<Str>,
 }
 
 /// What a `module` block calls.
@@ -152,6 +158,11 @@ pub struct ModuleSource {
 impl ModuleManifest {
     /// The manifest's path from the root module's folder.
     pub const PATH: &str = ".trueup/modules.json";
+
+    /// The manifest of an upload. It is empty if there is none, or if a plan would report that it cannot be read.
+    pub fn of(Documents { files, root, .. }: &Documents) -> Self {
+        find_file(files, root, Self::PATH).and_then(|(_, text)| serde_json::from_slice(text).ok()).unwrap_or_default()
+    }
 
     pub fn folder_of(&self, wanted: &ModuleSource) -> Option<&FilePath> {
         self.0

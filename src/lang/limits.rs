@@ -30,6 +30,9 @@ pub const EVALUATION_DEPTH: usize = 50_000;
 pub const TEMPLATE_DEPTH: usize = 64;
 /// The time that one run spends evaluating, without its waits for backends.
 pub const EVALUATION_TIME: Duration = Duration::from_secs(120);
+/// The most files in an upload, and their size together. In Base64 they still fit in a body.
+pub const UPLOAD_FILES: usize = 20_000;
+pub const UPLOAD_MEBIBYTES: usize = 90;
 
 pub(super) fn exceeded(summary: &str, detail: String) -> Diagnostic {
     Diagnostic::error(Code::LimitExceeded, summary, detail)

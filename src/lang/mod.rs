@@ -46,7 +46,7 @@ pub use module::{Lifecycle, Repetition, TERRAFORM_VERSION, newest_allowed, newes
 pub use run::Run;
 pub use syntax::offset_of;
 pub use terraform_functions::terraform_functions;
-pub use variables::{ephemeral_variables, read_variable_file};
+pub use variables::{ephemeral_variables, keep_given_values, read_variable_file};
 pub use working_files::WorkingFiles;
 
 pub use configuration::module_folder;

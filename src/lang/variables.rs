@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::documents::{FileFormat, StoredVariable, VariableValue, Variables};
+use super::documents::{Documents, FileFormat, StoredVariable, VariableValue, Variables};
 use super::errors::invalid;
 use super::interpreter::{Budget, EvalResult, constant};
 use super::limits;
@@ -35,6 +35,20 @@ pub fn ephemeral_variables(files: &Files, root: &FilePath) -> BTreeSet<Str> {
     }
     let module = Module::declared_in(root, &mut Decoder::new(files));
     module.variables.into_values().filter(|variable| variable.ephemeral).map(|variable| variable.name).collect()
+}
+
+/// Gives `documents` the values that came with an `earlier` request, for the variables that they declare and that
+/// neither a named file nor a stored variable sets.
+pub fn keep_given_values(documents: &mut Documents, earlier: Variables) {
+    if earlier.given.is_empty() && earlier.environment.is_empty() {
+        return;
+    }
+    let Documents { files, root, variables } = documents;
+    let named = variables.files.iter().filter_map(|path| files.get_key_value(path));
+    let named = assignments_in(named, &mut Budget::default(), &mut Diagnostics::default());
+    let mut open = BTreeSet::from_iter(Module::declared_in(root, &mut Decoder::new(files)).variables.into_keys());
+    named.iter().map(|(name, _)| name).chain(variables.stored.keys()).for_each(|name| _ = open.remove(name));
+    variables.supply(&open, Variables { stored: BTreeMap::new(), ..earlier });
 }
 
 /// The values in the variable files of `folder` that are read without being named.
@@ -88,9 +102,13 @@ pub(super) fn resolve(
         .map(|(name, text)| (name.clone(), (VariableValue::Text(text.clone()), None)))
         .collect();
     let in_files = in_automatic_files(files, root, budget, &mut problems);
+    let named = variables.files.iter().filter_map(|path| files.get_key_value(path));
+    let in_named_files = assignments_in(named, budget, &mut problems);
+    let overrides =
+        BTreeSet::from_iter(in_named_files.iter().map(|(name, _)| name).chain(variables.given.keys()).cloned());
     let is_complete = !problems.has_errors();
     let given = variables.given.iter().map(|(name, given)| (name.clone(), (given.clone(), None)));
-    for (name, assignment) in in_files.into_iter().chain(given) {
+    for (name, assignment) in in_files.into_iter().chain(in_named_files).chain(given) {
         if !module.variables.contains_key(&name) {
             problems.push(undeclared(&name, &assignment, module));
         }
@@ -98,7 +116,7 @@ pub(super) fn resolve(
     }
     let mut values = BTreeMap::new();
     for (name, variable) in &module.variables {
-        let stored = if variables.given.contains_key(name) { None } else { variables.stored.get(name) };
+        let stored = if overrides.contains(name) { None } else { variables.stored.get(name) };
         let value = match (stored, assignments.remove(name), &variable.default) {
             (Some(stored), ..) => accept_stored(variable, stored, budget),
             // The plan had another value than any file or default gives.
@@ -123,9 +141,17 @@ fn in_automatic_files(
 ) -> Vec<(Str, Assignment)> {
     let mut found: Vec<_> = files_in(files, root).filter(|(path, _)| is_automatic_variable_file(path)).collect();
     found.sort_by_key(|(path, _)| FileFormat::of(path.file_name()).1 != "terraform.tfvars");
+    assignments_in(found, budget, problems)
+}
+
+fn assignments_in<'a>(
+    files: impl IntoIterator<Item = (&'a FilePath, impl AsRef<[u8]>)>,
+    budget: &mut Budget,
+    problems: &mut Diagnostics,
+) -> Vec<(Str, Assignment)> {
     let (mut assignments, mut node_budget) = (Vec::new(), NodeBudget::default());
-    for (path, content) in found {
-        let entries = entries_of(path, content, &mut node_budget, budget, problems);
+    for (path, content) in files {
+        let entries = entries_of(path, content.as_ref(), &mut node_budget, budget, problems);
         assignments.extend(
             entries
                 .into_iter()
@@ -181,6 +207,10 @@ fn undeclared(name: &str, (given, place): &Assignment, module: &Module) -> Diagn
 
 fn missing(variable: &Variable) -> Diagnostic {
     let name = &variable.name;
-    let detail = format!("var.{name} has no default. Give it a value with the plan, or in terraform.tfvars.");
+    let places = match variable.sensitive || variable.ephemeral {
+        true => format!("or store it on the server with `trueup variable set {name} --sensitive`"),
+        false => format!("in terraform.tfvars, or on the server with `trueup variable set {name}`"),
+    };
+    let detail = format!("var.{name} has no default. Give it a value with the plan, {places}.");
     invalid("No value for a required variable", detail).at(variable.place.clone())
 }

@@ -1,4 +1,4 @@
-//! A pull request's comment.
+//! A pull request's one comment, which sums up all its stacks.
 
 use super::markdown::{fenced, span};
 use super::{Page, Tone};
@@ -9,33 +9,96 @@ const ROOM: usize = 200;
 pub struct Comment<'a> {
     /// An invisible first line, by which the comment is found again.
     pub mark: &'a str,
-    pub workspace: &'a str,
     pub commit: &'a str,
+    /// What is wrong with the commit as a whole, and what a reviewer should know besides the plans.
+    pub remarks: Vec<&'a str>,
+    pub stacks: Vec<StackSection<'a>>,
+}
+
+pub struct StackSection<'a> {
+    pub workspace: &'a str,
+    pub plan: LinkedResult,
+    /// What has become of it on the branch, once the pull request is merged.
+    pub after_merge: Option<LinkedResult>,
     /// Markdown in which all text from users is inside code spans or blocks.
     pub body: String,
-    pub url: Option<&'a str>,
     /// A command that shows the whole plan.
     pub whole: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct LinkedResult {
+    pub text: String,
+    pub url: Option<String>,
 }
 
 impl Comment<'_> {
     /// A body that says why there is no plan.
     pub fn failure(causes: impl IntoIterator<Item = String>) -> String {
-        let mut page = Page::default();
-        for cause in causes {
-            cause.lines().for_each(|line| _ = page.say(Tone::Plain, line));
-        }
-        format!("**The plan has failed.**\n\n{}", fenced("text", &page).unwrap_or_default())
+        format!("**The plan has failed.**\n\n{}", text_block(causes))
     }
 
-    /// Writes the comment in at most `longest` bytes.
+    /// Writes the comment in at most `longest` bytes. Short plans stay whole, and the long ones share the rest.
     pub fn to_markdown(&self, longest: usize) -> String {
-        let Self { mark, workspace, commit, body, url, whole } = self;
-        let head = format!("{mark}\n### trueup: {} at {commit:.12}\n\n", span(workspace));
-        let links = url.iter().map(|url| format!("[Open in trueup]({url})")).chain(whole.as_deref().map(span));
-        let foot = format!("\n{}\n", Vec::from_iter(links).join(" or run "));
-        format!("{head}{}{foot}", cut(body, longest.saturating_sub(head.len() + foot.len())))
+        let mut text = cut(&self.summary(), longest / 2);
+        let mut sizes = Vec::from_iter(self.stacks.iter().map(|stack| stack.to_markdown(usize::MAX).len()));
+        sizes.sort_unstable();
+        let mut room = longest.saturating_sub(text.len());
+        let share = (1..=sizes.len()).rev().zip(sizes).find_map(|(left, size)| match room / left {
+            share if share < size => Some(share),
+            _ => {
+                room -= size;
+                None
+            }
+        });
+        for stack in &self.stacks {
+            let section = stack.to_markdown(share.unwrap_or(usize::MAX));
+            if text.len() + section.len() <= longest {
+                text += &section;
+            }
+        }
+        text
     }
+
+    fn summary(&self) -> String {
+        let Self { mark, commit, remarks, stacks } = self;
+        let mut text = format!("{mark}\n### trueup at {commit:.12}\n\n{}\n", text_block(remarks));
+        text += match stacks.first() {
+            None if remarks.is_empty() => "No stack is changed.\n",
+            None => "",
+            Some(StackSection { after_merge: None, .. }) => "| Stack | Plan |\n|---|---|\n",
+            Some(_) => "| Stack | Plan | After the merge |\n|---|---|---|\n",
+        };
+        for StackSection { workspace, plan, after_merge, .. } in stacks {
+            let results = [plan].into_iter().chain(after_merge).map(LinkedResult::to_markdown);
+            text += &format!("| {} | {} |\n", span(workspace), Vec::from_iter(results).join(" | "));
+        }
+        text
+    }
+}
+
+impl StackSection<'_> {
+    fn to_markdown(&self, longest: usize) -> String {
+        let head = format!("\n#### {}\n\n", span(self.workspace));
+        let links =
+            self.plan.url.iter().map(|url| format!("[Open in trueup]({url})")).chain(self.whole.as_deref().map(span));
+        let foot = format!("\n{}\n", Vec::from_iter(links).join(" or run "));
+        format!("{head}{}{foot}", cut(&self.body, longest.saturating_sub(head.len() + foot.len())))
+    }
+}
+
+impl LinkedResult {
+    fn to_markdown(&self) -> String {
+        self.url.as_ref().map_or_else(|| span(&self.text), |url| format!("[{}]({url})", span(&self.text)))
+    }
+}
+
+fn text_block(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut page = Page::default();
+    for text in texts {
+        text.as_ref().lines().for_each(|line| _ = page.say(Tone::Plain, line));
+    }
+    fenced("text", &page).unwrap_or_default()
 }
 
 /// Cuts between lines and closes any open block, so that no text from a user ends up outside its code block.
@@ -63,6 +126,21 @@ fn cut(markdown: &str, longest: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_plan_leaves_the_short_ones_whole_and_any_number_of_stacks_fits() {
+        let section = |lines: usize| StackSection {
+            workspace: "w",
+            plan: LinkedResult { text: "Plan".to_owned(), url: None },
+            after_merge: None,
+            body: format!("{}end of {lines}\n", "a line\n".repeat(lines)),
+            whole: None,
+        };
+        let write = |stacks| Comment { mark: "", commit: "", remarks: Vec::new(), stacks }.to_markdown(65_536);
+        let text = write([20_000, 3, 4000].map(section).into());
+        assert!(text.contains("end of 3\n") && text.contains("end of 4000") && text.contains("cut short"));
+        assert!((60_000..=65_536).contains(&text.len()) && write([100; 5000].map(section).into()).len() <= 65_536);
+    }
 
     #[test]
     fn a_cut_at_any_length_fits_and_closes_its_blocks() {

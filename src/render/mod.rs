@@ -18,7 +18,7 @@ mod tests;
 mod values;
 
 pub use changes::Row;
-pub use comment::Comment;
+pub use comment::{Comment, LinkedResult, StackSection};
 pub use console::{console_type, console_value};
 pub use hcl::{
     Undeclarable, has_import, hcl_value, import_block, import_hcl, name_for_import, resource_hcl, setting_hcl,

@@ -7,7 +7,7 @@ use super::error::Result;
 use super::links::PublicUrl;
 use crate::domain::names_in_events;
 use crate::engine::{self, Backends, PluginCatalog};
-use crate::forge::Issuers;
+use crate::forge::{Forges, Issuers};
 use crate::store::{Claims, KeysOf, Store};
 
 #[derive(Clone)]
@@ -18,6 +18,7 @@ pub struct Service {
     /// Without it, comments and notifications have no links.
     pub(super) public_url: Option<PublicUrl>,
     pub(super) issuers: Arc<Issuers>,
+    pub(super) forges: Arc<Forges>,
     /// Ends waits, and makes workers hand their jobs over.
     pub(super) shutdown: CancellationToken,
     /// Follows the shutdown, and asks the calls that are still in flight to stop.
@@ -41,6 +42,7 @@ impl Service {
             catalog,
             public_url,
             issuers: Arc::default(),
+            forges: Arc::default(),
             shutdown,
             interrupt: CancellationToken::new(),
             applies: TaskTracker::new(),

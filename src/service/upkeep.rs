@@ -6,8 +6,11 @@ use super::access::caller::Caller;
 use super::error::Result;
 use super::handle::Service;
 use crate::domain::{Metrics, Retention, Role};
+use crate::store::StoreError;
 
 const SCHEDULING_INTERVAL: Duration = Duration::from_secs(1);
+/// Every so many intervals, the work that is in no hurry is looked for too.
+const SLOW_TICKS: u64 = 5;
 const PRUNING_INTERVAL: Duration = Duration::from_secs(3600);
 
 impl Service {
@@ -26,12 +29,21 @@ impl Service {
         self.shutdown.run_until_cancelled(pruning).await;
     }
 
-    /// Queues the drift checks and the looks at followed states that are due, until the shutdown.
+    /// Queues the work that is due, until the shutdown.
     pub(super) async fn keep_scheduling(&self) {
         let scheduling = async {
-            loop {
-                if let Err(error) = tokio::try_join!(self.store.queue_due_checks(), self.store.queue_due_looks()) {
-                    tracing::warn!(%error, "cannot queue the drift checks that are due");
+            let store = &self.store;
+            for tick in 0_u64.. {
+                let due = async {
+                    tokio::try_join!(store.queue_due_checks(), store.queue_due_looks(), store.queue_due_people())?;
+                    // Plans are released when what they wait for ends. This finds those whose wait has ended otherwise.
+                    if tick % SLOW_TICKS == 0 {
+                        tokio::try_join!(store.queue_due_polls(), store.release_plans())?;
+                    }
+                    Ok::<_, StoreError>(())
+                };
+                if let Err(error) = due.await {
+                    tracing::warn!(%error, "cannot queue the work that is due");
                 }
                 tokio::time::sleep(SCHEDULING_INTERVAL).await;
             }

@@ -53,8 +53,8 @@ fn document(View { title, workspace, content, is_live }: View, visitor: Option<&
                     }
                     @if let Some(visitor) = visitor {
                         nav aria-label="Account" {
-                            @if visitor.may(Role::Admin) { a href="/ui/audit" { "Audit log" } }
-                            span.quiet title=(visitor.caller.role) { (visitor.caller.actor.name) }
+                            @if visitor.caller.highest_role() == Role::Admin { a href="/ui/audit" { "Audit log" } }
+                            span.quiet title=(visitor.caller.highest_role()) { (visitor.caller.actor.name) }
                             (visitor.form("/ui/sign-out", html! { button.plain { "Sign out" } }))
                         }
                     }

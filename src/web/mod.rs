@@ -7,6 +7,7 @@ mod listing;
 mod pages;
 mod parts;
 mod session;
+mod sign_in;
 mod urls;
 mod view;
 
@@ -30,10 +31,12 @@ pub fn router(service: Service, access: Access) -> Router {
     let web = Web { service, access };
     // Guarding the whole router means that no new page can forget to ask for a session, nor a form for its CSRF token.
     let guarded = pages::routes()
-        .route("/ui/sign-out", post(session::sign_out))
+        .route("/ui/sign-out", post(sign_in::sign_out))
         .route_layer(from_fn_with_state(web.clone(), session::authenticate));
     let router = guarded
-        .route(SIGN_IN, get(session::sign_in_form).post(session::sign_in))
+        .route(SIGN_IN, get(sign_in::form).post(sign_in::with_token))
+        .route("/ui/sign-in/start", get(sign_in::go_to_issuer))
+        .route("/ui/sign-in/callback", get(sign_in::back_from_issuer))
         .route_layer(from_fn(session::require_same_origin))
         .route_layer(from_fn(layout::wrap));
     let router = ASSETS.into_iter().fold(router, |router, (path, media_type, content)| {

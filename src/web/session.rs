@@ -1,14 +1,14 @@
-//! Signing in and out, and the protection against cross-site request forgery (CSRF).
+//! The session of a request, and the protection against cross-site request forgery (CSRF).
 
 use std::time::Duration;
 
+use axum::Form;
 use axum::body::{Body, to_bytes};
-use axum::extract::{FromRequest, Query, Request, State};
+use axum::extract::{FromRequest, Request, State};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::{Extension, Form};
-use cookie::{Cookie, SameSite};
+use cookie::Cookie;
 use maud::{Markup, html};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -16,12 +16,12 @@ use subtle::ConstantTimeEq;
 
 use super::context::Web;
 use super::urls::{HOME, SIGN_IN, url_escaped};
-use super::view::{PageError, Result, View};
+use super::view::{PageError, Result};
 use crate::api::{RequestId, recorded_attempt};
-use crate::domain::Role;
-use crate::service::{Caller, Error, Refusal, RefusalKind, SESSION_LIFETIME};
+use crate::domain::{Role, WorkspaceName};
+use crate::service::{Caller, Error, Refusal, RefusalKind};
 
-const COOKIE: &str = "trueup_session";
+pub const SESSION_COOKIE: &str = "trueup_session";
 const LARGEST_FORM: usize = 64 << 10;
 const FORM_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -33,18 +33,10 @@ pub struct Visitor {
     csrf_token: String,
 }
 
-#[derive(Deserialize)]
-pub struct SignIn {
-    #[serde(default)]
-    token: String,
-    #[serde(default)]
-    next: String,
-}
-
 impl Visitor {
     /// Whether to show a control that needs `role`. The service still checks every request.
-    pub fn may(&self, role: Role) -> bool {
-        self.caller.role >= role
+    pub fn may(&self, role: Role, workspace: &WorkspaceName) -> bool {
+        self.caller.has_role_in(workspace, role)
     }
 
     pub fn form(&self, action: &str, fields: Markup) -> Markup {
@@ -58,7 +50,7 @@ pub async fn authenticate(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let secret = secret_in(request.headers());
+    let secret = cookie_in(request.headers(), SESSION_COOKIE);
     let caller =
         match service.resume_session(&access, &secret, request.extensions().get().map(|&RequestId(id)| id)).await {
             Err(Error::Refused(Refusal { kind: RefusalKind::Unauthenticated, .. })) => {
@@ -121,61 +113,8 @@ pub async fn require_same_origin(request: Request, next: Next) -> Result<Respons
     Ok(next.run(Request::from_parts(head, Body::from(bytes))).await)
 }
 
-pub async fn sign_in_form(Query(SignIn { next, .. }): Query<SignIn>) -> View {
-    sign_in_page(&next, None)
-}
-
-pub async fn sign_in(
-    State(Web { service, access }): State<Web>,
-    Extension(RequestId(id)): Extension<RequestId>,
-    headers: HeaderMap,
-    Form(SignIn { token, next }): Form<SignIn>,
-) -> Result<Response> {
-    let secret = match service.open_session(&access, token.trim(), Some(id)).await {
-        Err(Error::Refused(Refusal { kind: RefusalKind::Unauthenticated, detail, .. })) => {
-            return Ok((StatusCode::UNAUTHORIZED, sign_in_page(&next, Some(&detail))).into_response());
-        }
-        signed_in => signed_in?,
-    };
-    let is_own_page = next.starts_with(HOME) && next.chars().all(|character| character.is_ascii_graphic());
-    Ok(with_cookie(&headers, &secret, SESSION_LIFETIME, if is_own_page { &next } else { HOME }))
-}
-
-pub async fn sign_out(State(Web { service, access }): State<Web>, headers: HeaderMap) -> Result<Response> {
-    service.close_session(&access, &secret_in(&headers)).await?;
-    Ok(with_cookie(&headers, "", Duration::ZERO, SIGN_IN))
-}
-
-/// Redirects and sets the session cookie. That is `Lax`, so that a link in a pull request leads to the plan and not to
-/// the sign-in page.
-fn with_cookie(request: &HeaderMap, secret: &str, lifetime: Duration, destination: &str) -> Response {
-    // Behind a proxy, only the browser knows that it has TLS.
-    let has_tls = request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let cookie = Cookie::build((COOKIE, secret)).path(HOME).http_only(true).same_site(SameSite::Lax).secure(has_tls);
-    let cookie = cookie.max_age(lifetime.try_into().unwrap_or_default());
-    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to(destination)).into_response()
-}
-
-fn secret_in(headers: &HeaderMap) -> String {
+pub fn cookie_in(headers: &HeaderMap, name: &str) -> String {
     let lines = headers.get_all(header::COOKIE).into_iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-    let found = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == COOKIE);
+    let found = lines.flat_map(Cookie::split_parse).flatten().find(|cookie| cookie.name() == name);
     found.map(|cookie| cookie.value().to_owned()).unwrap_or_default()
-}
-
-fn sign_in_page(next: &str, refusal: Option<&str>) -> View {
-    let content = html! {
-        form #sign-in .card method="post" action=(SIGN_IN) {
-            h1 { "Sign in" }
-            @if let Some(refusal) = refusal { p.notice.danger role="alert" { (refusal) } }
-            input type="hidden" name="next" value=(next);
-            label for="token" { "Token" }
-            input #token type="password" name="token" autocomplete="current-password" required autofocus;
-            button.primary { "Sign in" }
-            p.quiet {
-                "An admin issues one with " code { "trueup token create" } ". The first is in the file "
-                code { "admin-token" } " of the server's data folder."
-            }
-        }
-    };
-    View::new("Sign in", content)
 }

@@ -22,7 +22,7 @@ enum Stranger {
 }
 use Stranger::{Filtered, Forbidden, NotFound};
 
-/// Two more levels besides the roles: an admin of all workspaces, and a viewer of all.
+/// Further levels are a role in all workspaces.
 const ROOT: &str = "admin everywhere";
 const OBSERVER: &str = "viewer everywhere";
 
@@ -86,6 +86,23 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /workspaces/{name}/repository/deliveries", "", "viewer", 200, Forbidden),
     ("POST /workspaces/{name}/repository/deliveries", "{}", "applier", 404, Forbidden),
     ("POST /workspaces/{name}/repository/deliveries", r#"{"pull_request": 1}"#, "planner", 404, Forbidden),
+    ("GET /repositories", "", OBSERVER, 200, Forbidden),
+    ("GET /repositories/{binding}", "", OBSERVER, 404, Forbidden),
+    ("PUT /repositories/{binding}", r#"{"forge": "gitea", "server": "none", "repository": "a/b", "token": "t"}"#, ROOT, 400, Forbidden),
+    ("DELETE /repositories/{binding}", "", ROOT, 404, Forbidden),
+    ("GET /repositories/{binding}/deliveries", "", OBSERVER, 404, Forbidden),
+    ("POST /repositories/{binding}/deliveries", "{}", "applier everywhere", 404, Forbidden),
+    ("POST /repositories/{binding}/deliveries", r#"{"pull_request": 1}"#, "planner everywhere", 404, Forbidden),
+    ("GET /sign-in", "", ROOT, 404, Forbidden),
+    ("PUT /sign-in", r#"{"issuer": "none", "client_id": "c"}"#, ROOT, 400, Forbidden),
+    ("DELETE /sign-in", "", ROOT, 404, Forbidden),
+    ("GET /groups", "", ROOT, 200, Forbidden),
+    ("DELETE /groups/{group}/roles/{role}", "", ROOT, 404, Forbidden),
+    ("PUT /groups/{group}/roles/{role}", r#"{"workspaces": ["NAME"]}"#, ROOT, 200, Forbidden),
+    ("GET /people", "", ROOT, 200, Forbidden),
+    ("PUT /people/{id}", "{}", ROOT, 404, Forbidden),
+    ("DELETE /people/{id}/sessions", "", ROOT, 404, Forbidden),
+    ("DELETE /logins/self", "", "viewer", 400, Filtered),
     ("GET /trusts", "", ROOT, 200, Forbidden),
     ("PUT /trusts/{trust}", r#"{"issuer": "none", "audience": "a", "claims": {}, "role": "viewer"}"#, ROOT, 400, Forbidden),
     ("DELETE /trusts/{trust}", "", ROOT, 404, Forbidden),
@@ -97,6 +114,7 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("PUT /workspaces/{name}", r#"{"share_outputs_with": []}"#, ROOT, 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"allowed_plugins": ["*"]}"#, ROOT, 200, Forbidden),
     ("PUT /workspaces/{name}", r#"{"plugin_types": []}"#, ROOT, 200, Forbidden),
+    ("PUT /workspaces/{name}", r#"{"repository_only": false}"#, "admin", 200, Forbidden),
     ("POST /workspaces/{name}/claims", "{}", "planner", 200, Forbidden),
     ("DELETE /workspaces/{name}", "", "admin", 409, Forbidden),
     ("GET /workspaces/{name}/connections", "", "viewer", 200, Forbidden),
@@ -140,12 +158,13 @@ const RULES: &[(&str, &str, &str, u16, Stranger)] = &[
     ("GET /metrics", "", OBSERVER, 200, Forbidden),
 ];
 
-/// The routes that take no token. All but the first four take a signature instead, which their own tests check.
-pub const OPEN: [&str; 10] = [
+/// The routes that take no token. All but the first four take a signature or a secret instead, which their own tests check.
+pub const OPEN: [&str; 11] = [
     "GET /.well-known/jwks.json",
     "GET /.well-known/openid-configuration",
     "GET /healthz",
     "GET /readyz",
+    "POST /logins",
     "POST /trusts/{trust}/tokens",
     "POST /webhooks/audit/{name}",
     "POST /webhooks/ci",
@@ -182,6 +201,9 @@ impl Fixture {
             ("{endpoint}", "e"),
             ("{trust}", "t"),
             ("{serial}", "0"),
+            ("{binding}", "b"),
+            ("{group}", "g"),
+            ("{role}", "viewer"),
         ]);
         let fill = |text: &str| parameters.clone().fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
         let (method, path) = request.split_once(' ').expect("a method and a path");
@@ -226,6 +248,35 @@ async fn each_route_admits_its_role_and_those_above_and_no_other() {
                 "{request} {body} {caller:?}: {}",
                 answer.text
             );
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_persons_role_in_one_workspace_gives_nothing_in_another() {
+    let service = Service::start().await;
+    let fixture = Fixture::new(&service).await;
+    for (role, pattern) in [("viewer", "*"), ("admin", "own-*")] {
+        service.put(&format!("/groups/staff/roles/{role}"), json!({"workspaces": [pattern]})).await.ok();
+    }
+    let signed_in = "WITH person AS (
+             INSERT INTO people (id, issuer, subject, name, groups, valid_until)
+             VALUES (gen_random_uuid(), '', '', 'ann', '{staff}', 'infinity') RETURNING id
+         )
+         INSERT INTO sessions (hash, principal_id, expires_at)
+         SELECT sha256('trueup_login_ann'), id, now() + interval '1 hour' FROM person";
+    service.database.run(signed_in).await;
+    let ann = Client::new(service.url.clone(), "trueup_login_ann");
+    for &(request, body, least, status, rule) in RULES.iter().filter(|rule| rule.0 != "DELETE /logins/self") {
+        let answer = fixture.send(&ann, request, body).await;
+        if least.starts_with("viewer") {
+            assert_eq!(answer.status, status, "{request}: {}", answer.text);
+        } else if rule == Filtered {
+            assert_eq!((answer.status, fixture.blank(&answer)), (status, answer.text.clone()), "{request}");
+        } else {
+            let refusal = if request == "DELETE /tokens/{id}" { 404 } else { 403 };
+            assert_eq!(answer.status, refusal, "{request}: {}", answer.text);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod applies;
 mod connections;
+mod feeding;
 mod history;
 mod openapi;
 mod operations;
@@ -12,6 +13,7 @@ mod recovery;
 mod requests;
 mod secrets;
 mod server;
+mod shared_settings;
 mod state;
 mod terraform;
 mod uploads;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::stand_in::{LINK, StandIn, TOKEN};
-use crate::support::documents::data;
+use super::stand_in::{BRANCH, LINK, StandIn, TOKEN};
+use crate::support::documents::{data, producer};
 use crate::support::eventually;
 use crate::support::receiver::{Receiver, SECRET, signature};
 use crate::support::service::{Answer, Service, each};
@@ -202,6 +202,9 @@ async fn a_forge_that_is_down_delays_a_delivery_and_loses_nothing() {
         forge.forge().loses_answer = true;
         forge.forge().is_down = false;
         forge.status(&commit, "success").await;
+        let is_reported =
+            async || workspace.get("/repository").await["heads"][1]["report_error"].is_null().then_some(());
+        eventually("the comment", is_reported).await;
         assert!(only_comment(forge).contains("1 to add"));
     })
     .await;
@@ -296,6 +299,113 @@ async fn a_module_whose_source_comes_from_a_variable_file_is_checked_out() {
         let commit = forge.propose(7, &files);
         forge.deliver(service, Some(7), &commit).await;
         assert!(forge.status(&commit, "success").await.contains("1 to add"));
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_pull_request_that_changes_no_workspace_gets_a_success_for_a_few_requests() {
+    on_both(json!({}), async |service, forge| {
+        let commit = forge.propose(1, &[("README.md", "new")]);
+        forge.forge().requests = 0;
+        forge.deliver(service, Some(1), &commit).await;
+        assert!(forge.status(&commit, "success").await.contains("No changes"));
+        let forge = forge.forge();
+        assert!(forge.requests <= 5 && forge.comments.is_empty(), "{} requests", forge.requests);
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_refused_comment_still_leaves_a_status_and_a_missing_secret_says_where_it_goes() {
+    on_both(json!({}), async |service, forge| {
+        forge.forge().refuses_comments = true;
+        let commit = forge.propose(1, &[("prod/main.tf", "variable \"key\" { sensitive = true }")]);
+        forge.deliver(service, Some(1), &commit).await;
+        forge.status(&commit, "failure").await;
+        let error = async || {
+            service.workspace("prod").get("/repository").await["heads"][1]["report_error"].as_str().map(str::to_owned)
+        };
+        assert!(eventually("the cause", error).await.contains("locked"));
+        forge.forge().refuses_comments = false;
+        service.database.run("UPDATE bindings SET poll_at = now()").await;
+        eventually("the comment", async || (!forge.forge().comments.is_empty()).then_some(())).await;
+        assert!(
+            only_comment(forge).contains("trueup variable set key --sensitive")
+                && !only_comment(forge).contains("tfvars")
+        );
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_merge_outlasts_a_rate_limit_a_lagging_api_a_lost_webhook_and_a_new_name() {
+    on_both(json!({}), async |service, forge| {
+        let merge = |input| forge.merge(&[("prod/main.tf", &data("a", input))]);
+        let in_an_hour = (chrono::Utc::now().timestamp() + 3000).to_string();
+        let used_up = vec![("x-ratelimit-remaining", "0".to_owned()), ("x-ratelimit-reset", in_an_hour)];
+        for (headers, pause) in [(Vec::new(), "50 seconds"), (used_up, "45 minutes")] {
+            let commit = merge(pause);
+            forge.forge().limits = vec![headers];
+            Answer::to(forge.hook(service, None, &commit, SECRET)).await.accepted();
+            let later = format!("graphile_worker.jobs WHERE run_at > now() + '{pause}'");
+            eventually("the pause", async || (service.database.count(&later).await == 1).then_some(())).await;
+            service.database.run("UPDATE graphile_worker._private_jobs SET run_at = now()").await;
+            forge.described(&commit, "Waits for approval").await;
+        }
+
+        let (before, commit) = {
+            let before = forge.forge().branch.clone();
+            (before, merge("lagging"))
+        };
+        forge.forge().branch.clone_from(&before);
+        let push = if forge.kind == "github" { "push" } else { "Push Hook" };
+        let push = (push, json!({"ref": format!("refs/heads/{BRANCH}"), "before": before}));
+        Answer::to(forge.event(service, push, "merger", SECRET)).await.accepted();
+        let waits = "deliveries WHERE detail = 'the forge does not show the push yet'";
+        eventually("the wait", async || (service.database.count(waits).await == 1).then_some(())).await;
+        forge.forge().branch.clone_from(&commit);
+        forge.described(&commit, "Waits for approval").await;
+
+        let (commit, proposed) = (merge("lost"), forge.propose(3, &[("prod/more.tf", &data("b", "x"))]));
+        service.database.run("UPDATE bindings SET poll_at = now()").await;
+        forge.described(&commit, "Waits for approval").await;
+        forge.described(&proposed, "Plan: 2 to add").await;
+
+        forge.forge().name = "platform/estate".to_owned();
+        let commit = merge("renamed");
+        forge.deliver(service, None, &commit).await;
+        forge.described(&commit, "Waits for approval").await;
+        assert_eq!(service.workspace("prod").get("/repository").await["repository"], "platform/estate");
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_workspace_keeps_the_values_that_it_was_applied_with_until_a_file_or_the_server_has_others() {
+    on_both(json!({}), async |service, forge| {
+        let document = "variable \"name\" { default = \"default\" }\n".to_owned() + &producer("var.name");
+        let workspace = service.workspace("prod");
+        workspace.apply(json!({"files": {"main.tf": document}, "variables": {"name": "given"}})).await;
+        let commit = forge.merge(&[("prod/main.tf", &document), ("values/prod.tfvars", "name = \"file\"")]);
+        let comes_to = async |value: &str| {
+            let id = workspace.post("/repository/deliveries?wait=60", json!({})).await["plan_id"].clone();
+            let plan = workspace.comes_to_plan(|plan| plan["id"] == id).await;
+            assert_eq!(plan["outputs"]["value"]["value"], value);
+            plan["diagnostics"].to_string()
+        };
+        assert!(comes_to("given").await.contains("keep the values"));
+        forge.described(&commit, "Applied. No changes").await;
+        workspace.put("/variables/name", json!({"value": "stored"})).await.ok();
+        comes_to("stored").await;
+        forge.bind(&workspace, json!({"folder": "prod", "var_files": ["values/prod.tfvars"]})).await;
+        assert_eq!(comes_to("file").await, "[]");
+        let commit = forge.merge(&[("values/prod.tfvars", "name = \"edited\"")]);
+        assert_eq!(forge.deliver(service, None, &commit).await[0]["status"], "planned");
     })
     .await;
 }

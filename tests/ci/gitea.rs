@@ -13,15 +13,16 @@ use crate::support::service::{Answer, Service};
 use crate::support::{eventually, provided, unique};
 
 /// A new repository, as the server's admin sees it.
-struct Gitea {
-    server: String,
-    repository: String,
-    admin: Url,
+#[derive(Clone)]
+pub struct Gitea {
+    pub server: String,
+    pub repository: String,
+    pub admin: Url,
     http: reqwest::Client,
 }
 
 impl Gitea {
-    async fn create() -> Self {
+    pub async fn create() -> Self {
         let admin: Url = provided("TRUEUP_TEST_GITEA").parse().expect("a URL");
         let (name, http) =
             (unique("infra-"), reqwest::Client::builder().no_proxy().tls_certs_only([]).build().expect("a client"));
@@ -33,25 +34,51 @@ impl Gitea {
         gitea
     }
 
-    async fn try_call(&self, method: Method, path: &str, body: Value) -> Answer {
+    pub async fn try_call(&self, method: Method, path: &str, body: Value) -> Answer {
         let path = path.replace('~', &format!("/repos/{}", self.repository));
         let request = self.http.request(method, format!("{}/api/v1{path}", self.server));
         Answer::to(request.basic_auth(self.admin.username(), self.admin.password()).json(&body)).await
     }
 
+    /// A new account that may do this much in the repository, and the repository as that account sees it.
+    pub async fn add_user(&self, permission: &str) -> Self {
+        let (login, password, mut admin) = (unique("user-"), unique("Pw-"), self.admin.clone());
+        let user =
+            json!({"username": login, "email": email(&login), "password": password, "must_change_password": false});
+        self.call(Method::POST, "/admin/users", user).await;
+        self.call(Method::PUT, &format!("~/collaborators/{login}"), json!({"permission": permission})).await;
+        admin.set_username(&login).and(admin.set_password(Some(&password))).expect("a URL with a host");
+        Self { admin, ..self.clone() }
+    }
+
+    /// A token that may do no more than the manual asks for.
+    pub async fn token(&self) -> String {
+        let token = json!({"name": unique("trueup-"), "scopes": ["write:repository", "write:issue"]});
+        let token = self.call(Method::POST, &format!("/users/{}/tokens", self.admin.username()), token).await;
+        token["sha1"].as_str().expect("a token").to_owned()
+    }
+
+    /// Merges a pull request once Gitea has worked out that it can, and gives the commit.
+    pub async fn merge(&self, number: u32) -> String {
+        let merge =
+            async || self.try_call(Method::POST, &format!("~/pulls/{number}/merge"), json!({"Do": "merge"})).await;
+        eventually("the merge", async || (merge().await.status == 200).then_some(())).await;
+        self.get("~/branches/main").await["commit"]["id"].as_str().expect("a commit").to_owned()
+    }
+
     /// In `path`, `~` stands for the repository.
-    async fn call(&self, method: Method, path: &str, body: Value) -> Answer {
+    pub async fn call(&self, method: Method, path: &str, body: Value) -> Answer {
         let answer = self.try_call(method, path, body).await;
         assert!(answer.status < 300, "{path}: {}", answer.text);
         answer
     }
 
-    async fn get(&self, path: &str) -> Answer {
+    pub async fn get(&self, path: &str) -> Answer {
         self.call(Method::GET, path, Value::Null).await
     }
 
     /// Adds files to the branch `topic`, and gives the commit.
-    async fn push(&self, is_first: bool, files: &[(&str, &str)]) -> String {
+    pub async fn push(&self, is_first: bool, files: &[(&str, &str)]) -> String {
         let file = |(path, text): &(&str, &str)| json!({"operation": "create", "path": path, "content": STANDARD.encode(text)});
         let mut change = json!({"files": Vec::from_iter(files.iter().map(file))});
         change[if is_first { "new_branch" } else { "branch" }] = json!("topic");
@@ -59,14 +86,14 @@ impl Gitea {
     }
 
     /// Adds a file to `main`, as written by the account `author`. Gives the commit.
-    async fn commit_as(&self, author: &str, path: &str, text: &str) -> String {
+    pub async fn commit_as(&self, author: &str, path: &str, text: &str) -> String {
         let change = json!({"content": STANDARD.encode(text), "author": {"name": author, "email": email(author)}});
         let made = self.call(Method::POST, &format!("~/contents/{path}"), change).await;
         made["commit"]["sha"].as_str().expect("a commit").to_owned()
     }
 
     /// Waits for a status whose description has this prefix.
-    async fn status(&self, commit: &str, description: &str) -> Value {
+    pub async fn status(&self, commit: &str, description: &str) -> Value {
         eventually(&format!("the status {description:?}"), async || {
             let status = self.get(&format!("~/commits/{commit}/status")).await["statuses"][0].clone();
             status["description"].as_str()?.starts_with(description).then_some(status)
@@ -74,13 +101,10 @@ impl Gitea {
         .await
     }
 
-    /// Binds the workspace `shop` as the manual says, with a token that may do no more than it must.
-    async fn bind(&self, service: &Service) {
-        let token = json!({"name": unique("trueup-"), "scopes": ["write:repository", "write:issue"]});
-        let token = self.call(Method::POST, "/users/root/tokens", token).await;
+    /// Binds the workspace `shop` as the manual says.
+    pub async fn bind(&self, service: &Service) {
         let line = format!("repository bind gitea {} --server {} --folder prod --json", self.repository, self.server);
-        let bound =
-            Project::on(service).run_with_input(&line, token["sha1"].as_str().expect("a token")).await.exited(0).json();
+        let bound = Project::on(service).run_with_input(&line, &self.token().await).await.exited(0).json();
         let config = json!({"url": format!("{}/webhooks/gitea", service.url), "content_type": "json", "secret": bound["webhook_secret"]});
         let hook = json!({"type": "gitea", "active": true, "events": ["push", "pull_request"], "config": config});
         self.call(Method::POST, "~/hooks", hook).await;
@@ -122,12 +146,7 @@ async fn from_a_pull_request_to_the_cluster_and_on_to_a_notification_of_drift() 
         "{html}"
     );
 
-    // Gitea works out in the background whether it can be merged.
-    let merge = async || {
-        (gitea.try_call(Method::POST, "~/pulls/1/merge", json!({"Do": "merge"})).await.status == 200).then_some(())
-    };
-    eventually("the merge", merge).await;
-    let merged = gitea.get("~/branches/main").await["commit"]["id"].as_str().unwrap().to_owned();
+    let merged = gitea.merge(1).await;
     assert_eq!(gitea.status(&merged, "Waits for approval").await["status"], "pending");
     let (path, plan) = (config_map_path("app", &namespace), service.get("/plans").await["items"][0].clone());
     assert_eq!((cluster.get(&path).await, &plan["commit"], &plan["author"]), (None, &json!(merged), &json!("root")));
@@ -154,12 +173,7 @@ async fn neither_a_fork_nor_a_push_to_no_branch_is_planned() {
     let owner = unique("org-");
     gitea.call(Method::POST, "/orgs", json!({"username": owner})).await;
     let forked = gitea.call(Method::POST, "~/forks", json!({"organization": owner})).await;
-    let fork = Gitea {
-        repository: forked["full_name"].as_str().unwrap().to_owned(),
-        server: gitea.server.clone(),
-        admin: gitea.admin.clone(),
-        http: gitea.http.clone(),
-    };
+    let fork = Gitea { repository: forked["full_name"].as_str().unwrap().to_owned(), ..gitea.clone() };
     fork.push(true, &[("prod/main.tf", "")]).await;
     gitea
         .call(
@@ -267,10 +281,7 @@ async fn hand_edits_end_in_one_pull_request_whose_merge_leaves_a_clean_report() 
         }
         assert_eq!(gitea.get("~/pulls?state=open").await.as_array().unwrap().len(), 1);
 
-        let merge = async || gitea.try_call(Method::POST, &format!("~{address}/merge"), json!({"Do": "merge"})).await;
-        eventually("the merge", async || (merge().await.status == 200).then_some(())).await;
-        let merged = gitea.get("~/branches/main").await["commit"]["id"].as_str().unwrap().to_owned();
-        approve(&merged).await;
+        approve(&gitea.merge(number).await).await;
         workspace.comes_to_report(&[]).await;
         assert_eq!(workspace.drift().await.with_status("clean")["unmanaged"], json!([]));
         assert_eq!(cluster.get(&path).await.unwrap()["data"]["level"], stray);

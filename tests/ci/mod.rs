@@ -2,8 +2,10 @@
 
 mod forges;
 mod gitea;
+mod gitea_stacks;
 mod oidc;
 mod pipelines;
 mod proposals;
 mod reviews;
+mod stacks;
 pub mod stand_in;

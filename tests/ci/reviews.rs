@@ -19,7 +19,7 @@ warn contains "something is deleted" if "delete" in input.resource_changes[_].ch
 "#;
 
 async fn approve(client: &Client, plan: &Job) -> u16 {
-    client.post(&format!("/plans/{}/approvals", plan.id()), json!(null)).await.status
+    client.approve(plan).await.status
 }
 
 #[tokio::test]
@@ -115,4 +115,32 @@ async fn no_edit_of_the_state_goes_round_the_approvals() {
         assert!(refusal.contains("requires approvals"), "{refusal}");
         workspace.post(path, body).await.ok();
     }
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_stale_plan_is_made_again_and_keeps_its_approvals_only_for_the_same_changes() {
+    let service = Service::start().await;
+    let (workspace, document) = (service.workspace("w"), |input| data("a", input) + "\n" + &data("b", "x"));
+    let [author, ann, bob] = ["author", "ann", "bob"].map(|name| service.issue_to(name, "admin", None));
+    let (author, ann, bob) = tokio::join!(author, ann, bob);
+    workspace.apply(document("one") + "\n" + &data("spare", "x")).await;
+    workspace.put("", json!({"required_approvals": 2})).await.ok();
+    let targeted = json!({"files": {"main.tf": document("two")}, "targets": ["terraform_data.a"]});
+    let first = author.workspace("w").plan(targeted).await;
+    ann.approve(&first).await.ok();
+    let late = ann.issue_to("someone", "applier", None).await;
+    ann.issue_to("ann", "applier", None).await.approve(&first).await.refused(409, "already_approved");
+
+    workspace.post("/state/remove", json!({"addresses": ["terraform_data.spare"]})).await.ok();
+    let has_anns =
+        |plan: &Job| plan["replaces"] == first["id"] && each(&plan["review"]["approvals"], &["approved_by"]) == ["ann"];
+    let second = workspace.comes_to_plan(has_anns).await;
+    assert!(bob.approve(&first).await.refused(409, "plan_stale").contains(second.id()));
+    assert_eq!([approve(&author, &second).await, approve(&late, &second).await], [403, 409]);
+
+    workspace.post("/state/remove", json!({"addresses": ["terraform_data.a"]})).await.ok();
+    let third = workspace.comes_to_plan(|plan| plan["replaces"] == second["id"]).await;
+    assert_eq!(third.changes(), ["create terraform_data.a"]);
+    assert_eq!(each(&bob.approve(&third).await["review"]["approvals"], &["approved_by"]), ["bob"]);
 }

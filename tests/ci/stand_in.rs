@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use sha1::{Digest, Sha1};
@@ -21,6 +22,8 @@ use crate::support::service::{Answer, Client, Workspace};
 pub const TOKEN: &str = "forge-token-for-tests";
 /// Content that starts with this is a symbolic link's.
 pub const LINK: &str = "-> ";
+/// The one user who may not write to the repository.
+pub const STRANGER: &str = "stranger";
 /// A name that `git` would take for an option.
 pub const BRANCH: &str = "--upload-pack=touch/x";
 
@@ -42,6 +45,19 @@ pub struct Forge {
     pub is_down: bool,
     /// The next new comment is written, and answered with 502.
     pub loses_answer: bool,
+    pub refuses_comments: bool,
+    /// The next requests get 403, each with these headers.
+    pub limits: Vec<Vec<(&'static str, String)>>,
+    /// The repository's name, which may change.
+    pub name: String,
+    /// The commit of each entry of the merge queue, by its branch.
+    pub queue: BTreeMap<String, String>,
+    /// The approvals of all pull requests: who has approved which commit.
+    pub approvals: Vec<(&'static str, String)>,
+    pub hooks: Vec<Value>,
+    pub requests: usize,
+    /// The public key of the GitHub App.
+    pub app_key: Option<DecodingKey>,
     commits: BTreeMap<String, BTreeMap<String, String>>,
     /// The branch's commits, oldest first.
     history: Vec<Merge>,
@@ -53,6 +69,7 @@ pub struct Forge {
 
 struct Merge {
     commit: String,
+    pull_request: u64,
     /// The author of the merged pull request.
     author: String,
     paths: Vec<String>,
@@ -63,6 +80,9 @@ pub struct Pull {
     pub commit: String,
     pub is_fork: bool,
     pub is_open: bool,
+    /// The branch's commit that it starts from.
+    base: String,
+    merge_commit: Option<String>,
 }
 
 fn hash(text: &str) -> String {
@@ -74,6 +94,7 @@ impl StandIn {
     pub async fn start(kind: &'static str) -> Self {
         let mut stand_in = Self { kind, url: String::new(), forge: Arc::default() };
         stand_in.url = host(|_| axum::Router::new().fallback(answer).with_state(stand_in.clone())).await;
+        stand_in.forge().name = "ops/infra".to_owned();
         stand_in.merge(&[("README.md", "")]);
         stand_in
     }
@@ -83,7 +104,13 @@ impl StandIn {
     }
 
     /// Binds the workspace to the repository. `binding` holds any further fields of the request.
-    pub async fn bind(&self, workspace: &Workspace, mut binding: Value) {
+    pub async fn bind(&self, workspace: &Workspace, binding: Value) {
+        workspace.put("", json!({"webhook_secret": SECRET})).await.ok();
+        workspace.put("/repository", self.binding(binding)).await.ok();
+    }
+
+    /// A request to bind the repository, with these further fields.
+    pub fn binding(&self, mut binding: Value) -> Value {
         let fixed = [
             ("forge", self.kind),
             ("server", &self.url),
@@ -92,8 +119,7 @@ impl StandIn {
             ("token", TOKEN),
         ];
         fixed.into_iter().for_each(|(name, value)| binding[name] = json!(value));
-        workspace.put("", json!({"webhook_secret": SECRET})).await.ok();
-        workspace.put("/repository", binding).await.ok();
+        binding
     }
 
     /// A child of the branch's commit, with these files changed.
@@ -117,14 +143,26 @@ impl StandIn {
         let (commit, paths) = (self.commit(changes), changes.iter().map(|(path, _)| path.to_string()).collect());
         let mut forge = self.forge();
         forge.branch.clone_from(&commit);
-        forge.history.push(Merge { commit: commit.clone(), author: author.to_owned(), paths });
+        forge.history.push(Merge { commit: commit.clone(), pull_request: 999, author: author.to_owned(), paths });
+        commit
+    }
+
+    /// Merges a pull request that has these changes.
+    pub fn merge_pull(&self, number: u64, changes: &[(&str, &str)]) -> String {
+        let (commit, mut forge) = (self.merge(changes), self.forge());
+        forge.history.last_mut().expect("a merge").pull_request = number;
+        let pull = forge.pulls.get_mut(&number).expect("a pull request");
+        (pull.is_open, pull.merge_commit) = (false, Some(commit.clone()));
         commit
     }
 
     /// Opens a pull request, or pushes to it.
     pub fn propose(&self, number: u64, changes: &[(&str, &str)]) -> String {
         let commit = self.commit(changes);
-        self.forge().pulls.insert(number, Pull { commit: commit.clone(), is_fork: false, is_open: true });
+        let base = self.forge().branch.clone();
+        self.forge()
+            .pulls
+            .insert(number, Pull { commit: commit.clone(), is_fork: false, is_open: true, base, merge_commit: None });
         commit
     }
 
@@ -136,24 +174,57 @@ impl StandIn {
         commit: &str,
         secret: &str,
     ) -> reqwest::RequestBuilder {
-        let (repository, project) = (json!({"full_name": "Ops/Infra"}), json!({"path_with_namespace": "ops/infra"}));
-        let (branch, sender) = (format!("refs/heads/{BRANCH}"), json!({"login": "merger", "username": "merger"}));
+        let branch = format!("refs/heads/{BRANCH}");
         let (event, body) = match (self.kind, pull_request) {
-            ("github", None) => {
-                ("push", json!({"repository": repository, "sender": sender, "ref": branch, "after": commit}))
+            ("github", None) => ("push", json!({"ref": branch, "after": commit})),
+            ("github", Some(number)) => {
+                ("pull_request", json!({"action": "synchronize", "number": number, "after": commit}))
             }
-            ("github", Some(number)) => (
-                "pull_request",
-                json!({"repository": repository, "sender": sender, "action": "synchronize", "number": number, "after": commit}),
-            ),
-            (_, None) => {
-                ("Push Hook", json!({"project": project, "user_username": "merger", "ref": branch, "after": commit}))
-            }
+            (_, None) => ("Push Hook", json!({"ref": branch, "after": commit})),
             (_, Some(iid)) => (
                 "Merge Request Hook",
-                json!({"project": project, "user": sender, "object_attributes": {"iid": iid, "action": "update", "oldrev": commit}}),
+                json!({"object_attributes": {"iid": iid, "action": "update", "last_commit": commit}}),
             ),
         };
+        self.event(client, (event, body), "merger", secret)
+    }
+
+    /// The secret of the webhook that trueup has set up, or else the one that [`Self::bind`] sets.
+    pub fn secret(&self) -> String {
+        let own = |hook: &Value| hook["token"].as_str().or(hook["config"]["secret"].as_str()).map(str::to_owned);
+        self.forge().hooks.last().and_then(own).unwrap_or_else(|| SECRET.to_owned())
+    }
+
+    /// Announces a new comment on a pull request, and gives the deliveries once they have ended.
+    pub async fn comment(&self, client: &Client, number: u64, author: &str, text: &str) -> Value {
+        let event = match self.kind {
+            "github" => {
+                let issue = json!({"number": number, "pull_request": {"url": ""}});
+                ("issue_comment", json!({"action": "created", "issue": issue, "comment": {"body": text}}))
+            }
+            _ => (
+                "Note Hook",
+                json!({"merge_request": {"iid": number}, "object_attributes": {"note": text, "action": "create"}}),
+            ),
+        };
+        Self::outcomes(client, self.event(client, event, author, &self.secret())).await
+    }
+
+    /// A webhook with these fields, besides those of the repository and the sender.
+    pub fn event(
+        &self,
+        client: &Client,
+        (event, mut body): (&str, Value),
+        sender: &str,
+        secret: &str,
+    ) -> reqwest::RequestBuilder {
+        let name = self.forge().name.clone();
+        if self.kind == "github" {
+            (body["repository"], body["sender"]) =
+                (json!({"id": 1, "full_name": name.to_uppercase()}), json!({"login": sender}));
+        } else {
+            (body["project"], body["user_username"]) = (json!({"id": 1, "path_with_namespace": name}), json!(sender));
+        }
         let (body, request) = (body.to_string(), client.anonymous(Method::POST, &format!("/webhooks/{}", self.kind)));
         let request = match self.kind {
             "github" => {
@@ -167,12 +238,19 @@ impl StandIn {
 
     /// Sends that webhook, and gives each of its deliveries once it has ended.
     pub async fn deliver(&self, client: &Client, pull_request: Option<u64>, commit: &str) -> Value {
-        let received = Answer::to(self.hook(client, pull_request, commit, SECRET)).await.accepted();
+        Self::outcomes(client, self.hook(client, pull_request, commit, &self.secret())).await
+    }
+
+    /// Sends a webhook, and gives each of its deliveries once it has ended. A stacks file is bound as `infra`.
+    pub async fn outcomes(client: &Client, hook: reqwest::RequestBuilder) -> Value {
+        let received = Answer::to(hook).await.accepted();
         let mut ended = Vec::new();
         for delivery in received["deliveries"].as_array().expect("deliveries") {
-            let workspace = client.workspace(delivery["workspace"].as_str().expect("a name"));
+            let binding = delivery["workspace"]
+                .as_str()
+                .map_or("/repositories/infra".to_owned(), |name| format!("/workspaces/{name}/repository"));
             let find = async || {
-                let listed = workspace.get("/repository/deliveries").await.ok();
+                let listed = client.get(&format!("{binding}/deliveries")).await.ok();
                 listed["items"]
                     .as_array()?
                     .iter()
@@ -182,6 +260,15 @@ impl StandIn {
             ended.push(eventually("the delivery to end", find).await);
         }
         ended.into()
+    }
+
+    /// Waits until the description of the commit's latest status starts so.
+    pub async fn described(&self, commit: &str, start: &str) -> Value {
+        eventually(&format!("the status {start:?}"), async || {
+            let latest = self.forge().statuses.get(commit)?.last()?.clone();
+            latest["description"].as_str()?.starts_with(start).then_some(latest)
+        })
+        .await
     }
 
     /// Waits until the commit's latest status has this state, in GitHub's words. Gives its description.
@@ -203,17 +290,39 @@ async fn answer(
     body: String,
 ) -> Response {
     let is_github = stand_in.kind == "github";
-    let (prefix, header, credentials) = match is_github {
-        true => ("/api/v3/repos/ops/infra/", "authorization", format!("Bearer {TOKEN}")),
-        false => ("/api/v4/projects/ops%2Finfra/", "private-token", TOKEN.to_owned()),
-    };
     let mut forge = stand_in.forge();
+    let (prefix, by_id, header, credentials) = match is_github {
+        true => (
+            format!("/api/v3/repos/{}", forge.name),
+            "/api/v3/repositories/1",
+            "authorization",
+            format!("Bearer {TOKEN}"),
+        ),
+        false => (
+            format!("/api/v4/projects/{}", forge.name.replace('/', "%2F")),
+            "/api/v4/projects/1",
+            "private-token",
+            TOKEN.to_owned(),
+        ),
+    };
+    let given = headers.get(header).and_then(|given| given.to_str().ok()).unwrap_or_default();
+    forge.requests += 1;
     if forge.is_down {
         return StatusCode::SERVICE_UNAVAILABLE.into_response();
-    } else if headers.get(header).is_none_or(|given| *given != *credentials) {
+    } else if let Some(headers) = forge.limits.pop() {
+        let message = Json(json!({"message": "You have exceeded a secondary rate limit."}));
+        return (StatusCode::FORBIDDEN, AppendHeaders(headers), message).into_response();
+    } else if forge.is_app(given) && uri.path() == format!("{prefix}/installation") {
+        return Json(json!({"id": 5})).into_response();
+    } else if forge.is_app(given) && uri.path() == "/api/v3/app/installations/5/access_tokens" {
+        return Json(json!({"token": TOKEN})).into_response();
+    } else if given != credentials {
         return (StatusCode::UNAUTHORIZED, Json(json!({"message": "Bad credentials"}))).into_response();
+    } else if uri.path() == prefix || uri.path() == by_id {
+        return Json(json!({"id": 1, if is_github { "full_name" } else { "path_with_namespace" }: forge.name}))
+            .into_response();
     }
-    let path = uri.path().strip_prefix(prefix).unwrap_or_default().split('/');
+    let path = uri.path().strip_prefix(&format!("{prefix}/")).unwrap_or_default().split('/');
     let path = Vec::from_iter(path.map(|part| percent_decode_str(part).decode_utf8_lossy()));
     let (path, body) =
         (Vec::from_iter(path.iter().map(|part| &**part)), serde_json::from_str(&body).unwrap_or_default());
@@ -251,8 +360,23 @@ impl Forge {
         const LONGEST: usize = 65_536;
         match (method, path) {
             ("GET", ["branches", BRANCH]) => ok(json!({"commit": {"sha": self.branch, "node_id": "x"}})),
+            ("GET", ["branches", name]) if name.starts_with("gh-") => {
+                ok(json!({"commit": {"sha": self.queue.get(*name)?}}))
+            }
+            ("GET", ["git", "matching-refs", ..]) => {
+                let entry = |(name, commit)| json!({"ref": format!("refs/heads/{name}"), "object": {"sha": commit}});
+                ok(self.queue.iter().map(entry).collect())
+            }
+            ("GET", ["pulls", _, "reviews"]) => {
+                let review = |(login, commit): &(_, _)| json!({"user": {"login": login}, "state": "APPROVED", "commit_id": commit});
+                page(&Vec::from_iter(self.approvals.iter().map(review)), query, |reviews| json!(reviews))
+            }
+            ("GET", ["collaborators", login, "permission"]) => {
+                ok(json!({"permission": if *login == STRANGER { "read" } else { "write" }}))
+            }
+            (_, ["hooks", ..]) => self.change_hooks(method, body),
             ("GET", ["branches", _]) => ok(json!({"commit": {"sha": self.own_head.as_ref()?}})),
-            ("GET", ["pulls"]) => page(&self.own_pulls, query, |pulls| json!(pulls)),
+            ("GET", ["pulls"]) => page(&self.open_pulls(Self::github_pull), query, |pulls| json!(pulls)),
             ("POST", ["pulls"]) => {
                 let side = |name: &str| json!({"ref": body[name], "repo": {"id": 1}});
                 self.add_pull(
@@ -272,21 +396,22 @@ impl Forge {
                 let was_there = self.own_head.replace(body["sha"].as_str()?.to_owned()).is_some();
                 ok(json!({})).filter(|_| was_there == (method == "PATCH"))
             }
-            ("GET", ["pulls", number]) => {
-                let Pull { commit, is_fork, is_open } = self.pulls.get(&number.parse().ok()?)?;
-                ok(json!({
-                    "state": if *is_open { "open" } else { "closed" },
-                    "user": {"login": "author"},
-                    "head": {"ref": "topic", "sha": commit, "repo": {"id": 1 + u8::from(*is_fork)}},
-                    "base": {"ref": BRANCH, "sha": self.branch, "repo": {"id": 1}},
-                }))
-            }
+            ("GET", ["pulls", number]) => ok(Self::github_pull(self.pulls.get_key_value(&number.parse().ok()?)?)),
             ("GET", ["compare", range]) => {
-                let commits = self.log(range.split_once("...").map(|(base, _)| base), None, "sha")?;
-                page(&commits, query, |commits| json!({"merge_base_commit": {"sha": self.branch}, "commits": commits}))
+                let (from, to) = range.split_once("...")?;
+                let (commits, base) = (self.log(Some(from), None, "sha")?, self.base_of(to));
+                let files = self.changed(base, to, "filename")?;
+                page(
+                    &commits,
+                    query,
+                    |commits| json!({"merge_base_commit": {"sha": base}, "commits": commits, "files": files}),
+                )
             }
             ("GET", ["commits"]) => page(&self.log(None, query.get("path"), "sha")?, query, |commits| json!(commits)),
-            ("GET", ["commits", commit, "pulls"]) => ok(json!([{"user": {"login": self.merged(commit)?.author}}])),
+            ("GET", ["commits", commit, "pulls"]) => {
+                let Merge { pull_request, author, .. } = self.merged(commit)?;
+                ok(json!([{"number": pull_request, "user": {"login": author}}]))
+            }
             ("GET", ["git", "trees", commit]) => ok(json!({"truncated": false, "tree": self.tree(commit, "sha")?})),
             ("GET", ["git", "blobs", id]) => {
                 let content = self.blob(id)?;
@@ -316,7 +441,7 @@ impl Forge {
         match (method, path) {
             ("GET", ["repository", "branches", BRANCH]) => ok(json!({"commit": {"id": self.branch}})),
             ("GET", ["repository", "branches", _]) => ok(json!({"commit": {"id": self.own_head.as_ref()?}})),
-            ("GET", ["merge_requests"]) => page(&self.own_pulls, query, |pulls| json!(pulls)),
+            ("GET", ["merge_requests"]) => page(&self.open_pulls(Self::gitlab_pull), query, |pulls| json!(pulls)),
             ("POST", ["merge_requests"]) => {
                 let pull = json!({"web_url": "https://forge.test", "source_branch": body["source_branch"], "source_project_id": 1, "target_project_id": 1});
                 self.add_pull("iid", pull)
@@ -330,24 +455,37 @@ impl Forge {
                 ok(json!({}))
             }
             ("GET", ["merge_requests", number]) => {
-                let Pull { commit, is_fork, is_open } = self.pulls.get(&number.parse().ok()?)?;
-                ok(json!({
-                    "state": if *is_open { "opened" } else { "merged" },
-                    "author": {"username": "author"},
-                    "sha": commit,
-                    "target_branch": BRANCH,
-                    "source_project_id": 1 + u8::from(*is_fork),
-                    "target_project_id": 1,
-                }))
+                ok(Self::gitlab_pull(self.pulls.get_key_value(&number.parse().ok()?)?))
             }
-            ("GET", ["repository", "merge_base"]) => ok(json!({"id": self.branch})),
+            ("GET", ["merge_requests", number, "versions"]) => {
+                let commit = &self.pulls.get(&number.parse().ok()?)?.commit;
+                ok(json!([{"head_commit_sha": commit, "created_at": "2020-01-02T00:00:00Z"}]))
+            }
+            ("GET", ["merge_requests", number, "approvals"]) => {
+                let last = &self.pulls.get(&number.parse().ok()?)?.commit;
+                let time = |commit| if commit == last { "2020-01-03T00:00:00Z" } else { "2020-01-01T00:00:00Z" };
+                let approvals = self
+                    .approvals
+                    .iter()
+                    .map(|(login, commit)| json!({"user": {"username": login}, "approved_at": time(commit)}));
+                ok(json!({"approved_by": Vec::from_iter(approvals)}))
+            }
+            ("GET", ["members", "all"]) => ok(
+                json!([{"username": query["query"], "access_level": if query["query"] == STRANGER { 20 } else { 30 }}]),
+            ),
+            (_, ["hooks", ..]) => self.change_hooks(method, body),
+            ("GET", ["repository", "merge_base"]) => ok(json!({"id": self.base_of(&query["refs[]"])})),
+            ("GET", ["repository", "compare"]) => {
+                ok(json!({"commits": [], "diffs": self.changed(self.base_of(&query["to"]), &query["to"], "new_path")?}))
+            }
             ("GET", ["repository", "commits"]) => {
                 let base = query["ref_name"].split_once("..").map(|(base, _)| base);
                 page(&self.log(base, query.get("path"), "id")?, query, |commits| json!(commits))
             }
             ("GET", ["repository", "commits", commit]) => ok(json!({"id": self.merged(commit)?.commit})),
             ("GET", ["repository", "commits", commit, "merge_requests"]) => {
-                ok(json!([{"author": {"username": self.merged(commit)?.author}}]))
+                let Merge { pull_request, author, .. } = self.merged(commit)?;
+                ok(json!([{"iid": pull_request, "author": {"username": author}}]))
             }
             ("GET", ["repository", "tree"]) => {
                 let (tree, page): (_, usize) = (self.tree(&query["ref"], "id")?, query["page"].parse().ok()?);
@@ -371,6 +509,68 @@ impl Forge {
             ("PUT", ["merge_requests", _, "notes", id]) => self.write_comment(Some(id), &body, LONGEST),
             _ => None,
         }
+    }
+
+    fn is_app(&self, authorization: &str) -> bool {
+        let Some((key, proof)) = self.app_key.as_ref().zip(authorization.strip_prefix("Bearer ")) else { return false };
+        jsonwebtoken::decode::<Value>(proof, key, &Validation::new(Algorithm::RS256))
+            .is_ok_and(|it| it.claims["iss"] == "Iv1.app")
+    }
+
+    fn github_pull((number, Pull { commit, is_fork, is_open, base, merge_commit }): (&u64, &Pull)) -> Value {
+        json!({
+            "number": number,
+            "state": if *is_open { "open" } else { "closed" },
+            "merged": merge_commit.is_some(),
+            "merge_commit_sha": merge_commit,
+            "user": {"login": "author"},
+            "head": {"ref": "topic", "sha": commit, "repo": {"id": 1 + u8::from(*is_fork)}},
+            "base": {"ref": BRANCH, "sha": base, "repo": {"id": 1}},
+        })
+    }
+
+    fn gitlab_pull((number, Pull { commit, is_fork, is_open, merge_commit, .. }): (&u64, &Pull)) -> Value {
+        json!({
+            "iid": number,
+            "state": if *is_open { "opened" } else if merge_commit.is_some() { "merged" } else { "closed" },
+            "merge_commit_sha": merge_commit,
+            "author": {"username": "author"},
+            "sha": commit,
+            "target_branch": BRANCH,
+            "source_project_id": 1 + u8::from(*is_fork),
+            "target_project_id": 1,
+        })
+    }
+
+    fn open_pulls(&self, describe: fn((&u64, &Pull)) -> Value) -> Vec<Value> {
+        self.pulls.iter().filter(|(_, pull)| pull.is_open).map(describe).chain(self.own_pulls.clone()).collect()
+    }
+
+    fn base_of(&self, commit: &str) -> &str {
+        self.pulls.values().find(|pull| pull.commit == commit).map_or(&self.branch, |pull| &pull.base)
+    }
+
+    fn changed(&self, base: &str, commit: &str, field: &str) -> Option<Vec<Value>> {
+        let (before, after) = (self.commits.get(base)?, self.commits.get(commit)?);
+        Some(
+            after
+                .keys()
+                .filter(|path| before.get(*path) != after.get(*path))
+                .map(|path| json!({field: path}))
+                .collect(),
+        )
+    }
+
+    fn change_hooks(&mut self, method: &str, mut hook: Value) -> Option<Response> {
+        match method {
+            "POST" => {
+                hook["id"] = json!(1);
+                self.hooks.push(hook);
+            }
+            "DELETE" => self.hooks.clear(),
+            _ => {}
+        }
+        ok(json!(self.hooks))
     }
 
     fn add_commit(&mut self, parent: &str, changes: Vec<(String, String)>) -> String {
@@ -426,7 +626,9 @@ impl Forge {
 
     fn write_comment(&mut self, id: Option<&str>, body: &Value, longest: usize) -> Option<Response> {
         let text = body["body"].as_str()?;
-        if text.chars().count() > longest {
+        if self.refuses_comments {
+            return refuse(StatusCode::FORBIDDEN, "Unable to create comment because issue is locked.");
+        } else if text.chars().count() > longest {
             return refuse(StatusCode::UNPROCESSABLE_ENTITY, "Body is too long");
         }
         self.written += 1;

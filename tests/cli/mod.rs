@@ -8,7 +8,7 @@ mod environments;
 mod errors;
 mod fmt;
 mod kubernetes;
-mod modules;
+pub mod modules;
 mod pipelines;
 mod recovery;
 mod remote_state;

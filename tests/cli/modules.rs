@@ -85,7 +85,7 @@ pub fn zipped(files: &[(&str, &str)]) -> Vec<u8> {
 }
 
 /// A private registry that names a download in each of the protocol's two ways. Gives its host.
-async fn registry() -> String {
+pub async fn registry() -> String {
     let versions = async |headers: HeaderMap| match headers.get("authorization") {
         Some(token) if token == "Bearer sesame" => {
             let versions = ["1.2.0", "2.0.0", "1.10.0", "3.0.0-beta"].map(|version| json!({"version": version}));

@@ -10,12 +10,13 @@ use imports::{Imports, cycles, imports};
 use regex::Regex;
 
 /// From the top. A layer may use those after it.
-const LAYERS: [&str; 15] = [
-    "cli", "web", "api", "service", "forge", "notify", "store", "domain", "backends", "net", "render", "policy",
-    "engine", "lang", "model",
+const LAYERS: [&str; 16] = [
+    "cli", "web", "api", "service", "forge", "modules", "notify", "store", "domain", "backends", "net", "render",
+    "policy", "engine", "lang", "model",
 ];
 /// For code under the first path, what it knows nothing of although that lies below it.
-const STRANGERS: [(&str, &[&str]); 10] = [
+const STRANGERS: [(&str, &[&str]); 11] = [
+    ("modules", &["notify", "store", "render", "policy", "engine"]),
     ("forge", &["notify", "store", "backends"]),
     ("notify", &["store", "backends"]),
     ("cli", &["web", "service", "store"]),
@@ -34,9 +35,9 @@ const OUTSIDE: [(&str, &[&str]); 7] = [
     ("dyn Session", &["backends", "engine/backend/traits.rs", "engine/providers/client.rs", "engine/testing/mock.rs"]),
     ("sqlx::", &["store"]),
     ("axum::", &["web", "api"]),
-    ("reqwest::", &["cli", "forge", "notify", "backends", "net"]),
-    ("tokio::", &["cli", "web", "api", "service", "forge", "store", "backends", "net", "engine"]),
-    ("std::fs", &["cli", "api", "store", "backends/plugin"]),
+    ("reqwest::", &["cli", "forge", "modules", "notify", "backends", "net"]),
+    ("tokio::", &["cli", "web", "api", "service", "forge", "modules", "store", "backends", "net", "engine"]),
+    ("std::fs", &["cli", "api", "modules", "store", "backends/plugin"]),
 ];
 
 /// It puts the whole service together.

@@ -8,6 +8,7 @@ pub mod process;
 pub mod project;
 pub mod readme;
 pub mod receiver;
+pub mod relay;
 pub mod service;
 pub mod simulator;
 pub mod typed;

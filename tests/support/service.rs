@@ -19,6 +19,7 @@ use tempfile::TempDir;
 
 use super::database::Database;
 use super::process::{Process, trueup};
+use super::relay::Relay;
 
 pub const TOKEN: &str = "admin-token-for-tests";
 const KEY: &str = "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
@@ -70,6 +71,14 @@ impl Service {
         let (database, data_dir) = (Database::create().await, TempDir::new().expect("a data folder"));
         let (process, client) = serve(command("serve", &database, &data_dir).args(arguments)).await;
         Self { client, process, database, data_dir }
+    }
+
+    /// Starts a service that knows its own address, as forges and issuers need.
+    pub async fn start_public() -> Self {
+        let relay = Relay::start().await;
+        let mut service = Self::start_with(&["--public-url", &relay.url]).await;
+        service.client.url = relay.leading_to(&service.url).url;
+        service
     }
 
     /// Starts the server again on another port, after killing it if it still runs. Earlier [`Workspace`]s are stale.
@@ -146,6 +155,10 @@ impl Client {
         Answer::to(self.request(Method::PUT, path).json(&body)).await
     }
 
+    pub async fn approve(&self, plan: &Job) -> Answer {
+        self.post(&format!("/plans/{}/approvals", plan.id()), Value::Null).await
+    }
+
     pub async fn delete(&self, path: &str) -> Answer {
         Answer::to(self.request(Method::DELETE, path)).await
     }
@@ -210,6 +223,16 @@ impl Workspace {
         super::eventually(&format!("a report of {findings:?}"), async || {
             let latest = self.client.get(&format!("/drift?workspace={}", self.name)).await["items"].get(0)?.clone();
             Some(Job(latest)).filter(|report| report["status"] != "failed" && report.findings() == findings)
+        })
+        .await
+    }
+
+    /// Waits until the workspace's newest plan has ended and is as wanted.
+    pub async fn comes_to_plan(&self, is_wanted: impl Fn(&Job) -> bool) -> Job {
+        super::eventually(&format!("a plan of {}", self.name), async || {
+            let newest = self.client.get(&format!("/plans?workspace={}", self.name)).await["items"].get(0)?.clone();
+            let plan = Job(self.client.get(&format!("/plans/{}", newest["id"].as_str()?)).await.ok());
+            Some(plan).filter(|plan| !plan["finished_at"].is_null() && is_wanted(plan))
         })
         .await
     }

@@ -48,6 +48,10 @@ impl Browser {
         self.session.post("/url", json!({"url": url})).await.ok();
     }
 
+    pub async fn clear_cookies(&self) {
+        self.session.post("/goog/cdp/execute", json!({"cmd": "Network.clearBrowserCookies", "params": {}})).await.ok();
+    }
+
     pub async fn go_back(&self) {
         self.session.post("/back", json!({})).await.ok();
     }

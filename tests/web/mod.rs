@@ -3,6 +3,7 @@
 mod browser;
 mod journey;
 mod pages;
+mod people;
 mod sessions;
 pub mod visitor;
 

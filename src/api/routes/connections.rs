@@ -3,7 +3,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::api::context::Api;
-use crate::api::extract::{JsonBody, Path, Query, period, workspace_name};
+use crate::api::extract::{JsonBody, Path, Query, period, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest, ConnectionTested, Page};
 use crate::api::views;
@@ -14,7 +14,7 @@ use crate::service::{Caller, ConnectionParams, OidcParams};
 
 /// List a workspace's connections, without the values of their settings
 #[utoipa::path(
-    get, path = "/workspaces/{name}/connections", tag = "workspaces", params(("name" = String, Path)),
+    get, path = "/workspaces/{name}/connections", tag = "workspaces", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
     responses((status = OK, body = Page<Connection>), ApiError),
 )]
 pub(super) async fn list_connections(
@@ -22,7 +22,10 @@ pub(super) async fn list_connections(
     caller: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<Page<Connection>>> {
-    Ok(Json(Page { items: views::all(api.service.connections(&caller, &workspace_name(&name)?).await?), next: None }))
+    Ok(Json(Page {
+        items: views::all(api.service.connections(&caller, &workspace_pattern(&name)?).await?),
+        next: None,
+    }))
 }
 
 /// Store a connection, or replace its credentials
@@ -30,7 +33,7 @@ pub(super) async fn list_connections(
 /// A document then needs no `provider` block, and cannot send these credentials to another endpoint.
 #[utoipa::path(
     put, path = "/workspaces/{name}/connections/{provider}", tag = "workspaces",
-    params(("name" = String, Path), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
     request_body = ConnectionRequest,
     responses((status = OK, body = Connection), ApiError),
 )]
@@ -53,7 +56,7 @@ pub(super) async fn put_connection(
         oidc.as_ref().and_then(|oidc| oidc.lifetime.as_deref()).map(|text| period("lifetime", text)).transpose()?;
     let oidc = oidc.map(|oidc| OidcParams { audience: oidc.audience, setting: oidc.setting, lifetime });
     let params = ConnectionParams { key: key(provider, &query), settings, command, oidc, test };
-    let (record, endpoint) = api.service.put_connection(&caller, &workspace_name(&name)?, params).await?;
+    let (record, endpoint) = api.service.put_connection(&caller, &workspace_pattern(&name)?, params).await?;
     Ok(Json(Connection { endpoint: endpoint.map(Into::into), ..record.into() }))
 }
 
@@ -62,7 +65,7 @@ pub(super) async fn put_connection(
 /// Answers 400 with the code `connection_failed` where that does not work.
 #[utoipa::path(
     post, path = "/workspaces/{name}/connections/{provider}/test", tag = "workspaces",
-    params(("name" = String, Path), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
     responses((status = OK, body = ConnectionTested), ApiError),
 )]
 pub(super) async fn test_connection(
@@ -71,14 +74,14 @@ pub(super) async fn test_connection(
     Path((name, provider)): Path<(String, String)>,
     Query(query): Query<ConnectionQuery>,
 ) -> Result<Json<ConnectionTested>> {
-    let endpoint = api.service.test_connection(&caller, &workspace_name(&name)?, &key(provider, &query)).await?;
+    let endpoint = api.service.test_connection(&caller, &workspace_pattern(&name)?, &key(provider, &query)).await?;
     Ok(Json(ConnectionTested { endpoint: endpoint.into() }))
 }
 
 /// Delete a connection, or only its read-only credentials
 #[utoipa::path(
     delete, path = "/workspaces/{name}/connections/{provider}", tag = "workspaces",
-    params(("name" = String, Path), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_connection(
@@ -87,7 +90,7 @@ pub(super) async fn delete_connection(
     Path((name, provider)): Path<(String, String)>,
     Query(query): Query<ConnectionQuery>,
 ) -> Result<StatusCode> {
-    api.service.delete_connection(&caller, &workspace_name(&name)?, &key(provider, &query)).await?;
+    api.service.delete_connection(&caller, &workspace_pattern(&name)?, &key(provider, &query)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -11,6 +11,7 @@ mod followed;
 mod health;
 mod notifications;
 mod oidc;
+mod people;
 mod plans;
 mod policies;
 mod providers;
@@ -45,6 +46,7 @@ pub(super) fn open() -> OpenApiRouter<Api> {
         .routes(routes!(webhooks::receive_plan))
         .routes(routes!(events::receive_signed_events))
         .routes(routes!(trusts::exchange))
+        .routes(routes!(people::log_in))
         .routes(routes!(oidc::describe_issuer))
         .routes(routes!(oidc::list_signing_keys))
 }
@@ -89,6 +91,9 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(notifications::test_endpoint))
         .routes(routes!(repositories::get_repository, repositories::bind, repositories::unbind))
         .routes(routes!(repositories::sync, repositories::list_deliveries))
+        .routes(routes!(repositories::list_repositories))
+        .routes(routes!(repositories::get_stacks, repositories::bind_stacks, repositories::unbind_stacks))
+        .routes(routes!(repositories::sync_stacks, repositories::list_stacks_deliveries))
         .routes(routes!(trusts::list_trusts))
         .routes(routes!(trusts::put_trust, trusts::delete_trust))
         .routes(routes!(drift::get_drift_check))
@@ -114,6 +119,13 @@ pub(super) fn guarded() -> OpenApiRouter<Api> {
         .routes(routes!(tokens::create_token, tokens::list_tokens))
         .routes(routes!(tokens::get_own_token))
         .routes(routes!(tokens::revoke_token))
+        .routes(routes!(people::get_sign_in, people::put_sign_in, people::delete_sign_in))
+        .routes(routes!(people::list_group_roles))
+        .routes(routes!(people::put_group_role, people::delete_group_role))
+        .routes(routes!(people::list_people))
+        .routes(routes!(people::put_person))
+        .routes(routes!(people::sign_out_person))
+        .routes(routes!(people::log_out))
         .routes(routes!(audit::list_audit_entries))
         .routes(routes!(health::get_metrics))
 }

@@ -3,7 +3,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::api::context::Api;
-use crate::api::extract::{JsonBody, Path, workspace_name};
+use crate::api::extract::{JsonBody, Path, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, NotificationEvent, Page};
 use crate::api::views;
@@ -11,7 +11,7 @@ use crate::service::{Caller, ReceiverParams};
 
 /// List where a workspace's notifications go
 #[utoipa::path(
-    get, path = "/workspaces/{name}/notifications", tag = "notifications", params(("name" = String, Path)),
+    get, path = "/workspaces/{name}/notifications", tag = "notifications", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
     responses((status = OK, body = Page<Endpoint>), ApiError),
 )]
 pub(super) async fn list_endpoints(
@@ -19,13 +19,13 @@ pub(super) async fn list_endpoints(
     caller: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<Page<Endpoint>>> {
-    Ok(Json(Page { items: views::all(api.service.receivers(&caller, &workspace_name(&name)?).await?), next: None }))
+    Ok(Json(Page { items: views::all(api.service.receivers(&caller, &workspace_pattern(&name)?).await?), next: None }))
 }
 
 /// Create or replace a notification endpoint
 #[utoipa::path(
     put, path = "/workspaces/{name}/notifications/{endpoint}", tag = "notifications",
-    params(("name" = String, Path), ("endpoint" = String, Path)),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("endpoint" = String, Path)),
     request_body = EndpointRequest,
     responses((status = OK, body = Endpoint), ApiError),
 )]
@@ -38,14 +38,14 @@ pub(super) async fn put_endpoint(
     let (format, events) =
         (format.unwrap_or(MessageFormat::Webhook), events.unwrap_or(NotificationEvent::DEFAULT.into()));
     let params = ReceiverParams { name, url, format, events, secret };
-    let (record, secret) = api.service.put_receiver(&caller, &workspace_name(&workspace)?, params).await?;
+    let (record, secret) = api.service.put_receiver(&caller, &workspace_pattern(&workspace)?, params).await?;
     Ok(Json(Endpoint { secret, ..record.into() }))
 }
 
 /// Delete a notification endpoint
 #[utoipa::path(
     delete, path = "/workspaces/{name}/notifications/{endpoint}", tag = "notifications",
-    params(("name" = String, Path), ("endpoint" = String, Path)),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("endpoint" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_endpoint(
@@ -53,14 +53,14 @@ pub(super) async fn delete_endpoint(
     caller: Caller,
     Path((workspace, name)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    api.service.delete_receiver(&caller, &workspace_name(&workspace)?, &name).await?;
+    api.service.delete_receiver(&caller, &workspace_pattern(&workspace)?, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Send a test message to a notification endpoint
 #[utoipa::path(
     post, path = "/workspaces/{name}/notifications/{endpoint}/test", tag = "notifications",
-    params(("name" = String, Path), ("endpoint" = String, Path)),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("endpoint" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn test_endpoint(
@@ -68,6 +68,6 @@ pub(super) async fn test_endpoint(
     caller: Caller,
     Path((workspace, name)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    api.service.test_receiver(&caller, &workspace_name(&workspace)?, &name).await?;
+    api.service.test_receiver(&caller, &workspace_pattern(&workspace)?, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

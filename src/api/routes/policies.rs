@@ -3,7 +3,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::api::context::Api;
-use crate::api::extract::{JsonBody, Path, workspace_name};
+use crate::api::extract::{JsonBody, Path, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Page, Policy, PolicyRequest};
 use crate::api::views;
@@ -11,7 +11,7 @@ use crate::service::Caller;
 
 /// List a workspace's policies
 #[utoipa::path(
-    get, path = "/workspaces/{name}/policies", tag = "reviews", params(("name" = String, Path)),
+    get, path = "/workspaces/{name}/policies", tag = "reviews", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
     responses((status = OK, body = Page<Policy>), ApiError),
 )]
 pub(super) async fn list_policies(
@@ -19,7 +19,7 @@ pub(super) async fn list_policies(
     caller: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<Page<Policy>>> {
-    Ok(Json(Page { items: views::all(api.service.policies(&caller, &workspace_name(&name)?).await?), next: None }))
+    Ok(Json(Page { items: views::all(api.service.policies(&caller, &workspace_pattern(&name)?).await?), next: None }))
 }
 
 /// Store a policy
@@ -27,7 +27,7 @@ pub(super) async fn list_policies(
 /// The policy applies to every plan that has not been applied yet. A policy that does not compile is refused.
 #[utoipa::path(
     put, path = "/workspaces/{name}/policies/{policy}", tag = "reviews",
-    params(("name" = String, Path), ("policy" = String, Path)),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("policy" = String, Path)),
     request_body = PolicyRequest,
     responses((status = OK, body = Policy), ApiError),
 )]
@@ -37,13 +37,13 @@ pub(super) async fn put_policy(
     Path((name, policy)): Path<(String, String)>,
     JsonBody(PolicyRequest { source }): JsonBody<PolicyRequest>,
 ) -> Result<Json<Policy>> {
-    Ok(Json(api.service.put_policy(&caller, &workspace_name(&name)?, &policy, &source).await?.into()))
+    Ok(Json(api.service.put_policy(&caller, &workspace_pattern(&name)?, &policy, &source).await?.into()))
 }
 
 /// Delete a policy
 #[utoipa::path(
     delete, path = "/workspaces/{name}/policies/{policy}", tag = "reviews",
-    params(("name" = String, Path), ("policy" = String, Path)),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("policy" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_policy(
@@ -51,6 +51,6 @@ pub(super) async fn delete_policy(
     caller: Caller,
     Path((name, policy)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    api.service.delete_policy(&caller, &workspace_name(&name)?, &policy).await?;
+    api.service.delete_policy(&caller, &workspace_pattern(&name)?, &policy).await?;
     Ok(StatusCode::NO_CONTENT)
 }

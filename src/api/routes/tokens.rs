@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::api::context::Api;
-use crate::api::extract::{JsonBody, Path, Query, window, workspace_names};
+use crate::api::extract::{JsonBody, Path, Query, scope, window};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Identity, IssuedToken, Page, PageQuery, RevocationQuery, Token, TokenRequest};
 use crate::api::views;
@@ -22,7 +22,7 @@ pub(super) async fn create_token(
     caller: Caller,
     JsonBody(TokenRequest { name, role, workspaces, expires_in }): JsonBody<TokenRequest>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
-    let scope = workspaces.as_deref().map(workspace_names).transpose()?.into();
+    let scope = scope(workspaces.as_deref())?;
     let params = TokenParams { name, role, scope, lifetime: lifetime(expires_in.as_deref().unwrap_or("90d"))? };
     let (record, token) = api.service.create_token(&caller, params).await?;
     Ok((StatusCode::CREATED, Json(IssuedToken { token, record: record.into() })))

@@ -3,7 +3,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::api::context::Api;
-use crate::api::extract::{JsonBody, Path, period, workspace_names};
+use crate::api::extract::{JsonBody, Path, period, scope};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{ExchangeRequest, IssuedToken, Page, Trust, TrustRequest};
 use crate::api::views;
@@ -29,7 +29,7 @@ pub(super) async fn put_trust(
     Path(name): Path<String>,
     JsonBody(TrustRequest { issuer, audience, claims, role, workspaces, expires_in }): JsonBody<TrustRequest>,
 ) -> Result<Json<Trust>> {
-    let scope = workspaces.as_deref().map(workspace_names).transpose()?.into();
+    let scope = scope(workspaces.as_deref())?;
     let seconds = period("expires_in", expires_in.as_deref().unwrap_or("1h"))?.as_secs().try_into().unwrap_or(i32::MAX);
     let trust = domain::Trust { name, issuer, audience, claims, role, scope, seconds };
     Ok(Json(api.service.put_trust(&caller, trust).await?.into()))

@@ -3,7 +3,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 
 use crate::api::context::Api;
-use crate::api::extract::{JsonBody, Path, workspace_name};
+use crate::api::extract::{JsonBody, Path, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
 use crate::api::types::{Page, Variable, VariableRequest};
 use crate::api::views;
@@ -14,7 +14,7 @@ use crate::service::Caller;
 
 /// List a workspace's variables
 #[utoipa::path(
-    get, path = "/workspaces/{name}/variables", tag = "workspaces", params(("name" = String, Path)),
+    get, path = "/workspaces/{name}/variables", tag = "workspaces", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
     responses((status = OK, body = Page<Variable>), ApiError),
 )]
 pub(super) async fn list_variables(
@@ -22,7 +22,7 @@ pub(super) async fn list_variables(
     caller: Caller,
     Path(name): Path<String>,
 ) -> Result<Json<Page<Variable>>> {
-    Ok(Json(Page { items: views::all(api.service.variables(&caller, &workspace_name(&name)?).await?), next: None }))
+    Ok(Json(Page { items: views::all(api.service.variables(&caller, &workspace_pattern(&name)?).await?), next: None }))
 }
 
 /// Store a variable
@@ -30,7 +30,7 @@ pub(super) async fn list_variables(
 /// A stored variable overrides `*.tfvars` files. A plan's own `variables` override it.
 #[utoipa::path(
     put, path = "/workspaces/{name}/variables/{variable}", tag = "workspaces",
-    params(("name" = String, Path), ("variable" = String, Path)),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("variable" = String, Path)),
     request_body = VariableRequest,
     responses((status = OK, body = Variable), ApiError),
 )]
@@ -48,13 +48,13 @@ pub(super) async fn put_variable(
         (None, Some(text)) => VariableValue::Text(text),
         _ => return Err(invalid("Send either a `value` that is not null, or a `text`.".into())),
     };
-    Ok(Json(api.service.put_variable(&caller, &workspace_name(&name)?, &variable, given, sensitive).await?.into()))
+    Ok(Json(api.service.put_variable(&caller, &workspace_pattern(&name)?, &variable, given, sensitive).await?.into()))
 }
 
 /// Delete a variable
 #[utoipa::path(
     delete, path = "/workspaces/{name}/variables/{variable}", tag = "workspaces",
-    params(("name" = String, Path), ("variable" = String, Path)),
+    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("variable" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_variable(
@@ -62,6 +62,6 @@ pub(super) async fn delete_variable(
     caller: Caller,
     Path((name, variable)): Path<(String, String)>,
 ) -> Result<StatusCode> {
-    api.service.delete_variable(&caller, &workspace_name(&name)?, &variable).await?;
+    api.service.delete_variable(&caller, &workspace_pattern(&name)?, &variable).await?;
     Ok(StatusCode::NO_CONTENT)
 }

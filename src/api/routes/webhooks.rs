@@ -48,7 +48,9 @@ pub(super) async fn receive_gitea(State(api): State<Api>, headers: HeaderMap, Bo
 }
 
 async fn receive(api: &Api, forge: Forge, request: Signed<'_>) -> Received {
-    let deliveries = views::all(api.service.receive_hook(forge, request).await?);
+    let received = api.service.receive_hook(forge, request).await?.into_iter();
+    let deliveries =
+        received.map(|(bound, it)| views::delivery(bound.stacks.is_none().then_some(bound.name), it)).collect();
     Ok((StatusCode::ACCEPTED, Json(Deliveries { deliveries })))
 }
 

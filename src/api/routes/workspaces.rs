@@ -57,6 +57,7 @@ pub(super) async fn put_workspace(
         allowed_plugins: request.allowed_plugins,
         plugin_types: request.plugin_types,
         required_approvals: request.required_approvals,
+        repository_only: request.repository_only,
         webhook_secret: request.webhook_secret.map(|text| (!text.is_empty()).then(|| text.trim().to_owned())),
         drift_interval: request.drift_interval.map(|text| period("drift_interval", &text)).transpose()?,
         auto_revert: request.auto_revert,

@@ -3,8 +3,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{AuditAction, Role};
-use crate::domain::TokenId;
+use super::{AuditAction, PrincipalKind, Role};
+use crate::domain::{PrincipalId, TokenId};
 
 /// The body of `POST /tokens`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -13,7 +13,7 @@ pub struct TokenRequest {
     /// The name under which the token's actions are recorded. Several tokens can have the same name.
     pub name: String,
     pub role: Role,
-    /// The workspaces that the token is for, which need not exist yet. If left out, it is for all.
+    /// The workspaces that the token is for, by name or by a pattern such as `prod-*`. If left out, it is for all.
     pub workspaces: Option<Vec<String>>,
     /// The token's lifetime, such as `12h`, `30d` or `never`; `90d` if left out. No token outlives the one that issued
     /// it.
@@ -33,14 +33,26 @@ pub struct RevocationQuery {
 /// Who a token stands for.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Identity {
-    /// Null for the server's own admin token.
+    /// Null for the first admin's token, and for that of `trueup login`.
     #[schema(value_type = Option<uuid::Uuid>)]
     pub id: Option<TokenId>,
     pub name: String,
+    pub kind: PrincipalKind,
+    /// The highest of its roles.
     pub role: Role,
-    /// The workspaces that the token is for. Null means all.
+    /// The workspaces in which it has that role. Null means all.
     pub workspaces: Option<Vec<String>>,
+    /// All of its roles. Only a person can have several.
+    pub roles: Vec<Grant>,
     pub expires_at: Option<DateTime<Utc>>,
+}
+
+/// A role in some workspaces.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Grant {
+    pub role: Role,
+    /// Names, and patterns such as `prod-*`. Null means all.
+    pub workspaces: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -81,8 +93,11 @@ pub struct AuditQuery {
 pub struct AuditEntry {
     pub id: Uuid,
     pub at: DateTime<Utc>,
-    /// The token's name.
+    /// The name of the token or of the person.
     pub actor: String,
+    /// The id of the person, or of a token that is no person's. It is the nil id for the first admin.
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub principal_id: Option<PrincipalId>,
     #[schema(value_type = Option<uuid::Uuid>)]
     pub token_id: Option<TokenId>,
     /// The request's id, as in its `X-Request-Id` header and in the server's log.

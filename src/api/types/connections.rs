@@ -67,6 +67,8 @@ pub struct Connection {
     /// The system that accepted the credentials. It is only given right after a test.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
+    /// The pattern that it is stored for, if it is shared among workspaces.
+    pub shared_by: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
 }

@@ -27,6 +27,8 @@ pub struct EnvironmentVariable {
     pub read_only: bool,
     /// Whether the value is masked where a plugin or a command repeats it.
     pub sensitive: bool,
+    /// The pattern that it is stored for, if it is shared among workspaces.
+    pub shared_by: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
 }

@@ -33,13 +33,16 @@ macro_rules! describe {
 describe!(ApplyStatus);
 describe!(AuditAction);
 describe!(CheckCause, "What started a drift check.");
+describe!(DeliveryCause, "What has made trueup ask the forge.");
 describe!(DeliveryStatus);
+describe!(Reviewers, "Whose reviews of a pull request count as approvals of its merge.");
 describe!(DriftStatus);
 describe!(Forge, "A kind of server that hosts repositories.");
 describe!(MessageFormat);
 describe!(NotificationEvent, "Occasion", Some("The kind of event that a notification reports."));
 describe!(PlanStatus);
-describe!(Role, "What a token may do. Each role may do everything that the roles before it may.");
+describe!(PrincipalKind, "Who is behind a token.");
+describe!(Role, "What a person or a token may do. Each role may do everything that the roles before it may.");
 describe!(Manager, "Who may change a workspace's state.");
 describe!(SnapshotCause, "What made a snapshot.");
 describe!(StepStatus);

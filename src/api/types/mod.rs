@@ -10,6 +10,7 @@ mod files;
 mod keywords;
 mod notifications;
 mod oidc;
+mod people;
 mod plans;
 mod providers;
 mod remedies;
@@ -21,7 +22,7 @@ mod trusts;
 mod values;
 mod workspaces;
 
-pub use access::{AuditEntry, AuditQuery, Identity, IssuedToken, RevocationQuery, Token, TokenRequest};
+pub use access::{AuditEntry, AuditQuery, Grant, Identity, IssuedToken, RevocationQuery, Token, TokenRequest};
 pub use applies::{Apply, ApplyEvent, ApplyRequest, ApplyStep, ApplySummary};
 pub use common::{Diagnostic, Difference, JobListQuery, Json, Output, Page, PageQuery, Problem, WaitQuery};
 pub use connections::{
@@ -35,13 +36,17 @@ pub use environment::{EnvironmentQuery, EnvironmentRequest, EnvironmentVariable}
 pub use files::{DownloadRequest, Downloaded, FileContent, WrittenFile, WrittenFiles};
 pub use notifications::{Endpoint, EndpointRequest};
 pub use oidc::{IssuerMetadata, Jwk, Jwks};
+pub use people::{GroupRole, GroupRoleRequest, Login, LoginRequest, Person, PersonRequest, SignIn, SignInRequest};
 pub use plans::{
     Change, ChangeCounts, Command, Deferred, Edge, Handover, Plan, PlanFormat, PlanQuery, PlanRequest, PlanSummary,
     Step, Upload, UploadQuery,
 };
 pub use providers::{InstalledProvider, Provider, ProviderFound, ProviderQuery, ProviderRequest};
 pub use remedies::{Acceptance, AdoptRequest, Adoption, EditedFile, Left, PullRequest, RemedyRequest};
-pub use repositories::{Deliveries, Delivery, Head, Repository, RepositoryRequest, SyncRequest};
+pub use repositories::{
+    Binding, Deliveries, Delivery, GitHubApp, Head, Repository, RepositoryRequest, Stack, StacksRepository,
+    StacksRequest, SyncRequest,
+};
 pub use reviews::{Approval, Obstacle, Policy, PolicyRequest, Review};
 pub use state::{
     DryRunQuery, GeneratedConfig, ImportQuery, LookupRequest, LookupResponse, MoveRequest, Moved, OutputChange,
@@ -54,8 +59,8 @@ pub use values::KnownValues;
 pub use workspaces::{ClaimRequest, Variable, VariableRequest, Workspace, WorkspaceRequest};
 
 pub use crate::domain::{
-    ApplyStatus, AuditAction, CheckCause, DeliveryStatus, DriftStatus, Forge, Manager, MessageFormat,
-    NotificationEvent, PlanStatus, Role, SnapshotCause, StepStatus,
+    ApplyStatus, AuditAction, CheckCause, DeliveryCause, DeliveryStatus, DriftStatus, Forge, Manager, MessageFormat,
+    NotificationEvent, PlanStatus, PrincipalKind, Reviewers, Role, SnapshotCause, StepStatus,
 };
 pub use crate::policy::{Level, Ruling};
 pub use crate::render::Hunk;

@@ -34,6 +34,8 @@ pub struct Endpoint {
     pub pending: i64,
     /// Why the last attempt failed, if it did.
     pub last_error: Option<String>,
+    /// The pattern that it is stored for, if it is shared among workspaces.
+    pub shared_by: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
 }

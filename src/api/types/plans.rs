@@ -79,12 +79,6 @@ pub struct Upload {
     pub environment_variables: BTreeMap<String, String>,
 }
 
-impl Upload {
-    pub const MAX_FILES: usize = 20_000;
-    /// The limit for all files together, unpacked. In Base64 they still fit in a body.
-    pub const MAX_MEBIBYTES: usize = 90;
-}
-
 /// Parsed values take many times the memory of their text, so variables have a lower limit than files.
 fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Json>, D::Error> {
     const MAX_MEBIBYTES: usize = 8;
@@ -170,6 +164,9 @@ pub struct PlanSummary {
     pub from_branch: bool,
     /// The forge login of the change's author.
     pub author: Option<String>,
+    /// The stale plan that it was made in place of.
+    #[schema(value_type = Option<uuid::Uuid>)]
+    pub replaces: Option<PlanId>,
     /// The ephemeral variables whose values came with the request. No plan keeps those, so its apply needs them again.
     pub withheld_variables: Vec<String>,
     pub created_at: DateTime<Utc>,
@@ -195,6 +192,9 @@ pub struct Plan {
     /// The stored objects that pass to another version of a plugin, or between a native backend and a plugin.
     #[serde(default)]
     pub handovers: Vec<Handover>,
+    /// The versions or commits that each remote module was pinned to, by its source.
+    #[serde(default)]
+    pub modules: BTreeMap<String, Vec<String>>,
     pub review: Review,
     pub diagnostics: Vec<Diagnostic>,
 }

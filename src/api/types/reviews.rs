@@ -44,6 +44,8 @@ pub struct Policy {
     pub source: String,
     /// The names of the rules that deny or warn, such as `main.deny`. A library has none.
     pub rules: Vec<String>,
+    /// The pattern that it is stored for, if it is shared among workspaces.
+    pub shared_by: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
 }

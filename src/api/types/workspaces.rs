@@ -22,6 +22,8 @@ pub struct WorkspaceRequest {
     pub plugin_types: Option<Vec<String>>,
     /// How many others must approve a plan with changes before it is applied. The default is 0.
     pub required_approvals: Option<u8>,
+    /// Whether only the plans of its bound branch, and reverts of drift, may be applied. The default is false.
+    pub repository_only: Option<bool>,
     /// The secret for incoming webhooks: `whsec_` and 24 to 64 bytes in Base64. It is never shown. `""` removes it.
     pub webhook_secret: Option<String>,
     /// How often it is checked for drift: from `10s` to `30d`, or `never`, which also ends its watches. The default is `1h`.
@@ -60,6 +62,7 @@ pub struct Workspace {
     pub allowed_plugins: Vec<String>,
     pub plugin_types: Vec<String>,
     pub required_approvals: i16,
+    pub repository_only: bool,
     pub has_webhook_secret: bool,
     pub drift_interval: String,
     pub auto_revert: bool,
@@ -98,6 +101,8 @@ pub struct Variable {
     #[schema(value_type = Value)]
     pub value: Json,
     pub sensitive: bool,
+    /// The pattern that it is stored for, if it is shared among workspaces.
+    pub shared_by: Option<String>,
     pub updated_by: String,
     pub updated_at: DateTime<Utc>,
 }

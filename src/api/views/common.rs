@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use crate::api::types::{self, Page};
-use crate::domain::Listing;
+use crate::domain::{Listing, WorkspacePattern};
 use crate::model::{self, Slot, Str, Value};
 
 pub fn page<Record, View: From<Record>>(listing: Listing<Record, impl Display>) -> Page<View> {
@@ -56,4 +56,9 @@ impl From<&model::Difference> for types::Difference {
             undeclared: difference.undeclared,
         }
     }
+}
+
+/// A setting's owner, if that is a pattern.
+pub(super) fn shared_by(owner: WorkspacePattern) -> Option<String> {
+    owner.name().is_none().then(|| owner.to_string())
 }

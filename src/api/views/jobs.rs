@@ -1,6 +1,6 @@
 //! Plans and applies.
 
-use super::common::{all, deposed, masked, outputs};
+use super::common::{all, deposed, masked, outputs, strings};
 use crate::api::types;
 use crate::domain::{ApplyRecord, Event, EventKind, PlanOutcome, PlanRecord, StepOutline, StepStatus};
 use crate::engine::{self, Action, StepIndex};
@@ -23,6 +23,7 @@ impl From<PlanRecord> for types::PlanSummary {
             origin: record.provenance.origin,
             pull_request: record.provenance.pull_request,
             author: record.provenance.author,
+            replaces: record.replaces,
             withheld_variables: record.withheld,
             created_at: record.created_at,
             finished_at: record.finished_at,
@@ -68,6 +69,7 @@ impl From<PlanView> for types::Plan {
             outputs: outputs(&plan.outputs, masked),
             drift: all(&plan.drift),
             deferred: all(&plan.deferred),
+            modules: plan.modules.iter().map(|(source, releases)| (source.to_string(), strings(releases))).collect(),
             handovers: all(&plan.migrations),
             diagnostics: all(plan.diagnostics.iter()),
         }

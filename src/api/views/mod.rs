@@ -6,8 +6,10 @@ mod drift;
 mod integrations;
 mod jobs;
 mod plugins;
+mod repositories;
 mod reviews;
 mod state;
 
 pub(super) use common::{all, masked, outputs, page, revealed};
 pub(super) use jobs::event;
+pub(super) use repositories::{delivery, repository, stacks_repository};

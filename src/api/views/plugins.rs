@@ -1,14 +1,21 @@
 //! What plugins are given and what they leave: environment variables, signing keys, files and packages.
 
-use super::common::all;
+use super::common::{all, shared_by};
 use crate::api::types;
 use crate::domain::{EnvironmentRecord, FileSummary, ListedFile, PackageRecord, PublicKey};
 use crate::engine::StoredPackage;
 use crate::service::{FilesView, Installation};
 
 impl From<EnvironmentRecord> for types::EnvironmentVariable {
-    fn from(EnvironmentRecord { key, value, updated_by, updated_at }: EnvironmentRecord) -> Self {
-        Self { name: key.name, read_only: key.read_only, sensitive: value.sensitive, updated_by, updated_at }
+    fn from(EnvironmentRecord { owner, key, value, updated_by, updated_at }: EnvironmentRecord) -> Self {
+        Self {
+            name: key.name,
+            read_only: key.read_only,
+            sensitive: value.sensitive,
+            shared_by: shared_by(owner),
+            updated_by,
+            updated_at,
+        }
     }
 }
 

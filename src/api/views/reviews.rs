@@ -1,6 +1,6 @@
 //! Policies, and the review of a plan.
 
-use super::common::all;
+use super::common::{all, shared_by};
 use crate::api::types;
 use crate::domain::{Approval, PlanId, PolicyRecord};
 use crate::service::Review;
@@ -24,7 +24,7 @@ impl From<Approval> for types::Approval {
 }
 
 impl From<PolicyRecord> for types::Policy {
-    fn from(PolicyRecord { name, source, rules, updated_by, updated_at }: PolicyRecord) -> Self {
-        Self { name, source, rules, updated_by, updated_at }
+    fn from(PolicyRecord { owner, name, source, rules, updated_by, updated_at }: PolicyRecord) -> Self {
+        Self { name, source, rules, shared_by: shared_by(owner), updated_by, updated_at }
     }
 }

@@ -20,6 +20,7 @@ impl From<domain::Workspace> for types::Workspace {
             allowed_plugins: workspace.allowed_plugins,
             plugin_types: workspace.plugin_types,
             required_approvals: workspace.required_approvals,
+            repository_only: workspace.repository_only,
             has_webhook_secret: workspace.has_webhook_secret,
             drift_interval: period(workspace.drift_interval),
             auto_revert: workspace.auto_revert,

@@ -4,7 +4,7 @@ use clap::Subcommand;
 use reqwest::Method;
 use serde_json::json;
 
-use super::table::{or_dash, table, time};
+use super::table::{or_dash, table, time, with_sharer};
 use crate::api::types::{self, Connection, ConnectionQuery, ConnectionTested};
 use crate::cli::session::Session;
 use crate::cli::{Context, Failure, Outcome, Result};
@@ -96,7 +96,7 @@ pub(super) fn title(provider: &str, read_only: bool) -> String {
 fn tabulate(page: &mut Page, connections: &[Connection]) {
     let rows = connections.iter().cloned().map(|it| {
         [
-            title(&it.provider, it.read_only),
+            with_sharer(title(&it.provider, it.read_only), &it.shared_by),
             time(it.updated_at),
             it.updated_by,
             or_dash(it.command),

@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::connection::title;
-use super::table::{table, time};
+use super::table::{table, time, with_sharer};
 use super::variable::read_input;
 use crate::api::types::{EnvironmentQuery, EnvironmentRequest, EnvironmentVariable, Page};
 use crate::cli::failure::FailureCode;
@@ -66,7 +66,7 @@ impl EnvCommand {
                     session.client.json(session.request(Method::GET, &["environment"])).await?;
                 let rows = items.iter().map(|it| {
                     [
-                        title(&it.name, it.read_only),
+                        with_sharer(title(&it.name, it.read_only), &it.shared_by),
                         time(it.updated_at),
                         it.updated_by.clone(),
                         it.sensitive.to_string(),

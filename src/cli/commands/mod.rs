@@ -12,15 +12,18 @@ mod env;
 mod files;
 mod fmt;
 mod follow;
+mod group;
 mod import;
 mod init;
 mod inspect;
 mod jobs;
+mod login;
 mod logs;
 mod moving;
 mod notification;
 mod oidc;
 mod output;
+mod person;
 mod plan;
 mod policy;
 mod progress;
@@ -28,6 +31,7 @@ mod provider;
 mod remedy;
 mod repository;
 mod schema;
+mod sign_in;
 mod snapshot;
 mod state;
 mod table;
@@ -132,6 +136,19 @@ pub enum ClientCommand {
     /// List, select, set up and delete workspaces
     #[command(subcommand, alias = "workspaces")]
     Workspace(workspace::WorkspaceCommand),
+    /// Sign in to a server, in a browser
+    Login(login::LoginArgs),
+    /// End the sign-in of `trueup login`
+    Logout,
+    /// Set the OpenID Connect issuer at which people sign in
+    #[command(subcommand)]
+    SignIn(sign_in::SignInCommand),
+    /// Give the issuer's groups roles in workspaces
+    #[command(subcommand, alias = "groups")]
+    Group(group::GroupCommand),
+    /// List the people who have signed in, and sign one out
+    #[command(subcommand, alias = "people")]
+    Person(person::PersonCommand),
     /// Create, list and revoke API tokens
     #[command(subcommand, alias = "tokens")]
     Token(token::TokenCommand),
@@ -179,6 +196,11 @@ impl ClientCommand {
             Self::Oidc(command) => command.run(context).await,
             Self::Policy(command) => command.run(context).await,
             Self::Workspace(command) => command.run(context).await,
+            Self::Login(arguments) => login::login(context, arguments).await,
+            Self::Logout => login::logout(context).await,
+            Self::SignIn(command) => command.run(context).await,
+            Self::Group(command) => command.run(context).await,
+            Self::Person(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,
             Self::Repository(command) => command.run(context).await,
             Self::Notification(command) => command.run(context).await,

@@ -4,7 +4,7 @@ use clap::Subcommand;
 use reqwest::Method;
 use serde_json::json;
 
-use super::table::{or_dash, table};
+use super::table::{or_dash, table, with_sharer};
 use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, NotificationEvent, Page};
 use crate::cli::console::read_secret;
 use crate::cli::flags::api_enum;
@@ -60,7 +60,13 @@ impl NotificationCommand {
                         .last_error
                         .as_ref()
                         .map(|cause| format!("{}{cause}", if it.disabled { "disabled: " } else { "" }));
-                    [it.name.clone(), it.host.clone(), it.format.to_string(), it.pending.to_string(), or_dash(error)]
+                    [
+                        with_sharer(&it.name, &it.shared_by),
+                        it.host.clone(),
+                        it.format.to_string(),
+                        it.pending.to_string(),
+                        or_dash(error),
+                    ]
                 });
                 let heading = ["NAME", "HOST", "FORMAT", "PENDING", "LAST ERROR"];
                 console.result(&items, |page| table(page, heading, rows, "The workspace notifies nobody."))?;

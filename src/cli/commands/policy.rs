@@ -4,7 +4,7 @@ use clap::Subcommand;
 use reqwest::Method;
 use serde_json::json;
 
-use super::table::{or_dash, table, time};
+use super::table::{or_dash, table, time, with_sharer};
 use crate::api::types::{Page, Policy, PolicyRequest};
 use crate::cli::failure::FailureCode;
 use crate::cli::session::Session;
@@ -49,7 +49,12 @@ impl PolicyCommand {
             }
         };
         let rows = (policies.iter()).map(|it| {
-            [it.name.clone(), time(it.updated_at), it.updated_by.clone(), or_dash(Some(it.rules.join(", ")))]
+            [
+                with_sharer(&it.name, &it.shared_by),
+                time(it.updated_at),
+                it.updated_by.clone(),
+                or_dash(Some(it.rules.join(", "))),
+            ]
         });
         let heading = ["NAME", "SET (UTC)", "BY", "RULES"];
         console.result(&policies, |page| table(page, heading, rows, "The workspace has no policy."))?;

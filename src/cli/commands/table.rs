@@ -34,3 +34,8 @@ pub fn short_commit(commit: Option<&str>) -> String {
     let dirty = if commit.ends_with("-dirty") { "-dirty" } else { "" };
     format!("{:.12}{dirty}", commit.trim_end_matches("-dirty"))
 }
+
+/// A setting's name, with the pattern that shares it.
+pub fn with_sharer(name: impl std::fmt::Display, shared_by: &Option<String>) -> String {
+    shared_by.as_ref().map_or_else(|| name.to_string(), |pattern| format!("{name} (from {pattern})"))
+}

@@ -74,7 +74,7 @@ impl TokenCommand {
 
 #[derive(Args)]
 pub struct ScopeArgs {
-    /// The workspaces that it is for, with commas between them [default: that of --workspace]
+    /// The workspaces that it is for, such as a,b or 'prod-*' [default: that of --workspace]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     workspaces: Vec<String>,
     /// Make it for every workspace, now and later
@@ -86,12 +86,8 @@ impl ScopeArgs {
     /// `None` means all workspaces. That must be asked for, and is never the default.
     pub fn workspaces(mut self, context: &Context) -> Result<Option<Vec<String>>> {
         if self.workspaces.is_empty() && !self.all_workspaces {
-            let missing = || {
-                Failure::new(
-                    FailureCode::Usage,
-                    "Say where the token may be used: --workspaces A,B or --all-workspaces.",
-                )
-            };
+            let missing =
+                || Failure::new(FailureCode::Usage, "Say where it holds: --workspaces A,B or --all-workspaces.");
             self.workspaces.push(context.named_workspace().ok_or_else(missing)?.to_owned());
         }
         Ok((!self.all_workspaces).then_some(self.workspaces))
@@ -125,13 +121,15 @@ fn status(token: &Token) -> &'static str {
     }
 }
 
-fn scope(identity: &Identity) -> String {
-    identity.workspaces.as_ref().map_or_else(|| "all workspaces".to_owned(), |names| names.join(", "))
+pub(super) fn workspaces(patterns: &Option<Vec<String>>) -> String {
+    patterns.as_ref().map_or_else(|| "all workspaces".to_owned(), |patterns| patterns.join(", "))
 }
 
-fn describe(identity: &Identity) -> String {
+pub(super) fn describe(identity: &Identity) -> String {
     let end = identity.expires_at.map_or_else(|| "with no end".to_owned(), |end| format!("until {} UTC", time(end)));
-    format!("\"{}\" has the role {} in {}, {end}.", identity.name, identity.role, scope(identity))
+    let roles =
+        identity.roles.iter().map(|grant| format!("the role {} in {}", grant.role, workspaces(&grant.workspaces)));
+    format!("\"{}\" has {}, {end}.", identity.name, Vec::from_iter(roles).join(" and "))
 }
 
 fn tabulate(page: &mut Page, tokens: &[Token]) {
@@ -143,7 +141,7 @@ fn tabulate(page: &mut Page, tokens: &[Token]) {
             status(token).to_owned(),
             or_dash(identity.expires_at.map(time)),
             or_dash(token.last_used_at.map(time)),
-            scope(identity),
+            workspaces(&identity.workspaces),
         ]
     });
     table(

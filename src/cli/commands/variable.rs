@@ -5,7 +5,7 @@ use clap::Subcommand;
 use reqwest::Method;
 use serde_json::json;
 
-use super::table::{table, time};
+use super::table::{table, time, with_sharer};
 use crate::api::types::{Page, Variable, VariableRequest};
 use crate::cli::failure::FailureCode;
 use crate::cli::{Context, Failure, Outcome, Result};
@@ -53,8 +53,9 @@ impl VariableCommand {
                 let Page::<Variable> { items, .. } =
                     session.client.json(session.request(Method::GET, &["variables"])).await?;
                 let value = |it: &Variable| if it.sensitive { "(sensitive)".to_owned() } else { it.value.to_string() };
-                let rows =
-                    items.iter().map(|it| [it.name.clone(), time(it.updated_at), it.updated_by.clone(), value(it)]);
+                let rows = items.iter().map(|it| {
+                    [with_sharer(&it.name, &it.shared_by), time(it.updated_at), it.updated_by.clone(), value(it)]
+                });
                 let heading = ["NAME", "SET (UTC)", "BY", "VALUE"];
                 console.result(&items, |page| table(page, heading, rows, "The workspace stores no variable."))?;
             }

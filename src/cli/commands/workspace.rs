@@ -62,6 +62,9 @@ pub struct Settings {
     /// How many others must approve a plan before it is applied
     #[arg(long, value_name = "N")]
     required_approvals: Option<u8>,
+    /// Whether only the plans of its bound branch, and reverts of drift, may be applied
+    #[arg(long, value_name = "true|false")]
+    repository_only: Option<bool>,
     /// How often it is checked for drift: such as 5min, or `never`
     #[arg(long, value_name = "TIME")]
     drift_interval: Option<String>,
@@ -95,6 +98,7 @@ impl Settings {
             allowed_plugins: self.allowed_plugins.map(without_blanks),
             plugin_types: self.plugin_types.map(without_blanks),
             required_approvals: self.required_approvals,
+            repository_only: self.repository_only,
             webhook_secret: self.webhook_secret.then(|| read_secret("the webhook secret")).transpose()?,
             drift_interval: self.drift_interval,
             auto_revert: self.auto_revert,
@@ -235,6 +239,7 @@ fn describe(page: &mut Page, workspace: &Workspace) {
         ("allowed_plugins", or_dash(Some(workspace.allowed_plugins.join(", ")))),
         ("plugin_types", or_dash(Some(workspace.plugin_types.join(", ")))),
         ("required_approvals", workspace.required_approvals.to_string()),
+        ("repository_only", workspace.repository_only.to_string()),
         ("has_webhook_secret", workspace.has_webhook_secret.to_string()),
         ("drift_interval", workspace.drift_interval.clone()),
         ("auto_revert", workspace.auto_revert.to_string()),

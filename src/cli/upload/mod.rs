@@ -1,9 +1,8 @@
 //! From a folder to an upload: its files, the modules that it calls, and values for its variables.
 
-mod modules;
 mod test_files;
+mod transport;
 mod variables;
-mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,15 +13,13 @@ use base64::engine::general_purpose::STANDARD;
 use clap::Args;
 use futures::{StreamExt, stream};
 
-pub use modules::without_credentials;
+use transport::UserTransport;
 pub use variables::{VariableArgs, environment_variables};
-use walk::Collector;
 
 use super::excerpt::Sources;
 use super::session::real_folder;
 use super::{Console, Failure, Result, git, received};
 use crate::api::types::Upload;
-use crate::cli::failure::FailureCode;
 use crate::domain::{DELETED_FILES, ErrorCode, mark_modes};
 use crate::lang::{
     Configuration, Documents, EMPTY_MODULE, FetchedModule, IGNORE_FILE, ModuleManifest, ModuleSource, Needs,
@@ -30,6 +27,7 @@ use crate::lang::{
 };
 use crate::model::tfstate::StateFile;
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files, Place};
+use crate::modules::{Collector, Fetcher, ModuleErrorKind, configuration_files, without_credentials};
 use crate::render::{Tone, counted};
 
 const MAX_GITS_AT_ONCE: usize = 8;
@@ -59,7 +57,7 @@ pub struct Bundle {
 }
 
 pub fn has_configuration(folder: &Path) -> bool {
-    walk::configuration_files(folder).next().is_some()
+    configuration_files(folder).next().is_some()
 }
 
 impl FolderArgs {
@@ -93,7 +91,7 @@ impl FolderArgs {
             repository: git::repository_of(&folder).await,
             collector: Collector::default(),
             folders: Vec::new(),
-            fetcher: modules::Fetcher::default(),
+            fetcher: Fetcher::default(),
             fetched: BTreeMap::new(),
             test_calls: Vec::new(),
             empty_modules: Vec::new(),
@@ -113,9 +111,9 @@ struct Bundler<'a> {
     repository: Option<PathBuf>,
     collector: Collector,
     folders: Vec<PathBuf>,
-    fetcher: modules::Fetcher,
-    /// Each remote module's folder, or why it has none.
-    fetched: BTreeMap<ModuleSource, std::result::Result<FilePath, Diagnostic>>,
+    fetcher: Fetcher,
+    /// Each remote module, or why it was not fetched.
+    fetched: BTreeMap<ModuleSource, std::result::Result<FetchedModule, Diagnostic>>,
     /// The modules that test files name. They count among the root module's calls.
     test_calls: Vec<(Place, ModuleSource)>,
     /// The folders of called modules that have no configuration file.
@@ -145,7 +143,7 @@ impl Bundler<'_> {
         while has_computed || self.collector.files.iter().any(mentions_state) {
             let files = Arc::new(self.collector.files.clone());
             let documents = Documents { files, root: self.root.clone(), variables: self.variables.clone() };
-            let Needs { calls, states } = Needs::of(&documents, &self.manifest());
+            let Needs { calls, states, .. } = Needs::of(&documents, &self.manifest());
             if calls.is_subset(&followed) {
                 let own = states.iter().filter(|(folder, _)| self.visited.get(folder) == Some(&true));
                 return Vec::from_iter(own).into_iter().try_for_each(|(_, path)| self.add_outputs(path));
@@ -171,7 +169,7 @@ impl Bundler<'_> {
             self.visited.insert(folder.clone(), is_own);
             // A fetched module's relative paths never lead to this machine's files.
             let path = path_of(&folder);
-            if is_own && walk::configuration_files(&path).next().is_some() {
+            if is_own && configuration_files(&path).next().is_some() {
                 self.read_folder(path.clone())?;
                 self.collector.note_ignored_configuration(&path, &folder);
             } else if is_own && path.is_dir() {
@@ -197,14 +195,11 @@ impl Bundler<'_> {
             self.fetched.insert(call.clone(), fetched);
         }
         let called = self.fetched[call].clone().map_err(|problem| problem.at(place));
-        Some((self.collector.problems.absorb(called)?, false))
+        Some((self.collector.problems.absorb(called)?.folder, false))
     }
 
     fn manifest(&self) -> ModuleManifest {
-        let fetched = self.fetched.iter().filter_map(|(ModuleSource { source, version }, folder)| {
-            Some(FetchedModule { source: source.clone(), version: version.clone(), folder: folder.clone().ok()? })
-        });
-        ModuleManifest(fetched.collect())
+        ModuleManifest(self.fetched.values().flatten().cloned().collect())
     }
 
     /// Adds the outputs of a state file, and none of its objects. The plan reports a file that is not there.
@@ -229,12 +224,12 @@ impl Bundler<'_> {
         Ok(())
     }
 
-    async fn fetch(&mut self, call: &ModuleSource) -> std::result::Result<FilePath, Diagnostic> {
+    async fn fetch(&mut self, call: &ModuleSource) -> std::result::Result<FetchedModule, Diagnostic> {
         let name = without_credentials(&call.source);
         // A status line would wipe out git's prompt for a password.
         self.console.note(Tone::Quiet, format_args!("Fetching {name}..."));
-        self.fetcher.fetch(call, &self.root, &mut self.collector).await.map_err(|failure| {
-            let code = if failure.is(FailureCode::Unsupported) { Code::Unsupported } else { Code::NotFound };
+        self.fetcher.fetch(call, &self.root, &mut self.collector, &UserTransport).await.map_err(|failure| {
+            let code = if failure.kind == ModuleErrorKind::Unsupported { Code::Unsupported } else { Code::NotFound };
             Diagnostic::error(code, format!("Cannot fetch the module {name}"), failure.detail)
         })
     }

@@ -40,7 +40,7 @@ pub struct Change {
 }
 
 /// A `local-exec` provisioner that the apply will run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlannedCommand {
     /// Whether it runs before the delete, and not after the create.
     pub at_destroy: bool,

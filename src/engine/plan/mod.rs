@@ -1,6 +1,7 @@
 //! A saved plan: all that its apply needs beside the documents and the state it was made from.
 
 mod change;
+mod comparison;
 mod finding;
 mod migration;
 mod options;
@@ -58,6 +59,9 @@ pub struct Plan {
     pub providers: BTreeMap<ProviderAddress, PlannedProvider>,
     /// The exact plugin versions that the plan used, which its apply loads.
     pub plugins: Vec<PluginRequest>,
+    /// The version or commit of each remote module, by its source without credentials.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub modules: BTreeMap<Str, BTreeSet<Str>>,
     /// Edits that need no backend: moves, imports, forgotten objects and new baselines.
     pub bookkeeping: Vec<StateEdit>,
     /// Blocks whose instances were never worked out, and that read as unknown.

@@ -98,6 +98,7 @@ pub(super) fn assemble(
         settled,
         triggers: notes.triggers,
         revert,
+        modules: BTreeMap::new(),
         planned_at: context.planned_at.clone(),
     })
 }

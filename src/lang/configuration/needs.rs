@@ -35,6 +35,8 @@ pub fn module_sources(files: &Files, folder: &FilePath) -> ModuleCalls {
 pub struct Needs {
     /// The calls whose sources are computed.
     pub calls: BTreeSet<(FilePath, Place, ModuleSource)>,
+    /// The remote modules that the manifest lacks, each with the place of a call.
+    pub remote: BTreeMap<ModuleSource, Place>,
     /// The state files that `terraform_remote_state` reads, from the root module's folder.
     pub states: BTreeSet<(FilePath, String)>,
 }
@@ -46,6 +48,9 @@ impl Needs {
         for (id, node) in tree.iter().enumerate() {
             for (name, source) in &node.sources {
                 let call = &node.module.calls[name];
+                if !source.is_local() && manifest.folder_of(source).is_none() {
+                    needs.remote.insert(source.clone(), call.place.clone());
+                }
                 if let Some(WrittenSource::Computed { .. }) = call.source {
                     needs.calls.insert((node.folder.clone(), call.place.clone(), source.clone()));
                 }

@@ -213,7 +213,7 @@ impl Loader<'_> {
             joined.map_err(|error| invalid("Invalid module source", format!("For {written}: {error}.")))?
         } else {
             // The error does not quote the source, as a URL may hold a token.
-            let detail = "The server fetches no modules, and this one is not in the upload. The trueup command \
+            let detail = "The server fetches no modules for an upload, and this one is not in it. The trueup command \
                           fetches remote modules before it plans. A local source starts with ./ or ../.";
             self.manifest.folder_of(source).cloned().ok_or_else(|| not_found(detail.into()))?
         };

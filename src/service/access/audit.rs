@@ -14,9 +14,9 @@ impl Service {
         filter: &AuditFilter,
         window: Window,
     ) -> Result<Listing<AuditRecord>> {
-        caller.require(Role::Admin)?;
+        let own = caller.require_somewhere(Role::Admin)?;
         workspace.iter().try_for_each(|name| caller.require_in(name, Role::Admin))?;
-        let scope = workspace.map_or_else(|| caller.scope.clone(), |name| Scope::Only(vec![name]));
+        let scope = workspace.as_ref().map_or(own, Scope::of);
         Ok(self.store.audit_log(&scope, filter, window).await?)
     }
 

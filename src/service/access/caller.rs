@@ -3,119 +3,88 @@
 //! Every use case asks here. A workspace outside the caller's scope is refused by name before it is
 //! looked up, and its jobs are answered as missing, so that no answer tells whether it exists.
 
-use std::num::NonZeroU32;
-use std::sync::Arc;
-use std::time::Instant;
+use std::fmt::Display;
 
 use chrono::{DateTime, Utc};
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
-use uuid::Uuid;
 
-use super::throttle::Throttle;
-use crate::domain::{Actor, ErrorCode, Requester, Role, Scope, TokenRecord, WorkspaceName};
+use crate::domain::{Actor, Person, PrincipalKind, Requester, Rights, Role, Scope, TokenId, WorkspaceName};
 use crate::service::error::{Error, Result};
-use crate::service::handle::Service;
 
+/// A principal that has proved who it is.
 #[derive(Clone)]
-pub struct Access {
-    pub(in crate::service) admin_token_hash: [u8; 32],
-    throttle: Arc<Throttle>,
-}
-
-/// Someone who has shown a valid token.
-#[derive(Clone, Debug)]
 pub struct Caller {
     pub actor: Actor,
-    pub role: Role,
-    pub scope: Scope,
+    pub kind: PrincipalKind,
+    /// They are never empty.
+    pub rights: Rights,
+    pub person: Option<Person>,
     pub expires_at: Option<DateTime<Utc>>,
+    pub(super) proof: Proof,
 }
 
-impl Access {
-    /// `rate_limit` is in requests a second, for each token.
-    pub fn new(admin_token: &str, rate_limit: NonZeroU32) -> Self {
-        Self { admin_token_hash: hash(admin_token), throttle: Arc::new(Throttle::new(rate_limit)) }
-    }
-
-    /// Counts a request, and refuses it if its token is over the rate.
-    pub fn check_rate_limit(&self, caller: &Caller) -> Result<()> {
-        if self.throttle.admits(caller.actor.token_id, Instant::now()) {
-            return Ok(());
-        }
-        let detail = format!("This token has sent more than the limit of {} requests a second.", self.throttle.rate);
-        Err(Error::overloaded(ErrorCode::RateLimited, detail))
-    }
-}
-
-/// A token is too random to guess, so a fast hash is enough.
-pub fn hash(token: &str) -> [u8; 32] {
-    Sha256::digest(token).into()
-}
-
-impl Service {
-    /// Compares hashes, so that the time it takes tells nothing of any token, not even its length.
-    pub async fn authenticate(&self, access: &Access, token: &str, request_id: Option<Uuid>) -> Result<Caller> {
-        let hash = hash(token);
-        if hash.ct_eq(&access.admin_token_hash).into() {
-            return Ok(Caller::server_admin(request_id));
-        }
-        Caller::with_token(self.store.present_token(&hash).await?, request_id)
-    }
-
-    /// Checks a long request's token again, as it may have been revoked, or have expired, since the request began.
-    pub(in crate::service) async fn require_still_valid(&self, caller: &Caller) -> Result<()> {
-        match caller.actor.token_id {
-            Some(id) => Caller::with_token(self.store.token(id).await?, None).map(drop),
-            None => Ok(()),
-        }
-    }
+/// What a long request checks again.
+#[derive(Clone, Copy)]
+pub(super) enum Proof {
+    /// The first admin's token, or a signature. Neither can end while the request lasts.
+    Lasting,
+    Token(TokenId),
+    Session([u8; 32]),
 }
 
 impl Caller {
-    pub(in crate::service) fn server_admin(request_id: Option<Uuid>) -> Self {
-        let actor = Actor { name: Actor::SERVER_ADMIN.to_owned(), token_id: None, request_id };
-        Self { actor, role: Role::Admin, scope: Scope::All, expires_at: None }
-    }
-
-    pub(in crate::service) fn with_token(token: Option<TokenRecord>, request_id: Option<Uuid>) -> Result<Self> {
-        match token {
-            None => Err(Error::unauthenticated("The token is not valid.")),
-            Some(TokenRecord { revoked_at: Some(_), .. }) => Err(Error::unauthenticated("The token was revoked.")),
-            Some(TokenRecord { expires_at: Some(end), .. }) if end <= Utc::now() => {
-                Err(Error::unauthenticated(format!("The token expired at {}.", end.format("%F %T UTC"))))
-            }
-            Some(TokenRecord { id, name, role, scope, expires_at, .. }) => {
-                Ok(Self { actor: Actor { name, token_id: Some(id), request_id }, role, scope, expires_at })
-            }
-        }
-    }
-
-    /// A caller who has shown no token, and may plan in one workspace.
+    /// A pipeline that has signed its request, and may plan in one workspace.
     pub(in crate::service) fn planner(actor: Actor, workspace: &WorkspaceName) -> Self {
-        Self { actor, role: Role::Planner, scope: Scope::Only(vec![workspace.clone()]), expires_at: None }
+        let (kind, rights) = (PrincipalKind::Pipeline, Rights::of(Role::Planner, Scope::of(workspace)));
+        Self { actor, kind, rights, person: None, expires_at: None, proof: Proof::Lasting }
     }
 
-    pub(in crate::service) fn require(&self, role: Role) -> Result<()> {
-        if self.role >= role {
-            return Ok(());
-        }
-        Err(Error::forbidden(format!("This needs the role {role}, and the token has the role {}.", self.role)))
+    pub fn highest_role(&self) -> Role {
+        self.rights.highest_role().unwrap_or(Role::Viewer)
     }
 
-    pub(in crate::service) fn require_in(&self, workspace: &WorkspaceName, role: Role) -> Result<()> {
-        if self.scope.has(workspace) {
-            return self.require(role);
+    pub fn has_role_in(&self, workspace: &WorkspaceName, role: Role) -> bool {
+        self.rights.role_in(workspace) >= Some(role)
+    }
+
+    /// The workspaces that the caller may see.
+    pub fn scope(&self) -> Scope {
+        self.rights.scope(Role::Viewer)
+    }
+
+    /// Requires the role in some workspace, and gives all in which the caller has it.
+    pub(in crate::service) fn require_somewhere(&self, role: Role) -> Result<Scope> {
+        self.require_role(self.highest_role(), role).map(|()| self.rights.scope(role))
+    }
+
+    /// Requires the role in a workspace, or in every workspace of a pattern.
+    pub(in crate::service) fn require_in(&self, workspaces: &(impl AsRef<str> + Display), role: Role) -> Result<()> {
+        let scope = || self.scope();
+        match self.rights.role_in(workspaces) {
+            Some(held) => self.require_role(held, role),
+            None if self.actor.token_id.is_none() => {
+                Err(Error::forbidden(format!("You have no role in \"{workspaces}\". You have one in {}.", scope())))
+            }
+            None => Err(Error::forbidden(format!(
+                "The token is not for the workspace \"{workspaces}\". It is for {}.",
+                scope()
+            ))),
         }
-        Err(Error::forbidden(format!("The token is not for the workspace \"{workspace}\". It is for {}.", self.scope)))
     }
 
     /// Guards an action that reaches beyond any one workspace. `reason` starts the refusal.
     pub(in crate::service) fn require_everywhere(&self, role: Role, reason: &str) -> Result<()> {
-        if self.scope == Scope::All {
-            return self.require(role);
+        match self.rights.role_in("*") {
+            Some(held) if held >= self.highest_role().min(role) => self.require_role(held, role),
+            _ => Err(Error::forbidden(format!("{reason}, so this needs the role {role} for all workspaces."))),
         }
-        Err(Error::forbidden(format!("{reason}, so this needs a token for all workspaces.")))
+    }
+
+    fn require_role(&self, held: Role, needed: Role) -> Result<()> {
+        if held >= needed {
+            return Ok(());
+        }
+        let holder = if self.actor.token_id.is_some() { "the token has" } else { "you have" };
+        Err(Error::forbidden(format!("This needs the role {needed}, and {holder} the role {held}.")))
     }
 
     pub(in crate::service) fn requesting(&self, idempotency_key: Option<String>) -> Requester {

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::domain::TokenId;
+use uuid::Uuid;
 
 /// How far a token that has been quiet may run ahead of its rate.
 const BURST: Duration = Duration::from_secs(5);
@@ -14,7 +14,7 @@ pub struct Throttle {
     /// The limit, in requests a second.
     pub rate: NonZeroU32,
     /// For each busy token, when its requests so far would have been sent at that rate.
-    caught_up: Mutex<HashMap<Option<TokenId>, Instant>>,
+    caught_up: Mutex<HashMap<Option<Uuid>, Instant>>,
 }
 
 impl Throttle {
@@ -22,7 +22,7 @@ impl Throttle {
         Self { rate, caught_up: Mutex::default() }
     }
 
-    pub fn admits(&self, token: Option<TokenId>, now: Instant) -> bool {
+    pub fn admits(&self, token: Option<Uuid>, now: Instant) -> bool {
         let mut busy = self.caught_up.lock().unwrap_or_else(PoisonError::into_inner);
         busy.retain(|_, caught_up| *caught_up > now);
         let caught_up = busy.entry(token).or_insert(now);
@@ -44,6 +44,6 @@ mod tests {
         let admitted =
             |token, second| (0..100).filter(|_| throttle.admits(token, start + Duration::from_secs(second))).count();
         assert_eq!([admitted(None, 0), admitted(None, 1), admitted(None, 3), admitted(None, 60)], [50, 10, 20, 50]);
-        assert_eq!(admitted(Some(TokenId(uuid::Uuid::nil())), 60), 50);
+        assert_eq!(admitted(Some(Uuid::nil()), 60), 50);
     }
 }

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use globset::Glob;
 
-use super::caller::{Caller, hash};
+use super::authentication::hash;
+use super::caller::Caller;
+use super::sign_in;
 use super::tokens::{TokenParams, new_secret};
 use crate::domain::{Actor, ErrorCode, Role, TokenRecord, Trust, TrustRecord};
-use crate::forge::{ForgeErrorKind, IdToken, check_issuer};
+use crate::forge::{IdToken, check_issuer};
 use crate::model::Quoted;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
@@ -51,20 +53,15 @@ impl Service {
             return Err(refused("the trust does not say whose pipeline it is for, and an admin must store it again"));
         }
         let verified = self.issuers.verify(&trust.issuer, &trust.audience, id_token).await;
-        let IdToken { claims, expires_at } = verified.map_err(|error| match error.kind {
-            ForgeErrorKind::Transient { .. } => {
-                Error::unavailable(ErrorCode::IssuerUnavailable, format!("The server {error}."))
-            }
-            _ => refused(&error.to_string()),
-        })?;
+        let IdToken { claims, expires_at } = verified.map_err(|error| sign_in::refused("The OIDC token", error))?;
         for (claim, pattern) in &trust.claims {
             let matcher = Glob::new(pattern).map(|glob| glob.compile_matcher());
-            if !claims.get(claim).is_some_and(|value| matcher.is_ok_and(|matcher| matcher.is_match(value))) {
+            if !claims.text(claim).is_some_and(|value| matcher.is_ok_and(|matcher| matcher.is_match(value))) {
                 return Err(refused(&format!("its claim {} is not what the trust asks for", Quoted(claim))));
             }
         }
         let token = token_params(trust).checked().map_err(|detail| Error::invalid(ErrorCode::InvalidTrust, detail))?;
-        let subject = claims.get("sub").map_or("", String::as_str).replace(char::is_control, "");
+        let subject = claims.text("sub").unwrap_or_default().replace(char::is_control, "");
         let (actor, secret) = (Actor::without_token(&format!("{subject:.200}"), "oidc"), new_secret());
         // Some signatures can be altered and stay valid, so only what is signed counts.
         let signed = id_token.rsplit_once('.').map_or(id_token, |(signed, _)| signed);

@@ -57,8 +57,7 @@ impl Service {
         plan: PlanId,
         params: ApplyParams,
     ) -> Result<ApplyId> {
-        caller.require(Role::Applier)?;
-        let plan = self.plan_record(caller, plan).await?;
+        let plan = self.plan_for(caller, plan, Role::Applier).await?;
         if plan.status != PlanStatus::Ready {
             return Err(not_ready(&plan));
         }
@@ -128,7 +127,7 @@ impl Service {
 
     pub async fn apply(&self, caller: &Caller, id: ApplyId, wait: Duration) -> Result<ApplyView> {
         let record = self
-            .await_end(caller, id, wait, || self.apply_record(caller, id), |apply| apply.status.has_ended())
+            .await_end(caller, id, wait, || self.apply_for(caller, id, Role::Viewer), |apply| apply.status.has_ended())
             .await?;
         let ended = record.status.has_ended();
         let untouched = if ended { StepStatus::Skipped } else { StepStatus::Pending };
@@ -163,8 +162,7 @@ impl Service {
 
     /// Calls in flight finish and are recorded; no more are started. Asking again asks the calls in flight to stop.
     pub async fn cancel_apply(&self, caller: &Caller, id: ApplyId) -> Result<()> {
-        caller.require(Role::Applier)?;
-        let apply = self.apply_record(caller, id).await?;
+        let apply = self.apply_for(caller, id, Role::Applier).await?;
         if matches!(apply.status, ApplyStatus::Succeeded | ApplyStatus::Failed) {
             return Err(Error::conflict(ErrorCode::ApplyEnded, format!("Apply {id} has already ended.")));
         }
@@ -174,16 +172,20 @@ impl Service {
     /// The events after the one numbered `after`.
     pub async fn follow_apply(&self, caller: &Caller, id: ApplyId, after: i64) -> Result<EventFeed> {
         let watch = self.store.watch(Topic::Events(id));
-        let record = self.apply_record(caller, id).await?;
+        let record = self.apply_for(caller, id, Role::Viewer).await?;
         let after = after.min(record.last_event);
         let ended = record.status.has_ended() && after == record.last_event;
         let steps = self.store.plan_outline(record.plan_id).await?;
         Ok(EventFeed { service: self.clone(), caller: caller.clone(), apply: id, watch, after, ended, steps })
     }
 
-    pub(in crate::service) async fn apply_record(&self, caller: &Caller, id: ApplyId) -> Result<ApplyRecord> {
-        let missing = || Error::not_found(ErrorCode::ApplyNotFound, format!("There is no apply {id}."));
-        self.store.apply(id).await?.filter(|apply| caller.scope.has(&apply.workspace)).ok_or_else(missing)
+    /// An apply in whose workspace the caller has `role`.
+    pub(in crate::service) async fn apply_for(&self, caller: &Caller, id: ApplyId, role: Role) -> Result<ApplyRecord> {
+        caller.require_somewhere(role)?;
+        let apply = self.store.apply(id).await?.filter(|apply| caller.has_role_in(&apply.workspace, Role::Viewer));
+        let apply =
+            apply.ok_or_else(|| Error::not_found(ErrorCode::ApplyNotFound, format!("There is no apply {id}.")))?;
+        caller.require_in(&apply.workspace, role).map(|()| apply)
     }
 }
 

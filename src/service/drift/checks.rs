@@ -31,7 +31,7 @@ impl Service {
             self.store
                 .drift_check_or_successor(id)
                 .await?
-                .filter(|check| caller.scope.has(&check.workspace))
+                .filter(|check| caller.has_role_in(&check.workspace, Role::Viewer))
                 .ok_or_else(missing)
         };
         self.await_end(caller, id, wait, read, |check| check.status.has_ended()).await
@@ -68,7 +68,7 @@ impl Service {
         &self,
         workspace: &Workspace,
     ) -> Result<Option<DriftRecord>, StoreError> {
-        let (scope, window) = (Scope::Only(vec![workspace.name.clone()]), Window { before: None, limit: 1 });
+        let (scope, window) = (Scope::of(&workspace.name), Window { before: None, limit: 1 });
         Ok(self.store.latest_drift_checks(&scope, None, window).await?.items.pop())
     }
 

@@ -15,7 +15,7 @@ const MAX_NAMES: usize = 20_000;
 impl Service {
     /// Looks in all workspaces of the caller. Gives the number of objects that are to be checked.
     pub async fn receive_events(&self, caller: &Caller, events: &[CloudEvent]) -> Result<usize> {
-        caller.require(Role::Planner)?;
+        let scope = caller.require_somewhere(Role::Planner)?;
         let mut by_name: HashMap<&str, BTreeSet<usize>> = HashMap::new();
         for (at, event) in events.iter().enumerate() {
             event.names.iter().for_each(|name| _ = by_name.entry(name).or_default().insert(at));
@@ -24,8 +24,8 @@ impl Service {
             let detail = format!("The events hold more than the limit of {MAX_NAMES} texts. Send fewer at a time.");
             return Err(Error::invalid(ErrorCode::InvalidBody, detail));
         }
-        self.store.complete_claims(&caller.scope, &self.keys_of()).await?;
-        let named = self.store.objects_named(&Vec::from_iter(by_name.keys().copied()), &caller.scope).await?;
+        self.store.complete_claims(&scope, &self.keys_of()).await?;
+        let named = self.store.objects_named(&Vec::from_iter(by_name.keys().copied()), &scope).await?;
         let mut hints: BTreeMap<_, Vec<Hint>> = BTreeMap::new();
         for (workspace, slot, record) in named {
             let names = names_in_events(&record.object);

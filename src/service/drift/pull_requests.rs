@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::{AuditAction, Binding, Workspace};
+use crate::domain::{AuditAction, StackRecord, Workspace};
 use crate::engine::Finding;
-use crate::forge::{ForgeError, OwnPull, Repository, folders};
+use crate::forge::{ForgeError, OwnPull, Repository};
 use crate::lang::Documents;
 use crate::model::FilePath;
 use crate::service::access::caller::Caller;
@@ -25,10 +25,11 @@ impl Service {
         message: &str,
         edit: impl AsyncFnOnce(Documents, &mut Vec<Finding>) -> Result<BTreeMap<FilePath, String>, String>,
     ) -> Result<Option<Proposed>> {
-        let Some(bound) = self.store.binding(workspace.id).await? else { return Ok(None) };
+        let Some((bound, stack)) = self.binding_of(workspace.id).await? else { return Ok(None) };
         let proposing = async |accepted: &mut Vec<Finding>| {
             let mut renewed = accepted.clone();
-            let proposed = propose(&bound.binding, workspace, message, &mut renewed, edit).await;
+            let repository = self.forges.open(&bound.binding).await.map_err(|error| error.to_string())?;
+            let proposed = propose(&repository, &bound.binding.branch, &stack, message, &mut renewed, edit).await;
             proposed.inspect(|_| *accepted = renewed)
         };
         let proposed = self.store.as_only_proposer(workspace.id, proposing).await?;
@@ -42,8 +43,9 @@ impl Service {
 }
 
 async fn propose(
-    binding: &Binding,
-    Workspace { name, .. }: &Workspace,
+    repository: &Repository,
+    target: &str,
+    StackRecord { workspace: name, stack, .. }: &StackRecord,
     message: &str,
     accepted: &mut Vec<Finding>,
     edit: impl AsyncFnOnce(Documents, &mut Vec<Finding>) -> Result<BTreeMap<FilePath, String>, String>,
@@ -51,13 +53,12 @@ async fn propose(
     let failed = |error: ForgeError| error.to_string();
     // Git refuses some of the dots that a workspace's name may have.
     let prefix = format!("trueup/drift/{}/", name.as_str().replace('.', "--"));
-    let (repository, (root, include)) = (Repository::open(binding).map_err(failed)?, folders(binding).map_err(failed)?);
     // Each pull request has a branch of its own, so people's commits on an earlier one are never lost.
     let (open, branch) = repository.open_pull_from(&prefix).await.map_err(failed)?.unzip();
     let branch = &branch.unwrap_or_else(|| format!("{prefix}{}", chrono::Utc::now().format("%Y%m%d-%H%M%S%3f")));
-    let start = if open.is_some() { branch } else { &binding.branch };
+    let start = if open.is_some() { branch } else { target };
     let parent = repository.branch_head(start).await.map_err(failed)?;
-    let documents = async { repository.check_out(&parent, &root, &include).await?.into_documents().await };
+    let documents = async { repository.check_out(&parent, stack).await?.into_documents().await };
     accepted.retain(|_| open.is_some());
     let files = edit(documents.await.map_err(failed)?, accepted).await?;
     if !files.is_empty() {
@@ -65,12 +66,12 @@ async fn propose(
     }
     match open {
         Some(pull) => Ok(pull),
-        None if files.is_empty() => Err(format!("no file of the branch {} needs an edit", binding.branch)),
+        None if files.is_empty() => Err(format!("no file of the branch {target} needs an edit")),
         None => {
             let title = format!("Keep the changes made by hand in {name}");
             let text = "trueup has found changes that were made outside these files. This makes the files say what is \
                         live. To undo the changes instead, close it and run `trueup drift revert`.";
-            repository.open_pull(branch, &binding.branch, &title, text).await.map_err(failed)
+            repository.open_pull(branch, target, &title, text).await.map_err(failed)
         }
     }
 }

@@ -57,8 +57,11 @@ impl JobRunner for Worker {
                 Job::LookAtBucket(workspace) => service.look_at_bucket(workspace).await.map(|_| Next::Nothing),
                 Job::FollowPlan(id) => service.follow_plan(id).await.map(|()| Next::Nothing),
                 Job::Notify(receiver) => service.empty_outbox(receiver).await.map(|()| Next::Nothing),
-                Job::Delivery(workspace, id) => service.run_delivery(workspace, id).await,
-                Job::Report(_, head) => service.report_head(head).await,
+                Job::CheckPerson(id) => service.check_person(id).await.map(|()| Next::Nothing),
+                Job::FollowState(workspace) => service.follow_state_of(workspace).await.map(|()| Next::Nothing),
+                Job::Delivery(binding, id) => service.run_delivery(binding, id).await,
+                Job::Poll(binding) => service.poll(binding).await.map(|()| Next::Nothing),
+                Job::Report(_, id) => service.report_ref(id).await,
             }
         };
         // At shutdown an apply first lets its calls finish. Any other job is dropped.

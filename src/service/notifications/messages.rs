@@ -8,7 +8,7 @@ use crate::domain::{
     WorkspaceName,
 };
 use crate::engine::{Drift, DriftReport, Finding};
-use crate::model::{Diagnostics, Difference};
+use crate::model::{Code, Diagnostics, Difference};
 use crate::policy::Level;
 use crate::render;
 use crate::render::{Printable, plan_summary};
@@ -72,6 +72,7 @@ impl Service {
                 let denials = review.rulings.iter().filter(|ruling| ruling.level == Level::Deny);
                 Some(failed("is denied by a policy", denials.map(|ruling| ruling.message.clone()).collect()))
             }
+            (PlanOutcome::Failed(problems), _) if problems.iter().any(|it| it.code == Code::Cancelled) => None,
             (PlanOutcome::Failed(problems), _) => Some(failed("has failed", errors(problems))),
             (PlanOutcome::Ready(_), _) => None,
         }

@@ -4,8 +4,8 @@ use chrono::Utc;
 use uuid::Uuid;
 
 use crate::domain::{
-    Destination, ErrorCode, Message, MessageFormat, MessageId, NotificationEvent, Receiver, ReceiverRecord, Role,
-    Workspace, WorkspaceName,
+    Destination, ErrorCode, Message, MessageFormat, MessageId, NotificationEvent, Owner, Receiver, ReceiverRecord,
+    Role, WorkspacePattern,
 };
 use crate::notify::{self, Secret};
 use crate::service::access::caller::Caller;
@@ -29,7 +29,7 @@ impl Service {
     pub async fn put_receiver(
         &self,
         caller: &Caller,
-        workspace: &WorkspaceName,
+        workspace: &WorkspacePattern,
         params: ReceiverParams,
     ) -> Result<(ReceiverRecord, Option<String>)> {
         caller.require_in(workspace, Role::Admin)?;
@@ -43,8 +43,9 @@ impl Service {
         if events.is_empty() {
             return Err(invalid("it wants no event. Leave `events` out for all"));
         }
-        let workspace = self.ensure_workspace(caller, workspace, Role::Admin).await?;
-        let mut others = self.store.receivers(workspace.id).await?;
+        let owner = self.ensure_owner(caller, workspace).await?;
+        let mut others = self.store.receivers(&owner.name).await?;
+        others.retain(|record| record.owner == owner.name);
         let earlier = others.extract_if(.., |record| record.receiver.name == name).next();
         if others.len() >= MAX_RECEIVERS {
             return Err(invalid(&format!("a workspace has at most {MAX_RECEIVERS}")));
@@ -53,22 +54,23 @@ impl Service {
         let (is_new, secret) = (known.is_none(), known.unwrap_or_else(|| Secret::generate().reveal()));
         let receiver =
             Receiver { name, format, events, destination: Destination { url: url.trim().to_owned(), secret } };
-        self.store.put_receiver(&workspace, &receiver, &caller.actor).await?;
-        Ok((self.receiver(&workspace, &receiver.name).await?, is_new.then_some(receiver.destination.secret)))
+        self.store.put_receiver(&owner, &receiver, &caller.actor).await?;
+        Ok((self.own_receiver(&owner, &receiver.name).await?, is_new.then_some(receiver.destination.secret)))
     }
 
-    pub async fn receivers(&self, caller: &Caller, workspace: &WorkspaceName) -> Result<Vec<ReceiverRecord>> {
-        Ok(self.store.receivers(self.workspace(caller, workspace).await?.id).await?)
+    pub async fn receivers(&self, caller: &Caller, workspace: &WorkspacePattern) -> Result<Vec<ReceiverRecord>> {
+        self.require_owner(caller, workspace, Role::Viewer).await?;
+        Ok(self.store.receivers(workspace).await?)
     }
 
-    pub async fn delete_receiver(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
-        let workspace = self.workspace_for(caller, workspace, Role::Admin).await?;
-        Ok(self.store.delete_receiver(&workspace, &self.receiver(&workspace, name).await?, &caller.actor).await?)
+    pub async fn delete_receiver(&self, caller: &Caller, workspace: &WorkspacePattern, name: &str) -> Result<()> {
+        let owner = self.owner(caller, workspace).await?;
+        Ok(self.store.delete_receiver(&owner, &self.own_receiver(&owner, name).await?, &caller.actor).await?)
     }
 
     /// Sends a test message at once, without the outbox.
-    pub async fn test_receiver(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
-        let record = self.receiver(&self.workspace_for(caller, workspace, Role::Admin).await?, name).await?;
+    pub async fn test_receiver(&self, caller: &Caller, workspace: &WorkspacePattern, name: &str) -> Result<()> {
+        let record = self.own_receiver(&self.owner(caller, workspace).await?, name).await?;
         let message = Message {
             event: NotificationEvent::Test,
             at: Utc::now(),
@@ -77,7 +79,7 @@ impl Service {
             status: "test".to_owned(),
             summary: format!("This is a test of the notifications of {workspace}."),
             details: Vec::new(),
-            url: self.link("workspaces", workspace),
+            url: workspace.name().and_then(|name| self.link("workspaces", name)),
         };
         let sent = notify::send(&record.receiver, MessageId(message.id), &message).await;
         sent.map_err(|cause| {
@@ -85,12 +87,17 @@ impl Service {
         })
     }
 
-    async fn receiver(&self, workspace: &Workspace, name: &str) -> Result<ReceiverRecord> {
-        let record = self.store.receivers(workspace.id).await?.into_iter().find(|record| record.receiver.name == name);
+    async fn own_receiver(&self, owner: &Owner, name: &str) -> Result<ReceiverRecord> {
+        let record = self
+            .store
+            .receivers(&owner.name)
+            .await?
+            .into_iter()
+            .find(|record| record.receiver.name == name && record.owner == owner.name);
         let missing = || {
             Error::not_found(
                 ErrorCode::NotificationNotFound,
-                format!("\"{}\" has no endpoint of that name.", workspace.name),
+                format!("\"{}\" has no endpoint of its own with that name.", owner.name),
             )
         };
         record.ok_or_else(missing)

@@ -43,7 +43,7 @@ impl Service {
         &self,
         workspace: &Workspace,
     ) -> Result<BTreeMap<Str, StoredVariable>, StoreError> {
-        let stored = self.store.variables(workspace.id).await?;
+        let stored = self.store.variables(&workspace.name).await?;
         Ok(stored.into_iter().map(|record| (record.name.into(), record.variable)).collect())
     }
 
@@ -60,7 +60,8 @@ impl Service {
         let inputs = JobInputs { ephemeral: documents.variables.withhold(&names), ..JobInputs::default() };
         let withheld = documents.variables.withheld.iter().map(Str::to_string).collect();
         let documents = self.store.put_documents(workspace.id, &documents).await?;
-        Ok(NewPlan { workspace, documents, options, provenance, reverts: false, withheld, inputs })
+        let (reverts, follows_outputs, replaces) = (false, false, None);
+        Ok(NewPlan { workspace, documents, options, provenance, reverts, follows_outputs, replaces, withheld, inputs })
     }
 
     /// Decides whether absolute paths hold the folders' real names. Objects made from paths without them would be

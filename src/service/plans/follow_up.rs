@@ -4,35 +4,44 @@
 use std::collections::HashSet;
 
 use super::view::PlanView;
-use crate::domain::{
-    Actor, ApplyRecord, ApplyStatus, CheckCause, Head, JobInputs, NewPlan, Obstacle, PlanId, PlanRecord, Requester,
-    WorkspaceId,
-};
+use crate::domain::{Actor, ApplyRecord, CheckCause, JobInputs, Obstacle, PlanId, PlanRecord, Requester};
 use crate::engine::{Action, Plan};
 use crate::model::{Code, Selector};
 use crate::service::error::Result;
 use crate::service::handle::Service;
-use crate::store::{Admission, HeadMove, Job, StoreError};
+use crate::store::{Admission, StoreError};
 
 impl Service {
     pub(in crate::service) async fn follow_plan(&self, id: PlanId) -> Result<(), StoreError> {
         let Some(plan) = self.store.plan(id).await?.filter(|plan| plan.status.has_ended()) else { return Ok(()) };
-        let (workspace, head) = (plan.workspace_id, plan.head_id);
         match plan.apply_id {
             Some(apply) => {
                 if let Some(apply) = self.store.apply(apply).await?.filter(|apply| apply.status.has_ended()) {
                     self.after_apply(&plan, &apply).await?;
                 }
             }
-            None if plan.is_unattended() || self.store.has_receivers(workspace).await? => {
-                self.apply_or_announce(&self.view_of(plan).await?).await?;
-            }
-            None => {}
+            None => self.after_planning(&plan).await?,
         }
-        match head {
-            Some(head) => self.store.queue(Job::Report(workspace, head)).await,
-            None => Ok(()),
+        if plan.head_id.is_some() || plan.follows_outputs || plan.apply_id.is_some() {
+            self.store.release_plans().await?;
         }
+        if plan.head_id.is_some() { self.store.queue_reports(id).await } else { Ok(()) }
+    }
+
+    async fn after_planning(&self, plan: &PlanRecord) -> Result<(), StoreError> {
+        let workspace = plan.workspace_id;
+        self.carry_approvals(plan).await?;
+        // What the plan was made from may have changed meanwhile.
+        if plan.is_from_branch() && self.store.head_with(plan.id).await?.is_some() {
+            self.store.add_reads(plan).await?;
+            self.renew_plans(workspace).await?;
+        } else if plan.head_id.is_none() && plan.has_changes {
+            self.replace_stale_plans(workspace).await?;
+        }
+        if plan.is_unattended() || self.store.has_receivers(workspace).await? {
+            self.apply_or_announce(&self.view_of(plan.clone()).await?).await?;
+        }
+        Ok(())
     }
 
     /// Applies a plan that nobody waits for, if it may be, and otherwise says that it waits.
@@ -53,7 +62,7 @@ impl Service {
             Some(Obstacle::Stale { .. }) if record.reverts => {
                 self.store.mark_reverted(record.workspace_id, false).await
             }
-            Some(Obstacle::Stale { .. }) if record.is_from_branch() => self.replan_branch(record.workspace_id).await,
+            Some(Obstacle::Stale { .. }) if record.is_from_branch() => self.renew_plans(record.workspace_id).await,
             _ => match self.plan_message(view, obstacle) {
                 Some(message) => self.store.post_message(record.workspace_id, &message).await,
                 None => Ok(()),
@@ -74,7 +83,7 @@ impl Service {
         }
         // A plan with no changes only records its documents.
         let is_wanted = !plan.has_changes() || !review.approvals.is_empty();
-        Ok(is_wanted || self.store.binding(record.workspace_id).await?.is_some_and(|it| it.binding.auto_apply))
+        Ok(is_wanted || self.binding_of(record.workspace_id).await?.is_some_and(|(bound, _)| bound.binding.auto_apply))
     }
 
     async fn after_apply(&self, plan: &PlanRecord, apply: &ApplyRecord) -> Result<(), StoreError> {
@@ -91,61 +100,19 @@ impl Service {
             let requester = Requester { actor: Actor::without_token("trueup", "after an apply"), idempotency_key };
             self.store.queue_drift_check(&workspace, CheckCause::Apply, &requester).await?;
         }
-        self.replan_branch(workspace.id).await
+        self.note_applied_reads(plan, apply).await?;
+        self.follow_state_of(workspace.id).await
     }
 
     async fn has_imports(&self, plan: &PlanRecord) -> Result<bool, StoreError> {
         let outcome = self.store.plan_outcome(plan.id).await?;
         Ok(outcome.plan().is_some_and(|plan| plan.changes.iter().any(|change| change.import_id.is_some())))
     }
-
-    /// Plans the bound branch's commit again where its plan was overtaken by another apply, or has left a part
-    /// deferred. While an apply runs the new plan would be stale too, and that apply's end comes back here.
-    async fn replan_branch(&self, workspace: WorkspaceId) -> Result<(), StoreError> {
-        let head = self.store.heads(workspace).await?.into_iter().find(|head| head.pull_request.is_none());
-        let Some(head @ Head { plan_id: Some(plan), commit: Some(commit), .. }) = &head else {
-            return Ok(());
-        };
-        if self.store.is_applying(workspace).await? {
-            return Ok(());
-        }
-        let view = self.view_of(self.store.existing_plan(*plan).await?).await?;
-        let is_due = match (view.ready(), view.review.obstacle) {
-            (Ok(_), Some(Obstacle::Stale { .. })) => true,
-            (Ok(plan), Some(Obstacle::Used { by })) => self.store.apply(by).await?.is_some_and(|apply| {
-                // An apply without steps has changed nothing, so the same part would be deferred again.
-                let has_rest = !plan.deferred.is_empty() && !plan.steps.is_empty();
-                (apply.status == ApplyStatus::Succeeded && has_rest) || has_diagnostic(&apply, Code::PlanStale)
-            }),
-            _ => false,
-        };
-        if is_due {
-            let PlanRecord { documents, options, provenance, withheld, requested_by: name, .. } = view.record;
-            let workspace = self.store.workspace(workspace).await?;
-            let plan = NewPlan {
-                workspace,
-                documents,
-                options,
-                provenance,
-                reverts: false,
-                withheld,
-                inputs: JobInputs::default(),
-            };
-            let actor = Actor { name, token_id: view.record.requester_token, request_id: None };
-            let again = HeadMove::Plan(plan.into(), Requester { actor, idempotency_key: None });
-            self.store.move_head(head, commit, &again).await?;
-        }
-        Ok(())
-    }
-}
-
-fn has_diagnostic(apply: &ApplyRecord, code: Code) -> bool {
-    apply.diagnostics.iter().any(|problem| problem.code == code)
 }
 
 /// Whether the apply wrote nothing, because the state or an object had changed since its plan.
 fn has_lost_a_race(apply: &ApplyRecord) -> bool {
-    has_diagnostic(apply, Code::PlanStale) || has_diagnostic(apply, Code::Overtaken)
+    apply.diagnostics.iter().any(|problem| matches!(problem.code, Code::PlanStale | Code::Overtaken))
 }
 
 /// Whether the plan deletes nothing, takes nothing over, and writes only to the drifted objects that it was made for.

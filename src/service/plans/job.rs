@@ -1,13 +1,18 @@
 //! Makes a queued plan.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use chrono::Utc;
 
-use crate::domain::{PlanId, PlanOutcome, Provenance, Workspace};
+use crate::domain::{PlanId, PlanOutcome, PlanRecord, Provenance, Workspace};
 use crate::engine::{self, PlanInput};
-use crate::model::{Code, Diagnostic};
+use crate::lang::{Documents, FetchedModule, ModuleManifest};
+use crate::model::{Code, Diagnostic, Str};
+use crate::modules::without_credentials;
 use crate::service::error::Result;
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, attempt};
+use crate::service::oidc::issuer::Purpose;
 use crate::store::{JobResults, StoreError, Topic};
 
 impl Service {
@@ -42,6 +47,11 @@ impl Service {
 
     async fn make_plan(&self, id: PlanId) -> Result<(PlanOutcome, JobResults), StoreError> {
         let record = self.store.existing_plan(id).await?;
+        if record.head_id.is_some() && self.store.head_with(id).await?.is_none() {
+            let detail = "Its branch has moved on or is no longer bound, or its pull request is closed.";
+            let cause = Diagnostic::error(Code::Cancelled, "The plan is no longer needed", detail);
+            return Ok((PlanOutcome::Failed(cause.into()), JobResults::default()));
+        }
         let workspace = self.store.workspace(record.workspace_id).await?;
         let (inputs, documents, state, open_intents) = tokio::try_join!(
             self.store.plan_inputs(id),
@@ -52,13 +62,14 @@ impl Service {
         let mut job = self.prepare_read(&workspace, documents, inputs).await?;
         // Any other plan works out the providers' settings afresh.
         job.environment.has_new_variables = record.options.revert && !job.documents.variables.stored.is_empty();
+        job.environment.other_workspaces = self.other_workspaces_of_job(&workspace, &record, Purpose::Read);
         job.note_state(&state);
         let input = PlanInput {
             environment: &job.environment,
             documents: &job.documents,
             state: &state,
             open_intents: &open_intents,
-            options: record.options,
+            options: record.options.clone(),
             now: Utc::now(),
         };
         let warning = if state.objects.is_empty() { None } else { other_origin(&workspace, &record.provenance) };
@@ -75,7 +86,8 @@ impl Service {
         }
         let outcome = match planned {
             Ok(mut plan) => {
-                plan.diagnostics.extend(warning);
+                plan.modules = pinned_modules(&job.documents);
+                plan.diagnostics.extend(warning.into_iter().chain(kept_values(&record, &job.documents)));
                 plan.diagnostics.extend(job.stray_files().await.into_iter().map(Diagnostic::into_warning));
                 PlanOutcome::Ready(Box::new(plan))
             }
@@ -101,4 +113,26 @@ fn other_origin(workspace: &Workspace, provenance: &Provenance) -> Option<Diagno
          TRUEUP_WORKSPACE that is left over from another folder."
     );
     Some(Diagnostic::warning(Code::OtherOrigin, summary, detail))
+}
+
+fn pinned_modules(documents: &Documents) -> BTreeMap<Str, BTreeSet<Str>> {
+    let mut pinned: BTreeMap<Str, BTreeSet<Str>> = BTreeMap::new();
+    for FetchedModule { source, release, .. } in ModuleManifest::of(documents).0 {
+        // A query may hold a signature.
+        let name = without_credentials(source.split('?').next().unwrap_or_default());
+        release.into_iter().for_each(|release| _ = pinned.entry(name.as_str().into()).or_default().insert(release));
+    }
+    pinned
+}
+
+/// A plan from a repository has these values from an earlier apply, where nobody who reads the repository sees them.
+fn kept_values(record: &PlanRecord, Documents { variables, .. }: &Documents) -> Option<Diagnostic> {
+    let names = BTreeSet::from_iter(variables.given.keys().chain(variables.environment.keys()).map(Str::as_str));
+    let detail = format!(
+        "These keep the values that --var, --var-file or TF_VAR_ gave them: {}. To change one, name a variable file that \
+         sets it in the binding, or store it with `trueup variable set`.",
+        Vec::from_iter(names.iter().copied()).join(", ")
+    );
+    let warning = Diagnostic::warning(Code::OtherOrigin, "Some variables are as they were last applied", detail);
+    (record.head_id.is_some() && !names.is_empty()).then_some(warning)
 }

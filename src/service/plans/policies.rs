@@ -1,9 +1,9 @@
 //! Storing policies, and evaluating plans against them.
 
-use crate::domain::{ErrorCode, PlanOutcome, PlanRecord, PolicyRecord, Role, WorkspaceId, WorkspaceName};
+use crate::domain::{ErrorCode, PlanOutcome, PlanRecord, PolicyRecord, Role, WorkspacePattern};
 use crate::engine::Plan;
 use crate::model::{Quoted, State};
-use crate::policy::{Policies, Ruling};
+use crate::policy::{Level, Policies, Ruling};
 use crate::render::JsonPlan;
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
@@ -19,13 +19,14 @@ impl Service {
     pub async fn put_policy(
         &self,
         caller: &Caller,
-        workspace: &WorkspaceName,
+        workspace: &WorkspacePattern,
         name: &str,
         source: &str,
     ) -> Result<PolicyRecord> {
         check_name(ErrorCode::InvalidPolicy, name)?;
-        let workspace = self.ensure_workspace(caller, workspace, Role::Admin).await?;
-        let mut policies = self.policy_sources(workspace.id).await?;
+        let owner = self.ensure_owner(caller, workspace).await?;
+        let own = self.store.policies(workspace).await?.into_iter().filter(|policy| policy.owner == *workspace);
+        let mut policies = Policies(own.map(|policy| (policy.name, policy.source)).collect());
         policies.0.insert(name.to_owned(), source.to_owned());
         if policies.0.len() > MAX_POLICIES {
             return Err(Error::invalid(
@@ -42,22 +43,23 @@ impl Service {
                 format!("With {}, the policies do not work: {cause}", Quoted(name)),
             )
         })?;
-        Ok(self.store.put_policy(&workspace, name, source, &rules, &caller.actor).await?)
+        Ok(self.store.put_policy(&owner, name, source, &rules, &caller.actor).await?)
     }
 
-    pub async fn policies(&self, caller: &Caller, workspace: &WorkspaceName) -> Result<Vec<PolicyRecord>> {
-        Ok(self.store.policies(self.workspace(caller, workspace).await?.id).await?)
+    pub async fn policies(&self, caller: &Caller, workspace: &WorkspacePattern) -> Result<Vec<PolicyRecord>> {
+        self.require_owner(caller, workspace, Role::Viewer).await?;
+        Ok(self.store.policies(workspace).await?)
     }
 
-    pub async fn delete_policy(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
+    pub async fn delete_policy(&self, caller: &Caller, workspace: &WorkspacePattern, name: &str) -> Result<()> {
         check_name(ErrorCode::InvalidPolicy, name)?;
-        let workspace = self.workspace_for(caller, workspace, Role::Admin).await?;
-        if self.store.delete_policy(&workspace, name, &caller.actor).await? {
+        let owner = self.owner(caller, workspace).await?;
+        if self.store.delete_policy(&owner, name, &caller.actor).await? {
             return Ok(());
         }
         Err(Error::not_found(
             ErrorCode::PolicyNotFound,
-            format!("\"{}\" has no policy {}.", workspace.name, Quoted(name)),
+            format!("\"{}\" has no policy {} of its own.", owner.name, Quoted(name)),
         ))
     }
 
@@ -68,22 +70,23 @@ impl Service {
         record: &PlanRecord,
         revision: i64,
     ) -> Result<(), StoreError> {
-        let policies = self.policy_sources(record.workspace_id).await?;
+        // Each owner's policies are compiled apart, so that no workspace can add an exception to a shared rule.
+        let stored = self.store.policies(&record.workspace).await?;
+        let set = |own: &[PolicyRecord]| Policies(own.iter().map(|it| (it.name.clone(), it.source.clone())).collect());
+        let sets = Vec::from_iter(stored.chunk_by(|one, next| one.owner == next.owner).map(set));
         let mut rulings = Vec::new();
-        if !policies.0.is_empty()
+        if !sets.is_empty()
             && let PlanOutcome::Ready(plan) = self.store.plan_outcome(record.id).await?
         {
             let basis = self.load_plan_basis(record, &plan).await?;
             let judged = isolated(async move || {
                 let (revealed, masked) = basis.json_plan(&plan).policy_inputs();
-                policies.judge(&revealed, &masked)
+                let mut all = Vec::from_iter(sets.iter().flat_map(|policies| policies.judge(&revealed, &masked)));
+                all.sort_by_key(|ruling| ruling.level != Level::Deny);
+                all
             });
             rulings = judged.await.unwrap_or_else(|panic| vec![Ruling::failure(&panic.to_string())]);
         }
         self.store.put_rulings(record.id, revision, &rulings).await
-    }
-
-    async fn policy_sources(&self, workspace: WorkspaceId) -> Result<Policies, StoreError> {
-        Ok(Policies(self.store.policies(workspace).await?.into_iter().map(|it| (it.name, it.source)).collect()))
     }
 }

@@ -53,6 +53,7 @@ impl Service {
         if let DocumentSource::Snapshot(serial, _) = source {
             provenance.commit = provenance.commit.or(self.snapshot(&workspace, serial).await?.commit);
         }
+        provenance.author = provenance.author.or(caller.person.as_ref().map(|person| person.forge_login.clone()));
         let replays_upload = matches!(source, DocumentSource::LastApplied(_));
         let documents = match self.documents(&workspace, source).await? {
             Some(documents) => documents,
@@ -71,20 +72,20 @@ impl Service {
     }
 
     pub async fn plan(&self, caller: &Caller, id: PlanId, wait: Duration) -> Result<PlanView> {
-        let record =
-            self.await_end(caller, id, wait, || self.plan_record(caller, id), |plan| plan.status.has_ended()).await?;
+        let record = self
+            .await_end(caller, id, wait, || self.plan_for(caller, id, Role::Viewer), |plan| plan.status.has_ended())
+            .await?;
         Ok(self.view_of(record).await?)
     }
 
     /// Fails a plan that has not ended. A planner may cancel only its own.
     pub async fn cancel_plan(&self, caller: &Caller, id: PlanId) -> Result<()> {
-        caller.require(Role::Planner)?;
-        let plan = self.plan_record(caller, id).await?;
+        let plan = self.plan_for(caller, id, Role::Planner).await?;
         if plan.status.has_ended() {
             return Ok(());
         }
-        if plan.requester_token != caller.actor.token_id {
-            caller.require(Role::Applier)?;
+        if plan.requester_id != caller.actor.principal {
+            caller.require_in(&plan.workspace, Role::Applier)?;
         }
         self.store
             .audit(caller.actor.audit_entry(AuditAction::PlanCancel, id.to_string()).about(&plan.workspace))
@@ -109,9 +110,12 @@ impl Service {
         Ok(self.store.plans(&self.list_scope(caller, workspace).await?, window).await?)
     }
 
-    pub(in crate::service) async fn plan_record(&self, caller: &Caller, id: PlanId) -> Result<PlanRecord> {
-        let plan = self.store.plan(id).await?.filter(|plan| caller.scope.has(&plan.workspace));
-        plan.ok_or_else(|| Error::not_found(ErrorCode::PlanNotFound, format!("There is no plan {id}.")))
+    /// A plan in whose workspace the caller has `role`.
+    pub(in crate::service) async fn plan_for(&self, caller: &Caller, id: PlanId, role: Role) -> Result<PlanRecord> {
+        caller.require_somewhere(role)?;
+        let plan = self.store.plan(id).await?.filter(|plan| caller.has_role_in(&plan.workspace, Role::Viewer));
+        let plan = plan.ok_or_else(|| Error::not_found(ErrorCode::PlanNotFound, format!("There is no plan {id}.")))?;
+        caller.require_in(&plan.workspace, role).map(|()| plan)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::view::{Review, not_ready, refusal};
 use crate::domain::{
-    ApplyRecord, ApplyStatus, ErrorCode, Obstacle, PlanId, PlanRecord, PlanStatus, Role, TokenId, approving_token,
+    ApplyRecord, ApplyStatus, ErrorCode, Obstacle, PlanId, PlanRecord, PlanStatus, Role, Signatory, Voice,
 };
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
@@ -12,14 +12,18 @@ use crate::store::StoreError;
 impl Service {
     /// Approving twice changes nothing. The last approval that the plan of a merge needs also applies it.
     pub async fn approve_plan(&self, caller: &Caller, id: PlanId) -> Result<()> {
-        let (plan, counts_for) = self.prepare_approval(caller, id).await?;
-        let is_first = self.store.approve(&plan, counts_for, &caller.actor).await?;
-        if !is_first && caller.actor.token() != Some(counts_for) {
-            let detail =
-                "A token that is newer than the plan speaks for its issuer, whose approval is already counted.";
-            return Err(Error::conflict(ErrorCode::AlreadyApproved, detail));
+        let (plan, voice) = self.prepare_approval(caller, id).await?;
+        if self.store.approve(&plan, &voice, &caller.actor).await? {
+            return Ok(());
         }
-        Ok(())
+        let detail = if caller.actor.principal != Some(voice.principal) {
+            "A token that is newer than the plan speaks for its issuer, whose approval is already counted."
+        } else if self.store.has_approved(id, voice.principal).await? {
+            return Ok(());
+        } else {
+            "An approval under the same login, by a token, a sign-in or a review, is already counted."
+        };
+        Err(Error::conflict(ErrorCode::AlreadyApproved, detail))
     }
 
     /// Refuses as [`Self::approve_plan`] would, and changes nothing.
@@ -27,9 +31,8 @@ impl Service {
         self.prepare_approval(caller, id).await.map(drop)
     }
 
-    async fn prepare_approval(&self, caller: &Caller, id: PlanId) -> Result<(PlanRecord, TokenId)> {
-        caller.require(Role::Applier)?;
-        let plan = self.plan_record(caller, id).await?;
+    async fn prepare_approval(&self, caller: &Caller, id: PlanId) -> Result<(PlanRecord, Voice)> {
+        let plan = self.plan_for(caller, id, Role::Applier).await?;
         if plan.status != PlanStatus::Ready {
             return Err(not_ready(&plan));
         }
@@ -38,21 +41,31 @@ impl Service {
         {
             return Err(refusal(plan.id, obstacle));
         }
-        let token = caller.actor.token().ok_or_else(|| Error::forbidden("Only a token can approve a plan."))?;
-        let chain = self.store.token_chain(token).await?;
-        let counts_for = approving_token(&chain, &plan).map_err(Error::forbidden)?;
+        let chain = match (&caller.person, caller.actor.token_id) {
+            (Some(person), _) => {
+                vec![Signatory {
+                    id: person.id,
+                    login: person.forge_login.clone(),
+                    is_pipeline: false,
+                    issued_at: None,
+                }]
+            }
+            (None, Some(token)) => self.store.token_chain(token).await?,
+            (None, None) => Vec::new(),
+        };
+        let voice = Voice::of(&chain, &plan).map_err(Error::forbidden)?;
         // A plan from a clone may hold the branch's changes as well as one from the branch does.
         if plan.provenance.commit.is_some() {
             let authors = self.store.unapplied_authors(plan.workspace_id).await?;
-            let has_token = |login: &&String| chain.iter().any(|token| login.eq_ignore_ascii_case(&token.name));
-            if let Some(login) = authors.iter().find(has_token) {
+            let is_signing = |login: &&String| chain.iter().any(|it| login.eq_ignore_ascii_case(&it.login));
+            if let Some(login) = authors.iter().find(is_signing) {
                 return Err(Error::forbidden(format!(
                     "The branch has a change by {login} that is not applied yet. It is not approved by its author, nor \
                      with a token that its author has issued."
                 )));
             }
         }
-        Ok((plan, counts_for))
+        Ok((plan, voice))
     }
 
     /// The authors of the branch's changes may approve again once those are applied in full.

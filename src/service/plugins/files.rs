@@ -62,8 +62,7 @@ impl Service {
                 Ok((workspace, files))
             }
             FileOwner::Apply(id) => {
-                caller.require(role)?;
-                let apply = self.apply_record(caller, *id).await?;
+                let apply = self.apply_for(caller, *id, role).await?;
                 Ok(tokio::try_join!(self.store.workspace(apply.workspace_id), self.store.apply_files(*id))?)
             }
         }

@@ -75,6 +75,7 @@ impl Service {
         let is_kept = workspace.files.is_none() && files.is_none();
         let upload = Folder::of(&documents);
         let mut job = self.prepare(&workspace, Purpose::Write, upload, documents.variables, initial, inputs).await?;
+        job.environment.other_workspaces = self.other_workspaces_of_job(&workspace, plan, Purpose::Write);
         job.saved.get_mut().files = is_kept.then(|| job.initial.clone());
         Ok(job)
     }
@@ -146,7 +147,7 @@ impl Service {
         workspace: &Workspace,
         purpose: Purpose,
     ) -> Result<BTreeMap<Str, Value>, StoreError> {
-        let stored = self.store.environment_variables(workspace.id).await?;
+        let stored = self.store.environment_variables(&workspace.name).await?;
         let usable = stored.into_iter().filter(|it| purpose == Purpose::Read || !it.key.read_only);
         Ok(usable.map(|it| (it.key.name.into(), Value::from(it.value.text).sensitive_if(it.value.sensitive))).collect())
     }

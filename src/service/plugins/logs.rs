@@ -8,12 +8,10 @@ use crate::service::handle::Service;
 impl Service {
     /// It is empty until the plan has ended.
     pub async fn plan_log(&self, caller: &Caller, id: PlanId) -> Result<String> {
-        caller.require(Role::Planner)?;
-        Ok(self.store.plan_log(self.plan_record(caller, id).await?.id).await?)
+        Ok(self.store.plan_log(self.plan_for(caller, id, Role::Planner).await?.id).await?)
     }
 
     pub async fn apply_log(&self, caller: &Caller, id: ApplyId) -> Result<String> {
-        caller.require(Role::Applier)?;
-        Ok(self.store.apply_log(self.apply_record(caller, id).await?.plan_id).await?)
+        Ok(self.store.apply_log(self.apply_for(caller, id, Role::Applier).await?.plan_id).await?)
     }
 }

@@ -24,7 +24,7 @@ impl Service {
 
     /// The release that a plan would get, wherever it is installed, or why there is none.
     pub async fn find_plugin(&self, caller: &Caller, request: &PluginRequest) -> Result<Result<Release, BackendError>> {
-        caller.require(Role::Planner)?;
+        caller.require_somewhere(Role::Planner)?;
         Ok(self.plugins(None).load(request).await.map(|plugin| plugin.release.clone()))
     }
 

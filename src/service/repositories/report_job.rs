@@ -1,98 +1,132 @@
-//! Reports on a head to the forge: a status on its commit and, for a pull request, one comment.
+//! Reports on a ref to the forge: one status on each commit and, for a pull request, one comment.
 
-use crate::domain::{ApplyStatus, Head, HeadId, Obstacle, PlanOutcome};
+use std::collections::BTreeMap;
+
+use super::progress::{Progress, Stage, status_of};
+use crate::domain::{BindingRecord, Head, Ref, RefId, RefName};
 use crate::forge::{CommitStatus, ForgeError, Repository, Verdict};
-use crate::render::{self, Comment};
-use crate::service::error::Result;
+use crate::render::{Comment, StackSection};
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::retry_forge;
-use crate::service::plans::view::PlanView;
 use crate::store::{Next, StoreError};
 
-/// What the forge is told about a head.
-struct HeadReport {
-    verdict: Verdict,
-    /// It holds no text that a user chose.
-    description: String,
-    markdown: String,
+struct StackReport {
+    head: Head,
+    progress: Progress,
+    after_merge: Option<Progress>,
 }
 
 impl Service {
-    pub(in crate::service) async fn report_head(&self, id: HeadId) -> Result<Next, StoreError> {
-        let Some(head) = self.store.head_by_id(id).await? else { return Ok(Next::Nothing) };
-        let (Some(commit), Some(bound)) = (&head.commit, self.store.binding(head.workspace_id).await?) else {
+    pub(in crate::service) async fn report_ref(&self, id: RefId) -> Result<Next, StoreError> {
+        let Some(mut own) = self.store.find_ref(id).await? else { return Ok(Next::Nothing) };
+        let (Some(commit), Some(bound)) = (own.commit.clone(), self.store.binding(own.binding_id).await?) else {
             return Ok(Next::Nothing);
         };
-        let Some(HeadReport { verdict, description, markdown }) = self.head_report(&head).await? else {
-            return Ok(Next::Nothing);
+        let stacks = self.stack_reports(&own, &commit).await?;
+        let errors = match self.forges.open(&bound.binding).await {
+            Ok(repository) => self.send_report(&repository, &bound, &mut own, &commit, &stacks).await,
+            Err(error) => vec![error],
         };
-        let (workspace, url) = (bound.workspace.as_str(), head.plan_id.and_then(|plan| self.link("plans", plan)));
-        let status = CommitStatus { name: format!("trueup/{workspace}"), verdict, description, url };
-        let report = format!("{commit} {status:?} {markdown}");
-        if self.store.was_reported(&head, &report) {
-            return Ok(Next::Nothing);
+        self.store.note_reported(&own, errors.first().map(ToString::to_string)).await?;
+        if let Some(error) = errors.first() {
+            tracing::warn!(binding = bound.name, %error, "cannot report to the forge");
+            return Ok(errors.iter().find_map(|error| retry_forge(error, own.failures)).unwrap_or(Next::Nothing));
         }
-        let send = async {
-            let (repository, mut comment_id) = (Repository::open(&bound.binding)?, head.comment_id);
-            // A new comment mails everyone, so the first is written only when there is something to read.
-            if let Some(number) = head.pull_request
-                && (verdict != Verdict::Pending || comment_id.is_some())
-            {
-                let (mark, whole) =
-                    (&format!("<!-- trueup {id} -->"), head.plan_id.map(|plan| format!("trueup show {plan}")));
-                let comment = Comment { mark, workspace, commit, body: markdown, url: status.url.as_deref(), whole };
-                let text = comment.to_markdown(repository.longest_comment());
-                comment_id = Some(repository.put_comment(number, comment_id, mark, &text).await?);
-            }
-            repository.set_status(commit, &status).await?;
-            Ok::<_, ForgeError>(comment_id)
-        };
-        match send.await {
-            Ok(comment) => self.store.note_reported(&head, &report, comment).await.map(|()| Next::Nothing),
-            Err(error) => {
-                tracing::warn!(workspace, %error, "cannot report to the forge");
-                self.store.note_unreported(&head, &error.to_string()).await?;
-                Ok(retry_forge(&error, head.failures).unwrap_or(Next::Nothing))
-            }
+        let is_applied = |progress: &&Progress| progress.stage == Stage::Applied;
+        if own.is_merged && stacks.iter().all(|stack| stack.after_merge.as_ref().filter(is_applied).is_some()) {
+            self.store.forget_ref(id).await?;
         }
+        let applied = stacks.iter().map(|stack| &stack.progress).filter(is_applied).filter_map(|it| it.plan_id);
+        self.store.note_applies_reported(&Vec::from_iter(applied)).await.map(|()| Next::Nothing)
     }
 
-    async fn head_report(&self, head: &Head) -> Result<Option<HeadReport>, StoreError> {
-        let failed = |markdown| HeadReport {
-            verdict: Verdict::Failure,
-            description: "The plan has failed".to_owned(),
-            markdown,
-        };
-        let Some(plan) = head.plan_id else {
-            return Ok(head.problem.clone().map(|cause| failed(Comment::failure([cause]))));
-        };
-        let PlanView { outcome, review, record } = self.view_of(self.store.existing_plan(plan).await?).await?;
-        let plan = match outcome {
-            Some(PlanOutcome::Ready(plan)) => plan,
-            Some(PlanOutcome::Failed(problems)) => {
-                return Ok(Some(failed(Comment::failure(problems.iter().map(ToString::to_string)))));
+    /// It leaves out the branch's earlier commits whose stacks are all applied, as the forge knows.
+    async fn stack_reports(&self, own: &Ref, commit: &str) -> Result<Vec<StackReport>, StoreError> {
+        let (heads, mut reports) = (self.store.heads(own.id).await?, Vec::new());
+        let is_open =
+            |head: &&Head| head.commit == commit || heads.iter().any(|it| it.commit == head.commit && !it.is_reported);
+        for head in Vec::from_iter(heads.iter().filter(is_open).cloned()) {
+            let progress = self.progress(head.plan_id, head.problem.as_ref()).await?;
+            let after_merge = if own.is_merged { Some(self.progress(head.merge_plan_id, None).await?) } else { None };
+            reports.push(StackReport { head, progress, after_merge });
+        }
+        Ok(reports)
+    }
+
+    /// Sends what the forge does not have yet, and notes that in `own`. One refusal holds nothing else back.
+    async fn send_report(
+        &self,
+        repository: &Repository,
+        bound: &BindingRecord,
+        own: &mut Ref,
+        commit: &str,
+        stacks: &[StackReport],
+    ) -> Vec<ForgeError> {
+        let (earlier, mut errors) = (std::mem::take(&mut own.reported), Vec::new());
+        let statuses = statuses(bound, own, commit, stacks);
+        // A new comment mails everyone, so the first is written only when there is something to read.
+        let has_news = statuses[commit].verdict != Verdict::Pending && !(stacks.is_empty() && remarks(own).is_empty());
+        if let RefName::PullRequest(number) = own.name
+            && (has_news || own.comment_id.is_some())
+        {
+            let mark = &format!("<!-- trueup {} -->", own.id);
+            let comment = Comment { mark, commit, remarks: remarks(own), stacks: stacks.iter().map(section).collect() };
+            let text = comment.to_markdown(repository.longest_comment());
+            let hash = self.store.report_hash(own, &text);
+            let sent = match earlier.contains(&hash) {
+                true => Ok(own.comment_id),
+                false => repository.put_comment(number, own.comment_id, mark, &text).await.map(Some),
+            };
+            match sent {
+                Ok(id) => {
+                    own.comment_id = id;
+                    own.reported.push(hash);
+                }
+                Err(error) => errors.push(error),
             }
-            None => {
-                let (description, markdown) = ("Planning".to_owned(), "Planning...\n".to_owned());
-                return Ok(Some(HeadReport { verdict: Verdict::Pending, description, markdown }));
+        }
+        for (commit, status) in statuses {
+            let hash = self.store.report_hash(own, &format!("{commit} {status:?}"));
+            match if earlier.contains(&hash) { Ok(()) } else { repository.set_status(commit, &status).await } {
+                Ok(()) => own.reported.push(hash),
+                Err(error) => errors.push(error),
             }
-        };
-        let (verdict, status_text) = match review.obstacle {
-            Some(Obstacle::Used { by }) => match self.store.apply(by).await?.map(|apply| apply.status) {
-                Some(ApplyStatus::Succeeded) => (Verdict::Success, "Applied. "),
-                Some(ApplyStatus::Failed) => (Verdict::Failure, "The apply has failed. "),
-                Some(ApplyStatus::Cancelled) => (Verdict::Failure, "The apply was cancelled. "),
-                _ => (Verdict::Pending, "Applying. "),
-            },
-            _ if review.is_denied() => (Verdict::Failure, "Denied by a policy. "),
-            Some(Obstacle::PullRequest(_)) => (Verdict::Success, ""),
-            Some(Obstacle::ManagedByTerraform) => (Verdict::Success, "Terraform applies it. "),
-            _ => (Verdict::Pending, "Waits for approval. "),
-        };
-        let markdown = match record.provenance.pull_request {
-            Some(_) => tokio::task::block_in_place(|| review.outline().to_markdown() + &render::plan_markdown(&plan)),
-            None => String::new(),
-        };
-        Ok(Some(HeadReport { verdict, description: format!("{status_text}{}", render::plan_summary(&plan)), markdown }))
+        }
+        errors
+    }
+}
+
+/// On the branch, each stack's progress goes to the commit that has last changed it.
+fn statuses<'a>(
+    bound: &BindingRecord,
+    own: &Ref,
+    commit: &'a str,
+    stacks: &'a [StackReport],
+) -> BTreeMap<&'a str, CommitStatus> {
+    let mut by_commit = BTreeMap::from([(commit, Vec::new())]);
+    stacks.iter().for_each(|stack| by_commit.entry(&stack.head.commit).or_default().push(&stack.progress));
+    let status = |(at, stacks): (&'a str, Vec<&Progress>)| {
+        let status = status_of(bound.status_name(), &stacks);
+        match own.problem.as_ref().filter(|_| at == commit).and_then(|problem| problem.lines().next()) {
+            Some(problem) => {
+                (at, CommitStatus { verdict: Verdict::Failure, description: problem.to_owned(), ..status })
+            }
+            None => (at, status),
+        }
+    };
+    by_commit.into_iter().map(status).collect()
+}
+
+fn remarks(own: &Ref) -> Vec<&str> {
+    own.problem.iter().chain(&own.notes).map(String::as_str).collect()
+}
+
+fn section(StackReport { head, progress, after_merge }: &StackReport) -> StackSection<'_> {
+    StackSection {
+        workspace: head.workspace.as_str(),
+        plan: progress.result.clone(),
+        after_merge: after_merge.as_ref().map(|progress| progress.result.clone()),
+        body: progress.markdown.clone(),
+        whole: head.plan_id.map(|plan| format!("trueup show {plan}")),
     }
 }

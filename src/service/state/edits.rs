@@ -165,12 +165,15 @@ impl Service {
 /// An edit of the state has no plan that others could approve, so it must not be a way round them.
 pub fn require_editor(caller: &Caller, workspace: &Workspace) -> Result<()> {
     caller.require_in(&workspace.name, Role::Applier)?;
-    if workspace.required_approvals == 0 || caller.role == Role::Admin {
-        return Ok(());
-    }
+    let rule = match workspace {
+        _ if caller.has_role_in(&workspace.name, Role::Admin) => return Ok(()),
+        Workspace { required_approvals: 1.., .. } => "requires approvals",
+        Workspace { repository_only: true, .. } => "is applied from its repository alone",
+        _ => return Ok(()),
+    };
     Err(Error::forbidden(format!(
-        "\"{}\" requires approvals, so only an admin edits its state directly. A `moved`, `removed` or `import` block \
-         makes the edit in a plan, which others can approve.",
+        "\"{}\" {rule}, so only an admin edits its state directly. A `moved`, `removed` or `import` block makes the edit \
+         in a plan, which others can approve.",
         workspace.name
     )))
 }

@@ -95,7 +95,7 @@ impl Service {
 
     /// The state that applying the plan starts from, in which every object is as trueup itself would store it.
     pub async fn export_planned_state(&self, caller: &Caller, id: PlanId) -> Result<serde_json::Value> {
-        caller.require(Role::Admin)?;
+        self.plan_for(caller, id, Role::Admin).await?;
         let view = self.plan(caller, id, Duration::ZERO).await?;
         let (plan, workspace) = (view.ready()?, self.workspace(caller, &view.record.workspace).await?);
         let mut state = self.store.state(workspace.id, plan.base_serial).await?;

@@ -34,7 +34,7 @@ impl Service {
         let type_name = address.type_name().clone();
         let default_provider = type_name.split_once('_').map_or(type_name.as_str(), |(prefix, _)| prefix);
         let provider = parse_provider(provider.unwrap_or(default_provider))?;
-        self.backends_named(name, &provider.name).await?;
+        self.backends_named(self.store.workspace_named(name).await?.as_ref(), &provider.name).await?;
         let workspace = self.start_lookup(caller, name, &source, format!("a {type_name}")).await?;
         let found = self
             .look_up_all(

@@ -39,8 +39,7 @@ impl Service {
     }
 
     async fn last_read_data(&self, workspace: &Workspace) -> Result<BTreeMap<InstanceAddress, Value>> {
-        let (scope, window) =
-            (Scope::Only(vec![workspace.name.clone()]), Window { before: None, limit: APPLIES_SEARCHED });
+        let (scope, window) = (Scope::of(&workspace.name), Window { before: None, limit: APPLIES_SEARCHED });
         let applies = self.store.applies(&scope, window).await?.items;
         let Some(last) = applies.iter().find(|apply| apply.status == ApplyStatus::Succeeded) else {
             return Ok(BTreeMap::new());

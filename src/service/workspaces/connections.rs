@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::connection_schema::conform;
 use crate::domain::{
-    AuditAction, ConnectionKey, ConnectionRecord, Credentials, ErrorCode, Role, Workspace, WorkspaceName,
+    AuditAction, ConnectionKey, ConnectionRecord, Credentials, ErrorCode, Role, Scope, Window, Workspace,
+    WorkspacePattern,
 };
 use crate::engine::{self, Backend, CredentialCommand};
 use crate::model::{Diagnostics, Path, ProviderAddress, Quoted, Str, Value, nearest};
@@ -30,7 +31,7 @@ impl Service {
     pub async fn put_connection(
         &self,
         caller: &Caller,
-        workspace: &WorkspaceName,
+        workspace: &WorkspacePattern,
         ConnectionParams { key, mut settings, command, oidc, test }: ConnectionParams,
     ) -> Result<(ConnectionRecord, Option<Str>)> {
         caller.require_in(workspace, Role::Admin)?;
@@ -44,8 +45,9 @@ impl Service {
         }
         let oidc = oidc.map(|oidc| oidc.resolve(&provider.name, &mut settings)).transpose()?;
         let mut credentials = Credentials { settings, command, oidc };
+        let tester = self.first_match(workspace).await?;
         let mut attempts = Vec::new();
-        for backend in self.backends_named(workspace, &provider.name).await? {
+        for backend in self.backends_named(tester.as_ref(), &provider.name).await? {
             let mut problems = Diagnostics::default();
             let settings = conform(&backend.schema().settings, &credentials.settings, &Path::ROOT, &mut problems);
             attempts.push(problems.or_ok(settings));
@@ -53,44 +55,49 @@ impl Service {
         let settings = attempts.into_iter().reduce(|first, next| first.or_else(|problems| next.or(Err(problems))));
         let settings = settings.unwrap_or_else(|| Err(Diagnostics::default()));
         credentials.settings = settings.map_err(|problems| Error::diagnosed(ErrorCode::InvalidConnection, problems))?;
-        let workspace = self.store.ensure_workspace(workspace, &caller.actor).await?;
+        let owner = self.ensure_owner(caller, workspace).await?;
         let endpoint =
-            if test { Some(self.sign_in(caller, &workspace, &key, credentials.clone()).await?) } else { None };
-        Ok((self.store.put_connection(&workspace, key, credentials, &caller.actor).await?, endpoint))
+            if test { Some(self.sign_in(caller, workspace, &key, credentials.clone()).await?) } else { None };
+        Ok((self.store.put_connection(&owner, key, credentials, &caller.actor).await?, endpoint))
     }
 
-    pub async fn connections(&self, caller: &Caller, workspace: &WorkspaceName) -> Result<Vec<ConnectionRecord>> {
-        Ok(self.store.connections(self.workspace(caller, workspace).await?.id).await?)
+    pub async fn connections(&self, caller: &Caller, workspace: &WorkspacePattern) -> Result<Vec<ConnectionRecord>> {
+        self.require_owner(caller, workspace, Role::Viewer).await?;
+        Ok(self.store.connections(workspace).await?)
     }
 
     /// Gives the endpoint that the stored credentials reach.
-    pub async fn test_connection(&self, caller: &Caller, name: &WorkspaceName, key: &ConnectionKey) -> Result<Str> {
-        let workspace = self.workspace_for(caller, name, Role::Admin).await?;
+    pub async fn test_connection(&self, caller: &Caller, name: &WorkspacePattern, key: &ConnectionKey) -> Result<Str> {
+        let owner = self.owner(caller, name).await?;
         parse_provider(&key.provider)?;
-        let stored = self.store.connections(workspace.id).await?.into_iter().find(|stored| stored.key == *key);
-        self.sign_in(caller, &workspace, key, stored.ok_or_else(|| no_connection(name, key))?.credentials).await
+        let stored = self.store.connections(&owner.name).await?.into_iter().find(|stored| stored.key == *key);
+        self.sign_in(caller, name, key, stored.ok_or_else(|| no_connection(name, key))?.credentials).await
     }
 
-    pub async fn delete_connection(&self, caller: &Caller, name: &WorkspaceName, key: &ConnectionKey) -> Result<()> {
-        let workspace = self.workspace_for(caller, name, Role::Admin).await?;
+    pub async fn delete_connection(&self, caller: &Caller, name: &WorkspacePattern, key: &ConnectionKey) -> Result<()> {
+        let owner = self.owner(caller, name).await?;
         parse_provider(&key.provider)?;
-        if self.store.delete_connection(&workspace, key, &caller.actor).await? {
+        if self.store.delete_connection(&owner, key, &caller.actor).await? {
             return Ok(());
         }
-        Err(no_connection(name, key))
+        Err(Error::not_found(ErrorCode::ConnectionNotFound, format!("\"{name}\" has no {key} of its own.")))
+    }
+
+    /// The workspace that is named, or the newest that the pattern matches.
+    async fn first_match(&self, name: &WorkspacePattern) -> Result<Option<Workspace>> {
+        Ok(self.store.workspaces(&Scope::of(name.clone()), Window { before: None, limit: 1 }).await?.items.pop())
     }
 
     async fn sign_in(
         &self,
         caller: &Caller,
-        workspace: &Workspace,
+        name: &WorkspacePattern,
         key: &ConnectionKey,
         credentials: Credentials,
     ) -> Result<Str> {
         let provider = parse_provider(&key.provider)?;
-        self.store
-            .audit(caller.actor.audit_entry(AuditAction::ConnectionTest, key.to_string()).about(&workspace.name))
-            .await?;
+        self.store.audit(caller.actor.audit_entry(AuditAction::ConnectionTest, key.to_string()).about(name)).await?;
+        let workspace = &self.first_match(name).await?.unwrap_or_else(|| Workspace::stand_in(name));
         // Each set of credentials is tested as the jobs that rely on it would use it.
         let purpose = if key.read_only { Purpose::Read } else { Purpose::Write };
         let connections = [(key.provider.as_str().into(), credentials)].into();
@@ -103,10 +110,10 @@ impl Service {
     /// The native backend of that name and the workspace's plugins, of which there must be one.
     pub(in crate::service) async fn backends_named(
         &self,
-        workspace: &WorkspaceName,
+        workspace: Option<&Workspace>,
         name: &str,
     ) -> Result<Vec<Arc<dyn Backend>>> {
-        let plugins = self.plugins(self.store.workspace_named(workspace).await?.as_ref()).named(name).await;
+        let plugins = self.plugins(workspace).named(name).await;
         let plugins = plugins.map_err(|error| Error::invalid(ErrorCode::PluginUnavailable, error.message))?;
         let native = self.backends.get(name).cloned();
         let backends: Vec<_> = native.into_iter().chain(plugins.into_iter().map(|plugin| plugin.backend)).collect();
@@ -121,7 +128,7 @@ impl Service {
     }
 }
 
-fn no_connection(workspace: &WorkspaceName, key: &ConnectionKey) -> Error {
+fn no_connection(workspace: &WorkspacePattern, key: &ConnectionKey) -> Error {
     Error::not_found(ErrorCode::ConnectionNotFound, format!("\"{workspace}\" has no {key}."))
 }
 

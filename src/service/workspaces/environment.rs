@@ -1,18 +1,15 @@
 //! Builds the engine's environment from a workspace's settings and connections.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use async_trait::async_trait;
 
 use crate::domain::{Credentials, Workspace};
-use crate::engine::{BackendError, Environment, ErrorClass, OtherWorkspaces, Plugins, ProtectedObject};
-use crate::model::{Str, UniqueKey, Value};
+use crate::engine::{Environment, Plugins};
+use crate::model::Str;
 use crate::service::error::Result;
 use crate::service::handle::Service;
 pub use crate::service::oidc::issuer::Purpose;
 use crate::service::oidc::settings::with_token;
-use crate::store::{Store, StoreError};
+use crate::store::StoreError;
 
 impl Service {
     pub(in crate::service) async fn environment(
@@ -20,7 +17,7 @@ impl Service {
         workspace: &Workspace,
         purpose: Purpose,
     ) -> Result<Environment, StoreError> {
-        let stored = self.store.connections(workspace.id).await?;
+        let stored = self.store.connections(&workspace.name).await?;
         let main = stored.iter().filter(|connection| !connection.key.read_only);
         let main_connections =
             main.map(|it| (it.key.provider.as_str().into(), it.credentials.settings.clone())).collect();
@@ -56,10 +53,6 @@ impl Service {
         })
     }
 
-    pub(in crate::service) fn other_workspaces(&self, workspace: &Workspace) -> Arc<dyn OtherWorkspaces> {
-        Arc::new(StoredWorkspaces { store: self.store.clone(), workspace: workspace.clone() })
-    }
-
     /// A workspace that does not exist yet has the settings of a new one.
     pub(in crate::service) fn plugins(&self, workspace: Option<&Workspace>) -> Plugins {
         let catalog = self.catalog.clone();
@@ -69,47 +62,4 @@ impl Service {
         let home = workspace.host_credentials.then(std::env::home_dir).flatten();
         Plugins { catalog, allowed, types, home, allow_commands: workspace.allow_commands, ..Plugins::default() }
     }
-}
-
-struct StoredWorkspaces {
-    store: Store,
-    workspace: Workspace,
-}
-
-#[async_trait]
-impl OtherWorkspaces for StoredWorkspaces {
-    async fn shared_outputs(&self, name: &str) -> Result<BTreeMap<Str, Value>, BackendError> {
-        let (name, reader) = (name.parse().map_err(BackendError::rejected)?, &self.workspace.name);
-        match self.store.workspace_named(&name).await.map_err(unavailable)? {
-            Some(other) if other.share_outputs_with.contains(reader) || other.id == self.workspace.id => {
-                self.store.outputs(other.id, other.serial).await.map_err(unavailable)
-            }
-            // A missing workspace gets the same answer, so that a document cannot find out which workspaces there are.
-            _ => Err(BackendError::new(
-                ErrorClass::Denied,
-                format!(
-                    "No workspace \"{name}\" shares its outputs with \"{reader}\". An admin can add \"{reader}\" to \
-                     its share_outputs_with setting."
-                ),
-            )),
-        }
-    }
-
-    async fn manage(&self, endpoint: &str, key: &UniqueKey) -> Result<bool, BackendError> {
-        Ok(self
-            .store
-            .are_managed_elsewhere(&[(endpoint, key)], self.workspace.id)
-            .await
-            .map_err(unavailable)?
-            .contains(&true))
-    }
-
-    async fn protected_objects(&self) -> Result<Vec<ProtectedObject>, BackendError> {
-        self.store.protected_objects(self.workspace.id).await.map_err(unavailable)
-    }
-}
-
-fn unavailable(error: StoreError) -> BackendError {
-    let class = if error.is_transient() { ErrorClass::Transient } else { ErrorClass::Rejected };
-    BackendError::new(class, format!("cannot read another workspace: {error}"))
 }

@@ -1,6 +1,6 @@
 //! The environment variables that a workspace stores for its plugins and commands.
 
-use crate::domain::{EnvironmentKey, EnvironmentRecord, EnvironmentValue, ErrorCode, Role, WorkspaceName};
+use crate::domain::{EnvironmentKey, EnvironmentRecord, EnvironmentValue, ErrorCode, Role, WorkspacePattern};
 use crate::service::access::caller::Caller;
 use crate::service::error::{Error, Result};
 use crate::service::handle::Service;
@@ -18,7 +18,7 @@ impl Service {
     pub async fn put_environment_variable(
         &self,
         caller: &Caller,
-        workspace: &WorkspaceName,
+        workspace: &WorkspacePattern,
         key: EnvironmentKey,
         text: String,
         is_sensitive: bool,
@@ -32,8 +32,8 @@ impl Service {
         } else if text.len() > LONGEST_VALUE || text.contains('\0') {
             return Err(invalid(format!("A value has at most {} KiB, and no NUL.", LONGEST_VALUE >> 10)));
         }
-        let workspace = self.store.ensure_workspace(workspace, &caller.actor).await?;
-        let stored = self.store.environment_variables(workspace.id).await?;
+        let owner = self.ensure_owner(caller, workspace).await?;
+        let stored = self.store.environment_variables(&owner.name).await?;
         let others = stored.iter().filter(|it| it.key != key).map(|it| it.key.name.len() + it.value.text.len());
         if others.sum::<usize>() + text.len() > LARGEST_ENVIRONMENT {
             let limit = LARGEST_ENVIRONMENT >> 10;
@@ -44,26 +44,31 @@ impl Service {
             || stored.iter().any(|it| it.key == key && it.value.sensitive);
         Ok(self
             .store
-            .put_environment_variable(&workspace, key, EnvironmentValue { text, sensitive }, &caller.actor)
+            .put_environment_variable(&owner, key, EnvironmentValue { text, sensitive }, &caller.actor)
             .await?)
     }
 
-    pub async fn environment_variables(&self, caller: &Caller, name: &WorkspaceName) -> Result<Vec<EnvironmentRecord>> {
-        Ok(self.store.environment_variables(self.workspace_for(caller, name, Role::Admin).await?.id).await?)
+    pub async fn environment_variables(
+        &self,
+        caller: &Caller,
+        name: &WorkspacePattern,
+    ) -> Result<Vec<EnvironmentRecord>> {
+        self.require_owner(caller, name, Role::Admin).await?;
+        Ok(self.store.environment_variables(name).await?)
     }
 
     pub async fn delete_environment_variable(
         &self,
         caller: &Caller,
-        name: &WorkspaceName,
+        name: &WorkspacePattern,
         key: &EnvironmentKey,
     ) -> Result<()> {
-        let workspace = self.workspace_for(caller, name, Role::Admin).await?;
+        let owner = self.owner(caller, name).await?;
         check_name(&key.name)?;
-        if self.store.delete_environment_variable(&workspace, key, &caller.actor).await? {
+        if self.store.delete_environment_variable(&owner, key, &caller.actor).await? {
             return Ok(());
         }
-        Err(Error::not_found(ErrorCode::VariableNotFound, format!("\"{name}\" has no {key}.")))
+        Err(Error::not_found(ErrorCode::VariableNotFound, format!("\"{name}\" has no {key} of its own.")))
     }
 }
 

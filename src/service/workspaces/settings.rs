@@ -30,7 +30,7 @@ impl Service {
     }
 
     pub async fn workspaces(&self, caller: &Caller, window: Window) -> Result<Listing<Workspace>> {
-        let Listing { items, next } = self.store.workspaces(&caller.scope, window).await?;
+        let Listing { items, next } = self.store.workspaces(&caller.scope(), window).await?;
         Ok(Listing { items: items.into_iter().map(|workspace| as_seen_by(caller, workspace)).collect(), next })
     }
 
@@ -40,7 +40,7 @@ impl Service {
         filter: &OverviewFilter,
         window: Window<WorkspaceName>,
     ) -> Result<Listing<WorkspaceOverview, WorkspaceName>> {
-        Ok(self.store.overview(&caller.scope, filter, window).await?)
+        Ok(self.store.overview(&caller.scope(), filter, window).await?)
     }
 
     /// Creates the workspace, or changes the settings given.
@@ -95,6 +95,14 @@ impl Service {
             let detail = format!("\"{name}\" still manages objects. Destroy them, or remove them from its state.");
             return Err(Error::conflict(ErrorCode::WorkspaceNotEmpty, detail));
         }
+        let readers = self.store.readers(workspace.id).await?;
+        if !readers.is_empty() {
+            let visible = readers.iter().map(|(_, name)| name).find(|name| caller.has_role_in(name, Role::Viewer));
+            let reader = visible.map_or("Another workspace".to_owned(), |name| format!("\"{name}\""));
+            let detail =
+                format!("{reader} reads the outputs of \"{name}\". Apply it without them first, or delete it.");
+            return Err(Error::conflict(ErrorCode::OutputsInUse, detail));
+        }
         if self.store.delete_workspace(&workspace, &caller.actor).await? {
             return Ok(());
         }
@@ -135,8 +143,8 @@ impl Service {
         workspace: Option<&WorkspaceName>,
     ) -> Result<Scope> {
         match workspace {
-            Some(name) => Ok(Scope::Only(vec![self.workspace(caller, name).await?.name])),
-            None => Ok(caller.scope.clone()),
+            Some(name) => Ok(Scope::of(&self.workspace(caller, name).await?.name)),
+            None => Ok(caller.scope()),
         }
     }
 
@@ -153,7 +161,7 @@ impl Service {
 }
 
 fn as_seen_by(caller: &Caller, mut workspace: Workspace) -> Workspace {
-    workspace.share_outputs_with.retain(|reader| caller.scope.has(reader));
+    workspace.share_outputs_with.retain(|reader| caller.has_role_in(reader, Role::Viewer));
     workspace
 }
 
@@ -166,6 +174,7 @@ fn reaching_outside(settings: &WorkspaceSettings) -> Option<&'static str> {
         allowed_plugins,
         plugin_types,
         required_approvals: _,
+        repository_only: _,
         webhook_secret: _,
         drift_interval: _,
         auto_revert: _,

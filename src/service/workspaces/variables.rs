@@ -1,6 +1,6 @@
 //! Values that a workspace stores, so that no plan has to send them.
 
-use crate::domain::{ErrorCode, Role, VariableRecord, WorkspaceName};
+use crate::domain::{ErrorCode, Role, VariableRecord, WorkspacePattern};
 use crate::lang::{StoredVariable, VariableValue};
 use crate::model::Quoted;
 use crate::service::access::caller::Caller;
@@ -14,31 +14,32 @@ impl Service {
     pub async fn put_variable(
         &self,
         caller: &Caller,
-        workspace: &WorkspaceName,
+        workspace: &WorkspacePattern,
         name: &str,
         value: VariableValue,
         sensitive: Option<bool>,
     ) -> Result<VariableRecord> {
         check_variable_name(name)?;
-        let workspace = self.ensure_workspace(caller, workspace, Role::Admin).await?;
-        let earlier = self.store.variables(workspace.id).await?.into_iter().find(|stored| stored.name == name);
+        let owner = self.ensure_owner(caller, workspace).await?;
+        let earlier = self.store.variables(&owner.name).await?.into_iter().find(|stored| stored.name == name);
         let sensitive = sensitive.unwrap_or(earlier.is_some_and(|earlier| earlier.variable.sensitive));
-        Ok(self.store.put_variable(&workspace, name, StoredVariable { value, sensitive }, &caller.actor).await?)
+        Ok(self.store.put_variable(&owner, name, StoredVariable { value, sensitive }, &caller.actor).await?)
     }
 
-    pub async fn variables(&self, caller: &Caller, workspace: &WorkspaceName) -> Result<Vec<VariableRecord>> {
-        Ok(self.store.variables(self.workspace(caller, workspace).await?.id).await?)
+    pub async fn variables(&self, caller: &Caller, workspace: &WorkspacePattern) -> Result<Vec<VariableRecord>> {
+        self.require_owner(caller, workspace, Role::Viewer).await?;
+        Ok(self.store.variables(workspace).await?)
     }
 
-    pub async fn delete_variable(&self, caller: &Caller, workspace: &WorkspaceName, name: &str) -> Result<()> {
+    pub async fn delete_variable(&self, caller: &Caller, workspace: &WorkspacePattern, name: &str) -> Result<()> {
         check_variable_name(name)?;
-        let workspace = self.workspace_for(caller, workspace, Role::Admin).await?;
-        if self.store.delete_variable(&workspace, name, &caller.actor).await? {
+        let owner = self.owner(caller, workspace).await?;
+        if self.store.delete_variable(&owner, name, &caller.actor).await? {
             return Ok(());
         }
         Err(Error::not_found(
             ErrorCode::VariableNotFound,
-            format!("\"{}\" has no variable {}.", workspace.name, Quoted(name)),
+            format!("\"{}\" has no variable {} of its own.", owner.name, Quoted(name)),
         ))
     }
 }

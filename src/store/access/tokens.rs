@@ -1,7 +1,7 @@
 //! API tokens, of which only hashes are kept.
 
 use sqlx::postgres::PgRow;
-use sqlx::{FromRow, PgConnection};
+use sqlx::{FromRow, PgConnection, Row as _};
 use uuid::Uuid;
 
 use super::audit::write_audit_entry;
@@ -13,7 +13,8 @@ use crate::store::postgres::columns::{from_columns, scope_of};
 impl FromRow<'_, PgRow> for TokenRecord {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
         Ok(from_columns!(row => Self {
-            id, name, role, created_by, created_at, expires_at, revoked_at, last_used_at;
+            id, name, role, created_by, created_at, expires_at, revoked_at, last_used_at, person_id;
+            is_pipeline: row.try_get::<Option<&str>, _>("trust")?.is_some(),
             scope: scope_of(row)?,
         }))
     }
@@ -52,9 +53,12 @@ impl Store {
     /// The tokens that reach no workspace outside `scope`.
     pub async fn tokens(&self, scope: &Scope, window: Window) -> Result<Listing<TokenRecord>> {
         let rows = sqlx::query_as(
-            "SELECT * FROM tokens WHERE ($1::text[] IS NULL OR workspaces <@ $1) AND id < $2 ORDER BY id DESC LIMIT $3",
+            "SELECT * FROM tokens
+             WHERE (SELECT bool_and(coalesce(in_scope(it, $1), false)) FROM unnest(coalesce(workspaces, '{*}')) it)
+                 AND id < $2
+             ORDER BY id DESC LIMIT $3",
         )
-        .bind(scope.names())
+        .bind(scope.patterns())
         .bind(window.upper_bound())
         .bind(window.row_limit())
         .fetch_all(&self.pool)
@@ -95,24 +99,25 @@ pub async fn insert_token(
     trust: Option<&str>,
     actor: &Actor,
 ) -> Result<TokenRecord> {
-    let (id, NewToken { name, role, scope, expires_at }) = (TokenId(Uuid::now_v7()), token);
+    let (id, NewToken { name, role, scope, expires_at, person_id }) = (TokenId(Uuid::now_v7()), token);
     write_audit_entry(
         transaction,
         actor.audit_entry(AuditAction::TokenCreate, format!("token {id} ({name}): {role} of {scope}")),
     )
     .await?;
     let insertion = sqlx::query_as(
-        "INSERT INTO tokens (id, hash, name, role, workspaces, expires_at, created_by, issued_by, trust)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING *",
+        "INSERT INTO tokens (id, hash, name, role, workspaces, expires_at, created_by, issued_by, trust, person_id)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING *",
     )
     .bind(id)
     .bind(hash)
     .bind(name)
     .bind(role)
-    .bind(scope.names())
+    .bind(scope.patterns())
     .bind(expires_at)
     .bind(&actor.name)
-    .bind(actor.token())
-    .bind(trust);
+    .bind(actor.token_id)
+    .bind(trust)
+    .bind(person_id);
     Ok(insertion.fetch_one(transaction).await?)
 }

@@ -42,7 +42,7 @@ impl Store {
             .bind(audience)
             .bind(Json(claims))
             .bind(role)
-            .bind(scope.names())
+            .bind(scope.patterns())
             .bind(seconds)
             .bind(&actor.name)
             .fetch_one(&mut *transaction)

@@ -24,7 +24,7 @@ pub enum Admission {
 impl FromRow<'_, PgRow> for AdmissionFacts {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
         Ok(from_columns!(row => Self {
-            apply_id, pull_request, is_superseded, is_terraforms, base_serial, serial, due_revision, denied, approvals,
+            apply_id, pull_request, is_superseded, is_terraforms, is_from_elsewhere, replaced_by, base_serial, serial, due_revision, denied, approvals,
             required_approvals,
         }))
     }
@@ -75,11 +75,14 @@ async fn admission_facts(connection: &mut PgConnection, plan: PlanId) -> Result<
         "SELECT a.id AS apply_id, p.pull_request, p.base_serial, w.serial, p.denied,
              p.head_id IS NOT NULL AND NOT EXISTS (SELECT FROM heads WHERE plan_id = p.id) AS is_superseded,
              w.managed_by = 'terraform' OR EXISTS (SELECT FROM terraform_locks WHERE workspace_id = w.id) AS is_terraforms,
-             CASE WHEN a.id IS NULL AND p.policy_revision < w.policy_revision THEN w.policy_revision END AS due_revision,
+             w.repository_only AND p.head_id IS NULL AND NOT p.restores AS is_from_elsewhere,
+             (SELECT id FROM plans WHERE replaces = p.id LIMIT 1) AS replaced_by,
+             CASE WHEN a.id IS NULL AND p.policy_revision < policies.revision THEN policies.revision END AS due_revision,
              (SELECT count(*) FROM approvals WHERE plan_id = p.id) AS approvals,
              CASE WHEN p.has_changes AND p.pull_request IS NULL THEN w.required_approvals ELSE 0 END::bigint
                  AS required_approvals
-         FROM plans p JOIN workspaces w ON w.id = p.workspace_id LEFT JOIN applies a ON a.plan_id = p.id
+         FROM plans p JOIN workspaces w ON w.id = p.workspace_id LEFT JOIN applies a ON a.plan_id = p.id,
+             LATERAL (SELECT sum(policy_revision)::bigint AS revision FROM owners_of(w.name)) policies
          WHERE p.id = $1",
     );
     Ok(query.bind(plan).fetch_one(connection).await?)

@@ -33,9 +33,9 @@ impl Store {
     pub async fn applies(&self, scope: &Scope, window: Window) -> Result<Listing<ApplyRecord>> {
         let rows = sqlx::query(concat!(
             select_applies!(),
-            "WHERE ($1::text[] IS NULL OR w.name = ANY($1)) AND a.id < $2 ORDER BY a.id DESC LIMIT $3"
+            "WHERE in_scope(w.name, $1) AND a.id < $2 ORDER BY a.id DESC LIMIT $3"
         ))
-        .bind(scope.names())
+        .bind(scope.patterns())
         .bind(window.upper_bound())
         .bind(window.row_limit())
         .fetch_all(&self.pool)

@@ -100,10 +100,14 @@ impl Store {
     pub async fn drift_checks(&self, scope: &Scope, window: Window) -> Result<Listing<DriftRecord>> {
         let rows = sqlx::query(
             "SELECT c.*, w.name AS workspace FROM drift_checks c JOIN workspaces w ON w.id = c.workspace_id
-             WHERE ($1::text[] IS NULL OR w.name = ANY($1)) AND c.id < $2 ORDER BY c.id DESC LIMIT $3",
+             WHERE in_scope(w.name, $1) AND c.id < $2 ORDER BY c.id DESC LIMIT $3",
         );
-        let rows =
-            rows.bind(scope.names()).bind(window.upper_bound()).bind(window.row_limit()).fetch_all(&self.pool).await?;
+        let rows = rows
+            .bind(scope.patterns())
+            .bind(window.upper_bound())
+            .bind(window.row_limit())
+            .fetch_all(&self.pool)
+            .await?;
         Ok(window.listing(self.drift_records(rows).await?, |check| check.id.0))
     }
 
@@ -116,11 +120,11 @@ impl Store {
     ) -> Result<Listing<DriftRecord>> {
         let rows = sqlx::query(
             "SELECT c.*, w.name AS workspace FROM workspaces w JOIN drift_checks c ON c.id = w.last_drift_check
-             WHERE ($1::text[] IS NULL OR w.name = ANY($1)) AND ($2::text IS NULL OR c.status = $2)
+             WHERE in_scope(w.name, $1) AND ($2::text IS NULL OR c.status = $2)
                  AND w.last_drift_check < $3
              ORDER BY w.last_drift_check DESC LIMIT $4",
         )
-        .bind(scope.names())
+        .bind(scope.patterns())
         .bind(status)
         .bind(window.upper_bound())
         .bind(window.row_limit())

@@ -1,6 +1,6 @@
 use uuid::Uuid;
 
-use crate::domain::{ApplyId, DriftCheckId, MessageId, PlanId, WorkspaceId};
+use crate::domain::{ApplyId, BindingId, DriftCheckId, MessageId, OwnerId, PlanId, PrincipalId, WorkspaceId};
 use crate::model::Serial;
 use crate::store::error::StoreError;
 
@@ -12,13 +12,13 @@ pub enum PayloadId<'a> {
     Key(i32, &'a str),
     Blob(WorkspaceId, &'a Hash),
     Connection {
-        workspace: WorkspaceId,
+        owner: OwnerId,
         provider: &'a str,
         read_only: bool,
     },
-    Variable(WorkspaceId, &'a str),
+    Variable(OwnerId, &'a str),
     WebhookSecret(WorkspaceId),
-    Policy(WorkspaceId, &'a str),
+    Policy(OwnerId, &'a str),
     Rulings(PlanId),
     StateEntry(WorkspaceId, &'a Hash, Serial),
     PlanOptions(PlanId),
@@ -28,15 +28,16 @@ pub enum PayloadId<'a> {
     StepDiagnostics(ApplyId, i64),
     ApplyDiagnostics(ApplyId),
     DriftReport(DriftCheckId),
-    ForgeToken(WorkspaceId),
-    Destination(WorkspaceId, &'a str),
+    ForgeCredentials(BindingId),
+    BindingSecret(BindingId),
+    Destination(OwnerId, &'a str),
     Message(MessageId),
     PlanInputs(PlanId),
     ApplyInputs(ApplyId),
     /// A part of the log of a plan or of its apply.
     Log(PlanId, i64),
     EnvironmentVariable {
-        workspace: WorkspaceId,
+        owner: OwnerId,
         name: &'a str,
         read_only: bool,
     },
@@ -47,6 +48,8 @@ pub enum PayloadId<'a> {
     Proposal(WorkspaceId),
     WatchProblems(WorkspaceId),
     Hints(Uuid),
+    SignIn(Uuid),
+    RefreshToken(PrincipalId),
     /// The part of a package's archive that starts at this byte.
     PackageChunk(Uuid, i64),
     /// Any of the other variants, given by its kind and the bytes of its identity.
@@ -72,7 +75,8 @@ impl PayloadId<'_> {
             Self::StepDiagnostics(..) => "step result",
             Self::ApplyDiagnostics(_) => "apply result",
             Self::DriftReport(_) => "drift report",
-            Self::ForgeToken(_) => "forge token",
+            Self::ForgeCredentials(_) => "forge token",
+            Self::BindingSecret(_) => "binding secret",
             Self::Destination(..) => "endpoint",
             Self::Message(_) => "message",
             Self::PlanInputs(_) => "plan input",
@@ -86,6 +90,8 @@ impl PayloadId<'_> {
             Self::Proposal(_) => "proposal",
             Self::WatchProblems(_) => "watch problem",
             Self::Hints(_) => "hint",
+            Self::SignIn(_) => "sign-in setting",
+            Self::RefreshToken(_) => "refresh token",
             Self::PackageChunk(..) => "package",
             Self::Raw(kind, _) => kind,
         }
@@ -96,15 +102,14 @@ impl PayloadId<'_> {
         match self {
             Self::Key(id, purpose) => with(&[&id.to_be_bytes(), purpose.as_bytes()]),
             Self::Blob(workspace, hash) => with(&[workspace.0.as_bytes(), hash]),
-            Self::Connection { workspace, provider: name, read_only }
-            | Self::EnvironmentVariable { workspace, name, read_only } => {
-                with(&[workspace.0.as_bytes(), &[read_only.into()], name.as_bytes()])
+            Self::Connection { owner, provider: name, read_only }
+            | Self::EnvironmentVariable { owner, name, read_only } => {
+                with(&[owner.0.as_bytes(), &[read_only.into()], name.as_bytes()])
             }
-            Self::Variable(workspace, name) | Self::Policy(workspace, name) | Self::Destination(workspace, name) => {
-                with(&[workspace.0.as_bytes(), name.as_bytes()])
+            Self::Variable(owner, name) | Self::Policy(owner, name) | Self::Destination(owner, name) => {
+                with(&[owner.0.as_bytes(), name.as_bytes()])
             }
             Self::WebhookSecret(workspace)
-            | Self::ForgeToken(workspace)
             | Self::TerraformFile(workspace)
             | Self::StateLocation(workspace)
             | Self::FirstReads(workspace)
@@ -120,6 +125,10 @@ impl PayloadId<'_> {
             | Self::ApplyInputs(ApplyId(id))
             | Self::SigningKey(id)
             | Self::Hints(id)
+            | Self::ForgeCredentials(BindingId(id))
+            | Self::BindingSecret(BindingId(id))
+            | Self::SignIn(id)
+            | Self::RefreshToken(PrincipalId(id))
             | Self::Plan(PlanId(id))
             | Self::Rulings(PlanId(id))
             | Self::PlanOutline(PlanId(id))

@@ -83,11 +83,11 @@ const SEALED: &[SealedColumn] = &[
         "connections",
         "credentials",
         "connection",
-        "uuid_send(workspace_id) || boolsend(read_only) || convert_to(provider, 'UTF8')"
+        "uuid_send(owner_id) || boolsend(read_only) || convert_to(provider, 'UTF8')"
     ),
-    sealed_column!("variables", "value", "variable", "uuid_send(workspace_id) || convert_to(name, 'UTF8')"),
+    sealed_column!("variables", "value", "variable", "uuid_send(owner_id) || convert_to(name, 'UTF8')"),
     sealed_column!("workspaces", "webhook_secret", "webhook secret", "uuid_send(id)"),
-    sealed_column!("policies", "source", "policy", "uuid_send(workspace_id) || convert_to(name, 'UTF8')"),
+    sealed_column!("policies", "source", "policy", "uuid_send(owner_id) || convert_to(name, 'UTF8')"),
     sealed_column!("plans", "rulings", "rulings", "uuid_send(id)"),
     sealed_column!("state_entries", "payload", "state entry", "uuid_send(workspace_id) || key || int8send(valid_from)"),
     sealed_column!("plans", "options", "plan request", "uuid_send(id)"),
@@ -97,8 +97,9 @@ const SEALED: &[SealedColumn] = &[
     sealed_column!("apply_events", "diagnostics", "step result", "uuid_send(apply_id) || int8send(step)"),
     sealed_column!("applies", "diagnostics", "apply result", "uuid_send(id)"),
     sealed_column!("drift_checks", "report", "drift report", "uuid_send(id)"),
-    sealed_column!("bindings", "token", "forge token", "uuid_send(workspace_id)"),
-    sealed_column!("endpoints", "target", "endpoint", "uuid_send(workspace_id) || convert_to(name, 'UTF8')"),
+    sealed_column!("bindings", "credentials", "forge token", "uuid_send(id)"),
+    sealed_column!("bindings", "webhook_secret", "binding secret", "uuid_send(id)"),
+    sealed_column!("endpoints", "target", "endpoint", "uuid_send(owner_id) || convert_to(name, 'UTF8')"),
     sealed_column!("outbox", "message", "message", "uuid_send(id)"),
     sealed_column!("plans", "inputs", "plan input", "uuid_send(id)"),
     sealed_column!("applies", "inputs", "apply input", "uuid_send(id)"),
@@ -107,7 +108,7 @@ const SEALED: &[SealedColumn] = &[
         "environment_variables",
         "value",
         "environment variable",
-        "uuid_send(workspace_id) || boolsend(read_only) || convert_to(name, 'UTF8')"
+        "uuid_send(owner_id) || boolsend(read_only) || convert_to(name, 'UTF8')"
     ),
     sealed_column!("signing_keys", "private_key", "signing key", "uuid_send(id)"),
     sealed_column!("terraform_files", "content", "state file", "uuid_send(workspace_id)"),
@@ -116,6 +117,8 @@ const SEALED: &[SealedColumn] = &[
     sealed_column!("first_reads", "content", "first read", "uuid_send(workspace_id)"),
     sealed_column!("watch_problems", "content", "watch problem", "uuid_send(workspace_id)"),
     sealed_column!("hints", "content", "hint", "uuid_send(id)"),
+    sealed_column!("sign_in_settings", "settings", "sign-in setting", "uuid_send(id)"),
+    sealed_column!("people", "refresh_token", "refresh token", "uuid_send(id)"),
     sealed_column!("package_chunks", "content", "package", "uuid_send(package_id) || int8send(start)"),
 ];
 
@@ -168,7 +171,7 @@ impl Database {
             let put = sqlx::query("INSERT INTO keys VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET wrapped = $3");
             put.bind(id).bind(purpose).bind(wrapped).execute(&mut *transaction).await?;
         }
-        let operator = Actor { name: "operator".into(), token_id: None, request_id: None };
+        let operator = Actor { name: "operator".into(), principal: None, token_id: None, request_id: None };
         let detail =
             if depth == RotationDepth::Data { "the operator's key and the data key" } else { "the operator's key" };
         write_audit_entry(&mut transaction, operator.audit_entry(AuditAction::KeyRotate, detail)).await?;

@@ -24,7 +24,6 @@ use serde::de::DeserializeOwned;
 use sqlx::PgPool;
 
 use super::payload_id::{Hash, PayloadId};
-use crate::domain::WorkspaceId;
 use crate::store::error::{OpenError, Result, StoreError};
 
 /// The version of the envelope, and of the MessagePack inside it.
@@ -110,9 +109,9 @@ impl Vault {
     }
 
     /// A keyed hash. It is equal for equal content within a workspace, and tells nothing else about it.
-    pub fn hash(&self, workspace: WorkspaceId, content: &[u8]) -> Hash {
+    pub fn hash(&self, owner: impl Into<uuid::Uuid>, content: &[u8]) -> Hash {
         let mut hasher = hmac::Context::with_key(&self.hash_key);
-        hasher.update(workspace.0.as_bytes());
+        hasher.update(owner.into().as_bytes());
         hasher.update(content);
         let mut hash = Hash::default();
         hash.copy_from_slice(hasher.sign().as_ref());

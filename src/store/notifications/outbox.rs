@@ -19,6 +19,13 @@ pub struct PendingMessage {
     pub message: Message,
 }
 
+/// The receivers of the workspace `$1`, shared ones too.
+macro_rules! of_workspace {
+    () => {
+        " FROM endpoints WHERE owner_id IN (SELECT owner_id FROM workspaces w, owners_of(w.name) WHERE w.id = $1)"
+    };
+}
+
 impl Store {
     /// Queues the message for each of the workspace's receivers that wants it. The same event of the same job is sent
     /// once, however often it is posted.
@@ -29,7 +36,7 @@ impl Store {
     }
 
     pub async fn has_receivers(&self, workspace: WorkspaceId) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM endpoints WHERE workspace_id = $1)");
+        let query = sqlx::query_scalar(concat!("SELECT EXISTS (SELECT", of_workspace!(), ")"));
         Ok(query.bind(workspace).fetch_one(&self.pool).await?)
     }
 
@@ -39,9 +46,11 @@ impl Store {
         workspace: WorkspaceId,
         message: &Message,
     ) -> Result<()> {
-        let receivers = sqlx::query_scalar(
-            "SELECT id FROM endpoints WHERE workspace_id = $1 AND $2 = ANY(events) AND NOT disabled FOR KEY SHARE",
-        );
+        let receivers = sqlx::query_scalar(concat!(
+            "SELECT id",
+            of_workspace!(),
+            " AND $2 = ANY(events) AND NOT disabled FOR KEY SHARE"
+        ));
         for receiver in receivers.bind(workspace).bind(message.event).fetch_all(&mut *transaction).await? {
             let id = MessageId(Uuid::now_v7());
             let inserted = sqlx::query("INSERT INTO outbox VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")

@@ -102,6 +102,11 @@ impl Store {
         Ok(Documents { files: Arc::new(contents), root, variables })
     }
 
+    /// The variables of an upload, without its files.
+    pub async fn given_variables(&self, workspace: WorkspaceId, id: DocumentsId) -> Result<Variables> {
+        self.manifest(workspace, &id.0).await.map(|Manifest { variables, .. }| variables)
+    }
+
     pub(in crate::store) async fn manifest<T: DeserializeOwned>(&self, workspace: WorkspaceId, id: &Hash) -> Result<T> {
         let sealed: Vec<u8> = sqlx::query_scalar("SELECT content FROM blobs WHERE workspace_id = $1 AND hash = $2")
             .bind(workspace)

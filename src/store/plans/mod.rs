@@ -3,4 +3,6 @@
 pub mod approvals;
 pub mod documents;
 pub mod policies;
+pub mod reads;
 pub mod records;
+pub mod waiting;

@@ -3,8 +3,9 @@
 use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, Row as _};
 
-use crate::domain::{Actor, AuditAction, PlanId, PolicyRecord, Workspace, WorkspaceId};
+use crate::domain::{Actor, AuditAction, Owner, OwnerId, PlanId, PolicyRecord};
 use crate::policy::{Level, Ruling};
+use crate::store::access::audit::commit_if_changed;
 use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
@@ -13,49 +14,45 @@ use crate::store::postgres::columns::from_columns;
 impl Store {
     pub async fn put_policy(
         &self,
-        workspace: &Workspace,
+        owner: &Owner,
         name: &str,
         source: &str,
         rules: &[String],
         actor: &Actor,
     ) -> Result<PolicyRecord> {
-        let mut transaction =
-            self.audited(actor.audit_entry(AuditAction::PolicyPut, name).about(&workspace.name)).await?;
-        raise_policy_revision(&mut transaction, workspace.id).await?;
+        let mut transaction = self.audited(actor.audit_entry(AuditAction::PolicyPut, name).about(&owner.name)).await?;
+        raise_policy_revision(&mut transaction, owner.id).await?;
         let row = sqlx::query(
-            "INSERT INTO policies (workspace_id, name, source, rules, updated_by) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (workspace_id, name) DO UPDATE SET source = $3, rules = $4, updated_by = $5, updated_at = now()
-             RETURNING *",
+            "INSERT INTO policies (owner_id, name, source, rules, updated_by) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (owner_id, name) DO UPDATE SET source = $3, rules = $4, updated_by = $5, updated_at = now()
+             RETURNING *, $6::text AS owner",
         )
-        .bind(workspace.id)
+        .bind(owner.id)
         .bind(name)
-        .bind(self.vault.seal(PayloadId::Policy(workspace.id, name), &source)?)
+        .bind(self.vault.seal(PayloadId::Policy(owner.id, name), &source)?)
         .bind(rules)
         .bind(&actor.name)
+        .bind(&owner.name)
         .fetch_one(&mut *transaction)
         .await?;
         transaction.commit().await?;
-        self.policy_record(workspace.id, &row)
+        self.policy_record(&row)
     }
 
     /// Says whether there was one of that name.
-    pub async fn delete_policy(&self, workspace: &Workspace, name: &str, actor: &Actor) -> Result<bool> {
+    pub async fn delete_policy(&self, owner: &Owner, name: &str, actor: &Actor) -> Result<bool> {
         let mut transaction =
-            self.audited(actor.audit_entry(AuditAction::PolicyDelete, name).about(&workspace.name)).await?;
-        raise_policy_revision(&mut transaction, workspace.id).await?;
-        let deletion = sqlx::query("DELETE FROM policies WHERE workspace_id = $1 AND name = $2");
-        let deleted = deletion.bind(workspace.id).bind(name).execute(&mut *transaction).await?.rows_affected() > 0;
-        if deleted {
-            transaction.commit().await?;
-        }
-        Ok(deleted)
+            self.audited(actor.audit_entry(AuditAction::PolicyDelete, name).about(&owner.name)).await?;
+        raise_policy_revision(&mut transaction, owner.id).await?;
+        let deletion = sqlx::query("DELETE FROM policies WHERE owner_id = $1 AND name = $2");
+        commit_if_changed(transaction, deletion.bind(owner.id).bind(name)).await
     }
 
-    /// They are sorted by name.
-    pub async fn policies(&self, workspace: WorkspaceId) -> Result<Vec<PolicyRecord>> {
-        let query = sqlx::query("SELECT * FROM policies WHERE workspace_id = $1 ORDER BY name");
-        let rows = query.bind(workspace).fetch_all(&self.pool).await?;
-        rows.iter().map(|row| self.policy_record(workspace, row)).collect()
+    /// All that hold for a workspace or a pattern: each owner's together, by name.
+    pub async fn policies(&self, workspaces: impl AsRef<str>) -> Result<Vec<PolicyRecord>> {
+        let query = sqlx::query("SELECT * FROM policies JOIN owners_of($1) USING (owner_id) ORDER BY rank, name");
+        let rows = query.bind(workspaces.as_ref()).fetch_all(&self.pool).await?;
+        rows.iter().map(|row| self.policy_record(row)).collect()
     }
 
     /// Stores a plan's rulings, unless it has those of a later revision or has been applied.
@@ -79,15 +76,17 @@ impl Store {
         sealed.map_or_else(|| Ok(Vec::new()), |sealed| self.vault.open(PayloadId::Rulings(plan), &sealed))
     }
 
-    fn policy_record(&self, workspace: WorkspaceId, row: &PgRow) -> Result<PolicyRecord> {
-        let source = self.vault.open(PayloadId::Policy(workspace, row.try_get("name")?), row.try_get("source")?)?;
-        Ok(from_columns!(row => PolicyRecord { name, rules, updated_by, updated_at; source }))
+    fn policy_record(&self, row: &PgRow) -> Result<PolicyRecord> {
+        let source = self
+            .vault
+            .open(PayloadId::Policy(row.try_get("owner_id")?, row.try_get("name")?), row.try_get("source")?)?;
+        Ok(from_columns!(row => PolicyRecord { owner, name, rules, updated_by, updated_at; source }))
     }
 }
 
-/// Outdates all rulings. This takes the same lock as admitting an apply, so no apply slips past a new policy.
-async fn raise_policy_revision(transaction: &mut PgConnection, workspace: WorkspaceId) -> Result<()> {
-    let query = sqlx::query("UPDATE workspaces SET policy_revision = policy_revision + 1 WHERE id = $1");
-    query.bind(workspace).execute(transaction).await?;
+/// Outdates the rulings of all the owner's workspaces.
+async fn raise_policy_revision(transaction: &mut PgConnection, owner: OwnerId) -> Result<()> {
+    let query = sqlx::query("UPDATE owners SET policy_revision = policy_revision + 1 WHERE id = $1");
+    query.bind(owner).execute(transaction).await?;
     Ok(())
 }

@@ -36,7 +36,8 @@ macro_rules! select_plans {
     () => {
         "SELECT p.id, p.workspace_id, w.name AS workspace, p.status, p.documents, p.options, p.has_changes,
              p.base_serial, a.id AS apply_id, p.commit, p.origin, p.pull_request, p.author, p.head_id, p.reverts,
-             p.requested_by, p.requester_token, p.created_at, p.finished_at, p.withheld, p.files
+             p.requested_by, p.requester_id, p.created_at, p.finished_at, p.withheld, p.files, p.follows_outputs,
+             p.replaces, coalesce(p.asked_at, p.created_at) AS asked_at
          FROM plans p JOIN workspaces w ON w.id = p.workspace_id LEFT JOIN applies a ON a.plan_id = p.id "
     };
 }
@@ -51,23 +52,27 @@ impl Store {
 
     pub async fn queue_plan(&self, plan: &NewPlan, requester: &Requester) -> Result<PlanId> {
         let mut transaction = self.pool.begin().await?;
-        let id = self.insert_plan(&mut transaction, plan, requester).await?;
+        let id = self.insert_plan(&mut transaction, plan, requester, plan.follows_outputs).await?;
         transaction.commit().await?;
         Ok(id)
     }
 
+    /// A plan that `is_held` gets its job from [`Self::release_plans`].
     pub(in crate::store) async fn insert_plan(
         &self,
         transaction: &mut PgConnection,
         plan: &NewPlan,
         requester: &Requester,
+        is_held: bool,
     ) -> Result<PlanId> {
         let id = PlanId(Uuid::now_v7());
         // The update changes nothing, but makes a repeated idempotency key return the first request's row.
         let stored: PlanId = sqlx::query_scalar(
             "INSERT INTO plans (id, workspace_id, documents, options, commit, origin, requested_by, idempotency_key,
-                 requester_token, pull_request, author, reverts, withheld, inputs)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
+                 requester_id, pull_request, author, reverts, withheld, inputs, restores, follows_outputs, is_held,
+                 replaces, asked_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
+                 (SELECT coalesce(asked_at, created_at) FROM plans WHERE id = $18))
              ON CONFLICT (workspace_id, idempotency_key) DO UPDATE SET starts = plans.starts RETURNING id",
         )
         .bind(id)
@@ -78,18 +83,24 @@ impl Store {
         .bind(&plan.provenance.origin)
         .bind(&requester.actor.name)
         .bind(&requester.idempotency_key)
-        .bind(requester.actor.token())
+        .bind(requester.actor.principal)
         .bind(plan.provenance.pull_request)
         .bind(&plan.provenance.author)
         .bind(plan.reverts)
         .bind(&plan.withheld)
         .bind(self.seal_inputs(PayloadId::PlanInputs(id), &plan.inputs)?)
+        .bind(plan.options.revert)
+        .bind(plan.follows_outputs)
+        .bind(is_held)
+        .bind(plan.replaces)
         .fetch_one(&mut *transaction)
         .await?;
         if stored == id {
             let entry = requester.actor.audit_entry(AuditAction::PlanCreate, format!("plan {id}"));
             write_audit_entry(transaction, entry.about(&plan.workspace.name)).await?;
-            self.enqueue(transaction, Job::Plan(id), None).await?;
+            if !is_held {
+                self.enqueue(transaction, Job::Plan(id), None).await?;
+            }
         }
         Ok(stored)
     }
@@ -107,9 +118,9 @@ impl Store {
     pub async fn plans(&self, scope: &Scope, window: Window) -> Result<Listing<PlanRecord>> {
         let rows = sqlx::query(concat!(
             select_plans!(),
-            "WHERE ($1::text[] IS NULL OR w.name = ANY($1)) AND p.id < $2 ORDER BY p.id DESC LIMIT $3"
+            "WHERE in_scope(w.name, $1) AND p.id < $2 ORDER BY p.id DESC LIMIT $3"
         ))
-        .bind(scope.names())
+        .bind(scope.patterns())
         .bind(window.upper_bound())
         .bind(window.row_limit())
         .fetch_all(&self.pool)
@@ -191,7 +202,7 @@ impl Store {
     fn plan_record(&self, row: &PgRow) -> Result<PlanRecord> {
         Ok(from_columns!(row => PlanRecord {
             id, workspace_id, workspace, status, documents, has_changes, base_serial, apply_id, head_id, reverts,
-            requested_by, requester_token, created_at, finished_at, withheld, files;
+            requested_by, requester_id, created_at, finished_at, withheld, files, follows_outputs, replaces, asked_at;
             options: self.vault.open(PayloadId::PlanOptions(row.try_get("id")?), row.try_get("options")?)?,
             provenance: from_columns!(row => Provenance { commit, origin, pull_request, author }),
         }))

@@ -7,11 +7,12 @@ use sqlx::{Decode, Encode, Postgres, Row as _, Type};
 use uuid::Uuid;
 
 use crate::domain::{
-    ApplyId, ApplyStatus, AuditAction, CheckCause, DeliveryId, DeliveryStatus, DocumentsId, DriftCheckId, DriftStatus,
-    FilesId, FindingId, Forge, HeadId, Keyword, Manager, MessageFormat, MessageId, NotificationEvent, PlanId,
-    PlanStatus, ReceiverId, Role, Scope, SnapshotCause, StepStatus, TokenId, WorkspaceId, WorkspaceName,
+    ApplyId, ApplyStatus, AuditAction, BindingId, CheckCause, DeliveryCause, DeliveryId, DeliveryStatus, DocumentsId,
+    DriftCheckId, DriftStatus, FilesId, FindingId, Forge, HeadId, Keyword, Manager, MessageFormat, MessageId,
+    NotificationEvent, OwnerId, PlanId, PlanStatus, PrincipalId, ReceiverId, RefId, Reviewers, Role, Scope,
+    SnapshotCause, StepStatus, TokenId, WorkspaceId, WorkspaceName, WorkspacePattern,
 };
-use crate::model::Serial;
+use crate::model::{FilePath, Serial};
 use crate::store::error::Result;
 
 /// Builds a record from a row. Each field before the semicolon comes from the column of its name, and those
@@ -71,14 +72,17 @@ macro_rules! keyword_columns {
 }
 
 id_columns!(WorkspaceId, PlanId, ApplyId, DriftCheckId, FindingId, DeliveryId, HeadId, ReceiverId, MessageId, TokenId);
+id_columns!(OwnerId, PrincipalId, BindingId, RefId);
 keyword_columns!(PlanStatus, ApplyStatus, StepStatus, DriftStatus, DeliveryStatus, SnapshotCause, CheckCause);
-keyword_columns!(Role, AuditAction, Forge, Manager, MessageFormat, NotificationEvent);
+keyword_columns!(Role, AuditAction, Forge, Manager, MessageFormat, NotificationEvent, DeliveryCause, Reviewers);
 column_type!(Serial as i64, |serial| serial.0, |serial| Some(Serial(serial)));
 column_type!(DocumentsId as [u8; 32], |id| id.0, |hash| Some(DocumentsId(hash)));
 column_type!(FilesId as [u8; 32], |id| id.0, |hash| Some(FilesId(hash)));
 column_type!(WorkspaceName as String, ToString::to_string, |name| Some(WorkspaceName::from_stored(name)));
+column_type!(FilePath as String, |path| path.as_str().to_owned(), |text| FilePath::new(&text).ok());
+column_type!(WorkspacePattern as String, ToString::to_string, |text| Some(WorkspacePattern::from_stored(text)));
 
 /// The scope in a row's `workspaces` column, where null stands for all.
 pub fn scope_of(row: &PgRow) -> sqlx::Result<Scope> {
-    row.try_get::<Option<Vec<WorkspaceName>>, _>("workspaces").map(Scope::from)
+    row.try_get::<Option<Vec<WorkspacePattern>>, _>("workspaces").map(Scope::from)
 }

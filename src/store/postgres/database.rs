@@ -20,8 +20,10 @@ pub struct Database {
     control: PgPool,
 }
 
-/// A frozen process must not keep its locks from the worker that takes over.
-const SESSION: &str = "SET idle_in_transaction_session_timeout = '10s'; SET client_min_messages = warning";
+/// A frozen process must not keep its locks from the worker that takes over. Compiling a query takes a
+/// second, and Postgres does so for a recursive one that runs in a millisecond.
+const SESSION: &str =
+    "SET idle_in_transaction_session_timeout = '10s'; SET client_min_messages = warning; SET jit = off";
 /// A table can grow a thousandfold within one apply, and a query plan kept from before would scan all of it.
 const FRESH_QUERY_PLANS: &str = "SET plan_cache_mode = force_custom_plan";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use crate::domain::{DeliveryId, DriftCheckId, HeadId, PlanId, ReceiverId, WorkspaceId};
+use crate::domain::{BindingId, DeliveryId, DriftCheckId, PlanId, PrincipalId, ReceiverId, RefId, WorkspaceId};
 use crate::store::error::Result;
 use crate::store::handle::Store;
 
@@ -40,9 +40,15 @@ pub enum Job {
     FollowPlan(PlanId),
     /// Sends the receiver's pending messages.
     Notify(ReceiverId),
-    Delivery(WorkspaceId, DeliveryId),
-    /// Reports a head's status to the forge.
-    Report(WorkspaceId, HeadId),
+    /// Asks the issuer whether the person is still there, and in which groups.
+    CheckPerson(PrincipalId),
+    /// Plans again what a new state of the workspace has made stale, and the workspaces that read its outputs.
+    FollowState(WorkspaceId),
+    Delivery(BindingId, DeliveryId),
+    /// Asks the forge for what no webhook has announced.
+    Poll(BindingId),
+    /// Reports on a ref to the forge.
+    Report(BindingId, RefId),
 }
 
 impl Job {
@@ -51,8 +57,10 @@ impl Job {
             Self::Plan(_) => LANES[0],
             Self::Apply(_) => LANES[1],
             Self::DriftCheck(_) | Self::ScheduledCheck(_) => LANES[2],
-            Self::FollowPlan(_) | Self::Notify(_) => LANES[3],
-            Self::Delivery(..) | Self::Report(..) | Self::LookAtBucket(_) => LANES[4],
+            Self::FollowPlan(_) | Self::FollowState(_) | Self::Notify(_) => LANES[3],
+            Self::Delivery(..) | Self::Poll(_) | Self::Report(..) | Self::LookAtBucket(_) | Self::CheckPerson(_) => {
+                LANES[4]
+            }
             Self::EventCheck(_) => LANES[5],
         }
     }
@@ -60,9 +68,11 @@ impl Job {
     /// Jobs with the same queue name run one at a time.
     pub(super) fn queue_name(self) -> Option<Uuid> {
         match self {
-            Self::Notify(ReceiverId(id)) | Self::Delivery(WorkspaceId(id), _) | Self::Report(WorkspaceId(id), _) => {
-                Some(id)
-            }
+            Self::Notify(ReceiverId(id))
+            | Self::CheckPerson(PrincipalId(id))
+            | Self::Delivery(BindingId(id), _)
+            | Self::Poll(BindingId(id))
+            | Self::Report(BindingId(id), _) => Some(id),
             _ => None,
         }
     }
@@ -88,6 +98,12 @@ impl Store {
             run_at,
             max_attempts: Some(MAX_ATTEMPTS),
             queue_name: job.queue_name().map(|id| id.to_string()),
+            // One report tells of all that has happened before it runs, and one poll finds all.
+            job_key: match job {
+                Job::Report(_, id) => Some(format!("report {id}")),
+                Job::Poll(id) => Some(format!("poll {id}")),
+                _ => None,
+            },
             priority: matches!(job, Job::ScheduledCheck(_)).then_some(1),
             ..JobSpec::default()
         };

@@ -1,10 +1,11 @@
-//! Webhooks and requests to sync, and what came of each.
+//! Webhooks, polls and requests to sync, and what came of each.
 
 use sqlx::FromRow;
 use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
-use crate::domain::{Delivery, DeliveryId, Listing, NewDelivery, Window, WorkspaceId};
+use super::refs::ref_name_of;
+use crate::domain::{BindingId, Delivery, DeliveryId, Listing, Notice, RefName, Window};
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
@@ -13,47 +14,58 @@ use crate::store::queue::signals::Topic;
 
 impl FromRow<'_, PgRow> for Delivery {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
-        Ok(from_columns!(row => Self {
-            id, is_forced, pull_request, commit, sender, status, failures, detail, plan_id, received_at,
-        }))
+        let notice = from_columns!(row => Notice { cause, stacks, outdated, sender; subject: ref_name_of(row)? });
+        Ok(from_columns!(row => Self { id, commit, status, failures, detail, plan_id, received_at; notice }))
     }
 }
 
 impl Store {
-    /// Stores and queues a delivery. A repeated webhook gets the first one's, which is queued again only if it failed.
-    pub async fn receive_delivery(&self, workspace: WorkspaceId, delivery: &NewDelivery<'_>) -> Result<Delivery> {
-        let digest = delivery.identity.map(|identity| self.vault.hash(workspace, identity));
+    /// Stores and queues a delivery. `identity` tells a webhook from all others. A repeated one gets the first one's
+    /// delivery, which is queued again only if it failed.
+    pub async fn receive_delivery(
+        &self,
+        binding: BindingId,
+        notice: &Notice,
+        identity: Option<&[u8]>,
+    ) -> Result<Delivery> {
+        let digest = identity.map(|identity| self.vault.hash(binding, identity));
         let mut transaction = self.pool.begin().await?;
         let queued = sqlx::query_as(
-            "INSERT INTO deliveries (id, workspace_id, digest, pull_request, sender) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (workspace_id, digest) DO UPDATE SET status = 'queued', failures = 0
-             WHERE deliveries.status = 'failed' RETURNING *, digest IS NULL AS is_forced",
+            "INSERT INTO deliveries (id, binding_id, digest, cause, pull_request, queue_branch, stacks, outdated, sender)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+             ON CONFLICT (binding_id, digest) DO UPDATE SET status = 'queued', failures = 0
+             WHERE deliveries.status = 'failed' RETURNING *",
         );
-        let queued = queued.bind(Uuid::now_v7()).bind(workspace).bind(digest).bind(delivery.pull_request);
-        let Some(queued): Option<Delivery> = queued.bind(delivery.sender).fetch_optional(&mut *transaction).await?
-        else {
-            let first =
-                sqlx::query_as("SELECT *, false AS is_forced FROM deliveries WHERE workspace_id = $1 AND digest = $2");
-            return Ok(first.bind(workspace).bind(digest).fetch_one(&mut *transaction).await?);
+        let Notice { cause, subject, stacks, outdated, sender } = notice;
+        let queued = queued.bind(Uuid::now_v7()).bind(binding).bind(digest).bind(cause).bind(subject.pull_request());
+        let queued = queued.bind(subject.queue_branch()).bind(stacks).bind(outdated).bind(sender);
+        let Some(queued): Option<Delivery> = queued.fetch_optional(&mut *transaction).await? else {
+            let first = sqlx::query_as("SELECT * FROM deliveries WHERE binding_id = $1 AND digest = $2");
+            return Ok(first.bind(binding).bind(digest).fetch_one(&mut *transaction).await?);
         };
-        self.enqueue(&mut transaction, Job::Delivery(workspace, queued.id), None).await?;
+        self.enqueue(&mut transaction, Job::Delivery(binding, queued.id), None).await?;
         transaction.commit().await?;
         Ok(queued)
     }
 
     pub async fn delivery(&self, id: DeliveryId) -> Result<Option<Delivery>> {
-        let query = sqlx::query_as("SELECT *, digest IS NULL AS is_forced FROM deliveries WHERE id = $1");
-        Ok(query.bind(id).fetch_optional(&self.pool).await?)
+        Ok(sqlx::query_as("SELECT * FROM deliveries WHERE id = $1").bind(id).fetch_optional(&self.pool).await?)
     }
 
-    pub async fn deliveries(&self, workspace: WorkspaceId, window: Window) -> Result<Listing<Delivery>> {
-        let rows = sqlx::query_as(
-            "SELECT *, digest IS NULL AS is_forced FROM deliveries WHERE workspace_id = $1 AND id < $2
-             ORDER BY id DESC LIMIT $3",
-        );
+    pub async fn deliveries(&self, binding: BindingId, window: Window) -> Result<Listing<Delivery>> {
         let rows =
-            rows.bind(workspace).bind(window.upper_bound()).bind(window.row_limit()).fetch_all(&self.pool).await?;
+            sqlx::query_as("SELECT * FROM deliveries WHERE binding_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3");
+        let rows = rows.bind(binding).bind(window.upper_bound()).bind(window.row_limit()).fetch_all(&self.pool).await?;
         Ok(window.listing(rows, |delivery: &Delivery| delivery.id.0))
+    }
+
+    /// The refs that a delivery is about to look at.
+    pub async fn awaited_refs(&self, binding: BindingId) -> Result<Vec<RefName>> {
+        let query = sqlx::query(
+            "SELECT pull_request, queue_branch FROM deliveries WHERE binding_id = $1 AND status = 'queued'
+                 AND cause <> 'comment'",
+        );
+        Ok(query.bind(binding).fetch_all(&self.pool).await?.iter().map(ref_name_of).collect::<sqlx::Result<_>>()?)
     }
 
     /// Stores the fields that a worker changes.

@@ -141,10 +141,8 @@ impl Store {
 
     /// Gives the objects that an earlier release has stored the claims that events find them by.
     pub async fn complete_claims(&self, scope: &Scope, keys_of: &KeysOf) -> Result<()> {
-        let due = sqlx::query_as(
-            "SELECT id, serial FROM workspaces WHERE lacks_event_names AND ($1::text[] IS NULL OR name = ANY($1))",
-        );
-        for (workspace, serial) in due.bind(scope.names()).fetch_all(&self.pool).await? {
+        let due = sqlx::query_as("SELECT id, serial FROM workspaces WHERE lacks_event_names AND in_scope(name, $1)");
+        for (workspace, serial) in due.bind(scope.patterns()).fetch_all(&self.pool).await? {
             for (slot, record) in self.state(workspace, serial).await?.objects {
                 let key = self.vault.hash(workspace, slot.to_string().as_bytes());
                 let update = sqlx::query(
@@ -174,10 +172,10 @@ impl Store {
         }
         let rows = sqlx::query_as(
             "SELECT workspace_id, key, valid_from, payload FROM state_entries JOIN workspaces ON id = workspace_id
-             WHERE claims && $1 AND valid_to = 9223372036854775807 AND ($2::text[] IS NULL OR name = ANY($2))",
+             WHERE claims && $1 AND valid_to = 9223372036854775807 AND in_scope(name, $2)",
         );
         let hashes = names.iter().map(|name| self.claim(name)).collect::<Result<Vec<_>>>()?;
-        let rows: Vec<NamedRow> = rows.bind(hashes).bind(scope.names()).fetch_all(&self.pool).await?;
+        let rows: Vec<NamedRow> = rows.bind(hashes).bind(scope.patterns()).fetch_all(&self.pool).await?;
         let mut objects = Vec::new();
         for NamedRow { workspace_id, row } in rows {
             if let StateEdit::Put(slot, record) = self.open_row(workspace_id, &row)? {

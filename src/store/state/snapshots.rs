@@ -16,6 +16,7 @@ use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
 use crate::store::postgres::columns::from_columns;
+use crate::store::queue::jobs::Job;
 use crate::store::workspaces::lock::lock_workspace;
 
 impl FromRow<'_, PgRow> for Snapshot {
@@ -163,6 +164,7 @@ impl Store {
             return Ok(EditOutcome::StateChanged);
         }
         query.execute(&mut *transaction).await?;
+        self.enqueue(transaction, Job::FollowState(workspace), None).await?;
         if let Some(edit) = &revision.terraform {
             self.put_terraform_file(transaction, workspace, edit.file.as_ref()).await?;
         }

@@ -23,7 +23,7 @@ impl FromRow<'_, PgRow> for JobCount {
 macro_rules! with_jobs {
     () => {
         "WITH jobs AS (
-             SELECT 'plan' AS kind, workspace_id, status, created_at, finished_at FROM plans
+             SELECT 'plan' AS kind, workspace_id, status, created_at, finished_at FROM plans WHERE NOT is_held
              UNION ALL SELECT 'apply', workspace_id, status, created_at, finished_at FROM applies
              UNION ALL SELECT 'drift_check', workspace_id, status, created_at, finished_at FROM drift_checks
          ) "

@@ -8,20 +8,26 @@ use crate::domain::{Retention, WorkspaceId};
 use crate::store::error::Result;
 use crate::store::handle::Store;
 
-/// These statements take the workspace and a cutoff. They lock no row that a running apply writes.
-const OLD_JOBS: [&str; 5] = [
-    "DELETE FROM deliveries WHERE workspace_id = $1 AND received_at < $2 AND status <> 'queued'",
-    "DELETE FROM outbox WHERE created_at < $2 AND message IS NULL
-     AND endpoint_id IN (SELECT id FROM endpoints WHERE workspace_id = $1)",
+/// These statements take the workspace and a cutoff. They lock no row that a running apply writes, and spare the
+/// plan of each head, which says whether a stack is applied.
+const OLD_JOBS: [&str; 3] = [
     "DELETE FROM drift_checks WHERE workspace_id = $1 AND finished_at < $2
          AND id IS DISTINCT FROM (SELECT last_drift_check FROM workspaces WHERE id = $1)",
     "DELETE FROM applies WHERE workspace_id = $1 AND finished_at < $2
-         AND NOT EXISTS (SELECT FROM intents WHERE apply_id = applies.id)",
+         AND NOT EXISTS (SELECT FROM intents WHERE apply_id = applies.id)
+         AND NOT EXISTS (SELECT FROM heads WHERE plan_id = applies.plan_id)",
     "DELETE FROM plans WHERE workspace_id = $1 AND finished_at < $2
-         AND NOT EXISTS (SELECT FROM applies WHERE plan_id = plans.id)",
+         AND NOT EXISTS (SELECT FROM applies WHERE plan_id = plans.id)
+         AND NOT EXISTS (SELECT FROM heads WHERE plan_id = plans.id)",
 ];
 
-/// These take the same parameters. The state as of the cutoff stays readable, and so does the state that any plan was
+/// These take only the cutoff.
+const OLD_MESSAGES: [&str; 2] = [
+    "DELETE FROM deliveries WHERE received_at < $1 AND status <> 'queued'",
+    "DELETE FROM outbox WHERE created_at < $1 AND message IS NULL",
+];
+
+/// These take the workspace and a cutoff. The state as of the cutoff stays readable, and so does the state that any plan was
 /// made from.
 const OLD_HISTORY: [&str; 2] = [
     "DELETE FROM snapshots WHERE workspace_id = $1
@@ -51,6 +57,9 @@ impl Store {
     pub async fn prune(&self, retention: Retention) -> Result<u64> {
         let mut rows = self.prune_pipeline_tokens(retention.jobs.and_then(ago)).await?;
         rows += self.prune_sessions().await? + self.prune_signing_keys().await?;
+        for sql in OLD_MESSAGES {
+            rows += sqlx::query(sql).bind(retention.jobs.and_then(ago)).execute(&self.pool).await?.rows_affected();
+        }
         for workspace in sqlx::query_scalar("SELECT id FROM workspaces").fetch_all(&self.pool).await? {
             rows += self.prune_workspace(workspace, retention).await?;
         }

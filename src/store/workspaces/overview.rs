@@ -30,12 +30,12 @@ impl Store {
                  a.id AS apply_id, a.status AS apply_status, a.created_at AS applied_at, a.requested_by AS applied_by
              FROM workspaces w LEFT JOIN drift_checks c ON c.id = w.last_drift_check
                  LEFT JOIN LATERAL (SELECT * FROM applies WHERE workspace_id = w.id ORDER BY id DESC LIMIT 1) a ON true
-             WHERE ($1::text[] IS NULL OR w.name = ANY($1)) AND strpos(lower(w.name), lower($2)) > 0
+             WHERE in_scope(w.name, $1) AND strpos(lower(w.name), lower($2)) > 0
                  AND (NOT $3 OR c.status IN ('drifted', 'failed') OR a.status = 'failed')
                  AND w.name > coalesce($4, '')
              ORDER BY w.name LIMIT $5",
         )
-        .bind(scope.names())
+        .bind(scope.patterns())
         .bind(&filter.name)
         .bind(filter.troubled)
         .bind(&window.before)

@@ -1,12 +1,12 @@
 //! Workspaces and their settings.
 
-use sqlx::FromRow;
 use sqlx::postgres::PgRow;
+use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
 use crate::domain::{
-    Actor, AuditAction, Listing, Scope, Window, Workspace, WorkspaceId, WorkspaceName, WorkspaceOrigin,
-    WorkspaceSettings,
+    Actor, AuditAction, Listing, Owner, Scope, Window, Workspace, WorkspaceId, WorkspaceName, WorkspaceOrigin,
+    WorkspacePattern, WorkspaceSettings,
 };
 use crate::store::drift::schedule::start_schedule;
 use crate::store::encryption::payload_id::PayloadId;
@@ -20,7 +20,7 @@ impl FromRow<'_, PgRow> for Workspace {
             id, name, lineage, serial, host_credentials, share_outputs_with, allowed_plugins, plugin_types,
             required_approvals, has_webhook_secret, drift_interval, auto_revert, ignore_unmanaged, applied, documents,
             origin, terraform_workspace, imported_serial, named_root, last_drift_check, created_at, allow_commands,
-            files, managed_by, ignore_drift,
+            files, managed_by, ignore_drift, repository_only,
         }))
     }
 }
@@ -36,10 +36,10 @@ impl Store {
 
     pub async fn workspaces(&self, scope: &Scope, window: Window) -> Result<Listing<Workspace>> {
         let rows = sqlx::query_as(
-            "SELECT * FROM workspaces WHERE ($1::text[] IS NULL OR name = ANY($1)) AND id < $2
+            "SELECT * FROM workspaces WHERE in_scope(name, $1) AND id < $2
              ORDER BY id DESC LIMIT $3",
         )
-        .bind(scope.names())
+        .bind(scope.patterns())
         .bind(window.upper_bound())
         .bind(window.row_limit())
         .fetch_all(&self.pool)
@@ -55,6 +55,14 @@ impl Store {
         }
     }
 
+    /// The owner of a pattern's settings, which is created if there is none.
+    pub async fn ensure_pattern(&self, pattern: &WorkspacePattern) -> Result<Owner> {
+        let put = sqlx::query_scalar(
+            "INSERT INTO owners (id, name) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET name = $2 RETURNING id",
+        );
+        Ok(Owner { id: put.bind(Uuid::now_v7()).bind(pattern).fetch_one(&self.pool).await?, name: pattern.clone() })
+    }
+
     pub async fn put_workspace(
         &self,
         name: &WorkspaceName,
@@ -63,12 +71,7 @@ impl Store {
     ) -> Result<Workspace> {
         let mut transaction =
             self.audited(actor.audit_entry(AuditAction::WorkspacePut, settings.describe()).about(name)).await?;
-        sqlx::query("INSERT INTO workspaces (id, name, lineage) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING")
-            .bind(Uuid::now_v7())
-            .bind(name)
-            .bind(Uuid::new_v4().to_string())
-            .execute(&mut *transaction)
-            .await?;
+        create_workspace(&mut transaction, name).await?;
         start_schedule(&mut transaction, name, settings.drift_interval).await?;
         let mut workspace: Workspace = sqlx::query_as(
             "UPDATE workspaces SET
@@ -83,7 +86,8 @@ impl Store {
                  terraform_workspace = coalesce($10, terraform_workspace),
                  named_root = coalesce($11, named_root),
                  allow_commands = coalesce($12, allow_commands),
-                 ignore_drift = coalesce($13, ignore_drift)
+                 ignore_drift = coalesce($13, ignore_drift),
+                 repository_only = coalesce($14, repository_only)
              WHERE name = $1 RETURNING *",
         )
         .bind(name)
@@ -99,6 +103,7 @@ impl Store {
         .bind(settings.named_root)
         .bind(settings.allow_commands)
         .bind(&settings.ignore_drift)
+        .bind(settings.repository_only)
         .fetch_one(&mut *transaction)
         .await?;
         if let Some(secret) = &settings.webhook_secret {
@@ -177,4 +182,16 @@ impl Store {
         transaction.commit().await?;
         Ok(true)
     }
+}
+
+/// Says whether it is new. The caller starts its schedule.
+pub async fn create_workspace(transaction: &mut PgConnection, name: &WorkspaceName) -> Result<bool> {
+    let creation = sqlx::query(
+        "WITH created AS (
+             INSERT INTO workspaces (id, name, lineage) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING RETURNING id, name
+         )
+         INSERT INTO owners SELECT id, name, id FROM created",
+    );
+    let creation = creation.bind(Uuid::now_v7()).bind(name).bind(Uuid::new_v4().to_string());
+    Ok(creation.execute(transaction).await?.rows_affected() > 0)
 }

@@ -43,7 +43,7 @@ pub async fn show(
     let content = html! {
         .title {
             (heading("Apply", record.status))
-            @if is_running && visitor.may(Role::Applier) {
+            @if is_running && visitor.may(Role::Applier, &record.workspace) {
                 .actions { (visitor.form(&(job_url(id) + "/cancel"), cancel_button)) }
             }
         }

@@ -30,7 +30,11 @@ pub async fn show(
             html! { time.together { (entry.at.format("%F %T")) } },
             html! { (entry.actor.name) },
             html! { span.together { (code(entry.action)) } },
-            entry.workspace.as_ref().map(workspace_link).unwrap_or_default(),
+            entry
+                .workspace
+                .as_ref()
+                .map(|it| it.name().map_or_else(|| code(it), |name| workspace_link(&name)))
+                .unwrap_or_default(),
             html! { (entry.detail) },
         ]
     });

@@ -101,7 +101,7 @@ impl Report<'_> {
     fn button(&self, action: &str, role: Role, fields: Markup) -> Markup {
         let url = workspace_url(&self.check.workspace, "/drift") + action;
         let fields = html! { input type="hidden" name="report" value=(self.check.id); (fields) };
-        html! { @if self.is_current && self.visitor.may(role) { (self.visitor.form(&url, fields)) } }
+        html! { @if self.is_current && self.visitor.may(role, &self.check.workspace) { (self.visitor.form(&url, fields)) } }
     }
 
     fn entry(&self, entry: &Entry) -> Markup {

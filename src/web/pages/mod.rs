@@ -5,6 +5,7 @@ mod audit;
 mod context;
 mod drift;
 mod history;
+mod login;
 mod order;
 mod overview;
 mod plan;
@@ -22,6 +23,7 @@ use super::view::PageError;
 pub fn routes() -> Router<Web> {
     Router::new()
         .route(HOME, get(overview::show))
+        .route("/ui/login", get(login::show).post(login::confirm))
         .route("/ui/audit", get(audit::show))
         .route("/ui/workspaces/{name}", get(workspace::plans))
         .route("/ui/workspaces/{name}/plan", post(workspace::plan_again))

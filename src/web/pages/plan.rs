@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::context::PageContext;
-use crate::domain::{Obstacle, PlanId, PlanOutcome, Role};
+use crate::domain::{Obstacle, PlanId, PlanOutcome, PlanRecord, Role};
 use crate::engine::{Change, Plan, PlanMode};
 use crate::policy::Level;
 use crate::render::{self, Colour, Page, counted};
@@ -51,7 +51,7 @@ impl PageContext {
         let content = html! {
             .title {
                 (heading("Plan", record.status))
-                @if let Some(PlanOutcome::Ready(plan)) = &outcome { .actions { (self.next_step(id, plan, &review).await) } }
+                @if let Some(PlanOutcome::Ready(plan)) = &outcome { .actions { (self.next_step(&record, plan, &review).await) } }
             }
             (facts([
                 ("By", Some(html! { (record.requested_by) })),
@@ -61,6 +61,7 @@ impl PageContext {
                 ("Only for", (!record.options.targets.is_empty()).then(|| html! { (counted(record.options.targets.len(), "target")) })),
                 ("Leaves out", (!record.options.excludes.is_empty()).then(|| html! { (counted(record.options.excludes.len(), "target")) })),
                 ("Commit", record.provenance.commit.as_ref().map(code)),
+                ("In place of", record.replaces.map(job_link)),
                 ("Pull request", record.provenance.pull_request.map(|number| html! { (number) })),
             ]))
             @match &outcome {
@@ -79,10 +80,15 @@ impl PageContext {
         Ok(View::new("Plan", content).of(&record.workspace).live_if(outcome.is_none()))
     }
 
-    async fn next_step(&self, id: PlanId, plan: &Plan, review: &Review) -> Markup {
+    async fn next_step(
+        &self,
+        &PlanRecord { id, ref workspace, .. }: &PlanRecord,
+        plan: &Plan,
+        review: &Review,
+    ) -> Markup {
         let (visitor, url) = (&self.visitor, job_url(id));
         match review.obstacle {
-            _ if !visitor.may(Role::Applier) => html! {},
+            _ if !visitor.may(Role::Applier, workspace) => html! {},
             Some(Obstacle::Unapproved { .. }) => match self.service.check_approval(&visitor.caller, id).await {
                 Ok(()) => visitor.form(&(url + "/approve"), html! { button.primary { "Approve" } }),
                 Err(refusal) => html! { span.quiet { (refusal) } },
@@ -107,6 +113,7 @@ fn review_notices(id: PlanId, review: &Review) -> Markup {
         @match review.obstacle {
             Some(Obstacle::Used { by }) => p.notice { "This plan was used by apply " (job_link(by)) "." },
             Some(Obstacle::Unapproved { given, required }) => p.notice.caution { "It waits for approval, and has " (given) " of " (required) "." },
+            Some(Obstacle::Replaced { by }) => p.notice.caution { "It has gone stale. Plan " (job_link(by)) " was made in its place." },
             None | Some(Obstacle::Denied) => {},
             Some(obstacle) => p.notice.caution { (obstacle.explain(id)) },
         }

@@ -38,7 +38,7 @@ impl PageContext {
         let content = html! {
             .title {
                 h1 { (workspace.name) }
-                @if self.visitor.may(Role::Planner) && (is_terraforms || workspace.documents.is_some()) {
+                @if self.visitor.may(Role::Planner, &workspace.name) && (is_terraforms || workspace.documents.is_some()) {
                     .actions {
                         (self.visitor.form(&url("/drift"), html! { button { "Check for drift" } }))
                         @if !is_terraforms {

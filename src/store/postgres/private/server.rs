@@ -115,7 +115,7 @@ impl PrivatePostgres {
         }
         let mut postgres = self.command(&programs.join("postgres"))?;
         postgres.arg("-D").arg(inside.join("data")).arg("-k").arg(&inside);
-        postgres.args(["-p", "5432", "-c", "listen_addresses=", "-c", "fsync=on", "-c", "jit=off"]).spawn()?;
+        postgres.args(["-p", "5432", "-c", "listen_addresses=", "-c", "fsync=on"]).spawn()?;
         Ok(())
     }
 

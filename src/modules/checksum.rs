@@ -1,12 +1,9 @@
 //! What `?checksum=` says of an archive.
 
+use super::error::{Result, failed, unsupported};
 use md5::Md5;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
-
-use super::error::failed;
-use crate::cli::failure::FailureCode;
-use crate::cli::{Failure, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Checksum {
@@ -27,10 +24,7 @@ impl Checksum {
     pub fn parse(text: &str) -> Result<Self> {
         let (name, digits) = text.split_once(':').map_or((None, text), |(name, digits)| (Some(name), digits));
         if name == Some("file") {
-            return Err(Failure::new(
-                FailureCode::Unsupported,
-                "Its checksum is in a file. Write it out, as checksum=sha256:HEX.",
-            ));
+            return Err(unsupported("Its checksum is in a file. Write it out, as checksum=sha256:HEX."));
         }
         let wrong = || failed("Its checksum is not md5, sha1, sha256 or sha512, a colon, and that hash in hex.");
         let digest = hex::decode(digits).map_err(|_| wrong())?;

@@ -10,10 +10,8 @@ use std::sync::mpsc;
 
 use ignore::{DirEntry, WalkBuilder};
 
-use crate::api::types::Upload;
-use crate::cli::failure::FailureCode;
-use crate::cli::{Failure, Result};
-use crate::domain::ErrorCode;
+use super::error::{ModuleError, ModuleErrorKind, Result, unreadable_file};
+use crate::lang::limits::{UPLOAD_FILES, UPLOAD_MEBIBYTES};
 use crate::lang::{self, IGNORE_FILE, is_configuration_file};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
 
@@ -28,6 +26,11 @@ pub struct Collector {
 }
 
 impl Collector {
+    /// These files count towards the limits.
+    pub fn starting_with(files: Files) -> Self {
+        Self { bytes: files.values().map(|content| content.len() as u64).sum(), files, ..Self::default() }
+    }
+
     /// Adds one of the user's folders. Its links may lead anywhere in its repository, if it has one.
     pub fn add_own(&mut self, folder: &Path, key: &FilePath, repository: Option<&Path>) -> Result<()> {
         let boundary = repository.filter(|repository| folder.starts_with(repository));
@@ -41,7 +44,7 @@ impl Collector {
     }
 
     fn add(&mut self, walker: &mut WalkBuilder, folder: &Path, key: &FilePath, boundary: &Path) -> Result<()> {
-        let boundary = boundary.canonicalize().map_err(|error| Failure::file("read", boundary, error))?;
+        let boundary = boundary.canonicalize().map_err(|error| unreadable_file(boundary, error))?;
         let (limit, (skip, skipped)) = (boundary.clone(), mpsc::channel());
         // A stray link to a file is let through, to be reported below.
         walker.filter_entry(move |entry| {
@@ -80,16 +83,16 @@ impl Collector {
         if self.files.contains_key(&key) {
             return Ok(());
         }
-        let metadata = fs::metadata(path).map_err(|error| Failure::file("read", path, error))?;
+        let metadata = fs::metadata(path).map_err(|error| unreadable_file(path, error))?;
         self.bytes += metadata.len();
-        if self.files.len() >= Upload::MAX_FILES || self.bytes > (Upload::MAX_MEBIBYTES as u64) << 20 {
-            let limits = format!("{} files or {} MiB", Upload::MAX_FILES, Upload::MAX_MEBIBYTES);
+        if self.files.len() >= UPLOAD_FILES || self.bytes > (UPLOAD_MEBIBYTES as u64) << 20 {
+            let limits = format!("{} files or {} MiB", UPLOAD_FILES, UPLOAD_MEBIBYTES);
             let detail = format!("With {}, the upload passes the limit of {limits}.", path.display());
             let advice = format!("List what the configuration does not need in {IGNORE_FILE}.");
-            return Err(Failure::new(ErrorCode::TooLarge, detail).with_advice(advice));
+            return Err(ModuleErrorKind::TooLarge.saying(format!("{detail}\n{advice}")));
         }
         self.modes.insert(key.clone(), metadata.permissions().mode() & 0o777);
-        self.files.insert(key, fs::read(path).map_err(|error| Failure::file("read", path, error))?.into());
+        self.files.insert(key, fs::read(path).map_err(|error| unreadable_file(path, error))?.into());
         Ok(())
     }
 
@@ -137,9 +140,9 @@ fn check_ignore_file(folder: &Path) -> Result<()> {
     let path = folder.join(IGNORE_FILE);
     match fs::read_to_string(&path) {
         Ok(text) if text.lines().any(|line| line.contains(['\0', '\r'])) => {
-            Err(Failure::file("read", &path, "it is not UTF-8 with lines that end in LF or CRLF"))
+            Err(unreadable_file(&path, "it is not UTF-8 with lines that end in LF or CRLF"))
         }
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(Failure::file("read", &path, error)),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(unreadable_file(&path, error)),
         _ => Ok(()),
     }
 }
@@ -165,8 +168,8 @@ fn broken_link(error: &ignore::Error) -> Option<&Path> {
     }
 }
 
-fn unreadable(error: &ignore::Error) -> Failure {
-    Failure::new(FailureCode::File, format!("Cannot read the files to upload: {error}."))
+fn unreadable(error: &ignore::Error) -> ModuleError {
+    ModuleErrorKind::File.saying(format!("Cannot read the files to upload: {error}."))
 }
 
 #[cfg(test)]
@@ -235,6 +238,6 @@ mod tests {
         let folder = folder(&[]);
         fs::File::create(folder.path().join("disk.img")).unwrap().set_len(1 << 36).unwrap();
         let failure = collect(folder.path(), folder.path()).unwrap_err();
-        assert!(failure.is(ErrorCode::TooLarge) && failure.detail.contains("disk.img"), "{failure:?}");
+        assert!(failure.kind == ModuleErrorKind::TooLarge && failure.detail.contains("disk.img"), "{failure:?}");
     }
 }

@@ -7,9 +7,7 @@ use reqwest::Url;
 
 use super::bucket::{self, StoredObject};
 use super::checksum::Checksum;
-use super::error::failed;
-use crate::cli::failure::FailureCode;
-use crate::cli::{Failure, Result};
+use super::error::{Result, failed, unsupported};
 use crate::model::FilePath;
 
 const DEFAULT_HOST: &str = "registry.terraform.io";
@@ -100,7 +98,7 @@ impl Source {
         } else {
             let detail = "trueup fetches from git, from a module registry, and from an archive on HTTP, S3 or GCS. \
                           A folder's path starts with ./ or ../.";
-            return Err(Failure::new(FailureCode::Unsupported, detail));
+            return Err(unsupported(detail));
         };
         Ok(Self { address, folder })
     }
@@ -120,10 +118,7 @@ fn git(remote: &str, query: &str) -> Result<Package> {
             // No history is uploaded at any depth.
             "depth" => {}
             _ => {
-                return Err(Failure::new(
-                    FailureCode::Unsupported,
-                    format!("A git source takes ref and depth, and not {name:?}."),
-                ));
+                return Err(unsupported(format!("A git source takes ref and depth, and not {name:?}.")));
             }
         }
     }
@@ -155,6 +150,7 @@ fn archive(mut url: Url, query: &str) -> Result<(Url, Vec<Checksum>)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::modules::ModuleErrorKind;
 
     fn meaning(text: &str) -> String {
         let Source { address, folder } = Source::parse(text).unwrap();
@@ -213,14 +209,14 @@ mod tests {
             "git::https://example.com/a?ref=",
             "git::https://example.com/a//../..",
         ] {
-            assert_eq!(Source::parse(text).unwrap_err().code, FailureCode::Module, "{text}");
+            assert_eq!(Source::parse(text).unwrap_err().kind, ModuleErrorKind::Failed, "{text}");
         }
     }
 
     #[test]
     fn other_kinds_of_source_are_named_as_unsupported() {
         for text in ["oci://example.com/a", "hg::https://example.com/a", "modules/app", "/srv/a/b", ""] {
-            assert_eq!(Source::parse(text).unwrap_err().code, FailureCode::Unsupported, "{text}");
+            assert_eq!(Source::parse(text).unwrap_err().kind, ModuleErrorKind::Unsupported, "{text}");
         }
     }
 

@@ -7,10 +7,8 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use reqwest::Url;
 
-use super::error::failed;
+use super::error::{Result, failed, unsupported};
 use crate::backends::{Bucket, download};
-use crate::cli::failure::FailureCode;
-use crate::cli::{Failure, Result};
 use crate::model::Value;
 
 /// The bucket, if the host has it, and the region.
@@ -70,10 +68,7 @@ impl StoredObject {
                 (Bucket::S3, "aws_access_key_secret") => "secret_key",
                 (Bucket::S3, "aws_access_token") => "token",
                 _ => {
-                    return Err(Failure::new(
-                        FailureCode::Unsupported,
-                        format!("A bucket's source takes no {name:?}."),
-                    ));
+                    return Err(unsupported(format!("A bucket's source takes no {name:?}.")));
                 }
             };
             settings.insert(setting, value.into_owned());
