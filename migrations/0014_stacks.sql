@@ -90,6 +90,8 @@ ALTER TABLE heads DROP pull_request, DROP version, DROP comment_id, DROP reporte
     ADD merge_plan_id uuid REFERENCES plans ON DELETE SET NULL,
     -- Someone has asked for this stack by name, so it waits for no other.
     ADD skips_order   boolean NOT NULL DEFAULT false,
+    -- The pull request changes none of its files, so the merge does not plan it, and no review counts for it.
+    ADD is_preview    boolean NOT NULL DEFAULT false,
     -- The forge knows that its plan was applied.
     ADD is_reported   boolean NOT NULL DEFAULT false;
 CREATE INDEX heads_by_ref ON heads (ref_id);

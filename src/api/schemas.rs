@@ -1,4 +1,4 @@
-//! How OpenAPI describes the answers that are not simply one type as JSON.
+//! How OpenAPI describes the answers that are not simply one type as JSON, and a parameter that many routes have.
 
 use utoipa::openapi::schema::{AnyOfBuilder, ObjectBuilder, Type};
 use utoipa::openapi::{Ref, RefOr, Schema};
@@ -41,4 +41,13 @@ fn frame(content: Ref) -> Schema {
     let data = ObjectBuilder::new().schema_type(Type::String).content_media_type("application/json");
     let frame = ObjectBuilder::new().property("id", String::schema());
     frame.property("data", data.content_schema(Some(content))).required("data").into()
+}
+
+/// The `{name}` of a route for a setting that workspaces can share.
+#[derive(utoipa::IntoParams)]
+#[into_params(parameter_in = Path)]
+#[expect(dead_code, reason = "It only describes the parameter.")]
+pub struct OwnerPath {
+    /// A workspace, or a pattern such as `prod-*`.
+    name: String,
 }

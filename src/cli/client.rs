@@ -72,7 +72,8 @@ impl Client {
         };
         let url = url.ok_or_else(|| {
             Failure::new(FailureCode::NoServer, "No server has been started on this machine.").with_advice(
-                "Start one with `trueup serve`, run `trueup login URL`, or set TRUEUP_URL and TRUEUP_TOKEN.",
+                "Start one with `trueup serve`, run `trueup login URL`, or set TRUEUP_URL and TRUEUP_TOKEN. \
+                 For a server with --data-dir, set TRUEUP_DATA_DIR.",
             )
         })?;
         Url::parse(&url)

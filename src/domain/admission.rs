@@ -124,7 +124,8 @@ impl Obstacle {
             Self::Superseded => "The branch has been planned again since, or is no longer bound.".to_owned(),
             Self::ManagedByTerraform => Manager::TERRAFORM_ONLY.to_owned(),
             Self::RepositoryOnly => {
-                "The workspace is applied from its repository alone. Make the change in a pull request.".to_owned()
+                "The workspace is applied from its repository alone. Make the change in a pull request, or have an admin \
+                 run `trueup workspace set --repository-only false`.".to_owned()
             }
             Self::Replaced { by } => format!("The state has changed since. Plan {by} was made in this one's place."),
             Self::Stale { base, serial } => {

@@ -140,6 +140,8 @@ pub struct Head {
     pub problem: Option<String>,
     /// For a merged pull request, the branch's plan that has its changes.
     pub merge_plan_id: Option<PlanId>,
+    /// Whether it is on a pull request that changes none of its files.
+    pub is_preview: bool,
     /// Whether the forge knows that its plan was applied.
     pub is_reported: bool,
 }

@@ -95,8 +95,9 @@ impl TryFrom<WrittenStack> for Stack {
             return Err(format!("`include` and `var_files` have at most {} paths each", Self::MAX_PATHS));
         }
         let path = |text: &String| {
-            FilePath::new(text)
-                .map_err(|_| format!("{} is no folder or file from the top of the repository", Quoted(text)))
+            FilePath::new(text).map_err(|_| {
+                format!("{} is no path from the top of the repository, such as \"envs/prod\"", Quoted(text))
+            })
         };
         let name = |text: &String| text.parse().map_err(|_| format!("{} in `depends_on` is no stack", Quoted(text)));
         Ok(Self {
@@ -131,7 +132,12 @@ impl StacksSettings {
             Standing::Free if !is_by_admin && !is_named => "is a workspace already",
             Standing::New | Standing::Free | Standing::Own => return None,
         };
-        Some(format!("\"{name}\" {cause}. An admin can bind the repository again, and name it in --workspaces."))
+        let allowed = Vec::from_iter(self.scope.patterns().into_iter().flatten().map(ToString::to_string));
+        let allowed = if allowed.is_empty() { "*".to_owned() } else { allowed.join(",") };
+        Some(format!(
+            "\"{name}\" {cause}. An admin can repeat `trueup repository bind` with all its flags and \
+             `--workspaces '{allowed},{name}'`."
+        ))
     }
 }
 
@@ -209,7 +215,7 @@ mod tests {
         for (stacks, cause) in [
             ("a: {folder: a, varfiles: [x]}", "varfiles"),
             ("a: {folder: a}\n  a: {folder: b}", "line 3"),
-            ("a: {folder: ../a}", "in the stack \"a\", \"../a\" is no folder"),
+            ("a: {folder: ../a}", "in the stack \"a\", \"../a\" is no path"),
             ("a/b: {folder: a}", "cannot name a workspace"),
             ("network: {folder: a}\n  b: {folder: b, depends_on: [netwrok]}", "Did you mean \"network\""),
             ("a: {folder: a, depends_on: [a]}", "a cycle of a."),

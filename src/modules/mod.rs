@@ -21,6 +21,6 @@ pub use error::{ModuleError, ModuleErrorKind};
 pub use fetcher::Fetcher;
 pub use git_pack::is_lfs_pointer;
 pub use server::{ForgeLogin, ServerTransport};
-pub use source::without_credentials;
+pub use source::{source_name, without_credentials};
 pub use transport::Transport;
 pub use walk::{Collector, configuration_files};

@@ -14,7 +14,7 @@ use super::error::{ModuleError, ModuleErrorKind, Result, failed, unsupported};
 use super::fetcher::Fetcher;
 use super::git_http::{Login, Remote};
 use super::git_pack::{archive_of, commit_of};
-use super::source::without_credentials;
+use super::source::source_name;
 use super::transport::Transport;
 use super::unpack::untar;
 use super::walk::Collector;
@@ -59,7 +59,7 @@ impl ServerTransport {
                 return Err(failed(format!("The documents call more than the limit of {MAX_MODULES} remote modules.")));
             }
             for (call, place) in missing {
-                let name = without_credentials(&call.source);
+                let name = source_name(&call.source);
                 let explain = |ModuleError { kind, detail }| {
                     kind.saying(format!("{place}: Cannot fetch the module {name}. {detail}"))
                 };
@@ -101,7 +101,8 @@ impl ServerTransport {
         let own = (!url.username().is_empty())
             .then(|| (decoded(url.username()), decoded(url.password().unwrap_or_default())));
         _ = (url.set_username(""), url.set_password(None));
-        let of_forge = (url.origin() == forge.origin()).then(|| self.forge.token.clone());
+        let is_on_forge = url.as_str().starts_with(&format!("{}/", forge.as_str().trim_end_matches('/')));
+        let of_forge = is_on_forge.then(|| self.forge.token.clone());
         let token = self.registry_token(url.authority())?.or(of_forge).map(|token| (TOKEN_USER.to_owned(), token));
         Ok((url, own.clone().filter(|(_, password)| !password.is_empty()).or(token).or(own)))
     }
@@ -160,6 +161,7 @@ mod tests {
             ("git@forge.example:ops/m.git", "https://forge.example:3000/git/ops/m.git", Some("bound")),
             ("ssh://git@forge.example:2222/ops/m", "https://forge.example:3000/git/ops/m", Some("bound")),
             ("https://forge.example/ops/m", "https://forge.example/ops/m", None),
+            ("https://forge.example:3000/git/../gitter/m", "https://forge.example:3000/gitter/m", None),
             ("https://forge.example:3000@third.example/m", "https://third.example/m", Some("3000")),
             ("git@other.example:ops/m", "https://other.example/ops/m", Some("stored")),
         ] {

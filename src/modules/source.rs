@@ -72,6 +72,11 @@ pub fn without_credentials(text: &str) -> String {
     CREDENTIALS.replace_all(text, "$1").into_owned()
 }
 
+/// A source as the server shows it. Its query may hold a signature.
+pub fn source_name(source: &str) -> String {
+    without_credentials(source.split('?').next().unwrap_or_default())
+}
+
 impl Source {
     pub fn parse(text: &str) -> Result<Self> {
         let (location, query) = text.split_once('?').unwrap_or((text, ""));

@@ -15,6 +15,8 @@ use crate::lang::limits::{UPLOAD_FILES, UPLOAD_MEBIBYTES};
 use crate::lang::{self, IGNORE_FILE, is_configuration_file};
 use crate::model::{Code, Diagnostic, Diagnostics, FilePath, Files};
 
+/// Links to folders can multiply a few entries without end, and empty folders count towards no other limit.
+const MAX_ENTRIES: usize = 5 * UPLOAD_FILES;
 const STRAY_LINK: &str = "It links out of its repository, or to what is never uploaded.";
 
 #[derive(Default)]
@@ -40,6 +42,12 @@ impl Collector {
 
     /// Adds a fetched module, whose links may not lead out of it.
     pub fn add_fetched(&mut self, folder: &Path, key: &FilePath) -> Result<()> {
+        // The walker reads an ignore file before it knows where that leads.
+        let boundary = folder.canonicalize().map_err(|error| unreadable_file(folder, error))?;
+        let mut entries = WalkBuilder::new(folder).standard_filters(false).build().flatten();
+        if entries.any(|entry| entry.file_name() == IGNORE_FILE && strays(&entry, &boundary)) {
+            return Err(ModuleErrorKind::File.saying(format!("Its {IGNORE_FILE} links out of the module.")));
+        }
         self.add(&mut walker(folder), folder, key, folder)
     }
 
@@ -55,7 +63,11 @@ impl Collector {
             }
             !is_never_uploaded(entry.file_name()) && !is_stray_folder
         });
-        for entry in walker.build() {
+        for (count, entry) in walker.build().enumerate() {
+            if count == MAX_ENTRIES {
+                let detail = format!("With its links followed, it has over {MAX_ENTRIES} files and folders.");
+                return Err(ModuleErrorKind::TooLarge.saying(format!("Cannot read {}. {detail}", folder.display())));
+            }
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => match broken_link(&error) {
@@ -231,6 +243,24 @@ mod tests {
 
         symlink("../../away/x", app.join("away.tf")).unwrap();
         assert!(collect(&app, &folder.path().join("repo")).unwrap().1.has_errors());
+    }
+
+    #[test]
+    fn a_fetched_modules_links_neither_open_an_outside_file_nor_multiply_without_end() {
+        let refusal = |folder: &Path| Collector::default().add_fetched(folder, &FilePath::ROOT).unwrap_err().detail;
+        let outer = folder(&[("module/main.tf", b""), ("private", b"[")]);
+        symlink("../private", outer.path().join("module").join(IGNORE_FILE)).unwrap();
+        assert_eq!(refusal(&outer.path().join("module")), "Its .terraformignore links out of the module.");
+
+        let nested = folder(&[]);
+        for level in 0..2 {
+            fs::create_dir(nested.path().join(level.to_string())).unwrap();
+        }
+        for (level, name) in (0..2).flat_map(|level| (0..400).map(move |name| (level, name))) {
+            let target = if level == 0 { "../1" } else { "gone" };
+            symlink(target, nested.path().join(format!("{level}/{name}"))).unwrap();
+        }
+        assert!(refusal(nested.path()).contains("over 100000 files and folders"));
     }
 
     #[test]

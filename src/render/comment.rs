@@ -33,9 +33,9 @@ pub struct LinkedResult {
 }
 
 impl Comment<'_> {
-    /// A body that says why there is no plan.
-    pub fn failure(causes: impl IntoIterator<Item = String>) -> String {
-        format!("**The plan has failed.**\n\n{}", text_block(causes))
+    /// A body that says what has failed, and why.
+    pub fn failure(headline: &'static str, causes: impl IntoIterator<Item = String>) -> String {
+        format!("**{headline}.**\n\n{}\n", text_block(causes))
     }
 
     /// Writes the comment in at most `longest` bytes. Short plans stay whole, and the long ones share the rest.
@@ -63,11 +63,11 @@ impl Comment<'_> {
     fn summary(&self) -> String {
         let Self { mark, commit, remarks, stacks } = self;
         let mut text = format!("{mark}\n### trueup at {commit:.12}\n\n{}\n", text_block(remarks));
-        text += match stacks.first() {
-            None if remarks.is_empty() => "No stack is changed.\n",
-            None => "",
-            Some(StackSection { after_merge: None, .. }) => "| Stack | Plan |\n|---|---|\n",
-            Some(_) => "| Stack | Plan | After the merge |\n|---|---|---|\n",
+        text += match stacks.as_slice() {
+            [] if remarks.is_empty() => "No stack is changed.\n",
+            [] => "",
+            _ if stacks.iter().all(|stack| stack.after_merge.is_none()) => "| Stack | Plan |\n|---|---|\n",
+            _ => "| Stack | Plan | After the merge |\n|---|---|---|\n",
         };
         for StackSection { workspace, plan, after_merge, .. } in stacks {
             let results = [plan].into_iter().chain(after_merge).map(LinkedResult::to_markdown);
@@ -139,7 +139,9 @@ mod tests {
         let write = |stacks| Comment { mark: "", commit: "", remarks: Vec::new(), stacks }.to_markdown(65_536);
         let text = write([20_000, 3, 4000].map(section).into());
         assert!(text.contains("end of 3\n") && text.contains("end of 4000") && text.contains("cut short"));
-        assert!((60_000..=65_536).contains(&text.len()) && write([100; 5000].map(section).into()).len() <= 65_536);
+        assert!(
+            (60_000..=65_536).contains(&text.len()) && write((0..5000).map(|_| section(100)).collect()).len() <= 65_536
+        );
     }
 
     #[test]

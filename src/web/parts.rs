@@ -30,6 +30,11 @@ pub fn code(text: impl Display) -> Markup {
     html! { code { (Printable(&text.to_string())) } }
 }
 
+/// A message of the service, in which backticks enclose a command or a name.
+pub fn message(text: &str) -> Markup {
+    html! { @for (index, part) in text.split('`').enumerate() { @if index % 2 == 1 { (code(part)) } @else { (part) } } }
+}
+
 /// A status or an action. The style sheet picks the colour from the word.
 pub fn badge(word: impl Display) -> Markup {
     html! { span.badge data-word=(word) { (word) } }

@@ -12,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use super::context::Web;
+use super::parts::message;
 use super::session::{SESSION_COOKIE, Visitor, cookie_in};
 use super::urls::{HOME, SIGN_IN, url_escaped};
 use super::view::{Result, View};
@@ -108,13 +109,14 @@ impl Web {
         let content = html! {
             form #sign-in .card method="post" action=(SIGN_IN) {
                 h1 { "Sign in" }
-                @if let Some(refusal) = refusal { p.notice.danger role="alert" { (refusal) } }
+                @if let Some(refusal) = refusal { p.notice.danger role="alert" { (message(refusal)) } }
                 @if let Some(start) = &start {
                     a.button.primary href={ (start) "?next=" (url_escaped(next)) } autofocus { "Use single sign-on" }
                 }
                 input type="hidden" name="next" value=(next);
                 label for="token" { @if start.is_some() { "Or a token" } @else { "Token" } }
-                input #token type="password" name="token" autocomplete="current-password" required autofocus[start.is_none()];
+                input #token type="password" name="token" autocomplete="current-password" required
+                    autofocus[start.is_none()];
                 button.primary[start.is_none()] { "Sign in" }
                 p.quiet {
                     "An admin issues one with " code { "trueup token create" } ". The first is in the file "

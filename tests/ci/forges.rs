@@ -223,7 +223,7 @@ async fn a_binding_that_cannot_be_read_is_refused_with_the_cause() {
             ("repository", "ops/../infra", "OWNER/NAME"),
             ("server", "--upload-pack=x", "https://"),
             ("server", "ext::sh -c x", "https://"),
-            ("folder", "../x", "no folder"),
+            ("folder", "../x", "no path"),
         ] {
             let mut binding = json!({"token": TOKEN});
             ["forge", "server", "repository", "branch"]

@@ -156,7 +156,10 @@ async fn from_a_pull_request_to_the_cluster_and_on_to_a_notification_of_drift() 
 
     cluster.patch(&path, json!({"data": {"level": "debug"}})).await;
     let told = receiver.taken(1).await.remove(0);
-    assert_eq!(service.get(&format!("/drift/checks/{}", told["data"]["id"].as_str().unwrap())).await["cause"], "event");
+    assert_eq!(
+        service.get(&format!("/drift/checks/{}", told["data"]["id"].as_str().unwrap())).await["status"],
+        "drifted"
+    );
     eventually("a later check", async || {
         (service.database.count("drift_checks WHERE status = 'drifted'").await > 1).then_some(())
     })

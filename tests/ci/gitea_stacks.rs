@@ -117,7 +117,7 @@ async fn a_reviewed_merge_applies_two_stacks_in_order_and_plans_their_reader() {
     clone.write("network/main.tf", network("two")).write("database/more.tf", data("replica", "x"));
     let proposed = push(&clone, "topic").await;
     open_pull(&author).await;
-    assert_eq!(gitea.status(&proposed, "2 stacks: 2 planned").await["status"], "success");
+    assert_eq!(gitea.status(&proposed, "3 stacks: 3 planned").await["status"], "success");
     let comment = async |phrase: &str| {
         eventually(phrase, async || {
             let all = each(&*gitea.get("~/issues/1/comments").await, &["body"]);
@@ -128,7 +128,7 @@ async fn a_reviewed_merge_applies_two_stacks_in_order_and_plans_their_reader() {
         .await
     };
     assert!(comment("#### ").await.contains("\"db-one!\" -> \"db-two!\""));
-    for (user, detail) in [(&onlooker, "the comment''s author may not plan"), (&reviewer, "2 stacks")] {
+    for (user, detail) in [(&onlooker, "the comment''s author may not plan"), (&reviewer, "3 stacks")] {
         user.call(Method::POST, "~/issues/1/comments", json!({"body": "trueup plan"})).await;
         let handled = format!("deliveries WHERE cause = 'comment' AND detail = '{detail}'");
         eventually(detail, async || (service.database.count(&handled).await == 1).then_some(())).await;
@@ -136,7 +136,7 @@ async fn a_reviewed_merge_applies_two_stacks_in_order_and_plans_their_reader() {
     }
     let merged = author.merge(1).await;
     assert!(comment("Applied").await.contains("After the merge"));
-    gitea.status(&merged, "2 stacks: 2 applied").await;
+    gitea.status(&merged, "3 stacks: 1 to approve, 2 applied").await;
     let applies = service.get("/applies?limit=2").await["items"].clone();
     assert_eq!(each(&applies, &["workspace", "status"]), ["database succeeded", "network succeeded"]);
     let time = |value: &Value| value.as_str().unwrap().parse::<chrono::DateTime<chrono::Utc>>().unwrap();
@@ -150,7 +150,11 @@ async fn a_reviewed_merge_applies_two_stacks_in_order_and_plans_their_reader() {
     let plan = service.workspace("app").comes_to_plan(|plan| plan["apply_id"].is_null()).await;
     assert_eq!(plan["outputs"]["value"]["value"], "shop-two!-db-two!");
     assert_eq!(plan["review"]["obstacle"]["code"], "approval_required");
-    assert_eq!(service.database.count("plans WHERE requested_by = 'trueup (outputs)'").await, 1);
+    assert_eq!(
+        service.database.count("plans WHERE requested_by = 'trueup (outputs)' AND pull_request IS NULL").await,
+        1
+    );
+    Project::on(&service).run("repository show infra").await.saying(&["Waits for approval", "Applied"]);
 }
 
 #[tokio::test]

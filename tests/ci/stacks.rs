@@ -153,9 +153,82 @@ async fn a_comment_plans_again_if_its_author_may_plan() {
             assert_eq!(service.database.count("plans WHERE pull_request = 1").await, plans, "{text}");
         }
         forge.described(&commit, "2 stacks: 2 planned").await;
+        forge.forge().pulls.get_mut(&1).expect("a pull request").is_open = false;
+        forge.deliver(service, Some(1), "closed").await;
+        let reopened = forge.propose(1, &[("app/more.tf", &data("reopened", "x"))]);
+        forge.deliver(service, Some(1), &reopened).await;
+        comment_with(forge, "reopened").await;
         assert_eq!(forge.forge().comments.len(), 1);
     })
     .await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_push_lowers_no_protection_and_its_pusher_cannot_approve_although_a_sync_came_first() {
+    on_both(json!({"required_approvals": 1, "repository_only": false}), async |service, forge| {
+        let (app, pusher) = (service.workspace("app"), service.issue_to("merger", "applier", None).await);
+        app.put("", json!({"required_approvals": 2, "repository_only": true})).await.ok();
+        for file in ["stacks: {net: {folder: net}}", FILE] {
+            forge.deliver(service, None, &forge.merge(&[("trueup.yaml", file)])).await;
+        }
+        let settings = app.get("").await;
+        assert_eq!((&settings["required_approvals"], &settings["repository_only"]), (&json!(2), &json!(true)));
+
+        let commit = forge.push(&[("app/more.tf", &data("b", "x"))]);
+        service.post("/repositories/infra/deliveries?wait=60", json!({})).await.accepted();
+        forge.deliver(service, None, &commit).await;
+        let plan = app.comes_to_plan(|plan| plan["commit"] == commit && plan["status"] == "ready").await;
+        pusher.approve(&plan).await.refused(403, "forbidden");
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn the_comment_tells_of_a_broken_reader_a_renamed_stack_and_a_failed_apply() {
+    let (service, forge) = bound("github", json!({"auto_apply": true})).await;
+    let renamed = FILE.replace("  app:", "  team-app:");
+    let failing = r#"
+        resource "terraform_data" "b" {
+          lifecycle {
+            postcondition {
+              condition     = self.id == ""
+              error_message = "It has an id."
+            }
+          }
+        }"#;
+    for (number, change, status, phrase) in [
+        (1, ("net/main.tf", &*data("a", "x")), "2 stacks: 1 failed, 1 planned", "None of its files change"),
+        (2, ("trueup.yaml", &renamed), "\"team-app\" takes the place of \"app\"", "Keep the name"),
+        (3, ("app/more.tf", failing), "Plan: 1 to add", "terraform_data.b"),
+    ] {
+        let commit = forge.propose(number, &[change]);
+        forge.deliver(&service, Some(number), &commit).await;
+        forge.described(&commit, status).await;
+        comment_with(&forge, phrase).await;
+    }
+    let commit = forge.merge_pull(3, &[("app/more.tf", failing)]);
+    forge.deliver(&service, None, &commit).await;
+    assert!(comment_with(&forge, "It has an id.").await.contains(&format!("(at {commit:.12})")));
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_part_that_is_always_deferred_is_not_applied_for_ever() {
+    let (service, forge) = bound("github", json!({"auto_apply": true})).await;
+    let endless = r#"
+        resource "terraform_data" "cluster" { triggers_replace = uuid() }
+        provider "kubernetes" { host = terraform_data.cluster.id }
+        resource "kubernetes_namespace_v1" "a" {
+          metadata { name = "a" }
+        }"#;
+    forge.deliver(&service, None, &forge.merge(&[("app/more.tf", endless)])).await;
+    eventually("an idle queue", async || {
+        (service.database.count("graphile_worker.jobs WHERE run_at <= now()").await == 0).then_some(())
+    })
+    .await;
+    assert_eq!(service.database.count("applies WHERE status = 'succeeded'").await, 2 + 2);
 }
 
 #[tokio::test]

@@ -25,6 +25,7 @@ pub const LINK: &str = "-> ";
 /// The one user who may not write to the repository.
 pub const STRANGER: &str = "stranger";
 /// A name that `git` would take for an option.
+const NO_PULL_REQUEST: u64 = 0;
 pub const BRANCH: &str = "--upload-pack=touch/x";
 
 #[derive(Clone)]
@@ -144,6 +145,13 @@ impl StandIn {
         let mut forge = self.forge();
         forge.branch.clone_from(&commit);
         forge.history.push(Merge { commit: commit.clone(), pull_request: 999, author: author.to_owned(), paths });
+        commit
+    }
+
+    /// Pushes to the branch without a pull request.
+    pub fn push(&self, changes: &[(&str, &str)]) -> String {
+        let commit = self.merge(changes);
+        self.forge().history.last_mut().expect("a commit").pull_request = NO_PULL_REQUEST;
         commit
     }
 
@@ -410,7 +418,10 @@ impl Forge {
             ("GET", ["commits"]) => page(&self.log(None, query.get("path"), "sha")?, query, |commits| json!(commits)),
             ("GET", ["commits", commit, "pulls"]) => {
                 let Merge { pull_request, author, .. } = self.merged(commit)?;
-                ok(json!([{"number": pull_request, "user": {"login": author}}]))
+                ok(Value::from_iter(
+                    (*pull_request != NO_PULL_REQUEST)
+                        .then(|| json!({"number": pull_request, "user": {"login": author}})),
+                ))
             }
             ("GET", ["git", "trees", commit]) => ok(json!({"truncated": false, "tree": self.tree(commit, "sha")?})),
             ("GET", ["git", "blobs", id]) => {
@@ -485,7 +496,10 @@ impl Forge {
             ("GET", ["repository", "commits", commit]) => ok(json!({"id": self.merged(commit)?.commit})),
             ("GET", ["repository", "commits", commit, "merge_requests"]) => {
                 let Merge { pull_request, author, .. } = self.merged(commit)?;
-                ok(json!([{"iid": pull_request, "author": {"username": author}}]))
+                ok(Value::from_iter(
+                    (*pull_request != NO_PULL_REQUEST)
+                        .then(|| json!({"iid": pull_request, "author": {"username": author}})),
+                ))
             }
             ("GET", ["repository", "tree"]) => {
                 let (tree, page): (_, usize) = (self.tree(&query["ref"], "id")?, query["page"].parse().ok()?);

@@ -159,6 +159,18 @@ async fn what_needs_a_provider_that_is_yet_to_be_made_is_deferred() {
 }
 
 #[tokio::test]
+async fn a_review_does_not_cover_the_same_change_through_another_provider() {
+    let plan_in = async |first: &str, second: &str| {
+        let providers = ["test", "prod"].map(|name| provider(&format!("alias = {name:?}; host = {name:?}"))).concat();
+        let nodes = [("a", first), ("b", second)].map(|(name, at)| node(name, &format!("provider = strict.{at}")));
+        Workspace::new().plan(&(providers + &nodes.concat())).await.plan
+    };
+    let reviewed = plan_in("test", "prod").await;
+    assert!(plan_in("test", "prod").await.is_covered_by(&reviewed, false));
+    assert!(!plan_in("prod", "test").await.is_covered_by(&reviewed, false));
+}
+
+#[tokio::test]
 async fn a_provider_setting_that_is_new_each_time_is_decided_by_the_plan() {
     let workspace = Workspace::new();
     let planned = workspace.plan(&(provider("host = uuid()") + &node("a", ""))).await;

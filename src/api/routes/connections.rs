@@ -5,6 +5,7 @@ use axum::http::StatusCode;
 use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, Query, period, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
+use crate::api::schemas::OwnerPath;
 use crate::api::types::{Connection, ConnectionCommand, ConnectionQuery, ConnectionRequest, ConnectionTested, Page};
 use crate::api::views;
 use crate::domain::{ConnectionKey, ErrorCode};
@@ -14,7 +15,7 @@ use crate::service::{Caller, ConnectionParams, OidcParams};
 
 /// List a workspace's connections, without the values of their settings
 #[utoipa::path(
-    get, path = "/workspaces/{name}/connections", tag = "workspaces", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
+    get, path = "/workspaces/{name}/connections", tag = "workspaces", params(OwnerPath),
     responses((status = OK, body = Page<Connection>), ApiError),
 )]
 pub(super) async fn list_connections(
@@ -33,7 +34,7 @@ pub(super) async fn list_connections(
 /// A document then needs no `provider` block, and cannot send these credentials to another endpoint.
 #[utoipa::path(
     put, path = "/workspaces/{name}/connections/{provider}", tag = "workspaces",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
+    params(OwnerPath, ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
     request_body = ConnectionRequest,
     responses((status = OK, body = Connection), ApiError),
 )]
@@ -65,7 +66,7 @@ pub(super) async fn put_connection(
 /// Answers 400 with the code `connection_failed` where that does not work.
 #[utoipa::path(
     post, path = "/workspaces/{name}/connections/{provider}/test", tag = "workspaces",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
+    params(OwnerPath, ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
     responses((status = OK, body = ConnectionTested), ApiError),
 )]
 pub(super) async fn test_connection(
@@ -81,7 +82,7 @@ pub(super) async fn test_connection(
 /// Delete a connection, or only its read-only credentials
 #[utoipa::path(
     delete, path = "/workspaces/{name}/connections/{provider}", tag = "workspaces",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
+    params(OwnerPath, ("provider" = String, Path, description = "`name` or `name.alias`"), ConnectionQuery),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_connection(

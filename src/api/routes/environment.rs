@@ -5,6 +5,7 @@ use axum::http::StatusCode;
 use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, Query, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
+use crate::api::schemas::OwnerPath;
 use crate::api::types::{EnvironmentQuery, EnvironmentRequest, EnvironmentVariable, Page};
 use crate::api::views;
 use crate::domain::EnvironmentKey;
@@ -12,7 +13,7 @@ use crate::service::Caller;
 
 /// List a workspace's environment variables, without their values
 #[utoipa::path(
-    get, path = "/workspaces/{name}/environment", tag = "workspaces", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
+    get, path = "/workspaces/{name}/environment", tag = "workspaces", params(OwnerPath),
     responses((status = OK, body = Page<EnvironmentVariable>), ApiError),
 )]
 pub(super) async fn list_environment(
@@ -27,7 +28,7 @@ pub(super) async fn list_environment(
 /// Store an environment variable for the workspace's plugins and commands
 #[utoipa::path(
     put, path = "/workspaces/{name}/environment/{variable}", tag = "workspaces",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("variable" = String, Path), EnvironmentQuery),
+    params(OwnerPath, ("variable" = String, Path), EnvironmentQuery),
     request_body = EnvironmentRequest,
     responses((status = OK, body = EnvironmentVariable), ApiError),
 )]
@@ -45,7 +46,7 @@ pub(super) async fn put_environment_variable(
 /// Delete an environment variable, or only its read-only value
 #[utoipa::path(
     delete, path = "/workspaces/{name}/environment/{variable}", tag = "workspaces",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("variable" = String, Path), EnvironmentQuery),
+    params(OwnerPath, ("variable" = String, Path), EnvironmentQuery),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_environment_variable(

@@ -5,13 +5,14 @@ use axum::http::StatusCode;
 use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
+use crate::api::schemas::OwnerPath;
 use crate::api::types::{Endpoint, EndpointRequest, MessageFormat, NotificationEvent, Page};
 use crate::api::views;
 use crate::service::{Caller, ReceiverParams};
 
 /// List where a workspace's notifications go
 #[utoipa::path(
-    get, path = "/workspaces/{name}/notifications", tag = "notifications", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
+    get, path = "/workspaces/{name}/notifications", tag = "notifications", params(OwnerPath),
     responses((status = OK, body = Page<Endpoint>), ApiError),
 )]
 pub(super) async fn list_endpoints(
@@ -25,7 +26,7 @@ pub(super) async fn list_endpoints(
 /// Create or replace a notification endpoint
 #[utoipa::path(
     put, path = "/workspaces/{name}/notifications/{endpoint}", tag = "notifications",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("endpoint" = String, Path)),
+    params(OwnerPath, ("endpoint" = String, Path)),
     request_body = EndpointRequest,
     responses((status = OK, body = Endpoint), ApiError),
 )]
@@ -45,7 +46,7 @@ pub(super) async fn put_endpoint(
 /// Delete a notification endpoint
 #[utoipa::path(
     delete, path = "/workspaces/{name}/notifications/{endpoint}", tag = "notifications",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("endpoint" = String, Path)),
+    params(OwnerPath, ("endpoint" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_endpoint(
@@ -60,7 +61,7 @@ pub(super) async fn delete_endpoint(
 /// Send a test message to a notification endpoint
 #[utoipa::path(
     post, path = "/workspaces/{name}/notifications/{endpoint}/test", tag = "notifications",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("endpoint" = String, Path)),
+    params(OwnerPath, ("endpoint" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn test_endpoint(

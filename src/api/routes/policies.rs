@@ -5,13 +5,14 @@ use axum::http::StatusCode;
 use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
+use crate::api::schemas::OwnerPath;
 use crate::api::types::{Page, Policy, PolicyRequest};
 use crate::api::views;
 use crate::service::Caller;
 
 /// List a workspace's policies
 #[utoipa::path(
-    get, path = "/workspaces/{name}/policies", tag = "reviews", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
+    get, path = "/workspaces/{name}/policies", tag = "reviews", params(OwnerPath),
     responses((status = OK, body = Page<Policy>), ApiError),
 )]
 pub(super) async fn list_policies(
@@ -27,7 +28,7 @@ pub(super) async fn list_policies(
 /// The policy applies to every plan that has not been applied yet. A policy that does not compile is refused.
 #[utoipa::path(
     put, path = "/workspaces/{name}/policies/{policy}", tag = "reviews",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("policy" = String, Path)),
+    params(OwnerPath, ("policy" = String, Path)),
     request_body = PolicyRequest,
     responses((status = OK, body = Policy), ApiError),
 )]
@@ -43,7 +44,7 @@ pub(super) async fn put_policy(
 /// Delete a policy
 #[utoipa::path(
     delete, path = "/workspaces/{name}/policies/{policy}", tag = "reviews",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("policy" = String, Path)),
+    params(OwnerPath, ("policy" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_policy(

@@ -5,6 +5,7 @@ use axum::http::StatusCode;
 use crate::api::context::Api;
 use crate::api::extract::{JsonBody, Path, workspace_pattern};
 use crate::api::problem::{ApiError, Result};
+use crate::api::schemas::OwnerPath;
 use crate::api::types::{Page, Variable, VariableRequest};
 use crate::api::views;
 use crate::domain::ErrorCode;
@@ -14,7 +15,7 @@ use crate::service::Caller;
 
 /// List a workspace's variables
 #[utoipa::path(
-    get, path = "/workspaces/{name}/variables", tag = "workspaces", params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`")),
+    get, path = "/workspaces/{name}/variables", tag = "workspaces", params(OwnerPath),
     responses((status = OK, body = Page<Variable>), ApiError),
 )]
 pub(super) async fn list_variables(
@@ -30,7 +31,7 @@ pub(super) async fn list_variables(
 /// A stored variable overrides `*.tfvars` files. A plan's own `variables` override it.
 #[utoipa::path(
     put, path = "/workspaces/{name}/variables/{variable}", tag = "workspaces",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("variable" = String, Path)),
+    params(OwnerPath, ("variable" = String, Path)),
     request_body = VariableRequest,
     responses((status = OK, body = Variable), ApiError),
 )]
@@ -54,7 +55,7 @@ pub(super) async fn put_variable(
 /// Delete a variable
 #[utoipa::path(
     delete, path = "/workspaces/{name}/variables/{variable}", tag = "workspaces",
-    params(("name" = String, Path, description = "A workspace, or a pattern such as `prod-*`"), ("variable" = String, Path)),
+    params(OwnerPath, ("variable" = String, Path)),
     responses((status = NO_CONTENT), ApiError),
 )]
 pub(super) async fn delete_variable(

@@ -72,9 +72,9 @@ pub struct Person {
     pub forge_login: String,
     /// Their groups, as the issuer last named them.
     pub groups: Vec<String>,
-    /// Whether the issuer still vouches for them.
+    /// Whether the issuer still vouches for them, and one of their groups has a role.
     pub has_access: bool,
-    /// Why the last check at the issuer has failed.
+    /// Why they have no access, or why the last check at the issuer has failed.
     pub problem: Option<String>,
     pub signed_in_at: DateTime<Utc>,
 }

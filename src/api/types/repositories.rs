@@ -146,6 +146,8 @@ pub struct Head {
     pub commit: Option<String>,
     #[schema(value_type = Option<uuid::Uuid>)]
     pub plan_id: Option<PlanId>,
+    /// How far that plan has got, in words.
+    pub status: Option<String>,
     /// Why the commit has no plan.
     pub problem: Option<String>,
     /// Why its status or comment has not reached the forge.

@@ -54,11 +54,13 @@ fn binding(RepositoryView { record, webhook_url, webhook_secret, .. }: &Reposito
 
 fn stack(StackView { record, heads }: &StackView, refs: &[Ref]) -> types::Stack {
     let head = |of: &Ref| {
-        let head = heads.iter().find(|head| head.ref_id == of.id);
+        let (head, status) =
+            heads.iter().find(|(head, _)| head.ref_id == of.id).map(|(head, status)| (head, status.clone())).unzip();
         (head.is_some() || of.name == RefName::Branch).then(|| types::Head {
             pull_request: of.name.pull_request(),
             commit: head.map(|head| head.commit.clone()).or(of.commit.clone()),
             plan_id: head.and_then(|head| head.plan_id),
+            status,
             problem: head.and_then(|head| head.problem.clone()),
             report_error: of.last_error.clone(),
         })

@@ -40,6 +40,7 @@ impl Plan {
             shown.get(&own.slot).is_some_and(|shown| {
                 (own.action, own.creates_first, &own.import_id, &own.previous_address, &own.data_loss)
                     == (shown.action, shown.creates_first, &shown.import_id, &shown.previous_address, &shown.data_loss)
+                    && (&own.provider, &own.served_by) == (&shown.provider, &shown.served_by)
                     && is_alike(own, shown)
             })
         };

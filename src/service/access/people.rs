@@ -41,7 +41,13 @@ impl Service {
 
     pub async fn people(&self, caller: &Caller) -> Result<Vec<Person>> {
         caller.require_everywhere(Role::Admin, EVERYWHERE)?;
-        Ok(self.store.people().await?)
+        let mut people = self.store.people().await?;
+        for person in people.iter_mut().filter(|person| person.has_access) {
+            if self.store.rights_of(&person.groups).await?.highest_role().is_none() {
+                (person.has_access, person.problem) = (false, Some("no group of theirs has a role".to_owned()));
+            }
+        }
+        Ok(people)
     }
 
     /// `None` makes the person's name their login again.

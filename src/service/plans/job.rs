@@ -8,7 +8,7 @@ use crate::domain::{PlanId, PlanOutcome, PlanRecord, Provenance, Workspace};
 use crate::engine::{self, PlanInput};
 use crate::lang::{Documents, FetchedModule, ModuleManifest};
 use crate::model::{Code, Diagnostic, Str};
-use crate::modules::without_credentials;
+use crate::modules::source_name;
 use crate::service::error::Result;
 use crate::service::handle::Service;
 use crate::service::jobs::attempts::{Attempt, attempt};
@@ -118,8 +118,7 @@ fn other_origin(workspace: &Workspace, provenance: &Provenance) -> Option<Diagno
 fn pinned_modules(documents: &Documents) -> BTreeMap<Str, BTreeSet<Str>> {
     let mut pinned: BTreeMap<Str, BTreeSet<Str>> = BTreeMap::new();
     for FetchedModule { source, release, .. } in ModuleManifest::of(documents).0 {
-        // A query may hold a signature.
-        let name = without_credentials(source.split('?').next().unwrap_or_default());
+        let name = source_name(&source);
         release.into_iter().for_each(|release| _ = pinned.entry(name.as_str().into()).or_default().insert(release));
     }
     pinned

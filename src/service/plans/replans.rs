@@ -1,7 +1,7 @@
 //! Plans again by itself: a plan that has gone stale, and a workspace that reads outputs which have changed.
 
 use crate::domain::{
-    Actor, ApplyRecord, ApplyStatus, DeliveryCause, DocumentsId, Head, NewPlan, Notice, Obstacle, PlanRecord,
+    Actor, ApplyRecord, ApplyStatus, DeliveryCause, DocumentsId, Head, NewPlan, Notice, Obstacle, PlanId, PlanRecord,
     Provenance, RefName, Requester, WorkspaceId,
 };
 use crate::engine::{PlanMode, PlanOptions};
@@ -87,11 +87,7 @@ impl Service {
         let is_due = match &apply {
             _ if has_new_inputs => true,
             None => matches!(self.review(&last).await?.obstacle, Some(Obstacle::Stale { .. })),
-            Some(apply) if apply.status == ApplyStatus::Succeeded => {
-                // An apply without steps has changed nothing, so the same part would be deferred again.
-                let outcome = self.store.plan_outcome(last.id).await?;
-                outcome.plan().is_some_and(|plan| !plan.deferred.is_empty() && !plan.steps.is_empty())
-            }
+            Some(apply) if apply.status == ApplyStatus::Succeeded => self.may_resolve_deferred(last.id).await?,
             Some(_) => is_unused,
         };
         if !is_due {
@@ -100,6 +96,17 @@ impl Service {
         let plan = NewPlan { replaces: is_unused.then_some(last.id), ..self.plan_like(&last, last.documents).await? };
         let actor = if has_new_inputs && !is_unused { outputs_actor() } else { actor_of(&last) };
         self.store.replan_head(head, plan, &Requester { actor, idempotency_key: None }).await
+    }
+
+    /// Whether an applied plan has deferred a part that another plan may reach. That is not so if it had no step, or if
+    /// the plan before it had deferred the same.
+    async fn may_resolve_deferred(&self, id: PlanId) -> Result<bool, StoreError> {
+        let outcome = self.store.plan_outcome(id).await?;
+        let Some(plan) = outcome.plan().filter(|plan| !plan.deferred.is_empty() && !plan.steps.is_empty()) else {
+            return Ok(false);
+        };
+        let Some(earlier) = self.store.applied_before_at_same_commit(id).await? else { return Ok(true) };
+        Ok(self.store.plan_outcome(earlier).await?.plan().is_none_or(|earlier| earlier.deferred != plan.deferred))
     }
 
     /// Plans a reader that has no plan of a branch. `occasion` makes it plan once for one change.

@@ -45,7 +45,11 @@ impl Review {
 }
 
 pub fn not_ready(plan: &PlanRecord) -> Error {
-    let why = if plan.status.has_ended() { "has failed: its diagnostics say why" } else { "is still being made" };
+    let why = if plan.status.has_ended() {
+        "has failed: its diagnostics say why"
+    } else {
+        "is still being made, or waits for a workspace that it depends on"
+    };
     Error::conflict(ErrorCode::PlanNotReady, format!("Plan {} {why}.", plan.id))
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::reading::{Inspection, Outcome, Reading, Setback, read_stacks_file};
+use super::reading::{Inspection, Outcome, Reading, Setback};
 use crate::domain::{DeliveryCause, Head, RefName, StackRecord};
 use crate::forge::{CommitId, Merge};
 use crate::model::FilePath;
@@ -23,6 +23,7 @@ impl Reading<'_> {
         }
         let has_failed = branch.problem.is_some() || heads.iter().any(|head| head.problem.is_some());
         if branch.commit.as_deref() == Some(commit.as_str()) && !is_asked_for && !has_failed {
+            self.note_late_pusher(&heads, &commit).await?;
             return Ok((Outcome::skipped(Some(&commit), "the commit has been seen before"), None));
         }
         let base = branch.base.clone().and_then(|base| CommitId::try_from(base).ok());
@@ -34,7 +35,7 @@ impl Reading<'_> {
         if let Some(settings) = &self.bound.stacks
             && (is_asked_for || has_failed || changed.as_ref().is_none_or(|files| files.contains(&settings.file)))
         {
-            match read_stacks_file(&self.repository, &commit, &settings.file).await? {
+            match self.read_own_file(settings, &commit).await? {
                 Ok(file) => {
                     let (stacks, refusals) =
                         self.service.sort_stacks(Some(self.bound.id), settings, &file, false).await?;
@@ -72,7 +73,7 @@ impl Reading<'_> {
             authors.extend(author.clone());
             let plan = self.new_plan(workspace, documents, &commit, author).await?;
             let skips_order = is_named && notice.cause == DeliveryCause::Sync;
-            to.heads.push(HeadMove { workspace: record.workspace_id, plan, authors, skips_order });
+            to.heads.push(HeadMove { workspace: record.workspace_id, plan, authors, skips_order, is_preview: false });
         }
         Ok((self.finish(&branch, &commit, to).await?, merge.map(|merge| merge.pull_request)))
     }
@@ -82,6 +83,19 @@ impl Reading<'_> {
         let notice = &self.delivery.notice;
         let is_push = notice.cause == DeliveryCause::Webhook && notice.subject == RefName::Branch;
         merge.and_then(|merge| merge.author.clone()).or_else(|| is_push.then(|| notice.sender.clone()))
+    }
+
+    /// Only a push's webhook names whoever has pushed, and a poll or a sync may have found the commit before it.
+    async fn note_late_pusher(&self, heads: &[Head], commit: &CommitId) -> Result<(), Setback> {
+        let Some(pusher) = self.author(None) else { return Ok(()) };
+        let plans =
+            Vec::from_iter(heads.iter().filter(|head| head.commit == commit.as_str()).filter_map(|head| head.plan_id));
+        if !plans.is_empty() && self.repository.merge_of(commit).await?.is_none() {
+            for plan in plans {
+                self.service.store.note_late_author(plan, &pusher).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Who wrote the stack's changes since the branch was last read.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::domain::{ApplyStatus, Obstacle, PlanId, PlanOutcome};
+use crate::domain::{ApplyId, ApplyStatus, EventKind, Obstacle, PlanId, PlanOutcome, StepStatus};
 use crate::forge::{CommitStatus, Verdict};
 use crate::render::{self, Comment, LinkedResult};
 use crate::service::handle::Service;
@@ -26,8 +26,10 @@ pub struct Progress {
     pub plan_id: Option<PlanId>,
     pub stage: Stage,
     pub result: LinkedResult,
-    /// The plan as Markdown, if it is a pull request's.
+    /// A pull request's plan, or what is to be done about a plan of the branch.
     pub markdown: String,
+    pub commit: Option<String>,
+    pub changes_outputs: bool,
 }
 
 impl Stage {
@@ -53,9 +55,10 @@ impl Stage {
 }
 
 /// One status for all stacks of a commit. It links to the plan that most needs someone.
-pub fn status_of(name: String, stacks: &[&Progress]) -> CommitStatus {
+pub fn status_of(name: String, stacks: &[&Progress], changes_file: bool) -> CommitStatus {
     let Some(first) = stacks.iter().min_by_key(|progress| progress.stage) else {
-        return CommitStatus { name, verdict: Verdict::Success, description: "No changes.".to_owned(), url: None };
+        let description = if changes_file { "The list of stacks changes." } else { "No changes." }.to_owned();
+        return CommitStatus { name, verdict: Verdict::Success, description, url: None };
     };
     let mut counts = BTreeMap::new();
     stacks.iter().for_each(|progress| *counts.entry(progress.stage).or_insert(0) += 1);
@@ -69,6 +72,17 @@ pub fn status_of(name: String, stacks: &[&Progress]) -> CommitStatus {
 }
 
 impl Service {
+    async fn causes_of_failure(&self, id: ApplyId) -> Result<Vec<String>, StoreError> {
+        let Some(apply) = self.store.apply(id).await? else { return Ok(Vec::new()) };
+        let mut causes = Vec::from_iter(apply.diagnostics.iter().map(ToString::to_string));
+        for event in self.store.events(id, 1..=apply.last_event).await? {
+            if let EventKind::Step(_, StepStatus::Failed, problems) = event.kind {
+                causes.extend(problems.iter().map(ToString::to_string));
+            }
+        }
+        Ok(causes)
+    }
+
     /// `problem` says why there is no plan.
     pub(super) async fn progress(
         &self,
@@ -78,25 +92,29 @@ impl Service {
         const FAILED: &str = "The plan has failed";
         let progress = |stage, text: &str, markdown| {
             let result = LinkedResult { text: text.to_owned(), url: plan_id.and_then(|id| self.link("plans", id)) };
-            Ok(Progress { plan_id, stage, result, markdown })
+            Progress { plan_id, stage, result, markdown, commit: None, changes_outputs: false }
         };
         let Some(id) = plan_id else {
-            return progress(Stage::Failed, FAILED, Comment::failure(problem.cloned()));
+            return Ok(progress(Stage::Failed, FAILED, Comment::failure(FAILED, problem.cloned())));
         };
         let PlanView { outcome, review, record } = self.view_of(self.store.existing_plan(id).await?).await?;
         let plan = match outcome {
             Some(PlanOutcome::Ready(plan)) => plan,
             Some(PlanOutcome::Failed(problems)) => {
-                return progress(Stage::Failed, FAILED, Comment::failure(problems.iter().map(ToString::to_string)));
+                return Ok(progress(
+                    Stage::Failed,
+                    FAILED,
+                    Comment::failure(FAILED, problems.iter().map(ToString::to_string)),
+                ));
             }
             None => {
                 let awaited = if record.is_from_branch() { self.store.awaited_by(id).await? } else { Vec::new() };
-                return match Vec::from_iter(awaited.iter().map(|name| name.as_str())).join(", ") {
+                return Ok(match Vec::from_iter(awaited.iter().map(|name| name.as_str())).join(", ") {
                     names if names.is_empty() => {
                         progress(Stage::Planning, CommitStatus::PLANNING, "Planning...\n".into())
                     }
                     names => progress(Stage::Held, &format!("Waits for {names}"), String::new()),
-                };
+                });
             }
         };
         let (stage, status_text) = match review.obstacle {
@@ -113,8 +131,23 @@ impl Service {
         };
         let markdown = match record.provenance.pull_request {
             Some(_) => tokio::task::block_in_place(|| review.outline().to_markdown() + &render::plan_markdown(&plan)),
-            None => String::new(),
+            None => match (stage, record.apply_id) {
+                (Stage::Failed, Some(apply)) => {
+                    Comment::failure("The apply has not succeeded", self.causes_of_failure(apply).await?)
+                }
+                (Stage::Failed, None) => review.outline().to_markdown(),
+                (Stage::Unapproved, _) => format!(
+                    "**On the branch it waits for `trueup approve {id}`.** A review counts only for changes that \
+                     its plan has shown.\n\n"
+                ),
+                _ => String::new(),
+            },
         };
-        progress(stage, &format!("{status_text}{}", render::plan_summary(&plan)), markdown)
+        let (commit, changes_outputs) = (record.provenance.commit, plan.outputs != plan.prior_outputs);
+        Ok(Progress {
+            commit,
+            changes_outputs,
+            ..progress(stage, &format!("{status_text}{}", render::plan_summary(&plan)), markdown)
+        })
     }
 }

@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::reading::{Outcome, Reading, Setback, may_lag, read_stacks_file};
 use crate::domain::{
-    DeliveryCause, Ref, RefName, Reviewers, Role, Stack, StackRecord, StacksSettings, Standing, WorkspaceName,
+    DeliveryCause, Ref, RefName, Reviewers, Role, Stack, StackRecord, StacksFile, StacksSettings, Standing,
+    WorkspaceName,
 };
 use crate::forge::{CommitId, ForgeError, ForgeErrorKind, Proposal, PullRequest};
 use crate::store::{HeadMove, RefMove};
@@ -92,11 +93,13 @@ impl Reading<'_> {
         let (store, target) = (&self.service.store, &self.bound.binding.branch);
         let mut stacks = store.stacks(self.bound.id).await?;
         let is_asked_for = matches!(self.delivery.notice.cause, DeliveryCause::Sync | DeliveryCause::Comment);
+        let has_moved = own.commit.as_deref() != Some(commit.as_str());
         let wanted = match self.wanted_stacks(own, &stacks).await? {
+            // The new commit's plans may change other outputs.
+            Ok(_) if has_moved && self.delivery.notice.cause == DeliveryCause::Outputs => Vec::new(),
             Ok(wanted) => wanted,
             Err(refusal) => return Ok(Outcome::skipped(Some(commit), refusal)),
         };
-        let has_moved = own.commit.as_deref() != Some(commit.as_str());
         if !has_moved && !is_asked_for && wanted.is_empty() {
             return Ok(Outcome::skipped(Some(commit), "the commit has been seen before"));
         }
@@ -123,7 +126,7 @@ impl Reading<'_> {
         }
         let mut redefined = BTreeMap::new();
         if let Some(settings) = self.bound.stacks.as_ref().filter(|_| changed.as_ref().is_none_or(has_file)) {
-            redefined = self.read_proposed_file(settings, base.as_ref(), commit, &mut to).await?;
+            redefined = self.read_proposed_file(settings, &stacks, base.as_ref(), commit, &mut to).await?;
         }
         for record in &stacks {
             let (stack, is_redefined) = match redefined.get(&record.workspace) {
@@ -145,6 +148,7 @@ impl Reading<'_> {
                 plan,
                 authors: BTreeSet::new(),
                 skips_order: false,
+                is_preview: !has_moved,
             });
         }
         self.finish(own, commit, to).await
@@ -184,11 +188,12 @@ impl Reading<'_> {
     async fn read_proposed_file(
         &self,
         settings: &StacksSettings,
+        current: &[StackRecord],
         base: Option<&CommitId>,
         commit: &CommitId,
         to: &mut RefMove,
     ) -> Result<BTreeMap<WorkspaceName, Option<Stack>>, Setback> {
-        let file = match read_stacks_file(&self.repository, commit, &settings.file).await? {
+        let file = match self.read_own_file(settings, commit).await? {
             Ok(file) => file,
             Err(problem) => {
                 to.problem = Some(problem);
@@ -196,16 +201,19 @@ impl Reading<'_> {
             }
         };
         let earlier = match base {
-            Some(base) => read_stacks_file(&self.repository, base, &settings.file).await?.unwrap_or_default(),
-            None => Default::default(),
+            Some(base) => read_stacks_file(&self.repository, base, &settings.file).await?.ok(),
+            None => None,
         };
+        // A pull request that mends the file is compared with the last one that could be read.
+        let earlier = earlier
+            .unwrap_or_else(|| StacksFile(current.iter().map(|it| (it.workspace.clone(), it.stack.clone())).collect()));
         let (stacks, refusals) = self.service.sort_stacks(Some(self.bound.id), settings, &file, false).await?;
         to.problem = (!refusals.is_empty()).then(|| refusals.join("\n"));
         let mut redefined = BTreeMap::new();
         for new in stacks {
             let (name, before) = (new.name, earlier.0.get(new.name));
             if new.standing != Standing::Own {
-                to.notes.push(format!("\"{name}\" is a new stack. It is planned once this is merged."));
+                to.notes.push(format!("\"{name}\" is a new stack. It is planned on the branch after the merge."));
                 continue;
             }
             for source in new.stack.depends_on.iter().filter(|it| before.is_none_or(|old| !old.depends_on.contains(it)))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::domain::{
     Actor, BindingId, BindingRecord, Delivery, DeliveryCause, DeliveryStatus, NewPlan, PlanId, Provenance, Ref,
-    Requester, Stack, StackRecord, StacksFile, StacksSettings, Workspace,
+    Requester, Stack, StackRecord, StacksFile, StacksSettings, Standing, Workspace,
 };
 use crate::engine::PlanOptions;
 use crate::forge::{CommitId, ForgeError, ForgeErrorKind, Repository};
@@ -142,6 +142,31 @@ impl Reading<'_> {
             return Err(Setback::Wait("the forge does not show the push yet".to_owned()));
         }
         Ok(())
+    }
+
+    /// The commit's stacks file, or what is wrong with it. A stack with a new name would create all its objects again.
+    pub async fn read_own_file(
+        &self,
+        settings: &StacksSettings,
+        commit: &CommitId,
+    ) -> Result<Result<StacksFile, String>, Setback> {
+        let (store, read) = (&self.service.store, read_stacks_file(&self.repository, commit, &settings.file).await?);
+        let Ok(file) = &read else { return Ok(read) };
+        for old in store.stacks(self.bound.id).await?.iter().filter(|old| !file.0.contains_key(&old.workspace)) {
+            let is_alike = |new: &Stack| (&new.folder, &new.var_files) == (&old.stack.folder, &old.stack.var_files);
+            let names = Vec::from_iter(file.0.iter().filter(|(_, new)| is_alike(new)).map(|(name, _)| name.clone()));
+            let standings = store.standings(Some(self.bound.id), &names).await?;
+            if let Some((new, _)) = names.iter().zip(standings).find(|(_, standing)| *standing == Standing::New)
+                && store.workspace(old.workspace_id).await?.documents.is_some()
+            {
+                let old = &old.workspace;
+                return Ok(Err(format!(
+                    "\"{new}\" takes the place of \"{old}\", and would create its objects again.\nKeep the name, or \
+                     first give \"{new}\" the state with `trueup state pull` and `trueup state push`."
+                )));
+            }
+        }
+        Ok(read)
     }
 
     /// Reads a stack's files, unless none of them is among `changed`. Without `changed`, it always reads them.

@@ -3,7 +3,7 @@
 use super::bindings::{BindingName, EVERYWHERE, unusable};
 use super::reading::read_stacks_file;
 use super::views::RepositoryView;
-use crate::domain::{Binding, ErrorCode, Role, Scope, StacksSettings};
+use crate::domain::{Binding, DeliveryCause, ErrorCode, Notice, RefName, Role, Scope, StacksSettings};
 use crate::model::FilePath;
 use crate::notify::Secret;
 use crate::service::access::caller::Caller;
@@ -59,6 +59,12 @@ impl Service {
             None => Some("the server has no --public-url".to_owned()),
         };
         self.learn_paths_now(&repository, &commit, &view).await;
+        // What a pull request's file has named in vain may be allowed now.
+        for pull in view.refs.iter().filter(|it| it.name != RefName::Branch && it.problem.is_some()) {
+            self.store
+                .receive_delivery(id, &Notice::new(DeliveryCause::Sync, pull.name.clone(), &caller.actor.name), None)
+                .await?;
+        }
         Ok(RepositoryView { webhook_secret: webhook_problem.is_some().then_some(secret), webhook_problem, ..view })
     }
 

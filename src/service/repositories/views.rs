@@ -18,7 +18,8 @@ pub struct RepositoryView {
 
 pub struct StackView {
     pub record: StackRecord,
-    pub heads: Vec<Head>,
+    /// Each has the words of its status at the forge.
+    pub heads: Vec<(Head, String)>,
 }
 
 impl Service {
@@ -31,7 +32,12 @@ impl Service {
         refs.retain(|it| it.commit.is_some() && !it.is_merged && it.name.queue_branch().is_none());
         let mut views = Vec::new();
         for record in stacks {
-            views.push(StackView { heads: self.store.heads_of(record.workspace_id).await?, record });
+            let mut heads = Vec::new();
+            for head in self.store.heads_of(record.workspace_id).await? {
+                let status = self.progress(head.plan_id, None).await?.result.text;
+                heads.push((head, status));
+            }
+            views.push(StackView { record, heads });
         }
         let webhook_url = self.webhook_url(&record);
         Ok(RepositoryView { record, refs, stacks: views, webhook_url, webhook_secret: None, webhook_problem: None })

@@ -14,7 +14,9 @@ impl FromRow<'_, PgRow> for AuditRecord {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
         Ok(from_columns!(row => Self {
             id, at, action, workspace, detail;
-            actor: from_columns!(row => Actor { token_id, request_id; principal: row.try_get("principal_id")?, name: row.try_get("actor")? }),
+            actor: from_columns!(row => Actor {
+                token_id, request_id; principal: row.try_get("principal_id")?, name: row.try_get("actor")?,
+            }),
         }))
     }
 }

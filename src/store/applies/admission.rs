@@ -24,8 +24,8 @@ pub enum Admission {
 impl FromRow<'_, PgRow> for AdmissionFacts {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
         Ok(from_columns!(row => Self {
-            apply_id, pull_request, is_superseded, is_terraforms, is_from_elsewhere, replaced_by, base_serial, serial, due_revision, denied, approvals,
-            required_approvals,
+            apply_id, pull_request, is_superseded, is_terraforms, is_from_elsewhere, replaced_by, base_serial, serial,
+            due_revision, denied, approvals, required_approvals,
         }))
     }
 }

@@ -13,7 +13,8 @@ use crate::store::queue::jobs::Job;
 
 macro_rules! select_receivers {
     () => {
-        "SELECT e.*, o.name AS owner, (SELECT count(*) FROM outbox WHERE endpoint_id = e.id AND message IS NOT NULL) AS pending
+        "SELECT e.*, o.name AS owner,
+             (SELECT count(*) FROM outbox WHERE endpoint_id = e.id AND message IS NOT NULL) AS pending
          FROM endpoints e JOIN owners o ON o.id = e.owner_id "
     };
 }

@@ -42,7 +42,9 @@ impl Store {
         let query = sqlx::query_as(
             "SELECT w.id, r.serial, w.serial FROM output_reads r JOIN workspaces w ON w.id = r.source_id
              WHERE reader_id = $1 AND r.serial <> w.serial
-                 AND NOT EXISTS (SELECT FROM applies WHERE workspace_id = w.id AND status = 'running' AND finished_at IS NULL)",
+                 AND NOT EXISTS (
+                     SELECT FROM applies WHERE workspace_id = w.id AND status = 'running' AND finished_at IS NULL
+                 )",
         );
         Ok(query.bind(reader).fetch_all(&self.pool).await?)
     }

@@ -38,6 +38,17 @@ impl Store {
         Ok(query.bind(plan).fetch_all(&self.pool).await?)
     }
 
+    /// The plan that was applied before this one, if it is of the same commit.
+    pub async fn applied_before_at_same_commit(&self, plan: PlanId) -> Result<Option<PlanId>> {
+        let query = sqlx::query_scalar(
+            "SELECT earlier.id FROM plans p, plans earlier WHERE p.id = $1 AND earlier.commit = p.commit AND earlier.id = (
+                 SELECT plan_id FROM applies WHERE workspace_id = p.workspace_id AND plan_id < p.id AND status = 'succeeded'
+                 ORDER BY id DESC LIMIT 1
+             )",
+        );
+        Ok(query.bind(plan).fetch_optional(&self.pool).await?)
+    }
+
     /// The plans from outside a repository that have waited for a person, and are stale now. Of the plans that have no
     /// approval, only each requester's newest is still wanted.
     pub async fn stale_waiting_plans(&self, workspace: WorkspaceId) -> Result<Vec<PlanId>> {

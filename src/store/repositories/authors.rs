@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sqlx::PgConnection;
 
-use crate::domain::{PlanRecord, WorkspaceId};
+use crate::domain::{PlanId, PlanRecord, WorkspaceId};
 use crate::store::error::Result;
 use crate::store::handle::Store;
 
@@ -13,6 +13,18 @@ impl Store {
     pub async fn unapplied_authors(&self, workspace: WorkspaceId) -> Result<Vec<String>> {
         let query = sqlx::query_scalar("SELECT login FROM unapplied_authors WHERE workspace_id = $1 ORDER BY login");
         Ok(query.bind(workspace).fetch_all(&self.pool).await?)
+    }
+
+    /// Adds an author to a plan of the branch that was made before the forge had named them.
+    pub async fn note_late_author(&self, plan: PlanId, login: &str) -> Result<()> {
+        let insertion = sqlx::query(
+            "INSERT INTO unapplied_authors AS a SELECT workspace_id, $2, created_at FROM plans WHERE id = $1
+                 AND (has_changes OR finished_at IS NULL)
+                 AND NOT EXISTS (SELECT FROM applies WHERE plan_id = $1 AND status = 'succeeded')
+             ON CONFLICT (workspace_id, login) DO UPDATE SET seen_at = greatest(a.seen_at, excluded.seen_at)",
+        );
+        insertion.bind(plan).bind(login).execute(&self.pool).await?;
+        Ok(())
     }
 
     /// Forgets the authors whose changes were all in `applied`, a plan of the branch.

@@ -59,7 +59,8 @@ impl Store {
         let mut transaction = self.audited(entry.about(&workspace.name)).await?;
         let unbind_elsewhere = sqlx::query(
             "DELETE FROM bindings b USING stacks s WHERE b.workspace_id = $1 AND s.binding_id = b.id
-                 AND ((forge, server, branch, folder) <> ($2, $3, $4, $5) OR coalesce(repository_id <> $6, repository <> $7))",
+                 AND ((forge, server, branch, folder) <> ($2, $3, $4, $5)
+                     OR coalesce(repository_id <> $6, repository <> $7))",
         );
         let Binding { forge, server, branch, repository_id, repository, .. } = binding;
         let unbind_elsewhere = unbind_elsewhere.bind(workspace.id).bind(forge).bind(server).bind(branch);

@@ -24,7 +24,7 @@ macro_rules! select_heads {
 impl FromRow<'_, PgRow> for Head {
     fn from_row(row: &PgRow) -> sqlx::Result<Self> {
         Ok(from_columns!(row => Self {
-            id, ref_id, workspace_id, workspace, commit, plan_id, problem, merge_plan_id, is_reported,
+            id, ref_id, workspace_id, workspace, commit, plan_id, problem, merge_plan_id, is_preview, is_reported,
         }))
     }
 }
@@ -48,12 +48,17 @@ pub struct HeadMove {
     pub authors: BTreeSet<String>,
     /// Whether it waits for no stack that it depends on.
     pub skips_order: bool,
+    /// A head that exists already keeps its own value.
+    pub is_preview: bool,
 }
 
 impl Store {
-    /// They are sorted by name.
+    /// Each comes after those that it depends on.
     pub async fn heads(&self, of: RefId) -> Result<Vec<Head>> {
-        let query = sqlx::query_as(concat!(select_heads!(), "WHERE r.id = $1 ORDER BY w.name"));
+        let query = sqlx::query_as(concat!(
+            select_heads!(),
+            "WHERE r.id = $1 ORDER BY (SELECT count(*) FROM upstream(w.id)), w.name"
+        ));
         Ok(query.bind(of).fetch_all(&self.pool).await?)
     }
 
@@ -105,17 +110,28 @@ impl Store {
         Ok(true)
     }
 
-    /// Gives a head of the branch another plan of the same commit, unless it has got one since it was read.
+    /// Gives a head of the branch another plan of the same files, unless it has got one since it was read. Once its
+    /// last plan is applied, the new one belongs to the status of the branch's newest commit.
     pub async fn replan_head(&self, head: &Head, plan: NewPlan, requester: &Requester) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         lock_workspace(&mut transaction, head.workspace_id).await?;
-        let unmoved = sqlx::query_scalar("SELECT skips_order FROM heads WHERE id = $1 AND plan_id = $2");
-        let Some(skipped) = unmoved.bind(head.id).bind(head.plan_id).fetch_optional(&mut *transaction).await? else {
+        let unmoved = sqlx::query_as(
+            "SELECT skips_order, CASE WHEN is_reported THEN coalesce(r.base, h.commit) ELSE h.commit END
+             FROM heads h JOIN refs r ON r.id = h.ref_id WHERE h.id = $1 AND plan_id = $2",
+        );
+        let unmoved = unmoved.bind(head.id).bind(head.plan_id).fetch_optional(&mut *transaction).await?;
+        let Some((skipped, commit)): Option<(bool, String)> = unmoved else {
             return Ok(());
         };
         let skips_order = skipped && plan.replaces.is_some();
-        let to = HeadMove { workspace: head.workspace_id, plan: Ok(plan), authors: BTreeSet::new(), skips_order };
-        let plan = self.write_head(&mut transaction, head.ref_id, &head.commit, &to, requester).await?;
+        let to = HeadMove {
+            workspace: head.workspace_id,
+            plan: Ok(plan),
+            authors: BTreeSet::new(),
+            skips_order,
+            is_preview: false,
+        };
+        let plan = self.write_head(&mut transaction, head.ref_id, &commit, &to, requester).await?;
         transaction.commit().await?;
         if let Some(plan) = plan { self.queue_reports(plan).await } else { Ok(()) }
     }
@@ -125,7 +141,7 @@ impl Store {
         transaction: &mut PgConnection,
         of: RefId,
         commit: &str,
-        HeadMove { workspace, plan, authors, skips_order }: &HeadMove,
+        HeadMove { workspace, plan, authors, skips_order, is_preview }: &HeadMove,
         requester: &Requester,
     ) -> Result<Option<PlanId>> {
         let (plan, problem) = match plan {
@@ -135,21 +151,21 @@ impl Store {
         // A merged pull request follows the branch's plans until one of them is applied.
         let put = sqlx::query(
             "WITH head AS (
-                 INSERT INTO heads (id, ref_id, workspace_id, commit, plan_id, problem, skips_order)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (workspace_id, ref_id)
+                 INSERT INTO heads (id, ref_id, workspace_id, commit, plan_id, problem, skips_order, is_preview)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (workspace_id, ref_id)
                  DO UPDATE SET commit = $4, plan_id = $5, problem = $6, skips_order = $7, is_reported = false
                  RETURNING id
              ), merged AS (
                  UPDATE heads h SET merge_plan_id = $5 FROM refs pull, refs own
                  WHERE own.id = $2 AND own.pull_request IS NULL AND pull.id = h.ref_id AND pull.is_merged
-                     AND h.workspace_id = $3 AND NOT EXISTS (
+                     AND h.workspace_id = $3 AND NOT h.is_preview AND NOT EXISTS (
                          SELECT FROM applies WHERE plan_id = h.merge_plan_id AND status NOT IN ('failed', 'cancelled')
                      )
              )
              UPDATE plans SET head_id = head.id FROM head WHERE plans.id = $5",
         );
         let put = put.bind(HeadId(Uuid::now_v7())).bind(of).bind(workspace).bind(commit).bind(plan).bind(problem);
-        put.bind(skips_order).execute(&mut *transaction).await?;
+        put.bind(skips_order).bind(is_preview).execute(&mut *transaction).await?;
         note_authors(transaction, *workspace, authors).await?;
         Ok(plan)
     }

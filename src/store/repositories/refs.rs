@@ -69,7 +69,7 @@ impl Store {
             "WITH merged AS (UPDATE refs SET is_merged = true, reviewers = $2, version = version + 1 WHERE id = $1)
              UPDATE heads own SET merge_plan_id = branch.plan_id FROM heads branch JOIN refs r ON r.id = branch.ref_id
              WHERE own.ref_id = $1 AND branch.workspace_id = own.workspace_id AND r.pull_request IS NULL
-                 AND branch.plan_id IS NOT NULL
+                 AND branch.plan_id IS NOT NULL AND NOT own.is_preview
              RETURNING branch.plan_id",
         );
         for plan in link.bind(pull.id).bind(reviewers).fetch_all(&mut *transaction).await? {

@@ -79,7 +79,7 @@ impl Store {
 }
 
 /// A workspace that is no longer listed stays, with its objects. When an admin binds the file, every stack gets the
-/// binding's settings, and a new one is not planned until someone asks.
+/// binding's settings, and a new one is not planned until someone asks. A push can only make a workspace stricter.
 pub async fn write_stacks(
     transaction: &mut PgConnection,
     binding: BindingId,
@@ -112,11 +112,14 @@ pub async fn write_stacks(
             write_audit_entry(transaction, entry.about(name)).await?;
             let joining = sqlx::query(
                 "WITH replaced AS (DELETE FROM bindings WHERE workspace_id = (SELECT id FROM workspaces WHERE name = $2))
-                 UPDATE workspaces w SET required_approvals = coalesce(b.required_approvals, w.required_approvals),
-                     repository_only = coalesce(b.repository_only, w.repository_only)
+                 UPDATE workspaces w SET
+                     required_approvals = greatest(
+                         coalesce(b.required_approvals, w.required_approvals), CASE WHEN NOT $3 THEN w.required_approvals END
+                     ),
+                     repository_only = coalesce(b.repository_only, w.repository_only) OR (w.repository_only AND NOT $3)
                  FROM bindings b WHERE b.id = $1 AND w.name = $2",
             );
-            joining.bind(binding).bind(name).execute(&mut *transaction).await?;
+            joining.bind(binding).bind(name).bind(is_by_admin).execute(&mut *transaction).await?;
         }
     }
     Ok(())

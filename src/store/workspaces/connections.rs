@@ -59,7 +59,8 @@ impl Store {
     pub async fn connections(&self, workspaces: impl AsRef<str>) -> Result<Vec<ConnectionRecord>> {
         let query = sqlx::query(
             "SELECT * FROM (
-                 SELECT *, min(rank) OVER (PARTITION BY provider) AS best FROM connections JOIN owners_of($1) USING (owner_id)
+                 SELECT *, min(rank) OVER (PARTITION BY provider) AS best
+                 FROM connections JOIN owners_of($1) USING (owner_id)
              ) found WHERE rank = best ORDER BY provider, read_only",
         );
         let record = |row: &PgRow| {

@@ -61,7 +61,8 @@ impl Store {
     pub async fn environment_variables(&self, workspaces: impl AsRef<str>) -> Result<Vec<EnvironmentRecord>> {
         let query = sqlx::query(
             "SELECT * FROM (
-                 SELECT *, min(rank) OVER (PARTITION BY name) AS best FROM environment_variables JOIN owners_of($1) USING (owner_id)
+                 SELECT *, min(rank) OVER (PARTITION BY name) AS best
+                 FROM environment_variables JOIN owners_of($1) USING (owner_id)
              ) found WHERE rank = best ORDER BY name, read_only",
         );
         let record = |row: &PgRow| {

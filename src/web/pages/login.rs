@@ -42,7 +42,9 @@ fn ask(context: &PageContext, mistake: Option<&str>) -> View {
             label for="code" { "The code that " code { "trueup login" } " shows" }
             input #code name="code" autocomplete="off" spellcheck="false" required autofocus;
             button.primary { "Sign the terminal in" }
-            p.quiet { "It will act as " (context.visitor.caller.actor.name) ". Never type a code that someone has sent you." }
+            p.quiet {
+                "It will act as " (context.visitor.caller.actor.name) ". Never type a code that someone has sent you."
+            }
         }
     };
     View::new(TITLE, context.visitor.form("/ui/login", fields))

@@ -15,7 +15,7 @@ use crate::policy::Level;
 use crate::render::{self, Colour, Page, counted};
 use crate::service::{PlanView, Review};
 use crate::web::listing::ListQuery;
-use crate::web::parts::{ago, code, diagnostics, facts, heading, job_link, lines, object, tabs};
+use crate::web::parts::{ago, code, diagnostics, facts, heading, job_link, lines, message, object, tabs};
 use crate::web::urls::job_url;
 use crate::web::view::{PageError, Result, View};
 
@@ -113,9 +113,11 @@ fn review_notices(id: PlanId, review: &Review) -> Markup {
         @match review.obstacle {
             Some(Obstacle::Used { by }) => p.notice { "This plan was used by apply " (job_link(by)) "." },
             Some(Obstacle::Unapproved { given, required }) => p.notice.caution { "It waits for approval, and has " (given) " of " (required) "." },
-            Some(Obstacle::Replaced { by }) => p.notice.caution { "It has gone stale. Plan " (job_link(by)) " was made in its place." },
+            Some(Obstacle::Replaced { by }) => p.notice.caution {
+                "It has gone stale. Plan " (job_link(by)) " was made in its place."
+            },
             None | Some(Obstacle::Denied) => {},
-            Some(obstacle) => p.notice.caution { (obstacle.explain(id)) },
+            Some(obstacle) => p.notice.caution { (message(&obstacle.explain(id))) },
         }
         @for ruling in &review.rulings {
             @let (class, words) = if ruling.level == Level::Deny { ("danger", "Denied by") } else { ("caution", "Warning from") };

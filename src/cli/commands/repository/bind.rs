@@ -44,7 +44,8 @@ pub struct BindArgs {
 #[command(next_help_heading = "For all stacks of a file")]
 struct StacksArgs {
     /// Follow the stacks that this file of the repository lists [default: trueup.yaml]
-    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true, default_missing_value = StacksFile::USUAL_PATH)]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = StacksFile::USUAL_PATH)]
     stacks: Option<String>,
     /// The binding's name, which its status has too [default: the repository's]
     #[arg(long, requires = "stacks")]

@@ -14,7 +14,7 @@ use crate::cli::{Context, Outcome, Result};
 #[derive(Subcommand)]
 pub enum RepositoryCommand {
     /// Follow a repository, with a token for the forge that is read from standard input
-    Bind(bind::BindArgs),
+    Bind(Box<bind::BindArgs>),
     /// List the repositories that are bound by a stacks file
     List,
     /// Show what is followed, and its planned commits
@@ -23,6 +23,7 @@ pub enum RepositoryCommand {
     Sync {
         #[command(flatten)]
         target: Target,
+        /// Plan this pull request, and not the branch
         #[arg(long, value_name = "NUMBER")]
         pull_request: Option<u32>,
     },

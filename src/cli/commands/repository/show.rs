@@ -11,7 +11,7 @@ pub fn workspace(page: &mut Page, Repository { binding, stack, file }: &Reposito
     }
     table(
         page.gap(),
-        ["FOR", "COMMIT", "PLAN", "PROBLEM"],
+        ["FOR", "COMMIT", "PLAN", "STATUS"],
         stack.heads.iter().map(head_row),
         "Nothing has been planned yet.",
     );
@@ -22,11 +22,18 @@ pub fn stacks(page: &mut Page, bound: &StacksRepository) {
     page.say(Tone::Plain, format_args!("The file may name {}.", workspaces(&bound.workspaces)));
     bound.problem.iter().flat_map(|problem| problem.lines()).for_each(|line| _ = page.say(Tone::Danger, line));
     let rows = bound.stacks.iter().flat_map(|stack| {
-        stack.heads.iter().map(head_row).map(|[subject, commit, plan, problem]| {
-            [stack.workspace.clone(), format!("/{}", stack.folder), subject, commit, plan, problem]
+        stack.heads.iter().map(head_row).map(|[subject, commit, plan, status]| {
+            [
+                stack.workspace.clone(),
+                or_dash(Some(stack.folder.clone()).filter(|folder| !folder.is_empty())),
+                subject,
+                commit,
+                plan,
+                status,
+            ]
         })
     });
-    table(page.gap(), ["STACK", "FOLDER", "FOR", "COMMIT", "PLAN", "PROBLEM"], rows, "The file lists no stack.");
+    table(page.gap(), ["STACK", "FOLDER", "FOR", "COMMIT", "PLAN", "STATUS"], rows, "The file lists no stack.");
 }
 
 pub fn webhook(page: &mut Page, Binding { forge, webhook_url, webhook_secret, .. }: &Binding) {
@@ -78,12 +85,12 @@ fn describe(page: &mut Page, binding: &Binding, part: &str) {
 }
 
 fn head_row(head: &Head) -> [String; 4] {
-    let problem = head.problem.clone().or(head.report_error.clone());
+    let status = head.problem.clone().or(head.report_error.clone()).or(head.status.clone());
     [
         subject(head.pull_request),
         short(head.commit.as_ref()),
         or_dash(head.plan_id.map(|id| id.to_string())),
-        or_dash(problem),
+        or_dash(status),
     ]
 }
 
