@@ -248,7 +248,7 @@ async fn a_wrong_column_or_table_is_refused_wherever_it_is_written() {
         ("SELECT serial FROM workspaces WHERE id = $1 FOR NO", "SELECT no_such FROM workspaces WHERE id = $1 FOR NO"),
         ("DELETE FROM blobs b", "DELETE FROM no_such b"),
         ("p.requested_by, p.requester_id", "p.no_such, p.requester_id"),
-        (r#""bindings", "token""#, r#""bindings", "no_such""#),
+        (r#""bindings", "credentials""#, r#""bindings", "no_such""#),
     ] {
         let mut sources = store_sources();
         sources.retain(|(_, source)| source.contains(right));

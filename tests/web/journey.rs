@@ -25,6 +25,8 @@ async fn from_signing_in_to_reverted_drift() {
     assert_eq!(browser.evaluate("document.cookie").await, "");
 
     let plan = workspace.plan(gate.document() + &data("note", MARKUP)).await;
+    // Only the latest report has its buttons, so no check may come unasked.
+    workspace.put("", json!({"drift_interval": "never"})).await.ok();
     browser.click("shop").await;
     browser.click(&plan.id()[28..]).await;
     browser.shows(&["4 to add", "kubernetes_config_map.second", MARKUP]).await;
