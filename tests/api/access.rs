@@ -260,14 +260,7 @@ async fn a_persons_role_in_one_workspace_gives_nothing_in_another() {
     for (role, pattern) in [("viewer", "*"), ("admin", "own-*")] {
         service.put(&format!("/groups/staff/roles/{role}"), json!({"workspaces": [pattern]})).await.ok();
     }
-    let signed_in = "WITH person AS (
-             INSERT INTO people (id, issuer, subject, name, groups, valid_until)
-             VALUES (gen_random_uuid(), '', '', 'ann', '{staff}', 'infinity') RETURNING id
-         )
-         INSERT INTO sessions (hash, principal_id, expires_at)
-         SELECT sha256('trueup_login_ann'), id, now() + interval '1 hour' FROM person";
-    service.database.run(signed_in).await;
-    let ann = Client::new(service.url.clone(), "trueup_login_ann");
+    let ann = service.sign_in_to_staff("ann").await;
     for &(request, body, least, status, rule) in RULES.iter().filter(|rule| rule.0 != "DELETE /logins/self") {
         let answer = fixture.send(&ann, request, body).await;
         if least.starts_with("viewer") {

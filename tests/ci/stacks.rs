@@ -215,6 +215,31 @@ async fn the_comment_tells_of_a_broken_reader_a_renamed_stack_and_a_failed_apply
 
 #[tokio::test]
 #[ignore = "skipped: needs scripts/test (Postgres)"]
+async fn a_person_who_may_be_the_author_under_another_login_cannot_approve() {
+    let (service, forge) = bound("github", json!({"required_approvals": 3})).await;
+    service.put("/groups/staff/roles/applier", json!({"workspaces": ["*"]})).await.ok();
+    let mut people = Vec::new();
+    for name in ["ann", "bob", "carol"] {
+        people.push(service.sign_in_to_staff(name).await);
+    }
+    let commit = forge.merge_by("ann-at-work", &[("app/more.tf", &data("b", "x"))]);
+    forge.deliver(&service, None, &commit).await;
+    let plan = service.workspace("app").comes_to_plan(|plan| plan["commit"] == commit).await;
+    let ids = each(&service.get("/people").await["items"], &["id"]);
+    let set_login = async |index: usize, login: &str| {
+        service.put(&format!("/people/{}", ids[index]), json!({"forge_login": login})).await.ok();
+    };
+    assert!(people[0].approve(&plan).await.text.contains("cannot tell whether that is you"));
+    set_login(1, "bob").await;
+    people[1].approve(&plan).await.ok();
+    people[2].approve(&plan).await.refused(403, "forbidden");
+    set_login(0, "ann-at-work").await;
+    people[2].approve(&plan).await.ok();
+    people[0].approve(&plan).await.refused(403, "forbidden");
+}
+
+#[tokio::test]
+#[ignore = "skipped: needs scripts/test (Postgres)"]
 async fn a_part_that_is_always_deferred_is_not_applied_for_ever() {
     let (service, forge) = bound("github", json!({"auto_apply": true})).await;
     let endless = r#"

@@ -34,7 +34,7 @@ impl Database {
     }
 
     /// Runs statements in it.
-    pub async fn run(&self, statement: &'static str) {
+    pub async fn run(&self, statement: impl sqlx::SqlSafeStr) {
         sqlx::raw_sql(statement).execute(&mut self.connect().await).await.expect("a statement that works");
     }
 

@@ -81,6 +81,21 @@ impl Service {
         service
     }
 
+    /// A person in the group `staff`, as if an issuer had signed them in.
+    pub async fn sign_in_to_staff(&self, name: &str) -> Client {
+        let token = format!("trueup_login_{name}");
+        let signed_in = format!(
+            "WITH person AS (
+                 INSERT INTO people (id, issuer, subject, name, groups, valid_until)
+                 VALUES (gen_random_uuid(), '', '{name}', '{name}', '{{staff}}', 'infinity') RETURNING id
+             )
+             INSERT INTO sessions (hash, principal_id, expires_at)
+             SELECT sha256('{token}'), id, now() + interval '1 hour' FROM person"
+        );
+        self.database.run(sqlx::AssertSqlSafe(signed_in)).await;
+        Client::new(self.url.clone(), &token)
+    }
+
     /// Starts the server again on another port, after killing it if it still runs. Earlier [`Workspace`]s are stale.
     pub async fn restart(&mut self) {
         self.restart_with(&mut self.command("serve")).await;

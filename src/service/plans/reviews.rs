@@ -65,6 +65,15 @@ impl Service {
                 )));
             }
         }
+        if let Some(person) = &caller.person
+            && let Some(login) = self.store.possible_alias(person, plan.id).await?
+        {
+            return Err(Error::forbidden(format!(
+                "{login} has written or reviewed this change, and trueup cannot tell whether that is you. An admin can \
+                 record your login at the forge with `trueup person set {} --forge-login LOGIN`.",
+                person.name
+            )));
+        }
         Ok((plan, voice))
     }
 

@@ -7,7 +7,7 @@ use sqlx::{FromRow, PgConnection};
 use uuid::Uuid;
 
 use super::audit::{commit_if_changed, write_audit_entry};
-use crate::domain::{Actor, AuditAction, Person, PrincipalId, Profile, SignInSettings};
+use crate::domain::{Actor, AuditAction, Person, PlanId, PrincipalId, Profile, SignInSettings};
 use crate::store::encryption::payload_id::PayloadId;
 use crate::store::error::Result;
 use crate::store::handle::Store;
@@ -128,6 +128,21 @@ impl Store {
             "WHERE lower(coalesce(forge_login, name)) = lower($1) AND valid_until > now()"
         ));
         Ok(query.bind(login).fetch_all(&self.pool).await?)
+    }
+
+    /// An author or a reviewer of the plan whose forge login is no person's, if `person` has none set and so may be them.
+    pub async fn possible_alias(&self, person: &Person, plan: PlanId) -> Result<Option<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT login FROM plans p, LATERAL (
+                 SELECT login FROM unapplied_authors WHERE workspace_id = p.workspace_id AND p.commit IS NOT NULL
+                 UNION SELECT p.author WHERE p.author IS NOT NULL
+                 UNION SELECT unnest(reviewers) FROM heads h JOIN refs r ON r.id = h.ref_id WHERE merge_plan_id = p.id
+             ) involved
+             WHERE p.id = $2 AND EXISTS (SELECT FROM people WHERE id = $1 AND forge_login IS NULL)
+                 AND NOT EXISTS (SELECT FROM people WHERE lower(coalesce(forge_login, name)) = lower(login))
+             ORDER BY login LIMIT 1",
+        );
+        Ok(query.bind(person.id).bind(plan).fetch_optional(&self.pool).await?)
     }
 
     pub async fn refresh_token(&self, person: &Person) -> Result<Option<String>> {
